@@ -8,24 +8,24 @@
 #include <string_view>
 
 // X(enumerator, name, C++ type, kind, bytes). The C++ types are declared in elements.hpp.
-#define LANEFOLD_DTYPES(X)                                      \
-  X(bool_, "bool", bool, boolean, 1)                            \
-  X(int8, "int8", std::int8_t, signed_integer, 1)               \
-  X(int16, "int16", std::int16_t, signed_integer, 2)            \
-  X(int32, "int32", std::int32_t, signed_integer, 4)            \
-  X(int64, "int64", std::int64_t, signed_integer, 8)            \
-  X(uint8, "uint8", std::uint8_t, unsigned_integer, 1)          \
-  X(uint16, "uint16", std::uint16_t, unsigned_integer, 2)       \
-  X(uint32, "uint32", std::uint32_t, unsigned_integer, 4)       \
-  X(uint64, "uint64", std::uint64_t, unsigned_integer, 8)       \
-  X(float16, "float16", ::lanefold::float16, real, 2)           \
-  X(bfloat16, "bfloat16", ::lanefold::bfloat16, real, 2)        \
-  X(float32, "float32", float, real, 4)                         \
-  X(float64, "float64", double, real, 8)                        \
-  X(complex64, "complex64", std::complex<float>, complex, 8)    \
+#define LANEFOLD_DTYPES(X)                                       \
+  X(bool_, "bool", bool, boolean, 1)                             \
+  X(int8, "int8", std::int8_t, signed_integer, 1)                \
+  X(int16, "int16", std::int16_t, signed_integer, 2)             \
+  X(int32, "int32", std::int32_t, signed_integer, 4)             \
+  X(int64, "int64", std::int64_t, signed_integer, 8)             \
+  X(uint8, "uint8", std::uint8_t, unsigned_integer, 1)           \
+  X(uint16, "uint16", std::uint16_t, unsigned_integer, 2)        \
+  X(uint32, "uint32", std::uint32_t, unsigned_integer, 4)        \
+  X(uint64, "uint64", std::uint64_t, unsigned_integer, 8)        \
+  X(float16, "float16", ::lanefold::float16, real, 2)            \
+  X(bfloat16, "bfloat16", ::lanefold::bfloat16, real, 2)         \
+  X(float32, "float32", float, real, 4)                          \
+  X(float64, "float64", double, real, 8)                         \
+  X(complex64, "complex64", std::complex<float>, complex, 8)     \
   X(complex128, "complex128", std::complex<double>, complex, 16) \
-  X(cint16, "cint16", ::lanefold::cint16, integer_pair, 4)      \
-  X(cint32, "cint32", ::lanefold::cint32, integer_pair, 8)      \
+  X(cint16, "cint16", ::lanefold::cint16, integer_pair, 4)       \
+  X(cint32, "cint32", ::lanefold::cint32, integer_pair, 8)       \
   X(cint64, "cint64", ::lanefold::cint64, integer_pair, 16)
 
 namespace lanefold {

@@ -1,0 +1,161 @@
+// Arrays: expressions that are memory.
+#pragma once
+
+#include <array>
+#include <concepts>
+#include <cstdint>
+#include <iterator>
+#include <memory>
+#include <optional>
+#include <span>
+#include <type_traits>
+
+#include "lanefold/expr.hpp"
+
+namespace lanefold {
+
+/// Strided memory on one device, with an element type known at run time. Copies share the memory.
+class LANEFOLD_API AnyArray : public AnyExpr {
+ public:
+  /// A new row-major array in pooled memory, not initialised.
+  AnyArray(const Device& device, DType type, const Shape& shape);
+  /// Checks that `expr` is an array.
+  explicit AnyArray(const AnyExpr& expr);
+
+  /// Borrows `data`, the element at index zero. Without strides it is row-major. `owner`, if given,
+  /// is held for as long as any array or expression refers to the memory.
+  static AnyArray borrow(void* data, DType type, const Shape& shape,
+                         const std::optional<Strides>& strides = {}, const Device& device = {},
+                         std::shared_ptr<const void> owner = {});
+  /// The same, read-only.
+  static AnyArray borrow(const void* data, DType type, const Shape& shape,
+                         const std::optional<Strides>& strides = {}, const Device& device = {},
+                         std::shared_ptr<const void> owner = {});
+
+  /// The address, on its device, of the element at index zero.
+  [[nodiscard]] void* data() const;
+  [[nodiscard]] const Strides& strides() const;
+  [[nodiscard]] bool is_writable() const;
+  /// Whether the elements are adjacent, in row-major order.
+  [[nodiscard]] bool is_contiguous() const;
+  /// The only element. On a GPU this waits.
+  [[nodiscard]] Number item() const;
+
+  /// Python's `start:stop:step` along `axis`; `{}` leaves an end open.
+  [[nodiscard]] AnyArray slice(int axis, std::optional<std::int64_t> start,
+                               std::optional<std::int64_t> stop = {}, std::int64_t step = 1) const;
+  /// The elements at `index` along `axis`, without that axis.
+  [[nodiscard]] AnyArray select(int axis, std::int64_t index) const;
+  /// The same elements in row-major order; one length may be -1. Throws if that would take a copy.
+  [[nodiscard]] AnyArray reshape(const Shape& shape) const;
+  /// Axes in the given order, or reversed.
+  [[nodiscard]] AnyArray transpose(const std::optional<Dims>& axes = {}) const;
+  /// A read-only view that repeats the elements, by NumPy's broadcasting.
+  [[nodiscard]] AnyArray broadcast_to(const Shape& shape) const;
+};
+
+namespace detail {
+
+/// Throw unless the array can be written; can be walked by a host pointer; has that element.
+LANEFOLD_API void require_writable(const AnyArray& array);
+LANEFOLD_API void* host_begin(const AnyArray& array);
+LANEFOLD_API void* host_element(const AnyArray& array, const Dims& index);
+
+template <class>
+inline constexpr bool is_span = false;
+template <class T, std::size_t Extent>
+inline constexpr bool is_span<std::span<T, Extent>> = true;
+
+}  // namespace detail
+
+/// An array with elements of type `T`; read-only if `T` is const. A view of an `Array` shares in
+/// owning it.
+template <Element T>
+class View : public AnyArray {
+ public:
+  using value_type = std::remove_const_t<T>;
+
+  /// Checks the element type, and that the memory is writable unless `T` is const.
+  explicit View(const AnyArray& array) : AnyArray(array) {
+    detail::require_dtype(array, dtype_of<T>);
+    if constexpr (!std::is_const_v<T>) detail::require_writable(array);
+  }
+
+  template <std::same_as<value_type> Mutable>
+  requires std::is_const_v<T> View(const View<Mutable>& view) : AnyArray(view) {}
+
+  [[nodiscard]] T* data() const { return static_cast<T*>(AnyArray::data()); }
+  [[nodiscard]] value_type item() const { return AnyArray::item().template as<value_type>(); }
+
+  /// For contiguous arrays on the CPU.
+  [[nodiscard]] T* begin() const { return static_cast<T*>(detail::host_begin(*this)); }
+  [[nodiscard]] T* end() const { return begin() + size(); }
+
+  /// One element of an array on the CPU, with bounds checked.
+  template <std::integral... Indices>
+  T& operator()(Indices... indices) const {
+    return *static_cast<T*>(detail::host_element(*this, Dims(indices...)));
+  }
+  T& operator[](std::int64_t index) const { return (*this)(index); }
+
+  [[nodiscard]] View slice(int axis, std::optional<std::int64_t> start,
+                           std::optional<std::int64_t> stop = {}, std::int64_t step = 1) const {
+    return View(AnyArray::slice(axis, start, stop, step));
+  }
+  [[nodiscard]] View select(int axis, std::int64_t index) const {
+    return View(AnyArray::select(axis, index));
+  }
+  [[nodiscard]] View reshape(const Shape& shape) const { return View(AnyArray::reshape(shape)); }
+  [[nodiscard]] View transpose() const { return View(AnyArray::transpose()); }
+  [[nodiscard]] View transpose(const Dims& axes) const { return View(AnyArray::transpose(axes)); }
+  [[nodiscard]] View<const T> broadcast_to(const Shape& shape) const {
+    return View<const T>(AnyArray::broadcast_to(shape));
+  }
+};
+
+/// An array that owns pooled memory. Copies share it.
+template <Element T>
+class Array : public View<T> {
+ public:
+  /// Row-major, not initialised.
+  Array(const Device& device, const Shape& shape) : View<T>(AnyArray(device, dtype_of<T>, shape)) {}
+  /// Checks the element type at run time.
+  explicit Array(const AnyArray& array) : View<T>(array) {}
+};
+
+/// Borrows row-major memory on `device`.
+template <Element T>
+View<T> view(T* data, const Shape& shape, const Device& device = {}) {
+  return View<T>(AnyArray::borrow(data, dtype_of<T>, shape, {}, device));
+}
+
+/// Borrows strided memory on `device`; `data` is the element at index zero.
+template <Element T>
+View<T> view(T* data, const Shape& shape, const Strides& strides, const Device& device = {}) {
+  return View<T>(AnyArray::borrow(data, dtype_of<T>, shape, strides, device));
+}
+
+/// Borrows a contiguous container in host memory. A temporary one is refused.
+template <class Container>
+requires(!std::derived_from<Container, AnyExpr> &&
+         !detail::is_span<std::remove_const_t<Container>>) auto view(Container& values)
+    -> decltype(view(std::data(values), Shape(std::size(values)))) {
+  return view(std::data(values), Shape(std::size(values)));
+}
+template <class Container>
+requires(!detail::is_span<Container>) void view(const Container&& temporary) = delete;
+
+template <Element T, std::size_t Extent>
+View<T> view(std::span<T, Extent> values) {
+  return view(values.data(), Shape(values.size()));
+}
+
+/// A CPU array in page-locked memory, which `device` copies to and from without the host waiting.
+LANEFOLD_API AnyArray pinned(const Device& device, DType type, const Shape& shape);
+
+template <Element T>
+Array<T> pinned(const Device& device, const Shape& shape) {
+  return Array<T>(pinned(device, dtype_of<T>, shape));
+}
+
+}  // namespace lanefold

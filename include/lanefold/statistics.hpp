@@ -1,0 +1,127 @@
+// Statistics: one function per row of base/statistics.def.
+//
+//   name<Result>(operands..., options...)
+//
+// `Result` and the options, which come in any order, may be left out.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <type_traits>
+
+#include "lanefold/base/statistics.hpp"
+#include "lanefold/elementwise.hpp"
+
+namespace lanefold {
+
+/// Keeps only the elements where `keep`, broadcast to the operands' shape, is not zero.
+struct Mask {
+  AnyExpr keep;
+};
+inline Mask mask(const AnyExpr& keep) { return {keep}; }
+
+/// `var` and `stddev` divide by n - `value`.
+struct Ddof {
+  int value;
+};
+constexpr Ddof ddof(int value) { return {value}; }
+
+/// The modes of `zero_crossings`, as options. Each is a type because the result type follows it.
+namespace crossings {
+inline constexpr std::integral_constant<CrossingMode, CrossingMode::opposite> opposite;
+inline constexpr std::integral_constant<CrossingMode, CrossingMode::negative> negative;
+inline constexpr std::integral_constant<CrossingMode, CrossingMode::steps> steps;
+}  // namespace crossings
+
+/// The options of a statistic chosen at run time. One that it does not take is an error.
+struct StatOptions {
+  std::optional<DType> dtype{};
+  std::optional<AnyExpr> mask{};
+  std::optional<int> scale{};
+  std::optional<int> ddof{};
+  std::optional<CrossingMode> mode{};
+};
+
+/// A statistic chosen at run time.
+LANEFOLD_API AnyExpr apply(Stat stat, std::span<const AnyExpr> operands,
+                           const StatOptions& options = {});
+
+namespace detail {
+
+inline void set_option(StatOptions& options, const Mask& mask) { options.mask = mask.keep; }
+inline void set_option(StatOptions& options, Scale scale) { options.scale = scale.bits; }
+inline void set_option(StatOptions& options, Ddof ddof) { options.ddof = ddof.value; }
+template <CrossingMode Mode>
+void set_option(StatOptions& options, std::integral_constant<CrossingMode, Mode> /*mode*/) {
+  options.mode = Mode;
+}
+
+template <class T, Stat Which>
+concept OptionOf = std::same_as<T, Mask> ||(std::same_as<T, Scale>&& takes_result_type(Which)) ||
+                   (std::same_as<T, Ddof> && info(Which).rule == StatRule::spread) ||
+                   (std::same_as<typename T::value_type, CrossingMode> &&
+                    Which == Stat::zero_crossings);
+
+template <Stat Which, class... Ts>
+constexpr std::optional<DType> static_result() {
+  const std::array types{*static_type<Ts>()...};
+  return result_type(Which, types);
+}
+
+template <Stat Which, class Result, class... Ts>
+concept Reduces = Operands<Ts...> &&
+                  (std::is_void_v<Result> || (Element<Result> && takes_result_type(Which))) &&
+                  (!AllStatic<Ts...> || static_result<Which, Ts...>().has_value());
+
+template <Stat Which, class Result, class... Ts>
+struct Reduction {
+  template <class... Options>
+  static auto of(const Ts&... operands, const Options&... given) {
+    StatOptions options;
+    (set_option(options, given), ...);
+    if constexpr (!std::is_void_v<Result>) options.dtype = dtype_of<Result>;
+    const std::array<AnyExpr, sizeof...(Ts)> erased{to_expr(operands)...};
+    AnyExpr result = lanefold::apply(Which, erased, options);
+    if constexpr (!std::is_void_v<Result>) {
+      return Scalar<Result>(result);
+    } else if constexpr ((std::same_as<const Options, decltype(crossings::steps)> || ...)) {
+      return Scalar<double>(result);
+    } else if constexpr (AllStatic<Ts...>) {
+      return Scalar<element_t<*static_result<Which, Ts...>()>>(result);
+    } else {
+      return result;
+    }
+  }
+};
+
+}  // namespace detail
+
+#define LANEFOLD_STATISTIC_1(name)                                                 \
+  template <class Result = void, class A, detail::OptionOf<Stat::name>... Options> \
+  requires detail::Reduces<Stat::name, Result, A>                                  \
+  auto name(const A& a, const Options&... options) {                               \
+    return detail::Reduction<Stat::name, Result, A>::of(a, options...);            \
+  }
+#define LANEFOLD_STATISTIC_2(name)                                                          \
+  template <class Result = void, class A, class B, detail::OptionOf<Stat::name>... Options> \
+  requires detail::Reduces<Stat::name, Result, A, B>                                        \
+  auto name(const A& a, const B& b, const Options&... options) {                            \
+    return detail::Reduction<Stat::name, Result, A, B>::of(a, b, options...);               \
+  }
+#define LANEFOLD_STATISTIC_3(name)                                                  \
+  template <class Result = void, class A, class B, class C,                         \
+            detail::OptionOf<Stat::name>... Options>                                \
+  requires detail::Reduces<Stat::name, Result, A, B, C>                             \
+  auto name(const A& a, const B& b, const C& c, const Options&... options) {        \
+    return detail::Reduction<Stat::name, Result, A, B, C>::of(a, b, c, options...); \
+  }
+#define LANEFOLD_STATISTIC(name, arity, rule, summary) LANEFOLD_STATISTIC_##arity(name)
+#include "lanefold/base/statistics.def"
+#undef LANEFOLD_STATISTIC
+#undef LANEFOLD_STATISTIC_1
+#undef LANEFOLD_STATISTIC_2
+#undef LANEFOLD_STATISTIC_3
+
+}  // namespace lanefold

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <utility>
+
+#include "lanefold/device.hpp"
+
+namespace lanefold {
+
+class AnyArray;
+
+namespace detail {
+class Fence;
+class Pool;
+class StreamState;
+}  // namespace detail
+
+/// A point in a stream's work.
+class LANEFOLD_API Event {
+ public:
+  /// An event that is done.
+  Event() = default;
+
+  /// Whether everything before the point has finished. Does not wait.
+  [[nodiscard]] bool done() const;
+  void synchronize() const;
+
+ private:
+  friend class Stream;
+  std::shared_ptr<detail::Fence> fence_;
+};
+
+/// A stream's memory for scratch and results, recycled in stream order without waiting.
+class LANEFOLD_API Workspace {
+ public:
+  /// Bytes taken from the system or the driver and not given back.
+  [[nodiscard]] std::size_t bytes_held() const;
+  /// The part of them that live arrays use.
+  [[nodiscard]] std::size_t bytes_in_use() const;
+  /// Caps `bytes_held`: a call that needs more throws. There is no cap at first.
+  void set_limit(std::size_t bytes) const;
+  /// Gives back what is not in use.
+  void trim() const;
+
+ private:
+  friend class Stream;
+  explicit Workspace(std::shared_ptr<detail::Pool> pool) : pool_(std::move(pool)) {}
+  std::shared_ptr<detail::Pool> pool_;
+};
+
+/// A queue of work on one device. Copies share the queue, and any thread may use it. On the CPU,
+/// work is done before the call returns.
+class LANEFOLD_API Stream {
+ public:
+  explicit Stream(const Device& device);
+  /// Adopts a `cudaStream_t`, which must outlive this object and its copies.
+  Stream(const Device& device, void* native);
+
+  [[nodiscard]] Device device() const;
+  /// The `cudaStream_t`; null on the CPU.
+  [[nodiscard]] void* native_handle() const;
+  [[nodiscard]] Workspace workspace() const;
+
+  /// Waits until all work so far has finished.
+  void synchronize() const;
+  /// Marks the end of the work so far.
+  [[nodiscard]] Event record() const;
+  /// Makes later work on this stream start after `event`. A GPU's stream does not block the host.
+  void wait(const Event& event) const;
+  /// Call this before you touch an owned array through `data()` on this stream. Your work then
+  /// follows the library's earlier uses of the array and precedes its next use and its recycling.
+  void acquire(const AnyArray& array) const;
+
+ private:
+  friend struct detail::Access;
+  std::shared_ptr<detail::StreamState> state_;
+};
+
+/// The calling thread's stream on `device`, which verbs use when none is named.
+LANEFOLD_API const Stream& default_stream(const Device& device);
+
+}  // namespace lanefold

@@ -1,0 +1,203 @@
+// The verbs that evaluate: `read`, `eval` and `run`; and `copy` and `explain`.
+//
+// Each takes an optional stream and then any number of results, which it plans together. One result
+// comes back bare and several as a tuple. A list made at run time goes in as a span.
+#pragma once
+
+#include <array>
+#include <concepts>
+#include <optional>
+#include <span>
+#include <string>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "lanefold/array.hpp"
+#include "lanefold/stream.hpp"
+
+namespace lanefold {
+
+/// A value and the array that receives it.
+class LANEFOLD_API Assignment {
+ public:
+  Assignment(const AnyArray& target, const AnyExpr& value);
+
+  [[nodiscard]] const AnyArray& target() const { return target_; }
+  /// The value, converted to the target's type.
+  [[nodiscard]] const AnyExpr& value() const { return value_; }
+
+ private:
+  AnyArray target_;
+  AnyExpr value_;
+};
+
+namespace detail {
+
+template <class Target, class Value>
+constexpr bool statically_stores() {
+  if constexpr (Typed<Target>) {
+    if (std::is_const_v<std::remove_pointer_t<decltype(std::declval<Target>().data())>>)
+      return false;
+    const std::optional<OperandType> from = static_type<Value>();
+    return !from || stores_into(from->type, dtype_of<typename Target::value_type>);
+  }
+  return true;
+}
+
+/// Where `read` leaves one result: at `value` if that is set, and otherwise in `array`.
+struct Reading {
+  const AnyExpr* expr;
+  void* value = nullptr;
+  std::optional<AnyArray> array{};
+};
+
+// A null stream is the calling thread's default one on the operands' device.
+LANEFOLD_API void read(const Stream* stream, std::span<Reading> results);
+LANEFOLD_API std::vector<AnyArray> read(const Stream* stream, std::span<const AnyExpr> results);
+LANEFOLD_API std::vector<AnyArray> eval(const Stream* stream, std::span<const AnyExpr> results);
+LANEFOLD_API void run(const Stream* stream, std::span<const Assignment> assignments);
+LANEFOLD_API void copy(const Stream* stream, const AnyArray& target, const AnyExpr& source);
+
+template <class E>
+auto as_array_like(const AnyArray& array) {
+  if constexpr (Typed<E>) {
+    return Array<typename E::value_type>(array);
+  } else {
+    return array;
+  }
+}
+
+template <class... Ts>
+auto bare_or_tuple(const Ts&... values) {
+  if constexpr (sizeof...(Ts) == 1) {
+    return (values, ...);
+  } else {
+    return std::tuple{values...};
+  }
+}
+
+template <class E>
+struct Landing {
+  void* address() { return nullptr; }
+  auto take(const Reading& reading) { return as_array_like<E>(*reading.array); }
+};
+
+template <TypedScalar E>
+struct Landing<E> {
+  typename E::value_type value{};
+  void* address() { return &value; }
+  auto take(const Reading& /*reading*/) { return value; }
+};
+
+template <std::size_t... I, class... Es>
+auto read_each(const Stream* stream, std::index_sequence<I...> /*indices*/, const Es&... results) {
+  std::tuple<Landing<Es>...> landings;
+  std::array readings{Reading{&results, std::get<I>(landings).address()}...};
+  read(stream, readings);
+  return bare_or_tuple(std::get<I>(landings).take(readings[I])...);
+}
+
+template <std::size_t... I, class... Es>
+auto eval_each(const Stream* stream, std::index_sequence<I...> /*indices*/, const Es&... results) {
+  const std::vector<AnyArray> arrays = eval(stream, std::array{AnyExpr(results)...});
+  return bare_or_tuple(as_array_like<Es>(arrays[I])...);
+}
+
+template <class... Es>
+concept Results = sizeof...(Es) > 0 && (std::derived_from<Es, AnyExpr> && ...);
+
+template <class... As>
+concept Assignments = sizeof...(As) > 0 && (std::same_as<As, Assignment> && ...);
+
+}  // namespace detail
+
+/// Pairs `value`, broadcast and converted as by `cast`, with the array that receives it. Float to
+/// integer and complex to real are refused.
+template <std::derived_from<AnyArray> Target, detail::Operand Value>
+requires(detail::statically_stores<Target, Value>()) Assignment
+    into(const Target& target, const Value& value) {
+  return {target, detail::to_expr(value)};
+}
+
+/// Waits, and gives a `T` for each `Scalar<T>` and a CPU array for anything else.
+template <class... Es>
+requires detail::Results<Es...>
+auto read(const Es&... results) {
+  return detail::read_each(nullptr, std::index_sequence_for<Es...>{}, results...);
+}
+template <class... Es>
+requires detail::Results<Es...>
+auto read(const Stream& stream, const Es&... results) {
+  return detail::read_each(&stream, std::index_sequence_for<Es...>{}, results...);
+}
+inline std::vector<AnyArray> read(std::span<const AnyExpr> results) {
+  return detail::read(nullptr, results);
+}
+inline std::vector<AnyArray> read(const Stream& stream, std::span<const AnyExpr> results) {
+  return detail::read(&stream, results);
+}
+
+/// Gives new row-major arrays on the operands' device. Does not wait for a GPU.
+template <class... Es>
+requires detail::Results<Es...>
+auto eval(const Es&... results) {
+  return detail::eval_each(nullptr, std::index_sequence_for<Es...>{}, results...);
+}
+template <class... Es>
+requires detail::Results<Es...>
+auto eval(const Stream& stream, const Es&... results) {
+  return detail::eval_each(&stream, std::index_sequence_for<Es...>{}, results...);
+}
+inline std::vector<AnyArray> eval(std::span<const AnyExpr> results) {
+  return detail::eval(nullptr, results);
+}
+inline std::vector<AnyArray> eval(const Stream& stream, std::span<const AnyExpr> results) {
+  return detail::eval(&stream, results);
+}
+
+/// Writes into the caller's arrays, as if every input were read first. Does not wait for a GPU.
+template <class... As>
+requires detail::Assignments<As...>
+void run(const As&... assignments) { detail::run(nullptr, std::array{assignments...}); }
+template <class... As>
+requires detail::Assignments<As...>
+void run(const Stream& stream, const As&... assignments) {
+  detail::run(&stream, std::array{assignments...});
+}
+inline void run(std::span<const Assignment> assignments) { detail::run(nullptr, assignments); }
+inline void run(const Stream& stream, std::span<const Assignment> assignments) {
+  detail::run(&stream, assignments);
+}
+
+/// Copies between any two devices; shapes and element types must be equal. Ordinary host memory is
+/// free to use again when the call returns. With pinned memory the call does not wait.
+inline void copy(const AnyArray& target, const AnyExpr& source) {
+  detail::copy(nullptr, target, source);
+}
+inline void copy(const Stream& stream, const AnyArray& target, const AnyExpr& source) {
+  detail::copy(&stream, target, source);
+}
+
+/// A new row-major array on `device` with the elements of `source`.
+template <std::derived_from<AnyExpr> E>
+auto copy_to(const Device& device, const E& source) {
+  const AnyArray target(device, source.dtype(), source.shape());
+  copy(target, source);
+  return detail::as_array_like<E>(target);
+}
+
+/// The passes that `eval` or `run` would make, as text for people.
+LANEFOLD_API std::string explain(std::span<const AnyExpr> results);
+LANEFOLD_API std::string explain(std::span<const Assignment> assignments);
+
+template <class... Es>
+requires detail::Results<Es...> std::string explain(const Es&... results) {
+  return explain(std::array{AnyExpr(results)...});
+}
+template <class... As>
+requires detail::Assignments<As...> std::string explain(const As&... assignments) {
+  return explain(std::array{assignments...});
+}
+
+}  // namespace lanefold
