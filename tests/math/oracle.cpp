@@ -153,7 +153,7 @@ void compute(Op op, mpfr_ptr out, long double a, long double b) {
   switch (op) {
     UNARY(acos) UNARY(acosh) UNARY(asin) UNARY(asinh) UNARY(atan) UNARY(atanh) UNARY(cbrt)
     UNARY(cos) UNARY(cosh) UNARY(cospi) UNARY(erf) UNARY(erfc) UNARY(exp) UNARY(exp10) UNARY(exp2)
-    UNARY(expm1) UNARY(j0) UNARY(j1) UNARY(log) UNARY(log10) UNARY(log1p) UNARY(log2) UNARY(sin)
+    UNARY(expm1) UNARY(j0) UNARY(log) UNARY(log10) UNARY(log1p) UNARY(log2) UNARY(sin)
     UNARY(sinh) UNARY(sinpi) UNARY(sqrt) UNARY(tan) UNARY(tanh) UNARY(y0) UNARY(y1)
     BINARY(atan2) BINARY(fmod) BINARY(hypot) BINARY(pow) BINARY(remainder)
 #undef UNARY
@@ -163,6 +163,8 @@ void compute(Op op, mpfr_ptr out, long double a, long double b) {
     break;
     case Op::erfcx: erfcx(out, x); break;
     case Op::erfinv: inverse_erf(out, a, 1 - std::fabs(a)); break;
+    // For subnormals the value is just short of a tie, onto which it must not be rounded.
+    case Op::j1: mpfr_j1(out, x, MPFR_RNDZ); break;
     case Op::lgamma: mpfr_lgamma(out, &sign, x, nearest); break;
     case Op::normcdf: normcdf(out, x); break;
     case Op::normcdfinv: normcdfinv(out, a); break;

@@ -6,5 +6,4 @@ if(NOT LANEFOLD_SLEEF_LIBRARY)
 endif()
 
 add_library(lanefold_cpu_math OBJECT math.cpp)
-set_target_properties(lanefold_cpu_math PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_link_libraries(lanefold_cpu_math PRIVATE lanefold_options PUBLIC ${LANEFOLD_SLEEF_LIBRARY})

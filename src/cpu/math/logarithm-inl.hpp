@@ -44,7 +44,8 @@ template <Vector V>
 HWY_INLINE V assemble_log(V exponent, V f, V tail) {
   constexpr auto& ln2 = fitted::ln2<Lane<V>>;
   static_assert(ln2[1] > 0, "an infinite exponent must not cancel against itself");
-  return mad(exponent, ln2[0], f) + mad(exponent, ln2[1], tail);
+  // In this order the last sum is exact wherever it cancels.
+  return mad(exponent, ln2[0], f + mad(exponent, ln2[1], tail));
 }
 
 template <Vector V>

@@ -61,7 +61,7 @@ HWY_INLINE V call_sleef(Function function, V x, Others... others) {
 
 // `function` is defined as SLEEF's `name`, whose error is at most a tenth of each `u` number, in
 // ULP.
-#define LANEFOLD_SLEEF_1(function, name, float_ulp, double_ulp)              \
+#define LANEFOLD_SLEEF_UNARY(function, name, float_ulp, double_ulp)          \
   extern "C" RawFloats LANEFOLD_SLEEF_FLOAT(name, float_ulp)(RawFloats);     \
   extern "C" RawDoubles LANEFOLD_SLEEF_DOUBLE(name, double_ulp)(RawDoubles); \
   HWY_INLINE Floats function(Floats x) {                                     \
@@ -71,26 +71,23 @@ HWY_INLINE V call_sleef(Function function, V x, Others... others) {
     return call_sleef(LANEFOLD_SLEEF_DOUBLE(name, double_ulp), x);           \
   }
 
-#define LANEFOLD_SLEEF_2(function, name, float_ulp, double_ulp)                          \
-  extern "C" RawFloats LANEFOLD_SLEEF_FLOAT(name, float_ulp)(RawFloats, RawFloats);      \
-  extern "C" RawDoubles LANEFOLD_SLEEF_DOUBLE(name, double_ulp)(RawDoubles, RawDoubles); \
-  HWY_INLINE Floats function(Floats a, Floats b) {                                       \
-    return call_sleef(LANEFOLD_SLEEF_FLOAT(name, float_ulp), a, b);                      \
-  }                                                                                      \
-  HWY_INLINE Doubles function(Doubles a, Doubles b) {                                    \
-    return call_sleef(LANEFOLD_SLEEF_DOUBLE(name, double_ulp), a, b);                    \
-  }
+LANEFOLD_SLEEF_UNARY(acos, acos, u10, u10)
+LANEFOLD_SLEEF_UNARY(asin, asin, u10, u10)
+LANEFOLD_SLEEF_UNARY(atan, atan, u10, u10)
+LANEFOLD_SLEEF_UNARY(tan, tan, u35, u10)
+LANEFOLD_SLEEF_UNARY(cos_of_huge, cos, u10, u10)
+LANEFOLD_SLEEF_UNARY(sin_of_huge, sin, u10, u10)
 
-LANEFOLD_SLEEF_1(acos, acos, u10, u10)
-LANEFOLD_SLEEF_1(asin, asin, u10, u10)
-LANEFOLD_SLEEF_1(atan, atan, u10, u10)
-LANEFOLD_SLEEF_1(tan, tan, u35, u10)
-LANEFOLD_SLEEF_1(cos_of_huge, cos, u10, u10)
-LANEFOLD_SLEEF_1(sin_of_huge, sin, u10, u10)
-LANEFOLD_SLEEF_2(atan2, atan2, u10, u10)
+extern "C" RawFloats LANEFOLD_SLEEF_FLOAT(atan2, u10)(RawFloats, RawFloats);
+extern "C" RawDoubles LANEFOLD_SLEEF_DOUBLE(atan2, u10)(RawDoubles, RawDoubles);
+HWY_INLINE Floats atan2(Floats y, Floats x) {
+  return call_sleef(LANEFOLD_SLEEF_FLOAT(atan2, u10), y, x);
+}
+HWY_INLINE Doubles atan2(Doubles y, Doubles x) {
+  return call_sleef(LANEFOLD_SLEEF_DOUBLE(atan2, u10), y, x);
+}
 
-#undef LANEFOLD_SLEEF_1
-#undef LANEFOLD_SLEEF_2
+#undef LANEFOLD_SLEEF_UNARY
 #undef LANEFOLD_SLEEF_BY_LANE
 #undef LANEFOLD_SLEEF_DOUBLE
 #undef LANEFOLD_SLEEF_FLOAT
