@@ -1,0 +1,16 @@
+lanefold_require_module(sndfile libsndfile1-dev)
+lanefold_require_module(GraphicsMagick libgraphicsmagick1-dev)
+
+add_library(lanefold_io SHARED image.cpp image_formats.cpp load.cpp mapped_file.cpp npy.cpp
+                               npy_header.cpp wav.cpp)
+add_library(lanefold::io ALIAS lanefold_io)
+set_target_properties(
+  lanefold_io
+  PROPERTIES EXPORT_NAME io
+             VERSION ${PROJECT_VERSION}
+             SOVERSION ${PROJECT_VERSION_MAJOR})
+target_include_directories(lanefold_io PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(
+  lanefold_io
+  PUBLIC lanefold::lanefold
+  PRIVATE PkgConfig::sndfile PkgConfig::GraphicsMagick lanefold_warnings)

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "lanefold/array.hpp"
+
+namespace lanefold::io {
+
+/// What an image's header says is stored. GraphicsMagick holds every image as 16-bit RGBA and
+/// cannot tell afterwards.
+struct ImageLayout {
+  std::string format;  ///< "PNG", "BMP" or "PNM"
+  std::uint64_t width;
+  std::uint64_t height;
+  bool colour;
+  bool alpha;
+  int bits;  ///< of a sample: 1, 2, 4, 8 or 16
+};
+
+/// The stored samples of the image in `bytes`.
+AnyArray decode_image(std::string_view bytes, const ImageLayout& layout);
+
+}  // namespace lanefold::io

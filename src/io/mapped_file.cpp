@@ -1,0 +1,59 @@
+#include "io/mapped_file.hpp"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <system_error>
+
+namespace lanefold::io {
+namespace {
+
+[[noreturn]] void refuse_with_errno() { refuse(std::generic_category().message(errno)); }
+
+}  // namespace
+
+MappedFile::MappedFile(const std::filesystem::path& path) {
+  // Without O_NONBLOCK, opening a named pipe would wait for a writer.
+  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  if (descriptor < 0) refuse_with_errno();
+  const auto close_file = [](const int* opened) { close(*opened); };
+  const std::unique_ptr<const int, decltype(close_file)> closer(&descriptor, close_file);
+
+  struct stat status {};
+  if (fstat(descriptor, &status) != 0) refuse_with_errno();
+  if (S_ISDIR(status.st_mode)) refuse("is a folder, not a file");
+  if (!S_ISREG(status.st_mode)) refuse("is a pipe or a device, not a regular file");
+  if (status.st_size == 0) refuse("the file is empty");
+
+  size_ = static_cast<std::size_t>(status.st_size);
+  void* address =
+      mmap(nullptr, size_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, descriptor, 0);
+  if (address == MAP_FAILED) refuse_with_errno();
+  memory_.reset(static_cast<char*>(address), [size = size_](char* start) { munmap(start, size); });
+}
+
+std::uint64_t header_field(std::string_view bytes, std::size_t offset, std::size_t width,
+                           ByteOrder order) {
+  require_header(bytes, offset + width);
+  std::uint64_t value = 0;
+  for (std::size_t i = 0; i < width; ++i) {
+    const std::size_t at = offset + (order == ByteOrder::big ? i : width - 1 - i);
+    value = value << 8 | static_cast<unsigned char>(bytes[at]);
+  }
+  return value;
+}
+
+void require_header(std::string_view bytes, std::size_t size) {
+  if (size > bytes.size()) refuse("truncated: the file ends inside its header");
+}
+
+void require_data(std::uint64_t promised, std::uint64_t held) {
+  if (promised <= held) return;
+  refuse("truncated: the header promises " + std::to_string(promised) +
+         " bytes of data but the file holds " + std::to_string(held));
+}
+
+}  // namespace lanefold::io

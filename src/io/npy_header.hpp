@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+
+#include "io/mapped_file.hpp"
+#include "lanefold/base/dtype.hpp"
+#include "lanefold/base/shape.hpp"
+
+namespace lanefold::io {
+
+struct NpyHeader {
+  DType type{};
+  ByteOrder order{};
+  bool fortran_order = false;
+  Shape shape;
+  /// Where the elements start in the file.
+  std::size_t data_offset = 0;
+};
+
+/// Reads the header of a .npy file of version 1, 2 or 3.
+NpyHeader parse_npy_header(std::string_view file);
+
+}  // namespace lanefold::io
