@@ -1,0 +1,70 @@
+#include "record.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+namespace lanefold::cli {
+namespace {
+
+std::string json_string(std::string_view words) {
+  return nlohmann::json(words).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
+/// nlohmann/json stops at 64-bit integers, and exact sums go further.
+std::string json_number(const Number& number) {
+  if (number.is_complex()) {
+    return "[" + json_number(number.real()) + ", " + json_number(number.imag()) + "]";
+  }
+  if (number.is_bool()) return number.as<bool>() ? "true" : "false";
+  if (number.is_integer()) return to_string(number);
+  const auto value = number.as<double>();
+  if (std::isnan(value)) return json_string("NaN");
+  if (std::isinf(value)) return json_string(value > 0 ? "Infinity" : "-Infinity");
+  return to_string(number);
+}
+
+template <class Items, class Show>
+std::string join(const Items& items, const Show& show) {
+  std::string joined;
+  for (const auto& item : items) joined += (joined.empty() ? "" : ", ") + show(item);
+  return joined;
+}
+
+}  // namespace
+
+void Record::add(std::string_view key, const Number& number) {
+  const std::string json = json_number(number);
+  fields_.push_back({std::string(key), number.is_bool() ? json : to_string(number), json});
+}
+
+void Record::add(std::string_view key, const Shape& shape) {
+  const std::string lengths = join(shape, [](std::int64_t n) { return std::to_string(n); });
+  fields_.push_back({std::string(key), to_string(shape), "[" + lengths + "]"});
+}
+
+void Record::add(std::string_view key, std::string_view words) {
+  fields_.push_back({std::string(key), std::string(words), json_string(words)});
+}
+
+void Record::add(std::string_view key, const std::vector<Record>& records) {
+  const std::string list = "[" + join(records, [](const Record& one) { return one.json(); }) + "]";
+  fields_.push_back({std::string(key), list, list});
+}
+
+std::string Record::text() const {
+  std::size_t width = 0;
+  for (const Field& field : fields_) width = std::max(width, field.key.size());
+  std::string lines;
+  for (const Field& field : fields_) {
+    lines += field.key + std::string(width + 2 - field.key.size(), ' ') + field.text + "\n";
+  }
+  return lines;
+}
+
+std::string Record::json() const {
+  const auto member = [](const Field& field) { return json_string(field.key) + ": " + field.json; };
+  return "{" + join(fields_, member) + "}";
+}
+
+}  // namespace lanefold::cli

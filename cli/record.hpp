@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "lanefold/base/number.hpp"
+#include "lanefold/base/shape.hpp"
+
+namespace lanefold::cli {
+
+/// Named values in order, to be shown as text or as a JSON object.
+class Record {
+ public:
+  void add(std::string_view key, const Number& number);
+  void add(std::string_view key, const Shape& shape);
+  void add(std::string_view key, std::string_view words);
+  void add(std::string_view key, const std::vector<Record>& records);
+
+  /// One aligned line per value.
+  [[nodiscard]] std::string text() const;
+  /// One line, with no newline. Integers keep every digit, a complex number is [re, im], and NaN
+  /// and the infinities are the strings "NaN", "Infinity" and "-Infinity".
+  [[nodiscard]] std::string json() const;
+
+ private:
+  struct Field {
+    std::string key;
+    std::string text;
+    std::string json;
+  };
+  std::vector<Field> fields_;
+};
+
+}  // namespace lanefold::cli
