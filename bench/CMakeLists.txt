@@ -1,0 +1,20 @@
+lanefold_require(CLI11 libcli11-dev CONFIG)
+lanefold_require(nlohmann_json nlohmann-json3-dev CONFIG)
+
+add_library(lanefold_bench STATIC measure.cpp ours.cpp program.cpp reference.cpp report.cpp)
+target_include_directories(lanefold_bench PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(
+  lanefold_bench
+  PUBLIC lanefold::lanefold nlohmann_json::nlohmann_json lanefold_warnings
+  PRIVATE CLI11::CLI11)
+
+if(LANEFOLD_BENCH)
+  add_subdirectory(cpu)
+
+  # This one calls the math kernels directly, and the library does not export them.
+  add_executable(lanefold_bench_math math.cpp ${PROJECT_SOURCE_DIR}/src/cpu/isa.cpp)
+  target_link_libraries(lanefold_bench_math PRIVATE lanefold_cpu_math lanefold_options)
+endif()
+if(LANEFOLD_BENCH_GPU)
+  add_subdirectory(gpu)
+endif()

@@ -1,0 +1,12 @@
+lanefold_require(Eigen3 libeigen3-dev CONFIG)
+lanefold_require(TBB libtbb-dev CONFIG)
+lanefold_require_module(openblas libopenblas-dev)
+
+set(tuned eigen.cpp execution.cpp floor.cpp openblas.cpp)
+add_executable(lanefold_bench_cpu main.cpp split.cpp ${tuned})
+# OpenMP's simd pragmas are how the standard library vectorises its unsequenced policies. GCC 12
+# warns of its own AVX-512 intrinsics inside Eigen.
+set_source_files_properties(
+  ${tuned} PROPERTIES COMPILE_OPTIONS "-O3;-march=native;-fopenmp-simd;-Wno-uninitialized")
+target_link_libraries(lanefold_bench_cpu PRIVATE lanefold_bench Eigen3::Eigen TBB::tbb
+                                                 PkgConfig::openblas)

@@ -1,0 +1,56 @@
+// Plain loops that move a workload's bytes and do next to nothing with them.
+#include <cstring>
+
+#include "cpu/split.hpp"
+
+namespace lanefold::bench {
+namespace {
+
+using Line = std::uint64_t __attribute__((vector_size(64), aligned(8), may_alias));
+
+/// Reads `Streams` stretches of each input side by side: one core does not fill the memory's
+/// queues from a single stretch on every processor.
+template <int Inputs, int Streams>
+Sum read_lines(const Part& part) {
+  const std::int64_t size = part.task.work.element_bytes();
+  const std::int64_t first = part.begin * size / sizeof(Line);
+  const std::int64_t length = part.n * size / sizeof(Line) / Streams;
+  const Line* x = static_cast<const Line*>(part.task.x) + first;
+  const Line* y = static_cast<const Line*>(part.task.y) + first;
+  Line seen{};
+  for (std::int64_t i = 0; i < length; ++i) {
+    Line lines{};
+    for (int stream = 0; stream < Streams; ++stream) {
+      lines ^= x[stream * length + i];
+      if constexpr (Inputs == 2) lines ^= y[stream * length + i];
+    }
+    seen ^= lines;
+  }
+  std::uint64_t bits = 0;
+  for (int lane = 0; lane < 8; ++lane) bits ^= seen[lane];
+  return {static_cast<double>(bits)};
+}
+
+void copy_part(const Part& part) { std::memcpy(part.out(), part.x(), part.n * sizeof(float)); }
+
+void add_part(const Part& part) {
+  const float* __restrict x = part.x();
+  const float* __restrict y = part.y();
+  float* __restrict out = part.out();
+  for (std::int64_t i = 0; i < part.n; ++i) out[i] = x[i] + y[i];
+}
+
+}  // namespace
+
+void add_floor(const Task& task, Cores cores, Contenders& contenders) {
+  const auto add = [&](const char* name, auto kernel) {
+    contenders.push_back(split(name, Role::floor, task, cores, kernel));
+    contenders.back().results = no_results;
+  };
+  const bool two = task.work.inputs == 2;
+  if (task.work.stores) return two ? add("add", add_part) : add("copy", copy_part);
+  add("read", two ? read_lines<2, 1> : read_lines<1, 1>);
+  add("read", two ? read_lines<2, 4> : read_lines<1, 4>);
+}
+
+}  // namespace lanefold::bench

@@ -1,0 +1,102 @@
+// What is measured, and what takes part. The CUDA sources include this as C++17.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace lanefold::bench {
+
+// X(name, element, inputs, stores, its results in order). x and y are the inputs.
+#define LANEFOLD_WORKLOADS(X)                                                                  \
+  X(sum, float32, 1, false, "sum of x")                                                        \
+  X(dot, float32, 2, false, "sum of x y")                                                      \
+  X(argmax, float32, 1, false, "index of the largest x")                                       \
+  X(l2diff, float32, 2, false, "L2 norm of x - y")                                             \
+  X(errors4, float32, 2, false, "largest and mean error, L2 of x - y, largest relative error") \
+  X(stats4, float32, 1, false, "min, max, mean, standard deviation")                           \
+  X(dot_i16, int16, 2, false, "sum of x y, from int16 to int64")                               \
+  X(maxerr_u8, uint8, 2, false, "largest error of uint8")                                      \
+  X(crossings, float32, 1, false, "neighbours with opposite signs")                            \
+  X(copy, float32, 1, true, "x")                                                               \
+  X(axpy, float32, 2, true, "2.5 x + y")                                                       \
+  X(chain, float32, 2, true, "exp(-x x) sin(y) + 0.5")                                         \
+  X(describe, float32, 1, false, "the whole report; the results of stats4 are checked")        \
+  X(compare, float32, 2, false, "the whole report; the results of errors4 are checked")
+
+enum class Work {
+#define LANEFOLD_ROW(name, element, inputs, stores, summary) name,
+  LANEFOLD_WORKLOADS(LANEFOLD_ROW)
+#undef LANEFOLD_ROW
+};
+
+enum class Sample { uint8, int16, float32 };
+
+/// Calls `visitor(T{})` with the C++ type of `sample`.
+template <class Visitor>
+auto with_type(Sample sample, const Visitor& visitor) {
+  if (sample == Sample::uint8) return visitor(std::uint8_t{});
+  if (sample == Sample::int16) return visitor(std::int16_t{});
+  return visitor(float{});
+}
+
+struct Workload {
+  Work id;
+  std::string_view name;
+  Sample sample;
+  int inputs;
+  /// Whether it writes a float32 array and not a few numbers.
+  bool stores;
+  std::string_view summary;
+
+  [[nodiscard]] std::int64_t element_bytes() const {
+    return with_type(sample, [](auto zero) { return sizeof(zero); });
+  }
+};
+
+inline constexpr std::array workloads{
+#define LANEFOLD_ROW(name, element, inputs, stores, summary) \
+  Workload{Work::name, #name, Sample::element, inputs, stores, summary},
+    LANEFOLD_WORKLOADS(LANEFOLD_ROW)
+#undef LANEFOLD_ROW
+};
+
+/// A workload with its memory, on the device under test: `n` elements each. `out` is there for
+/// every workload, so a peer may use it as a temporary.
+struct Task {
+  Workload work;
+  std::int64_t n;
+  const void* x;
+  const void* y;
+  float* out;
+
+  [[nodiscard]] std::int64_t operand_bytes() const { return n * work.element_bytes(); }
+  [[nodiscard]] std::int64_t bytes_moved() const {
+    return operand_bytes() * (work.inputs + (work.stores ? 1 : 0));
+  }
+};
+
+using Values = std::vector<double>;
+
+enum class Role { lanefold, floor, peer };
+
+/// One way to do a task. Of several with one name, the fastest is reported.
+struct Contender {
+  std::string name;
+  Role role;
+  std::function<void()> run;
+  /// The numbers from the last run; for a workload that stores, unset. A floor that only moves the
+  /// workload's bytes gives no numbers, and is not checked.
+  std::function<Values()> results{};
+  /// Positions in `results` that this peer is known to get wrong.
+  std::vector<std::size_t> excused{};
+};
+
+using Contenders = std::vector<Contender>;
+
+inline Values no_results() { return {}; }
+
+}  // namespace lanefold::bench
