@@ -1,0 +1,49 @@
+# shellcheck shell=bash
+# What the scripts share: the system packages, and the build.
+#
+# LANEFOLD_BUILD_DIR replaces the build folder, and CMAKE_BUILD_PARALLEL_LEVEL the number of jobs.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+build_dir=$(realpath -m "${LANEFOLD_BUILD_DIR:-$root/build/release}")
+jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
+
+# By their names on Debian and Ubuntu.
+declare -A packages=(
+  [build]="g++ cmake ninja-build pkg-config libhwy-dev libsleef-dev libsndfile1-dev
+           libgraphicsmagick1-dev nlohmann-json3-dev libcli11-dev"
+  [test]="libgtest-dev libgmock-dev librapidcheck-dev libmpfr-dev zlib1g-dev"
+  [bench]="libeigen3-dev libopenblas-dev libtbb-dev"
+  [lint]="git clang-format clang-tidy shellcheck python3-venv"
+)
+
+# install_packages GROUP...: installs those that are missing.
+install_packages() {
+  local group package wanted=() missing=() as_root=()
+  for group in "$@"; do
+    for package in ${packages[$group]}; do wanted+=("$package"); done
+  done
+  if ! command -v apt-get >/dev/null; then
+    echo "This is not Debian or Ubuntu. Install the equivalents of: ${wanted[*]}"
+    return
+  fi
+  for package in "${wanted[@]}"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  echo "Installing the system packages that are missing: ${missing[*]}"
+  ((EUID == 0)) || as_root=(sudo)
+  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${missing[@]}"
+}
+
+# configure PRESET [CMAKE_OPTION...]
+configure() {
+  CMAKE_GENERATOR=Ninja cmake -S "$root" -B "$build_dir" --log-level=WARNING --preset "$@"
+}
+
+# build [TARGET...]
+build() {
+  cmake --build "$build_dir" --parallel "$jobs" --target "${@:-all}"
+}
