@@ -42,6 +42,13 @@ HWY_INLINE Doubles look_up(const double* row, Indices piece) {
   constexpr Tag<Doubles> d;
   if constexpr (hn::MaxLanes(d) == piece_count) {
     return hn::TableLookupLanes(hn::LoadU(d, row), hn::IndicesFromVec(d, piece));
+  } else if constexpr (hn::MaxLanes(d) == piece_count / 2) {
+    // Two permutations, because a gather takes many times as long on some processors.
+    const auto half = hn::Set(hn::RebindToSigned<Tag<Doubles>>(), piece_count / 2);
+    const auto within = hn::IndicesFromVec(d, hn::AndNot(half, piece));
+    return select(hn::RebindMask(d, hn::TestBit(piece, half)),
+                  hn::TableLookupLanes(hn::LoadU(d, row + piece_count / 2), within),
+                  hn::TableLookupLanes(hn::LoadU(d, row), within));
   } else {
     return hn::GatherIndex(d, row, piece);
   }
