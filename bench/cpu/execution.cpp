@@ -51,14 +51,14 @@ struct Algorithms {
             static_cast<float>(l2diff().value),
             over_pairs(0.F, maximum, [](float x, float y) { return Errors::of(x, y).relative; })};
   }
-  [[nodiscard]] Errors errors4_at_once() const {
+  [[nodiscard]] Errors errors4_fused() const {
     return over_pairs(Errors{}, plus, [](float x, float y) { return Errors::of(x, y); });
   }
   [[nodiscard]] Stats stats4() const {
     return {over_x(INFINITY, minimum, std::identity()), over_x(-INFINITY, maximum, std::identity()),
             static_cast<float>(sum().value), over_x(0.F, plus, [](float x) { return x * x; })};
   }
-  [[nodiscard]] Stats stats4_at_once() const {
+  [[nodiscard]] Stats stats4_fused() const {
     return over_x(Stats{}, plus, [](float x) { return Stats::of(x); });
   }
   [[nodiscard]] Sum dot_i16() const {
@@ -88,9 +88,9 @@ template <class Policy>
 void add_with(Policy policy, const Task& task, Contenders& contenders) {
   using A = Algorithms<Policy>;
   // The policy brings the threads, so the task is one part.
-  const auto add = [&](auto method) {
+  const auto add = [&](auto method, const std::string& form = "") {
     contenders.push_back(
-        split("std::execution", Role::peer, task, Cores::one, [=](const Part& all) {
+        split("std::execution" + form, Role::peer, task, Cores::one, [=](const Part& all) {
           return (A{policy, all}.*method)();
         }));
   };
@@ -99,8 +99,8 @@ void add_with(Policy policy, const Task& task, Contenders& contenders) {
     case Work::dot: return add(&A::dot);
     case Work::argmax: return add(&A::argmax);
     case Work::l2diff: return add(&A::l2diff);
-    case Work::errors4: add(&A::errors4); return add(&A::errors4_at_once);
-    case Work::stats4: add(&A::stats4); return add(&A::stats4_at_once);
+    case Work::errors4: add(&A::errors4); return add(&A::errors4_fused, " fused");
+    case Work::stats4: add(&A::stats4); return add(&A::stats4_fused, " fused");
     case Work::dot_i16: return add(&A::dot_i16);
     case Work::maxerr_u8: return add(&A::maxerr_u8);
     case Work::crossings: return add(&A::crossings);

@@ -1,5 +1,7 @@
 #include <cblas.h>
 
+#include <algorithm>
+
 #include "cpu/split.hpp"
 
 namespace lanefold::bench {
@@ -9,6 +11,17 @@ namespace {
 void axpy(float a, const Part& p) {
   cblas_scopy(p.n, p.y(), 1, p.out(), 1);
   cblas_saxpy(p.n, a, p.x(), 1, p.out(), 1);
+}
+
+/// As products with ones that stay in cache: cblas_ssum gives wrong sums in OpenBLAS 0.3.21.
+Sum sum(const Part& p) {
+  constexpr std::int64_t block = 4096;
+  static const std::vector<float> ones(block, 1);
+  Sum total;
+  for (std::int64_t i = 0; i < p.n; i += block) {
+    total.value += cblas_sdot(std::min(block, p.n - i), p.x() + i, 1, ones.data(), 1);
+  }
+  return total;
 }
 
 Peak argmax(const Part& p) {
@@ -22,7 +35,7 @@ Squares l2diff(const Part& p) {
 }
 
 StatTotals<double> stats4(const Part& p) {
-  return {p.x()[cblas_ismin(p.n, p.x(), 1)], argmax(p).value, cblas_ssum(p.n, p.x(), 1),
+  return {p.x()[cblas_ismin(p.n, p.x(), 1)], argmax(p).value, sum(p).value,
           cblas_sdot(p.n, p.x(), 1, p.x(), 1)};
 }
 
@@ -35,7 +48,7 @@ void add_openblas(const Task& task, Cores cores, Contenders& contenders) {
     contenders.push_back(split("OpenBLAS", Role::peer, task, cores, kernel));
   };
   switch (task.work.id) {
-    case Work::sum: return add([](const Part& p) { return Sum{cblas_ssum(p.n, p.x(), 1)}; });
+    case Work::sum: return add(sum);
     case Work::dot:
       return add([](const Part& p) { return Sum{cblas_sdot(p.n, p.x(), 1, p.y(), 1)}; });
     case Work::argmax: return add(argmax);
