@@ -56,7 +56,7 @@ AnyArray decode_image(std::string_view bytes, const ImageLayout& layout) {
   Shape shape(image->rows, image->columns);
   if (channels.size() > 1) shape.push_back(std::ssize(channels));
   const bool wide = layout.bits > 8;
-  const AnyArray pixels(Device(), wide ? DType::uint16 : DType::uint8, shape);
+  AnyArray pixels(Device(), wide ? DType::uint16 : DType::uint8, shape);
   problem.check(DispatchImage(image.get(), 0, 0, image->columns, image->rows, channels.c_str(),
                               wide ? ShortPixel : CharPixel, pixels.data(), &problem) == MagickPass,
                 layout.format);

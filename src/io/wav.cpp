@@ -51,7 +51,7 @@ struct Source {
 
 template <class T, class Read>
 Array<T> read_samples(SNDFILE* sound, const Shape& shape, Read read) {
-  const Array<T> samples(Device(), shape);
+  Array<T> samples(Device(), shape);
   if (read(sound, samples.data(), samples.size()) != samples.size()) {
     refuse("damaged WAV file: its samples end early");
   }
@@ -74,7 +74,7 @@ AnyArray read_wav(const MappedFile& file) {
   switch (info.format & SF_FORMAT_SUBMASK) {
     case SF_FORMAT_PCM_U8: return read_samples<std::uint8_t>(sound, shape, sf_read_raw);
     case SF_FORMAT_PCM_24: {
-      const auto samples = read_samples<std::int32_t>(sound, shape, sf_read_int);
+      auto samples = read_samples<std::int32_t>(sound, shape, sf_read_int);
       for (std::int32_t& sample : samples) sample >>= 8;  // libsndfile fills the high bits
       return samples;
     }

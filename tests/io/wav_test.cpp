@@ -51,6 +51,16 @@ TEST_F(Wav, BigEndian) {
                {258, -3});
 }
 
+TEST_F(Wav, Rf64GivesItsSizesInAChunkOfTheirOwn) {
+  const std::string chunks =
+      wav({.data = bytes_of<std::int16_t>({5, -6}), .stated_size = 0xffffffff}).substr(12);
+  const std::string file = "RF64" + little(-1, 4) + "WAVEds64" + little(28, 4) +
+                           little(40 + std::ssize(chunks), 8) + little(4, 8) + little(2, 8) +
+                           little(0, 4) + chunks;
+  expect_loads(file, DType::int16, {2}, {5, -6});
+  expect_every_cut_refused(file);
+}
+
 TEST_F(Wav, CompandedSamplesAreDecoded) {
   expect_loads(wav({.coding = mu_law, .bits = 8, .data = "\xff\x80"}), DType::int16, {2},
                {0, 32124});
