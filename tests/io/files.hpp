@@ -56,13 +56,13 @@ inline std::string npy(const std::string& descr, const std::string& shape, const
   return npy_with_header(header + "\n", data);
 }
 
-/// The path of one of the sample files, which are not part of the project.
-inline std::string sample(const std::string& name) {
-  return std::string(std::getenv("LANEFOLD_SAMPLES")) + "/" + name;
-}
+/// The folder of sample files, which are not part of the project; null if there is none.
+inline const char* const samples = std::getenv("LANEFOLD_SAMPLES");
 
-#define LANEFOLD_NEEDS_SAMPLES()                  \
-  if (std::getenv("LANEFOLD_SAMPLES") == nullptr) \
+inline std::string sample(const std::string& name) { return std::filesystem::path(samples) / name; }
+
+#define LANEFOLD_NEEDS_SAMPLES() \
+  if (samples == nullptr)        \
   GTEST_SKIP() << "LANEFOLD_SAMPLES does not name the folder of sample files"
 
 }  // namespace lanefold::test
