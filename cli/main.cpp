@@ -34,15 +34,17 @@ ExitStatus run(int argc, char** argv) {
   app.require_subcommand(0, 1);
 
   Settings settings;
+  // In CLI11 2.1, a subcommand's `envname` wins over the option itself.
+  const char* default_device = std::getenv("LANEFOLD_DEVICE");
+  if (default_device != nullptr && *default_device != '\0') settings.device = default_device;
   const auto add_command = [&](const std::string& name, const std::string& summary) {
     CLI::App* command = app.add_subcommand(name, summary);
     command->add_flag("--json", settings.json, "Print one JSON object");
     return command;
   };
   const auto add_device = [&](CLI::App* command) {
-    command->add_option("--device", settings.device, "Where to compute: cpu, cuda, cuda:1")
-        ->envname("LANEFOLD_DEVICE")
-        ->capture_default_str();
+    command->add_option("--device", settings.device,
+                        "cpu, cuda or cuda:1; by default LANEFOLD_DEVICE, or else cpu");
   };
 
   StatsRequest one;

@@ -52,8 +52,9 @@ TEST_F(Wav, BigEndian) {
 }
 
 TEST_F(Wav, Rf64GivesItsSizesInAChunkOfTheirOwn) {
-  const std::string chunks =
+  std::string chunks =
       wav({.data = bytes_of<std::int16_t>({5, -6}), .stated_size = 0xffffffff}).substr(12);
+  chunks.erase(chunks.find("JUNK"), 12);  // libsndfile takes no chunk of odd length in RF64
   const std::string file = "RF64" + little(-1, 4) + "WAVEds64" + little(28, 4) +
                            little(40 + std::ssize(chunks), 8) + little(4, 8) + little(2, 8) +
                            little(0, 4) + chunks;
