@@ -11,3 +11,110 @@ target_compile_options(lanefold_options INTERFACE -ffp-contract=off -fno-math-er
 target_link_libraries(lanefold_options INTERFACE hwy::hwy lanefold_warnings)
 
 add_subdirectory(cpu/math)
+
+# Compiled once per instruction set. The loops over shared scalar code rely on the vectoriser.
+set(kernel_sources cpu/cast_kernels.cpp cpu/fold_kernels.cpp cpu/map_kernels.cpp
+                   cpu/move_kernels.cpp cpu/tally_kernels.cpp)
+set_source_files_properties(${kernel_sources} cpu/access.cpp PROPERTIES COMPILE_OPTIONS
+                            "-ftree-vectorize;-fno-strict-aliasing")
+
+# An object library, so that tests can reach what the shared one hides.
+add_library(
+  lanefold_core OBJECT
+  core/convert.cpp
+  core/counters.cpp
+  core/graph.cpp
+  core/layout.cpp
+  core/lower.cpp
+  core/lower_pairs.cpp
+  core/number.cpp
+  core/overlap.cpp
+  plan/axes.cpp
+  plan/explain.cpp
+  plan/placement.cpp
+  plan/planner.cpp
+  plan/request.cpp
+  plan/simplify.cpp
+  ${kernel_sources}
+  cpu/access.cpp
+  cpu/backend.cpp
+  cpu/folder.cpp
+  cpu/isa.cpp
+  cpu/pass_runner.cpp
+  cpu/tape.cpp
+  cpu/terms.cpp
+  cpu/threads.cpp
+  cpu/wide_kernels.cpp
+  stats/amount.cpp
+  stats/domain.cpp
+  stats/reports.cpp
+  stats/signal.cpp
+  stats/statistics.cpp
+  runtime/array.cpp
+  runtime/buffer.cpp
+  runtime/device.cpp
+  runtime/executable.cpp
+  runtime/expr.cpp
+  runtime/plan.cpp
+  runtime/pool.cpp
+  runtime/reports.cpp
+  runtime/stream.cpp
+  runtime/verbs.cpp)
+target_link_libraries(lanefold_core PUBLIC lanefold_options Threads::Threads)
+set_source_files_properties(
+  runtime/device.cpp PROPERTIES COMPILE_DEFINITIONS
+  "LANEFOLD_VERSION=\"${PROJECT_VERSION}\";LANEFOLD_WITH_CUDA=$<BOOL:${LANEFOLD_CUDA}>")
+
+if(LANEFOLD_CUDA)
+  set(embedded_files
+      core/scalar/half.h
+      core/scalar/integer.h
+      core/scalar/ordered.h
+      core/scalar/real.h
+      core/scalar/wide.h
+      fold/finish.h
+      fold/states.h
+      gpu/kernels/fold_extreme.h
+      gpu/kernels/fold_indexed.h
+      gpu/kernels/fold_moments.h
+      gpu/kernels/fold_squares.h
+      gpu/kernels/fold_sum.h
+      gpu/kernels/fold_total.h
+      gpu/kernels/memory.h
+      gpu/kernels/pass.h
+      cuda/merge.cuh
+      cuda/prelude.cuh)
+  add_custom_command(
+    OUTPUT embedded_files.inc
+    COMMAND ${CMAKE_COMMAND} -DROOT=${CMAKE_CURRENT_SOURCE_DIR} "-DFILES=${embedded_files}"
+            -DOUTPUT=embedded_files.inc -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+    DEPENDS ${embedded_files} ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+    VERBATIM)
+  set_source_files_properties(gpu/embedded.cpp PROPERTIES INCLUDE_DIRECTORIES
+                                                          ${CMAKE_CURRENT_BINARY_DIR})
+  target_sources(
+    lanefold_core
+    PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded_files.inc
+            gpu/disk_cache.cpp
+            gpu/embedded.cpp
+            gpu/generator.cpp
+            gpu/geometry.cpp
+            gpu/parameters.cpp
+            gpu/spelling.cpp
+            cuda/compiler.cpp
+            cuda/driver.cpp
+            cuda/gpu.cpp
+            cuda/pass_kernel.cpp
+            cuda/queue.cpp)
+  target_link_libraries(lanefold_core PUBLIC ${CMAKE_DL_LIBS})
+endif()
+
+add_library(lanefold SHARED)
+add_library(lanefold::lanefold ALIAS lanefold)
+target_link_libraries(lanefold PRIVATE lanefold_core lanefold_cpu_math)
+target_include_directories(lanefold PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                           $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_compile_features(lanefold PUBLIC cxx_std_20)
+# The pool's threads never end, so the library must never be unloaded.
+target_link_options(lanefold PRIVATE LINKER:-z,nodelete LINKER:-Bsymbolic-functions)
+set_target_properties(lanefold PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})

@@ -95,14 +95,14 @@ template <class T>
 concept Constant = PlainNumber<T> || Element<T> || std::same_as<T, Number>;
 
 template <class T>
-concept Operand = std::derived_from<T, AnyExpr> || Constant<T>;
+concept ExprOrConstant = std::derived_from<T, AnyExpr> || Constant<T>;
 
 /// Operands of which at least one is an expression.
 template <class... Ts>
-concept Operands = (Operand<Ts> && ...) && (std::derived_from<Ts, AnyExpr> || ...);
+concept Operands = (ExprOrConstant<Ts> && ...) && (std::derived_from<Ts, AnyExpr> || ...);
 
 /// The type of an operand, if it is known at compile time.
-template <Operand T>
+template <ExprOrConstant T>
 constexpr std::optional<OperandType> static_type() {
   if constexpr (Typed<T>) {
     return OperandType{dtype_of<typename T::value_type>};
@@ -120,7 +120,7 @@ constexpr std::optional<OperandType> static_type() {
 template <class... Ts>
 concept AllStatic = (static_type<Ts>().has_value() && ...);
 
-template <Operand T>
+template <ExprOrConstant T>
 AnyExpr to_expr(const T& operand) {
   if constexpr (std::derived_from<T, AnyExpr>) {
     return operand;

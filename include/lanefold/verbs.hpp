@@ -114,7 +114,7 @@ concept Assignments = sizeof...(As) > 0 && (std::same_as<As, Assignment> && ...)
 
 /// Pairs `value`, broadcast and converted as by `cast`, with the array that receives it. Float to
 /// integer and complex to real are refused.
-template <std::derived_from<AnyArray> Target, detail::Operand Value>
+template <std::derived_from<AnyArray> Target, detail::ExprOrConstant Value>
 requires(detail::statically_stores<Target, Value>()) Assignment
     into(const Target& target, const Value& value) {
   return {target, detail::to_expr(value)};

@@ -9,9 +9,15 @@
 #include "lanefold/base/export.hpp"
 
 namespace lanefold {
+
+class Number;
+
 namespace detail {
 
 __extension__ using Int128 = __int128;
+
+/// The value of a real integer.
+LANEFOLD_API Int128 exact_value(const Number& number);
 
 /// A C++ number that takes its type from the array it meets.
 template <class T>
@@ -70,6 +76,7 @@ class LANEFOLD_API Number {
   friend LANEFOLD_API std::string to_string(const Number& number);
 
  private:
+  friend detail::Int128 detail::exact_value(const Number& number);
   detail::Int128 exact_re_ = 0;
   detail::Int128 exact_im_ = 0;
   double re_ = 0;

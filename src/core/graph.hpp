@@ -1,0 +1,90 @@
+// The expression graph. Nodes are immutable and shared; nothing here recurses over them.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "core/layout.hpp"
+#include "core/prim.hpp"
+#include "lanefold/base/node_ref.hpp"
+#include "lanefold/base/number.hpp"
+
+namespace lanefold::detail {
+
+using Ref = NodeRef;
+
+/// A device, as far as graphs know it. There is one object per device, and it is never destroyed.
+struct Place {
+  std::string name;
+};
+
+/// Memory that the library owns.
+class Buffer;
+
+struct Node {
+  mutable std::atomic<std::uint32_t> references{1};
+  Prim prim{};
+  DType type{};
+  bool weak = false;  ///< a plain number, which only lowering sees
+  std::uint8_t arity = 0;
+  std::array<const Node*, 3> args{};  ///< each holds a reference
+  Place* place = nullptr;             ///< null if no array is below
+  Shape shape;
+};
+
+/// Prim::constant and Prim::literal.
+struct ScalarNode : Node {
+  Number number;                        ///< if weak
+  std::array<std::uint64_t, 2> bits{};  ///< otherwise: one word per part
+};
+
+/// Prim::array and Prim::iota. In a view of another array, `args[0]` is that array; it is no
+/// operand, so `arity` is 0.
+struct ArrayNode : Node {
+  Layout layout;  ///< its offset is 0
+  std::byte* data = nullptr;
+  bool writable = false;
+  Buffer* buffer = nullptr;  ///< null if the memory is borrowed
+  std::shared_ptr<const void> owner;
+};
+
+inline const ScalarNode& as_scalar(const Node& node) {
+  return static_cast<const ScalarNode&>(node);
+}
+inline const ArrayNode& as_array(const Node& node) { return static_cast<const ArrayNode&>(node); }
+
+inline Ref share(const Node* node) {
+  retain(node);
+  return Ref(node);
+}
+
+/// The parts of `value`, as elements of `type`, one in each word.
+std::array<std::uint64_t, 2> scalar_bits(const Number& value, DType type);
+
+Ref make_weak(const Number& value);
+Ref make_constant(const Number& value, DType type);
+/// Of a real type. Never for a user's number or a length: each value is another kernel.
+Ref make_literal(const Number& value, DType type);
+Ref make_iota(const Shape& shape);
+Ref make_array(Place* place, DType type, void* data, const Layout& layout, bool writable,
+               Buffer* buffer, std::shared_ptr<const void> owner);
+/// The elements of an array or iota that `layout` picks. Of an iota, the offset must be 0.
+Ref make_view(const Ref& array, const Layout& layout, bool writable);
+
+/// A primitive of operands that passed `check_together`. A fold has rank 0.
+Ref make(Prim prim, DType type, const Ref& a, const Ref& b = {}, const Ref& c = {});
+
+/// `x` broadcast to `shape`, which it must fit.
+Ref expand(const Ref& x, const Shape& shape);
+
+/// The shape that the operands broadcast to. Throws if there is none, or if their devices differ.
+Shape check_together(std::string_view caller, std::span<const Ref> operands);
+
+/// `x` at the element before, in row-major order; at the first element, `x` itself.
+Ref previous(const Ref& x);
+
+}  // namespace lanefold::detail

@@ -1,0 +1,67 @@
+// The primitives: what is left of expressions after lowering, and all that a back end knows.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+#include "lanefold/base/operations.hpp"
+
+// Those that are not rows of the operation table, in the order that the tests below rely on.
+#define LANEFOLD_PRIMS(X)                                                                         \
+  X(array)        /* memory */                                                                    \
+  X(constant)     /* a scalar that is an argument of the kernel */                                \
+  X(literal)      /* a scalar of the library's own, which may be compiled in */                   \
+  X(iota)         /* int64 offsets of a layout, with no memory */                                 \
+  X(previous)     /* of an array or iota: the element before, in row-major order; at 0, itself */ \
+  X(expand)       /* a, with the shape of a and b together; b is not computed */                  \
+  X(cast)         /* between real types; from int64 to wide; to bool only from 0 and 1 */         \
+  X(round_to_odd) /* float64 to float32, on the way to 16 bits */                                 \
+  X(mul_high)     /* the upper half of a uint64 product */                                        \
+  X(ratio)        /* a / b, or 0 where a is 0 */                                                  \
+  X(limb)         /* of a wide a: 64 bits, from bit 64 b */                                       \
+  X(quotient)     /* of wide a and b: a / b * 2^-c, rounded once and saturated */                 \
+  X(root)         /* the same of sqrt(a / b) */                                                   \
+  X(fold_sum)     /* of float64 */                                                                \
+  X(fold_squares) /* of float64 */                                                                \
+  X(fold_moments) /* of float64; with a bool b, of those where b, and a is 0 elsewhere */         \
+  X(fold_total)   /* of integers or bool */                                                       \
+  X(fold_min)     /* of any real type of arithmetic */                                            \
+  X(fold_max)                                                                                     \
+  X(value)    /* of a fold: its sum, squared deviations, wide total or extreme */                 \
+  X(factor)   /* of fold_squares: the unit of the elements whose squares `value` adds */          \
+  X(position) /* of an extreme: its flat index */
+
+namespace lanefold::detail {
+
+/// Of the table's operations, back ends see only those in core/scalar/ and the math functions, on
+/// bool, integers, float32 and float64. Pairs appear only as `real` and `imag` of a leaf and as a
+/// `make_complex` that is stored.
+enum class Prim : std::uint8_t {
+#define LANEFOLD_OPERATION(name, arity, rule, summary) name,
+#include "lanefold/base/operations.def"
+#undef LANEFOLD_OPERATION
+#define LANEFOLD_ROW(name) name,
+  LANEFOLD_PRIMS(LANEFOLD_ROW)
+#undef LANEFOLD_ROW
+};
+
+constexpr Prim prim_of(Op op) { return static_cast<Prim>(op); }
+constexpr Op op_of(Prim prim) { return static_cast<Op>(prim); }
+
+constexpr bool is_leaf(Prim p) { return p >= Prim::array && p <= Prim::iota; }
+constexpr bool is_fold(Prim p) { return p >= Prim::fold_sum && p <= Prim::fold_max; }
+constexpr bool is_extreme(Prim p) { return p == Prim::fold_min || p == Prim::fold_max; }
+/// Whether it reads a finished fold.
+constexpr bool is_fold_result(Prim p) { return p >= Prim::value; }
+constexpr bool is_math(Prim p) { return p < Prim::array && info(op_of(p)).rule == OpRule::math; }
+
+constexpr std::string_view prim_name(Prim prim) {
+  if (prim < Prim::array) return name(op_of(prim));
+#define LANEFOLD_ROW(name) std::string_view(#name),
+  constexpr std::array names{LANEFOLD_PRIMS(LANEFOLD_ROW)};
+#undef LANEFOLD_ROW
+  return names[static_cast<std::size_t>(prim) - all_ops.size()];
+}
+
+}  // namespace lanefold::detail

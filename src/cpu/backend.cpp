@@ -1,0 +1,81 @@
+#include "cpu/backend.hpp"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <cstring>
+
+#include "core/fail.hpp"
+#include "cpu/isa.hpp"
+#include "cpu/pass_runner.hpp"
+#include "cpu/threads.hpp"
+
+namespace lanefold::cpu {
+namespace {
+
+using detail::Memory;
+
+class HostQueue final : public detail::Queue {
+ public:
+  [[nodiscard]] void* native_handle() const override { return nullptr; }
+  void copy(void* target, const void* source, std::size_t bytes) override {
+    std::memmove(target, source, bytes);
+  }
+  void synchronize() override {}
+  std::shared_ptr<detail::Fence> record() override { return nullptr; }
+  void wait(const detail::Fence& fence) override {
+    if (!fence.done()) fence.synchronize();
+  }
+};
+
+class Host final : public detail::Backend {
+ public:
+  Host() { name = "cpu"; }
+
+  [[nodiscard]] std::string_view kind() const override { return "cpu"; }
+  [[nodiscard]] int index() const override { return 0; }
+  [[nodiscard]] std::string description() const override {
+    return detail::join(cpu::name(active_isa()), " vectors, ", thread_count(),
+                        thread_count() == 1 ? " thread" : " threads");
+  }
+  [[nodiscard]] std::size_t memory_bytes() const override {
+    static const auto bytes =
+        static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+    return bytes;
+  }
+  [[nodiscard]] bool is_host() const override { return true; }
+
+  void* allocate(std::size_t bytes, Memory /*memory*/) override {
+    // Huge pages spare a large array most of its page faults and TLB misses.
+    constexpr std::size_t huge_page = std::size_t{2} << 20;
+    const bool large = bytes >= 2 * huge_page;
+    void* address = nullptr;
+    if (posix_memalign(&address, large ? huge_page : detail::scratch_alignment, bytes) != 0)
+      return nullptr;
+    if (large) madvise(address, bytes, MADV_HUGEPAGE);
+    return address;
+  }
+  void deallocate(void* address, Memory /*memory*/) noexcept override { std::free(address); }
+
+  std::unique_ptr<detail::Queue> create_queue() override { return std::make_unique<HostQueue>(); }
+  std::unique_ptr<detail::Queue> adopt_queue(void* native) override {
+    if (native != nullptr) {
+      detail::fail(ErrorCode::invalid_argument, "Stream: the cpu has no native streams to adopt");
+    }
+    return create_queue();
+  }
+
+  std::unique_ptr<detail::Kernel> prepare(const detail::Pass& pass) override {
+    return make_pass_runner(pass);
+  }
+};
+
+}  // namespace
+
+detail::Backend& backend() {
+  static auto* const host = new Host;
+  return *host;
+}
+
+}  // namespace lanefold::cpu

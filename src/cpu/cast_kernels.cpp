@@ -1,0 +1,54 @@
+#include "cpu/isa.hpp"
+#include "cpu/map_kernels.hpp"
+#include "cpu/real_types.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/cast_kernels.cpp"
+#include <hwy/foreach_target.h>
+
+#include "cpu/map-inl.hpp"
+
+namespace lanefold::cpu::HWY_NAMESPACE {
+
+template <class To, class From>
+LF_FN To plain_cast(From x) {
+  return static_cast<To>(x);
+}
+
+template <class To, class From>
+MapKernel cast_kernel() {
+  if constexpr (std::is_floating_point_v<To>) {
+    return mapped<&plain_cast<To, From>>;
+  } else if constexpr (std::is_same_v<From, float>) {
+    return mapped<&scalar::Ops<To>::from_f32>;
+  } else if constexpr (std::is_same_v<From, double>) {
+    return mapped<&scalar::Ops<To>::from_f64>;
+  } else {
+    // Only widening depends on a sign, and only on the operand's.
+    using Source = std::conditional_t<(sizeof(To) > sizeof(From)), From, Signless<From>>;
+    return mapped<&plain_cast<Signless<To>, Source>>;
+  }
+}
+
+MapKernel find_cast(detail::Prim prim, DType result, DType operand) {
+  if (prim == detail::Prim::round_to_odd) return mapped<&scalar::lf_round_to_odd>;
+  if (operand == DType::float16) return mapped<&scalar::lf_widen_f16>;
+  if (operand == DType::bfloat16) return mapped<&scalar::lf_widen_bf16>;
+  if (result == DType::float16) return mapped<&scalar::lf_narrow_f16>;
+  if (result == DType::bfloat16) return mapped<&scalar::lf_narrow_bf16>;
+  return with_real_type(result, [operand]<class To>(To) {
+    return with_real_type(operand, []<class From>(From) { return cast_kernel<To, From>(); });
+  });
+}
+
+}  // namespace lanefold::cpu::HWY_NAMESPACE
+
+#if HWY_ONCE
+namespace lanefold::cpu {
+
+MapKernel find_cast_kernel(detail::Prim prim, DType result, DType operand) {
+  return LANEFOLD_FOR_ISA(find_cast)(prim, result, operand);
+}
+
+}  // namespace lanefold::cpu
+#endif

@@ -1,0 +1,201 @@
+#include "cpu/folder.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+#include "cpu/real_types.hpp"
+#include "cpu/terms.hpp"
+
+namespace lanefold::cpu {
+namespace {
+
+using detail::Prim;
+using Real = scalar::Ops<double>;
+
+/// Takes the squares again, scaled, if their sum shows that some may have left float64's range.
+scalar::lf_squares safe_squares(Source source, const Input* in, std::size_t n, double sum) {
+  const int band = sum > 0x1p800 ? 1 : sum < 0x1p-800 ? -1 : 0;
+  if (band == 0) return scalar::lf_squares_of(sum, 0);
+  const auto kernels = tally_kernels(DType::float64);
+  Tally tally{.factor = scalar::lf_squares_unit(-band)};
+  std::find_if(kernels.begin(), kernels.end(), [source](const TallyKernel& kernel) {
+    return kernel.source == source && kernel.measures == measure::scaled_squares;
+  })->run(in, n, tally);
+  return scalar::lf_squares_of(tally.squares, band);
+}
+
+/// Takes the moments again, about their mean, while the centre is far from it.
+scalar::lf_moments centred_moments(const TallyKernel& kernel, const Input* in, std::size_t n,
+                                   Tally tally) {
+  for (int tries = 0;; ++tries) {
+    const scalar::lf_moments moments{tally.count, tally.centre, tally.first, tally.second};
+    if (tries == 2 || !lf_moments_off_centre(moments)) return moments;
+    tally.centre += tally.first / tally.count;
+    if (!std::isfinite(tally.centre)) return moments;
+    kernel.run(in, n, tally);
+  }
+}
+
+void add_moments(scalar::lf_moments& state, const scalar::lf_moments& tile) {
+  if (state.centre != tile.centre) {
+    state = lf_moments_merge(state, tile);
+    return;
+  }
+  state.count += tile.count;
+  state.first += tile.first;
+  state.second += tile.second;
+}
+
+}  // namespace
+
+Folder::Folder(const detail::Pass& pass) : pass_(pass) {
+  std::vector<std::optional<Measured>> waiting;
+  for (const detail::Fold& fold : pass.folds) {
+    kernels_.push_back(find_fold_kernels(pass.body.code[fold.value].type));
+    waiting.push_back(recognise(pass.body, fold));
+    // Squares that need scaling come from float64 operands.
+    if (fold.kind == Prim::fold_squares && waiting.back()->terms.type != DType::float64) {
+      waiting.back()->terms = {Source::plain, DType::float64, {fold.value, fold.value}};
+    }
+  }
+  std::vector<bool> fed(waiting.size());
+  for (std::size_t fold = 0; fold < waiting.size(); ++fold) {
+    if (fed[fold]) continue;
+    for (const TallyKernel& kernel :
+         tally_kernels(waiting[fold] ? waiting[fold]->terms.type : DType::float64)) {
+      if (!waiting[fold] || kernel.source != waiting[fold]->terms.source) continue;
+      TallyStep step{&kernel, waiting[fold]->terms.operands, {}};
+      unsigned covered = 0;
+      for (std::size_t other = fold; other < waiting.size(); ++other) {
+        if (fed[other] || !waiting[other] || waiting[other]->terms != waiting[fold]->terms)
+          continue;
+        const unsigned measure = waiting[other]->measure & kernel.measures & ~covered;
+        if (measure != 0) step.uses.push_back({other, measure});
+        covered |= measure;
+      }
+      // A kernel pays if at most one of its measures is wasted, and that is not a relative error.
+      const unsigned wasted = kernel.measures & ~covered;
+      if ((covered & waiting[fold]->measure) == 0 || std::popcount(wasted) > 1 ||
+          (wasted & measure::relative) != 0 ||
+          (wasted == measure::squares && std::popcount(covered) == 4)) {
+        continue;
+      }
+      for (const Use& use : step.uses) fed[use.fold] = true;
+      inputs_.insert(inputs_.end(), step.operands.begin(), step.operands.end());
+      tallies_.push_back(std::move(step));
+      break;
+    }
+    if (fed[fold]) continue;
+    plain_folds_.push_back(fold);
+    inputs_.push_back(pass.folds[fold].value);
+  }
+}
+
+void Folder::start(FoldState* states) const {
+  for (const detail::Fold& fold : pass_.folds) {
+    FoldState& state = *states++;
+    switch (fold.kind) {
+      case Prim::fold_sum: state.sum = scalar::lf_sum_start(); break;
+      case Prim::fold_squares: state.squares = scalar::lf_squares_start(); break;
+      case Prim::fold_moments: state.moments = scalar::lf_moments_start(); break;
+      case Prim::fold_total: state.total = scalar::lf_total_start(); break;
+      default: state.extreme = scalar::lf_extreme_start();
+    }
+  }
+}
+
+void Folder::merge(FoldState* states, const FoldState* others) const {
+  for (const detail::Fold& fold : pass_.folds) {
+    FoldState& a = *states++;
+    const FoldState& b = *others++;
+    switch (fold.kind) {
+      case Prim::fold_sum: a.sum = lf_sum_merge(a.sum, b.sum); break;
+      case Prim::fold_squares: a.squares = lf_squares_merge(a.squares, b.squares); break;
+      case Prim::fold_moments: a.moments = lf_moments_merge(a.moments, b.moments); break;
+      case Prim::fold_total: a.total = lf_total_merge(a.total, b.total); break;
+      default: a.extreme = lf_extreme_merge(a.extreme, b.extreme);
+    }
+  }
+}
+
+void Folder::add_extreme(std::size_t fold, FoldState& state, std::uint64_t key, const Input* values,
+                         std::int64_t first, std::size_t n) const {
+  if (key <= state.extreme.key && state.extreme.index >= 0) return;
+  const detail::Fold& which = pass_.folds[fold];
+  const std::size_t at = which.indexed ? kernels_[fold].search(values[which.value], n, key,
+                                                               which.kind == Prim::fold_max)
+                                       : 0;
+  state.extreme = {key, first + static_cast<std::int64_t>(at)};
+}
+
+void Folder::add_tally(const TallyStep& step, FoldState* states, const Input* values,
+                       std::int64_t first, std::size_t n) const {
+  const std::array in{values[step.operands[0]], values[step.operands[1]]};
+  Tally tally;
+  for (const auto [fold, what] : step.uses) {
+    const FoldState& state = states[fold];
+    if (what == measure::moments && std::isfinite(state.moments.centre))
+      tally.centre = state.moments.centre;
+    if (what == measure::relative && state.extreme.index >= 0) {
+      tally.relative = Real::from_key(state.extreme.key, true);
+    }
+  }
+  step.kernel->run(in.data(), n, tally);
+  for (const auto [fold, what] : step.uses) {
+    FoldState& state = states[fold];
+    const Prim kind = pass_.folds[fold].kind;
+    if (kind == Prim::fold_sum) {
+      state.sum = lf_sum_add(state.sum, what == measure::sum       ? tally.sum
+                                        : what == measure::abs_sum ? tally.abs_sum
+                                                                   : tally.squares);
+    } else if (kind == Prim::fold_squares) {
+      state.squares = lf_squares_merge(
+          state.squares, safe_squares(step.kernel->source, in.data(), n, tally.squares));
+    } else if (kind == Prim::fold_moments) {
+      add_moments(state.moments, centred_moments(*step.kernel, in.data(), n, tally));
+    } else {
+      const double found = what == measure::min       ? tally.min
+                           : what == measure::max     ? tally.max
+                           : what == measure::abs_max ? tally.abs_max
+                                                      : tally.relative;
+      add_extreme(fold, state, Real::to_key(found, kind == Prim::fold_max), values, first, n);
+    }
+  }
+}
+
+void Folder::add(FoldState* states, const Input* values, std::int64_t first, std::size_t n) const {
+  for (const TallyStep& step : tallies_) add_tally(step, states, values, first, n);
+  for (const std::size_t fold : plain_folds_) {
+    const detail::Fold& which = pass_.folds[fold];
+    const FoldKernels& kernels = kernels_[fold];
+    if (which.kind == Prim::fold_total) {
+      states[fold].total =
+          lf_total_merge(states[fold].total, kernels.total(values[which.value], n));
+    } else {
+      const ExtremeKernel extreme = which.kind == Prim::fold_max ? kernels.max : kernels.min;
+      add_extreme(fold, states[fold], extreme(values[which.value], n), values, first, n);
+    }
+  }
+}
+
+void Folder::read(const FoldState* states, const detail::Instruction& instruction,
+                  void* out) const {
+  const FoldState& state = states[instruction.immediate];
+  const Prim kind = pass_.folds[instruction.immediate].kind;
+  const auto put = [out](const auto& value) { std::memcpy(out, &value, sizeof value); };
+  if (instruction.prim == Prim::position) return put(state.extreme.index);
+  if (instruction.prim == Prim::factor) return put(lf_squares_factor(state.squares));
+  switch (kind) {
+    case Prim::fold_sum: return put(lf_sum_value(state.sum));
+    case Prim::fold_squares: return put(lf_squares_value(state.squares));
+    case Prim::fold_moments: return put(lf_moments_value(state.moments));
+    case Prim::fold_total: return put(scalar::lf_wide(state.total.low, state.total.high));
+    default:
+      with_real_type(instruction.type, [&]<class T>(T) {
+        put(scalar::Ops<T>::from_key(state.extreme.key, kind == Prim::fold_max));
+      });
+  }
+}
+
+}  // namespace lanefold::cpu

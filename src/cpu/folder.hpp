@@ -1,0 +1,60 @@
+// The folds of a pass, tile by tile.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "cpu/fold_kernels.hpp"
+#include "cpu/tally_kernels.hpp"
+#include "plan/pass.hpp"
+
+namespace lanefold::cpu {
+
+union FoldState {
+  scalar::lf_sum sum;
+  scalar::lf_squares squares;
+  scalar::lf_moments moments;
+  scalar::lf_total total;
+  scalar::lf_extreme extreme;
+};
+
+/// States come as arrays with one element per fold of the pass.
+class Folder {
+ public:
+  explicit Folder(const detail::Pass& pass);
+
+  /// The instructions whose values `add` reads. It computes the rest of the terms itself.
+  [[nodiscard]] const std::vector<int>& inputs() const { return inputs_; }
+
+  void start(FoldState* states) const;
+  /// Adds the `n` elements from flat index `first`; `values` has a tile for each instruction.
+  void add(FoldState* states, const Input* values, std::int64_t first, std::size_t n) const;
+  void merge(FoldState* states, const FoldState* others) const;
+  /// Writes the value of an instruction that reads a fold.
+  void read(const FoldState* states, const detail::Instruction& instruction, void* out) const;
+
+ private:
+  /// A fold that a tally feeds.
+  struct Use {
+    std::size_t fold;
+    unsigned measure;
+  };
+  struct TallyStep {
+    const TallyKernel* kernel;
+    std::array<int, 2> operands;
+    std::vector<Use> uses;
+  };
+
+  void add_tally(const TallyStep& step, FoldState* states, const Input* values, std::int64_t first,
+                 std::size_t n) const;
+  void add_extreme(std::size_t fold, FoldState& state, std::uint64_t key, const Input* values,
+                   std::int64_t first, std::size_t n) const;
+
+  const detail::Pass& pass_;
+  std::vector<FoldKernels> kernels_;  ///< of each fold
+  std::vector<TallyStep> tallies_;
+  std::vector<std::size_t> plain_folds_;  ///< those that no tally feeds
+  std::vector<int> inputs_;
+};
+
+}  // namespace lanefold::cpu

@@ -1,0 +1,214 @@
+#include "cpu/tally_kernels.hpp"
+
+#include <array>
+#include <bit>
+#include <cmath>
+#include <limits>
+
+#include "cpu/isa.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "cpu/tally_kernels.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace lanefold::cpu::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+using D = hn::ScalableTag<double>;
+using V = hn::Vec<D>;
+constexpr std::size_t lanes = hn::MaxLanes(D());
+constexpr double infinity = std::numeric_limits<double>::infinity();
+
+HWY_INLINE V load(const double* x) { return hn::LoadU(D(), x); }
+HWY_INLINE V load(const float* x) {
+  return hn::PromoteTo(D(), hn::LoadU(hn::Rebind<float, D>(), x));
+}
+HWY_INLINE V load(const std::uint8_t* x) {
+  const auto bytes = hn::LoadU(hn::Rebind<std::uint8_t, D>(), x);
+  return hn::PromoteTo(D(), hn::PromoteTo(hn::Rebind<std::int32_t, D>(), bytes));
+}
+
+/// One vector of accumulators for each measure; those not asked for compile to nothing.
+template <Source From, unsigned Measures>
+struct Lanes {
+  static constexpr bool has(unsigned wanted) { return (Measures & wanted) != 0; }
+  /// A sum of terms that are never negative is NaN only if a term is, and then stands witness.
+  static constexpr bool witnessed = has(measure::abs_sum | measure::moments);
+
+  HWY_INLINE explicit Lanes(const Tally& tally)
+      : factor(hn::Set(D(), tally.factor)),
+        centre(hn::Set(D(), tally.centre)),
+        bar(hn::Set(D(), tally.relative)),
+        min(hn::Set(D(), infinity)),
+        max(hn::Set(D(), -infinity)) {
+    sum = abs_sum = squares = abs_max = count = first = second = relative = nan = hn::Zero(D());
+  }
+
+  /// In a `Partial` vector, only the lanes of `valid` count.
+  template <bool Partial>
+  HWY_INLINE void add(V a, V b, hn::Mask<D> valid) {
+    if constexpr (Partial) {
+      a = hn::IfThenElseZero(valid, a);
+      b = hn::IfThenElseZero(valid, b);
+    }
+    const V term = From == Source::difference ? hn::Sub(a, b) : a;
+    V size = hn::Abs(term);
+    if constexpr (has(measure::sum))
+      sum = From == Source::product ? hn::MulAdd(a, b, sum) : hn::Add(sum, term);
+    if constexpr (has(measure::abs_sum)) abs_sum = hn::Add(abs_sum, size);
+    if constexpr (has(measure::squares | measure::scaled_squares)) {
+      const V scaled = has(measure::squares) ? term : hn::Mul(term, factor);
+      squares = hn::MulAdd(scaled, scaled, squares);
+    }
+    if constexpr (has(measure::min))
+      min = hn::Min(min, Partial ? hn::IfThenElse(valid, term, min) : term);
+    if constexpr (has(measure::max))
+      max = hn::Max(max, Partial ? hn::IfThenElse(valid, term, max) : term);
+    if constexpr (has(measure::abs_max)) abs_max = hn::Max(abs_max, size);
+    if constexpr (has(measure::moments)) {
+      V offset = hn::Sub(term, centre);
+      if constexpr (Partial) offset = hn::IfThenElseZero(valid, offset);
+      if constexpr (From == Source::masked) {
+        offset = hn::Mul(offset, b);
+        count = hn::Add(count, b);
+      }
+      first = hn::Add(first, offset);
+      second = hn::MulAdd(offset, offset, second);
+    }
+    if constexpr (has(measure::relative)) {
+      const V larger = hn::Max(hn::Abs(a), hn::Abs(b));
+      // In company, only find out whether any ratio passes the bar: that takes no division.
+      size = witnessed ? hn::NegMulAdd(bar, larger, size)
+                       : hn::Div(size, hn::Max(larger, hn::Set(D(), 0x1p-200)));
+      relative = hn::Max(relative, size);
+    }
+    if constexpr (has(measure::abs_max | measure::relative) && !witnessed) nan = hn::Add(nan, size);
+  }
+
+  HWY_INLINE void merge(const Lanes& other) {
+    sum = hn::Add(sum, other.sum);
+    abs_sum = hn::Add(abs_sum, other.abs_sum);
+    squares = hn::Add(squares, other.squares);
+    min = hn::Min(min, other.min);
+    max = hn::Max(max, other.max);
+    abs_max = hn::Max(abs_max, other.abs_max);
+    count = hn::Add(count, other.count);
+    first = hn::Add(first, other.first);
+    second = hn::Add(second, other.second);
+    relative = hn::Max(relative, other.relative);
+    nan = hn::Add(nan, other.nan);
+  }
+
+  V factor, centre, bar, min, max, sum, abs_sum, squares, abs_max, count, first, second, relative,
+      nan;
+};
+
+HWY_INLINE double sum_of(V x) { return hn::GetLane(hn::SumOfLanes(D(), x)); }
+HWY_INLINE double max_of(V x) { return hn::GetLane(hn::MaxOfLanes(D(), x)); }
+
+template <class T, Source From, unsigned Measures>
+void run_tally(const Input* in, std::size_t n, Tally& tally) {
+  using Sums = Lanes<From, Measures>;
+  using B = std::conditional_t<From == Source::masked, std::uint8_t, T>;
+  // One measure alone needs more chains to hide the adder's latency.
+  constexpr std::size_t chains = std::has_single_bit(Measures) ? 4 : 2;
+  const Input a = in[0];
+  const Input b = in[From == Source::plain ? 0 : 1];
+  const auto all = hn::FirstN(D(), lanes);
+  Sums s0(tally), s1(tally), s2(tally), s3(tally);
+  std::size_t i = 0;
+  for (; i + 4 * lanes <= n; i += 4 * lanes) {
+    const T* x = a.fetch<T, 4 * lanes>(i);
+    const B* y = From == Source::plain ? b.at<B>(i) : b.fetch<B, 4 * lanes>(i);
+    s0.template add<false>(load(x), load(y), all);
+    s1.template add<false>(load(x + lanes), load(y + lanes), all);
+    (chains > 2 ? s2 : s0).template add<false>(load(x + 2 * lanes), load(y + 2 * lanes), all);
+    (chains > 2 ? s3 : s1).template add<false>(load(x + 3 * lanes), load(y + 3 * lanes), all);
+  }
+  for (; i < n; i += lanes) {
+    s0.template add<true>(load(a.at<T>(i)), load(b.at<B>(i)), hn::FirstN(D(), n - i));
+  }
+  s0.merge(s1);
+  if constexpr (chains > 2) {
+    s2.merge(s3);
+    s0.merge(s2);
+  }
+
+  if constexpr (Sums::has(measure::sum)) tally.sum = sum_of(s0.sum);
+  if constexpr (Sums::has(measure::abs_sum)) tally.abs_sum = sum_of(s0.abs_sum);
+  if constexpr (Sums::has(measure::squares | measure::scaled_squares))
+    tally.squares = sum_of(s0.squares);
+  if constexpr (Sums::has(measure::moments)) {
+    tally.count = From == Source::masked ? sum_of(s0.count) : static_cast<double>(n);
+    tally.first = sum_of(s0.first);
+    tally.second = sum_of(s0.second);
+  }
+  if constexpr (!Sums::has(measure::min | measure::max | measure::abs_max | measure::relative))
+    return;
+
+  const double witness = Sums::has(measure::abs_sum)   ? tally.abs_sum
+                         : Sums::has(measure::moments) ? tally.second
+                                                       : sum_of(s0.nan);
+  const bool nan = std::isnan(witness);
+  if constexpr (Sums::has(measure::min))
+    tally.min = nan ? witness : hn::GetLane(hn::MinOfLanes(D(), s0.min));
+  if constexpr (Sums::has(measure::max)) tally.max = nan ? witness : max_of(s0.max);
+  if constexpr (Sums::has(measure::abs_max)) tally.abs_max = nan ? witness : max_of(s0.abs_max);
+  if constexpr (Measures == measure::relative) {
+    const double found = nan ? witness : max_of(s0.relative);
+    if (found > tally.relative || nan) tally.relative = found;
+  } else if constexpr (Sums::has(measure::relative)) {
+    // The test is exact only with a fused multiply-add, and only for finite terms.
+    if (!HWY_NATIVE_FMA || !(witness < infinity) || max_of(s0.relative) > 0) {
+      run_tally<T, From, measure::relative>(in, n, tally);
+    }
+  }
+}
+
+template <class T, Source From, unsigned Measures>
+constexpr TallyKernel kernel{From, Measures, run_tally<T, From, Measures>};
+
+constexpr unsigned spread = measure::sum | measure::min | measure::max | measure::moments;
+constexpr unsigned errors = measure::abs_sum | measure::squares | measure::abs_max;
+
+template <class T, class... More>
+constexpr auto kernels_and(More... more) {
+  return std::array{more...,
+                    kernel<T, Source::plain, spread | measure::squares>,
+                    kernel<T, Source::plain, spread>,
+                    kernel<T, Source::difference, errors>,
+                    kernel<T, Source::plain, measure::sum>,
+                    kernel<T, Source::plain, measure::abs_sum>,
+                    kernel<T, Source::plain, measure::squares>,
+                    kernel<T, Source::plain, measure::abs_max>,
+                    kernel<T, Source::plain, measure::moments>,
+                    kernel<T, Source::masked, measure::moments>,
+                    kernel<T, Source::product, measure::sum>,
+                    kernel<T, Source::difference, measure::abs_sum>,
+                    kernel<T, Source::difference, measure::squares>,
+                    kernel<T, Source::difference, measure::abs_max>};
+}
+
+std::span<const TallyKernel> tallies(DType type) {
+  static constexpr auto single =
+      kernels_and<float>(kernel<float, Source::difference, errors | measure::relative>,
+                         kernel<float, Source::difference, measure::relative>);
+  static constexpr auto twice =
+      kernels_and<double>(kernel<double, Source::plain, measure::scaled_squares>,
+                          kernel<double, Source::difference, measure::scaled_squares>);
+  if (type == DType::float32) return single;
+  return twice;
+}
+
+}  // namespace lanefold::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace lanefold::cpu {
+
+std::span<const TallyKernel> tally_kernels(DType type) { return LANEFOLD_FOR_ISA(tallies)(type); }
+
+}  // namespace lanefold::cpu
+#endif

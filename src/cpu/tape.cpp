@@ -1,0 +1,209 @@
+#include "cpu/tape.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <map>
+#include <utility>
+
+#include "cpu/map_kernels.hpp"
+#include "plan/axes.hpp"
+
+namespace lanefold::cpu {
+namespace {
+
+using detail::Instruction;
+using detail::Prim;
+
+/// The tiles of a step's operands and results should fit in this much of the first-level cache.
+constexpr std::size_t cache_bytes = 24 << 10;
+constexpr std::size_t shortest_tile = 256;
+constexpr std::size_t varies = ~std::size_t{0};
+
+/// A thread's memory starts with the current tile of each instruction.
+Input* values_in(std::byte* memory) { return reinterpret_cast<Input*>(memory); }
+
+bool reads_operand(const Instruction& instruction) {
+  return instruction.prim == Prim::array || instruction.prim == Prim::iota;
+}
+
+void apply(MapKernel kernel, const Instruction& instruction, const Input* values, void* out,
+           std::size_t n) {
+  std::array<Input, 3> in;  // NOLINT(*-member-init): a kernel reads only its own operands
+  for (std::size_t i = 0; i < 3 && instruction.args[i] >= 0; ++i)
+    in[i] = values[instruction.args[i]];
+  kernel(out, in.data(), n);
+}
+
+}  // namespace
+
+Tape::Tape(const detail::Pass& pass, const Shape& shape, const Folder& folder, const Pace& pace)
+    : pass_(pass),
+      stage_(shape.rank() == 0 ? pass.epilogue : pass.body),
+      folder_(folder),
+      is_epilogue_(shape.rank() == 0),
+      pace_(pace) {
+  for (const detail::Operand& operand : stage_.operands) accesses_.emplace_back(shape, operand);
+  if (!is_epilogue_) kept_ = folder.inputs();
+  for (const detail::Store& store : stage_.stores) {
+    std::copy_if(store.values.begin(), store.values.end(), std::back_inserter(kept_),
+                 [](int value) { return value >= 0; });
+  }
+  choose_steps();
+  assign_homes(pace);
+}
+
+void Tape::choose_steps() {
+  const std::vector<Instruction>& code = stage_.code;
+  std::vector<bool> needed(code.size());
+  for (const int value : kept_) needed[value] = true;
+  for (std::size_t value = code.size(); value-- > 0;) {
+    for (std::size_t i = 0; needed[value] && i < code[value].arity(); ++i)
+      needed[code[value].args[i]] = true;
+  }
+
+  std::vector<bool> varying(code.size());
+  for (int value = 0; value < static_cast<int>(code.size()); ++value) {
+    if (!needed[value]) continue;
+    const Instruction& instruction = code[value];
+    Step step{&instruction, value};
+    step.fill = find_move_kernels(itemsize(instruction.type)).move;
+    if (instruction.arity() > 0) {
+      step.kernel =
+          find_map_kernel(instruction.prim, instruction.type, code[instruction.args[0]].type);
+    }
+    varying[value] =
+        reads_operand(instruction) && !is_uniform(stage_.operands[instruction.immediate]);
+    for (std::size_t i = 0; i < instruction.arity(); ++i) {
+      if (varying[instruction.args[i]]) varying[value] = true;
+    }
+    (varying[value] ? varying_ : uniform_).push_back(step);
+  }
+
+  // In place, nothing may be written while a later step could still read it through a pointer.
+  const bool alone = stage_.stores.size() == 1 && pass_.folds.empty();
+  for (Step& step : varying_) {
+    for (int store = 0; store < static_cast<int>(stage_.stores.size()); ++store) {
+      const std::array<int, 2>& values = stage_.stores[store].values;
+      if (values[0] != step.value && values[1] != step.value) continue;
+      step.may_borrow = !pass_.in_place;
+      if (step.kernel != nullptr && !pace_.past_cache && (!pass_.in_place || alone))
+        step.store = store;
+    }
+  }
+}
+
+void Tape::assign_homes(const Pace& pace) {
+  std::vector<int> last_use(stage_.code.size(), -1);
+  for (const Step& step : varying_) {
+    for (std::size_t i = 0; i < step.instruction->arity(); ++i)
+      last_use[step.instruction->args[i]] = step.value;
+  }
+  for (const int value : kept_) last_use[value] = -1;
+
+  // Homes are first counted in bytes per element. One is reused only for elements of the same size,
+  // so a kernel may overwrite its own operand.
+  std::size_t width = 0;
+  std::multimap<std::size_t, std::size_t> spare;
+  std::map<int, std::size_t> home_of;
+  for (Step& step : varying_) {
+    for (const int arg : step.instruction->args) {
+      if (arg < 0 || last_use[arg] != step.value) continue;
+      if (const auto own = home_of.extract(arg))
+        spare.emplace(itemsize(stage_.code[arg].type), own.mapped());
+    }
+    const std::size_t bytes = itemsize(step.instruction->type);
+    const auto reused = spare.extract(bytes);
+    step.home = home_of[step.value] =
+        reused ? reused.mapped() : std::exchange(width, width + bytes);
+  }
+  tile_ = pace.longest_tile;
+  while (tile_ > shortest_tile && tile_ * width > cache_bytes) tile_ /= 2;
+
+  memory_bytes_ = detail::round_up(stage_.code.size() * sizeof(Input), 64);
+  for (Step& step : varying_) step.home = memory_bytes_ + step.home * tile_;
+  memory_bytes_ += width * tile_;
+  for (Step& step : uniform_) {
+    step.home = memory_bytes_;
+    // A uniform value that is stored is spread over a whole tile.
+    memory_bytes_ += itemsize(step.instruction->type) * (is_epilogue_ ? tile_padding : tile_);
+  }
+}
+
+void Tape::begin(std::byte* memory, const detail::Arguments& arguments,
+                 const FoldState* states) const {
+  Input* values = values_in(memory);
+  for (const Step& step : uniform_) {
+    const Instruction& instruction = *step.instruction;
+    std::byte* home = memory + step.home;
+    if (step.kernel != nullptr) {
+      apply(step.kernel, instruction, values, home, 1);
+    } else if (instruction.prim == Prim::array) {
+      const Access& access = accesses_[instruction.immediate];
+      access.gather(arguments.address(access.operand()), instruction.part, 0, 1, home);
+    } else if (is_fold_result(instruction.prim)) {
+      folder_.read(states, instruction, home);
+    } else {
+      const std::uint64_t bits = instruction.prim == Prim::constant
+                                     ? arguments.scalars[instruction.immediate]
+                                 : instruction.prim == Prim::literal ? instruction.immediate
+                                                                     : 0;
+      std::memcpy(home, &bits, sizeof bits);
+    }
+    values[step.value] = {home, 0, 0};
+    if (is_epilogue_) continue;
+    const bool kept = std::find(kept_.begin(), kept_.end(), step.value) != kept_.end();
+    step.fill(home + itemsize(instruction.type), 1, home, 0, (kept ? tile_ : tile_padding) - 1);
+  }
+}
+
+void Tape::load(const Step& step, std::byte* memory, const detail::Arguments& arguments,
+                std::int64_t first, std::size_t n) const {
+  const Instruction& instruction = *step.instruction;
+  const Access& access = accesses_[instruction.immediate];
+  std::byte* base = arguments.address(access.operand());
+  std::byte* home = memory + step.home;
+  Input& value = values_in(memory)[step.value];
+  if (instruction.lagging) --first;
+  if (instruction.prim == Prim::array && step.may_borrow && first >= 0 && n % tile_padding == 0) {
+    value = {access.direct(base, first, n), varies, pace_.ahead};
+    if (value.data != nullptr) return;
+  }
+  value = {home, varies, 0};
+  const auto take = [&](std::int64_t from, std::size_t count, std::byte* to) {
+    if (instruction.prim == Prim::iota) return access.offsets(from, count, to);
+    access.gather(base, instruction.part, from, count, to);
+  };
+  if (first >= 0) return take(first, n, home);
+  take(0, 1, home);
+  if (n > 1) take(0, n - 1, home + itemsize(instruction.type));
+}
+
+void Tape::run(std::byte* memory, const detail::Arguments& arguments, FoldState* states,
+               std::int64_t first, std::size_t n) const {
+  Input* values = values_in(memory);
+  for (const Step& step : varying_) {
+    if (step.kernel == nullptr) {
+      load(step, memory, arguments, first, n);
+      continue;
+    }
+    std::byte* out = nullptr;
+    if (step.store >= 0 && n % tile_padding == 0) {
+      const Access& access = accesses_[stage_.stores[step.store].operand];
+      out = access.direct(arguments.address(access.operand()), first, n);
+    }
+    if (out == nullptr) out = memory + step.home;
+    apply(step.kernel, *step.instruction, values, out, n);
+    values[step.value] = {out, varies, 0};
+  }
+  if (!is_epilogue_) folder_.add(states, values, first, n);
+  for (const detail::Store& store : stage_.stores) {
+    const Access& access = accesses_[store.operand];
+    std::byte* base = arguments.address(access.operand());
+    const void* re = values[store.values[0]].data;
+    if (re == access.direct(base, first, n)) continue;
+    access.scatter(base, first, n, re, store.values[1] < 0 ? nullptr : values[store.values[1]].data,
+                   pace_.past_cache);
+  }
+}
+
+}  // namespace lanefold::cpu

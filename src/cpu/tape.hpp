@@ -1,0 +1,67 @@
+// A stage as a list of precompiled kernels, applied to one tile at a time.
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "cpu/access.hpp"
+#include "cpu/folder.hpp"
+#include "cpu/kernel.hpp"
+#include "plan/pass.hpp"
+
+namespace lanefold::cpu {
+
+/// How a pass moves through memory.
+struct Pace {
+  std::size_t longest_tile;  ///< elements
+  std::size_t ahead;         ///< bytes to prefetch ahead
+  bool past_cache;           ///< whether stores bypass the cache
+};
+
+class Tape {
+ public:
+  /// The stage of `pass` that runs over `shape`: its body, or with rank 0 its epilogue.
+  Tape(const detail::Pass& pass, const Shape& shape, const Folder& folder, const Pace& pace);
+
+  /// Elements per tile: a multiple of `tile_padding`, and few enough to stay in the nearest cache.
+  [[nodiscard]] std::size_t tile() const { return tile_; }
+  /// Bytes that a thread must give it to work in, aligned to 64.
+  [[nodiscard]] std::size_t memory_bytes() const { return memory_bytes_; }
+
+  /// Computes what is the same for every element. `states` are the finished folds, for an epilogue.
+  void begin(std::byte* memory, const detail::Arguments& arguments, const FoldState* states) const;
+  /// Computes, folds into `states` and stores the `n` elements from flat index `first`.
+  void run(std::byte* memory, const detail::Arguments& arguments, FoldState* states,
+           std::int64_t first, std::size_t n) const;
+
+ private:
+  struct Step {
+    const detail::Instruction* instruction;
+    int value;
+    MapKernel kernel = nullptr;  ///< null for a leaf or a fold's result
+    MoveKernel fill = nullptr;
+    std::size_t home = 0;    ///< offset in the thread's memory
+    int store = -1;          ///< a store whose memory the kernel may write directly
+    bool may_borrow = true;  ///< of a load: whether it may point into the array
+  };
+
+  void choose_steps();
+  void assign_homes(const Pace& pace);
+  void load(const Step& step, std::byte* memory, const detail::Arguments& arguments,
+            std::int64_t first, std::size_t n) const;
+
+  const detail::Pass& pass_;
+  const detail::Stage& stage_;
+  const Folder& folder_;
+  bool is_epilogue_;
+  Pace pace_;
+  std::vector<Access> accesses_;  ///< of each operand
+  std::vector<Step> uniform_;
+  std::vector<Step> varying_;
+  std::vector<int> kept_;  ///< values that folds and stores read
+  std::size_t tile_ = 0;
+  std::size_t memory_bytes_ = 0;
+};
+
+}  // namespace lanefold::cpu

@@ -1,0 +1,28 @@
+// Recognises the folds that a tally kernel can feed.
+#pragma once
+
+#include <array>
+#include <optional>
+
+#include "cpu/tally_kernels.hpp"
+#include "plan/pass.hpp"
+
+namespace lanefold::cpu {
+
+struct Terms {
+  Source source;
+  DType type;                   ///< of the operands
+  std::array<int, 2> operands;  ///< instructions; a plain source has the same one twice
+
+  friend bool operator==(const Terms&, const Terms&) = default;
+};
+
+struct Measured {
+  Terms terms;
+  unsigned measure;
+};
+
+/// Nothing for folds of integers.
+std::optional<Measured> recognise(const detail::Stage& body, const detail::Fold& fold);
+
+}  // namespace lanefold::cpu

@@ -1,0 +1,122 @@
+#include "cpu/threads.hpp"
+
+#include <pthread.h>
+#include <sched.h>
+
+#include <atomic>
+#include <charconv>
+#include <chrono>
+#include <condition_variable>
+#include <cstdlib>
+#include <mutex>
+#include <system_error>
+#include <thread>
+
+#include "core/fail.hpp"
+
+namespace lanefold::cpu {
+namespace {
+
+constexpr int max_threads = 4096;
+
+/// Waits a moment for `ready`. Waking a sleeper takes about as long, and calls often come in runs.
+template <class Test>
+void linger(const Test& ready) {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::microseconds(100);
+  while (!ready() && std::chrono::steady_clock::now() < deadline) std::this_thread::yield();
+}
+
+class Pool {
+ public:
+  void run(std::size_t helpers, void (*work)(void*), void* context) {
+    const std::unique_lock turn(turn_, std::try_to_lock);
+    if (!turn) return work(context);
+    grow(helpers);
+    {
+      const std::lock_guard lock(mutex_);
+      work_ = work;
+      context_ = context;
+      seats_ = helpers;
+    }
+    called_.notify_all();
+    work(context);
+    seats_ = 0;
+    linger([this] { return working_ == 0; });
+    std::unique_lock lock(mutex_);
+    finished_.wait(lock, [this] { return working_ == 0; });
+  }
+
+ private:
+  void grow(std::size_t wanted) {
+    try {
+      for (; started_ < wanted; ++started_) std::thread([this] { serve(); }).detach();
+    } catch (const std::system_error&) {
+      // The results do not depend on how many threads there are.
+    }
+  }
+
+  [[noreturn]] void serve() {
+    for (;;) {
+      linger([this] { return seats_ > 0; });
+      std::unique_lock lock(mutex_);
+      called_.wait(lock, [this] {
+        std::size_t free = seats_;
+        return free > 0 && seats_.compare_exchange_strong(free, free - 1);
+      });
+      ++working_;
+      lock.unlock();
+      work_(context_);
+      lock.lock();
+      seats_ = 0;  // there is no work left
+      if (--working_ == 0) finished_.notify_one();
+    }
+  }
+
+  std::mutex turn_;  ///< held by the one caller that has the helpers
+  std::size_t started_ = 0;
+
+  std::mutex mutex_;
+  std::condition_variable called_;
+  std::condition_variable finished_;
+  void (*work_)(void*) = nullptr;
+  void* context_ = nullptr;
+  std::atomic<std::size_t> seats_ = 0;
+  std::atomic<std::size_t> working_ = 0;
+};
+
+// Never destroyed, as its threads never end. A forked child has none of them, and starts afresh.
+Pool* pool = [] {
+  pthread_atfork(nullptr, nullptr, [] { pool = new Pool; });
+  return new Pool;
+}();
+
+int choose_thread_count() {
+  const char* setting = std::getenv("LANEFOLD_THREADS");
+  if (setting == nullptr || *setting == '\0') {
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
+    return static_cast<int>(std::thread::hardware_concurrency());
+  }
+  const std::string_view text(setting);
+  int count = 0;
+  if (std::from_chars(text.begin(), text.end(), count).ptr != text.end() || count < 1 ||
+      count > max_threads) {
+    detail::fail(ErrorCode::invalid_argument, "LANEFOLD_THREADS is \"", text,
+                 "\"; use a whole number from 1 to ", max_threads);
+  }
+  return count;
+}
+
+}  // namespace
+
+int thread_count() {
+  static const int count = choose_thread_count();
+  return count;
+}
+
+void share_work(std::size_t helpers, void (*work)(void*), void* context) {
+  if (helpers == 0) return work(context);
+  pool->run(helpers, work, context);
+}
+
+}  // namespace lanefold::cpu

@@ -1,0 +1,133 @@
+#include "cuda/gpu.hpp"
+
+#include "core/counters.hpp"
+#include "core/fail.hpp"
+#include "cuda/backend.hpp"
+#include "cuda/pass_kernel.hpp"
+#include "cuda/queue.hpp"
+#include "gpu/disk_cache.hpp"
+
+namespace lanefold::cuda {
+namespace {
+
+using detail::join;
+using detail::Memory;
+
+enum class Attribute {
+  multiprocessors = 16,
+  capability_major = 75,
+  capability_minor = 76,
+  pageable_memory_access = 88,
+};
+constexpr int memory_type_attribute = 2;
+constexpr unsigned portable_and_mapped = 0x1 | 0x2;
+
+int attribute(int device, Attribute which) {
+  int value = 0;
+  check(driver().cuDeviceGetAttribute(&value, static_cast<int>(which), device),
+        "asking about a device");
+  return value;
+}
+
+}  // namespace
+
+Gpu::Gpu(int index, const Compiler& compiler) : compiler_(compiler), index_(index) {
+  name = join("cuda:", index);
+  check(driver().cuDeviceGet(&device_, index), "finding a device");
+  check(driver().cuDeviceTotalMem(&memory_bytes_, device_), "asking about a device");
+  capability_ = 10 * attribute(device_, Attribute::capability_major) +
+                attribute(device_, Attribute::capability_minor);
+  multiprocessors_ = attribute(device_, Attribute::multiprocessors);
+  reads_pageable_ = attribute(device_, Attribute::pageable_memory_access) != 0;
+}
+
+std::string Gpu::description() const {
+  std::array<char, 256> model{};
+  check(driver().cuDeviceGetName(model.data(), model.size() - 1, device_), "asking about a device");
+  return join(model.data(), ", ", memory_bytes_ >> 20, " MiB, compute capability ",
+              capability_ / 10, ".", capability_ % 10);
+}
+
+Handle Gpu::context() const {
+  const Driver& api = driver();
+  if (context_ != nullptr) return context_;
+  // The context is never released, so threads that race here just hold it twice.
+  Handle context = nullptr;
+  check(api.cuDevicePrimaryCtxRetain(&context, device_), "starting the device");
+  return context_ = context;
+}
+
+bool Gpu::is_pageable(const void* address) const {
+  unsigned type = 0;
+  return ContextScope(context())->cuPointerGetAttribute(&type, memory_type_attribute, address) != 0;
+}
+
+bool Gpu::can_address(const void* address) const {
+  return reads_pageable_ || !is_pageable(address);
+}
+
+void* Gpu::allocate(std::size_t bytes, Memory memory) {
+  const ContextScope api(context());
+  void* address = nullptr;
+  const Status status = memory == Memory::device
+                            ? api->cuMemAlloc(&address, bytes)
+                            : api->cuMemHostAlloc(&address, bytes, portable_and_mapped);
+  if (status == out_of_memory) return nullptr;
+  check(status, "allocating memory");
+  return address;
+}
+
+void Gpu::deallocate(void* address, Memory memory) noexcept {
+  try {
+    const ContextScope api(context());
+    detail::count(detail::Counter::waits);
+    api->cuCtxSynchronize();
+    (memory == Memory::device ? api->cuMemFree : api->cuMemFreeHost)(address);
+  } catch (const Error&) {
+    // After a fork, or once the driver has shut down, the memory is not this process's to free.
+  }
+}
+
+std::unique_ptr<detail::Queue> Gpu::create_queue() { return std::make_unique<StreamQueue>(*this); }
+
+std::unique_ptr<detail::Queue> Gpu::adopt_queue(void* native) {
+  return std::make_unique<StreamQueue>(*this, native);
+}
+
+std::unique_ptr<detail::Kernel> Gpu::prepare(const detail::Pass& pass) {
+  return make_pass_kernel(*this, pass);
+}
+
+Handle Gpu::function(const std::string& source) {
+  const ContextScope api(context());
+  std::unique_lock all(mutex_);
+  Loaded& loaded = kernels_[source];
+  all.unlock();
+  const std::lock_guard one(loaded.mutex);
+  if (loaded.function != nullptr) return loaded.function;
+
+  const gpu::DiskCache disk(gpu::DiskCache::default_folder());
+  const std::string key = compiler_.identity(capability_) + source;
+  std::optional<std::string> code = disk.find(key);
+  if (!code) disk.store(key, code.emplace(compiler_.compile(source, capability_)));
+  Handle module = nullptr;
+  check(api->cuModuleLoadData(&module, code->c_str()), "loading a kernel");
+  check(api->cuModuleGetFunction(&loaded.function, module, gpu::kernel_name), "loading a kernel");
+  return loaded.function;
+}
+
+std::vector<detail::Backend*> devices() {
+  const Driver& api = driver();
+  static const auto* const all = [&api] {
+    int count = 0;
+    check(api.cuDeviceGetCount(&count), "counting the devices");
+    if (count == 0) detail::fail(ErrorCode::unavailable, "NVIDIA's driver sees no GPU");
+    const auto* compiler = new Compiler(api.version / 1000);
+    auto* found = new std::vector<detail::Backend*>;
+    for (int index = 0; index < count; ++index) found->push_back(new Gpu(index, *compiler));
+    return found;
+  }();
+  return *all;
+}
+
+}  // namespace lanefold::cuda

@@ -1,0 +1,61 @@
+// Merges the threads' fold states in a fixed order, within one launch.
+
+enum { lf_state_words = sizeof(lf_states) / sizeof(u64), lf_warps = LF_THREADS / 32 };
+
+union lf_state_bits {
+  lf_states states;
+  u64 word[lf_state_words];
+};
+
+// Leaves the merge of the warp's first `lanes` states in its first lane.
+LF_FN void lf_merge_warp(lf_state_bits* own, int lanes) {
+#pragma unroll 1
+  for (int distance = lanes / 2; distance > 0; distance /= 2) {
+    lf_state_bits other;
+#pragma unroll
+    for (int k = 0; k < lf_state_words; ++k)
+      other.word[k] = __shfl_down_sync(~0u, own->word[k], distance);
+    own->states = lf_merge(own->states, other.states);
+  }
+}
+
+// True for one thread, whose `states` are then those of the whole grid. Each group leaves its own
+// in the scratch and takes a ticket; the one with the last ticket merges them. The ticket counter
+// starts at 0 and ends at 0.
+LF_FN bool lf_merge_grid(const lf_arguments* a, lf_states* states) {
+  __shared__ lf_state_bits of_warp[lf_warps];
+  __shared__ bool is_last;
+  u64* of_group = (u64*)LF_ADDRESS(LF_SCRATCH_WORD);
+  lf_state_bits own;
+  own.states = *states;
+#pragma unroll 1
+  for (bool final = LF_GROUPS == 1;; final = true) {
+    lf_merge_warp(&own, 32);
+    if (LF_THREAD % 32 == 0) of_warp[LF_THREAD / 32] = own;
+    __syncthreads();
+    if (LF_THREAD < 32) {
+      own = of_warp[LF_THREAD % lf_warps];
+      lf_merge_warp(&own, lf_warps);
+    }
+    if (final) break;
+
+    if (LF_THREAD == 0) {
+#pragma unroll
+      for (int k = 0; k < lf_state_words; ++k) of_group[k * LF_GROUPS + LF_GROUP] = own.word[k];
+      __threadfence();
+      is_last = atomicInc((u32*)LF_ADDRESS(LF_TICKET_WORD), LF_GROUPS - 1) == LF_GROUPS - 1;
+      __threadfence();
+    }
+    __syncthreads();
+    if (!is_last) return false;
+    // A grid has no more groups than a group has threads.
+    own.states = lf_start();
+    if (LF_THREAD < LF_GROUPS) {
+#pragma unroll
+      for (int k = 0; k < lf_state_words; ++k)
+        own.word[k] = __ldcg(&of_group[k * LF_GROUPS + LF_THREAD]);
+    }
+  }
+  *states = own.states;
+  return LF_THREAD == 0;
+}

@@ -1,0 +1,29 @@
+// A pass as kernel source. Only the fused expression and its glue are generated; the rest is the
+// files in kernels/, core/scalar/ and fold/.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "gpu/geometry.hpp"
+#include "gpu/parameters.hpp"
+
+namespace lanefold::gpu {
+
+/// What a kernel language supplies, as paths of embedded files.
+struct Dialect {
+  std::string_view prelude;
+  std::string_view merge;  ///< defines lf_merge_grid
+};
+
+/// For each operand of the body, whether it moves as whole vectors.
+using Alignment = std::vector<bool>;
+
+inline constexpr const char* kernel_name = "lanefold_pass";
+
+std::string generate(const detail::Pass& pass, const Geometry& geometry,
+                     const Parameters& parameters, const Alignment& aligned,
+                     const Dialect& dialect);
+
+}  // namespace lanefold::gpu

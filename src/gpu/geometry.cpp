@@ -1,0 +1,105 @@
+#include "gpu/geometry.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "fold/host.hpp"
+#include "plan/axes.hpp"
+
+namespace lanefold::gpu {
+namespace {
+
+using detail::Operand;
+using detail::Pass;
+using detail::Prim;
+
+// Measured on an H200; docs/performance.md has the figures.
+constexpr int vector_bytes = 16;
+constexpr int map_threads = 256;
+constexpr int fold_threads = 512;
+constexpr int bytes_in_flight = 128;  ///< per thread of a fold
+/// Instructions, over all of a thread's elements, past which unrolling only slows the compiler.
+constexpr int unrolled_work = 1536;
+/// Above this many live 32-bit registers, a fold gets one group per multiprocessor rather than two.
+constexpr int crowded_registers = 60;
+
+int work_per_element(const Pass& pass) {
+  int work = 3 * static_cast<int>(pass.folds.size());
+  for (const detail::Instruction& instruction : pass.body.code) {
+    const bool divides = instruction.prim == Prim::div || instruction.prim == Prim::ratio ||
+                         instruction.prim == Prim::sqrt;
+    work += divides ? 16 : is_math(instruction.prim) ? 48 : 1;
+  }
+  return std::max(work, 1);
+}
+
+std::int64_t step_of(const Operand& operand) { return operand.strides[operand.strides.rank() - 1]; }
+
+int knob(const char* name, int value) {
+  const char* text = std::getenv(name);
+  return text != nullptr ? std::atoi(text) : value;
+}
+
+}  // namespace
+
+std::size_t states_bytes(const Pass& pass) {
+  std::size_t bytes = 0;
+  for (const detail::Fold& fold : pass.folds) {
+    switch (fold.kind) {
+      case Prim::fold_sum: bytes += sizeof(scalar::lf_sum); break;
+      case Prim::fold_squares: bytes += sizeof(scalar::lf_squares); break;
+      case Prim::fold_moments: bytes += sizeof(scalar::lf_moments); break;
+      case Prim::fold_total: bytes += sizeof(scalar::lf_total); break;
+      default: bytes += sizeof(scalar::lf_extreme);
+    }
+  }
+  return bytes;
+}
+
+Geometry choose_geometry(const Pass& pass) {
+  int widest = 1;
+  int element_bytes = 0;
+  bool any_adjacent = false;
+  for (const Operand& operand : pass.body.operands) {
+    if (is_uniform(operand)) continue;
+    widest = std::max(widest, static_cast<int>(itemsize(operand.type)));
+    element_bytes += static_cast<int>(itemsize(operand.type));
+    any_adjacent = any_adjacent || step_of(operand) == 1;
+  }
+  const int most_elements = std::max(unrolled_work / work_per_element(pass), 1);
+  int width = any_adjacent && pass.count() > 1 ? std::max(vector_bytes / widest, 1) : 1;
+  // A vector stays within one row.
+  const std::int64_t row = pass.shape.rank() > 1 ? pass.shape[pass.shape.rank() - 1] : 0;
+  while (width > most_elements || row % width != 0) width /= 2;
+
+  const int vector = std::max(element_bytes, 1) * width;
+  const int wanted = pass.folds.empty() ? vector_bytes : knob("LF_FLIGHT", bytes_in_flight);
+  int depth = width > 1 || widest == vector_bytes ? knob("LF_DEPTH", 4) : 8;
+  while (depth > 1 &&
+         (depth * vector > wanted || depth * width > most_elements || pass.count() <= 1))
+    depth /= 2;
+  if (pass.folds.empty()) return {map_threads, 1, width, depth};
+
+  const auto registers = static_cast<int>((depth * vector + states_bytes(pass)) / 4) + 16;
+  return {fold_threads, knob("LF_RESIDENT", registers > crowded_registers ? 1 : 2), width, depth};
+}
+
+std::int64_t group_count(const Pass& pass, const Geometry& geometry, int multiprocessors) {
+  const std::int64_t tile = std::int64_t{geometry.threads} * geometry.depth * geometry.width;
+  const std::int64_t wanted =
+      pass.count() / tile + (pass.count() % tile + geometry.threads - 1) / geometry.threads;
+  // One group merges the others' states, a thread for each.
+  const std::int64_t most = pass.folds.empty()
+                                ? 1 << 30
+                                : std::min(multiprocessors * geometry.resident, geometry.threads);
+  return std::clamp<std::int64_t>(wanted, 1, most);
+}
+
+bool is_vectorisable(const Operand& operand, const Geometry& geometry) {
+  if (geometry.width == 1) return detail::is_pair(operand.type);
+  return step_of(operand) == 1 &&
+         std::all_of(operand.strides.begin(), operand.strides.end() - 1,
+                     [&geometry](std::int64_t stride) { return stride % geometry.width == 0; });
+}
+
+}  // namespace lanefold::gpu

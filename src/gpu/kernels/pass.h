@@ -1,0 +1,53 @@
+// The kernel of a pass. The generator supplies the types and functions that it calls.
+//
+// A group of LF_THREADS takes whole tiles; in each, a thread loads LF_DEPTH vectors of LF_WIDTH
+// elements before it uses any. The elements past the last whole tile go one to a thread. Which
+// thread adds what, and in which order, depends on the count and the grid alone.
+
+#define LF_TILE (LF_THREADS * LF_DEPTH * LF_WIDTH)
+
+LF_KERNEL void lanefold_pass(const LF_BY_VALUE lf_arguments arguments) {
+  const lf_arguments* a = &arguments;
+  const i64 count = (i64)a->word[LF_COUNT_WORD];
+  const i64 whole = count - count % LF_TILE;
+  lf_uniforms uniforms;
+  lf_runs runs;
+  lf_begin(a, &uniforms, &runs);
+
+  for (i64 tile = (i64)LF_GROUP * LF_TILE; tile < whole; tile += (i64)LF_GROUPS * LF_TILE) {
+    const i64 first = tile + LF_THREAD * LF_WIDTH;
+    lf_inputs inputs[LF_DEPTH];
+#pragma unroll
+    for (int vector = 0; vector < LF_DEPTH; ++vector) {
+      lf_load(a, &inputs[vector], first + vector * LF_THREADS * LF_WIDTH, LF_WIDTH);
+    }
+#pragma unroll
+    for (int vector = 0; vector < LF_DEPTH; ++vector) {
+      const int slot = vector * LF_THREADS * LF_WIDTH;
+      lf_outputs outputs;
+#pragma unroll
+      for (int lane = 0; lane < LF_WIDTH; ++lane) {
+        lf_element(a, &uniforms, &inputs[vector], &outputs, &runs, lane, slot + lane);
+      }
+      lf_store(a, &outputs, first + slot, LF_WIDTH);
+    }
+    lf_flush(&runs, first);
+  }
+
+  // The last groups have had the fewest tiles.
+  const i64 from_end = (i64)(LF_GROUPS - 1 - LF_GROUP) * LF_THREADS + LF_THREAD;
+#pragma unroll 1
+  for (i64 i = whole + from_end; i < count; i += (i64)LF_GROUPS * LF_THREADS) {
+    lf_inputs inputs;
+    lf_outputs outputs;
+    lf_load(a, &inputs, i, 1);
+    lf_element(a, &uniforms, &inputs, &outputs, &runs, 0, 0);
+    lf_store(a, &outputs, i, 1);
+    lf_flush(&runs, i);
+  }
+
+#if LF_HAS_FOLDS
+  lf_states states = lf_states_of(&runs);
+  if (lf_merge_grid(a, &states)) lf_epilogue(a, &states);
+#endif
+}

@@ -1,0 +1,42 @@
+#include "gpu/parameters.hpp"
+
+#include <bit>
+
+#include "plan/axes.hpp"
+
+namespace lanefold::gpu {
+
+Parameters::Parameters(const detail::Pass& pass) : words_(axes_word) {
+  words_[count_word] = static_cast<std::uint64_t>(pass.count());
+  // Granlund and Montgomery's division: below 2^63, n / length is (high(n multiplier) + n) >>
+  // shift.
+  for (int axis = 1; axis < pass.shape.rank(); ++axis) {
+    const auto length = static_cast<std::uint64_t>(pass.shape[axis]);
+    const std::uint64_t shift = std::bit_width(length - 1);
+    const __uint128_t excess = (std::uint64_t{1} << shift) - length;
+    words_.insert(words_.end(),
+                  {length, static_cast<std::uint64_t>((excess << 64) / length + 1), shift});
+  }
+  for (const detail::Stage* stage : {&pass.body, &pass.epilogue}) {
+    for (const detail::Operand& operand : stage->operands) {
+      operands_[&operand] = words_.size();
+      words_.push_back(0);
+      if (is_uniform(operand) || is_contiguous(pass, operand)) continue;
+      words_.insert(words_.end(), operand.strides.begin(), operand.strides.end());
+    }
+    for (const detail::Instruction& instruction : stage->code) {
+      if (instruction.prim != detail::Prim::constant) continue;
+      if (scalars_.try_emplace(instruction.immediate, words_.size()).second) words_.push_back(0);
+    }
+  }
+}
+
+void Parameters::fill(const detail::Arguments& arguments, std::vector<std::uint64_t>& words) const {
+  words = words_;
+  for (const auto& [operand, word] : operands_) {
+    words[word] = reinterpret_cast<std::uintptr_t>(arguments.address(*operand));
+  }
+  for (const auto& [index, word] : scalars_) words[word] = arguments.scalars[index];
+}
+
+}  // namespace lanefold::gpu

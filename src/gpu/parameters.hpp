@@ -1,0 +1,40 @@
+// A kernel's arguments, as 64-bit words. No address, scalar, length or stride is in its source.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <vector>
+
+#include "plan/pass.hpp"
+
+namespace lanefold::gpu {
+
+class Parameters {
+ public:
+  static constexpr int count_word = 0;
+  static constexpr int scratch_word = 1;
+  static constexpr int ticket_word = 2;
+  static constexpr int axes_word = 3;
+
+  /// `pass` outlives it.
+  explicit Parameters(const detail::Pass& pass);
+
+  [[nodiscard]] std::size_t size() const { return words_.size(); }
+  /// The word with the address of an operand of the pass. Its strides follow, unless it is uniform
+  /// or contiguous.
+  [[nodiscard]] std::size_t word_of(const detail::Operand& operand) const {
+    return operands_.at(&operand);
+  }
+  [[nodiscard]] std::size_t word_of_scalar(std::uint64_t index) const { return scalars_.at(index); }
+
+  /// Writes all the words but those of the scratch and the ticket.
+  void fill(const detail::Arguments& arguments, std::vector<std::uint64_t>& words) const;
+
+ private:
+  std::vector<std::uint64_t> words_;
+  std::map<const detail::Operand*, std::size_t> operands_;
+  std::map<std::uint64_t, std::size_t> scalars_;
+};
+
+}  // namespace lanefold::gpu

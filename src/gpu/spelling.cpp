@@ -1,0 +1,105 @@
+#include "gpu/spelling.hpp"
+
+#include "core/fail.hpp"
+#include "core/ranges.hpp"
+
+namespace lanefold::gpu {
+
+using detail::join;
+using detail::Prim;
+
+namespace {
+
+std::string bound(DType type, bool upper) {
+  if (detail::is_float(type)) return upper ? "LF_INFINITY" : "(-LF_INFINITY)";
+  const auto bits =
+      static_cast<std::uint64_t>(upper ? detail::highest(type) : detail::lowest(type));
+  return join("((", type_name(type), ")", bits, "ull)");
+}
+
+std::string spell_cast(DType to, DType from, const std::string& x) {
+  const auto half = [](DType type) { return type == DType::float16 ? "f16(" : "bf16("; };
+  if (to == detail::wide_type) return join("lf_wide_of_i64(", x, ")");
+  if (detail::is_half(from)) return join("lf_widen_", half(from), x, ")");
+  if (detail::is_half(to)) return join("lf_narrow_", half(to), x, ")");
+  if (detail::is_float(from) && !detail::is_float(to)) {
+    return join("lf_from_", type_name(from), "_", type_name(to), "(", x, ")");
+  }
+  return join("(", type_name(to), ")", x);
+}
+
+std::string spell_finish(const detail::Instruction& finish) {
+  const DType type = finish.type;
+  const std::string args =
+      join("(v", finish.args[0], ", v", finish.args[1], ", ",
+           finish.prim == Prim::root ? "true" : "false", ", v", finish.args[2], ", ");
+  if (!detail::is_float(type)) {
+    return join("(", type_name(type), ")lf_finish_integer", args, bound(type, false), ", ",
+                bound(type, true), ")");
+  }
+  const detail::FloatFormat format = detail::format_of(type);
+  return join("(", type_name(type), ")lf_finish_real", args, format.digits, ", ", format.finest,
+              ")");
+}
+
+}  // namespace
+
+std::string type_name(DType type) {
+  if (type == detail::wide_type) return "wide";
+  const bool real = detail::is_float(type) && !detail::is_half(type);
+  return join(real ? "f" : detail::is_signed(type) ? "i" : "u", 8 * itemsize(type));
+}
+
+std::string from_bits(DType type, std::string_view bits) {
+  if (type == DType::float32) return join("lf_f32_of_bits((u32)", bits, ")");
+  return type == DType::float64 ? join("lf_f64_of_bits(", bits, ")")
+                                : join("(", type_name(type), ")", bits);
+}
+
+std::string to_bits(DType type, std::string_view value) {
+  const std::string own = type_name(type);
+  return own.front() == 'f' ? join("lf_bits_of_", own, "(", value, ")") : join("(u64)", value);
+}
+
+std::string spell(const detail::Stage& stage, const detail::Instruction& instruction) {
+  const Prim prim = instruction.prim;
+  if (prim == Prim::literal) return from_bits(instruction.type, join(instruction.immediate, "ull"));
+  std::string args;
+  for (std::size_t i = 0; i < instruction.arity(); ++i)
+    args += join(i > 0 ? ", v" : "v", instruction.args[i]);
+  const DType operand = stage.code[instruction.args[prim == Prim::where ? 1 : 0]].type;
+  switch (prim) {
+    case Prim::cast: return spell_cast(instruction.type, operand, args);
+    case Prim::quotient:
+    case Prim::root: return spell_finish(instruction);
+    case Prim::limb: return join("v", instruction.args[0], ".limb[v", instruction.args[1], "]");
+    case Prim::round_to_odd:
+    case Prim::mul_high: return join("lf_", prim_name(prim), "(", args, ")");
+    default:
+      if (is_math(prim))
+        return join("LF_MATH_", type_name(operand), "(", prim_name(prim), ")(", args, ")");
+      return join("lf_", prim_name(prim), "_", type_name(operand), "(", args, ")");
+  }
+}
+
+std::string for_type(DType type, std::string_view text) {
+  const std::size_t bytes = itemsize(type);
+  const std::array<std::pair<std::string_view, std::string>, 7> macros{{
+      {"T", type_name(type)},
+      {"U", join("u", 8 * bytes)},
+      {"W", bytes == 8 ? "u64" : "u32"},
+      {"LF_BATCH", bytes <= 2 ? "i32" : "i64"},
+      {"LF_LOWEST", bound(type, false)},
+      {"LF_HIGHEST", bound(type, true)},
+      {"LF_NAME(name)", join("lf_##name##_", type_name(type))},
+  }};
+  std::string before;
+  std::string after;
+  for (const auto& [macro, value] : macros) {
+    before += join("#define ", macro, " ", value, "\n");
+    after += join("#undef ", macro.substr(0, macro.find('(')), "\n");
+  }
+  return join(before, text, after);
+}
+
+}  // namespace lanefold::gpu

@@ -1,0 +1,69 @@
+#include "core/fail.hpp"
+#include "plan/pass.hpp"
+
+namespace lanefold::detail {
+namespace {
+
+std::string describe(const Operand& operand) {
+  const std::string place =
+      operand.is_temporary ? join("scratch+", operand.index) : join("array ", operand.index);
+  return operand.strides.rank() == 0 ? place : join(place, " strides ", operand.strides);
+}
+
+std::string describe(const Stage& stage, const Instruction& instruction, char prefix) {
+  const std::uint64_t immediate = instruction.immediate;
+  const char* lag = instruction.lagging ? "previous " : "";
+  switch (instruction.prim) {
+    case Prim::array: {
+      const Operand& operand = stage.operands[immediate];
+      const char* part = !is_pair(operand.type) ? "" : instruction.part == 0 ? "real " : "imag ";
+      return join("load ", lag, part, describe(operand));
+    }
+    case Prim::iota: return join(lag, "iota strides ", stage.operands[immediate].strides);
+    case Prim::constant: return join("scalar ", immediate);
+    case Prim::literal: return to_string(Number::load(instruction.type, &immediate));
+    default: break;
+  }
+  std::string text(prim_name(instruction.prim));
+  if (is_fold_result(instruction.prim)) text += join(" f", immediate);
+  for (std::size_t i = 0; i < instruction.arity(); ++i) {
+    text += join(" ", std::string(1, prefix), instruction.args[i]);
+  }
+  return text;
+}
+
+std::string describe(const Stage& stage, char prefix) {
+  const std::string value(1, prefix);
+  std::string text;
+  for (std::size_t i = 0; i < stage.code.size(); ++i) {
+    text += join("  ", value, i, ": ", stage.code[i].type, " = ",
+                 describe(stage, stage.code[i], prefix), "\n");
+  }
+  for (const Store& store : stage.stores) {
+    text += join("  store ", value, store.values[0]);
+    if (store.values[1] >= 0) text += join(", ", value, store.values[1]);
+    text += join(" to ", describe(stage.operands[store.operand]), "\n");
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string explain(const Schedule& schedule) {
+  std::string text;
+  for (std::size_t index = 0; index < schedule.passes.size(); ++index) {
+    const Pass& pass = schedule.passes[index];
+    text += join("pass ", index + 1, " of ", schedule.passes.size(), ", over ", pass.shape, "\n");
+    text += describe(pass.body, 'v');
+    for (std::size_t i = 0; i < pass.folds.size(); ++i) {
+      const Fold& fold = pass.folds[i];
+      text += join("  f", i, " = ", prim_name(fold.kind), " v", fold.value,
+                   fold.mask >= 0 ? join(" where v", fold.mask) : "",
+                   fold.indexed ? " with index" : "", "\n");
+    }
+    text += describe(pass.epilogue, 's');
+  }
+  return text;
+}
+
+}  // namespace lanefold::detail

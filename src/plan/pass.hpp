@@ -1,0 +1,99 @@
+// A pass: what the planner hands to a back end.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "core/layout.hpp"
+#include "core/prim.hpp"
+
+namespace lanefold::detail {
+
+/// One value per element, computed from earlier instructions.
+struct Instruction {
+  Prim prim{};
+  DType type{};           ///< never a pair
+  std::uint8_t part = 0;  ///< of an array of pairs: 0 for the real part, 1 for the imaginary
+  bool lagging = false;   ///< of an array or iota: see Prim::previous
+  std::array<int, 3> args{-1, -1, -1};
+  /// An array's or iota's operand; a constant's word of `Arguments::scalars`; a literal's bits; or
+  /// the fold that a result is read from.
+  std::uint64_t immediate = 0;
+
+  [[nodiscard]] std::size_t arity() const {
+    return (args[0] >= 0) + (args[1] >= 0) + (args[2] >= 0);
+  }
+  friend bool operator==(const Instruction&, const Instruction&) = default;
+};
+
+/// Memory that a pass reads or writes, or the layout of an iota.
+struct Operand {
+  bool is_temporary = false;
+  std::size_t index = 0;  ///< into `Arguments::arrays`, or a temporary's offset in bytes
+  DType type{};
+  Strides strides;  ///< in elements, for each axis of the pass
+};
+
+struct Store {
+  int operand;
+  std::array<int, 2> values;  ///< the second is -1 unless the operand holds pairs
+};
+
+struct Stage {
+  std::vector<Operand> operands;
+  std::vector<Instruction> code;
+  std::vector<Store> stores;
+};
+
+struct Fold {
+  Prim kind;
+  int value;
+  int mask;      ///< of Prim::fold_moments; -1 if there is none
+  bool indexed;  ///< of an extreme: whether its position is read
+};
+
+/// Runs `body` at each element, feeding its stores and the folds, and then `epilogue` once. Within
+/// a stage, the loads of an element come before its stores.
+struct Pass {
+  Shape shape;  ///< at least one axis; axes that every operand steps through evenly are merged
+  Stage body;
+  std::vector<Fold> folds;
+  Stage epilogue;
+  bool in_place = false;  ///< whether the body stores to elements that it loads
+
+  [[nodiscard]] std::int64_t count() const { return element_count(shape); }
+};
+
+struct Schedule {
+  std::vector<Pass> passes;
+  std::size_t temporary_bytes = 0;
+};
+
+/// Temporaries and the kernels' scratch start at multiples of this.
+inline constexpr std::size_t scratch_alignment = 256;
+
+constexpr std::size_t round_up(std::size_t value, std::size_t unit) {
+  return (value + unit - 1) / unit * unit;
+}
+
+/// What changes from one run of a schedule to the next.
+struct Arguments {
+  std::byte* const* arrays;
+  const std::uint64_t* scalars;
+  std::byte* temporaries;
+  std::byte* scratch;  ///< the kernel's own; its contents are arbitrary
+  bool
+      callers_scratch;  ///< if so, the launch may be replayed elsewhere and can use no other memory
+
+  [[nodiscard]] std::byte* address(const Operand& operand) const {
+    return operand.is_temporary ? temporaries + operand.index : arrays[operand.index];
+  }
+};
+
+/// The passes as text for people.
+std::string explain(const Schedule& schedule);
+
+}  // namespace lanefold::detail

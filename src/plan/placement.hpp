@@ -1,0 +1,27 @@
+// The planner's second step: which pass does what.
+#pragma once
+
+#include <vector>
+
+#include "plan/simplify.hpp"
+
+namespace lanefold::detail {
+
+/// Where an item is computed, if that is one place. Other items are recomputed by each user's pass.
+struct Site {
+  int pass = -1;
+  bool in_epilogue = false;
+};
+
+struct Placement {
+  std::vector<Shape> shapes;  ///< of each pass
+  /// Of each item. Folds are in a body; so are the items at which a large graph was cut.
+  std::vector<Site> items;
+  std::vector<Site> outputs;
+};
+
+/// Puts each fold and store in the first pass of its shape that comes after what it needs and has
+/// room. Arithmetic on the folds' results goes in their pass's epilogue.
+Placement place(const Request& request, const Simplified& graph);
+
+}  // namespace lanefold::detail

@@ -1,0 +1,242 @@
+// The planner's last step: the passes' programs, and the temporaries between them.
+#include "plan/planner.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <unordered_map>
+
+#include "core/fail.hpp"
+#include "plan/axes.hpp"
+#include "plan/placement.hpp"
+
+namespace lanefold::detail {
+namespace {
+
+struct Temporary {
+  DType type;
+  Layout layout;
+  std::size_t last_reader = 0;
+};
+
+/// What one stage delivers.
+struct Duties {
+  std::vector<int> folds;
+  std::vector<int> outputs;
+  std::set<int> exports;  ///< items that later passes load
+};
+
+class Emitter {
+ public:
+  explicit Emitter(const Request& request)
+      : request_(request), graph_(simplify(request)), placement_(place(request, graph_)) {}
+
+  Schedule run() {
+    passes().resize(placement_.shapes.size());
+    duties_.resize(passes().size());
+    for (int item = 0; item < static_cast<int>(graph_.items.size()); ++item) {
+      if (!graph_.items[item].live || !is_fold(graph_.items[item].prim)) continue;
+      duties(placement_.items[item]).folds.push_back(item);
+    }
+    for (int output = 0; output < static_cast<int>(graph_.outputs.size()); ++output) {
+      duties(placement_.outputs[output]).outputs.push_back(output);
+    }
+    // Backwards, so that a pass knows which of its items later ones load.
+    for (int pass = static_cast<int>(passes().size()); pass-- > 0;) {
+      passes()[pass].shape = placement_.shapes[pass];
+      emit({pass, true});
+      emit({pass, false});
+    }
+    resolve_hazards();
+    lay_out_temporaries();
+    for (Pass& pass : passes()) merge_axes(pass);
+    return std::move(schedule_);
+  }
+
+ private:
+  std::vector<Pass>& passes() { return schedule_.passes; }
+  Duties& duties(Site site) { return duties_[site.pass][site.in_epilogue ? 1 : 0]; }
+  Stage& stage(Site site) {
+    return site.in_epilogue ? passes()[site.pass].epilogue : passes()[site.pass].body;
+  }
+
+  /// Until `lay_out_temporaries`, a temporary's index is into `temporaries_`.
+  int operand(Site site, bool is_temporary, std::size_t index) {
+    std::vector<Operand>& operands = stage(site).operands;
+    const auto known = std::find_if(operands.begin(), operands.end(), [&](const Operand& other) {
+      return other.is_temporary == is_temporary && other.index == index;
+    });
+    if (known != operands.end()) return static_cast<int>(known - operands.begin());
+    const Layout& layout =
+        is_temporary ? temporaries_[index].layout : *request_.slots[index].layout;
+    const DType type = is_temporary ? temporaries_[index].type : request_.slots[index].type;
+    const Shape shape = site.in_epilogue ? Shape{} : passes()[site.pass].shape;
+    operands.push_back({is_temporary, index, type, layout.broadcast_to(shape).strides});
+    return static_cast<int>(operands.size()) - 1;
+  }
+
+  std::size_t new_temporary(DType type, const Shape& shape, std::size_t last_reader) {
+    check_shape("a temporary", shape, static_cast<std::int64_t>(2 * itemsize(type)));
+    temporaries_.push_back({type, Layout::row_major(shape), last_reader});
+    return temporaries_.size() - 1;
+  }
+
+  [[nodiscard]] bool is_loaded(int item, Site site) const {
+    const int pass = placement_.items[item].pass;
+    return pass >= 0 && pass < site.pass;
+  }
+
+  /// The items that a stage computes or loads, in order.
+  std::set<int> members(Site site) {
+    const Duties& own = duties(site);
+    std::vector<int> pending(own.exports.begin(), own.exports.end());
+    const auto need = [&pending](const auto& items) {
+      std::copy_if(items.begin(), items.end(), std::back_inserter(pending),
+                   [](int i) { return i >= 0; });
+    };
+    for (const int fold : own.folds) need(graph_.items[fold].args);
+    for (const int output : own.outputs) need(graph_.outputs[output]);
+    std::set<int> found;
+    while (!pending.empty()) {
+      const int item = pending.back();
+      pending.pop_back();
+      if (!found.insert(item).second || is_loaded(item, site)) continue;
+      if (!is_fold_result(graph_.items[item].prim)) need(graph_.items[item].args);
+    }
+    return found;
+  }
+
+  void emit(Site site) {
+    Stage& own = stage(site);
+    std::unordered_map<int, int> code_of{{-1, -1}};
+    for (const int index : members(site)) {
+      const Item& item = graph_.items[index];
+      Instruction instruction = item;
+      if (is_loaded(index, site)) {
+        if (duties(placement_.items[index]).exports.insert(index).second) {
+          temporary_of_[index] = new_temporary(item.type, item.shape, site.pass);
+        }
+        instruction = {.prim = Prim::array, .type = item.type};
+        instruction.immediate = operand(site, true, temporary_of_[index]);
+      } else if (item.prim == Prim::expand) {
+        code_of[index] = code_of[item.args[0]];
+        continue;
+      } else if (item.prim == Prim::array || item.prim == Prim::iota) {
+        instruction.immediate = operand(site, false, item.immediate);
+      } else if (is_fold_result(item.prim)) {
+        const std::vector<int>& folds = duties({site.pass, false}).folds;
+        instruction.immediate = std::find(folds.begin(), folds.end(), item.args[0]) - folds.begin();
+        instruction.args[0] = -1;
+      } else {
+        for (int& arg : instruction.args) arg = code_of[arg];
+      }
+      code_of[index] = static_cast<int>(own.code.size());
+      own.code.push_back(instruction);
+    }
+    for (const int index : duties(site).folds) {
+      const Item& fold = graph_.items[index];
+      passes()[site.pass].folds.push_back(
+          {fold.prim, code_of[fold.args[0]], code_of[fold.args[1]], fold.indexed});
+    }
+    for (const int output : duties(site).outputs) {
+      const std::array<int, 2>& values = graph_.outputs[output];
+      own.stores.push_back({operand(site, false, request_.outputs[output].slot),
+                            {code_of[values[0]], code_of[values[1]]}});
+    }
+    for (const int item : duties(site).exports) {
+      own.stores.push_back({operand(site, true, temporary_of_[item]), {code_of[item], -1}});
+    }
+  }
+
+  bool loads(Site site, int slot, bool only_lagging) {
+    const Stage& own = stage(site);
+    return std::any_of(own.code.begin(), own.code.end(), [&](const Instruction& instruction) {
+      if (instruction.prim != Prim::array || (only_lagging && !instruction.lagging)) return false;
+      const Operand& source = own.operands[instruction.immediate];
+      return !source.is_temporary && source.index == static_cast<std::size_t>(slot);
+    });
+  }
+
+  /// Whether the output would be written before some element of the input is read.
+  bool spoils(const Hazard& hazard) {
+    const Site site = placement_.outputs[hazard.output];
+    for (int pass = site.pass + 1; pass < static_cast<int>(duties_.size()); ++pass) {
+      if (loads({pass, false}, hazard.slot, false) || loads({pass, true}, hazard.slot, false))
+        return true;
+    }
+    if (site.in_epilogue) return false;
+    return loads({site.pass, true}, hazard.slot, false) ||
+           loads(site, hazard.slot, hazard.overlap == Overlap::identical);
+  }
+
+  /// Outputs that would spoil an input go to a temporary, and are copied at the end.
+  void resolve_hazards() {
+    std::set<int> staged;
+    for (const Hazard& hazard : request_.hazards) {
+      if (spoils(hazard)) staged.insert(hazard.output);
+    }
+    for (const Hazard& hazard : request_.hazards) {
+      const Site site = placement_.outputs[hazard.output];
+      if (!site.in_epilogue && !staged.contains(hazard.output)) passes()[site.pass].in_place = true;
+    }
+    for (const int output : staged) {
+      const Site site = placement_.outputs[output];
+      const int slot = request_.outputs[output].slot;
+      const DType type = request_.slots[slot].type;
+      const Shape& shape = request_.slots[slot].layout->shape;
+      const std::size_t temporary = new_temporary(type, shape, passes().size());
+      stage(site).operands[operand(site, false, slot)] = {true, temporary, type,
+                                                          Layout::row_major(shape).strides};
+
+      const Site copy{static_cast<int>(passes().size()), false};
+      passes().emplace_back().shape = shape;
+      Instruction load{.prim = Prim::array, .type = part_of(type)};
+      load.immediate = operand(copy, true, temporary);
+      for (; load.part < (is_pair(type) ? 2 : 1); ++load.part) stage(copy).code.push_back(load);
+      stage(copy).stores.push_back({operand(copy, false, slot), {0, is_pair(type) ? 1 : -1}});
+    }
+  }
+
+  /// A temporary takes the place of a dead one of its size.
+  void lay_out_temporaries() {
+    std::unordered_map<std::size_t, std::size_t> offsets;
+    std::multimap<std::size_t, std::size_t> free_by_size;
+    std::multimap<std::size_t, std::pair<std::size_t, std::size_t>> busy_until;
+    for (std::size_t index = 0; index < passes().size(); ++index) {
+      for (Stage* own : {&passes()[index].body, &passes()[index].epilogue}) {
+        for (Operand& memory : own->operands) {
+          if (!memory.is_temporary) continue;
+          const Temporary& temporary = temporaries_[memory.index];
+          const auto [entry, is_new] = offsets.try_emplace(memory.index, schedule_.temporary_bytes);
+          if (is_new) {
+            const std::size_t bytes =
+                round_up(element_count(temporary.layout.shape) * itemsize(temporary.type),
+                         scratch_alignment);
+            if (const auto spare = free_by_size.extract(bytes)) {
+              entry->second = spare.mapped();
+            } else if (__builtin_add_overflow(entry->second, bytes, &schedule_.temporary_bytes)) {
+              fail(ErrorCode::out_of_memory, "the temporaries are too large for 64-bit sizes");
+            }
+            busy_until.insert({temporary.last_reader, {bytes, entry->second}});
+          }
+          memory.index = entry->second;
+        }
+      }
+      while (const auto dead = busy_until.extract(index)) free_by_size.insert(dead.mapped());
+    }
+  }
+
+  const Request& request_;
+  Simplified graph_;
+  Placement placement_;
+  std::vector<std::array<Duties, 2>> duties_;
+  std::vector<Temporary> temporaries_;
+  std::unordered_map<int, std::size_t> temporary_of_;
+  Schedule schedule_;
+};
+
+}  // namespace
+
+Schedule plan(const Request& request) { return Emitter(request).run(); }
+
+}  // namespace lanefold::detail

@@ -1,0 +1,106 @@
+#include "plan/simplify.hpp"
+
+#include <unordered_map>
+
+namespace lanefold::detail {
+namespace {
+
+struct Hash {
+  std::size_t operator()(const Instruction& item) const {
+    std::uint64_t hash = item.immediate;
+    for (const int field :
+         {static_cast<int>(item.prim), item.args[0], item.args[1], item.args[2]}) {
+      hash = (hash ^ static_cast<std::uint64_t>(field)) * 0x9E3779B97F4A7C15U;
+    }
+    return hash ^ hash >> 32;
+  }
+};
+
+class Simplifier {
+ public:
+  explicit Simplifier(const Request& request) : request_(request) {}
+
+  Simplified run() {
+    std::vector<int> item_of;
+    for (const Step& step : request_.steps) {
+      Item item{{.prim = step.prim, .type = step.type, .immediate = step.immediate}, {}};
+      for (std::size_t i = 0; i < 3 && step.args[i] >= 0; ++i) item.args[i] = item_of[step.args[i]];
+      item_of.push_back(add(item));
+    }
+    for (const Output& output : request_.outputs) {
+      int root = item_of[output.step];
+      while (items()[root].prim == Prim::expand) root = items()[root].args[0];
+      result_.outputs.push_back(is_pair(items()[root].type)
+                                    ? std::array{part(root, 0), part(root, 1)}
+                                    : std::array{root, -1});
+    }
+    mark_live();
+    return std::move(result_);
+  }
+
+ private:
+  std::vector<Item>& items() { return result_.items; }
+
+  int intern(const Item& item) {
+    const auto [entry, is_new] = known_.try_emplace(item, static_cast<int>(items().size()));
+    if (is_new) items().push_back(item);
+    return entry->second;
+  }
+
+  int part(int of, std::uint8_t which) {
+    Item item = items()[of];
+    if (item.prim == Prim::make_complex) return item.args[which];
+    item.type = part_of(item.type);
+    if (item.prim == Prim::array) {
+      item.part = which;
+    } else {
+      item.immediate += which;
+    }
+    return intern(item);
+  }
+
+  int add(Item item) {
+    if (item.prim == Prim::real || item.prim == Prim::imag) {
+      return part(item.args[0], item.prim == Prim::imag ? 1 : 0);
+    }
+    if (item.prim == Prim::previous) {
+      item = items()[item.args[0]];
+      item.lagging = true;
+      return intern(item);
+    }
+    if (item.prim == Prim::array || item.prim == Prim::iota) {
+      item.shape = request_.slots[item.immediate].layout->shape;
+    }
+    for (std::size_t i = 0; i < item.arity() && !is_fold_result(item.prim); ++i) {
+      item.shape = *broadcast(item.shape, items()[item.args[i]].shape);
+    }
+    if (item.prim == Prim::expand) {
+      if (item.shape == items()[item.args[0]].shape) return item.args[0];
+      item.immediate = static_cast<std::uint64_t>(std::exchange(item.args[1], -1));
+    }
+    return intern(item);
+  }
+
+  void mark_live() {
+    for (const auto& values : result_.outputs) {
+      for (const int value : values) {
+        if (value >= 0) items()[value].live = true;
+      }
+    }
+    for (auto item = items().rbegin(); item != items().rend(); ++item) {
+      if (!item->live) continue;
+      for (std::size_t i = 0; i < item->arity(); ++i) items()[item->args[i]].live = true;
+      if (item->prim == Prim::position) items()[item->args[0]].indexed = true;
+    }
+  }
+
+  const Request& request_;
+  Simplified result_;
+  std::unordered_map<Instruction, int, Hash> known_;
+};
+
+}  // namespace
+
+Simplified simplify(const Request& request) { return Simplifier(request).run(); }
+
+}  // namespace lanefold::detail

@@ -1,0 +1,33 @@
+// The private parts of the public handles.
+#pragma once
+
+#include "core/graph.hpp"
+#include "lanefold/plan.hpp"
+#include "plan/backend.hpp"
+
+namespace lanefold::detail {
+
+struct Access {
+  static const Ref& node(const AnyExpr& expr) { return expr.node_; }
+  static const ArrayNode& array(const AnyArray& array) { return as_array(*node(array)); }
+  static Backend& backend(const Device& device) { return *device.backend_; }
+  /// The CPU for a null place.
+  static Device device(Place* place) {
+    return place != nullptr ? Device(static_cast<Backend*>(place)) : Device();
+  }
+  static StreamState& state(const Stream& stream) { return *stream.state_; }
+
+  static Binding binding(const Ref& replaced, const Ref& array,
+                         std::array<std::uint64_t, 2> value = {}) {
+    Binding binding;
+    binding.replaced_ = replaced;
+    binding.array_ = array;
+    binding.value_ = value;
+    return binding;
+  }
+  static const Node* replaced(const Binding& binding) { return binding.replaced_.get(); }
+  static const Node* array(const Binding& binding) { return binding.array_.get(); }
+  static const auto& value(const Binding& binding) { return binding.value_; }
+};
+
+}  // namespace lanefold::detail

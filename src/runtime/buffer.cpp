@@ -1,0 +1,62 @@
+#include "runtime/buffer.hpp"
+
+#include <algorithm>
+
+#include "core/counters.hpp"
+#include "lanefold/base/error.hpp"
+
+namespace lanefold::detail {
+
+std::shared_ptr<Fence> Timeline::record() {
+  const std::lock_guard lock(mutex_);
+  return queue_ ? queue_->record() : nullptr;
+}
+
+void Timeline::close() noexcept {
+  const std::lock_guard lock(mutex_);
+  try {
+    if (used_) queue_->synchronize();
+  } catch (const Error&) {
+    // A device that has failed runs no more work, and its next call reports the failure.
+  }
+  queue_.reset();
+  closed_ = true;
+}
+
+std::unique_ptr<Buffer> Buffer::allocate(Backend& backend, std::size_t bytes, Memory memory) {
+  count(Counter::allocations);
+  auto* data = static_cast<std::byte*>(backend.allocate(bytes, memory));
+  return data != nullptr ? std::make_unique<Buffer>(backend, data, bytes, memory) : nullptr;
+}
+
+void Buffer::begin_use(const std::shared_ptr<Timeline>& timeline, bool writes) {
+  const std::lock_guard lock(mutex_);
+  std::erase_if(uses_, [](const Use& use) { return use.timeline->is_closed(); });
+  const auto elsewhere = [&timeline](const Use& use) { return use.timeline != timeline; };
+  const bool crosses = std::any_of(uses_.begin(), uses_.end(), elsewhere);
+  // What is captured runs later, in an order that is the caller's business.
+  if ((crosses || shared_) && timeline->queue().is_capturing()) return;
+  shared_ = shared_ || crosses;
+
+  for (Use& use : uses_) {
+    if (!elsewhere(use) || !(use.writes || writes)) continue;
+    if (!use.fence) use.fence = use.timeline->record();
+    if (use.fence) timeline->queue().wait(*use.fence);
+  }
+  std::erase_if(uses_, [&](const Use& use) { return writes || (!elsewhere(use) && !use.writes); });
+  if (timeline->backend().is_host()) return;
+  timeline->note_use();
+  uses_.push_back({timeline, writes, nullptr});
+}
+
+void Buffer::end_use(Timeline& timeline, bool writes, std::shared_ptr<Fence>& fence) {
+  const std::lock_guard lock(mutex_);
+  if (!shared_ || timeline.queue().is_capturing()) return;
+  for (Use& use : uses_) {
+    if (use.timeline.get() != &timeline || use.writes != writes) continue;
+    if (!fence) fence = timeline.record();
+    use.fence = fence;
+  }
+}
+
+}  // namespace lanefold::detail

@@ -1,0 +1,79 @@
+// The public functions that build expressions.
+#include "core/convert.hpp"
+#include "core/fail.hpp"
+#include "core/lower.hpp"
+#include "lanefold/statistics.hpp"
+#include "runtime/access.hpp"
+#include "stats/statistics.hpp"
+
+namespace lanefold {
+namespace {
+
+using detail::Access;
+using detail::fail;
+using detail::Ref;
+
+/// Calls `build` with the nodes of the operands.
+template <class Which, class Build>
+AnyExpr with_nodes(Which which, std::span<const AnyExpr> operands, const Build& build) {
+  if (operands.size() != static_cast<std::size_t>(arity(which))) {
+    fail(ErrorCode::invalid_argument, name(which), " takes ", arity(which), " operands, not ",
+         operands.size());
+  }
+  std::array<Ref, 3> nodes;
+  for (std::size_t i = 0; i < operands.size(); ++i) nodes[i] = Access::node(operands[i]);
+  return AnyExpr(build(std::span(nodes).first(operands.size())));
+}
+
+}  // namespace
+
+AnyExpr::AnyExpr(const Number& value) : node_(detail::make_weak(value)) {}
+AnyExpr::AnyExpr(const Number& value, DType type) : node_(detail::make_constant(value, type)) {}
+
+DType AnyExpr::dtype() const { return node_->weak ? detail::strong(node_)->type : node_->type; }
+const Shape& AnyExpr::shape() const { return node_->shape; }
+std::int64_t AnyExpr::size() const { return detail::element_count(node_->shape); }
+Device AnyExpr::device() const { return Access::device(node_->place); }
+
+void detail::require_dtype(const AnyExpr& expr, DType type) {
+  if (expr.dtype() != type)
+    fail(ErrorCode::type, "the elements are ", expr.dtype(), ", not ", type);
+}
+
+void detail::require_rank_zero(const AnyExpr& expr) {
+  if (expr.rank() != 0) fail(ErrorCode::shape, "a scalar has rank 0, not shape ", expr.shape());
+}
+
+AnyExpr apply(Op op, std::span<const AnyExpr> operands) {
+  return with_nodes(op, operands, [op](auto nodes) { return detail::lower(op, nodes); });
+}
+
+AnyExpr apply(Stat stat, std::span<const AnyExpr> operands, const StatOptions& options) {
+  const detail::Choices choices{options.dtype, options.mask ? Access::node(*options.mask) : Ref{},
+                                options.scale, options.ddof, options.mode};
+  return with_nodes(stat, operands,
+                    [&](auto nodes) { return detail::statistic(stat, nodes, choices); });
+}
+
+AnyExpr cast(const AnyExpr& x, DType type) {
+  return AnyExpr(detail::convert(detail::strong(Access::node(x)), type));
+}
+
+AnyExpr saturate_cast(const AnyExpr& x, DType type, Scale by) {
+  detail::check_scale("saturate_cast", by.bits);
+  return AnyExpr(detail::saturate(Access::node(x), type, by.bits));
+}
+
+AnyExpr full(const Shape& shape, const AnyExpr& value) {
+  detail::check_shape("full", shape);
+  if (detail::broadcast(shape, value.shape()) != shape) {
+    fail(ErrorCode::shape, "full: shape ", value.shape(), " does not broadcast to ", shape);
+  }
+  return AnyExpr(detail::expand(detail::strong(Access::node(value)), shape));
+}
+
+AnyExpr iota(const Shape& shape, DType type) {
+  return AnyExpr(detail::convert(detail::make_iota(shape), type));
+}
+
+}  // namespace lanefold

@@ -1,0 +1,94 @@
+#include <list>
+
+#include "core/fail.hpp"
+#include "runtime/access.hpp"
+#include "runtime/stream_state.hpp"
+
+namespace lanefold {
+
+using detail::Access;
+
+namespace detail {
+
+StreamState::StreamState(Backend& device, std::unique_ptr<Queue> queue)
+    : backend(device),
+      timeline(std::make_shared<Timeline>(device, std::move(queue))),
+      workspace(std::make_shared<Pool>(device, Memory::device)),
+      landing(std::make_shared<Pool>(device, Memory::pinned)) {}
+
+StreamState::~StreamState() {
+  timeline->close();
+  workspace->retire();
+}
+
+std::size_t array_bytes(DType type, const Shape& shape) {
+  check_shape("Array", shape, static_cast<std::int64_t>(itemsize(type)));
+  return static_cast<std::size_t>(element_count(shape)) * itemsize(type);
+}
+
+Ref StreamState::new_array(DType type, const Shape& shape) const {
+  const std::shared_ptr<Buffer> buffer = workspace->take(array_bytes(type, shape));
+  return make_array(&backend, type, buffer->data(), Layout::row_major(shape), true,
+                    buffer->needs_ordering() ? buffer.get() : nullptr, buffer);
+}
+
+StreamState& choose_stream(std::string_view caller, const Stream* named, Place* place) {
+  StreamState& stream =
+      Access::state(named != nullptr ? *named : default_stream(Access::device(place)));
+  if (place != nullptr && place != &stream.backend) {
+    fail(ErrorCode::device_mismatch, caller, ": the arrays are on ", place->name,
+         " and the stream is on ", stream.backend.name);
+  }
+  return stream;
+}
+
+}  // namespace detail
+
+bool Event::done() const { return !fence_ || fence_->done(); }
+
+void Event::synchronize() const {
+  if (fence_) fence_->synchronize();
+}
+
+std::size_t Workspace::bytes_held() const { return pool_->bytes_held(); }
+std::size_t Workspace::bytes_in_use() const { return pool_->bytes_in_use(); }
+void Workspace::set_limit(std::size_t bytes) const { pool_->set_limit(bytes); }
+void Workspace::trim() const { pool_->trim(); }
+
+Stream::Stream(const Device& device)
+    : state_(std::make_shared<detail::StreamState>(Access::backend(device),
+                                                   Access::backend(device).create_queue())) {}
+
+Stream::Stream(const Device& device, void* native)
+    : state_(std::make_shared<detail::StreamState>(Access::backend(device),
+                                                   Access::backend(device).adopt_queue(native))) {}
+
+Device Stream::device() const { return Access::device(&state_->backend); }
+void* Stream::native_handle() const { return state_->queue().native_handle(); }
+Workspace Stream::workspace() const { return Workspace(state_->workspace); }
+void Stream::synchronize() const { state_->queue().synchronize(); }
+
+Event Stream::record() const {
+  Event event;
+  event.fence_ = state_->queue().record();
+  return event;
+}
+
+void Stream::wait(const Event& event) const {
+  if (event.fence_) state_->queue().wait(*event.fence_);
+}
+
+void Stream::acquire(const AnyArray& array) const {
+  if (detail::Buffer* buffer = Access::array(array).buffer)
+    buffer->begin_use(state_->timeline, true);
+}
+
+const Stream& default_stream(const Device& device) {
+  thread_local std::list<Stream> streams;
+  for (const Stream& stream : streams) {
+    if (&Access::state(stream).backend == &Access::backend(device)) return stream;
+  }
+  return streams.emplace_back(device);
+}
+
+}  // namespace lanefold

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <memory>
+#include <string_view>
+
+#include "core/graph.hpp"
+#include "lanefold/stream.hpp"
+#include "runtime/pool.hpp"
+
+namespace lanefold::detail {
+
+/// What the copies of a `Stream` share.
+class StreamState {
+ public:
+  StreamState(Backend& device, std::unique_ptr<Queue> queue);
+  ~StreamState();
+  StreamState(const StreamState&) = delete;
+  StreamState& operator=(const StreamState&) = delete;
+
+  [[nodiscard]] Queue& queue() const { return timeline->queue(); }
+
+  /// A row-major array in the workspace.
+  [[nodiscard]] Ref new_array(DType type, const Shape& shape) const;
+
+  Backend& backend;
+  const std::shared_ptr<Timeline> timeline;
+  const std::shared_ptr<Pool> workspace;
+  const std::shared_ptr<Pool>
+      landing;  ///< pinned memory, into which kernels write what `read` gives
+};
+
+/// The named stream, which must be on `place` unless that is null; or else the default one there.
+StreamState& choose_stream(std::string_view caller, const Stream* named, Place* place);
+
+/// Throws unless an array of this type and shape can exist; gives its size in bytes.
+std::size_t array_bytes(DType type, const Shape& shape);
+
+}  // namespace lanefold::detail

@@ -1,0 +1,226 @@
+#include "lanefold/verbs.hpp"
+
+#include <cstring>
+
+#include "core/convert.hpp"
+#include "core/fail.hpp"
+#include "plan/planner.hpp"
+#include "runtime/access.hpp"
+#include "runtime/executable.hpp"
+#include "runtime/requests.hpp"
+
+namespace lanefold {
+namespace detail {
+namespace {
+
+/// The calling thread's request under construction.
+struct Call {
+  static Call& begin() {
+    thread_local Call call;
+    call.request.clear();
+    call.constants.clear();
+    return call;
+  }
+
+  /// The node of `expr`, with a plain number given its own type.
+  const Node& value(const AnyExpr& expr) {
+    const Ref& node = Access::node(expr);
+    return node->weak ? *constants.emplace_back(strong(node)) : *node;
+  }
+
+  void add(std::string_view caller, const AnyExpr& expr, const ArrayNode& target) {
+    request.add(caller, value(expr), {target.type, &target.layout, &target}, target.data);
+  }
+
+  RequestBuilder request;
+  std::vector<Ref> constants;
+};
+
+void execute(const Request& request, StreamState& stream) {
+  Executable::find(request, stream.backend)->run(request, stream);
+}
+
+/// Keeps the device of the first expression that has one, and throws if another differs.
+void note_place(std::string_view caller, Place*& place, const AnyExpr& expr) {
+  Place* own = Access::node(expr)->place;
+  if (place == nullptr) place = own;
+  if (own != nullptr && own != place) {
+    fail(ErrorCode::device_mismatch, caller, ": results are on ", place->name, " and ", own->name,
+         "; ask for them apart");
+  }
+}
+
+AnyArray new_array_for(const StreamState& stream, const AnyExpr& expr) {
+  return AnyArray(AnyExpr(stream.new_array(expr.dtype(), expr.shape())));
+}
+
+AnyExpr converted(const AnyArray& target, const AnyExpr& value) {
+  const Ref& node = Access::node(value);
+  const Layout& layout = Access::array(target).layout;
+  if (!target.is_writable()) fail(ErrorCode::invalid_argument, "into: the target is read-only");
+  if (node->shape != layout.shape && broadcast(layout.shape, node->shape) != layout.shape) {
+    fail(ErrorCode::shape, "into: shape ", node->shape, " does not broadcast to ", layout.shape);
+  }
+  check_together("into", std::array{Access::node(target), node});
+  if (!stores_into(node->type, target.dtype())) {
+    fail(ErrorCode::type, "into: ", node->type, " is not stored as ", target.dtype(),
+         " without a cast");
+  }
+  if (overlaps_itself(layout)) {
+    fail(ErrorCode::invalid_argument, "into: a target of shape ", layout.shape, " with strides ",
+         layout.strides, " holds an element twice");
+  }
+  return AnyExpr(convert(node, target.dtype()));
+}
+
+/// Copies a contiguous array to another of its size on another device.
+void transfer(StreamState& stream, const AnyArray& target, const AnyArray& source) {
+  const std::array<std::pair<Buffer*, bool>, 2> uses{
+      {{Access::array(source).buffer, false}, {Access::array(target).buffer, true}}};
+  for (const auto& [buffer, writes] : uses) {
+    if (buffer != nullptr) buffer->begin_use(stream.timeline, writes);
+  }
+  stream.queue().copy(target.data(), source.data(), array_bytes(target.dtype(), target.shape()));
+  std::shared_ptr<Fence> fence;
+  for (const auto& [buffer, writes] : uses) {
+    if (buffer != nullptr) buffer->end_use(*stream.timeline, writes, fence);
+  }
+}
+
+}  // namespace
+
+const Request& request_for(std::string_view caller, std::span<const Assignment> assignments) {
+  Call& call = Call::begin();
+  for (const Assignment& each : assignments)
+    call.add(caller, each.value(), Access::array(each.target()));
+  call.request.find_hazards(caller);
+  return call.request;
+}
+
+void run(const Stream* stream, std::span<const Assignment> assignments) {
+  const Request& request = request_for("run", assignments);
+  execute(request, choose_stream("run", stream, request.place));
+}
+
+std::vector<AnyArray> eval(const Stream* stream, std::span<const AnyExpr> results) {
+  Place* place = nullptr;
+  for (const AnyExpr& result : results) note_place("eval", place, result);
+  StreamState& chosen = choose_stream("eval", stream, place);
+  std::vector<AnyArray> arrays;
+  arrays.reserve(results.size());
+  Call& call = Call::begin();
+  for (const AnyExpr& result : results) {
+    call.add("eval", result, Access::array(arrays.emplace_back(new_array_for(chosen, result))));
+  }
+  execute(call.request, chosen);
+  return arrays;
+}
+
+void read(const Stream* stream, std::span<Reading> results) {
+  constexpr std::size_t largest_item = 16;
+  static constexpr Layout no_axes;
+  Place* place = nullptr;
+  for (const Reading& result : results) note_place("read", place, *result.expr);
+  StreamState& chosen = choose_stream("read", stream, place);
+  const bool on_host = chosen.backend.is_host();
+
+  // A GPU writes scalars straight to pinned memory, which saves a copy and its latency.
+  const std::shared_ptr<Buffer> landing =
+      on_host ? nullptr : chosen.landing->take(results.size() * largest_item);
+  Call& call = Call::begin();
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    Reading& result = results[i];
+    const AnyExpr& expr = *result.expr;
+    if (result.value != nullptr || (!on_host && expr.rank() == 0)) {
+      call.request.add("read", call.value(expr), {expr.dtype(), &no_axes, nullptr},
+                       on_host ? result.value : landing->data() + i * largest_item);
+    } else {
+      call.add("read", expr, Access::array(result.array.emplace(new_array_for(chosen, expr))));
+    }
+  }
+  execute(call.request, chosen);
+  if (on_host) return;
+
+  chosen.queue().synchronize();
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    Reading& result = results[i];
+    const AnyExpr& expr = *result.expr;
+    const std::optional<AnyArray> on_device = result.array;
+    if (result.value == nullptr) result.array = AnyArray(Device(), expr.dtype(), expr.shape());
+    if (on_device) {
+      transfer(chosen, *result.array, *on_device);
+    } else {
+      std::memcpy(result.array ? result.array->data() : result.value,
+                  landing->data() + i * largest_item, itemsize(expr.dtype()));
+    }
+  }
+}
+
+std::vector<AnyArray> read(const Stream* stream, std::span<const AnyExpr> results) {
+  std::vector<Reading> readings;
+  readings.reserve(results.size());
+  for (const AnyExpr& result : results) readings.push_back({&result});
+  read(stream, readings);
+  std::vector<AnyArray> arrays;
+  arrays.reserve(results.size());
+  for (const Reading& reading : readings) arrays.push_back(*reading.array);
+  return arrays;
+}
+
+void copy(const Stream* stream, const AnyArray& target, const AnyExpr& source) {
+  if (target.shape() != source.shape()) {
+    fail(ErrorCode::shape, "copy: the target has shape ", target.shape(), " and the source ",
+         source.shape());
+  }
+  if (target.dtype() != source.dtype()) {
+    fail(ErrorCode::type, "copy: the target is ", target.dtype(), " and the source ",
+         source.dtype());
+  }
+  if (!target.is_writable()) fail(ErrorCode::invalid_argument, "copy: the target is read-only");
+  // Work on either side goes to the named stream if that is there.
+  const auto stream_on = [stream](const Device& device) {
+    return stream != nullptr && stream->device() == device ? stream : nullptr;
+  };
+  const Device to = target.device();
+  const Device from = Access::node(source)->place != nullptr ? source.device() : to;
+  if (stream != nullptr && (to != Device() || from != Device()) && stream->device() != to &&
+      stream->device() != from) {
+    fail(ErrorCode::device_mismatch, "copy: the stream is on ", stream->device().name(),
+         ", and the copy is from ", from.name(), " to ", to.name());
+  }
+  if (from == to) return run(stream_on(to), std::array{Assignment(target, source)});
+
+  const Device mover =
+      to == Device() || (from != Device() && stream_on(from) != nullptr) ? from : to;
+  const bool is_dense =
+      Access::node(source)->prim == Prim::array && AnyArray(source).is_contiguous();
+  const AnyArray dense = is_dense ? AnyArray(source) : eval(stream_on(from), {&source, 1}).front();
+  const AnyArray arrival =
+      target.is_contiguous()
+          ? target
+          : new_array_for(choose_stream("copy", stream_on(to), &Access::backend(to)), target);
+  transfer(choose_stream("copy", stream_on(mover), &Access::backend(mover)), arrival, dense);
+  if (!target.is_contiguous()) run(stream_on(to), std::array{Assignment(target, arrival)});
+}
+
+}  // namespace detail
+
+Assignment::Assignment(const AnyArray& target, const AnyExpr& value)
+    : target_(target), value_(detail::converted(target, value)) {}
+
+std::string explain(std::span<const Assignment> assignments) {
+  return explain(plan(detail::request_for("explain", assignments)));
+}
+
+std::string explain(std::span<const AnyExpr> results) {
+  std::vector<detail::Layout> layouts;
+  layouts.reserve(results.size());
+  detail::Call& call = detail::Call::begin();
+  for (const AnyExpr& result : results) {
+    const detail::Layout& layout = layouts.emplace_back(detail::Layout::row_major(result.shape()));
+    call.request.add("explain", call.value(result), {result.dtype(), &layout, nullptr}, nullptr);
+  }
+  return explain(plan(call.request));
+}
+
+}  // namespace lanefold

@@ -1,0 +1,36 @@
+// A statistic's value before its one rounding.
+#pragma once
+
+#include "core/convert.hpp"
+#include "core/graph.hpp"
+
+namespace lanefold::detail {
+
+/// A real scalar: a float, or exactly an integer, a quotient of two, or the root of that.
+class Amount {
+ public:
+  /// From a float, an integer or a wide integer.
+  explicit Amount(Ref value) : value_(std::move(value)) {}
+
+  /// Of two floats or two wide integers.
+  friend Amount operator+(const Amount& a, const Amount& b) { return a.with(Prim::add, b); }
+  friend Amount operator-(const Amount& a, const Amount& b) { return a.with(Prim::sub, b); }
+
+  /// Divided by an int64 that is not negative. Division by 0 is that of floats.
+  [[nodiscard]] Amount over(const Ref& count) const;
+  /// The square root; only `as` may follow.
+  [[nodiscard]] Amount root() const;
+
+  /// Multiplied by 2^-scale, rounded to the real `type`, and saturated if that is an integer.
+  [[nodiscard]] Ref as(DType type, int scale = 0) const;
+
+ private:
+  [[nodiscard]] bool is_exact() const { return !is_float(value_->type); }
+  [[nodiscard]] Amount with(Prim prim, const Amount& other) const;
+
+  Ref value_;
+  Ref divisor_;  ///< wide; null for 1
+  bool root_ = false;
+};
+
+}  // namespace lanefold::detail

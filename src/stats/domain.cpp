@@ -1,0 +1,106 @@
+#include "stats/domain.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "core/convert.hpp"
+#include "core/lower.hpp"
+#include "core/ranges.hpp"
+
+namespace lanefold::detail {
+namespace {
+
+/// The value that no other loses to.
+Ref neutral(Prim kind, DType type) {
+  const bool largest = kind == Prim::fold_max;
+  constexpr double infinity = std::numeric_limits<double>::infinity();
+  if (is_float(type)) return make_literal(largest ? -infinity : infinity, type);
+  return make_literal(number_of(largest ? lowest(type) : highest(type)), type);
+}
+
+Ref value_of(const Ref& fold) { return make(Prim::value, fold->type, fold); }
+Ref position_of(const Ref& fold) { return make(Prim::position, DType::int64, fold); }
+
+}  // namespace
+
+Ref widen(const Ref& x) { return make(Prim::cast, wide_type, convert(x, DType::int64)); }
+Ref wide_literal(std::int64_t value) { return widen(make_literal(value, DType::int64)); }
+Ref wide(Prim prim, const Ref& a, const Ref& b) { return make(prim, wide_type, a, b); }
+Ref narrow(const Ref& x) {
+  return make(Prim::limb, DType::int64, x, make_literal(0, DType::int32));
+}
+
+Domain::Domain(const Shape& shape, const Ref& keep, bool finite)
+    : shape_(shape), keep_(keep), finite_(finite) {}
+
+Ref Domain::zeroed(const Ref& x) const {
+  if (!keep_) return x;
+  if (!is_pair(x->type)) return call(Op::where, keep_, x, make_literal(0, x->type));
+  const Parts parts = split(x);
+  return pair(x->type, zeroed(parts.re), zeroed(parts.im));
+}
+
+Ref Domain::count() const {
+  return keep_ ? narrow(total(keep_)) : make_constant(element_count(shape_), DType::int64);
+}
+
+Ref Domain::fold(Prim kind, const Ref& x, const Ref& mask) const {
+  return make(kind, kind == Prim::fold_total ? wide_type : x->type, expand(x, shape_), mask);
+}
+
+Ref Domain::sum(const Ref& x) const { return value_of(fold(Prim::fold_sum, x)); }
+
+Ref Domain::deviations(const Ref& x) const { return value_of(fold(Prim::fold_moments, x, keep_)); }
+
+Ref Domain::total(const Ref& x) const { return value_of(fold(Prim::fold_total, x)); }
+
+Ref Domain::total(const Ref& a, const Ref& b) const {
+  const bool with_sign = is_signed(a->type) || is_signed(b->type);
+  const std::size_t bytes = std::max(itemsize(a->type), itemsize(b->type));
+  if (bytes < 8) {
+    const DType product = integer_of(with_sign, 2 * bytes);
+    return total(make(Prim::mul, product, convert(a, product), convert(b, product)));
+  }
+  // The two halves of a 128-bit product are added apart. Reading a negative factor as unsigned adds
+  // the other factor to the upper half.
+  const Ref x = convert(a, DType::uint64);
+  const Ref y = convert(b, DType::uint64);
+  Ref high = make(Prim::mul_high, DType::uint64, x, y);
+  for (const auto& [factor, other] : {std::pair{a, y}, std::pair{b, x}}) {
+    if (!is_signed(factor->type)) continue;
+    high = call(Op::sub, high,
+                call(Op::where, call(Op::signbit, factor), other, make_literal(0, DType::uint64)));
+  }
+  const Ref half_unit = wide_literal(std::int64_t{1} << 32);
+  return wide(Prim::add, total(call(Op::mul, x, y)),
+              wide(Prim::mul, total(convert(high, integer_of(with_sign, 8))),
+                   wide(Prim::mul, half_unit, half_unit)));
+}
+
+Ref Domain::largest(const Ref& x) const {
+  const Ref found = value_of(fold(Prim::fold_max, x));
+  return is_empty() ? make(Prim::expand, x->type, make_literal(0, x->type), found) : found;
+}
+
+Extreme Domain::extreme(Prim kind, const Ref& x) const {
+  const Ref filler = neutral(kind, x->type);
+  const Ref state = fold(kind, keep_ ? call(Op::where, keep_, x, filler) : x);
+  Extreme found{value_of(state), position_of(state)};
+  if (!keep_ && !is_empty()) return found;
+
+  Ref any = make_literal(false, DType::bool_);
+  if (!is_empty()) {
+    any = call(Op::ne, found.value, filler);
+    if (!finite_ || !is_float(x->type)) {
+      // If the filler won, every kept element equals it, and the first of them is the answer.
+      const Ref first_kept = fold(Prim::fold_max, keep_);
+      found.position = call(Op::where, any, found.position, position_of(first_kept));
+      any = value_of(first_kept);
+    }
+  }
+  const double nothing = is_float(x->type) ? std::numeric_limits<double>::quiet_NaN() : 0;
+  return {call(Op::where, any, found.value, make_literal(nothing, x->type)),
+          call(Op::where, any, found.position, make_literal(-1, DType::int64))};
+}
+
+}  // namespace lanefold::detail

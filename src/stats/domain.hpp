@@ -1,0 +1,59 @@
+// The elements that a statistic ranges over, and the folds over them.
+#pragma once
+
+#include "core/graph.hpp"
+
+namespace lanefold::detail {
+
+/// An extreme and its flat index. Of no elements: NaN (0 for integers) and -1.
+struct Extreme {
+  Ref value;
+  Ref position;
+};
+
+class Domain {
+ public:
+  /// `keep` is a bool mask, or null. If `finite`, the elements that it keeps are all finite.
+  Domain(const Shape& shape, const Ref& keep, bool finite = false);
+
+  [[nodiscard]] bool is_empty() const { return element_count(shape_) == 0; }
+  [[nodiscard]] const Shape& shape() const { return shape_; }
+  [[nodiscard]] const Ref& keep() const { return keep_; }
+
+  /// `x`, with 0 for the elements that are not kept.
+  [[nodiscard]] Ref zeroed(const Ref& x) const;
+  /// How many are kept, as an int64.
+  [[nodiscard]] Ref count() const;
+
+  // These take terms that are 0 where the mask keeps nothing.
+
+  /// Of float64.
+  [[nodiscard]] Ref sum(const Ref& x) const;
+  /// Of float64: the sum of the squared deviations from the mean.
+  [[nodiscard]] Ref deviations(const Ref& x) const;
+  /// Of integers, exactly, as a wide integer.
+  [[nodiscard]] Ref total(const Ref& x) const;
+  /// Of the product of integers of any two types, exactly, as a wide integer.
+  [[nodiscard]] Ref total(const Ref& a, const Ref& b) const;
+  /// Of magnitudes; 0 if there are none.
+  [[nodiscard]] Ref largest(const Ref& x) const;
+  /// A fold, whose results `value` and `factor` read.
+  [[nodiscard]] Ref fold(Prim kind, const Ref& x, const Ref& mask = {}) const;
+
+  /// Of the kept elements of a real `x`, whatever the others hold.
+  [[nodiscard]] Extreme extreme(Prim kind, const Ref& x) const;
+
+ private:
+  Shape shape_;
+  Ref keep_;
+  bool finite_;
+};
+
+/// An int64, or a bool, as a wide integer.
+Ref widen(const Ref& x);
+Ref wide_literal(std::int64_t value);
+Ref wide(Prim prim, const Ref& a, const Ref& b);
+/// A wide integer that is known to fit, as an int64.
+Ref narrow(const Ref& x);
+
+}  // namespace lanefold::detail

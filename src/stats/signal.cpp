@@ -1,0 +1,132 @@
+#include "stats/signal.hpp"
+
+#include "core/lower.hpp"
+
+namespace lanefold::detail {
+namespace {
+
+Ref computable(const Ref& x) { return is_half(x->type) ? convert(x, DType::float32) : x; }
+
+bool is_modest(const Ref& x) { return part_of(x->type) != DType::float64; }
+
+Ref squares(const Ref& re, const Ref& im) {
+  const Ref first = call(Op::square, float64_of(re));
+  return im ? call(Op::add, first, call(Op::square, float64_of(im))) : first;
+}
+
+Ref real_difference(const Ref& a, const Ref& b) {
+  if (is_integral(a->type) && is_integral(b->type)) return integer_distance(a, b);
+  return call(Op::sub, float64_of(a), float64_of(b));
+}
+
+/// The sum of the squares of `x` is `sum` times the square of `unit`.
+struct ScaledSquares {
+  ScaledSquares(const Domain& domain, const Ref& x) {
+    const Ref state = domain.fold(Prim::fold_squares, float64_of(x));
+    sum = make(Prim::value, DType::float64, state);
+    unit = make(Prim::factor, DType::float64, state);
+  }
+  Ref sum;
+  Ref unit;
+};
+
+Ref scaled(const Ref& x, const Ref& factor) {
+  if (!is_pair(x->type)) return call(Op::mul, float64_of(x), factor);
+  const Parts parts = split(x);
+  return pair(DType::complex128, scaled(parts.re, factor), scaled(parts.im, factor));
+}
+
+Ref larger_part(const Ref& x) {
+  if (!is_pair(x->type)) return call(Op::abs, float64_of(x));
+  const Parts parts = split(x);
+  return call(Op::maximum, larger_part(parts.re), larger_part(parts.im));
+}
+
+}  // namespace
+
+Ref Magnitude::of(const Ref& value) const { return squared ? call(Op::sqrt, value) : value; }
+
+Signal::Signal(const Ref& x) : modest_(is_modest(x)) {
+  const Parts parts = split(x);
+  re_ = computable(parts.re);
+  if (is_pair(x->type)) im_ = parts.im;
+}
+
+Signal Signal::difference(const Ref& a, const Ref& b) {
+  const Parts x = split(a);
+  const Parts y = split(b);
+  const bool complex = is_pair(a->type) || is_pair(b->type);
+  return {real_difference(x.re, y.re), complex ? real_difference(x.im, y.im) : Ref{},
+          is_modest(a) && is_modest(b)};
+}
+
+Magnitude Signal::magnitude() const {
+  if (!im_) return {is_integer() ? integer_magnitude(re_) : call(Op::abs, re_)};
+  if (modest_) return {squares(re_, im_), true};
+  return {call(Op::hypot, re_, im_)};
+}
+
+Ref Signal::magnitudes() const {
+  const Magnitude size = magnitude();
+  return size.of(size.key);
+}
+
+Amount Signal::largest(const Domain& domain) const {
+  const Magnitude size = magnitude();
+  return Amount(size.of(domain.largest(size.key)));
+}
+
+Amount Signal::magnitude_sum(const Domain& domain) const {
+  if (!im_ && !is_integer()) return Amount(domain.sum(call(Op::abs, float64_of(re_))));
+  return Amount(im_ ? domain.sum(magnitudes()) : domain.total(magnitudes()));
+}
+
+Amount Signal::energy(const Domain& domain) const {
+  if (!is_integer() && modest_) return Amount(domain.sum(squares(re_, im_)));
+  const auto of = [&](const Ref& part) {
+    if (is_integer()) return Amount(domain.total(part, part));
+    const ScaledSquares found(domain, part);
+    return Amount(call(Op::mul, call(Op::mul, found.sum, found.unit), found.unit));
+  };
+  return im_ ? of(re_) + of(im_) : of(re_);
+}
+
+Amount Signal::root_energy(const Domain& domain, const Ref& count) const {
+  const auto root = [&count](const Amount& sum) { return (count ? sum.over(count) : sum).root(); };
+  if (modest_) return root(energy(domain));
+  const auto of = [&](const Ref& part) {
+    const ScaledSquares found(domain, part);
+    return call(Op::mul, root(Amount(found.sum)).as(DType::float64), found.unit);
+  };
+  if (!im_) return Amount(of(re_));
+  // hypot lets an infinity hide a NaN.
+  const Ref re = of(re_);
+  const Ref im = of(im_);
+  const Ref sum = call(Op::add, re, im);
+  return Amount(call(Op::where, call(Op::isnan, sum), sum, call(Op::hypot, re, im)));
+}
+
+Ref relative_error(const Ref& a, const Ref& b) {
+  Ref x = a;
+  Ref y = b;
+  if (!is_modest(a) || !is_modest(b)) {
+    // Scaled so that no difference or modulus overflows, and no modulus is subnormal.
+    const auto number = [](double value) { return make_literal(value, DType::float64); };
+    const Ref size = call(Op::maximum, larger_part(a), larger_part(b));
+    Ref factor = call(Op::where, call(Op::gt, size, number(0x1p1020)), number(0.125), number(1));
+    if (is_pair(a->type) || is_pair(b->type)) {
+      factor = call(Op::where, call(Op::lt, size, number(0x1p-500)), number(0x1p600), factor);
+    }
+    x = scaled(a, factor);
+    y = scaled(b, factor);
+  }
+  const Magnitude error = Signal::difference(x, y).magnitude();
+  const auto size = [&error](const Ref& operand) {
+    const Signal signal(operand);
+    return error.squared ? squares(signal.re(), signal.im()) : signal.magnitude().key;
+  };
+  return error.of(make(Prim::ratio, DType::float64, float64_of(error.key),
+                       float64_of(call(Op::maximum, size(x), size(y)))));
+}
+
+}  // namespace lanefold::detail

@@ -1,0 +1,55 @@
+// The terms of norms and errors, formed without wrapping, overflow or underflow.
+#pragma once
+
+#include "core/graph.hpp"
+#include "stats/amount.hpp"
+#include "stats/domain.hpp"
+
+namespace lanefold::detail {
+
+/// What orders elements by magnitude: the magnitudes, or their squares.
+struct Magnitude {
+  Ref key;
+  bool squared = false;
+
+  /// The magnitude that a key, or an extreme of keys, stands for.
+  [[nodiscard]] Ref of(const Ref& value) const;
+};
+
+/// A real or complex value per element, in parts that are integers, float32 or float64.
+class Signal {
+ public:
+  explicit Signal(const Ref& x);
+  /// a - b, up to the signs of its parts.
+  static Signal difference(const Ref& a, const Ref& b);
+
+  [[nodiscard]] const Ref& re() const { return re_; }
+  /// Null if the signal is real.
+  [[nodiscard]] const Ref& im() const { return im_; }
+  [[nodiscard]] bool is_integer() const { return is_integral(re_->type); }
+
+  /// Exact and unsigned for real integers.
+  [[nodiscard]] Magnitude magnitude() const;
+  [[nodiscard]] Ref magnitudes() const;
+
+  [[nodiscard]] Amount largest(const Domain& domain) const;
+  [[nodiscard]] Amount magnitude_sum(const Domain& domain) const;
+  /// The sum of the squared magnitudes.
+  [[nodiscard]] Amount energy(const Domain& domain) const;
+  /// The root of that sum, which is first divided by the int64 `count` unless that is null.
+  [[nodiscard]] Amount root_energy(const Domain& domain, const Ref& count = {}) const;
+
+ private:
+  Signal(Ref re, Ref im, bool modest) : re_(std::move(re)), im_(std::move(im)), modest_(modest) {}
+
+  Ref re_;
+  Ref im_;
+  bool modest_;  ///< whether float64 holds every square
+};
+
+/// abs(a - b) / max(abs(a), abs(b)) as a float64, where 0 / 0 is 0.
+Ref relative_error(const Ref& a, const Ref& b);
+
+inline Ref float64_of(const Ref& x) { return convert(x, DType::float64); }
+
+}  // namespace lanefold::detail

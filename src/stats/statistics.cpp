@@ -1,0 +1,233 @@
+#include "stats/statistics.hpp"
+
+#include <algorithm>
+
+#include "core/fail.hpp"
+#include "core/lower.hpp"
+#include "stats/signal.hpp"
+
+namespace lanefold::detail {
+namespace {
+
+/// One member function per row of statistics.def.
+class Builder {
+ public:
+  Builder(Stat stat, const std::array<Ref, 3>& operands, const Domain& domain, DType type,
+          const Choices& choices)
+      : stat_(stat), raw_(operands), domain_(domain), type_(type), choices_(choices) {}
+
+  Ref sum() const {
+    return each_part([this](const Ref& part) { return sum_of(part); });
+  }
+  Ref mean() const {
+    return each_part([this](const Ref& part) { return sum_of(part).over(domain_.count()); });
+  }
+  Ref var() const { return give(variance()); }
+  Ref stddev() const { return give(variance().root()); }
+  Ref rms() const { return give(Signal(a()).root_energy(domain_, domain_.count())); }
+  Ref any() const { return domain_.largest(truth(a())); }
+  Ref all() const {
+    return call(Op::logical_not, domain_.largest(domain_.zeroed(call(Op::logical_not, raw_[0]))));
+  }
+  Ref count_nonzero() const { return give(count(truth(raw_[0]))); }
+  Ref count_in_range() const {
+    return give(count(
+        call(Op::logical_and, call(Op::lte, raw_[1], raw_[0]), call(Op::lt, raw_[0], raw_[2]))));
+  }
+
+  Ref min() const { return extreme(Prim::fold_min, Signal(raw_[0]).re()).value; }
+  Ref max() const { return extreme(Prim::fold_max, Signal(raw_[0]).re()).value; }
+  Ref argmin() const { return extreme(Prim::fold_min, Signal(raw_[0]).re()).position; }
+  Ref argmax() const { return extreme(Prim::fold_max, Signal(raw_[0]).re()).position; }
+  Ref min_abs() const { return give(Amount(extreme_magnitude(Prim::fold_min).value)); }
+  Ref max_abs() const { return give(Amount(extreme_magnitude(Prim::fold_max).value)); }
+  Ref argmin_abs() const { return extreme_magnitude(Prim::fold_min).position; }
+  Ref argmax_abs() const { return extreme_magnitude(Prim::fold_max).position; }
+
+  Ref norm_inf() const { return give(signal().largest(domain_)); }
+  Ref norm_l1() const { return give(signal().magnitude_sum(domain_)); }
+  Ref norm_l2() const { return give(signal().root_energy(domain_)); }
+  Ref norm_l2_squared() const { return give(signal().energy(domain_)); }
+  Ref norm_diff_inf() const { return norm_inf(); }
+  Ref norm_diff_l1() const { return norm_l1(); }
+  Ref norm_diff_l2() const { return norm_l2(); }
+  Ref norm_diff_l2_squared() const { return norm_l2_squared(); }
+
+  Ref dot() const { return product(false); }
+  Ref vdot() const { return product(true); }
+
+  Ref max_error() const { return norm_inf(); }
+  Ref mean_error() const { return give(signal().magnitude_sum(domain_).over(domain_.count())); }
+  Ref max_relative_error() const { return give(Amount(domain_.largest(relative_error(a(), b())))); }
+  Ref mean_relative_error() const {
+    return give(Amount(domain_.sum(relative_error(a(), b()))).over(domain_.count()));
+  }
+
+  Ref zero_crossings() const {
+    const Ref x = expand(Signal(raw_[0]).re(), domain_.shape());
+    const Ref before = previous(x);
+    const Ref zero = make_literal(0, x->type);
+    const auto changes = [&](Op test) {
+      return call(Op::bitwise_xor, call(test, before, zero), call(test, x, zero));
+    };
+    const Ref keep = domain_.keep() ? expand(domain_.keep(), domain_.shape()) : Ref{};
+    const Domain pairs(domain_.shape(), keep ? call(Op::logical_and, keep, previous(keep)) : keep);
+    const auto tally = [&pairs](const Ref& test) {
+      return Amount(pairs.total(pairs.zeroed(test)));
+    };
+    switch (choices_.mode.value_or(CrossingMode::opposite)) {
+      case CrossingMode::opposite:
+        return give(tally(call(Op::logical_and, changes(Op::lt), changes(Op::gt))));
+      case CrossingMode::negative: return give(tally(changes(Op::lt)));
+      case CrossingMode::steps:
+        return give(
+            (tally(changes(Op::lt)) + tally(changes(Op::gt))).over(make_literal(2, DType::int64)));
+    }
+    fail(ErrorCode::invalid_argument, "zero_crossings: there is no mode ",
+         static_cast<int>(*choices_.mode));
+  }
+
+ private:
+  // The operands, with 0 where the mask keeps nothing: that adds nothing to any sum, norm or error.
+  Ref a() const { return domain_.zeroed(raw_[0]); }
+  Ref b() const { return domain_.zeroed(raw_[1]); }
+  Signal signal() const { return raw_[1] ? Signal::difference(a(), b()) : Signal(a()); }
+
+  Ref finish(const Amount& amount) const {
+    return amount.as(part_of(type_), choices_.scale.value_or(0));
+  }
+  Ref give(const Amount& amount) const { return convert(finish(amount), type_); }
+  Ref give(const Amount& re, const Amount& im) const { return pair(type_, finish(re), finish(im)); }
+
+  template <class Function>
+  Ref each_part(const Function& of) const {
+    const Signal x(a());
+    return x.im() ? give(of(x.re()), of(x.im())) : give(of(x.re()));
+  }
+
+  Amount sum_of(const Ref& part) const {
+    return Amount(is_integral(part->type) ? domain_.total(part) : domain_.sum(float64_of(part)));
+  }
+  Amount count(const Ref& test) const { return Amount(domain_.total(domain_.zeroed(test))); }
+
+  Amount variance() const {
+    const Signal x(a());
+    const Ref n = domain_.count();
+    // For integers, n times the squared deviations.
+    const auto spread = [&](const Ref& part) {
+      if (!x.is_integer()) return Amount(domain_.deviations(float64_of(part)));
+      const Ref first = domain_.total(part);
+      return Amount(wide(Prim::sub, wide(Prim::mul, widen(n), domain_.total(part, part)),
+                         wide(Prim::mul, first, first)));
+    };
+    const Amount both = x.im() ? spread(x.re()) + spread(x.im()) : spread(x.re());
+    const Ref free = call(Op::maximum, call(Op::sub, n, make_weak(choices_.ddof.value_or(0))),
+                          make_literal(0, DType::int64));
+    return (x.is_integer() ? both.over(n) : both).over(free);
+  }
+
+  Extreme extreme(Prim kind, const Ref& x) const {
+    if (domain_.is_empty()) {
+      fail(ErrorCode::shape, name(stat_), ": shape ", domain_.shape(), " has no elements");
+    }
+    return domain_.extreme(kind, x);
+  }
+  Extreme extreme_magnitude(Prim kind) const {
+    const Magnitude size = Signal(raw_[0]).magnitude();
+    const Extreme found = extreme(kind, size.key);
+    return {size.of(found.value), found.position};
+  }
+
+  Ref product(bool conjugate) const {
+    const Signal x(a());
+    const Signal y(b());
+    const bool exact = x.is_integer() && y.is_integer();
+    // Integers take a total per product. Floats join the products of each element first.
+    const auto term = [&](const Ref& p, const Ref& q) {
+      if (!p || !q) return Ref{};
+      return exact ? domain_.total(p, q) : call(Op::mul, float64_of(p), float64_of(q));
+    };
+    const auto join = [&](const Ref& first, bool subtract, const Ref& second) {
+      Ref all = first;
+      if (first && second) {
+        all = make(subtract ? Prim::sub : Prim::add, first->type, first, second);
+      } else if (second && subtract) {
+        all = exact ? wide(Prim::sub, wide_literal(0), second) : call(Op::negate, second);
+      } else if (second) {
+        all = second;
+      }
+      return Amount(exact ? all : domain_.sum(all));
+    };
+    const Amount re = join(term(x.re(), y.re()), !conjugate, term(x.im(), y.im()));
+    if (!x.im() && !y.im()) return give(re);
+    return give(re, join(term(x.re(), y.im()), conjugate, term(x.im(), y.re())));
+  }
+
+  Stat stat_;
+  const std::array<Ref, 3>& raw_;
+  const Domain& domain_;
+  DType type_;
+  const Choices& choices_;
+};
+
+void check_choices(Stat stat, const Choices& choices, DType natural, bool integers) {
+  const auto refuse = [stat](bool refused, std::string_view what) {
+    if (refused) fail(ErrorCode::invalid_argument, name(stat), " takes no ", what);
+  };
+  refuse(choices.dtype && !takes_result_type(stat), "result type");
+  refuse(choices.scale && !takes_result_type(stat), "scale");
+  refuse(choices.scale && !integers, "scale on floats");
+  refuse(choices.ddof && info(stat).rule != StatRule::spread, "ddof");
+  refuse(choices.ddof.value_or(0) < 0, "negative ddof");
+  refuse(choices.mode && stat != Stat::zero_crossings, "mode");
+  check_scale(name(stat), choices.scale.value_or(0));
+  if (choices.dtype &&
+      (choices.dtype == DType::bool_ || (is_pair(natural) && !is_pair(*choices.dtype)))) {
+    fail(ErrorCode::type, name(stat), ": ", *choices.dtype, " cannot hold a result like ", natural);
+  }
+}
+
+}  // namespace
+
+Ref statistic(Stat stat, std::span<const Ref> operands, const Choices& choices) {
+  const std::size_t count = operands.size();
+  std::array<OperandType, 3> types{};
+  std::transform(operands.begin(), operands.end(), types.begin(), operand_type);
+  const DType common = common_type(Op::add, std::span(types).first(count));
+  const std::optional<DType> natural = result_type(stat, std::span(types).first(count));
+  if (!natural) fail(ErrorCode::type, name(stat), " does not take ", common);
+  check_choices(stat, choices, *natural,
+                std::none_of(operands.begin(), operands.end(),
+                             [](const Ref& x) { return is_float(part_of(x->type)); }));
+
+  const Shape shape = check_together(name(stat), operands);
+  std::array<Ref, 3> x;
+  for (std::size_t i = 0; i < count; ++i) {
+    const bool plain = operands[i]->weak && stat != Stat::count_in_range;
+    const bool real = !is_pair(operands[i]->type);
+    try {
+      x[i] = plain ? convert(operands[i], real ? part_of(common) : common) : operands[i];
+    } catch (const Error& error) {
+      fail(error.code(), name(stat), ": ", error.what());
+    }
+    if (choices.mask) check_together(name(stat), std::array{x[i], choices.mask});
+  }
+  if (choices.mask && broadcast(shape, choices.mask->shape) != shape) {
+    fail(ErrorCode::shape, name(stat), ": a mask of shape ", choices.mask->shape,
+         " does not broadcast to ", shape);
+  }
+
+  const Domain domain(shape, choices.mask ? truth(choices.mask) : Ref{});
+  const DType fallback = choices.mode == CrossingMode::steps ? DType::float64 : *natural;
+  const Builder builder(stat, x, domain, choices.dtype.value_or(fallback), choices);
+  switch (stat) {
+#define LANEFOLD_STATISTIC(name, arity, rule, summary) \
+  case Stat::name:                                     \
+    return builder.name();
+#include "lanefold/base/statistics.def"
+#undef LANEFOLD_STATISTIC
+  }
+  __builtin_unreachable();
+}
+
+}  // namespace lanefold::detail

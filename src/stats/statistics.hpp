@@ -1,0 +1,24 @@
+// Statistics as graphs. Nothing in this folder runs anything.
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "core/graph.hpp"
+#include "lanefold/base/statistics.hpp"
+
+namespace lanefold::detail {
+
+/// `StatOptions`, over graph nodes.
+struct Choices {
+  std::optional<DType> dtype{};
+  Ref mask{};
+  std::optional<int> scale{};
+  std::optional<int> ddof{};
+  std::optional<CrossingMode> mode{};
+};
+
+/// Checks the operands and the choices, and builds the statistic.
+Ref statistic(Stat stat, std::span<const Ref> operands, const Choices& choices);
+
+}  // namespace lanefold::detail
