@@ -1,0 +1,45 @@
+lanefold_require(Python python3-dev 3.10 COMPONENTS Interpreter Development.Module)
+execute_process(
+  COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+  OUTPUT_VARIABLE nanobind_ROOT
+  OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+find_package(nanobind CONFIG QUIET)
+if(NOT nanobind_FOUND)
+  message(FATAL_ERROR "nanobind was not found. Install it: ${Python_EXECUTABLE} -m pip install nanobind")
+endif()
+
+nanobind_add_module(
+  lanefold_python
+  NOMINSIZE
+  NB_SUPPRESS_WARNINGS
+  src/bind_arrays.cpp
+  src/bind_devices.cpp
+  src/bind_expressions.cpp
+  src/bind_reports.cpp
+  src/bind_verbs.cpp
+  src/copies.cpp
+  src/dlpack.cpp
+  src/evaluation.cpp
+  src/host.cpp
+  src/module.cpp
+  src/sources.cpp
+  src/streams.cpp
+  src/values.cpp)
+target_link_libraries(lanefold_python PRIVATE lanefold::lanefold lanefold_warnings)
+set_target_properties(lanefold_python PROPERTIES OUTPUT_NAME _core INSTALL_RPATH $ORIGIN
+                                                 LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
+# The stubs are read off the module, so they follow the tables too.
+nanobind_add_stub(
+  lanefold_python_stubs
+  MODULE _core
+  OUTPUT _core.pyi
+  PYTHON_PATH ${CMAKE_CURRENT_BINARY_DIR}
+  DEPENDS lanefold_python)
+
+# The package carries its own copy of the library, and is no part of the C++ installation.
+set(into_package DESTINATION lanefold COMPONENT python EXCLUDE_FROM_ALL)
+install(TARGETS lanefold_python LIBRARY ${into_package})
+install(PROGRAMS $<TARGET_FILE:lanefold> RENAME $<TARGET_SONAME_FILE_NAME:lanefold> ${into_package})
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/_core.pyi ${into_package})
+install(DIRECTORY lanefold/ ${into_package} PATTERN __pycache__ EXCLUDE)

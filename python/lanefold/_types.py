@@ -1,0 +1,48 @@
+"""The types that the stubs name, and the number that an integer pair is read as."""
+
+from collections.abc import Sequence
+from typing import Any, Protocol, SupportsIndex, TypeAlias
+
+import numpy as np
+import numpy.typing as npt
+
+from lanefold._core import DType, Expr
+
+
+class SupportsDLPack(Protocol):
+    def __dlpack_device__(self) -> Any: ...
+
+
+class TorchDType(Protocol):
+    @property
+    def is_floating_point(self) -> bool: ...
+
+
+NumPyArray: TypeAlias = npt.NDArray[Any]
+ArrayLike: TypeAlias = SupportsDLPack | np.generic | Sequence[Any]
+Operand: TypeAlias = Expr | ArrayLike | complex
+DTypeLike: TypeAlias = DType | TorchDType | np.dtype[Any] | type | str
+ShapeLike: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
+
+
+class IntegerPair(complex):
+    """A complex number whose `real` and `imag` are exact integers."""
+
+    __slots__ = ("_parts",)
+    _parts: tuple[int, int]
+
+    def __new__(cls, real: int, imag: int) -> "IntegerPair":
+        pair = super().__new__(cls, real, imag)
+        pair._parts = real, imag
+        return pair
+
+    @property
+    def real(self) -> int:
+        return self._parts[0]
+
+    @property
+    def imag(self) -> int:
+        return self._parts[1]
+
+    def __repr__(self) -> str:
+        return f"({self.real}{self.imag:+}j)"

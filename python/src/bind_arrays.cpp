@@ -1,0 +1,212 @@
+// `Array`, its views, and the functions that make one.
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+
+#include "bindings.hpp"
+#include "copies.hpp"
+#include "evaluation.hpp"
+#include "exchange.hpp"
+
+namespace lanefold::python {
+namespace {
+
+using namespace nb::literals;
+
+Import numpy_array{"numpy", "array"};
+Import describe_array{"lanefold._numpy", "array_repr"};
+
+PyArray allocate(DeviceLike device, ShapeLike shape, DTypeLike dtype) {
+  const Device place = to_device(device);
+  const Shape lengths = to_dims(shape);
+  const DType type = to_dtype(dtype);
+  return PyArray::owning(without_gil([&] { return AnyArray(place, type, lengths); }));
+}
+
+PyArray allocate_pinned(DeviceLike device, ShapeLike shape, DTypeLike dtype) {
+  const Device place = to_device(device);
+  const Shape lengths = to_dims(shape);
+  const DType type = to_dtype(dtype);
+  PyArray array{{without_gil([&] { return pinned(place, type, lengths); }), Sources::single()}};
+  array.sources->pinned = true;
+  return array;
+}
+
+PyArray asarray(ArrayLike object, DeviceLike device) {
+  PyArray array = to_array("asarray", object);
+  if (device.is_none()) return array;
+  const Device wanted = to_device(device);
+  return wanted == array.value.device() ? array : copy_to_device(wanted, array);
+}
+
+AnyArray sliced(const AnyArray& array, int axis, nb::handle slice) {
+  Py_ssize_t start = 0;
+  Py_ssize_t stop = 0;
+  Py_ssize_t step = 0;
+  if (PySlice_Unpack(slice.ptr(), &start, &stop, &step) != 0) throw nb::python_error();
+  return array.slice(axis, start, stop, step);
+}
+
+AnyArray selected(const AnyArray& array, int axis, nb::handle item) {
+  if (PyBool_Check(item.ptr()) || PyIndex_Check(item.ptr()) == 0) {
+    raise(PyExc_TypeError, "an index is an integer, a slice, ... or None, not " + class_name(item));
+  }
+  const Py_ssize_t index = PyNumber_AsSsize_t(item.ptr(), PyExc_IndexError);
+  if (index == -1 && PyErr_Occurred() != nullptr) throw nb::python_error();
+  const std::int64_t length = array.shape()[axis];
+  if (index < -length || index >= length) {
+    raise(PyExc_IndexError, "index " + std::to_string(index) + " is outside an axis of length " +
+                                std::to_string(length));
+  }
+  return array.select(axis, index < 0 ? index + length : index);
+}
+
+AnyArray with_new_axis(const AnyArray& array, int position) {
+  Shape shape;
+  for (int axis = 0; axis <= array.rank(); ++axis) {
+    if (axis == position) shape.push_back(1);
+    if (axis < array.rank()) shape.push_back(array.shape()[axis]);
+  }
+  return array.reshape(shape);
+}
+
+/// NumPy's basic indexing.
+PyArray indexed(const PyArray& self, Anything key) {
+  const auto items =
+      nb::isinstance<nb::tuple>(key) ? nb::borrow<nb::tuple>(key) : nb::make_tuple(nb::handle(key));
+  int spare_axes = self.value.rank();
+  int ellipses = 0;
+  for (const nb::handle item : items) {
+    if (item.is(Py_Ellipsis)) {
+      ++ellipses;
+    } else if (!item.is_none()) {
+      --spare_axes;
+    }
+  }
+  if (ellipses > 1) raise(PyExc_IndexError, "an index has at most one ellipsis");
+  if (spare_axes < 0) {
+    raise(PyExc_IndexError, "too many indices for shape " + to_string(self.value.shape()));
+  }
+
+  AnyArray view = self.array();
+  int axis = 0;
+  for (const nb::handle item : items) {
+    if (item.is(Py_Ellipsis)) {
+      axis += spare_axes;
+    } else if (item.is_none()) {
+      view = with_new_axis(view, axis++);
+    } else if (PySlice_Check(item.ptr())) {
+      view = sliced(view, axis++, item);
+    } else {
+      view = selected(view, axis, item);
+    }
+  }
+  return self.with(view);
+}
+
+/// Integers given one by one, or as one sequence.
+Dims dims_from(const nb::args& given) {
+  return given.size() == 1 ? to_dims(nb::object(given[0])) : to_dims(given);
+}
+
+Number item(const PyArray& self) {
+  Number value;
+  evaluate(self.sources, nullptr, Work::finished, [&] { value = self.array().item(); });
+  return value;
+}
+
+void define_views(nb::class_<PyArray, PyExpr>& type) {
+  type.def("__getitem__", indexed, nb::arg().none(),
+           "A view, by NumPy's basic indexing: integers, slices, ... and None.")
+      .def("__len__",
+           [](const PyArray& self) {
+             if (self.value.rank() == 0) raise(PyExc_TypeError, "an array of rank 0 has no length");
+             return self.value.shape()[0];
+           })
+      .def(
+          "reshape",
+          [](const PyArray& self, const nb::args& shape) {
+            return self.with(self.array().reshape(dims_from(shape)));
+          },
+          nb::sig("def reshape(self, *shape: lanefold._types.ShapeLike) -> Array"),
+          "A view in row-major order; one length may be -1. ValueError if that needs a copy.")
+      .def(
+          "transpose",
+          [](const PyArray& self, const nb::args& axes) {
+            const auto order = axes.size() == 0 ? std::nullopt : std::optional(dims_from(axes));
+            return self.with(self.array().transpose(order));
+          },
+          nb::sig("def transpose(self, *axes: lanefold._types.ShapeLike) -> Array"),
+          "A view with the axes in the given order, or reversed.")
+      .def(
+          "broadcast_to",
+          [](const PyArray& self, ShapeLike shape) {
+            return self.with(self.array().broadcast_to(to_dims(shape)));
+          },
+          "shape"_a, "A read-only view that repeats the elements, by NumPy's broadcasting.");
+}
+
+void define_exports(nb::class_<PyArray, PyExpr>& type) {
+  type.def("item", item, "The only element, as a Python number. On a GPU this waits.")
+      .def("__int__", [](const PyArray& self) { return nb::int_(from_number(item(self))); })
+      .def("__float__", [](const PyArray& self) { return nb::float_(from_number(item(self))); })
+      .def(
+          "__array__",
+          [](const PyArray& self, Anything dtype, Anything copy) {
+            return (*numpy_array)(to_numpy(self), nb::handle(dtype), "copy"_a = nb::handle(copy));
+          },
+          "dtype"_a = nb::none(), "copy"_a = nb::none(),
+          nb::sig("def __array__(self, dtype: typing.Any = None, copy: bool | None = None)"
+                  " -> lanefold._types.NumPyArray"))
+      .def("__dlpack__", export_dlpack, nb::kw_only(), "stream"_a = nb::none(),
+           "max_version"_a = nb::none(), "dl_device"_a = nb::none(), "copy"_a = nb::none(),
+           "A DLPack capsule. On a GPU, `stream` is made to wait for the work on the array.")
+      .def("__dlpack_device__",
+           [](const PyArray& self) { return dlpack_device(self.value.device()); })
+      .def("__repr__", [](nb::handle_t<PyArray> self) { return nb::str((*describe_array)(self)); });
+}
+
+}  // namespace
+
+void bind_arrays(nb::module_& module) {
+  nb::class_<PyArray, PyExpr> type(module, "Array", nb::type_slots(buffer_slots()),
+                                   "Strided memory on one device. Views share it.");
+  type.def(
+          "__init__",
+          [](PyArray* self, DeviceLike device, ShapeLike shape, DTypeLike dtype) {
+            new (self) PyArray(allocate(device, shape, dtype));
+          },
+          "device"_a, "shape"_a, "dtype"_a, "A new row-major array, not initialised.")
+      .def_prop_ro(
+          "data",
+          [](const PyArray& self) { return reinterpret_cast<std::uintptr_t>(self.array().data()); },
+          "The address, on its device, of the element at index zero.")
+      .def_prop_ro(
+          "strides", [](const PyArray& self) { return from_dims(self.array().strides()); },
+          "The step along each axis, in elements, where NumPy counts bytes.")
+      .def_prop_ro(
+          "is_writable", [](const PyArray& self) { return self.array().is_writable(); },
+          "Whether it can be the target of `into` and `copy`.")
+      .def_prop_ro(
+          "is_contiguous", [](const PyArray& self) { return self.array().is_contiguous(); },
+          "Whether the elements are adjacent, in row-major order.");
+  define_views(type);
+  define_exports(type);
+
+  module.def("asarray", asarray, "array"_a, nb::kw_only(), "device"_a = nb::none(),
+             "A view of an array of NumPy, PyTorch, CuPy, JAX or any library with DLPack.\n"
+             "If `device` is given and the array is elsewhere, a copy there.");
+  module.def(
+      "empty",
+      [](ShapeLike shape, DTypeLike dtype, DeviceLike device) {
+        return allocate(device, shape, dtype);
+      },
+      "shape"_a, "dtype"_a = "float64", nb::kw_only(), "device"_a = "cpu",
+      "`Array`, with NumPy's order of arguments and its defaults.");
+  module.def("pinned", allocate_pinned, "device"_a, "shape"_a, "dtype"_a,
+             "A CPU array in page-locked memory, which `device` copies to and from without the\n"
+             "host waiting. `numpy.asarray` of it waits for those copies.");
+}
+
+}  // namespace lanefold::python

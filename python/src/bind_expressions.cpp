@@ -1,0 +1,276 @@
+// `Expr`, `Param`, and a function for each row of the tables of operations and statistics.
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+
+#include <array>
+
+#include "bindings.hpp"
+#include "lanefold/statistics.hpp"
+#include "values.hpp"
+
+namespace lanefold::python {
+namespace {
+
+using namespace nb::literals;
+
+template <std::size_t>
+using OperandAt = Operand;
+
+/// `build(values)`, with the sources of all the operands.
+template <class Build, class... Operands>
+PyExpr combine(const Build& build, const Operands&... operands) {
+  PyExpr result{build(std::array{operands.value...})};
+  ((result.sources += operands.sources), ...);
+  return result;
+}
+
+template <class... Operands>
+PyExpr call(Op op, const Operands&... operands) {
+  return combine([op](const auto& values) { return lanefold::apply(op, values); }, operands...);
+}
+
+/// The start of a signature, up to the end of its positional operands.
+std::string signature_start(std::string_view function, int arity) {
+  std::string text = "def " + std::string(function) + "(";
+  for (int i = 0; i < arity; ++i) {
+    text += std::string(1, static_cast<char>('a' + i)) + ": lanefold._types.Operand, ";
+  }
+  return text + "/";
+}
+
+/// Calls `define` with one index for each operand.
+template <class Define>
+void with_arity(int arity, const Define& define) {
+  if (arity == 1) define(std::make_index_sequence<1>{});
+  if (arity == 2) define(std::make_index_sequence<2>{});
+  if (arity == 3) define(std::make_index_sequence<3>{});
+}
+
+template <std::size_t... I>
+void define_op(nb::module_& module, Op op, std::index_sequence<I...> /*operands*/) {
+  const std::string function(name(op));
+  const std::string signature = signature_start(function, arity(op)) + ") -> Expr";
+  const std::string doc = std::string(summary(op)) + ".";
+  module.def(
+      function.c_str(),
+      [op](OperandAt<I>... operands) { return call(op, to_operand(name(op), operands)...); },
+      nb::sig(signature.c_str()), doc.c_str());
+}
+
+CrossingMode to_mode(std::string_view mode) {
+  if (mode == "opposite") return CrossingMode::opposite;
+  if (mode == "negative") return CrossingMode::negative;
+  if (mode == "steps") return CrossingMode::steps;
+  raise(PyExc_ValueError,
+        "the mode is 'opposite', 'negative' or 'steps', not '" + std::string(mode) + "'");
+}
+
+struct Keyword {
+  bool (*applies)(Stat);
+  std::string_view declaration;
+  std::string_view doc;
+};
+
+constexpr std::array keywords{
+    Keyword{[](Stat) { return true; }, "mask: lanefold._types.Operand | None = None",
+            "mask: keeps only the elements where it is not zero."},
+    Keyword{detail::takes_result_type, "dtype: lanefold._types.DTypeLike | None = None",
+            "dtype: the result's type. An exact result is rounded and saturated to it once."},
+    Keyword{detail::takes_result_type, "scale: int | None = None",
+            "scale: for integers, multiplies the result by 2**-scale before it is rounded."},
+    Keyword{[](Stat stat) { return detail::info(stat).rule == detail::StatRule::spread; },
+            "ddof: int = 0", "ddof: divides by n - ddof."},
+    Keyword{[](Stat stat) { return stat == Stat::zero_crossings; },
+            "mode: typing.Literal['opposite', 'negative', 'steps'] = 'opposite'",
+            "mode: 'opposite' counts pairs of strictly opposite signs, 'negative' those of which\n"
+            "    just one is negative, and 'steps' adds abs(sign(x) - sign(y)) / 2."},
+};
+
+/// Every statistic parses every keyword, and the engine refuses those that its signature omits.
+template <std::size_t... I>
+void define_stat(nb::module_& module, Stat stat, std::index_sequence<I...> /*operands*/) {
+  const std::string function(name(stat));
+  std::string signature = signature_start(function, arity(stat)) + ", *";
+  std::string doc = std::string(summary(stat)) + ".\n";
+  for (const Keyword& keyword : keywords) {
+    if (!keyword.applies(stat)) continue;
+    signature.append(", ").append(keyword.declaration);
+    doc.append("\n").append(keyword.doc);
+  }
+  signature += ") -> Expr";
+
+  const auto build = [stat](OperandAt<I>... operands, Operand mask, DTypeLike dtype,
+                            std::optional<int> scale, std::optional<int> ddof,
+                            std::optional<std::string_view> mode) {
+    StatOptions options{.scale = scale, .ddof = ddof};
+    if (!dtype.is_none()) options.dtype = to_dtype(dtype);
+    if (mode) options.mode = to_mode(*mode);
+    Sources of_mask;
+    if (!mask.is_none()) {
+      const PyExpr keep = to_operand("mask", mask);
+      options.mask = keep.value;
+      of_mask = keep.sources;
+    }
+    PyExpr result =
+        combine([&](const auto& values) { return lanefold::apply(stat, values, options); },
+                to_operand(name(stat), operands)...);
+    result.sources += of_mask;
+    return result;
+  };
+  module.def(function.c_str(), build, (static_cast<void>(I), nb::arg())..., nb::kw_only(),
+             "mask"_a = nb::none(), "dtype"_a = nb::none(), "scale"_a = nb::none(),
+             "ddof"_a = nb::none(), "mode"_a = nb::none(), nb::sig(signature.c_str()), doc.c_str());
+}
+
+void define_binary(nb::class_<PyExpr>& type, const std::string& method, Op op, bool reflected) {
+  // Type checkers want `==` and `!=` to give bool.
+  const bool overrides = op == Op::eq || op == Op::ne;
+  const std::string signature = "def " + method + "(self, other: lanefold._types.Operand, /) -> " +
+                                (overrides ? "typing.Any" : "Expr");
+  const auto build = [op, reflected](const PyExpr& self, Operand other) -> nb::object {
+    const std::optional<PyExpr> operand = find_operand(other);
+    if (!operand) return nb::borrow(Py_NotImplemented);
+    return nb::cast(reflected ? call(op, *operand, self) : call(op, self, *operand));
+  };
+  type.def(method.c_str(), build, nb::is_operator(), nb::sig(signature.c_str()));
+}
+
+void define_operators(nb::class_<PyExpr>& type) {
+  using Operator = std::pair<std::string, Op>;
+  for (const auto& [stem, op] :
+       {Operator{"add", Op::add}, Operator{"sub", Op::sub}, Operator{"mul", Op::mul},
+        Operator{"truediv", Op::div}, Operator{"pow", Op::pow}, Operator{"and", Op::bitwise_and},
+        Operator{"or", Op::bitwise_or}, Operator{"xor", Op::bitwise_xor},
+        Operator{"lshift", Op::left_shift}, Operator{"rshift", Op::right_shift}}) {
+    define_binary(type, "__" + stem + "__", op, false);
+    define_binary(type, "__r" + stem + "__", op, true);
+  }
+  for (const auto& [method, op] :
+       {Operator{"__lt__", Op::lt}, Operator{"__le__", Op::lte}, Operator{"__eq__", Op::eq},
+        Operator{"__ge__", Op::gte}, Operator{"__gt__", Op::gt}, Operator{"__ne__", Op::ne}}) {
+    define_binary(type, method, op, false);
+  }
+  for (const Operator& unary : {Operator{"__neg__", Op::negate}, Operator{"__abs__", Op::abs},
+                                Operator{"__invert__", Op::bitwise_not}}) {
+    type.def(unary.first.c_str(), [op = unary.second](const PyExpr& a) { return call(op, a); });
+  }
+  // NumPy and CuPy then leave `theirs + ours` to the reflected operators.
+  type.attr("__array_ufunc__") = nb::none();
+}
+
+void bind_expr(nb::module_& module) {
+  nb::class_<PyExpr> type(module, "Expr",
+                          "A lazy value. It reads its arrays when `read`, `eval` or `run` is given "
+                          "it,\nand keeps them alive until then.");
+  type.def_prop_ro(
+          "dtype", [](const PyExpr& self) { return PyDType{self.value.dtype()}; },
+          "The element type.")
+      .def_prop_ro(
+          "shape", [](const PyExpr& self) { return from_dims(self.value.shape()); },
+          "The length of each axis.")
+      .def_prop_ro(
+          "rank", [](const PyExpr& self) { return self.value.rank(); }, "The number of axes.")
+      .def_prop_ro(
+          "size", [](const PyExpr& self) { return self.value.size(); }, "The number of elements.")
+      .def_prop_ro(
+          "device", [](const PyExpr& self) { return self.value.device(); },
+          "Where its arrays live; the CPU if it has none, and then it runs on any device.")
+      .def("__bool__",
+           [](const PyExpr&) -> bool {
+             raise(PyExc_TypeError,
+                   "an expression has no truth value; use lanefold.read(lanefold.all(x)), and "
+                   "& | ~ in place of and, or, not");
+           })
+      .def(
+          "__array__",
+          [](const PyExpr&, Anything, Anything) {
+            raise(PyExc_TypeError, "an expression has no elements yet; lanefold.read gives them");
+          },
+          "dtype"_a = nb::none(), "copy"_a = nb::none(),
+          nb::sig("def __array__(self, dtype: typing.Any = None, copy: bool | None = None)"
+                  " -> lanefold._types.NumPyArray"))
+      .def("__repr__", [](nb::pointer_and_handle<PyExpr> self) {
+        const AnyExpr& value = self.p->value;
+        return nb::str("{}(shape={}, dtype={}, device='{}')")
+            .format(self.h.type().attr("__name__"), to_string(value.shape()), name(value.dtype()),
+                    value.device().name());
+      });
+  define_operators(type);
+
+  nb::class_<PyParam, PyExpr>(module, "Param",
+                              "A scalar that `bind` gives a plan anew at each run.")
+      .def(
+          "__init__",
+          [](PyParam* self, Operand initial, DTypeLike dtype) {
+            const Number value = to_number("Param", initial);
+            const DType type_given =
+                dtype.is_none() ? to_operand("Param", initial).value.dtype() : to_dtype(dtype);
+            new (self) PyParam{{AnyExpr(value, type_given)}};
+          },
+          "initial"_a, "dtype"_a = nb::none(),
+          "Unlike a plain number it keeps its type, which by default is that of `initial`.");
+}
+
+void bind_conversions_and_sources(nb::module_& module) {
+  module.def(
+      "cast",
+      [](Operand x, DTypeLike dtype) {
+        const PyExpr operand = to_operand("cast", x);
+        return PyExpr{lanefold::cast(operand.value, to_dtype(dtype)), operand.sources};
+      },
+      "x"_a, "dtype"_a,
+      "Converts each element. Integers wrap; a float is truncated to an integer and saturates,\n"
+      "with NaN giving 0; a complex number gives a real type its real part.");
+  module.def(
+      "saturate_cast",
+      [](Operand x, DTypeLike dtype, int scale) {
+        const PyExpr operand = to_operand("saturate_cast", x);
+        return PyExpr{saturate_cast(operand.value, to_dtype(dtype), {scale}), operand.sources};
+      },
+      "x"_a, "dtype"_a, nb::kw_only(), "scale"_a = 0,
+      "Multiplies by 2**-scale, rounds to nearest with ties to even, and saturates, once.");
+  module.def(
+      "full",
+      [](ShapeLike shape, Operand value, DTypeLike dtype) {
+        const PyExpr fill = to_operand("full", value);
+        const auto as = [&](DType type) {
+          const bool plain =
+              PyLong_Check(value.object.ptr()) || PyComplex_Check(value.object.ptr());
+          return plain ? AnyExpr(to_number("full", value), type) : lanefold::cast(fill.value, type);
+        };
+        return PyExpr{full(to_dims(shape), dtype.is_none() ? fill.value : as(to_dtype(dtype))),
+                      fill.sources};
+      },
+      "shape"_a, "value"_a, "dtype"_a = nb::none(),
+      "`value` broadcast to `shape`. It takes no memory.");
+  module.def(
+      "iota",
+      [](ShapeLike shape, DTypeLike dtype) {
+        return PyExpr{iota(to_dims(shape), to_dtype(dtype))};
+      },
+      "shape"_a, "dtype"_a = "int64", "0, 1, 2 and so on, in row-major order. It takes no memory.");
+}
+
+}  // namespace
+
+void bind_expressions(nb::module_& module) {
+  bind_expr(module);
+  bind_conversions_and_sources(module);
+
+  nb::list ops;
+  for (const Op op : all_ops) {
+    with_arity(arity(op), [&](auto operands) { define_op(module, op, operands); });
+    ops.append(name(op));
+  }
+  module.attr("all_ops") = nb::tuple(ops);
+
+  nb::list stats;
+  for (const Stat stat : all_stats) {
+    with_arity(arity(stat), [&](auto operands) { define_stat(module, stat, operands); });
+    stats.append(name(stat));
+  }
+  module.attr("all_stats") = nb::tuple(stats);
+}
+
+}  // namespace lanefold::python

@@ -1,0 +1,15 @@
+// The parts of the module, in the order in which they are defined.
+#pragma once
+
+#include "interpreter.hpp"
+
+namespace lanefold::python {
+
+void bind_dtypes(nb::module_& module);
+void bind_devices(nb::module_& module);
+void bind_expressions(nb::module_& module);
+void bind_arrays(nb::module_& module);
+void bind_verbs(nb::module_& module);
+void bind_reports(nb::module_& module);
+
+}  // namespace lanefold::python

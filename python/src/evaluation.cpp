@@ -1,0 +1,75 @@
+#include "evaluation.hpp"
+
+#include <algorithm>
+
+namespace lanefold::python {
+namespace {
+
+Source::Use* find_use(Source& source, std::uintptr_t stream) {
+  const auto found = std::find_if(source.uses.begin(), source.uses.end(),
+                                  [stream](const auto& use) { return use.stream == stream; });
+  return found != source.uses.end() ? &*found : nullptr;
+}
+
+bool same(const Stream& a, const Stream& b) {
+  return handle_of(a) == handle_of(b) && a.device() == b.device();
+}
+
+}  // namespace
+
+Evaluation::Evaluation(const Sources& sources) {
+  Device asked_on;
+  Libraries asked = 0;
+  for (Source* source : sources.members()) {
+    if (source->refresh.is_valid()) source->refresh();
+    if (source->libraries == 0) continue;
+    shared_.push_back(source);
+    if (std::exchange(asked_on, source->device) != source->device) asked = 0;
+    if (const Libraries more = source->libraries & ~asked) {
+      add_current_streams(more, source->device, theirs_);
+      asked |= more;
+    }
+  }
+}
+
+void Evaluation::use(const Stream& stream) {
+  if (shared_.empty() || stream.device() == Device()) return;
+  ours_.push_back(stream);
+  for (const HeldStream& other : theirs_) {
+    if (!same(other.stream, stream)) stream.wait(other.stream.record());
+  }
+  // An array may have been imported under another current stream. Each stream waits for that once,
+  // which leaves a warm call with no event from outside a graph's capture.
+  for (Source* source : shared_) {
+    if (source->imported && find_use(*source, handle_of(stream)) == nullptr) {
+      stream.wait(*source->imported);
+    }
+  }
+}
+
+void Evaluation::use_or_default(const Stream* named) {
+  if (!shared_.empty()) use(named != nullptr ? *named : default_stream(shared_.front()->device));
+}
+
+void Evaluation::finish(Work work) {
+  for (const Stream& stream : ours_) {
+    if (work == Work::finished) {
+      for (Source* source : shared_) source->imported.reset();
+      continue;
+    }
+    const Event end = stream.record();
+    for (Source* source : shared_) {
+      if (!source->memory) continue;
+      if (Source::Use* use = find_use(*source, handle_of(stream))) {
+        use->end = end;
+      } else {
+        source->uses.push_back({handle_of(stream), end});
+      }
+    }
+    for (const HeldStream& other : theirs_) {
+      if (!same(other.stream, stream)) other.stream.wait(end);
+    }
+  }
+}
+
+}  // namespace lanefold::python

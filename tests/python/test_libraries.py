@@ -1,0 +1,263 @@
+"""Sharing memory with PyTorch, CuPy and JAX, and ordering work with their streams."""
+
+import gc
+
+import numpy as np
+import pytest
+
+import lanefold as lf
+from support import NUMPY_TYPES
+
+SIZE = 1 << 26
+ROUNDS = 3  # the first compiles, which hides a race
+DELAY = 100_000_000  # cycles: tens of milliseconds
+
+
+class Torch:
+    def __init__(self, gpu):
+        self.module = pytest.importorskip("torch")
+        self.module.cuda.set_device(gpu.index)
+        self.from_dlpack = self.module.from_dlpack
+        self.current_stream = self.module.cuda.current_stream
+
+    def stream(self, side):
+        cuda = self.module.cuda
+        return cuda.stream(cuda.Stream() if side else cuda.default_stream())
+
+    def zeros(self, size=SIZE):
+        return self.module.zeros(size, dtype=self.module.int32, device="cuda")
+
+    def delay(self):
+        self.module.cuda._sleep(DELAY)
+
+    def address(self, array):
+        return array.data_ptr()
+
+    def bytes_in_use(self):
+        return self.module.cuda.memory_allocated()
+
+
+class CuPy:
+    def __init__(self, gpu):
+        self.module = pytest.importorskip("cupy")
+        self.module.cuda.Device(gpu.index).use()
+        self.from_dlpack = self.module.from_dlpack
+        self.current_stream = self.module.cuda.get_current_stream
+        self.spin = self.module.RawKernel(
+            'extern "C" __global__ void spin() {'
+            f"  for (long long end = clock64() + {DELAY}; clock64() < end;) {{}} }}",
+            "spin",
+        )
+
+    def stream(self, side):
+        cuda = self.module.cuda
+        return cuda.Stream(non_blocking=True) if side else cuda.Stream.null
+
+    def zeros(self, size=SIZE):
+        return self.module.zeros(size, np.int32)
+
+    def delay(self):
+        self.spin((1,), (1,), ())
+
+    def address(self, array):
+        return array.data.ptr
+
+    def bytes_in_use(self):
+        return self.module.get_default_memory_pool().used_bytes()
+
+
+@pytest.fixture(params=[Torch, CuPy])
+def library(request, gpu):
+    return request.param(gpu)
+
+
+@pytest.fixture(params=["side stream", "default stream"])
+def theirs(request, library):
+    """The library, with one of its streams current."""
+    with library.stream(request.param == "side stream"):
+        yield library
+        library.current_stream().synchronize()
+
+
+def delay_lanefold(library, gpu):
+    """Keeps lanefold's default stream busy, by making it wait for an unrelated stream."""
+    with library.stream(side=True):
+        library.delay()
+        lf.default_stream(gpu).wait(lf.Stream(gpu, library.current_stream()).record())
+
+
+def late_threes(library):
+    array = library.zeros()
+    library.delay()
+    array += 3
+    return array
+
+
+def test_their_queued_work_precedes_ours(theirs):
+    for _ in range(ROUNDS):
+        array = late_threes(theirs)
+        x = lf.asarray(array)
+        assert x.data == theirs.address(array)
+        assert lf.read(lf.sum(x)) == 3 * SIZE
+        theirs.delay()
+        array += 1
+        assert lf.describe(x).sum == 4 * SIZE
+
+
+def test_an_import_remembers_the_stream_that_was_current(library):
+    for _ in range(ROUNDS):
+        with library.stream(side=True):
+            x = lf.asarray(late_threes(library))
+        assert lf.read(lf.sum(x)) == 3 * SIZE
+
+
+def test_our_writes_precede_their_later_work_and_the_host_never_waits(theirs, gpu):
+    array = theirs.zeros()
+    x, value = lf.asarray(array), lf.Param(0, lf.int32)
+    plan = lf.compile(lf.into(x, value))
+    writers = [
+        lambda n: lf.run(lf.into(array, n)),
+        lambda n: plan.run(lf.bind(value, n)),
+        lambda n: lf.copy(array, lf.full(SIZE, n, lf.int32)),
+    ]
+    for n, write in enumerate(writers * ROUNDS, 1):
+        delay_lanefold(theirs, gpu)
+        before = lf.counters()
+        write(n)
+        assert (lf.counters() - before).waits == 0
+        assert int(array.sum()) == n * SIZE
+
+
+def test_a_result_goes_back_with_no_copy_and_no_race(theirs, gpu):
+    for n in range(1, ROUNDS + 1):
+        x = lf.eval(lf.mul(late_threes(theirs), n))
+        delay_lanefold(theirs, gpu)
+        y = lf.eval(x + 1)
+        back = theirs.from_dlpack(y)
+        assert theirs.address(back) == y.data
+        assert int(back.sum()) == (3 * n + 1) * SIZE
+
+
+def test_an_exported_array_stays_ordered_with_its_consumer(theirs, gpu):
+    ours = lf.empty(SIZE, lf.int32, device=gpu)
+    shared = theirs.from_dlpack(ours)
+    for n in range(1, ROUNDS + 1):
+        delay_lanefold(theirs, gpu)
+        lf.run(lf.into(ours, n))
+        assert int(shared.sum()) == n * SIZE
+        theirs.delay()
+        shared += 1
+        assert lf.read(lf.sum(ours)) == (n + 1) * SIZE
+
+
+def test_exported_memory_is_not_recycled_under_its_consumer(theirs, gpu):
+    stream = lf.default_stream(gpu)
+    for _ in range(ROUNDS):
+        shared = theirs.from_dlpack(lf.eval(lf.full(SIZE, 3, lf.int32), stream=stream))
+        theirs.delay()
+        total = shared.sum()
+        del shared
+        lf.eval(lf.full(SIZE, 5, lf.int32), stream=stream)
+        assert int(total) == 3 * SIZE
+
+
+def test_a_dropped_input_is_held_until_the_work_is_done(theirs, gpu):
+    lf.eval(lf.sum(theirs.zeros()))
+    lf.default_stream(gpu).synchronize()
+    gc.collect()
+    before = theirs.bytes_in_use()
+    array = late_threes(theirs)
+    theirs.delay()
+    total = lf.eval(lf.sum(array))
+    del array
+    assert theirs.bytes_in_use() >= before + 4 * SIZE
+    lf.default_stream(gpu).synchronize()
+    assert theirs.bytes_in_use() == before
+    assert total.item() == 3 * SIZE
+
+
+def test_a_copy_to_the_host_follows_their_work(theirs):
+    for _ in range(ROUNDS):
+        assert np.asarray(lf.asarray(late_threes(theirs)[-5:], device="cpu")).tolist() == [3] * 5
+
+
+def test_work_on_an_adopted_stream(theirs, gpu):
+    stream = lf.Stream(gpu, theirs.current_stream())
+    for _ in range(ROUNDS):
+        array = late_threes(theirs)
+        lf.run(lf.into(array, lf.add(array, 1)), stream=stream)
+        assert int(array.sum()) == 4 * SIZE
+
+
+def test_a_plan_replays_from_a_pytorch_graph(gpu):
+    torch = Torch(gpu).module
+    x, out = torch.ones(1 << 16, device="cuda"), torch.zeros(1 << 16, device="cuda")
+    plan = lf.compile(lf.into(out, lf.div(x, lf.sum(x))))
+    memory = lf.scratch(torch.empty(plan.scratch_bytes, dtype=torch.uint8, device="cuda"))
+    side = torch.cuda.Stream()
+    stream = lf.Stream(gpu, side)
+    plan.run(memory, stream=stream)
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph, stream=side):
+        plan.run(memory, stream=stream)
+    x[1:] = 0
+    graph.replay()
+    assert out[:2].tolist() == [1, 0]
+
+
+@pytest.mark.gpu
+def test_pytorch_tensors_of_each_type_go_in_and_out(device):
+    torch = pytest.importorskip("torch")
+    for name in [*NUMPY_TYPES, "bfloat16"]:
+        dtype = getattr(torch, name)
+        tensor = torch.arange(12).reshape(3, 4).to(dtype).to(device.name).T[1:]
+        x = lf.asarray(tensor)
+        assert (x.dtype, x.device, x.strides) == (dtype, device, tensor.stride())
+        back = torch.from_dlpack(x)
+        assert (back.dtype, back.data_ptr()) == (dtype, tensor.data_ptr())
+    halves = torch.full((4,), 0.5, dtype=torch.bfloat16, device=device.name)
+    assert lf.read(lf.sum(halves + lf.asarray(halves))) == 4
+    with pytest.raises(BufferError, match="resolve_neg"):
+        lf.asarray(torch.ones(2, dtype=torch.complex64).conj().imag)
+
+
+def test_pytorch_pinned_memory_is_ready_when_a_copy_returns(gpu):
+    library = Torch(gpu)
+    for _ in range(ROUNDS):
+        host = library.module.zeros(5, dtype=library.module.int32, pin_memory=True)
+        lf.copy(host, late_threes(library)[:5])
+        assert host.tolist() == [3] * 5
+
+
+@pytest.fixture
+def jax(device):
+    module = pytest.importorskip("jax")
+    with module.default_device(module.devices(device.kind)[device.index]):
+        yield module
+
+
+def test_jax_arrays_go_in_and_out_with_no_copy(jax, device):
+    for name in ("bool", "uint8", "int32", "bfloat16", "float32", "complex64"):
+        array = jax.numpy.arange(6).astype(name)
+        x = lf.asarray(array)
+        assert (x.dtype, x.device, x.data) == (name, device, array.unsafe_buffer_pointer())
+        y = lf.copy_to(device, x)
+        back = jax.numpy.from_dlpack(y)
+        assert (back.unsafe_buffer_pointer(), back.tolist()) == (y.data, array.tolist())
+    with pytest.raises(ValueError, match="read-only"):
+        lf.into(array, 0)
+
+
+def test_jax_work_is_ordered_both_ways(jax, device):
+    size, side = (SIZE, 4096) if device.kind != "cpu" else (1 << 20, 256)
+
+    @jax.jit
+    def slow_fill(matrix, n):
+        matrix = jax.lax.fori_loop(0, 20, lambda _, m: m @ m, matrix)
+        return jax.numpy.full(size, n + matrix[0, 0].astype("int32"))
+
+    slow_zero = lf.cast(lf.max(lf.sin(lf.iota(16 * size, lf.float64))) > 2, lf.int32)
+    for n in range(1, ROUNDS + 1):
+        x = lf.asarray(slow_fill(jax.numpy.zeros((side, side)), n))
+        assert lf.read(lf.sum(x)) == n * size
+        assert int(jax.numpy.from_dlpack(lf.eval(x + slow_zero + 1)).sum()) == (n + 1) * size

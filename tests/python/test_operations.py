@@ -1,0 +1,168 @@
+"""Every element-wise operation and conversion, for every element type."""
+
+import math
+import operator
+from fractions import Fraction
+
+import numpy as np
+import pytest
+
+import lanefold as lf
+from operation_references import arity, expected, tolerance, truth
+from support import (
+    NUMPY_TYPES,
+    TYPES,
+    assert_same,
+    edge_values,
+    float_info,
+    from_parts,
+    is_float,
+    is_pair,
+    limits,
+    numpy_type,
+    only_some_on_gpu,
+    part_of,
+    parts,
+    read_all,
+)
+
+# NumPy leaves it to the processor which of two zeros these give.
+EITHER_ZERO = ("clip", "fmax", "fmin", "maximum", "minimum", "sign")
+
+
+@pytest.mark.parametrize("name", TYPES)
+def test_each_operation_agrees_with_its_reference_or_refuses_the_type(device, name):
+    only_some_on_gpu(device, name, ("int8", "uint64", "bfloat16", "float64", "complex64", "cint16"))
+    values = edge_values(name)
+    a, b = (grid.ravel() for grid in np.meshgrid(values, values))
+    host = [a, b, np.random.default_rng(1).permutation(a)]
+    arrays = [lf.asarray(x, device=device) for x in host]
+
+    wanted, built = {}, {}
+    for op in lf.all_ops:
+        try:
+            wanted[op] = expected(op, name, host[: arity(op)])
+        except TypeError:
+            with pytest.raises(TypeError, match=f"{op} does not take {name}"):
+                getattr(lf, op)(*arrays[: arity(op)])
+        else:
+            built[op] = getattr(lf, op)(*arrays[: arity(op)])
+
+    for op, got in read_all(built).items():
+        want = wanted[op]
+        bounds = tolerance(op, name, want.dtype.name)
+        if bounds is None:
+            assert_same(got, want, op, zero_signs=op not in EITHER_ZERO)
+            continue
+        assert got.dtype == want.dtype, op
+        for ours, theirs in zip(parts(got), parts(want), strict=True):
+            ours, theirs = ours.astype(np.float64), theirs.astype(np.float64)
+            np.testing.assert_allclose(ours, theirs, *bounds, err_msg=op)
+
+
+def clamp(value, name):
+    low, high = limits(name)
+    return min(max(value, low), high)
+
+
+def cast_real(values, target):
+    if is_float(values.dtype.name) and not is_float(target):
+        bounded = np.nan_to_num(values.astype(np.float64))
+        return np.array([clamp(math.trunc(x), target) for x in bounded], target)
+    return values.astype(numpy_type(target))
+
+
+@np.errstate(all="ignore")
+def cast(values, target):
+    if target == "bool":
+        return truth(values)
+    re, im = (cast_real(part, part_of(target)) for part in parts(values))
+    return from_parts(target, re, im) if is_pair(target) else re
+
+
+@pytest.mark.parametrize("name", TYPES)
+def test_cast_to_each_type(device, name):
+    only_some_on_gpu(device, name, ("int64", "float16", "float64", "complex64"))
+    values = edge_values(name)
+    x = lf.asarray(values, device=device)
+    for target, got in read_all({target: lf.cast(x, target) for target in TYPES}).items():
+        assert_same(got, cast(values, target), target)
+
+
+@pytest.mark.parametrize("name", [name for name in TYPES if not is_pair(name)])
+def test_saturate_cast_scales_rounds_to_even_and_saturates(device, name):
+    only_some_on_gpu(device, name, ("int64", "float32"))
+    values = edge_values(name)
+    x = lf.asarray(values, device=device)
+    exact = (np.nan_to_num(values.astype(np.float64)) if is_float(name) else values).tolist()
+    targets = [t for t in TYPES if "int" in t and not is_pair(t)]
+    built = {(t, s): lf.saturate_cast(x, t, scale=s) for t in targets for s in (-3, 0, 1, 15)}
+    for (target, scale), got in read_all(built).items():
+        want = [clamp(round(Fraction(v) / Fraction(2) ** scale), target) for v in exact]
+        assert_same(got, np.array(want, target), (target, scale))
+
+
+def test_saturate_cast_keeps_floats_finite(device):
+    x = lf.asarray([1e6, -1e6, 3.0], device=device)
+    largest = float(float_info("float16").max)
+    assert lf.read(lf.saturate_cast(x, lf.float16, scale=1)).tolist() == [largest, -largest, 1.5]
+
+
+def test_operators_are_their_functions(device):
+    a, b = np.array([5, -3, 2, 7], np.int32), np.array([1, 2, 2, 3], np.int32)
+    x, y = lf.asarray(a, device=device), lf.asarray(b, device=device)
+    built, wanted = {}, {}
+    for name in "add sub mul truediv and_ or_ xor lshift rshift lt le eq ge gt ne".split():
+        function = getattr(operator, name)
+        built |= {(name, 0): function(x, y), (name, 1): function(x, 2), (name, 2): function(9, y)}
+        wanted |= {(name, 0): function(a, b), (name, 1): function(a, 2), (name, 2): function(9, b)}
+    for function in (operator.neg, operator.abs, operator.invert):
+        built[function], wanted[function] = function(x), function(a)
+    for key, got in read_all(built).items():
+        assert_same(got, wanted[key], key)
+    np.testing.assert_allclose(lf.read(x**2, 2**y), [a**2, 2**b], rtol=1e-15)
+
+
+@pytest.mark.parametrize("name", NUMPY_TYPES)
+def test_python_numbers_are_weak_and_numpy_scalars_are_not(name):
+    array = np.ones(2, name)
+    for scalar in (True, 2, 2.5, 1j, *(np.dtype(other).type(1) for other in NUMPY_TYPES)):
+        want = (array * scalar).dtype
+        assert (lf.asarray(array) * scalar).dtype == want, repr(scalar)
+        assert (scalar * lf.asarray(array)).dtype == want, repr(scalar)
+    for other in NUMPY_TYPES:
+        assert lf.promote(name, other) == np.promote_types(name, other)
+
+
+def test_an_integer_out_of_range_is_an_error_except_in_comparisons_and_bounds():
+    x = lf.asarray(np.array([0, 255], np.uint8))
+    for number in (256, -1, 2**64, 2**200):
+        with pytest.raises(OverflowError):
+            x + number
+    assert lf.read(x < 2**100).all()
+    assert lf.read(x > -(2**100)).all()
+    assert lf.read(lf.clip(x, -5, 1000)).tolist() == [0, 255]
+    assert lf.read(lf.cast(x, "uint64") + (2**64 - 256)).tolist() == [2**64 - 256, 2**64 - 1]
+
+
+def test_full_and_iota(device):
+    grid, sevens, rows = lf.read(
+        lf.iota((2, 3)),
+        lf.full(4, 7, lf.int8),
+        lf.full((2, 3), lf.iota(3, np.float32)),
+        stream=lf.default_stream(device),
+    )
+    assert_same(grid, np.arange(6).reshape(2, 3))
+    assert_same(sevens, np.full(4, 7, np.int8))
+    assert_same(rows, np.float32([[0, 1, 2]] * 2))
+    with pytest.raises(OverflowError):
+        lf.full(4, 300, lf.int8)
+
+
+def test_a_new_scalar_costs_no_compilation(device):
+    x = lf.asarray([1.0, 2.0, 4.0], device=device)
+    lf.read(x * 2.0)
+    before = lf.counters()
+    for s in (3.0, 1 + 2**-40, math.inf):
+        assert lf.read(x * s).tolist() == [s, 2 * s, 4 * s]
+    assert (lf.counters() - before).compilations == 0
