@@ -1,0 +1,15 @@
+# An object library, so that tests can plan a call without making it.
+add_library(lanefold_npps_formulas OBJECT formulas.cpp)
+target_include_directories(lanefold_npps_formulas PUBLIC ..)
+target_link_libraries(lanefold_npps_formulas PUBLIC lanefold lanefold_warnings)
+
+add_library(lanefold_npps SHARED entry_points.cpp execute.cpp)
+add_library(lanefold::npps ALIAS lanefold_npps)
+target_link_libraries(lanefold_npps PRIVATE lanefold_npps_formulas)
+target_include_directories(lanefold_npps PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                                $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+target_link_options(lanefold_npps PRIVATE LINKER:--version-script=${exports})
+set_target_properties(
+  lanefold_npps PROPERTIES EXPORT_NAME npps LINK_DEPENDS ${exports} VERSION ${PROJECT_VERSION}
+                           SOVERSION ${PROJECT_VERSION_MAJOR})
