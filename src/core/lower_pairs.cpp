@@ -42,11 +42,14 @@ Ref modulus(const Ref& re, const Ref& im) {
 /// z / abs(z); 0 for 0, and the direction of the infinite part if there is just one.
 Parts direction(const Parts& z) {
   const Ref size = modulus(z.re, z.im);
-  const auto part = [&size](const Ref& own, const Ref& other) {
-    const Ref alone = call(Op::gt, call(Op::isinf, own), call(Op::isinf, other));
-    return where(alone, call(Op::sign, own), make(Prim::ratio, own->type, own, size));
+  const Ref zero = make_literal(0, size->type);
+  const Ref on_axis = call(Op::ne, call(Op::isinf, z.re), call(Op::isinf, z.im));
+  const Ref vanishes = call(Op::eq, size, zero);
+  const auto part = [&](const Ref& own) {
+    return where(on_axis, where(call(Op::isinf, own), call(Op::sign, own), zero),
+                 where(vanishes, zero, call(Op::div, own, size)));
   };
-  return {part(z.re, z.im), part(z.im, z.re)};
+  return {part(z.re), part(z.im)};
 }
 
 }  // namespace
