@@ -1,0 +1,71 @@
+// Every entry point's results. A test per family lets shards share the compilations.
+#include "npp/formulas.hpp"
+#include "npp/recorded.hpp"
+#include "npp/reference.hpp"
+#include "npp/runner.hpp"
+#include "support/on_device.hpp"
+
+namespace lanefold::npp {
+namespace {
+
+LANEFOLD_DEVICE_SUITE(NppFamily);
+
+void check_recorded_cases(const Stream& stream, const Symbol& symbol) {
+  int cases = 0;
+  for_each_recorded_case(symbol, [&](const Case& each) {
+    check(stream, each);
+    ++cases;
+  });
+  EXPECT_GT(cases, 0) << symbol.name;
+  testing::Test::RecordProperty(symbol.name, cases);
+}
+
+void check_null_pointers(const Stream& stream, const Symbol& symbol) {
+  Case each = random_case(symbol, 1);
+  each.status = NPP_NULL_POINTER_ERROR;
+  each.exact.clear();
+  for (const char* name : {"a", "b", "out", "index", "second", "second_index", "buffer"}) {
+    each.label = each.null = name;
+    if (each.null == "a" || symbol.takes(name)) check(stream, each);
+  }
+}
+
+/// Planning reads no element, so a few bytes stand for signals of any length.
+void check_buffer_size(const Stream& stream, const Symbol& symbol) {
+  const Array<std::uint8_t> memory(stream.device(), {1024});
+  const auto at = [&memory](int offset) { return reinterpret_cast<int*>(memory.data() + offset); };
+  const auto size_of = reinterpret_cast<SizeFunction>(exported(symbol.size_name));
+  for (const std::size_t n : {2UL, 100'003UL, (1UL << 24) - 1, 1UL << 31, (1UL << 40) - 1}) {
+    std::size_t bytes = 0;
+    const Counters used =
+        test::counted([&] { EXPECT_EQ(size_of(n, &bytes, context_for(stream)), NPP_SUCCESS); });
+    EXPECT_EQ(used.compilations(), 0);
+    const Call call{at(256), at(512), n, at(0), at(16), at(32), at(48)};
+    EXPECT_LE(Plan(formula(symbol, call, stream.device())).scratch_bytes(), bytes)
+        << symbol.name << ", n " << n;
+  }
+  EXPECT_EQ(size_of(1, nullptr, context_for(stream)), NPP_NULL_POINTER_ERROR);
+}
+
+void check_family(const Device& device, Family family) {
+  const Stream stream(device);
+  int functions = 0;
+  std::uint64_t seed = static_cast<std::uint64_t>(family) << 32;
+  for (const Symbol& symbol : symbols) {
+    if (symbol.family != family) continue;
+    ++functions;
+    check_recorded_cases(stream, symbol);
+    for (int i = 0; i < (symbol.takes("scale") ? 120 : 24); ++i)
+      check(stream, random_case(symbol, ++seed));
+    check_null_pointers(stream, symbol);
+    if (symbol.size_name != nullptr) check_buffer_size(stream, symbol);
+  }
+  EXPECT_GT(functions, 0);
+}
+
+#define LANEFOLD_ROW(family) \
+  TEST_P(NppFamily, family) { check_family(device, Family::family); }
+LANEFOLD_NPPS_FAMILIES(LANEFOLD_ROW)
+
+}  // namespace
+}  // namespace lanefold::npp
