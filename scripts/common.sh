@@ -12,6 +12,7 @@ declare -A packages=(
   [build]="g++ cmake ninja-build pkg-config libhwy-dev libsleef-dev libsndfile1-dev
            libgraphicsmagick1-dev nlohmann-json3-dev libcli11-dev"
   [test]="libgtest-dev libgmock-dev librapidcheck-dev libmpfr-dev zlib1g-dev"
+  [python]="python3-dev python3-venv"
   [bench]="libeigen3-dev libopenblas-dev libtbb-dev"
   [lint]="git clang-format clang-tidy shellcheck python3-venv"
 )
@@ -36,6 +37,17 @@ install_packages() {
   "${as_root[@]}" apt-get update -qq
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
     apt-get install -y -qq --no-install-recommends "${missing[@]}"
+}
+
+# Sets $python to an interpreter with what the Python package needs to be built and tested.
+make_python_environment() {
+  local folder=$root/build/python-environment list=$root/tests/python/requirements.txt
+  python=$folder/bin/python
+  cmp -s "$list" "$folder/requirements.txt" && return
+  echo "Installing the Python tests' requirements in $folder"
+  python3 -m venv "$folder"
+  "$python" -m pip install --quiet --disable-pip-version-check --requirement "$list"
+  cp "$list" "$folder"
 }
 
 # configure PRESET [CMAKE_OPTION...]

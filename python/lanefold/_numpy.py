@@ -77,7 +77,7 @@ def as_bfloat16(bits: NumPyArray) -> NumPyArray:
         import ml_dtypes
     except ImportError:
         raise TypeError("NumPy has no bfloat16; install ml_dtypes, or cast to float32") from None
-    return bits.view(ml_dtypes.bfloat16)
+    return np.asarray(bits.view(ml_dtypes.bfloat16))
 
 
 def array_repr(array: Array) -> str:

@@ -21,7 +21,7 @@ PyArray allocate(DeviceLike device, ShapeLike shape, DTypeLike dtype) {
   const Device place = to_device(device);
   const Shape lengths = to_dims(shape);
   const DType type = to_dtype(dtype);
-  return PyArray::owning(without_gil([&] { return AnyArray(place, type, lengths); }));
+  return PyArray::fresh(without_gil([&] { return AnyArray(place, type, lengths); }));
 }
 
 PyArray allocate_pinned(DeviceLike device, ShapeLike shape, DTypeLike dtype) {

@@ -98,7 +98,7 @@ nb::object eval_results(const nb::args& given, const HeldStream* stream) {
   evaluate(results.sources, stream, Work::queued,
            [&] { arrays = detail::eval(stream_of(stream), results.value); });
   return bare_or_tuple(arrays.size(),
-                       [&arrays](std::size_t i) { return nb::cast(PyArray::owning(arrays[i])); });
+                       [&arrays](std::size_t i) { return nb::cast(PyArray::fresh(arrays[i])); });
 }
 
 void run_assignments(const nb::args& given, const HeldStream* stream) {

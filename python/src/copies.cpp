@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "evaluation.hpp"
+#include "lanefold/base/error.hpp"
 #include "lanefold/verbs.hpp"
 
 namespace lanefold::python {
@@ -11,6 +12,14 @@ namespace {
 bool has_pinned(const Sources& sources) {
   const std::vector<Source*> members = sources.members();
   return std::any_of(members.begin(), members.end(), [](const Source* s) { return s->pinned; });
+}
+
+bool is_array(const AnyExpr& expr) {
+  try {
+    return AnyArray(expr).data() != nullptr;
+  } catch (const Error&) {
+    return false;
+  }
 }
 
 }  // namespace
@@ -32,7 +41,7 @@ void copy_into(const PyArray& target, const PyExpr& source, const HeldStream* na
   // Host memory that another library has page-locked is copied in the background, and nothing would
   // order that copy with the host. So only lanefold's own pinned arrays are spared the wait.
   const bool downloads = to == Device() && from != Device();
-  const bool uploads = to != Device() && from == Device();
+  const bool uploads = to != Device() && from == Device() && is_array(source.value);
   const bool waits =
       (downloads && !has_pinned(target.sources)) || (uploads && !has_pinned(source.sources));
   evaluation.run(Work::queued, [&] {
@@ -42,7 +51,7 @@ void copy_into(const PyArray& target, const PyExpr& source, const HeldStream* na
 }
 
 PyArray copy_to_device(const Device& device, const PyExpr& source) {
-  PyArray target = PyArray::owning(
+  PyArray target = PyArray::fresh(
       without_gil([&] { return AnyArray(device, source.value.dtype(), source.value.shape()); }));
   copy_into(target, source, nullptr);
   return target;

@@ -106,7 +106,7 @@ PyArray consume(nb::handle capsule, Libraries library, bool writable) {
                             loan);
   };
   void* data = static_cast<std::byte*>(tensor.data) + tensor.byte_offset;
-  PyArray array = PyArray::owning(writable ? borrow(data) : borrow(static_cast<const void*>(data)));
+  PyArray array = PyArray::fresh(writable ? borrow(data) : borrow(static_cast<const void*>(data)));
   if (array.sources) {
     std::vector<HeldStream> current;
     add_current_streams(library, array.sources->device, current);
@@ -128,7 +128,6 @@ std::optional<HeldStream> hand_to_stream(const PyArray& array, std::uintptr_t ha
 
   const Stream& ordered = current.empty() ? default_stream(device) : current.front().stream;
   Evaluation(array.sources).use(ordered);
-  for (const Source::Use& use : array.sources->uses) ordered.wait(use.end);
   ordered.acquire(array.array());
   if (current.empty()) {
     Stream(device, reinterpret_cast<void*>(handle)).wait(ordered.record());

@@ -4,7 +4,6 @@
 #include <string_view>
 
 #include "exchange.hpp"
-#include "lanefold/base/error.hpp"
 
 namespace lanefold::python {
 namespace {

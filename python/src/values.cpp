@@ -53,13 +53,13 @@ Number only_element(const PyArray& host) {
 
 }  // namespace
 
-PyArray PyArray::owning(const AnyArray& array) {
-  PyArray owned{{array}};
+PyArray PyArray::fresh(const AnyArray& array) {
+  PyArray made{{array}};
   if (array.device() != Device()) {
-    owned.sources = Sources::single();
-    owned.sources->device = array.device();
+    made.sources = Sources::single();
+    made.sources->device = array.device();
   }
-  return owned;
+  return made;
 }
 
 std::optional<PyExpr> find_operand(nb::handle object) {
@@ -149,7 +149,7 @@ nb::object from_number(const Number& number) {
 nb::typed<nb::tuple, int, nb::ellipsis> from_dims(const Dims& dims) {
   nb::list lengths;
   for (const std::int64_t length : dims) lengths.append(length);
-  return nb::tuple(lengths);
+  return nb::steal<nb::typed<nb::tuple, int, nb::ellipsis>>(nb::tuple(lengths).release());
 }
 
 }  // namespace lanefold::python

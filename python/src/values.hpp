@@ -16,8 +16,8 @@ struct PyExpr {
 struct PyParam : PyExpr {};
 
 struct PyArray : PyExpr {
-  /// An array that lanefold owns.
-  static PyArray owning(const AnyArray& array);
+  /// An array that is no view of a known one. On a GPU it gets a source of its own.
+  static PyArray fresh(const AnyArray& array);
 
   [[nodiscard]] AnyArray array() const { return AnyArray(value); }
   /// A view of the same memory.
