@@ -19,4 +19,18 @@ if(LANEFOLD_BENCH_NPP)
   target_compile_definitions(lanefold_bench_gpu PRIVATE LANEFOLD_BENCH_NPP)
   target_include_directories(lanefold_bench_gpu SYSTEM PRIVATE ${NPP_INCLUDE_DIR})
   target_link_libraries(lanefold_bench_gpu PRIVATE ${NPP_SIGNAL} ${NPP_CORE})
+
+  if(TARGET lanefold_npps)
+    # It loads both libraries at run time, by name.
+    add_executable(lanefold_bench_npp drop_in.cpp)
+    add_dependencies(lanefold_bench_npp lanefold_npps)
+    cmake_path(GET NPP_SIGNAL PARENT_PATH npp_library_dir)
+    set_target_properties(lanefold_bench_npp PROPERTIES BUILD_RPATH ${npp_library_dir})
+    target_compile_definitions(
+      lanefold_bench_npp PRIVATE LANEFOLD_NPPS_FILE="$<TARGET_SONAME_FILE_NAME:lanefold_npps>")
+    target_include_directories(lanefold_bench_npp PRIVATE .. ${PROJECT_SOURCE_DIR}/src)
+    target_include_directories(lanefold_bench_npp SYSTEM PRIVATE ${NPP_INCLUDE_DIR})
+    target_link_libraries(lanefold_bench_npp PRIVATE lanefold::lanefold lanefold_warnings
+                                                     CUDA::cudart ${CMAKE_DL_LIBS})
+  endif()
 endif()

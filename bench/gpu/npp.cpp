@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "gpu/npp_context.hpp"
 #include "gpu/peers.hpp"
 
 namespace lanefold::bench {
@@ -9,19 +10,6 @@ namespace {
 
 void require(NppStatus status) {
   if (status < NPP_SUCCESS) throw std::runtime_error("NPP status " + std::to_string(status));
-}
-
-NppStreamContext context_for(cudaStream_t stream) {
-  NppStreamContext context{};
-  context.hStream = stream;
-  context.nMultiProcessorCount = device_attribute(cudaDevAttrMultiProcessorCount);
-  context.nMaxThreadsPerMultiProcessor = device_attribute(cudaDevAttrMaxThreadsPerMultiProcessor);
-  context.nMaxThreadsPerBlock = device_attribute(cudaDevAttrMaxThreadsPerBlock);
-  context.nSharedMemPerBlock = device_attribute(cudaDevAttrMaxSharedMemoryPerBlock);
-  context.nCudaDevAttrComputeCapabilityMajor = device_attribute(cudaDevAttrComputeCapabilityMajor);
-  context.nCudaDevAttrComputeCapabilityMinor = device_attribute(cudaDevAttrComputeCapabilityMinor);
-  bench::require(cudaStreamGetFlags(stream, &context.nStreamFlags));
-  return context;
 }
 
 /// One scratch buffer that is large enough for any of the calls below.
