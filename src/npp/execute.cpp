@@ -1,5 +1,6 @@
 #include "npp/execute.hpp"
 
+#include <algorithm>
 #include <climits>
 #include <memory>
 #include <new>
@@ -33,45 +34,88 @@ const Stream& stream_of(const NppStreamContext& context) {
   return adopted.back().stream;
 }
 
-/// A call that is ready to run.
+/// The arguments that a plan is made for. The others are pointers, which can be bound anew.
+auto settings_of(const Call& call) {
+  return std::array<std::int64_t, 5>{static_cast<std::int64_t>(call.n), call.scale, call.mode,
+                                     call.lower, call.upper};
+}
+
+bool are_distinct(const Operands& operands) {
+  std::vector<const void*> seen;
+  for (const auto member : Operands::members) {
+    if (!(operands.*member)) continue;
+    const void* data = (operands.*member)->data();
+    if (std::find(seen.begin(), seen.end(), data) != seen.end()) return false;
+    seen.push_back(data);
+  }
+  return true;
+}
+
+/// A function's plan, with the bindings of its latest call.
 class Prepared {
  public:
   Prepared(const Function& function, const Call& call, const Device& device)
-      : function_(&function),
-        call_(call),
-        plan_(formula(function, call, device)),
-        scratch_(scratch_for(plan_, call.buffer)) {}
+      : function_(function),
+        planned_(function, call, device),
+        plan_(formula(function, call, planned_)),
+        can_rebind_(are_distinct(planned_)),
+        latest_(call),
+        bindings_{scratch_for(call)} {}
 
-  [[nodiscard]] bool is(const Function& function, const Call& call, const Device& device) const {
-    return function_ == &function && call_ == call && plan_.device() == device;
+  [[nodiscard]] bool serves(const Function& function, const Call& call,
+                            const Device& device) const {
+    return &function_ == &function && plan_.device() == device &&
+           (can_rebind_ ? settings_of(call) == settings_of(latest_) : call == latest_);
   }
 
-  void run(const Stream& stream) const { plan_.run(stream, scratch_); }
+  void run(const Call& call, const Stream& stream) {
+    if (call != latest_) {
+      bindings_ = bindings_for(call);
+      latest_ = call;
+    }
+    plan_.run(stream, bindings_);
+  }
 
  private:
-  static Binding scratch_for(const Plan& plan, Npp8u* buffer) {
-    const std::size_t bytes = plan.scratch_bytes();
-    if (bytes > (buffer != nullptr ? buffer_bytes : 0))
+  [[nodiscard]] Binding scratch_for(const Call& call) const {
+    const std::size_t bytes = plan_.scratch_bytes();
+    if (bytes > (call.buffer != nullptr ? buffer_bytes : 0))
       throw Error(ErrorCode::invalid_argument, "operands that overlap need a copy");
-    return scratch(view(buffer, {bytes}, plan.device()));
+    return scratch(view(call.buffer, {bytes}, plan_.device()));
   }
 
-  const Function* function_;
-  Call call_;
+  [[nodiscard]] std::vector<Binding> bindings_for(const Call& call) const {
+    const Operands given(function_, call, plan_.device());
+    std::vector<Binding> bindings;
+    bindings.reserve(Operands::members.size() + 1);
+    bindings.push_back(scratch_for(call));
+    for (const auto member : Operands::members) {
+      const std::optional<AnyArray>& array = planned_.*member;
+      if (array && array->data() != (given.*member)->data())
+        bindings.push_back(lanefold::bind(*array, *(given.*member)));
+    }
+    return bindings;
+  }
+
+  const Function& function_;
+  Operands planned_;
   Plan plan_;
-  Binding scratch_;
+  bool can_rebind_;  ///< a plan cannot tell operands apart that were one array
+  Call latest_;
+  std::vector<Binding> bindings_;
 };
 
-/// Programs repeat their calls, so each thread keeps its latest ones, each in the slot of its hash.
-const Prepared& prepare(const Function& function, const Call& call, const Device& device) {
+/// Programs repeat their calls, so each thread keeps its latest plans, each in the slot of its
+/// hash.
+Prepared& prepare(const Function& function, const Call& call, const Device& device) {
   constexpr int slot_bits = 8;
   thread_local std::vector<std::unique_ptr<Prepared>> slots(1 << slot_bits);
 
-  std::uint64_t hash = call.n;
-  for (const void* address : std::array<const void*, 4>{&function, call.a, call.b, call.out})
-    hash = (hash ^ hash >> 32 ^ reinterpret_cast<std::uintptr_t>(address)) * 0x9E3779B97F4A7C15U;
+  std::uint64_t hash = reinterpret_cast<std::uintptr_t>(&function);
+  for (const std::int64_t setting : settings_of(call))
+    hash = (hash ^ hash >> 32 ^ setting) * 0x9E3779B97F4A7C15U;
   std::unique_ptr<Prepared>& slot = slots[hash >> (64 - slot_bits)];
-  if (!slot || !slot->is(function, call, device))
+  if (!slot || !slot->serves(function, call, device))
     slot = std::make_unique<Prepared>(function, call, device);
   return *slot;
 }
@@ -89,8 +133,8 @@ NppStatus status_of(ErrorCode code) {
 NppStatus launch(const Function& function, const Call& call, const NppStreamContext& context) {
   try {
     const Stream& stream = stream_of(context);
-    prepare(function, call, stream.device()).run(stream);
-    return NPP_SUCCESS;
+    prepare(function, call, stream.device()).run(call, stream);
+    return has_only_a_mean(function, call) ? NPP_SIZE_ERROR : NPP_SUCCESS;
   } catch (const Error& error) {
     return status_of(error.code());
   } catch (const std::bad_alloc&) {
@@ -109,9 +153,7 @@ NppStatus execute(const Function& function, const Call& call, bool has_null,
   if (call.index != nullptr && call.n - 1 > INT_MAX) return NPP_SIZE_ERROR;
   if (call.mode < nppZCR || call.mode > nppZCC) return NPP_ZC_MODE_NOT_SUPPORTED_ERROR;
   if (call.n == 1 && function.family == Family::StdDev) return NPP_SIZE_ERROR;
-  const NppStatus status = launch(function, call, context);
-  const bool only_a_mean = call.n == 1 && function.family == Family::MeanStdDev;
-  return status == NPP_SUCCESS && only_a_mean ? NPP_SIZE_ERROR : status;
+  return launch(function, call, context);
 }
 
 }  // namespace lanefold::npp

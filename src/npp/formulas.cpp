@@ -12,8 +12,8 @@ constexpr int largest_scale = 1000;
 
 class Formula {
  public:
-  Formula(const Function& function, const Call& call, const Device& device)
-      : function_(function), call_(call), device_(device), a_(signal(call.a, function.a)) {}
+  Formula(const Function& function, const Call& call, const Operands& operands)
+      : function_(function), call_(call), operands_(operands), a_(*operands.a) {}
 
   [[nodiscard]] std::vector<Assignment> assignments() const {
     switch (function_.family) {
@@ -23,7 +23,7 @@ class Formula {
       case Family::Mean: return {out(statistic(Stat::mean))};
       case Family::StdDev: return {out(deviation())};
       case Family::MeanStdDev:
-        if (call_.n == 1) return {out(statistic(Stat::mean))};
+        if (!operands_.second) return {out(statistic(Stat::mean))};
         return {out(statistic(Stat::mean)), second(deviation())};
       case Family::Min: return {out(min(a_))};
       case Family::Max: return {out(max(a_))};
@@ -31,8 +31,7 @@ class Formula {
       case Family::MaxIndx: return largest(a_);
       case Family::MinMax: return {out(min(a_)), second(max(a_))};
       case Family::MinMaxIndx:
-        return {out(min(a_)), index(call_.index, argmin(a_)), second(max(a_)),
-                index(call_.second_index, argmax(a_))};
+        return {out(min(a_)), index(argmin(a_)), second(max(a_)), second_index(argmax(a_))};
       // Without an index, saturating the winner gives what saturating each magnitude would.
       case Family::MinAbs: return {out(statistic(Stat::min_abs))};
       case Family::MaxAbs: return {out(statistic(Stat::max_abs))};
@@ -61,37 +60,25 @@ class Formula {
   }
 
  private:
-  /// Read-only if `Data` is const.
-  template <class Data>
-  AnyArray signal(Data* data, DType type) const {
-    return AnyArray::borrow(data, type, {call_.n}, {}, device_);
-  }
-
-  Assignment store(void* target, DType type, const AnyExpr& value) const {
-    return {AnyArray::borrow(target, type, {}, {}, device_), value};
-  }
-  Assignment out(const AnyExpr& value) const { return store(call_.out, function_.result, value); }
-  Assignment second(const AnyExpr& value) const {
-    return store(call_.second, function_.result, value);
-  }
-  Assignment index(int* target, const AnyExpr& value) const {
-    return store(target, dtype_of<int>, value);
-  }
+  Assignment out(const AnyExpr& value) const { return {*operands_.out, value}; }
+  Assignment index(const AnyExpr& value) const { return {*operands_.index, value}; }
+  Assignment second(const AnyExpr& value) const { return {*operands_.second, value}; }
+  Assignment second_index(const AnyExpr& value) const { return {*operands_.second_index, value}; }
 
   /// Of the call's inputs, scaled and rounded to its result type.
   AnyExpr statistic(Stat stat, StatOptions options = {}) const {
     options.dtype = function_.result;
     if (call_.scale != 0) options.scale = std::clamp(call_.scale, -largest_scale, largest_scale);
     if (arity(stat) == 1) return lanefold::apply(stat, std::array<AnyExpr, 1>{a_}, options);
-    return lanefold::apply(stat, std::array<AnyExpr, 2>{a_, signal(call_.b, function_.b)}, options);
+    return lanefold::apply(stat, std::array<AnyExpr, 2>{a_, *operands_.b}, options);
   }
   AnyExpr deviation() const { return statistic(Stat::stddev, {.ddof = 1}); }
 
   std::vector<Assignment> smallest(const AnyExpr& x) const {
-    return {out(min(x)), index(call_.index, argmin(x))};
+    return {out(min(x)), index(argmin(x))};
   }
   std::vector<Assignment> largest(const AnyExpr& x) const {
-    return {out(max(x)), index(call_.index, argmax(x))};
+    return {out(max(x)), index(argmax(x))};
   }
 
   /// The most negative integer ties with the largest.
@@ -102,20 +89,37 @@ class Formula {
 
   /// Replaces each element of `out` that does not beat `a`'s, so a NaN on either side gives `a`'s.
   Assignment keep_where(Op beats) const {
-    const AnyArray held = signal(call_.out, function_.result);
+    const AnyArray& held = *operands_.out;
     return {held, where(lanefold::apply(beats, std::array<AnyExpr, 2>{held, a_}), held, a_)};
   }
 
   const Function& function_;
   const Call& call_;
-  const Device& device_;
-  AnyArray a_;
+  const Operands& operands_;
+  const AnyArray& a_;
 };
 
 }  // namespace
 
-std::vector<Assignment> formula(const Function& function, const Call& call, const Device& device) {
-  return Formula(function, call, device).assignments();
+Operands::Operands(const Function& function, const Call& call, const Device& device) {
+  const auto borrow = [&device](auto* data, DType type, const Shape& shape) {
+    return data == nullptr ? std::optional<AnyArray>()
+                           : AnyArray::borrow(data, type, shape, {}, device);
+  };
+  const Shape signal{call.n};
+  const Shape scalar{};
+  const bool in_place = function.family == Family::MinEvery || function.family == Family::MaxEvery;
+  a = borrow(call.a, function.a, signal);
+  b = borrow(call.b, function.b, signal);
+  out = borrow(call.out, function.result, in_place ? signal : scalar);
+  index = borrow(call.index, dtype_of<int>, scalar);
+  if (!has_only_a_mean(function, call)) second = borrow(call.second, function.result, scalar);
+  second_index = borrow(call.second_index, dtype_of<int>, scalar);
+}
+
+std::vector<Assignment> formula(const Function& function, const Call& call,
+                                const Operands& operands) {
+  return Formula(function, call, operands).assignments();
 }
 
 }  // namespace lanefold::npp

@@ -68,6 +68,23 @@ TEST_P(NppCall, RepeatsSeeNewContentsAndParameters) {
   EXPECT_EQ(sum(3, 2), 30);
 }
 
+TEST_P(NppCall, OperandsMayBeOneArrayInSomeCallsAndNotInOthers) {
+  const auto x = ready<float>({1, 2, 3, 4, 5, 6});
+  const auto out = ready<float>({0});
+  const auto scratch = buffer();
+  const auto dot = [&](int a, int b) {
+    EXPECT_EQ(
+        nppsDotProd_32f_Ctx(x.data() + a, x.data() + b, 2, out.data(), scratch.data(), context()),
+        0);
+    return out.item();
+  };
+  EXPECT_EQ(dot(0, 0), 5);
+  EXPECT_EQ(dot(0, 2), 11);
+  EXPECT_EQ(dot(2, 2), 25);
+  EXPECT_EQ(dot(2, 4), 39);
+  EXPECT_EQ(dot(0, 2), 11);
+}
+
 TEST_P(NppCall, ThreadsWorkOnTheirOwnStreams) {
   constexpr int n = 200'000;
   std::vector<std::jthread> threads;
@@ -102,7 +119,9 @@ TEST_P(NppCall, AResultMayLandInItsInput) {
   constexpr int n = 1 << 22;
   const auto x = ready(std::vector<int>(n, 1));
   const auto scratch = buffer();
-  EXPECT_EQ(nppsSum_32s_Sfs_Ctx(x.data(), n, x.data() + 5, 0, scratch.data(), context()), 0);
+  const auto apart = ready<int>({0});
+  for (int* out : {apart.data(), x.data() + 5})
+    EXPECT_EQ(nppsSum_32s_Sfs_Ctx(x.data(), n, out, 0, scratch.data(), context()), 0);
   EXPECT_EQ(x.select(0, 5).item(), n);
 }
 
@@ -142,6 +161,8 @@ TEST_P(NppCall, RefusalsAreStatusesAndWriteNothing) {
   EXPECT_EQ(nppsMax_32s_Ctx(misaligned, 2, x + 3, scratch, context()), NPP_BAD_ARGUMENT_ERROR);
   EXPECT_EQ(nppsMinMax_32s_Ctx(x, 3, x + 3, x + 3, scratch, context()), NPP_BAD_ARGUMENT_ERROR);
   EXPECT_EQ(nppsMinEvery_32s_I_Ctx(x, x + 1, 3, context()), NPP_BAD_ARGUMENT_ERROR);
+  EXPECT_EQ(nppsMinEvery_32s_I_Ctx(x + 2, x, 2, context()), NPP_SUCCESS);  // changes nothing
+  EXPECT_EQ(nppsMinEvery_32s_I_Ctx(x, x + 1, 2, context()), NPP_BAD_ARGUMENT_ERROR);
   EXPECT_EQ(nppsMax_32s_Ctx(x, SIZE_MAX, x + 3, scratch, context()), NPP_SIZE_ERROR);
   EXPECT_EQ(nppsMaxIndx_32s_Ctx(x + 2, INT_MAX + 2UL, x, x + 1, scratch, context()),
             NPP_SIZE_ERROR);

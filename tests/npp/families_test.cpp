@@ -10,10 +10,17 @@ namespace {
 
 LANEFOLD_DEVICE_SUITE(NppFamily);
 
+/// A short case runs again at other addresses, for which the library rebinds the first run's plan.
+void check_and_move(const Stream& stream, Case each) {
+  check(stream, each);
+  each.offset = 1 - each.offset;
+  if (each.n < 100) check(stream, each);
+}
+
 void check_recorded_cases(const Stream& stream, const Symbol& symbol) {
   int cases = 0;
   for_each_recorded_case(symbol, [&](const Case& each) {
-    check(stream, each);
+    check_and_move(stream, each);
     ++cases;
   });
   EXPECT_GT(cases, 0) << symbol.name;
@@ -41,7 +48,8 @@ void check_buffer_size(const Stream& stream, const Symbol& symbol) {
         test::counted([&] { EXPECT_EQ(size_of(n, &bytes, context_for(stream)), NPP_SUCCESS); });
     EXPECT_EQ(used.compilations(), 0);
     const Call call{at(256), at(512), n, at(0), at(16), at(32), at(48)};
-    EXPECT_LE(Plan(formula(symbol, call, stream.device())).scratch_bytes(), bytes)
+    const Operands operands(symbol, call, stream.device());
+    EXPECT_LE(Plan(formula(symbol, call, operands)).scratch_bytes(), bytes)
         << symbol.name << ", n " << n;
   }
   EXPECT_EQ(size_of(1, nullptr, context_for(stream)), NPP_NULL_POINTER_ERROR);
@@ -55,8 +63,8 @@ void check_family(const Device& device, Family family) {
     if (symbol.family != family) continue;
     ++functions;
     check_recorded_cases(stream, symbol);
-    for (int i = 0; i < (symbol.takes("scale") ? 120 : 24); ++i)
-      check(stream, random_case(symbol, ++seed));
+    for (int i = 0; i < (symbol.takes("scale") ? 80 : 16); ++i)
+      check_and_move(stream, random_case(symbol, ++seed));
     check_null_pointers(stream, symbol);
     if (symbol.size_name != nullptr) check_buffer_size(stream, symbol);
   }

@@ -93,13 +93,16 @@ void check(const Stream& stream, const Case& each) {
   const bool in_place = !symbol.takes("buffer");
   const Bytes blank_result(itemsize(symbol.result), filler);
   const Bytes blank_index(sizeof(int), filler);
-  const Guarded a(stream, each.a, each.offset * itemsize(symbol.a));
-  const Guarded b(stream, each.b, each.offset * itemsize(symbol.b));
-  const Guarded out(stream, in_place ? each.b : blank_result);
-  const Guarded index(stream, blank_index);
-  const Guarded second(stream, blank_result);
-  const Guarded second_index(stream, blank_index);
-  const Guarded buffer(stream, Bytes(buffer_size(each, context), filler), each.offset);
+  const auto place = [&](const Bytes& contents, DType type) {
+    return Guarded(stream, contents, each.offset * itemsize(type));
+  };
+  const Guarded a = place(each.a, symbol.a);
+  const Guarded b = place(each.b, symbol.b);
+  const Guarded out = place(in_place ? each.b : blank_result, symbol.result);
+  const Guarded index = place(blank_index, dtype_of<int>);
+  const Guarded second = place(blank_result, symbol.result);
+  const Guarded second_index = place(blank_index, dtype_of<int>);
+  const Guarded buffer = place(Bytes(buffer_size(each, context), filler), DType::uint8);
 
   const auto given = [&each](std::string_view name, const Guarded& memory) {
     return each.null == name ? nullptr : memory.data();

@@ -34,7 +34,7 @@ struct Case {
   int lower = 0;
   int upper = 0;
   std::string null;        ///< the parameter that is given a null pointer, if any
-  std::size_t offset = 0;  ///< of the inputs from an aligned address, in elements
+  std::size_t offset = 0;  ///< of each operand from an aligned address, in elements
 
   int status = 0;
   std::vector<Real> exact;      ///< the outputs' scalars in argument order; none if not written
