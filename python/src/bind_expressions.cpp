@@ -124,10 +124,11 @@ void define_stat(nb::module_& module, Stat stat, std::index_sequence<I...> /*ope
 }
 
 void define_binary(nb::class_<PyExpr>& type, const std::string& method, Op op, bool reflected) {
-  // Type checkers want `==` and `!=` to give bool.
+  // Type checkers want `==` and `!=` to take any object and to give what could be a bool.
   const bool overrides = op == Op::eq || op == Op::ne;
-  const std::string signature = "def " + method + "(self, other: lanefold._types.Operand, /) -> " +
-                                (overrides ? "typing.Any" : "Expr");
+  const std::string signature = "def " + method +
+                                (overrides ? "(self, other: object, /) -> typing.Any"
+                                           : "(self, other: lanefold._types.Operand, /) -> Expr");
   const auto build = [op, reflected](const PyExpr& self, Operand other) -> nb::object {
     const std::optional<PyExpr> operand = find_operand(other);
     if (!operand) return nb::borrow(Py_NotImplemented);

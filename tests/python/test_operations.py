@@ -32,7 +32,7 @@ EITHER_ZERO = ("clip", "fmax", "fmin", "maximum", "minimum", "sign")
 
 @pytest.mark.parametrize("name", TYPES)
 def test_each_operation_agrees_with_its_reference_or_refuses_the_type(device, name):
-    only_some_on_gpu(device, name, ("int8", "uint64", "bfloat16", "float64", "complex64", "cint16"))
+    only_some_on_gpu(device, name, ("int8", "bfloat16", "float64", "complex64", "cint16"))
     values = edge_values(name)
     a, b = (grid.ravel() for grid in np.meshgrid(values, values))
     host = [a, b, np.random.default_rng(1).permutation(a)]

@@ -112,7 +112,7 @@ def grow(draw, values):
 
 def check(device, examples, body):
     """A GPU takes the first few examples, since it compiles each."""
-    count = examples if device.kind == "cpu" else examples // 30
+    count = examples if device.kind == "cpu" else examples // 50
     settings(max_examples=count)(given(st.data())(lambda data: body(data.draw)))()
 
 

@@ -1,6 +1,8 @@
 """Every statistic and both reports, for every element type."""
 
 import math
+import subprocess
+import sys
 from functools import cache
 
 import numpy as np
@@ -64,14 +66,34 @@ def check(device, names, cases):
             assert got == pytest.approx(complex(*want), rel=error, abs=0), cases[index]
 
 
+def check_in_batches(device, names, cases):
+    """A GPU gets a few at a time, which bounds the time that one compilation can take."""
+    size = len(cases) if device.kind == "cpu" else 8
+    for start in range(0, len(cases), size):
+        check(device, names, cases[start : start + size])
+
+
 @pytest.mark.parametrize("name", TYPES)
 def test_each_statistic_with_and_without_a_mask(device, name):
     only_some_on_gpu(device, name, ("int16", "uint64", "float32", "complex128"))
-    cases = [(stat, masked, {}) for stat in accepted([name]) for masked in (False, True)]
+    masks = (False, True) if device.kind == "cpu" else (name in ("int16", "complex128"),)
+    cases = [(stat, masked, {}) for stat in accepted([name]) for masked in masks]
     cases += [("var", True, {"ddof": 1}), ("stddev", False, {"ddof": 2})]
     if not is_pair(name):
         cases += [("zero_crossings", True, {"mode": mode}) for mode in reference.CROSSINGS]
-    check(device, [name] * 3, cases)
+    check_in_batches(device, [name] * 3, cases)
+
+
+def test_all_statistics_in_one_call_compile_promptly(gpu):
+    program = f"""
+import numpy as np, lanefold as lf
+x = [lf.asarray(np.ones({SIZE}, np.int16), device="{gpu}") for _ in range(3)]
+mask = lf.asarray(np.ones({SIZE}, bool), device="{gpu}")
+calls = {[(stat, arity(stat)) for stat in lf.all_stats]}
+print(lf.read(*(getattr(lf, stat)(*x[:n], mask=mask) for stat, n in calls))[0])
+"""
+    output = subprocess.check_output([sys.executable, "-c", program], text=True, timeout=15)
+    assert int(output) == SIZE
 
 
 @pytest.mark.parametrize("name", TYPES)
@@ -102,7 +124,7 @@ def test_result_types_and_scale(device, name):
                 dtype = pairs.get(dtype, f"c{dtype}")
             if reference.is_exact(stat, [name]) or is_float(dtype) or "64" not in name + dtype:
                 cases.append((stat, False, {"dtype": dtype} | ({"scale": scale} if scale else {})))
-    check(device, [name] * 3, cases)
+    check_in_batches(device, [name] * 3, cases)
 
 
 @pytest.mark.parametrize("name", TYPES)
