@@ -11,9 +11,9 @@ target_link_libraries(
 if(LANEFOLD_BENCH)
   add_subdirectory(cpu)
 
-  # This one calls the math kernels directly, and the library does not export them.
-  add_executable(lanefold_bench_math math.cpp ${PROJECT_SOURCE_DIR}/src/cpu/isa.cpp)
-  target_link_libraries(lanefold_bench_math PRIVATE lanefold_cpu_math lanefold_options)
+  add_executable(lanefold_bench_math math.cpp)
+  target_link_libraries(lanefold_bench_math PRIVATE lanefold::lanefold lanefold_warnings)
+  target_compile_options(lanefold_bench_math PRIVATE -fno-math-errno)
 endif()
 if(LANEFOLD_BENCH_GPU)
   add_subdirectory(gpu)

@@ -2,8 +2,6 @@
 // cache.
 //
 // Usage: math [FUNCTION...]. LANEFOLD_ISA caps the instruction set.
-#include "cpu/math/math.hpp"
-
 #include <algorithm>
 #include <array>
 #include <chrono>
@@ -19,7 +17,7 @@
 #include <type_traits>
 #include <vector>
 
-#include "cpu/isa.hpp"
+#include "lanefold/lanefold.hpp"
 
 namespace lanefold {
 namespace {
@@ -40,11 +38,9 @@ struct Arrays {
 /// The one door to the library: a call that computes `op` of `a` and `b` into `ours`.
 template <class T>
 std::function<void()> prepare(Op op, Arrays<T>& arrays) {
-  constexpr std::size_t every_index = ~std::size_t{0};
-  const std::array<cpu::Input, 2> inputs{
-      {{arrays.a.data(), every_index, 0}, {arrays.b.data(), every_index, 0}}};
-  return [kernel = cpu::find_math_kernel(op, dtype<T>), inputs, &arrays] {
-    kernel(arrays.ours.data(), inputs.data(), length);
+  const std::array<AnyExpr, 2> operands{view(arrays.a), view(arrays.b)};
+  return [op, operands, out = view(arrays.ours)] {
+    run(into(out, lanefold::apply(op, std::span(operands).first(arity(op)))));
   };
 }
 
@@ -74,7 +70,7 @@ std::vector<Contest<T>> contests() {
   {Op::op, low, high, loop<T, [](T a, [[maybe_unused]] T b) -> T { return value; }>, stand_in}
 #define UNARY(op, low, high) ROW(op, low, high, std::op(a), "")
 #define BINARY(op, low, high) ROW(op, low, high, std::op(a, b), "")
-#define POSIX(op, low, high) ROW(op, low, high, dtype<T> == DType::float32 ? op##f(a) : op(a), "")
+#define POSIX(op, low, high) ROW(op, low, high, dtype<T> == DType::float32 ? op##f(a) : ::op(a), "")
 #define LACKING(op, low, high, value) ROW(op, low, high, value, #value)
   return {
       UNARY(acos, -1, 1), UNARY(acosh, 1, 10), UNARY(asin, -1, 1), UNARY(asinh, -10, 10),
@@ -151,9 +147,9 @@ bool measure(const std::vector<std::string_view>& wanted, std::vector<double>& s
   return true;
 }
 
-int run(const std::vector<std::string_view>& wanted) {
+int print_table(const std::vector<std::string_view>& wanted) {
   std::printf("%zu elements, %s; times in ns per element\n", length,
-              std::string(name(cpu::active_isa())).c_str());
+              Device().description().c_str());
   std::printf("%-11s %-8s %8s %8s %8s  %s\n", "function", "type", "lanefold", "libm", "speed-up",
               "stand-in");
   std::vector<double> speedups;
@@ -172,4 +168,4 @@ int run(const std::vector<std::string_view>& wanted) {
 }  // namespace
 }  // namespace lanefold
 
-int main(int argc, char** argv) { return lanefold::run({argv + 1, argv + argc}); }
+int main(int argc, char** argv) { return lanefold::print_table({argv + 1, argv + argc}); }

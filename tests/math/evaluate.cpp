@@ -1,27 +1,19 @@
 #include "evaluate.hpp"
 
-#include <array>
-#include <type_traits>
+#include <cstdlib>
 
-#include "cpu/math/math.hpp"
+#include "lanefold/lanefold.hpp"
 
 namespace lanefold::test {
 
 template <class T>
 std::vector<T> evaluate(Op op, std::span<const T> a, std::span<const T> b) {
-  const std::size_t padded = a.size() + cpu::tile_padding;
-  std::vector<T> first(a.begin(), a.end());
-  std::vector<T> second(b.begin(), b.end());
-  std::vector<T> result(padded);
-  first.resize(padded);
-  second.resize(padded);
-
-  constexpr std::size_t every_index = ~std::size_t{0};
-  const std::array<cpu::Input, 2> inputs{
-      {{first.data(), every_index, 0}, {second.data(), every_index, 0}}};
-  const DType type = std::is_same_v<T, float> ? DType::float32 : DType::float64;
-  cpu::find_math_kernel(op, type)(result.data(), inputs.data(), a.size());
-  result.resize(a.size());
+  const char* chosen = std::getenv("LANEFOLD_TEST_DEVICE");
+  const Device device(chosen != nullptr ? chosen : "cpu");
+  std::vector<AnyExpr> operands{copy_to(device, view(a))};
+  if (arity(op) == 2) operands.push_back(copy_to(device, view(b)));
+  std::vector<T> result(a.size());
+  copy(view(result), lanefold::apply(op, operands));
   return result;
 }
 

@@ -8,7 +8,8 @@
 
 namespace lanefold::test {
 
-/// `op` of each element, for float or double. `b` is empty if the operation takes one argument.
+/// `op` of each element, for float or double, on LANEFOLD_TEST_DEVICE or else the CPU. `b` is empty
+/// if the operation takes one argument.
 template <class T>
 std::vector<T> evaluate(Op op, std::span<const T> a, std::span<const T> b);
 

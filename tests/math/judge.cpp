@@ -21,7 +21,8 @@ constexpr bool is_float32 = std::is_same_v<T, float>;
 using Row = std::vector<std::string>;
 
 std::vector<Row> read_table(const std::string& file) {
-  const std::string path = LANEFOLD_TEST_DATA "/math/" + file;
+  const char* folder = std::getenv("LANEFOLD_TEST_DATA");
+  const std::string path = (folder != nullptr ? folder : LANEFOLD_TEST_DATA) + ("/math/" + file);
   std::ifstream stream(path);
   if (!stream) throw std::runtime_error("cannot read " + path);
   std::vector<Row> rows;

@@ -1,7 +1,7 @@
 // Prints the worst error of each math function over the reference table and the sweep, as TSV.
 //
-// Usage: worst_errors [DENSITY [FUNCTION...]], where DENSITY multiplies the size of the sweep.
-// Errors over their bounds are also described on standard error, and make the exit status 1.
+// Usage: lanefold_worst_errors [DENSITY [FUNCTION...]], where DENSITY multiplies the size of the
+// sweep. Errors over their bounds are also described on standard error, and make the exit status 1.
 #include <cstdlib>
 #include <exception>
 #include <iostream>
@@ -23,7 +23,8 @@ bool report(Op op, DType type, std::size_t density) {
   cases.insert(cases.end(), reference.begin(), reference.end());
   const Worst worst = worst_of(op, cases);
   std::cout << name(op) << '\t' << name(type) << '\t'
-            << (worst.error == wrong ? "wrong" : std::to_string(worst.error)) << '\n';
+            << (worst.error == wrong ? "wrong" : std::to_string(worst.error)) << '\t'
+            << allowed_error<T>(op) << '\n';
   if (worst.error <= allowed_error<T>(op)) return true;
   std::cerr << name(type) << ' ' << worst.description << '\n';
   return false;
@@ -38,7 +39,7 @@ bool run(const std::vector<std::string>& arguments) {
     ops.push_back(*op);
   }
   bool within = true;
-  std::cout << "function\tdtype\tworst_ulp\n";
+  std::cout << "function\tdtype\tworst_ulp\tbound\n";
   for (const Op op : ops.empty() ? math_ops() : ops) {
     within &= report<float>(op, DType::float32, density);
     within &= report<double>(op, DType::float64, density);
@@ -54,7 +55,7 @@ int main(int argc, char** argv) {
     return lanefold::test::run({argv + 1, argv + argc}) ? EXIT_SUCCESS : EXIT_FAILURE;
   } catch (const std::exception& error) {
     std::cerr << "worst_errors: " << error.what()
-              << "\nusage: worst_errors [DENSITY [FUNCTION...]]\n";
+              << "\nusage: lanefold_worst_errors [DENSITY [FUNCTION...]]\n";
     return EXIT_FAILURE;
   }
 }

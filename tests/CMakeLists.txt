@@ -1,0 +1,40 @@
+lanefold_require(GTest "libgtest-dev libgmock-dev" CONFIG)
+lanefold_require_module(mpfr libmpfr-dev)
+include(GoogleTest)
+
+add_library(lanefold_test_support STATIC support/on_device.cpp support/samples.cpp)
+target_include_directories(lanefold_test_support PUBLIC .)
+target_link_libraries(lanefold_test_support PUBLIC lanefold GTest::gmock_main lanefold_warnings)
+
+# Through the public interface, on every back end.
+set(short_tests engine/elementwise_test.cpp engine/overlap_test.cpp engine/plan_test.cpp
+                engine/process_test.cpp engine/reports_test.cpp engine/statistics_test.cpp
+                engine/stream_test.cpp)
+add_executable(lanefold_tests ${short_tests} engine/statistics_sweep_test.cpp)
+# Assertions take far longer to optimise than to run.
+set_source_files_properties(${short_tests} PROPERTIES COMPILE_OPTIONS -O0)
+target_link_libraries(lanefold_tests PRIVATE lanefold_test_support ${CMAKE_DL_LIBS})
+gtest_discover_tests(lanefold_tests TEST_PREFIX engine. DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
+foreach(isa baseline avx2)
+  add_test(NAME engine_${isa} COMMAND lanefold_tests --gtest_brief=1 --gtest_filter=*/cpu-*Huge*)
+  set_tests_properties(engine_${isa} PROPERTIES ENVIRONMENT LANEFOLD_ISA=${isa})
+endforeach()
+
+add_executable(lanefold_probe engine/probe.cpp)
+target_link_libraries(lanefold_probe PRIVATE lanefold lanefold_warnings)
+add_dependencies(lanefold_tests lanefold_probe)
+
+# Of parts that the library hides.
+add_executable(lanefold_internal_tests internal/finish_test.cpp internal/overlap_test.cpp)
+if(LANEFOLD_CUDA)
+  target_sources(lanefold_internal_tests PRIVATE internal/cuda_source_test.cpp
+                                                 internal/disk_cache_test.cpp)
+endif()
+target_compile_options(lanefold_internal_tests PRIVATE -O0)
+target_link_libraries(lanefold_internal_tests PRIVATE lanefold_core lanefold_cpu_math
+                                                      GTest::gtest_main PkgConfig::mpfr)
+gtest_discover_tests(lanefold_internal_tests TEST_PREFIX internal. DISCOVERY_MODE PRE_TEST
+                     NO_PRETTY_VALUES)
+
+add_subdirectory(math)
+add_subdirectory(docs)

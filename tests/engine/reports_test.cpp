@@ -1,0 +1,98 @@
+#include <cmath>
+#include <limits>
+
+#include "support/on_device.hpp"
+
+namespace lanefold::test {
+namespace {
+
+constexpr float nan = std::numeric_limits<float>::quiet_NaN();
+constexpr float inf = std::numeric_limits<float>::infinity();
+
+LANEFOLD_DEVICE_SUITE(Reports);
+
+TEST_P(Reports, DescribeLeavesOutWhatIsNotFinite) {
+  const auto x = upload<float>({nan, 3, inf, -4, -inf, 3, nan, nan});
+  Description d;
+  EXPECT_EQ(counted([&] { d = describe(x); }).passes(), 1);
+  EXPECT_EQ(std::tuple(d.count(), d.nan_count(), d.inf_count()), std::tuple(8, 3, 2));
+  EXPECT_EQ(std::tuple(d.min(), d.max(), d.argmin(), d.argmax(), d.sum()),
+            std::tuple(-4, 3, 3, 1, 2));
+  EXPECT_DOUBLE_EQ(d.mean(), 2. / 3);
+  EXPECT_DOUBLE_EQ(d.stddev(), std::sqrt(98. / 9));
+  EXPECT_DOUBLE_EQ(d.rms(), std::sqrt(34. / 3));
+  EXPECT_DOUBLE_EQ(d.norm_l2(), std::sqrt(34.));
+}
+
+TEST_P(Reports, DescribeKeepsIntegersExact) {
+  const Description d = describe(upload<std::uint64_t>({UINT64_MAX, UINT64_MAX - 1, UINT64_MAX}));
+  EXPECT_EQ(to_string(d.sum()), "55340232221128654844");
+  EXPECT_EQ(d.min().as<std::uint64_t>(), UINT64_MAX - 1);
+  EXPECT_DOUBLE_EQ(d.stddev(), std::sqrt(2. / 9));
+}
+
+TEST_P(Reports, DescribeOrdersPairsByMagnitude) {
+  const Description d = describe(upload<cint16>({{3, -4}, {0, 1}, {-5, 0}}));
+  EXPECT_EQ(std::tuple(d.min(), d.max(), d.argmin(), d.argmax()), std::tuple(1, 5, 1, 0));
+  EXPECT_EQ(to_string(d.sum()), "-2-3j");
+}
+
+TEST_P(Reports, DescribeNothing) {
+  for (const AnyArray& x :
+       {AnyArray(upload<float>({nan})), AnyArray(device, DType::float32, {0})}) {
+    const Description d = describe(x);
+    EXPECT_TRUE(std::isnan(d.min()) && std::isnan(d.mean()) && std::isnan(d.stddev()));
+    EXPECT_EQ(std::tuple(d.argmin(), d.argmax(), d.sum(), d.norm_l2()), std::tuple(-1, -1, 0, 0));
+  }
+  EXPECT_EQ(describe(Array<int>(device, {0})).max(), 0);
+}
+
+TEST_P(Reports, CompareMeasuresTheErrors) {
+  const auto want = upload<std::uint8_t>({0, 200, 10, 255, 7});
+  const auto got = upload<double>({0, 100, 30, 0, 7});
+  Comparison c;
+  EXPECT_EQ(counted([&] { c = compare(want, got); }).passes(), 1);
+  EXPECT_EQ(std::tuple(c.count(), c.mismatches(), c.ok(), c.first_mismatch()),
+            std::tuple(5, 3, false, 1));
+  EXPECT_EQ(std::tuple(c.max_error(), c.max_error_index(), c.mean_error()), std::tuple(255, 3, 75));
+  EXPECT_DOUBLE_EQ(c.rmse(), std::sqrt(75425. / 5));
+  EXPECT_EQ(c.max_relative_error(), 1);
+  EXPECT_DOUBLE_EQ(c.mean_relative_error(), (0.5 + 2. / 3 + 1) / 5);
+  EXPECT_NEAR(c.snr_db(), 10 * std::log10(105174. / 75425), 1e-13);
+  EXPECT_EQ(compare(want, got, 20).mismatches(), 2);
+  EXPECT_EQ(compare(want, got, 0, 0.5).first_mismatch(), 2);
+  EXPECT_TRUE(compare(want, got, 10, 1).ok());
+}
+
+TEST_P(Reports, CompareTellsIntegersApartExactly) {
+  const auto want = upload<std::int64_t>({INT64_MAX, INT64_MIN});
+  const Comparison c = compare(want, upload<std::int64_t>({INT64_MAX - 1, INT64_MAX}), 0.5);
+  EXPECT_EQ(c.mismatches(), 2);
+  EXPECT_EQ(c.max_error().as<std::uint64_t>(), UINT64_MAX);
+  EXPECT_EQ(compare(want.slice(0, 0, 1), upload<std::uint64_t>({INT64_MAX - 1})).max_error(), 1);
+}
+
+TEST_P(Reports, BrokenOutputNeverLooksGood) {
+  const auto want = upload<float>({nan, inf, 1, 2, -inf});
+  const Comparison same = compare(want, want);
+  EXPECT_EQ(
+      std::tuple(same.ok(), same.first_mismatch(), same.max_error(), same.rmse(), same.snr_db()),
+      std::tuple(true, -1, 0, 0, inf));
+  const Comparison c = compare(want, upload<float>({nan, inf, 1, nan, inf}), inf);
+  EXPECT_EQ(
+      std::tuple(c.mismatches(), c.nonfinite_mismatches(), c.first_mismatch(), c.max_error_index()),
+      std::tuple(2, 2, 3, 3));
+  EXPECT_EQ(std::tuple(c.max_error(), c.mean_error(), c.rmse(), c.max_relative_error(), c.snr_db()),
+            std::tuple(inf, inf, inf, inf, -inf));
+}
+
+TEST_P(Reports, CompareNothingOrUnlikeShapes) {
+  const Array<float> none(device, {0});
+  const Comparison c = compare(none, none);
+  EXPECT_EQ(std::tuple(c.ok(), c.max_error(), c.max_error_index()), std::tuple(true, 0, -1));
+  expect_error([&] { compare(none, upload<float>({1})); }, ErrorCode::shape, {"(0,)", "(1,)"});
+  expect_error([&] { compare(none, none, -1); }, ErrorCode::invalid_argument, {"atol is -1"});
+}
+
+}  // namespace
+}  // namespace lanefold::test

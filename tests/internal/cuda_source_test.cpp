@@ -1,0 +1,73 @@
+// The generated CUDA source compiles. This needs NVRTC, but no GPU.
+#include <gtest/gtest.h>
+
+#include "cuda/compiler.hpp"
+#include "lanefold/lanefold.hpp"
+#include "plan/planner.hpp"
+#include "runtime/requests.hpp"
+
+namespace lanefold {
+namespace {
+
+class CudaSource : public testing::TestWithParam<DType> {
+ protected:
+  void SetUp() override {
+    try {
+      compiler_.emplace(13);
+    } catch (const Error& error) {
+      GTEST_SKIP() << error.what();
+    }
+  }
+
+  void expect_compiles(const std::vector<AnyExpr>& results, int capability) {
+    std::vector<Assignment> assignments;
+    assignments.reserve(results.size());
+    for (const AnyExpr& result : results)
+      assignments.emplace_back(AnyArray(Device(), result.dtype(), result.shape()), result);
+    for (const detail::Pass& pass : plan(detail::request_for("test", assignments)).passes) {
+      const gpu::Geometry geometry = gpu::choose_geometry(pass);
+      gpu::Alignment aligned;
+      for (const detail::Operand& operand : pass.body.operands)
+        aligned.push_back(gpu::is_vectorisable(operand, geometry));
+      const std::string source =
+          gpu::generate(pass, geometry, gpu::Parameters(pass), aligned, cuda::dialect);
+      EXPECT_EQ(compiler_->compile(source, capability).substr(1, 3), "ELF");
+    }
+  }
+
+ private:
+  std::optional<cuda::Compiler> compiler_;
+};
+
+TEST_P(CudaSource, OfEveryOperation) {
+  const AnyArray x = AnyArray(Device(), GetParam(), {5, 7}).transpose();
+  const std::array<AnyExpr, 3> operands{x, x.slice(0, {}, {}, -1), AnyExpr(1, GetParam())};
+  std::vector<AnyExpr> results;
+  for (const Op op : all_ops) {
+    // Math on other types is float32's or float64's, after a cast.
+    const bool native = GetParam() == DType::float32 || GetParam() == DType::float64;
+    if (!detail::result_type(op, GetParam()) ||
+        (detail::info(op).rule == detail::OpRule::math && !native))
+      continue;
+    results.push_back(apply(op, std::span(operands).first(arity(op))));
+  }
+  for (const DType type : all_dtypes) results.push_back(cast(x, type));
+  expect_compiles(results, 75);
+}
+
+TEST_P(CudaSource, OfEveryFold) {
+  const AnyArray x(Device(), GetParam(), {64});
+  const AnyExpr re = real(x);
+  expect_compiles({sum(x), stddev(x, mask(re > 0)), norm_l2(x), min(re), argmax_abs(x),
+                   zero_crossings(re - iota({64}))},
+                  90);
+}
+
+INSTANTIATE_TEST_SUITE_P(, CudaSource,
+                         testing::Values(DType::bool_, DType::int8, DType::uint16, DType::int64,
+                                         DType::float16, DType::float32, DType::float64,
+                                         DType::complex64, DType::cint16),
+                         [](const auto& each) { return std::string(name(each.param)); });
+
+}  // namespace
+}  // namespace lanefold

@@ -1,0 +1,31 @@
+#include "support/on_device.hpp"
+
+namespace lanefold::test {
+
+void OnDevice::SetUp() {
+  try {
+    device = Device(GetParam());
+  } catch (const Error& error) {
+    GTEST_SKIP() << error.what();
+  }
+}
+
+void expect_error(const std::function<void()>& call, ErrorCode code,
+                  const std::vector<std::string>& fragments) {
+  try {
+    call();
+    ADD_FAILURE() << "no error about " << testing::PrintToString(fragments);
+  } catch (const Error& error) {
+    EXPECT_EQ(error.code(), code) << error.what();
+    for (const std::string& fragment : fragments)
+      EXPECT_THAT(error.what(), testing::HasSubstr(fragment));
+  }
+}
+
+Counters counted(const std::function<void()>& call) {
+  const Counters before = counters();
+  call();
+  return counters() - before;
+}
+
+}  // namespace lanefold::test
