@@ -77,6 +77,7 @@ if(LANEFOLD_CUDA)
       gpu/kernels/fold_extreme.h
       gpu/kernels/fold_indexed.h
       gpu/kernels/fold_moments.h
+      gpu/kernels/fold_ratio.h
       gpu/kernels/fold_squares.h
       gpu/kernels/fold_sum.h
       gpu/kernels/fold_total.h

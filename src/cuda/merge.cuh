@@ -48,12 +48,14 @@ LF_FN bool lf_merge_grid(const lf_arguments* a, lf_states* states) {
     }
     __syncthreads();
     if (!is_last) return false;
-    // A grid has no more groups than a group has threads.
     own.states = lf_start();
-    if (LF_THREAD < LF_GROUPS) {
+#pragma unroll 1
+    for (int group = LF_THREAD; group < LF_GROUPS; group += LF_THREADS) {
+      lf_state_bits other;
 #pragma unroll
       for (int k = 0; k < lf_state_words; ++k)
-        own.word[k] = __ldcg(&of_group[k * LF_GROUPS + LF_THREAD]);
+        other.word[k] = __ldcg(&of_group[k * LF_GROUPS + group]);
+      own.states = lf_merge(own.states, other.states);
     }
   }
   *states = own.states;

@@ -18,13 +18,10 @@ typedef double f64;
 #define LF_INFINITY __longlong_as_double(0x7ff0000000000000LL)
 
 #define LF_KERNEL extern "C" __global__ __launch_bounds__(LF_THREADS, LF_RESIDENT_GROUPS)
-#if __CUDA_ARCH__ >= 700
-#define LF_BY_VALUE __grid_constant__
-#else
-#define LF_BY_VALUE
-#endif
 #define LF_GLOBAL
-#define LF_ADDRESS(index) ((char*)__cvta_global_to_generic(a->word[index]))
+// Not __cvta_global_to_generic, on which NVRTC 13.0 can loop for ever. It infers global memory
+// anyway.
+#define LF_ADDRESS(index) ((char*)a->word[index])
 #define LF_THREAD ((int)threadIdx.x)
 #define LF_GROUP ((int)blockIdx.x)
 #define LF_GROUPS ((int)gridDim.x)

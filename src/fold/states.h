@@ -84,7 +84,9 @@ LF_FN lf_moments lf_moments_merge(lf_moments a, lf_moments b) {
   if (b.count == 0) return a;
   if (a.count == 0) return b;
   const f64 count = a.count + b.count;
-  const f64 mean = a.centre + (a.first + b.first + b.count * (b.centre - a.centre)) / count;
+  // Any centre near the mean will do, so a float32 reciprocal spares a slow division.
+  const f64 excess = a.first + b.first + b.count * (b.centre - a.centre);
+  const f64 mean = a.centre + excess * (1 / (f32)count);
   a = lf_moments_about(a, mean);
   b = lf_moments_about(b, mean);
   a.count = count;

@@ -24,6 +24,14 @@ std::string_view state_name(const Fold& fold) {
   return is_extreme(fold.kind) ? "extreme" : prim_name(fold.kind).substr(sizeof "fold");
 }
 
+/// Whether the fold is the largest of a ratio of magnitudes that no other fold needs.
+bool is_largest_ratio(const detail::Pass& pass, const Fold& fold) {
+  const auto same_term = [&fold](const Fold& other) { return other.value == fold.value; };
+  return fold.kind == Prim::fold_max && !fold.indexed &&
+         pass.body.code[fold.value].prim == Prim::ratio &&
+         std::count_if(pass.folds.begin(), pass.folds.end(), same_term) == 1;
+}
+
 std::string structure(std::string_view name, const std::string& members) {
   return join("typedef struct {\n", members.empty() ? "  char none;\n" : members, "} ", name,
               ";\n");
@@ -214,16 +222,22 @@ class Generator {
     const Fold& fold = pass_.folds[index];
     const Instruction& term = body_.code[fold.value];
     const std::string name = join("f", index);
-    const std::string file =
-        join("gpu/kernels/fold_", fold.indexed ? "indexed" : state_name(fold), ".h");
+    const bool filters = is_largest_ratio(pass_, fold);
+    const std::string file = join("gpu/kernels/fold_",
+                                  filters        ? "ratio"
+                                  : fold.indexed ? "indexed"
+                                                 : state_name(fold),
+                                  ".h");
     fold_files_ +=
         join("#define LF_FOLD(name) ", name, "_##name\n#define LF_LARGEST ",
              int{fold.kind == Prim::fold_max}, "\n#define LF_MASKED ", int{fold.mask >= 0}, "\n",
              for_type(term.type == DType::bool_ ? DType::uint8 : term.type, embedded(file)),
              "#undef LF_FOLD\n#undef LF_LARGEST\n#undef LF_MASKED\n");
     std::string args = join("v", fold.value);
-    if (fold.kind == Prim::fold_sum) {
-      args = term.prim == Prim::mul ? join("v", term.args[0], ", v", term.args[1]) : args + ", 1";
+    if (filters || (fold.kind == Prim::fold_sum && term.prim == Prim::mul)) {
+      args = join("v", term.args[0], ", v", term.args[1]);
+    } else if (fold.kind == Prim::fold_sum) {
+      args += ", 1";
     } else if (fold.kind == Prim::fold_moments) {
       args += fold.mask >= 0 ? join(", v", fold.mask) : ", 1";
     }

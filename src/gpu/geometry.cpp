@@ -17,6 +17,7 @@ using detail::Prim;
 constexpr int vector_bytes = 16;
 constexpr int map_threads = 256;
 constexpr int fold_threads = 512;
+constexpr int most_fold_groups = 512;
 constexpr int bytes_in_flight = 128;  ///< per thread of a fold
 /// Instructions, over all of a thread's elements, past which unrolling only slows the compiler.
 constexpr int unrolled_work = 1536;
@@ -78,20 +79,22 @@ Geometry choose_geometry(const Pass& pass) {
   while (depth > 1 &&
          (depth * vector > wanted || depth * width > most_elements || pass.count() <= 1))
     depth /= 2;
-  if (pass.folds.empty()) return {map_threads, 1, width, depth};
+  if (pass.folds.empty())
+    return {knob("LF_THREADS", map_threads), knob("LF_RESIDENT", 1), width, depth};
 
   const auto registers = static_cast<int>((depth * vector + states_bytes(pass)) / 4) + 16;
-  return {fold_threads, knob("LF_RESIDENT", registers > crowded_registers ? 1 : 2), width, depth};
+  return {knob("LF_THREADS", fold_threads),
+          knob("LF_RESIDENT", registers > crowded_registers ? 1 : 2), width, depth};
 }
 
 std::int64_t group_count(const Pass& pass, const Geometry& geometry, int multiprocessors) {
   const std::int64_t tile = std::int64_t{geometry.threads} * geometry.depth * geometry.width;
   const std::int64_t wanted =
       pass.count() / tile + (pass.count() % tile + geometry.threads - 1) / geometry.threads;
-  // One group merges the others' states, a thread for each.
-  const std::int64_t most = pass.folds.empty()
-                                ? 1 << 30
-                                : std::min(multiprocessors * geometry.resident, geometry.threads);
+
+  const std::int64_t most = pass.folds.empty() ? 1 << 30
+                                               : std::min(multiprocessors * geometry.resident,
+                                                          knob("LF_MOST", most_fold_groups));
   return std::clamp<std::int64_t>(wanted, 1, most);
 }
 

@@ -106,7 +106,7 @@ Amount Signal::root_energy(const Domain& domain, const Ref& count) const {
   return Amount(call(Op::where, call(Op::isnan, sum), sum, call(Op::hypot, re, im)));
 }
 
-Ref relative_error(const Ref& a, const Ref& b) {
+Magnitude relative_error(const Ref& a, const Ref& b) {
   Ref x = a;
   Ref y = b;
   if (!is_modest(a) || !is_modest(b)) {
@@ -125,8 +125,9 @@ Ref relative_error(const Ref& a, const Ref& b) {
     const Signal signal(operand);
     return error.squared ? squares(signal.re(), signal.im()) : signal.magnitude().key;
   };
-  return error.of(make(Prim::ratio, DType::float64, float64_of(error.key),
-                       float64_of(call(Op::maximum, size(x), size(y)))));
+  return {make(Prim::ratio, DType::float64, float64_of(error.key),
+               float64_of(call(Op::maximum, size(x), size(y)))),
+          error.squared};
 }
 
 }  // namespace lanefold::detail

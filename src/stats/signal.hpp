@@ -48,7 +48,7 @@ class Signal {
 };
 
 /// abs(a - b) / max(abs(a), abs(b)) as a float64, where 0 / 0 is 0.
-Ref relative_error(const Ref& a, const Ref& b);
+Magnitude relative_error(const Ref& a, const Ref& b);
 
 inline Ref float64_of(const Ref& x) { return convert(x, DType::float64); }
 

@@ -58,9 +58,13 @@ class Builder {
 
   Ref max_error() const { return norm_inf(); }
   Ref mean_error() const { return give(signal().magnitude_sum(domain_).over(domain_.count())); }
-  Ref max_relative_error() const { return give(Amount(domain_.largest(relative_error(a(), b())))); }
+  Ref max_relative_error() const {
+    const Magnitude error = relative_error(a(), b());
+    return give(Amount(error.of(domain_.largest(error.key))));
+  }
   Ref mean_relative_error() const {
-    return give(Amount(domain_.sum(relative_error(a(), b()))).over(domain_.count()));
+    const Magnitude error = relative_error(a(), b());
+    return give(Amount(domain_.sum(error.of(error.key))).over(domain_.count()));
   }
 
   Ref zero_crossings() const {

@@ -26,6 +26,7 @@ LF_FN void LF_FOLD(flush)(LF_FOLD(run) * r, i64 first) {
   m.count += r->count;
   m.first += r->first;
   m.second += r->second;
-  r->moments = lf_moments_off_centre(m) ? lf_moments_about(m, m.centre + m.first / m.count) : m;
+  if (lf_moments_off_centre(m)) m = lf_moments_about(m, m.centre + m.first * (1 / (f32)m.count));
+  r->moments = m;
 }
 LF_FN lf_moments LF_FOLD(state)(const LF_FOLD(run) * r) { return r->moments; }

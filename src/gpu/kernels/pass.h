@@ -6,7 +6,7 @@
 
 #define LF_TILE (LF_THREADS * LF_DEPTH * LF_WIDTH)
 
-LF_KERNEL void lanefold_pass(const LF_BY_VALUE lf_arguments arguments) {
+LF_KERNEL void lanefold_pass(const lf_arguments arguments) {
   const lf_arguments* a = &arguments;
   const i64 count = (i64)a->word[LF_COUNT_WORD];
   const i64 whole = count - count % LF_TILE;
