@@ -134,7 +134,8 @@ void define_views(nb::class_<PyArray, PyExpr>& type) {
       .def(
           "transpose",
           [](const PyArray& self, const nb::args& axes) {
-            const auto order = axes.size() == 0 ? std::nullopt : std::optional(dims_from(axes));
+            const auto order =
+                axes.begin() == axes.end() ? std::nullopt : std::optional(dims_from(axes));
             return self.with(self.array().transpose(order));
           },
           nb::sig("def transpose(self, *axes: lanefold._types.ShapeLike) -> Array"),

@@ -29,7 +29,8 @@ struct PyBinding : Sourced<Binding> {
 };
 
 void require_some(std::string_view caller, const nb::args& given) {
-  if (given.size() == 0) raise(PyExc_TypeError, std::string(caller) + " was given nothing to do");
+  if (given.begin() == given.end())
+    raise(PyExc_TypeError, std::string(caller) + " was given nothing to do");
 }
 
 Sourced<std::vector<AnyExpr>> gather_results(std::string_view caller, const nb::args& given) {
