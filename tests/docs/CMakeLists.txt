@@ -1,0 +1,24 @@
+# The C++ blocks of each page are compiled and run. A page with no main() of its own is one program,
+# whose statements are its blocks in order.
+foreach(page README.md docs/guide.md)
+  get_filename_component(name ${page} NAME_WE)
+  string(TOLOWER lanefold_docs_${name} target)
+  add_custom_command(
+    OUTPUT ${name}.cpp
+    COMMAND ${CMAKE_COMMAND} -DPAGE=${PROJECT_SOURCE_DIR}/${page} -DOUTPUT=${name}.cpp -P
+            ${CMAKE_CURRENT_SOURCE_DIR}/extract.cmake
+    DEPENDS ${PROJECT_SOURCE_DIR}/${page} extract.cmake
+    VERBATIM)
+  add_executable(${target} ${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp)
+  target_compile_options(${target} PRIVATE -O0 -UNDEBUG)
+  target_link_libraries(${target} PRIVATE lanefold)
+  add_test(NAME docs.${name} COMMAND ${target})
+endforeach()
+
+add_executable(lanefold_reference ${PROJECT_SOURCE_DIR}/tools/reference.cpp)
+target_include_directories(lanefold_reference PRIVATE ${PROJECT_SOURCE_DIR}/include)
+target_compile_options(lanefold_reference PRIVATE -O0)
+target_link_libraries(lanefold_reference PRIVATE lanefold_warnings)
+add_test(NAME docs.reference_is_current
+         COMMAND sh -c "\"$0\" tests/data/math/measured | diff - docs/reference.md" $<TARGET_FILE:lanefold_reference>
+         WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})

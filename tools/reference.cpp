@@ -1,0 +1,217 @@
+// Prints docs/reference.md from the tables of types, operations, statistics and report fields.
+//
+// Usage: lanefold_reference FOLDER, where FOLDER has what lanefold_worst_errors
+// printed on each back end. scripts/update-reference runs it.
+#include <fstream>
+#include <functional>
+#include <iostream>
+#include <map>
+#include <sstream>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "lanefold/base/operations.hpp"
+#include "lanefold/base/statistics.hpp"
+
+namespace lanefold {
+namespace {
+
+using detail::OperandType;
+using detail::OpRule;
+using Cells = std::vector<std::string>;
+using Rule = std::function<std::optional<DType>(DType)>;
+
+std::string code(std::string_view text) { return "`" + std::string(text) + "`"; }
+
+void row(const Cells& cells) {
+  for (const std::string& cell : cells) {
+    std::cout << "| ";
+    for (const char c : cell) std::cout << (c == '|' || c == '*' ? "\\" : "") << c;
+    std::cout << ' ';
+  }
+  std::cout << "|\n";
+}
+
+void table(std::string_view title, std::string_view introduction, const Cells& header) {
+  std::cout << "\n## " << title << "\n\n" << introduction << "\n\n";
+  row(header);
+  row(Cells(header.size(), "---"));
+}
+
+std::string short_name(DType type) {
+  const std::string_view full = name(type);
+  const std::size_t digits = std::min(full.find_first_of("1368"), full.size());
+  const std::map<std::string_view, std::string> stems{
+      {"bool", "bool"}, {"int", "i"},     {"uint", "u"}, {"float", "f"},
+      {"bfloat", "bf"}, {"complex", "c"}, {"cint", "ci"}};
+  return stems.at(full.substr(0, digits)) + std::string(full.substr(digits));
+}
+
+Cells results(const std::string& first, const Rule& rule) {
+  Cells cells{first};
+  for (const DType type : all_dtypes) cells.push_back(rule(type) ? short_name(*rule(type)) : "");
+  return cells;
+}
+
+Cells type_header() {
+  return results("", [](DType type) { return type; });
+}
+
+/// One row for each set of names that give the same types.
+void grouped(const std::vector<std::pair<std::string, Rule>>& rules) {
+  std::vector<std::pair<std::string, Cells>> groups;
+  for (const auto& [names, rule] : rules) {
+    const Cells types = results("", rule);
+    auto group = groups.begin();
+    while (group != groups.end() && group->second != types) ++group;
+    if (group == groups.end()) {
+      groups.emplace_back(names, types);
+    } else {
+      group->first += " " + names;
+    }
+  }
+  for (auto& [names, cells] : groups) {
+    cells.front() = names;
+    row(cells);
+  }
+}
+
+std::string call(std::string_view function, int operands) {
+  return code(std::string(function) + "(" + std::string("a, b, c", 3 * operands - 2) + ")");
+}
+
+/// The rows after the header, by their first `key_columns` fields.
+std::map<Cells, Cells> read_table(const std::string& path, std::ptrdiff_t key_columns) {
+  std::ifstream file(path);
+  std::string line;
+  if (!std::getline(file, line)) throw std::runtime_error("cannot read " + path);
+  std::map<Cells, Cells> rows;
+  while (std::getline(file, line)) {
+    Cells fields;
+    std::istringstream stream(line);
+    for (std::string field; std::getline(stream, field, '\t');) fields.push_back(field);
+    rows[{fields.begin(), fields.begin() + key_columns}] = {fields.begin() + key_columns,
+                                                            fields.end()};
+  }
+  return rows;
+}
+
+void print_operations() {
+  table(
+      "Element-wise operations",
+      "Operands broadcast, and any but one may be a plain number. `cast`, `saturate_cast`, `full`\n"
+      "and `iota` are in the [guide](guide.md#expressions).",
+      {"Function", "Gives"});
+  std::vector<std::pair<std::string, Rule>> rules;
+  bool math_listed = false;
+  for (const Op op : all_ops) {
+    const Rule rule = [op](DType type) { return detail::result_type(op, type); };
+    if (detail::info(op).rule != OpRule::math) {
+      row({call(name(op), arity(op)), std::string(summary(op))});
+      rules.emplace_back(code(name(op)), rule);
+    } else if (!std::exchange(math_listed, true)) {
+      rules.emplace_back("math functions", rule);
+    }
+  }
+  table("Result types of operations",
+        "The column is the promoted type of the operands. An empty cell is a type that is refused.",
+        type_header());
+  grouped(rules);
+}
+
+void print_math(const std::string& folder) {
+  const Cells backends{"baseline", "avx2", "avx512", "cuda"};
+  Cells header{"Function", "Gives", "Bound"};
+  header.insert(header.end(), backends.begin(), backends.end());
+  table(
+      "Math functions",
+      "Errors are in representable values from the correctly rounded result, as float32 / "
+      "float64.\n"
+      "After the bound that the tests enforce come the worst errors measured on each CPU "
+      "instruction\n"
+      "set and on an H200, over `tests/data/math/reference.tsv` and a seeded sweep against MPFR.\n"
+      "Where the bound is absolute (the Bessel functions of large arguments, and `lgamma` between "
+      "-10\n"
+      "and -2), only the other arguments count here. 16-bit floats compute in float32.",
+      header);
+  std::vector<std::map<Cells, Cells>> measured;
+  for (const std::string& backend : backends) {
+    measured.push_back(read_table((folder + "/").append(backend).append(".tsv"), 2));
+  }
+  for (const Op op : all_ops) {
+    if (detail::info(op).rule != OpRule::math) continue;
+    Cells cells{call(name(op), arity(op)), std::string(summary(op))};
+    const auto add = [&](const std::map<Cells, Cells>& rows, std::size_t field) {
+      const auto of = [&](const char* type) {
+        return rows.at({std::string(name(op)), type}).at(field);
+      };
+      cells.push_back(of("float32") + " / " + of("float64"));
+    };
+    add(measured.front(), 1);
+    for (const auto& rows : measured) add(rows, 0);
+    row(cells);
+  }
+}
+
+void print_statistics() {
+  table("Statistics", "Each gives a scalar and takes a mask.", {"Function", "Gives", "Also takes"});
+  std::vector<std::pair<std::string, Rule>> rules;
+  for (const Stat stat : all_stats) {
+    std::string options = detail::takes_result_type(stat) ? "result type, `scale`" : "";
+    if (detail::info(stat).rule == detail::StatRule::spread) options += ", `ddof`";
+    if (stat == Stat::zero_crossings) options += ", mode";
+    row({call(name(stat), arity(stat)), std::string(summary(stat)), options});
+    rules.emplace_back(code(name(stat)), [stat](DType type) {
+      return detail::result_type(stat, std::array{OperandType{type}});
+    });
+  }
+  table("Result types of statistics",
+        "These are the defaults, by the promoted type of the operands.", type_header());
+  grouped(rules);
+}
+
+void print_reports() {
+#define LANEFOLD_FIELD(name, type, summary) row({code(#name), summary});
+  table("Fields of describe", "Of one array.", {"Field", "Is"});
+#define LANEFOLD_DESCRIPTION LANEFOLD_FIELD
+#include "lanefold/base/reports.def"
+  table("Fields of compare", "Of two arrays of one shape.", {"Field", "Is"});
+#define LANEFOLD_COMPARISON LANEFOLD_FIELD
+#include "lanefold/base/reports.def"
+#undef LANEFOLD_FIELD
+}
+
+void print_promotion() {
+  table("Promotion",
+        "The type in which two operands meet. A plain number takes the array's type if it can.",
+        type_header());
+  for (const DType type : all_dtypes)
+    row(results(code(name(type)), [type](DType other) { return promote(type, other); }));
+  for (const auto& [label, type] :
+       {std::pair{"plain integer", DType::int64}, std::pair{"plain float", DType::float64},
+        std::pair{"plain complex", DType::complex128}}) {
+    row(results(label, [plain = OperandType{type, true}](DType other) {
+      return promote(plain, OperandType{other}).type;
+    }));
+  }
+}
+
+}  // namespace
+}  // namespace lanefold
+
+int main(int argc, char** argv) try {
+  if (argc != 2) throw std::runtime_error("usage: lanefold_reference FOLDER");
+  std::cout << "# Reference\n\nGenerated from the library's tables by `scripts/update-reference`. "
+               "The names "
+               "are the same in C++\nand Python. [What results mean](semantics.md) has the rules "
+               "that they share.\n";
+  lanefold::print_operations();
+  lanefold::print_math(argv[1]);
+  lanefold::print_statistics();
+  lanefold::print_reports();
+  lanefold::print_promotion();
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return 1;
+}
