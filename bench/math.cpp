@@ -40,7 +40,7 @@ template <class T>
 std::function<void()> prepare(Op op, Arrays<T>& arrays) {
   const std::array<AnyExpr, 2> operands{view(arrays.a), view(arrays.b)};
   return [op, operands, out = view(arrays.ours)] {
-    run(into(out, lanefold::apply(op, std::span(operands).first(arity(op)))));
+    run(into(out, lanefold::expression(op, std::span(operands).first(arity(op)))));
   };
 }
 

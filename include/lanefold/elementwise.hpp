@@ -18,7 +18,7 @@ struct Scale {
 constexpr Scale scale(int bits) { return {bits}; }
 
 /// An operation chosen at run time.
-LANEFOLD_API AnyExpr apply(Op op, std::span<const AnyExpr> operands);
+LANEFOLD_API AnyExpr expression(Op op, std::span<const AnyExpr> operands);
 
 namespace detail {
 
@@ -38,9 +38,9 @@ auto call(const Ts&... operands) {
   const std::array<AnyExpr, sizeof...(Ts)> erased{to_expr(operands)...};
   if constexpr (AllStatic<Ts...>) {
     return ExprOver<element_t<*static_result<Which, Ts...>()>, Ts...>(
-        lanefold::apply(Which, erased));
+        lanefold::expression(Which, erased));
   } else {
-    return lanefold::apply(Which, erased);
+    return lanefold::expression(Which, erased);
   }
 }
 

@@ -45,8 +45,8 @@ struct StatOptions {
 };
 
 /// A statistic chosen at run time.
-LANEFOLD_API AnyExpr apply(Stat stat, std::span<const AnyExpr> operands,
-                           const StatOptions& options = {});
+LANEFOLD_API AnyExpr expression(Stat stat, std::span<const AnyExpr> operands,
+                                const StatOptions& options = {});
 
 namespace detail {
 
@@ -83,7 +83,7 @@ struct Reduction {
     (set_option(options, given), ...);
     if constexpr (!std::is_void_v<Result>) options.dtype = dtype_of<Result>;
     const std::array<AnyExpr, sizeof...(Ts)> erased{to_expr(operands)...};
-    AnyExpr result = lanefold::apply(Which, erased, options);
+    AnyExpr result = lanefold::expression(Which, erased, options);
     if constexpr (!std::is_void_v<Result>) {
       return Scalar<Result>(result);
     } else if constexpr ((std::same_as<const Options, decltype(crossings::steps)> || ...)) {

@@ -27,7 +27,8 @@ PyExpr combine(const Build& build, const Operands&... operands) {
 
 template <class... Operands>
 PyExpr call(Op op, const Operands&... operands) {
-  return combine([op](const auto& values) { return lanefold::apply(op, values); }, operands...);
+  return combine([op](const auto& values) { return lanefold::expression(op, values); },
+                 operands...);
 }
 
 /// The start of a signature, up to the end of its positional operands.
@@ -113,7 +114,7 @@ void define_stat(nb::module_& module, Stat stat, std::index_sequence<I...> /*ope
       of_mask = keep.sources;
     }
     PyExpr result =
-        combine([&](const auto& values) { return lanefold::apply(stat, values, options); },
+        combine([&](const auto& values) { return lanefold::expression(stat, values, options); },
                 to_operand(name(stat), operands)...);
     result.sources += of_mask;
     return result;

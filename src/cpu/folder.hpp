@@ -26,6 +26,9 @@ class Folder {
   /// The instructions whose values `add` reads. It computes the rest of the terms itself.
   [[nodiscard]] const std::vector<int>& inputs() const { return inputs_; }
 
+  /// How many kernels `add` runs.
+  [[nodiscard]] std::size_t kernel_count() const { return tallies_.size() + plain_folds_.size(); }
+
   void start(FoldState* states) const;
   /// Adds the `n` elements from flat index `first`; `values` has a tile for each instruction.
   void add(FoldState* states, const Input* values, std::int64_t first, std::size_t n) const;

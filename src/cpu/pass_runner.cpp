@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <bit>
 #include <new>
 
 #ifdef __SSE__
@@ -59,13 +60,17 @@ Pace pace_of(const Pass& pass) {
   std::size_t widest = 1;
   for (const detail::Operand& operand : pass.body.operands) {
     touched += bytes(operand);
-    widest = std::max(widest, std::min<std::size_t>(itemsize(operand.type), 4));
+    widest = std::max(widest, itemsize(operand.type));
   }
   for (const detail::Store& store : pass.body.stores)
     stored += bytes(pass.body.operands[store.operand]);
-  static_assert(4 * tuning::streaming_tile <= max_tile && tuning::cached_tile <= max_tile);
-  if (touched <= tuning::cached_bytes) return {tuning::cached_tile, 0, false};
-  return {tuning::streaming_tile * (4 / widest), tuning::prefetch_bytes,
+  const auto tile = [widest](std::size_t bytes_per_tile) {
+    return std::min(std::bit_floor(std::max(bytes_per_tile / widest, tuning::shortest_tile)),
+                    max_tile);
+  };
+  const std::size_t lone = tile(tuning::lone_tile_bytes);
+  if (touched <= tuning::cached_bytes) return {tile(tuning::cached_tile_bytes), lone, 0, false};
+  return {tile(tuning::streaming_tile_bytes), lone, tuning::prefetch_bytes,
           stored >= tuning::uncached_store_bytes && !pass.in_place};
 }
 
@@ -77,7 +82,7 @@ class PassRunner final : public detail::Kernel {
         pace_(pace_of(pass)),
         folder_(pass),
         body_(pass, pass.shape, folder_, pace_),
-        epilogue_(pass, no_axes_, folder_, {tile_padding, 0, false}),
+        epilogue_(pass, no_axes_, folder_, {tile_padding, tile_padding, 0, false}),
         chunk_(static_cast<std::int64_t>(
             detail::round_up(count_ / tuning::most_chunks + 1, tuning::shortest_chunk))),
         chunks_(count_ == 0 ? 0 : (count_ - 1) / chunk_ + 1),

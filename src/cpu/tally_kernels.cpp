@@ -40,10 +40,10 @@ struct Lanes {
   HWY_INLINE explicit Lanes(const Tally& tally)
       : factor(hn::Set(D(), tally.factor)),
         centre(hn::Set(D(), tally.centre)),
-        bar(hn::Set(D(), tally.relative)),
+        relative(hn::Set(D(), tally.relative)),
         min(hn::Set(D(), infinity)),
         max(hn::Set(D(), -infinity)) {
-    sum = abs_sum = squares = abs_max = count = first = second = relative = nan = hn::Zero(D());
+    sum = abs_sum = squares = abs_max = count = first = second = nan = hn::Zero(D());
   }
 
   /// In a `Partial` vector, only the lanes of `valid` count.
@@ -79,10 +79,14 @@ struct Lanes {
     }
     if constexpr (has(measure::relative)) {
       const V larger = hn::Max(hn::Abs(a), hn::Abs(b));
-      // In company, only find out whether any ratio passes the bar: that takes no division.
-      size = witnessed ? hn::NegMulAdd(bar, larger, size)
-                       : hn::Div(size, hn::Max(larger, hn::Set(D(), 0x1p-200)));
-      relative = hn::Max(relative, size);
+      // Few ratios pass the largest so far, and a fused multiply-add tells which without a
+      // division.
+      if (!witnessed || !HWY_NATIVE_FMA ||
+          HWY_UNLIKELY(
+              !hn::AllFalse(D(), hn::Gt(hn::NegMulAdd(relative, larger, size), hn::Zero(D()))))) {
+        size = hn::Div(size, hn::Max(larger, hn::Set(D(), 0x1p-200)));
+        relative = hn::Max(relative, witnessed ? hn::MaxOfLanes(D(), size) : size);
+      }
     }
     if constexpr (has(measure::abs_max | measure::relative) && !witnessed) nan = hn::Add(nan, size);
   }
@@ -101,8 +105,7 @@ struct Lanes {
     nan = hn::Add(nan, other.nan);
   }
 
-  V factor, centre, bar, min, max, sum, abs_sum, squares, abs_max, count, first, second, relative,
-      nan;
+  V factor, centre, relative, min, max, sum, abs_sum, squares, abs_max, count, first, second, nan;
 };
 
 HWY_INLINE double sum_of(V x) { return hn::GetLane(hn::SumOfLanes(D(), x)); }
@@ -156,14 +159,10 @@ void run_tally(const Input* in, std::size_t n, Tally& tally) {
     tally.min = nan ? witness : hn::GetLane(hn::MinOfLanes(D(), s0.min));
   if constexpr (Sums::has(measure::max)) tally.max = nan ? witness : max_of(s0.max);
   if constexpr (Sums::has(measure::abs_max)) tally.abs_max = nan ? witness : max_of(s0.abs_max);
-  if constexpr (Measures == measure::relative) {
-    const double found = nan ? witness : max_of(s0.relative);
-    if (found > tally.relative || nan) tally.relative = found;
-  } else if constexpr (Sums::has(measure::relative)) {
-    // The test is exact only with a fused multiply-add, and only for finite terms.
-    if (!HWY_NATIVE_FMA || !(witness < infinity) || max_of(s0.relative) > 0) {
-      run_tally<T, From, measure::relative>(in, n, tally);
-    }
+  if constexpr (Sums::has(measure::relative)) {
+    // The relative error of a pair is NaN just when their difference is not finite.
+    if (!(witness < infinity)) tally.relative = std::numeric_limits<double>::quiet_NaN();
+    if (!std::isnan(tally.relative)) tally.relative = max_of(s0.relative);
   }
 }
 

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "cpu/map_kernels.hpp"
+#include "cpu/tuning.hpp"
 #include "plan/axes.hpp"
 
 namespace lanefold::cpu {
@@ -14,9 +15,6 @@ namespace {
 using detail::Instruction;
 using detail::Prim;
 
-/// The tiles of a step's operands and results should fit in this much of the first-level cache.
-constexpr std::size_t cache_bytes = 24 << 10;
-constexpr std::size_t shortest_tile = 256;
 constexpr std::size_t varies = ~std::size_t{0};
 
 /// A thread's memory starts with the current tile of each instruction.
@@ -49,7 +47,7 @@ Tape::Tape(const detail::Pass& pass, const Shape& shape, const Folder& folder, c
                  [](int value) { return value >= 0; });
   }
   choose_steps();
-  assign_homes(pace);
+  assign_homes();
 }
 
 void Tape::choose_steps() {
@@ -92,7 +90,21 @@ void Tape::choose_steps() {
   }
 }
 
-void Tape::assign_homes(const Pace& pace) {
+bool Tape::is_lone_kernel() const {
+  std::size_t kernels = folder_.kernel_count();
+  for (const Step& step : varying_) {
+    const bool borrowed = step.instruction->prim == Prim::array && step.may_borrow;
+    if (!borrowed && step.store < 0) return false;
+    kernels += borrowed ? 0 : 1;
+  }
+  const auto in_memory_order = [this](const detail::Operand& operand) {
+    return is_uniform(operand) || (!detail::is_pair(operand.type) && is_contiguous(pass_, operand));
+  };
+  return kernels == 1 &&
+         std::all_of(stage_.operands.begin(), stage_.operands.end(), in_memory_order);
+}
+
+void Tape::assign_homes() {
   std::vector<int> last_use(stage_.code.size(), -1);
   for (const Step& step : varying_) {
     for (std::size_t i = 0; i < step.instruction->arity(); ++i)
@@ -116,8 +128,9 @@ void Tape::assign_homes(const Pace& pace) {
     step.home = home_of[step.value] =
         reused ? reused.mapped() : std::exchange(width, width + bytes);
   }
-  tile_ = pace.longest_tile;
-  while (tile_ > shortest_tile && tile_ * width > cache_bytes) tile_ /= 2;
+  tile_ = pace_.tile;
+  while (tile_ > tuning::shortest_tile && tile_ * width > tuning::working_bytes) tile_ /= 2;
+  if (!is_epilogue_ && is_lone_kernel()) tile_ = pace_.lone_tile;
 
   memory_bytes_ = detail::round_up(stage_.code.size() * sizeof(Input), 64);
   for (Step& step : varying_) step.home = memory_bytes_ + step.home * tile_;

@@ -14,9 +14,10 @@ namespace lanefold::cpu {
 
 /// How a pass moves through memory.
 struct Pace {
-  std::size_t longest_tile;  ///< elements
-  std::size_t ahead;         ///< bytes to prefetch ahead
-  bool past_cache;           ///< whether stores bypass the cache
+  std::size_t tile;       ///< elements, at most
+  std::size_t lone_tile;  ///< the same, if one kernel does all the work in the arrays themselves
+  std::size_t ahead;      ///< bytes to prefetch ahead
+  bool past_cache;        ///< whether stores bypass the cache
 };
 
 class Tape {
@@ -47,7 +48,8 @@ class Tape {
   };
 
   void choose_steps();
-  void assign_homes(const Pace& pace);
+  [[nodiscard]] bool is_lone_kernel() const;
+  void assign_homes();
   void load(const Step& step, std::byte* memory, const detail::Arguments& arguments,
             std::int64_t first, std::size_t n) const;
 

@@ -10,8 +10,15 @@ namespace lanefold::cpu::tuning {
 inline constexpr std::int64_t cached_bytes = 1 << 20;
 /// From memory, short tiles keep every operand's prefetches in flight. In cache, long tiles spread
 /// the cost of starting each kernel.
-inline constexpr std::size_t streaming_tile = 512;
-inline constexpr std::size_t cached_tile = 2048;
+inline constexpr std::size_t streaming_tile_bytes = 2048;
+inline constexpr std::size_t cached_tile_bytes = 8192;
+/// A kernel that has the pass to itself prefetches all the time, so its tiles are as long as the
+/// accuracy of a float64 sum allows.
+inline constexpr std::size_t lone_tile_bytes = 16384;
+/// Tiles shrink, down to the shortest, until a pass's values fit this much of the first-level
+/// cache.
+inline constexpr std::size_t working_bytes = 24 << 10;
+inline constexpr std::size_t shortest_tile = 256;
 inline constexpr std::size_t prefetch_bytes = 4096;
 /// Outputs this large would only evict each other, so their stores bypass the cache.
 inline constexpr std::int64_t uncached_store_bytes = 32 << 20;

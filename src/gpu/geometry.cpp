@@ -1,7 +1,6 @@
 #include "gpu/geometry.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "fold/host.hpp"
 #include "plan/axes.hpp"
@@ -13,7 +12,9 @@ using detail::Operand;
 using detail::Pass;
 using detail::Prim;
 
-// Measured on an H200; docs/performance.md has the figures.
+// From sweeps of threads, resident groups and depth over 19 workloads on an H200. Light folds reach
+// the floor with 1,024 threads per multiprocessor and four loads per thread and input. Heavier ones
+// lose more from spilled registers or idle threads than they gain from loads in flight.
 constexpr int vector_bytes = 16;
 constexpr int map_threads = 256;
 constexpr int fold_threads = 512;
@@ -21,8 +22,8 @@ constexpr int most_fold_groups = 512;
 constexpr int bytes_in_flight = 128;  ///< per thread of a fold
 /// Instructions, over all of a thread's elements, past which unrolling only slows the compiler.
 constexpr int unrolled_work = 1536;
-/// Above this many live 32-bit registers, a fold gets one group per multiprocessor rather than two.
-constexpr int crowded_registers = 60;
+/// The 32-bit registers that loads and fold states may take of the 64 that a thread has.
+constexpr int spare_registers = 44;
 
 int work_per_element(const Pass& pass) {
   int work = 3 * static_cast<int>(pass.folds.size());
@@ -35,11 +36,6 @@ int work_per_element(const Pass& pass) {
 }
 
 std::int64_t step_of(const Operand& operand) { return operand.strides[operand.strides.rank() - 1]; }
-
-int knob(const char* name, int value) {
-  const char* text = std::getenv(name);
-  return text != nullptr ? std::atoi(text) : value;
-}
 
 }  // namespace
 
@@ -74,17 +70,20 @@ Geometry choose_geometry(const Pass& pass) {
   while (width > most_elements || row % width != 0) width /= 2;
 
   const int vector = std::max(element_bytes, 1) * width;
-  const int wanted = pass.folds.empty() ? vector_bytes : knob("LF_FLIGHT", bytes_in_flight);
-  int depth = width > 1 || widest == vector_bytes ? knob("LF_DEPTH", 4) : 8;
+  const int wanted = pass.folds.empty() ? vector_bytes : bytes_in_flight;
+  int depth = width > 1 || widest == vector_bytes ? 4 : 8;
   while (depth > 1 &&
          (depth * vector > wanted || depth * width > most_elements || pass.count() <= 1))
     depth /= 2;
-  if (pass.folds.empty())
-    return {knob("LF_THREADS", map_threads), knob("LF_RESIDENT", 1), width, depth};
+  if (pass.folds.empty()) return {map_threads, 1, width, depth};
 
-  const auto registers = static_cast<int>((depth * vector + states_bytes(pass)) / 4) + 16;
-  return {knob("LF_THREADS", fold_threads),
-          knob("LF_RESIDENT", registers > crowded_registers ? 1 : 2), width, depth};
+  const auto fits = [&](int loads) {
+    return (loads * vector + static_cast<int>(states_bytes(pass))) / 4 <= spare_registers;
+  };
+  if (fits(depth)) return {fold_threads, 2, width, depth};
+  if (depth * vector == bytes_in_flight && fits(depth / 2))
+    return {fold_threads, 2, width, std::max(depth / 2, 1)};
+  return {fold_threads / 2, 3, width, depth};
 }
 
 std::int64_t group_count(const Pass& pass, const Geometry& geometry, int multiprocessors) {
@@ -92,9 +91,9 @@ std::int64_t group_count(const Pass& pass, const Geometry& geometry, int multipr
   const std::int64_t wanted =
       pass.count() / tile + (pass.count() % tile + geometry.threads - 1) / geometry.threads;
 
-  const std::int64_t most = pass.folds.empty() ? 1 << 30
-                                               : std::min(multiprocessors * geometry.resident,
-                                                          knob("LF_MOST", most_fold_groups));
+  const std::int64_t most = pass.folds.empty()
+                                ? 1 << 30
+                                : std::min(multiprocessors * geometry.resident, most_fold_groups);
   return std::clamp<std::int64_t>(wanted, 1, most);
 }
 

@@ -69,8 +69,8 @@ class Formula {
   AnyExpr statistic(Stat stat, StatOptions options = {}) const {
     options.dtype = function_.result;
     if (call_.scale != 0) options.scale = std::clamp(call_.scale, -largest_scale, largest_scale);
-    if (arity(stat) == 1) return lanefold::apply(stat, std::array<AnyExpr, 1>{a_}, options);
-    return lanefold::apply(stat, std::array<AnyExpr, 2>{a_, *operands_.b}, options);
+    if (arity(stat) == 1) return lanefold::expression(stat, std::array<AnyExpr, 1>{a_}, options);
+    return lanefold::expression(stat, std::array<AnyExpr, 2>{a_, *operands_.b}, options);
   }
   AnyExpr deviation() const { return statistic(Stat::stddev, {.ddof = 1}); }
 
@@ -90,7 +90,7 @@ class Formula {
   /// Replaces each element of `out` that does not beat `a`'s, so a NaN on either side gives `a`'s.
   Assignment keep_where(Op beats) const {
     const AnyArray& held = *operands_.out;
-    return {held, where(lanefold::apply(beats, std::array<AnyExpr, 2>{held, a_}), held, a_)};
+    return {held, where(lanefold::expression(beats, std::array<AnyExpr, 2>{held, a_}), held, a_)};
   }
 
   const Function& function_;

@@ -44,11 +44,11 @@ void detail::require_rank_zero(const AnyExpr& expr) {
   if (expr.rank() != 0) fail(ErrorCode::shape, "a scalar has rank 0, not shape ", expr.shape());
 }
 
-AnyExpr apply(Op op, std::span<const AnyExpr> operands) {
+AnyExpr expression(Op op, std::span<const AnyExpr> operands) {
   return with_nodes(op, operands, [op](auto nodes) { return detail::lower(op, nodes); });
 }
 
-AnyExpr apply(Stat stat, std::span<const AnyExpr> operands, const StatOptions& options) {
+AnyExpr expression(Stat stat, std::span<const AnyExpr> operands, const StatOptions& options) {
   const detail::Choices choices{options.dtype, options.mask ? Access::node(*options.mask) : Ref{},
                                 options.scale, options.ddof, options.mode};
   return with_nodes(stat, operands,

@@ -117,7 +117,7 @@ void check_all(const AnyArray& a, const AnyArray& b, const std::optional<AnyArra
       options.dtype = detail::is_pair(*natural) ? DType::complex128 : DType::float64;
     }
     asked.push_back(stat);
-    results.push_back(apply(stat, operands, options));
+    results.push_back(expression(stat, operands, options));
   }
   const std::vector<AnyArray> answers = read(results);
   for (std::size_t i = 0; i < asked.size(); ++i) {

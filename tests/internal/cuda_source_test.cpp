@@ -49,7 +49,7 @@ TEST_P(CudaSource, OfEveryOperation) {
     if (!detail::result_type(op, GetParam()) ||
         (detail::info(op).rule == detail::OpRule::math && !native))
       continue;
-    results.push_back(apply(op, std::span(operands).first(arity(op))));
+    results.push_back(expression(op, std::span(operands).first(arity(op))));
   }
   for (const DType type : all_dtypes) results.push_back(cast(x, type));
   expect_compiles(results, 75);

@@ -13,7 +13,7 @@ std::vector<T> evaluate(Op op, std::span<const T> a, std::span<const T> b) {
   std::vector<AnyExpr> operands{copy_to(device, view(a))};
   if (arity(op) == 2) operands.push_back(copy_to(device, view(b)));
   std::vector<T> result(a.size());
-  copy(view(result), lanefold::apply(op, operands));
+  copy(view(result), lanefold::expression(op, operands));
   return result;
 }
 
