@@ -53,6 +53,7 @@ bool npp_is_right(const Symbol& symbol) {
     case Family::AverageRelativeError: return false;
     case Family::MaximumRelativeError:
       return detail::is_unsigned(symbol.a) || detail::is_pair(symbol.a);
+    case Family::MaxAbsIndx: return bits(symbol.a) == 32;
     case Family::DotProd: return is_float(symbol.a) || bits(symbol.a) < 32;
     default: return true;
   }

@@ -33,7 +33,7 @@ using Handle = void*;
   X(cuMemFreeHost, "", void*)                                                               \
   X(cuMemcpyAsync, "", void*, const void*, std::size_t, Handle)                             \
   X(cuMemsetD32Async, "", Handle, unsigned, std::size_t, Handle)                            \
-  X(cuPointerGetAttribute, "", void*, int, const void*)                                     \
+  X(cuPointerGetAttributes, "", unsigned, int*, void**, const void*)                        \
   X(cuStreamCreate, "", Handle*, unsigned)                                                  \
   X(cuStreamDestroy, "_v2", Handle)                                                         \
   X(cuStreamSynchronize, "", Handle)                                                        \

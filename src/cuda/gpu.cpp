@@ -58,8 +58,13 @@ Handle Gpu::context() const {
 }
 
 bool Gpu::is_pageable(const void* address) const {
+  // The call for one attribute fails on such memory, which tools report as the program's error.
+  int wanted = memory_type_attribute;
   unsigned type = 0;
-  return ContextScope(context())->cuPointerGetAttribute(&type, memory_type_attribute, address) != 0;
+  void* answer = &type;
+  check(ContextScope(context())->cuPointerGetAttributes(1, &wanted, &answer, address),
+        "asking about a pointer");
+  return type == 0;
 }
 
 bool Gpu::can_address(const void* address) const {
@@ -68,6 +73,7 @@ bool Gpu::can_address(const void* address) const {
 
 void* Gpu::allocate(std::size_t bytes, Memory memory) {
   const ContextScope api(context());
+  if (memory == Memory::device && bytes > memory_bytes_) return nullptr;
   void* address = nullptr;
   const Status status = memory == Memory::device
                             ? api->cuMemAlloc(&address, bytes)

@@ -215,7 +215,7 @@ def tolerance(op, name, result_name):
         return None
     info = float_info(result_name)
     units = {"float32": 10, "float64": 64}.get(part_of(result_name), 1)
-    near_zeros = op in ("j0", "j1", "y0", "y1")
-    return units * float(info.eps), units * float(
-        info.eps if near_zeros else info.smallest_subnormal
-    )
+    if op in ("j0", "j1", "y0", "y1"):
+        # From 8 on, tests/data/math/ulp.tsv bounds their absolute error.
+        return units * float(info.eps), max(units * float(info.eps), 5e-12)
+    return units * float(info.eps), units * float(info.smallest_subnormal)
