@@ -10,6 +10,7 @@
 #include <span>
 #include <type_traits>
 
+#include "lanefold/base/iterator.hpp"
 #include "lanefold/expr.hpp"
 
 namespace lanefold {
@@ -56,9 +57,9 @@ class LANEFOLD_API AnyArray : public AnyExpr {
 
 namespace detail {
 
-/// Throw unless the array can be written; can be walked by a host pointer; has that element.
+/// Throw unless the array can be written; is contiguous; has that element on the host.
 LANEFOLD_API void require_writable(const AnyArray& array);
-LANEFOLD_API void* host_begin(const AnyArray& array);
+LANEFOLD_API void* settled_begin(const AnyArray& array);
 LANEFOLD_API void* host_element(const AnyArray& array, const Dims& index);
 
 template <class>
@@ -87,9 +88,11 @@ class View : public AnyArray {
   [[nodiscard]] T* data() const { return static_cast<T*>(AnyArray::data()); }
   [[nodiscard]] value_type item() const { return AnyArray::item().template as<value_type>(); }
 
-  /// For contiguous arrays on the CPU.
-  [[nodiscard]] T* begin() const { return static_cast<T*>(detail::host_begin(*this)); }
-  [[nodiscard]] T* end() const { return begin() + size(); }
+  /// For contiguous arrays on any device. Both wait for the work pending on an owned array.
+  [[nodiscard]] Iterator<T> begin() const {
+    return {static_cast<T*>(detail::settled_begin(*this)), device()};
+  }
+  [[nodiscard]] Iterator<T> end() const { return begin() + size(); }
 
   /// One element of an array on the CPU, with bounds checked.
   template <std::integral... Indices>

@@ -56,12 +56,15 @@ AnyArray borrow_memory(void* data, bool writable, DType type, const Shape& shape
       detail::make_array(&backend, type, data, layout, writable, nullptr, std::move(owner)));
 }
 
+/// Waits for the work that any stream has pending on an owned array.
+void settle(const AnyArray& array) {
+  if (Access::array(array).buffer != nullptr) default_stream(Device()).acquire(array);
+}
+
 /// Throws unless the host may touch the array, and waits for copies to and from pinned memory.
 void hand_to_host(const AnyArray& array) {
-  if (array.device() != Device()) {
-    fail(ErrorCode::device_mismatch, "the array is on ", array.device().name(), "; read it first");
-  }
-  if (Access::array(array).buffer != nullptr) default_stream(Device()).acquire(array);
+  if (array.device() != Device()) detail::refuse_host_access(array.device());
+  settle(array);
 }
 
 }  // namespace
@@ -126,12 +129,16 @@ void detail::require_writable(const AnyArray& array) {
   if (!array.is_writable()) fail(ErrorCode::invalid_argument, "the array is read-only");
 }
 
-void* detail::host_begin(const AnyArray& array) {
-  hand_to_host(array);
+void detail::refuse_host_access(const Device& device) {
+  fail(ErrorCode::device_mismatch, "the array is on ", device.name(), "; read it first");
+}
+
+void* detail::settled_begin(const AnyArray& array) {
   if (!array.is_contiguous()) {
     fail(ErrorCode::shape, "begin: shape ", array.shape(), " with strides ", array.strides(),
          " is not contiguous; eval it first");
   }
+  settle(array);
   return array.data();
 }
 
