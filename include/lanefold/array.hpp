@@ -90,7 +90,8 @@ class View : public AnyArray {
 
   /// For contiguous arrays on any device. Both wait for the work pending on an owned array.
   [[nodiscard]] Iterator<T> begin() const {
-    return {static_cast<T*>(detail::settled_begin(*this)), device()};
+    T* first = static_cast<T*>(detail::settled_begin(*this));
+    return {first, first + size(), device()};
   }
   [[nodiscard]] Iterator<T> end() const { return begin() + size(); }
 

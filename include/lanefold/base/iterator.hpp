@@ -28,16 +28,19 @@ class Iterator {
   using reference = T&;
 
   Iterator() = default;
-  Iterator(T* address, const Device& device)
-      : address_(address), device_(device), on_host_(device == Device()) {}
+  /// `limit` is the end of the array.
+  Iterator(T* address, T* limit, const Device& device)
+      : address_(address), limit_(limit), device_(device), on_host_(device == Device()) {}
 
   template <std::same_as<value_type> Mutable>
   requires std::is_const_v<T> Iterator(const Iterator<Mutable>& other)
-      : Iterator(other.address(), other.device()) {}
+      : Iterator(other.address(), other.address() + other.room(), other.device()) {}
 
   /// The element's address on `device()`.
   [[nodiscard]] T* address() const { return address_; }
   [[nodiscard]] Device device() const { return device_; }
+  /// How many elements the array has from here on.
+  [[nodiscard]] difference_type room() const { return limit_ - address_; }
 
   T* operator->() const {
     if (!on_host_) detail::refuse_host_access(device());
@@ -69,6 +72,7 @@ class Iterator {
 
  private:
   T* address_ = nullptr;
+  T* limit_ = nullptr;
   Device device_;
   bool on_host_ = true;
 };
