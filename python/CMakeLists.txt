@@ -24,7 +24,8 @@ nanobind_add_module(
   src/module.cpp
   src/sources.cpp
   src/streams.cpp
-  src/values.cpp)
+  src/values.cpp
+  src/wide_integers.cpp)
 target_link_libraries(lanefold_python PRIVATE lanefold::lanefold lanefold_warnings)
 set_target_properties(lanefold_python PROPERTIES OUTPUT_NAME _core INSTALL_RPATH $ORIGIN
                                                  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})

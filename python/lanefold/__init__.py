@@ -7,7 +7,20 @@ Types and broadcasting are NumPy 2's. The math functions are C's, so `round` tak
 zero and `remainder` rounds the quotient to nearest, unlike NumPy's functions of those names.
 """
 
+import builtins as _builtins
+import typing as _typing
+
 from lanefold import _core
 from lanefold._core import *  # noqa: F403
 
-__version__: str = _core.version()
+__version__: str
+
+# A type checker cannot read a computed `__all__`, and would take every name to be private.
+if not _typing.TYPE_CHECKING:
+    __version__ = _core.__version__
+    __all__ = [name for name in dir(_core) if name[0] != "_" and not hasattr(_builtins, name)]
+
+# Set here, since the stubs are made from `_core` and must find its classes there.
+for _member in vars(_core).values():
+    if isinstance(_member, type):
+        _member.__module__ = __name__

@@ -2,29 +2,79 @@
 
 import sys
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
-from lanefold._core import Array
-from lanefold._types import NumPyArray
+from lanefold._core import Array, DType
+from lanefold._types import NumPyArray, NumPyDType
+
+# The same rule as that of the reader of .npy files.
+_PAIR_FIELDS = (("re", "im"), ("real", "imag"), ("r", "i"), ("i", "q"), ("I", "Q"))
+_PAIR_OF = {
+    "int16": "cint16",
+    "int32": "cint32",
+    "int64": "cint64",
+    "float32": "complex64",
+    "float64": "complex128",
+}
+
+
+def _pair_name(dtype: NumPyDType) -> str | None:
+    """The type of a record that is a real and an imaginary part, and nothing else."""
+    if dtype.fields is None or dtype.names not in _PAIR_FIELDS:
+        return None
+    part = dtype[0]
+    layout = [dtype.fields[name][:2] for name in dtype.names]
+    is_packed = layout == [(part, 0), (part, part.itemsize)] and dtype.itemsize == 2 * part.itemsize
+    return _PAIR_OF.get(part.name) if is_packed else None
 
 
 def dtype_name(given: Any) -> str:
-    """lanefold's name for a type of NumPy's, PyTorch's or Python's, if it has such a type."""
+    """lanefold's name for a type of NumPy's, PyTorch's or Python's, or else that library's."""
     if type(given).__module__ == "torch":
         return str(given).removeprefix("torch.")
     if given is None:
         raise TypeError("None is not an element type")
-    dtype = np.dtype(given)
-    if dtype.fields is not None and len(dtype.fields) == 2:
-        first, second = (field[:2] for field in dtype.fields.values())
-        part = first[0]
-        is_pair = (first, second) == ((part, 0), (part, part.itemsize))
-        if is_pair and part.kind == "i" and dtype.itemsize == 2 * part.itemsize:
-            return f"cint{8 * part.itemsize}"
-    return str(dtype.name)
+    try:
+        dtype = np.dtype(given)
+    except (SyntaxError, ValueError):
+        raise TypeError(f"{given!r} is not an element type") from None
+    if dtype.kind in "biufc" or dtype.name == "bfloat16":
+        return str(dtype.name)
+    return _pair_name(dtype) or str(dtype)
+
+
+@cache
+def numpy_dtype(name: str) -> NumPyDType:
+    if name.startswith("cint"):
+        return np.dtype([("re", name[1:]), ("im", name[1:])])
+    if name != "bfloat16":
+        return np.dtype(name)
+    try:
+        import ml_dtypes
+    except ImportError:
+        raise TypeError("NumPy has no bfloat16; install ml_dtypes, or cast to float32") from None
+    dtype: NumPyDType = np.dtype(ml_dtypes.bfloat16)
+    return dtype
+
+
+@cache
+def dtype_key(name: str) -> NumPyDType | str:
+    """What a `DType` hashes as. NumPy's dtype finds itself equal to it, so it must be that."""
+    try:
+        return numpy_dtype(name)
+    except TypeError:
+        return name
+
+
+def is_numpy_dtype(given: object, name: str) -> bool:
+    return (
+        isinstance(given, np.dtype)
+        and isinstance(key := dtype_key(name), np.dtype)
+        and given == key
+    )
 
 
 def _is_readable_in_place(array: NumPyArray) -> bool:
@@ -55,7 +105,7 @@ def _as_numpy(given: Any) -> NumPyArray | None:
         return None
 
 
-def adapt(given: Any) -> tuple[NumPyArray, str, Callable[[], None] | None] | None:
+def adapt(given: Any) -> tuple[NumPyArray, DType, Callable[[], None] | None] | None:
     """Memory that the engine can read, its element type, and what refreshes it if it is a copy.
 
     None if `given` is nothing like an array.
@@ -63,21 +113,16 @@ def adapt(given: Any) -> tuple[NumPyArray, str, Callable[[], None] | None] | Non
     array = _as_numpy(given)
     if array is None:
         return None
-    name = dtype_name(array.dtype)
+    dtype = DType(array.dtype)
     if _is_readable_in_place(array):
-        return array, name, None
-    copy = np.empty(array.shape, array.dtype.newbyteorder("="))
-    read_only = copy.view()
-    read_only.flags.writeable = False
-    return read_only, name, partial(np.copyto, copy, array)
+        return array, dtype, None
+    distinct = array[(*(slice(None if step else 1) for step in array.strides), ...)]
+    copy = np.empty(distinct.shape, array.dtype.newbyteorder("="))
+    return np.broadcast_to(copy, array.shape), dtype, partial(np.copyto, copy, distinct)
 
 
 def as_bfloat16(bits: NumPyArray) -> NumPyArray:
-    try:
-        import ml_dtypes
-    except ImportError:
-        raise TypeError("NumPy has no bfloat16; install ml_dtypes, or cast to float32") from None
-    return np.asarray(bits.view(ml_dtypes.bfloat16))
+    return bits.view(numpy_dtype("bfloat16"))
 
 
 def array_repr(array: Array) -> str:

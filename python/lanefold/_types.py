@@ -19,9 +19,10 @@ class TorchDType(Protocol):
 
 
 NumPyArray: TypeAlias = npt.NDArray[Any]
+NumPyDType: TypeAlias = np.dtype[Any]
 ArrayLike: TypeAlias = SupportsDLPack | np.generic | Sequence[Any]
 Operand: TypeAlias = Expr | ArrayLike | complex
-DTypeLike: TypeAlias = DType | TorchDType | np.dtype[Any] | type | str
+DTypeLike: TypeAlias = DType | TorchDType | NumPyDType | type | str
 ShapeLike: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
 
 
@@ -43,6 +44,9 @@ class IntegerPair(complex):
     @property
     def imag(self) -> int:
         return self._parts[1]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return IntegerPair, self._parts
 
     def __repr__(self) -> str:
         return f"({self.real}{self.imag:+}j)"

@@ -116,6 +116,19 @@ Number item(const PyArray& self) {
   return value;
 }
 
+nb::object as_index(const PyArray& self) {
+  const DType type = self.value.dtype();
+  if (self.value.rank() != 0 || !detail::is_integral(type) || type == DType::bool_) {
+    raise(PyExc_TypeError, "only an integer array of rank 0 is an index");
+  }
+  return from_number(item(self));
+}
+
+nb::object as_complex(const PyArray& self) {
+  const Number value = item(self);
+  return checked(PyComplex_FromDoubles(value.real(), value.imag()));
+}
+
 void define_views(nb::class_<PyArray, PyExpr>& type) {
   type.def("__getitem__", indexed, nb::arg().none(),
            "A view, by NumPy's basic indexing: integers, slices, ... and None.")
@@ -152,6 +165,8 @@ void define_exports(nb::class_<PyArray, PyExpr>& type) {
   type.def("item", item, "The only element, as a Python number. On a GPU this waits.")
       .def("__int__", [](const PyArray& self) { return nb::int_(from_number(item(self))); })
       .def("__float__", [](const PyArray& self) { return nb::float_(from_number(item(self))); })
+      .def("__complex__", as_complex, nb::sig("def __complex__(self) -> complex"))
+      .def("__index__", as_index, nb::sig("def __index__(self) -> int"))
       .def(
           "__array__",
           [](const PyArray& self, Anything dtype, Anything copy) {
@@ -165,7 +180,7 @@ void define_exports(nb::class_<PyArray, PyExpr>& type) {
            "A DLPack capsule. On a GPU, `stream` is made to wait for the work on the array.")
       .def("__dlpack_device__",
            [](const PyArray& self) { return dlpack_device(self.value.device()); })
-      .def("__repr__", [](nb::handle_t<PyArray> self) { return nb::str((*describe_array)(self)); });
+      .def("__repr__", [](nb::handle_t<PyArray> self) { return nb::str(describe_array(self)); });
 }
 
 }  // namespace
@@ -180,7 +195,7 @@ void bind_arrays(nb::module_& module) {
           },
           "device"_a, "shape"_a, "dtype"_a, "A new row-major array, not initialised.")
       .def_prop_ro(
-          "data",
+          "address",
           [](const PyArray& self) { return reinterpret_cast<std::uintptr_t>(self.array().data()); },
           "The address, on its device, of the element at index zero.")
       .def_prop_ro(

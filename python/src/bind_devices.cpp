@@ -11,7 +11,7 @@ namespace lanefold::python {
 namespace {
 
 using namespace nb::literals;
-using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
+using WithoutGil = nb::call_guard<ReleasedGil>;
 
 Import native_handle{"lanefold._streams", "native_handle"};
 
@@ -21,14 +21,14 @@ void make_stream(HeldStream* self, DeviceLike device, Anything native) {
     new (self) HeldStream{nullptr, Stream(place)};
     return;
   }
-  const auto handle = nb::cast<std::uintptr_t>((*native_handle)(nb::handle(native)));
+  const auto handle = nb::cast<std::uintptr_t>(native_handle(nb::handle(native)));
   new (self) HeldStream{own(native), Stream(place, reinterpret_cast<void*>(handle))};
 }
 
 template <class Waitable>
 void synchronize(const Waitable& waitable) {
   without_gil([&waitable] { waitable.synchronize(); });
-  release_finished();
+  release_all_finished();
 }
 
 void bind_device(nb::module_& module) {
@@ -48,6 +48,12 @@ void bind_device(nb::module_& module) {
           },
           nb::is_operator())
       .def("__hash__", [](const Device& self) { return nb::hash(nb::cast(self.name())); })
+      .def(
+          "__reduce__",
+          [](const Device& self) {
+            return nb::make_tuple(nb::type<Device>(), nb::make_tuple(self.name()));
+          },
+          nb::sig("def __reduce__(self) -> tuple[typing.Any, ...]"))
       .def("__str__", &Device::name)
       .def("__repr__", [](const Device& self) { return "Device('" + self.name() + "')"; });
 
@@ -62,7 +68,7 @@ void bind_device(nb::module_& module) {
 
   module.def("devices", devices, WithoutGil(), "Every usable device, the CPU first.");
   module.def("backends", backends, WithoutGil(), "Each back end, usable here or not.");
-  module.def("version", version, "The library's version.");
+  module.attr("__version__") = version();
 }
 
 void bind_stream(nb::module_& module) {
@@ -113,7 +119,7 @@ void bind_stream(nb::module_& module) {
           },
           "array"_a,
           "Orders your own work on this stream with lanefold's uses of an array that it owns.\n"
-          "Call it before you touch the array through `data`.")
+          "Call it before you touch the array through `address`.")
       .def("__repr__", [address](const HeldStream& self) {
         return nb::str("Stream('{}', {:#x})").format(self.stream.device().name(), address(self));
       });

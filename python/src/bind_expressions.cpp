@@ -8,6 +8,7 @@
 #include "bindings.hpp"
 #include "lanefold/statistics.hpp"
 #include "values.hpp"
+#include "wide_integers.hpp"
 
 namespace lanefold::python {
 namespace {
@@ -55,7 +56,10 @@ void define_op(nb::module_& module, Op op, std::index_sequence<I...> /*operands*
   const std::string doc = std::string(summary(op)) + ".";
   module.def(
       function.c_str(),
-      [op](OperandAt<I>... operands) { return call(op, to_operand(name(op), operands)...); },
+      [op](OperandAt<I>... operands) {
+        const std::array given{operands.object...};
+        return call(op, to_operand(name(op), narrowed(op, given, I))...);
+      },
       nb::sig(signature.c_str()), doc.c_str());
 }
 
@@ -113,9 +117,10 @@ void define_stat(nb::module_& module, Stat stat, std::index_sequence<I...> /*ope
       options.mask = keep.value;
       of_mask = keep.sources;
     }
+    const std::array given{operands.object...};
     PyExpr result =
         combine([&](const auto& values) { return lanefold::expression(stat, values, options); },
-                to_operand(name(stat), operands)...);
+                to_operand(name(stat), narrowed(stat, given, I))...);
     result.sources += of_mask;
     return result;
   };
@@ -130,10 +135,12 @@ void define_binary(nb::class_<PyExpr>& type, const std::string& method, Op op, b
   const std::string signature = "def " + method +
                                 (overrides ? "(self, other: object, /) -> typing.Any"
                                            : "(self, other: lanefold._types.Operand, /) -> Expr");
-  const auto build = [op, reflected](const PyExpr& self, Operand other) -> nb::object {
-    const std::optional<PyExpr> operand = find_operand(other);
+  const auto build = [op, reflected](nb::pointer_and_handle<PyExpr> self,
+                                     Operand other) -> nb::object {
+    const std::optional<PyExpr> operand =
+        find_operand(narrowed(op, std::array{self.h, other.object}, 1));
     if (!operand) return nb::borrow(Py_NotImplemented);
-    return nb::cast(reflected ? call(op, *operand, self) : call(op, self, *operand));
+    return nb::cast(reflected ? call(op, *operand, *self.p) : call(op, *self.p, *operand));
   };
   type.def(method.c_str(), build, nb::is_operator(), nb::sig(signature.c_str()));
 }
@@ -157,6 +164,7 @@ void define_operators(nb::class_<PyExpr>& type) {
                                 Operator{"__invert__", Op::bitwise_not}}) {
     type.def(unary.first.c_str(), [op = unary.second](const PyExpr& a) { return call(op, a); });
   }
+  type.def("__pos__", [](const PyExpr& a) { return a; });
   // NumPy and CuPy then leave `theirs + ours` to the reflected operators.
   type.attr("__array_ufunc__") = nb::none();
 }
@@ -205,9 +213,9 @@ void bind_expr(nb::module_& module) {
       .def(
           "__init__",
           [](PyParam* self, Operand initial, DTypeLike dtype) {
-            const Number value = to_number("Param", initial);
             const DType type_given =
                 dtype.is_none() ? to_operand("Param", initial).value.dtype() : to_dtype(dtype);
+            const Number value = to_number("Param", narrowed(initial, type_given));
             new (self) PyParam{{AnyExpr(value, type_given)}};
           },
           "initial"_a, "dtype"_a = nb::none(),
@@ -218,8 +226,13 @@ void bind_conversions_and_sources(nb::module_& module) {
   module.def(
       "cast",
       [](Operand x, DTypeLike dtype) {
+        const DType type = to_dtype(dtype);
+        // The engine would first give a plain integer a 64-bit type.
+        if (PyLong_Check(x.object.ptr()) && detail::is_float(detail::part_of(type))) {
+          return PyExpr{AnyExpr(to_number("cast", narrowed(x, type)), type)};
+        }
         const PyExpr operand = to_operand("cast", x);
-        return PyExpr{lanefold::cast(operand.value, to_dtype(dtype)), operand.sources};
+        return PyExpr{lanefold::cast(operand.value, type), operand.sources};
       },
       "x"_a, "dtype"_a,
       "Converts each element. Integers wrap; a float is truncated to an integer and saturates,\n"
@@ -234,11 +247,12 @@ void bind_conversions_and_sources(nb::module_& module) {
       "Multiplies by 2**-scale, rounds to nearest with ties to even, and saturates, once.");
   module.def(
       "full",
-      [](ShapeLike shape, Operand value, DTypeLike dtype) {
+      [](ShapeLike shape, Operand given, DTypeLike dtype) {
+        const nb::object value =
+            dtype.is_none() ? nb::borrow(given) : narrowed(given, to_dtype(dtype));
         const PyExpr fill = to_operand("full", value);
         const auto as = [&](DType type) {
-          const bool plain =
-              PyLong_Check(value.object.ptr()) || PyComplex_Check(value.object.ptr());
+          const bool plain = PyLong_Check(value.ptr()) || PyComplex_Check(value.ptr());
           return plain ? AnyExpr(to_number("full", value), type) : lanefold::cast(fill.value, type);
         };
         return PyExpr{full(to_dims(shape), dtype.is_none() ? fill.value : as(to_dtype(dtype))),

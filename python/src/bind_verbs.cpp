@@ -9,6 +9,7 @@
 #include "evaluation.hpp"
 #include "exchange.hpp"
 #include "lanefold/plan.hpp"
+#include "wide_integers.hpp"
 
 namespace lanefold::python {
 namespace {
@@ -111,7 +112,7 @@ void run_assignments(const nb::args& given, const HeldStream* stream) {
 
 PyAssignment assign(ArrayLike target, Operand value) {
   const PyArray to = to_target("into", target);
-  const PyExpr from = to_operand("into", value);
+  const PyExpr from = to_operand("into", narrowed(value, to.value.dtype()));
   PyAssignment assignment{{to.array(), from.value}, to.sources};
   assignment.sources += from.sources;
   return assignment;
@@ -158,7 +159,8 @@ void run_plan(const PyPlan& plan, const nb::args& given, const HeldStream* strea
 
 PyBinding make_binding(Operand planned, Operand replacement) {
   if (const auto* param = instance<PyParam>(planned)) {
-    return {{lanefold::bind(param->value, to_number("bind", replacement))}};
+    return {{lanefold::bind(param->value,
+                            to_number("bind", narrowed(replacement, param->value.dtype())))}};
   }
   const PyArray from = to_array("bind", planned);
   const PyArray to = to_array("bind", replacement);

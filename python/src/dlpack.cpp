@@ -198,7 +198,7 @@ Import request_capsule{"lanefold._dlpack", "request_capsule"};
 
 PyArray import_dlpack(nb::handle object) {
   release_finished();
-  const nb::object answer = (*request_capsule)(object);
+  const nb::object answer = request_capsule(object);
   const nb::object capsule = answer[0];
   const auto library = nb::cast<Libraries>(answer[1]);
   const bool writable = nb::cast<bool>(answer[2]);

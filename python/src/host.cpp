@@ -161,7 +161,7 @@ std::optional<PyArray> import_host(nb::handle object) {
   if (object.type().is(*numpy_array)) {
     if (const auto array = borrow_buffer(object, {})) return PyArray{{*array}};
   }
-  const nb::object adapted = (*adapt)(object);
+  const nb::object adapted = adapt(object);
   if (adapted.is_none()) return std::nullopt;
   const nb::object memory = adapted[0];
   const nb::object refresh = adapted[2];
@@ -174,7 +174,7 @@ std::optional<PyArray> import_host(nb::handle object) {
 }
 
 void hand_to_host(const PyArray& array) {
-  if (array.sources && array.sources->refresh.is_valid()) array.sources->refresh();
+  if (array.sources && array.sources->refresh.is_valid()) call_python(array.sources->refresh);
   without_gil([host = array.array()] { default_stream(Device()).acquire(host); });
 }
 
@@ -184,7 +184,7 @@ nb::object to_numpy(const PyArray& array) {
     raise(PyExc_TypeError, "the array is on " + host.device().name() + "; lanefold.read copies it");
   }
   if (host.dtype() != DType::bfloat16) {
-    return (*numpy_asarray)(checked(PyMemoryView_FromObject(nb::cast(PyArray(array)).ptr())));
+    return numpy_asarray(checked(PyMemoryView_FromObject(nb::cast(PyArray(array)).ptr())));
   }
   hand_to_host(array);
   const auto bits = [&host](auto* data) {
@@ -192,7 +192,7 @@ nb::object to_numpy(const PyArray& array) {
                             std::make_shared<AnyArray>(host));
   };
   const void* read_only = host.data();
-  return (*as_bfloat16)(to_numpy({{host.is_writable() ? bits(host.data()) : bits(read_only)}}));
+  return as_bfloat16(to_numpy({{host.is_writable() ? bits(host.data()) : bits(read_only)}}));
 }
 
 const PyType_Slot* buffer_slots() {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <nanobind/nanobind.h>
+#include <unistd.h>
 
 #include <memory>
 #include <string>
@@ -9,6 +10,39 @@
 namespace lanefold::python {
 
 namespace nb = nanobind;
+
+/// Takes over what a function of Python's C interface returned, or throws its error.
+inline nb::object checked(PyObject* result) {
+  if (result == nullptr) throw nb::python_error();
+  return nb::steal(result);
+}
+
+/// Makes a call to Python's C interface that may take the GIL. During its exit, Python ends a
+/// thread that does so by unwinding it, which would abort at the first `noexcept` frame and run
+/// destructors without the GIL on the way. Such a thread sleeps here until the process ends.
+///
+/// Never inlined, since a `noexcept` caller need not run the guard's destructor.
+template <class Call>
+[[gnu::noinline]] void call_or_park(const Call& call) {
+  struct Guard {
+    ~Guard() {
+      if (returned) return;
+      for (;;) pause();
+    }
+    bool returned = false;
+  } guard;
+  call();
+  guard.returned = true;
+}
+
+/// Calls a Python function, which may give up the GIL and take it again.
+template <class... Arguments>
+nb::object call_python(nb::handle function, const Arguments&... arguments) {
+  const nb::tuple given = nb::make_tuple(arguments...);
+  PyObject* result = nullptr;
+  call_or_park([&] { result = PyObject_CallObject(function.ptr(), given.ptr()); });
+  return checked(result);
+}
 
 /// A member of a module. It is never released, so it may be kept in a static variable.
 inline nb::handle imported(const char* module, const char* name) {
@@ -26,6 +60,11 @@ class Import {
     return member_;
   }
 
+  template <class... Arguments>
+  nb::object operator()(const Arguments&... arguments) {
+    return call_python(**this, arguments...);
+  }
+
  private:
   const char* module_;
   const char* name_;
@@ -37,9 +76,13 @@ struct DeleteWithGil {
   template <class T>
   void operator()(const T* object) const noexcept {
     if (Py_IsInitialized() == 0) return;
-    const nb::gil_scoped_acquire gil;
-    const nb::error_scope pending_error;
-    delete object;
+    PyGILState_STATE state{};
+    call_or_park([&state] { state = PyGILState_Ensure(); });
+    {
+      const nb::error_scope pending_error;
+      delete object;
+    }
+    PyGILState_Release(state);
   }
 };
 
@@ -50,9 +93,23 @@ inline Owner own(nb::handle object) {
   return {new nb::object(nb::borrow(object)), DeleteWithGil{}};
 }
 
+/// Gives up the GIL for its lifetime. Unlike nanobind's guard, it is safe on a daemon thread.
+class ReleasedGil {
+ public:
+  ReleasedGil() : thread_(PyEval_SaveThread()) {}
+  ReleasedGil(const ReleasedGil&) = delete;
+  ReleasedGil& operator=(const ReleasedGil&) = delete;
+  ~ReleasedGil() {
+    call_or_park([this] { PyEval_RestoreThread(thread_); });
+  }
+
+ private:
+  PyThreadState* thread_;
+};
+
 template <class Work>
 auto without_gil(const Work& work) {
-  const nb::gil_scoped_release released;
+  const ReleasedGil released;
   return work();
 }
 
@@ -62,11 +119,5 @@ auto without_gil(const Work& work) {
 }
 
 inline std::string class_name(nb::handle object) { return Py_TYPE(object.ptr())->tp_name; }
-
-/// Takes over what a function of Python's C interface returned, or throws its error.
-inline nb::object checked(PyObject* result) {
-  if (result == nullptr) throw nb::python_error();
-  return nb::steal(result);
-}
 
 }  // namespace lanefold::python

@@ -33,13 +33,23 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
   }
 }
 
-bool names_type(const PyDType& self, Anything other) {
-  try {
-    return to_dtype(other) == self.type;
-  } catch (const nb::python_error& error) {
-    if (!error.matches(PyExc_TypeError)) throw;
-    return false;
+Import numpy_dtype{"lanefold._numpy", "numpy_dtype"};
+Import is_numpy_dtype{"lanefold._numpy", "is_numpy_dtype"};
+Import dtype_key{"lanefold._numpy", "dtype_key"};
+
+bool is_same_type(const PyDType& self, Anything other) {
+  if (const auto* ours = instance<PyDType>(other)) return ours->type == self.type;
+  return nb::cast<bool>(is_numpy_dtype(nb::handle(other), name(self.type)));
+}
+
+const char* qualified_name(const PyDType& self) {
+  switch (self.type) {
+#define LANEFOLD_ROW(id, name, type, kind, bytes) \
+  case DType::id: return "lanefold." #id;
+    LANEFOLD_DTYPES(LANEFOLD_ROW)
+#undef LANEFOLD_ROW
   }
+  __builtin_unreachable();
 }
 
 }  // namespace
@@ -47,14 +57,26 @@ bool names_type(const PyDType& self, Anything other) {
 void bind_dtypes(nb::module_& module) {
   const auto name_of = [](const PyDType& self) { return name(self.type); };
   nb::class_<PyDType>(module, "DType",
-                      "An element type. It equals its name and NumPy's and PyTorch's same type.")
+                      "An element type. NumPy takes it as a dtype, and it equals that dtype.")
+      .def(
+          "__init__", [](PyDType* self, DTypeLike dtype) { new (self) PyDType{to_dtype(dtype)}; },
+          "dtype"_a, "From a name, or a type of NumPy's, PyTorch's or Python's.")
+      .def_prop_ro(
+          "dtype", [=](const PyDType& self) { return numpy_dtype(name_of(self)); },
+          nb::sig("def dtype(self) -> lanefold._types.NumPyDType"), "NumPy's form of the type.")
       .def_prop_ro("name", name_of, "The name, as NumPy spells it where NumPy has the type.")
       .def_prop_ro(
           "itemsize", [](const PyDType& self) { return itemsize(self.type); }, "Bytes per element.")
-      .def("__eq__", names_type, nb::is_operator())
-      .def("__hash__", [=](const PyDType& self) { return nb::hash(nb::cast(name_of(self))); })
+      .def("__eq__", is_same_type, nb::is_operator())
+      .def("__hash__", [=](const PyDType& self) { return nb::hash(dtype_key(name_of(self))); })
       .def("__str__", name_of)
-      .def("__repr__", name_of);
+      .def(
+          "__reduce__",
+          [=](const PyDType& self) {
+            return nb::make_tuple(nb::type<PyDType>(), nb::make_tuple(name_of(self)));
+          },
+          nb::sig("def __reduce__(self) -> tuple[typing.Any, ...]"))
+      .def("__repr__", qualified_name);
 
   nb::list all;
 #define LANEFOLD_ROW(id, name, type, kind, bytes) \

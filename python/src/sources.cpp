@@ -42,6 +42,15 @@ void release_finished() {
   }
 }
 
+void release_all_finished() {
+  std::deque<Held>& held = held_memory();
+  std::vector<Owner> done;  // may run Python code, so they go once the list is whole
+  for (Held& each : held) {
+    if (finished(each.uses)) done.push_back(std::move(each.memory));
+  }
+  std::erase_if(held, [](const Held& each) { return !each.memory; });
+}
+
 /// A source, or the union of two nodes.
 struct Sources::Node {
   ~Node() {

@@ -52,7 +52,9 @@ class Sources {
   std::shared_ptr<Node> root_;
 };
 
-/// Gives back the memory of dropped sources whose work has finished since.
+/// Gives back the memory of dropped sources, oldest first, up to one whose work has not finished.
 void release_finished();
+/// Gives back that of every one whose work has finished, at the cost of a query for each.
+void release_all_finished();
 
 }  // namespace lanefold::python

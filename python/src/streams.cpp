@@ -44,7 +44,7 @@ std::uintptr_t handle_of(const Stream& stream) {
 
 void add_current_streams(Libraries libraries, const Device& device,
                          std::vector<HeldStream>& streams) {
-  const nb::object found = (*current_streams)(libraries, device.index());
+  const nb::object found = current_streams(libraries, device.index());
   for (const nb::handle entry : found) {
     const auto handle = nb::cast<std::uintptr_t>(entry[0]);
     if (std::none_of(streams.begin(), streams.end(), is_stream(device, handle))) {
@@ -54,7 +54,7 @@ void add_current_streams(Libraries libraries, const Device& device,
 }
 
 Libraries libraries_on(const Device& device, std::uintptr_t handle) {
-  return nb::cast<Libraries>((*find_libraries)(handle, device.index()));
+  return nb::cast<Libraries>(find_libraries(handle, device.index()));
 }
 
 }  // namespace lanefold::python

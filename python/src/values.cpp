@@ -42,7 +42,7 @@ std::optional<PyArray> find_foreign_array(nb::handle object) {
 }
 
 Number only_element(const PyArray& host) {
-  if (host.sources) host.sources->refresh();
+  if (host.sources) call_python(host.sources->refresh);
   return host.array().item();
 }
 
@@ -106,7 +106,7 @@ DType to_dtype(nb::handle object) {
   if (nb::isinstance<nb::str>(object)) {
     if (const auto type = find_dtype(nb::cast<std::string>(object))) return *type;
   }
-  const auto spelling = nb::cast<std::string>((*dtype_name)(object));
+  const auto spelling = nb::cast<std::string>(dtype_name(object));
   if (const auto type = find_dtype(spelling)) return *type;
   raise(PyExc_TypeError, "lanefold has no element type " + spelling);
 }
@@ -126,7 +126,9 @@ std::int64_t to_index(nb::handle object) {
 }
 
 Dims to_dims(nb::handle object) {
-  if (PySequence_Check(object.ptr()) == 0) return {to_index(object)};
+  const auto* array = instance<PyArray>(object);
+  const bool is_scalar = array != nullptr && array->value.rank() == 0;
+  if (is_scalar || PySequence_Check(object.ptr()) == 0) return {to_index(object)};
   Dims dims;
   for (const nb::handle length : object) dims.push_back(to_index(length));
   return dims;
@@ -135,7 +137,7 @@ Dims to_dims(nb::handle object) {
 nb::object from_number(const Number& number) {
   if (number.is_complex()) {
     if (number.is_integer()) {
-      return (*integer_pair)(from_number(number.real()), from_number(number.imag()));
+      return integer_pair(from_number(number.real()), from_number(number.imag()));
     }
     return checked(PyComplex_FromDoubles(number.real(), number.imag()));
   }

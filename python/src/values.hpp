@@ -24,7 +24,7 @@ struct PyArray : PyExpr {
   [[nodiscard]] PyArray with(const AnyArray& view) const { return {{view, sources}}; }
 };
 
-/// A class, where the enumeration would not do: it compares equal to NumPy's types and to names.
+/// A class, where the enumeration would not do: NumPy takes it as one of its own types.
 struct PyDType {
   DType type;
 };

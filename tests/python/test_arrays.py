@@ -1,12 +1,14 @@
 """Arrays, their views, and what expressions say of themselves."""
 
+import operator
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis.extra.numpy import basic_indices
 
 import lanefold as lf
-from support import TYPES, assert_same, numpy_type
+from support import assert_same
 
 GRID = np.arange(60, dtype=np.int32).reshape(3, 4, 5)
 
@@ -46,7 +48,7 @@ def test_views(device):
     views = x.reshape(-1, 10), x.transpose(), x.transpose(1, 0, 2), x[0, 0].broadcast_to((2, 5))
     wanted = GRID.reshape(-1, 10), GRID.T, GRID.transpose(1, 0, 2), np.tile(GRID[0, 0], (2, 1))
     for view, got, want in zip(views, lf.read(*views), wanted, strict=True):
-        assert view.data == x.data
+        assert view.address == x.address
         assert_same(got, want)
     assert [view.is_writable for view in views] == [True, True, True, False]
     assert [view.is_contiguous for view in views] == [True, False, False, False]
@@ -65,20 +67,20 @@ def test_new_arrays(device):
 
 def test_asarray_copies_only_to_another_device(device):
     x = lf.asarray(GRID, device=device)
-    assert (x.data == GRID.ctypes.data) == (device.kind == "cpu")
-    assert lf.asarray(x, device=device.name).data == x.data
-    assert lf.copy_to(device, x).data != x.data
+    assert (x.address == GRID.ctypes.data) == (device.kind == "cpu")
+    assert lf.asarray(x, device=device.name).address == x.address
+    assert lf.copy_to(device, x).address != x.address
 
 
-@pytest.mark.parametrize("name", TYPES)
-def test_an_element_type_equals_its_other_spellings(name):
-    dtype = lf.empty(1, numpy_type(name)).dtype
-    assert (dtype.name, str(dtype), dtype.itemsize) == (name, name, numpy_type(name).itemsize)
-    assert dtype == name
-    assert dtype == numpy_type(name)
-    assert dtype != "no such type"
-    assert [other == dtype for other in lf.all_dtypes].count(True) == 1
-    assert dtype in set(lf.all_dtypes)
+def test_an_array_of_rank_zero_converts_to_a_number(device):
+    x = lf.asarray(np.int16([2, 3]), device=device)
+    assert "abcd"[x[0] : x[1]] == "c"
+    assert lf.empty(x[1]).shape == (3,)
+    assert complex(x[1]) == 3
+    assert complex(lf.asarray(np.complex64([1 - 2j]), device=device)[0]) == 1 - 2j
+    for other in (x[:1], lf.asarray([1.0])[0], lf.asarray([True])[0]):
+        with pytest.raises(TypeError, match="integer array of rank 0"):
+            operator.index(other)
 
 
 def test_reprs():

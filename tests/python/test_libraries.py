@@ -97,7 +97,7 @@ def test_their_queued_work_precedes_ours(theirs):
     for _ in range(ROUNDS):
         array = late_threes(theirs)
         x = lf.asarray(array)
-        assert x.data == theirs.address(array)
+        assert x.address == theirs.address(array)
         assert lf.read(lf.sum(x)) == 3 * SIZE
         theirs.delay()
         array += 1
@@ -134,7 +134,7 @@ def test_a_result_goes_back_with_no_copy_and_no_race(theirs, gpu):
         delay_lanefold(theirs, gpu)
         y = lf.eval(x + 1)
         back = theirs.from_dlpack(y)
-        assert theirs.address(back) == y.data
+        assert theirs.address(back) == y.address
         assert int(back.sum()) == (3 * n + 1) * SIZE
 
 
@@ -176,6 +176,27 @@ def test_a_dropped_input_is_held_until_the_work_is_done(theirs, gpu):
     assert total.item() == 3 * SIZE
 
 
+def test_a_slow_stream_does_not_hold_the_dropped_inputs_of_another(library, gpu):
+    def drop_an_input(delays):
+        with library.stream(side=True):
+            stream = lf.Stream(gpu, library.current_stream())
+            array = library.zeros()
+            for _ in range(delays):
+                library.delay()
+            lf.run(lf.into(array, 1), stream=stream)
+        return stream
+
+    drop_an_input(1).synchronize()  # compiles
+    gc.collect()
+    before = library.bytes_in_use()
+    slow, fast = drop_an_input(40), drop_an_input(1)
+    fast.synchronize()
+    held = library.bytes_in_use() - before
+    assert held == 4 * SIZE
+    slow.synchronize()
+    assert library.bytes_in_use() == before
+
+
 def test_a_copy_to_the_host_follows_their_work(theirs):
     for _ in range(ROUNDS):
         assert np.asarray(lf.asarray(late_threes(theirs)[-5:], device="cpu")).tolist() == [3] * 5
@@ -212,7 +233,7 @@ def test_pytorch_tensors_of_each_type_go_in_and_out(device):
         dtype = getattr(torch, name)
         tensor = torch.arange(12).reshape(3, 4).to(dtype).to(device.name).T[1:]
         x = lf.asarray(tensor)
-        assert (x.dtype, x.device, x.strides) == (dtype, device, tensor.stride())
+        assert (x.dtype, x.device, x.strides) == (lf.DType(dtype), device, tensor.stride())
         back = torch.from_dlpack(x)
         assert (back.dtype, back.data_ptr()) == (dtype, tensor.data_ptr())
     halves = torch.full((4,), 0.5, dtype=torch.bfloat16, device=device.name)
@@ -240,10 +261,14 @@ def test_jax_arrays_go_in_and_out_with_no_copy(jax, device):
     for name in ("bool", "uint8", "int32", "bfloat16", "float32", "complex64"):
         array = jax.numpy.arange(6).astype(name)
         x = lf.asarray(array)
-        assert (x.dtype, x.device, x.data) == (name, device, array.unsafe_buffer_pointer())
+        assert (x.dtype, x.device, x.address) == (
+            lf.DType(name),
+            device,
+            array.unsafe_buffer_pointer(),
+        )
         y = lf.copy_to(device, x)
         back = jax.numpy.from_dlpack(y)
-        assert (back.unsafe_buffer_pointer(), back.tolist()) == (y.data, array.tolist())
+        assert (back.unsafe_buffer_pointer(), back.tolist()) == (y.address, array.tolist())
     with pytest.raises(ValueError, match="read-only"):
         lf.into(array, 0)
 

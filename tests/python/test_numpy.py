@@ -2,6 +2,8 @@
 
 import array
 import gc
+import re
+import tracemalloc
 import weakref
 
 import numpy as np
@@ -31,7 +33,7 @@ class OldProducer(Producer):
 def test_each_type_goes_in_and_out_with_no_copy(name):
     values = edge_values(name)[::-2]
     x = lf.asarray(values)
-    assert (x.dtype.name, x.data, x.strides) == (name, values.ctypes.data, (-2,))
+    assert (x.dtype.name, x.address, x.strides) == (name, values.ctypes.data, (-2,))
     back = np.asarray(x)
     assert back.ctypes.data == values.ctypes.data
     assert back.flags.writeable
@@ -45,7 +47,7 @@ def test_dlpack_goes_in_and_out_with_no_copy(name, wrap):
     values = np.tile(edge_values(name), (3, 1)).T[::2]
     x = lf.asarray(wrap(values))
     back = np.from_dlpack(wrap(x))
-    assert x.data == back.ctypes.data == values.ctypes.data
+    assert x.address == back.ctypes.data == values.ctypes.data
     assert_same(back, values)
 
 
@@ -54,7 +56,7 @@ def test_dlpack_carries_bfloat16(device, wrap):
     values = edge_values("bfloat16")
     x = lf.asarray(values, device=device)
     again = lf.asarray(wrap(x))
-    assert (again.data, again.device) == (x.data, device)
+    assert (again.address, again.device) == (x.address, device)
     assert_same(lf.read(again), values)
 
 
@@ -62,7 +64,7 @@ def test_dlpack_copies_on_request(device):
     x = lf.asarray([1, 2, 3], device=device)
     copy = np.from_dlpack(x, device="cpu", copy=True)
     assert copy.tolist() == [1, 2, 3]
-    assert copy.ctypes.data != x.data
+    assert copy.ctypes.data != x.address
     assert x.__dlpack_device__() == ({"cpu": 1, "cuda": 2}[device.kind], device.index)
 
 
@@ -127,6 +129,52 @@ def test_an_awkward_array_is_read_at_evaluation_and_never_written(device, make):
 def test_byte_swapped_integer_pairs():
     values = np.array([(1, -2), (300, 4)], numpy_type("cint16").newbyteorder())
     assert lf.read(lf.sum(values)) == 301 + 2j
+
+
+def test_a_broadcast_array_is_not_expanded_in_its_copy():
+    row = np.arange(3, dtype=np.dtype(np.float64).newbyteorder())
+    values = np.broadcast_to(row, (10**6, 3))
+    tracemalloc.start()
+    x = lf.asarray(values)
+    _, most_bytes = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert most_bytes < values.nbytes / 10
+    assert (x.shape, x.strides) == (values.shape, (0, 1))
+    row[0] = 4
+    assert lf.read(lf.sum(x)) == 7 * 10**6
+    assert lf.read(row[:1].reshape(())) == 4
+
+
+@pytest.mark.parametrize("fields", ["re im", "real imag", "r i", "i q", "I Q"])
+@pytest.mark.parametrize(
+    ("part", "name"), [("i2", "cint16"), (">i8", "cint64"), ("f4", "complex64")]
+)
+def test_a_record_with_the_names_of_parts_is_a_pair(fields, part, name):
+    x = lf.asarray(np.array([(1, -2), (3, 7)], [(field, part) for field in fields.split()]))
+    assert (x.dtype.name, lf.read(lf.sum(x))) == (name, 4 + 5j)
+
+
+@pytest.mark.parametrize(
+    "dtype",
+    [
+        "i4,i4",
+        [("id", "i4"), ("age", "i4")],
+        [("im", "i2"), ("re", "i2")],
+        [("re", "i1"), ("im", "i1")],
+        [("re", "u2"), ("im", "u2")],
+        [("re", "<i2"), ("im", ">i2")],
+        {"names": ["re", "im"], "formats": ["i2", "i2"], "itemsize": 8},
+        "U3",
+        "S3",
+        "V2",
+        "M8[s]",
+        object,
+    ],
+    ids=str,
+)
+def test_a_refusal_names_the_real_type(dtype):
+    with pytest.raises(TypeError, match=re.escape(f"no element type {np.dtype(dtype)}")):
+        lf.asarray(np.zeros(2, dtype))
 
 
 def test_other_things_that_hold_numbers():

@@ -116,7 +116,7 @@ def test_operators_are_their_functions(device):
         function = getattr(operator, name)
         built |= {(name, 0): function(x, y), (name, 1): function(x, 2), (name, 2): function(9, y)}
         wanted |= {(name, 0): function(a, b), (name, 1): function(a, 2), (name, 2): function(9, b)}
-    for function in (operator.neg, operator.abs, operator.invert):
+    for function in (operator.neg, operator.pos, operator.abs, operator.invert):
         built[function], wanted[function] = function(x), function(a)
     for key, got in read_all(built).items():
         assert_same(got, wanted[key], key)
@@ -143,6 +143,45 @@ def test_an_integer_out_of_range_is_an_error_except_in_comparisons_and_bounds():
     assert lf.read(x > -(2**100)).all()
     assert lf.read(lf.clip(x, -5, 1000)).tolist() == [0, 255]
     assert lf.read(lf.cast(x, "uint64") + (2**64 - 256)).tolist() == [2**64 - 256, 2**64 - 1]
+
+
+@pytest.mark.parametrize(
+    "number", [10**40, -(10**40), 2**127, 10**400], ids=lambda n: n.bit_length()
+)
+def test_an_integer_of_any_size_compares_by_value(number):
+    for values in (np.uint8([0, 255]), np.int64([-(2**63), 2**63 - 1])):
+        for test in (operator.lt, operator.le, operator.eq, operator.ne, operator.ge, operator.gt):
+            assert_same(lf.read(test(lf.asarray(values), number)), test(values, number))
+        assert_same(lf.read(lf.lt(number, values)), number < values)
+        bounds = -abs(number) - 1, abs(number)
+        assert_same(lf.read(lf.clip(values, *bounds)), values)
+        assert lf.read(lf.count_in_range(values, *bounds)) == 2
+
+
+@pytest.mark.parametrize("number", [2**70, 10**40, -(10**40)])
+def test_an_integer_of_any_size_meets_floats_as_a_float(number):
+    values = np.array([1.0, -2.5])
+    x = lf.asarray(values)
+    assert_same(lf.read(x * number), values * number)
+    assert_same(lf.read(lf.sub(number, x)), number - values)
+    assert_same(lf.read(x < number), values < number)
+    assert_same(lf.read(lf.where([True, False], x, number)), np.array([1, float(number)]))
+    assert_same(lf.read(lf.full(1, number, lf.float64)), np.array([float(number)]))
+    assert (
+        lf.read(lf.cast(number, lf.float64), lf.Param(number, lf.float64)) == (float(number),) * 2
+    )
+    lf.run(lf.into(x, number))
+    assert values.tolist() == [float(number)] * 2
+
+
+def test_an_integer_that_nothing_can_hold_is_refused():
+    for call in (
+        lambda: lf.mul([1.0], 10**400),
+        lambda: lf.lt(10**40, 10**41),
+        lambda: lf.cast(10**40, lf.int64),
+    ):
+        with pytest.raises(OverflowError):
+            call()
 
 
 def test_full_and_iota(device):

@@ -102,7 +102,9 @@ def test_default_result_types_and_refusals(name):
     for stat in lf.all_stats:
         if stat in accepted([name]):
             result = getattr(lf, stat)(*[x] * arity(stat))
-            assert (result.dtype, result.shape) == (reference.result_type(stat, name), ()), stat
+            assert (result.dtype.name, result.shape) == (reference.result_type(stat, name), ()), (
+                stat
+            )
         else:
             with pytest.raises(TypeError, match=stat):
                 getattr(lf, stat)(*[x] * arity(stat))

@@ -70,7 +70,7 @@ def test_a_plan_takes_bindings_for_one_run(device):
 def test_a_plan_takes_numpy_arrays_as_they_are():
     x, out = np.ones(3, np.float32), np.zeros(3, np.float32)
     gain = lf.Param(np.float32(2))
-    assert (gain.dtype, lf.Param(2, "int8").dtype) == ("float32", "int8")
+    assert (gain.dtype, lf.Param(2, "int8").dtype) == (lf.float32, lf.int8)
     lf.compile(lf.into(out, gain * x)).run(lf.bind(x, np.arange(3, dtype=">f4")))
     assert out.tolist() == [0, 2, 4]
 
@@ -182,3 +182,25 @@ print(lf.read(lf.sum(y)))
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert (done.returncode, done.stdout, done.stderr) == (0, "16.0\n", "")
+
+
+DAEMONS = """
+import threading, time
+import numpy as np
+import lanefold as lf
+
+def work(values):
+    while True:
+        {call}
+
+for order in "<>":
+    threading.Thread(target=work, args=[np.ones(100_000, order + "f8")], daemon=True).start()
+time.sleep(0.2)
+"""
+
+
+@pytest.mark.parametrize("call", ["lf.read(lf.sum(values))", "lf.eval(values)", "lf.devices()"])
+def test_python_exits_while_daemon_threads_evaluate(call):
+    command = [sys.executable, "-c", DAEMONS.format(call=call)]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=60)
+    assert (done.returncode, done.stderr) == (0, "")
