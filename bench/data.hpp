@@ -15,7 +15,7 @@ namespace lanefold::bench {
 
 enum class Input { x, y };
 
-/// Uniform over [-2, 2) for float and over the whole type for integers, by SplitMix64.
+/// Uniform over [-2, 2) for float, and over as many as 24 bits for integers, by SplitMix64.
 template <class T>
 LANEFOLD_ANYWHERE T element(Input input, std::int64_t index) {
   auto z = static_cast<std::uint64_t>(2 * index + static_cast<int>(input) + 1) * 0x9e3779b97f4a7c15;

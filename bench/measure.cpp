@@ -31,8 +31,7 @@ void take_turn(const Task& task, const Contender& who, const Instruments& instru
     const std::vector<double> samples = instruments.time(who.run);
     tally.samples.insert(tally.samples.end(), samples.begin(), samples.end());
     if (!first) return;
-    const Values got = who.results ? who.results() : instruments.stored();
-    tally.problem = check(task.work, task.n, who, got);
+    tally.problem = check(task.work, task.n, who, who.outcome(instruments.stored));
   } catch (const std::exception& error) {
     tally = {{}, error.what()};
   }

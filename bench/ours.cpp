@@ -6,16 +6,18 @@
 
 #include "data.hpp"
 #include "lanefold/lanefold.hpp"
+#include "reference.hpp"
 
 namespace lanefold::bench {
 namespace {
 
 namespace lf = lanefold;
 
-AnyArray borrow(const Task& task, const void* input, const Device& device) {
+template <class Memory>
+AnyArray borrow(const Task& task, Memory* data, const Device& device) {
   const DType type =
       with_type(task.work.sample, [](auto zero) { return dtype_of<decltype(zero)>; });
-  return AnyArray::borrow(input, type, {task.n}, {}, device);
+  return AnyArray::borrow(data, type, {task.n}, {}, device);
 }
 
 std::vector<AnyExpr> expressions(Work id, const AnyArray& x, const AnyArray& y) {
@@ -34,7 +36,9 @@ std::vector<AnyExpr> expressions(Work id, const AnyArray& x, const AnyArray& y) 
     case Work::copy: return {x};
     case Work::axpy: return {2.5F * x + y};
     case Work::chain: return {lf::exp(-x * x) * lf::sin(y) + 0.5F};
-    default: throw std::logic_error("a report is no expression");
+    case Work::scan_i32: return {lf::inclusive_scan<std::int32_t>(x)};
+    case Work::scan_f32: return {lf::inclusive_scan<float>(x)};
+    default: throw std::logic_error("a report or a selection is no expression");
   }
 }
 
@@ -49,6 +53,17 @@ Values host_results(Work id, const Stream& stream, const AnyArray& x, const AnyA
             report.max_relative_error()};
   }
   return {lf::read(stream, Scalar<float>(expressions(id, x, y).front()))};
+}
+
+Contender running(const std::vector<Assignment>& assignments, const Stream& stream) {
+  return {"lanefold", Role::lanefold, [plan = compile(assignments), stream] { plan.run(stream); }};
+}
+
+Contender keep_positive(const AnyArray& x, const AnyArray& out, const Stream& stream) {
+  const Array<std::int64_t> count(stream.device(), {});
+  Contender ours = running({into(out, count, lf::copy_if(x, x > 0))}, stream);
+  ours.kept = [count] { return count.item(); };
+  return ours;
 }
 
 AnyArray random_array(Sample sample, Input input, std::int64_t n, const Device& device) {
@@ -76,19 +91,21 @@ Contender planned(const Task& task, const Stream& stream) {
   if (id == Work::describe || id == Work::compare) return read_each_time(task, stream);
 
   const Device device = stream.device();
+  const AnyArray x = borrow(task, task.x, device);
+  const AnyArray out = borrow(task, task.out, device);
+  if (id == Work::copy_if) return keep_positive(x, out, stream);
+
+  std::vector<AnyArray> targets;
   std::vector<Assignment> assignments;
-  for (const AnyExpr& result :
-       expressions(id, borrow(task, task.x, device), borrow(task, task.y, device))) {
-    assignments.emplace_back(task.work.stores ? AnyArray(view(task.out, {task.n}, device))
-                                              : AnyArray(device, result.dtype(), {}),
-                             result);
+  for (const AnyExpr& result : expressions(id, x, borrow(task, task.y, device))) {
+    targets.push_back(task.work.stores ? out : AnyArray(device, result.dtype(), {}));
+    assignments.emplace_back(targets.back(), result);
   }
-  Contender ours{"lanefold", Role::lanefold,
-                 [plan = compile(assignments), stream] { plan.run(stream); }};
+  Contender ours = running(assignments, stream);
   if (task.work.stores) return ours;
-  ours.results = [assignments] {
+  ours.results = [targets] {
     Values values;
-    for (const Assignment& result : assignments) values.push_back(result.target().item());
+    for (const AnyArray& target : targets) values.push_back(target.item());
     return values;
   };
   return ours;
@@ -106,8 +123,11 @@ Arrays::Arrays(const Workload& work, std::int64_t n, const Device& device)
 Task Arrays::task() const { return {work_, x_.size(), x_.data(), y_.data(), out_.data()}; }
 
 Values Arrays::stored() const {
-  const Probes probes(out_.size());
-  const Array<float> values = lf::read(out_.slice(0, probes.first, {}, probes.step));
+  const std::int64_t length = stored_length(work_, out_.size());
+  const Probes probes(length);
+  const AnyArray out = borrow(task(), out_.data(), out_.device());
+  const Array<double> values =
+      lf::read(lf::cast<double>(out.slice(0, probes.first, length, probes.step)));
   return {values.begin(), values.end()};
 }
 

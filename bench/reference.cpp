@@ -19,10 +19,11 @@ struct Totals {
   Peak peak;
   double dot = 0;  ///< exact for random int16, whose totals stay far below 2^53
   double crossings = 0;
+  std::int64_t positive = 0;
 
   Totals operator+(const Totals& b) const {
-    return {stats + b.stats, errors + b.errors, peak + b.peak, dot + b.dot,
-            crossings + b.crossings};
+    return {stats + b.stats, errors + b.errors,       peak + b.peak,
+            dot + b.dot,     crossings + b.crossings, positive + b.positive};
   }
 };
 
@@ -34,8 +35,12 @@ Totals add_up(std::int64_t begin, std::int64_t end) {
     const double x = element<T>(Input::x, i);
     const double y = element<T>(Input::y, i);
     const bool crosses = std::exchange(before, x) * x < 0;
-    totals = totals + Totals{StatTotals<double>::of(x), ErrorTotals<double>::of(x, y), Peak{x, i},
-                             x * y, static_cast<double>(crosses)};
+    totals = totals + Totals{StatTotals<double>::of(x),
+                             ErrorTotals<double>::of(x, y),
+                             Peak{x, i},
+                             x * y,
+                             static_cast<double>(crosses),
+                             x > 0 ? 1 : 0};
   }
   return totals;
 }
@@ -78,7 +83,43 @@ std::vector<Expected> expected_elements(Work id, std::int64_t n) {
   return expected;
 }
 
+template <class T>
+std::vector<Expected> expected_sums(std::int64_t n) {
+  const Probes probes(n);
+  std::vector<Expected> expected;
+  double total = 0;  // exact, as the elements have 24 bits
+  for (std::int64_t i = 0, probe = probes.first; i < n; ++i) {
+    total += element<T>(Input::x, i);
+    if (i != probe) continue;
+    probe += probes.step;
+    if constexpr (std::is_integral_v<T>) {
+      expected.push_back(
+          {static_cast<double>(static_cast<T>(static_cast<std::int64_t>(total))), 0});
+    } else {
+      expected.push_back({total, 2 * std::sqrt(i + 1)});
+    }
+  }
+  return expected;
+}
+
+std::vector<Expected> expected_selection(std::int64_t n, std::int64_t length) {
+  const Probes probes(length);
+  std::vector<Expected> expected;
+  for (std::int64_t i = 0, kept = 0, probe = probes.first; i < n; ++i) {
+    const double x = element<float>(Input::x, i);
+    kept += x > 0 ? 1 : 0;
+    if (kept <= probe) continue;
+    probe += probes.step;
+    expected.push_back({x, 0});
+  }
+  expected.push_back({static_cast<double>(length), 0});
+  return expected;
+}
+
 std::vector<Expected> expected_results(const Workload& work, std::int64_t n) {
+  if (work.id == Work::scan_i32) return expected_sums<std::int32_t>(n);
+  if (work.id == Work::scan_f32) return expected_sums<float>(n);
+  if (work.id == Work::copy_if) return expected_selection(n, stored_length(work, n));
   if (work.stores) return expected_elements(work.id, n);
   const Totals& totals = totals_of(work.sample, n);
   const Values stats = totals.stats.results(n);
@@ -103,6 +144,10 @@ std::vector<Expected> expected_results(const Workload& work, std::int64_t n) {
 }
 
 }  // namespace
+
+std::int64_t stored_length(const Workload& work, std::int64_t n) {
+  return work.id == Work::copy_if ? totals_of(work.sample, n).positive : n;
+}
 
 std::string check(const Workload& work, std::int64_t n, const Contender& who, const Values& got) {
   if (who.role == Role::floor && got.empty()) return "";

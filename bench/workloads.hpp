@@ -24,6 +24,9 @@ namespace lanefold::bench {
   X(copy, float32, 1, true, "x")                                                               \
   X(axpy, float32, 2, true, "2.5 x + y")                                                       \
   X(chain, float32, 2, true, "exp(-x x) sin(y) + 0.5")                                         \
+  X(scan_i32, int32, 1, true, "inclusive sums of x, in int32")                                 \
+  X(scan_f32, float32, 1, true, "inclusive sums of x, in float32")                             \
+  X(copy_if, float32, 1, true, "the elements of x above 0, and their count")                   \
   X(describe, float32, 1, false, "the whole report; the results of stats4 are checked")        \
   X(compare, float32, 2, false, "the whole report; the results of errors4 are checked")
 
@@ -33,13 +36,14 @@ enum class Work {
 #undef LANEFOLD_ROW
 };
 
-enum class Sample { uint8, int16, float32 };
+enum class Sample { uint8, int16, int32, float32 };
 
 /// Calls `visitor(T{})` with the C++ type of `sample`.
 template <class Visitor>
 auto with_type(Sample sample, const Visitor& visitor) {
   if (sample == Sample::uint8) return visitor(std::uint8_t{});
   if (sample == Sample::int16) return visitor(std::int16_t{});
+  if (sample == Sample::int32) return visitor(std::int32_t{});
   return visitor(float{});
 }
 
@@ -48,7 +52,7 @@ struct Workload {
   std::string_view name;
   Sample sample;
   int inputs;
-  /// Whether it writes a float32 array and not a few numbers.
+  /// Whether it writes an array of its inputs' type, which has four bytes, and not a few numbers.
   bool stores;
   std::string_view summary;
 
@@ -75,6 +79,7 @@ struct Task {
 
   [[nodiscard]] std::int64_t operand_bytes() const { return n * work.element_bytes(); }
   [[nodiscard]] std::int64_t bytes_moved() const {
+    if (work.id == Work::copy_if) return operand_bytes() * 3 / 2;  // it keeps half
     return operand_bytes() * (work.inputs + (work.stores ? 1 : 0));
   }
 };
@@ -93,6 +98,16 @@ struct Contender {
   std::function<Values()> results{};
   /// Positions in `results` that this peer is known to get wrong.
   std::vector<std::size_t> excused{};
+  /// For copy_if, how many elements the last run kept.
+  std::function<std::int64_t()> kept{};
+
+  /// What is checked: `results`, or else the probes that `stored` gives and then `kept`.
+  [[nodiscard]] Values outcome(const std::function<Values()>& stored) const {
+    if (results) return results();
+    Values values = stored();
+    if (kept) values.push_back(static_cast<double>(kept()));
+    return values;
+  }
 };
 
 using Contenders = std::vector<Contender>;

@@ -40,6 +40,14 @@ void add_part(const Part& part) {
   for (std::int64_t i = 0; i < part.n; ++i) out[i] = x[i] + y[i];
 }
 
+/// Writes one element for each two that it reads.
+void halve_part(const Part& part) {
+  const float* __restrict x = part.x();
+  float* __restrict out = part.task.out + part.begin / 2;
+  const std::int64_t half = part.n / 2;
+  for (std::int64_t i = 0; i < half; ++i) out[i] = x[i] + x[half + i];
+}
+
 }  // namespace
 
 void add_floor(const Task& task, Cores cores, Contenders& contenders) {
@@ -47,6 +55,7 @@ void add_floor(const Task& task, Cores cores, Contenders& contenders) {
     contenders.push_back(split(name, Role::floor, task, cores, kernel));
     contenders.back().results = no_results;
   };
+  if (task.work.id == Work::copy_if) return add("copy half", halve_part);
   const bool two = task.work.inputs == 2;
   if (task.work.stores) return two ? add("add", add_part) : add("copy", copy_part);
   add("read", two ? read_lines<2, 1> : read_lines<1, 1>);

@@ -14,7 +14,7 @@ void run_suite(std::int64_t n, Cores cores, const Selection& selection, Report& 
     const Arrays arrays(work, n, cpu);
     const Task task = arrays.task();
     Contenders contenders{planned(task, default_stream(cpu))};
-    for (const auto add : {add_floor, add_eigen, add_openblas, add_execution}) {
+    for (const auto add : {add_floor, add_eigen, add_openblas, add_execution, add_scans}) {
       add(task, cores, contenders);
     }
     const Instruments instruments{time_on_host, [&] { std::fill_n(task.out, n, NAN); },

@@ -2,6 +2,8 @@
 #include <thrust/iterator/counting_iterator.h>
 
 #include <cub/device/device_reduce.cuh>
+#include <cub/device/device_scan.cuh>
+#include <cub/device/device_select.cuh>
 #include <cub/device/device_transform.cuh>
 #include <cuda/functional>
 #include <cuda/std/functional>
@@ -36,6 +38,9 @@ struct Distance {
 };
 struct Crosses {
   __device__ int operator()(float x, float next) const { return x * next < 0 ? 1 : 0; }
+};
+struct Positive {
+  __device__ bool operator()(float x) const { return x > 0; }
 };
 
 template <class T, class Total, class Term>
@@ -123,6 +128,27 @@ Contender transform(const Task& task, cudaStream_t stream) {
           }};
 }
 
+template <class T>
+Contender scan(const Task& task, cudaStream_t stream) {
+  const auto call = [=](void* scratch, std::size_t& bytes) {
+    return cub::DeviceScan::InclusiveSum(scratch, bytes, static_cast<const T*>(task.x),
+                                         reinterpret_cast<T*>(task.out), static_cast<int>(task.n),
+                                         stream);
+  };
+  return {"CUB", Role::peer, with_scratch(call)};
+}
+
+Contender keep_positive(const Task& task, cudaStream_t stream) {
+  const auto count = device_memory<std::int64_t>();
+  const auto call = [=](void* scratch, std::size_t& bytes) {
+    return cub::DeviceSelect::If(scratch, bytes, static_cast<const float*>(task.x), task.out,
+                                 count.get(), task.n, Positive{}, stream);
+  };
+  Contender peer{"CUB", Role::peer, with_scratch(call)};
+  peer.kept = [=] { return fetch(count.get()); };
+  return peer;
+}
+
 }  // namespace
 
 void add_cub(const Task& task, cudaStream_t stream, Contenders& contenders) {
@@ -142,6 +168,9 @@ void add_cub(const Task& task, cudaStream_t stream, Contenders& contenders) {
     case Work::crossings: return add(crossings(task, stream));
     case Work::axpy: return add(transform<Axpy>(task, stream));
     case Work::chain: return add(transform<Chain>(task, stream));
+    case Work::scan_i32: return add(scan<std::int32_t>(task, stream));
+    case Work::scan_f32: return add(scan<float>(task, stream));
+    case Work::copy_if: return add(keep_positive(task, stream));
     default: return;
   }
 }

@@ -65,7 +65,7 @@ Json first_run(const Workload& work, const Stream& stream, Cache cache) {
   const std::string problem =
       compiled && cache == Cache::filled
           ? "it was compiled again"
-          : check(work, length, ours, ours.results ? ours.results() : arrays.stored());
+          : check(work, length, ours, ours.outcome([&] { return arrays.stored(); }));
   return {{"seconds", seconds}, {"problem", problem}};
 }
 

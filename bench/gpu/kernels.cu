@@ -43,6 +43,14 @@ __global__ void copy_kernel(const float4* __restrict__ x, float4* __restrict__ o
   out[thread_index()] = x[thread_index()];
 }
 
+/// Writes one vector for each two that it reads.
+__global__ void halve_kernel(const float4* __restrict__ x, float4* __restrict__ out) {
+  const std::int64_t first = 2 * thread_index() - threadIdx.x;
+  const float4 a = x[first];
+  const float4 b = x[first + store_threads];
+  out[thread_index()] = make_float4(a.x + b.x, a.y + b.y, a.z + b.z, a.w + b.w);
+}
+
 template <class Element>
 __global__ void fused_kernel(const float4* __restrict__ x, const float4* __restrict__ y,
                              float4* __restrict__ out) {
@@ -73,7 +81,9 @@ void store(const Task& task, cudaStream_t stream) {
   const auto* y = static_cast<const float4*>(task.y);
   auto* out = reinterpret_cast<float4*>(task.out);
   const auto blocks = static_cast<unsigned>(task.n / 4 / store_threads);
-  if (task.work.id == Work::copy) {
+  if (task.work.id == Work::copy_if) {
+    halve_kernel<<<blocks / 2, store_threads, 0, stream>>>(x, out);
+  } else if (task.work.inputs == 1) {
     copy_kernel<<<blocks, store_threads, 0, stream>>>(x, out);
   } else if (task.work.id == Work::axpy) {
     fused_kernel<Axpy><<<blocks, store_threads, 0, stream>>>(x, y, out);
@@ -95,8 +105,14 @@ void fill(void* target, Sample sample, Input input, std::int64_t n, cudaStream_t
 }
 
 void add_floor(const Task& task, cudaStream_t stream, Contenders& contenders) {
+  const Work id = task.work.id;
+  const bool scans = id == Work::scan_i32 || id == Work::scan_f32;
+  const auto add_store = [&](const char* name, const std::function<void()>& run) {
+    contenders.push_back({name, Role::floor, run});
+    if (scans || id == Work::copy_if) contenders.back().results = no_results;
+  };
   if (task.work.stores) {
-    contenders.push_back({"plain kernel", Role::floor, [=] { store(task, stream); }});
+    add_store("plain kernel", [=] { store(task, stream); });
   } else if (task.work.inputs == 1) {
     add_reads<1, 2>(task, stream, contenders);
     add_reads<1, 4>(task, stream, contenders);
@@ -104,11 +120,11 @@ void add_floor(const Task& task, cudaStream_t stream, Contenders& contenders) {
     add_reads<2, 2>(task, stream, contenders);
     add_reads<2, 4>(task, stream, contenders);
   }
-  if (task.work.id == Work::copy) {
-    contenders.push_back({"cudaMemcpy", Role::floor, [=] {
-                            require(cudaMemcpyAsync(task.out, task.x, task.operand_bytes(),
-                                                    cudaMemcpyDeviceToDevice, stream));
-                          }});
+  if (scans || id == Work::copy) {
+    add_store("cudaMemcpy", [=] {
+      require(cudaMemcpyAsync(task.out, task.x, task.operand_bytes(), cudaMemcpyDeviceToDevice,
+                              stream));
+    });
   }
 }
 

@@ -4,6 +4,7 @@
 #include "gpu/peers.hpp"
 #include "ours.hpp"
 #include "program.hpp"
+#include "reference.hpp"
 
 namespace lanefold::bench {
 namespace {
@@ -68,12 +69,14 @@ std::vector<double> time_on_device(const std::function<void()>& run, cudaStream_
 }
 
 Values stored(const Task& task) {
-  const Probes probes(task.n);
-  std::array<float, Probes::count> values{};
-  require(cudaMemcpy2D(values.data(), sizeof(float), task.out + probes.first,
-                       probes.step * sizeof(float), sizeof(float), values.size(),
-                       cudaMemcpyDeviceToHost));
-  return {values.begin(), values.end()};
+  const Probes probes(stored_length(task.work, task.n));
+  return with_type(task.work.sample, [&](auto zero) {
+    using T = decltype(zero);
+    std::array<T, Probes::count> values{};
+    require(cudaMemcpy2D(values.data(), sizeof(T), task.out + probes.first, probes.step * sizeof(T),
+                         sizeof(T), values.size(), cudaMemcpyDeviceToHost));
+    return Values(values.begin(), values.end());
+  });
 }
 
 void first_use(const Selection& selection, Report& report) {

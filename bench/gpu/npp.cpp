@@ -88,7 +88,7 @@ Values results(Work id, const Slots& slots) {
 
 void add_npp(const Task& task, cudaStream_t stream, Contenders& contenders) {
   const Work id = task.work.id;
-  if (id == Work::copy || id == Work::chain || id == Work::describe || id == Work::compare) return;
+  if ((task.work.stores && id != Work::axpy) || id == Work::describe || id == Work::compare) return;
   const NppStreamContext context = context_for(stream);
   const auto scratch = scratch_for(task.n, context);
   const auto slots = device_memory<Slots>();
