@@ -1,0 +1,129 @@
+// The policy `on(stream)`: each algorithm as an expression.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <type_traits>
+
+#include "lanefold/algorithm/policy.hpp"
+#include "lanefold/algorithm/traced.hpp"
+#include "lanefold/scan.hpp"
+#include "lanefold/statistics.hpp"
+#include "lanefold/verbs.hpp"
+
+namespace lanefold::detail {
+
+class OnStream : public PolicyBase {
+ public:
+  explicit OnStream(Stream stream) : stream_(std::move(stream)) {}
+
+  template <class It, class F>
+  void for_each(std::ptrdiff_t n, It first, F& f) const {
+    static_assert(is_traceable<F>, "under on(stream), wrap the callable in lanefold::traced");
+    auto x = input(first, n);
+    static_assert(std::is_void_v<decltype(detail::trace(f, x))>,
+                  "a traced for_each takes auto& x, assigns to it and returns nothing");
+    detail::trace(f, x);
+    finish(into(array(first, n), x));
+  }
+
+  template <class Out, class F, class... Ins>
+  void transform(std::ptrdiff_t n, Out out, F& f, Ins... inputs) const {
+    finish(into(array(out, n), result_of(f, input(inputs, n)...)));
+  }
+
+  template <class Init, class Combine, class F, class... Ins>
+  auto reduce(std::ptrdiff_t n, Init init, Combine& op, F& term, Ins... inputs) const {
+    const auto terms = result_of(term, input(inputs, n)...);
+    static_assert(Typed<std::remove_const_t<decltype(terms)>>,
+                  "the terms must be an expression whose type is known at compile time");
+    using Term = typename decltype(terms)::value_type;
+    static_assert(HaveCommonType<Init, Term>, "init and the terms have no common type");
+    using T = TotalOf<Init, Term>;
+    const Op which = operator_of<T>(op);
+    const auto start = static_cast<T>(init);
+    if (n == 0) return start;
+    const Expr<T> x(cast(full({n}, terms), dtype_of<T>));
+    return lanefold::read(stream_, Scalar<T>(total(which, Scalar<T>(start), x)));
+  }
+
+  template <class In, class Out, class T, class Combine, class Kind>
+  void scan(std::ptrdiff_t n, In first, Out out, std::optional<T> init, Combine& op,
+            Kind kind) const {
+    static_assert(HaveCommonType<T, ValueOf<In>>, "init and the elements have no common type");
+    ScanOptions options{operator_of<T>(op), kind, {}, dtype_of<T>};
+    if (init) options.init = Scalar<T>(*init);
+    finish(into(array(out, n), Expr<T>(lanefold::scan(input(first, n), options))));
+  }
+
+  template <class In, class Out, class Test>
+  std::ptrdiff_t copy_if(std::ptrdiff_t n, In first, Out out, Test& keep) const {
+    const auto x = input(first, n);
+    const Array<std::int64_t> count(stream_.device(), {});
+    lanefold::run(stream_, into(array(out, std::min(n, out.room())), count,
+                                lanefold::copy_if(x, to_expr(result_of(keep, x)))));
+    const std::int64_t kept = lanefold::read(stream_, Scalar<std::int64_t>(count));
+    checked_address(out, kept, stream_.device());
+    return kept;
+  }
+
+ private:
+  template <class It>
+  auto array(const It& first, std::ptrdiff_t n) const {
+    static_assert(std::same_as<It, Iterator<std::remove_reference_t<std::iter_reference_t<It>>>>,
+                  "on(stream) takes the iterators of a lanefold View or Array");
+    return lanefold::view(checked_address(first, n, stream_.device()), {n}, stream_.device());
+  }
+
+  template <class It>
+  Expr<ValueOf<It>> input(const It& first, std::ptrdiff_t n) const {
+    return array(first, n);
+  }
+
+  template <class F, class... Es>
+  static auto result_of(F& f, Es... operands) {
+    static_assert(is_traceable<F>, "under on(stream), wrap the callable in lanefold::traced");
+    return detail::trace(f, operands...);
+  }
+
+  template <class T, class Combine>
+  static Op operator_of(Combine& op) {
+    if constexpr (PlainSum<Combine, T>) {
+      return Op::add;
+    } else {
+      const Expr<T> a = Param<T>();
+      const Expr<T> b = Param<T>();
+      return recognise_operator(to_expr(result_of(op, a, b)), a, b);
+    }
+  }
+
+  /// `x` is not empty.
+  template <class T>
+  AnyExpr total(Op op, const AnyExpr& start, const Expr<T>& x) const {
+    const AnyExpr& any = x;
+    if (op == Op::minimum) return lanefold::minimum(start, lanefold::min(any));
+    if (op == Op::maximum) return lanefold::maximum(start, lanefold::max(any));
+    if (op == Op::mul) {
+      // No statistic multiplies, so this is the last of the running products.
+      return lanefold::eval(stream_, lanefold::scan(x, {op, false, start, dtype_of<T>}))
+          .select(0, x.size() - 1);
+    }
+    if constexpr (dtype_of<T> == DType::uint64) {
+      // `sum` saturates where an unsigned total wraps; the sums of the halves fit.
+      return start + lanefold::sum(x & 0xffffffffU) + (lanefold::sum(x >> 32) << 32);
+    } else {
+      return cast(start + lanefold::sum(x), dtype_of<T>);
+    }
+  }
+
+  void finish(const Assignment& assignment) const {
+    lanefold::run(stream_, assignment);
+    stream_.synchronize();
+  }
+
+  Stream stream_;
+};
+
+}  // namespace lanefold::detail
