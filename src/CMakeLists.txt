@@ -13,7 +13,7 @@ target_link_libraries(lanefold_options INTERFACE hwy::hwy lanefold_warnings)
 add_subdirectory(cpu/math)
 
 # Compiled once per instruction set. The loops over shared scalar code rely on the vectoriser.
-set(kernel_sources cpu/cast_kernels.cpp cpu/fold_kernels.cpp cpu/map_kernels.cpp
+set(kernel_sources cpu/cast_kernels.cpp cpu/chain_kernels.cpp cpu/fold_kernels.cpp cpu/map_kernels.cpp
                    cpu/move_kernels.cpp cpu/tally_kernels.cpp)
 set_source_files_properties(${kernel_sources} cpu/access.cpp PROPERTIES COMPILE_OPTIONS
                             "-ftree-vectorize;-fno-strict-aliasing")
@@ -38,6 +38,7 @@ add_library(
   ${kernel_sources}
   cpu/access.cpp
   cpu/backend.cpp
+  cpu/chainer.cpp
   cpu/folder.cpp
   cpu/isa.cpp
   cpu/pass_runner.cpp
@@ -48,6 +49,7 @@ add_library(
   stats/amount.cpp
   stats/domain.cpp
   stats/reports.cpp
+  stats/scans.cpp
   stats/signal.cpp
   stats/statistics.cpp
   runtime/array.cpp
@@ -55,10 +57,12 @@ add_library(
   runtime/device.cpp
   runtime/executable.cpp
   runtime/expr.cpp
+  runtime/parallel.cpp
   runtime/plan.cpp
   runtime/pool.cpp
   runtime/reports.cpp
   runtime/stream.cpp
+  runtime/traced.cpp
   runtime/verbs.cpp)
 target_link_libraries(lanefold_core PUBLIC lanefold_options Threads::Threads)
 set_source_files_properties(
@@ -83,6 +87,8 @@ if(LANEFOLD_CUDA)
       gpu/kernels/fold_total.h
       gpu/kernels/memory.h
       gpu/kernels/pass.h
+      cuda/chain.cuh
+      cuda/look_back.cuh
       cuda/merge.cuh
       cuda/prelude.cuh)
   add_custom_command(
@@ -96,6 +102,7 @@ if(LANEFOLD_CUDA)
   target_sources(
     lanefold_core
     PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded_files.inc
+            gpu/chain_source.cpp
             gpu/disk_cache.cpp
             gpu/embedded.cpp
             gpu/generator.cpp

@@ -9,6 +9,8 @@
 #include "lanefold/expr.hpp"
 #include "lanefold/plan.hpp"
 #include "lanefold/reports.hpp"
+#include "lanefold/scan.hpp"
+#include "lanefold/selection.hpp"
 #include "lanefold/statistics.hpp"
 #include "lanefold/stream.hpp"
 #include "lanefold/verbs.hpp"

@@ -26,16 +26,17 @@ class Binding {
   std::array<std::uint64_t, 2> value_{};
 };
 
-/// For one run, puts `replacement` where the plan has `array`; slices of `array` follow. The two
-/// must have the same element type, shape, strides and device.
+/// For one run, puts `replacement` wherever the plan has the memory of `array`; slices follow. The
+/// two must have the same element type, shape, strides and device.
 LANEFOLD_API Binding bind(const AnyArray& array, const AnyArray& replacement);
 
 /// For one run, gives `param`, a scalar made from a number and a type, another value.
 LANEFOLD_API Binding bind(const AnyExpr& param, const Number& value);
 
-template <Element T>
-Binding bind(const Param<T>& param, std::type_identity_t<T> value) {
-  return bind(static_cast<const AnyExpr&>(param), Number::load(dtype_of<T>, &value));
+/// A value that `T` cannot hold is an error.
+template <Element T, Element Value>
+Binding bind(const Param<T>& param, Value value) {
+  return lanefold::bind(static_cast<const AnyExpr&>(param), Number::load(dtype_of<Value>, &value));
 }
 
 /// For one run, takes scratch from this contiguous array of any type, not from the workspace.

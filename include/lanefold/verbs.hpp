@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "lanefold/array.hpp"
+#include "lanefold/selection.hpp"
 #include "lanefold/stream.hpp"
 
 namespace lanefold {
@@ -22,14 +23,16 @@ namespace lanefold {
 class LANEFOLD_API Assignment {
  public:
   Assignment(const AnyArray& target, const AnyExpr& value);
+  Assignment(const AnyArray& target, const std::optional<AnyArray>& count,
+             const AnySelection& selection);
 
   [[nodiscard]] const AnyArray& target() const { return target_; }
-  /// The value, converted to the target's type.
-  [[nodiscard]] const AnyExpr& value() const { return value_; }
 
  private:
+  friend struct detail::Access;
   AnyArray target_;
-  AnyExpr value_;
+  AnyExpr value_;  ///< of the target's type
+  std::optional<std::pair<AnyArray, AnyExpr>> count_;
 };
 
 namespace detail {
@@ -61,7 +64,7 @@ LANEFOLD_API void copy(const Stream* stream, const AnyArray& target, const AnyEx
 
 template <class E>
 auto as_array_like(const AnyArray& array) {
-  if constexpr (Typed<E>) {
+  if constexpr (requires { typename E::value_type; }) {
     return Array<typename E::value_type>(array);
   } else {
     return array;
@@ -93,19 +96,20 @@ struct Landing<E> {
 template <std::size_t... I, class... Es>
 auto read_each(const Stream* stream, std::index_sequence<I...> /*indices*/, const Es&... results) {
   std::tuple<Landing<Es>...> landings;
-  std::array readings{Reading{&results, std::get<I>(landings).address()}...};
+  std::array readings{Reading{&as_result(results), std::get<I>(landings).address()}...};
   read(stream, readings);
   return bare_or_tuple(std::get<I>(landings).take(readings[I])...);
 }
 
 template <std::size_t... I, class... Es>
 auto eval_each(const Stream* stream, std::index_sequence<I...> /*indices*/, const Es&... results) {
-  const std::vector<AnyArray> arrays = eval(stream, std::array{AnyExpr(results)...});
+  const std::vector<AnyArray> arrays = eval(stream, std::array{as_result(results)...});
   return bare_or_tuple(as_array_like<Es>(arrays[I])...);
 }
 
 template <class... Es>
-concept Results = sizeof...(Es) > 0 && (std::derived_from<Es, AnyExpr> && ...);
+concept Results = sizeof...(Es) > 0 &&
+                  ((std::derived_from<Es, AnyExpr> || std::derived_from<Es, AnySelection>)&&...);
 
 template <class... As>
 concept Assignments = sizeof...(As) > 0 && (std::same_as<As, Assignment> && ...);
@@ -118,6 +122,17 @@ template <std::derived_from<AnyArray> Target, detail::ExprOrConstant Value>
 requires(detail::statically_stores<Target, Value>()) Assignment
     into(const Target& target, const Value& value) {
   return {target, detail::to_expr(value)};
+}
+
+/// Writes as much of `selection` as fits in `target`, and leaves the rest of `target` as it was.
+/// `count`, one integer, gets the whole length, so a count above the capacity tells of overflow.
+inline Assignment into(const AnyArray& target, const AnyArray& count,
+                       const AnySelection& selection) {
+  return {target, count, selection};
+}
+/// The same with no count, for the other arrays that share a mask.
+inline Assignment into(const AnyArray& target, const AnySelection& selection) {
+  return {target, std::nullopt, selection};
 }
 
 /// Waits, and gives a `T` for each `Scalar<T>` and a CPU array for anything else.
@@ -193,7 +208,7 @@ LANEFOLD_API std::string explain(std::span<const Assignment> assignments);
 
 template <class... Es>
 requires detail::Results<Es...> std::string explain(const Es&... results) {
-  return explain(std::array{AnyExpr(results)...});
+  return explain(std::array{detail::as_result(results)...});
 }
 template <class... As>
 requires detail::Assignments<As...> std::string explain(const As&... assignments) {

@@ -42,6 +42,38 @@ ArrayNode* new_array(Prim prim, DType type, const Layout& layout) {
   return node;
 }
 
+Ref reload(const Ref& scan, const Shape& shape) {
+  return make_shaped(Prim::reload, scan->type, shape, scan, make_iota(shape));
+}
+
+/// `x` over other sources: `change` of each array, iota and scan. What has rank 0 is the same at
+/// every element, and stays.
+template <class Change>
+Ref rebuild(const Ref& x, const Change& change) {
+  std::unordered_map<const Node*, Ref> rebuilt;
+  std::vector<const Node*> pending{x.get()};
+  while (!pending.empty()) {
+    const Node* node = pending.back();
+    Ref result;
+    if (node->shape.rank() == 0) {
+      result = share(node);
+    } else if (is_leaf(node->prim) || node->prim == Prim::scan || node->prim == Prim::reload) {
+      result = change(share(node));
+    } else {
+      std::array<Ref, 3> args;
+      for (std::size_t i = 0; i < node->arity; ++i) {
+        args[i] = rebuilt[node->args[i]];
+        if (!args[i]) pending.push_back(node->args[i]);
+      }
+      if (pending.back() != node) continue;
+      result = make(node->prim, node->type, args[0], args[1], args[2]);
+    }
+    rebuilt[node] = result;
+    while (!pending.empty() && rebuilt[pending.back()]) pending.pop_back();
+  }
+  return rebuilt[x.get()];
+}
+
 }  // namespace
 
 void retain(const Node* node) noexcept { node->references.fetch_add(1, std::memory_order_relaxed); }
@@ -129,7 +161,9 @@ Ref make(Prim prim, DType type, const Ref& a, const Ref& b, const Ref& c) {
     retain(arg);
     node->args[node->arity++] = arg;
     if (arg->place != nullptr) node->place = arg->place;
-    if (arg->shape.rank() == 0 || is_fold(prim) || arg->shape == node->shape) continue;
+    if (arg->shape.rank() == 0 || is_fold(prim) || prim == Prim::reload ||
+        arg->shape == node->shape)
+      continue;
     node->shape = node->shape.rank() == 0 ? arg->shape : *broadcast(node->shape, arg->shape);
   }
   return Ref(node);
@@ -162,32 +196,32 @@ Shape check_together(std::string_view caller, std::span<const Ref> operands) {
   return shape;
 }
 
+Ref make_shaped(Prim prim, DType type, const Shape& shape, const Ref& a, const Ref& b,
+                const Ref& c) {
+  Ref node = make(prim, type, a, b, c);
+  const_cast<Node&>(*node).shape = shape;  // nothing else refers to it yet
+  return node;
+}
+
 Ref previous(const Ref& x) {
-  // Rebuilds the graph over lagging leaves. What has rank 0 is the same at every element.
-  std::unordered_map<const Node*, Ref> rebuilt;
-  std::vector<const Node*> pending{x.get()};
-  while (!pending.empty()) {
-    const Node* node = pending.back();
-    Ref result;
-    if (node->shape.rank() == 0) {
-      result = share(node);
-    } else if (is_leaf(node->prim)) {
-      const Layout whole = as_array(*node).layout.broadcast_to(x->shape);
-      result = make(Prim::previous, node->type,
-                    node->shape == x->shape ? share(node) : make_view(share(node), whole, false));
-    } else {
-      std::array<Ref, 3> args;
-      for (std::size_t i = 0; i < node->arity; ++i) {
-        args[i] = rebuilt[node->args[i]];
-        if (!args[i]) pending.push_back(node->args[i]);
-      }
-      if (pending.back() != node) continue;
-      result = make(node->prim, node->type, args[0], args[1], args[2]);
+  return rebuild(x, [&x](const Ref& source) {
+    if (!is_leaf(source->prim)) {
+      const Ref memory = source->prim == Prim::scan ? reload(source, source->shape) : source;
+      return make(Prim::previous, source->type, memory, make_iota(x->shape));
     }
-    rebuilt[node] = result;
-    while (!pending.empty() && rebuilt[pending.back()]) pending.pop_back();
-  }
-  return rebuilt[x.get()];
+    const Layout whole = as_array(*source).layout.broadcast_to(x->shape);
+    return make(Prim::previous, source->type,
+                source->shape == x->shape ? source : make_view(source, whole, false));
+  });
+}
+
+Ref along_first_axis(const Ref& x, int rank) {
+  return rebuild(x, [rank](const Ref& source) {
+    Shape shape = source->shape;
+    while (shape.rank() < rank) shape.push_back(1);
+    if (!is_leaf(source->prim)) return reload(source, shape);
+    return make_view(source, as_array(*source).layout.reshape(shape), false);
+  });
 }
 
 }  // namespace lanefold::detail

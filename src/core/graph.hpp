@@ -78,6 +78,10 @@ Ref make_view(const Ref& array, const Layout& layout, bool writable);
 /// A primitive of operands that passed `check_together`. A fold has rank 0.
 Ref make(Prim prim, DType type, const Ref& a, const Ref& b = {}, const Ref& c = {});
 
+/// The same, with a shape that is not the operands'.
+Ref make_shaped(Prim prim, DType type, const Shape& shape, const Ref& a, const Ref& b = {},
+                const Ref& c = {});
+
 /// `x` broadcast to `shape`, which it must fit.
 Ref expand(const Ref& x, const Shape& shape);
 
@@ -86,5 +90,8 @@ Shape check_together(std::string_view caller, std::span<const Ref> operands);
 
 /// `x` at the element before, in row-major order; at the first element, `x` itself.
 Ref previous(const Ref& x);
+
+/// `x`, which has one axis, with axes of length 1 after that, up to `rank`.
+Ref along_first_axis(const Ref& x, int rank);
 
 }  // namespace lanefold::detail

@@ -60,9 +60,9 @@ Ref next_half(DType half, const Ref& from, const Ref& to) {
   const auto number = [](double value) { return make_literal(value, DType::float32); };
   const Ref next = call(Op::nextafter, from, to);
   const Ref step = call(Op::sub, next, from);
-  const Ref size =
-      call(Op::maximum, call(Op::mul, call(Op::abs, step), number(1 << (24 - format.digits))),
-           number(std::ldexp(1.0, format.finest)));
+  const Ref size = call(
+      Op::maximum, call(Op::mul, call(Op::abs, step), number(std::ldexp(1.0, 24 - format.digits))),
+      number(std::ldexp(1.0, format.finest)));
   const Ref moved = call(Op::where, call(Op::isinf, from), number(format.largest),
                          call(Op::add, from, call(Op::copysign, size, step)));
   const Ref stays = call(Op::logical_or, call(Op::eq, from, to), call(Op::isnan, next));

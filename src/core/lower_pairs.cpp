@@ -40,7 +40,14 @@ Ref modulus(const Ref& re, const Ref& im) {
 }
 
 /// z / abs(z); 0 for 0, and the direction of the infinite part if there is just one.
-Parts direction(const Parts& z) {
+Parts direction(const Parts& given) {
+  // Scaled so that the modulus is neither infinite nor subnormal.
+  const auto number = [&given](double value) { return make_literal(value, given.re->type); };
+  const Ref larger = call(Op::maximum, call(Op::abs, given.re), call(Op::abs, given.im));
+  const Ref factor =
+      where(call(Op::gt, larger, number(0x1p100)), number(0.25),
+            where(call(Op::lt, larger, number(0x1p-100)), number(0x1p100), number(1)));
+  const Parts z{mul(given.re, factor), mul(given.im, factor)};
   const Ref size = modulus(z.re, z.im);
   const Ref zero = make_literal(0, size->type);
   const Ref on_axis = call(Op::ne, call(Op::isinf, z.re), call(Op::isinf, z.im));

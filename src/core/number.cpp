@@ -27,6 +27,7 @@ Number Number::load(DType type, const void* address) {
     return from_parts(load(part, address),
                       load(part, static_cast<const char*>(address) + itemsize(part)));
   }
+  if (type == DType::bool_) return *static_cast<const unsigned char*>(address) != 0;
   return visit(type, [address]<class T>(std::type_identity<T>) -> Number {
     if constexpr (std::is_convertible_v<T, double>) {
       T value;

@@ -28,7 +28,6 @@ class Search {
                      [](const Term& a, const Term& b) { return a.step > b.step; });
     for (std::size_t i = count_; i-- > 0;) {
       terms_[i].reach = terms_[i + 1].reach + terms_[i].step * terms_[i].bound;
-      terms_[i].divisor = std::gcd(terms_[i + 1].divisor, terms_[i].step);
     }
     return may_reach(0, target);
   }
@@ -37,14 +36,18 @@ class Search {
   struct Term {
     std::int64_t step = 0;
     std::int64_t bound = 0;
-    std::int64_t reach = 0;    ///< of this term and the smaller ones
-    std::int64_t divisor = 0;  ///< of the same
+    std::int64_t reach = 0;  ///< of this term and the smaller ones
   };
 
   bool may_reach(std::size_t level, std::int64_t target) {
     if (level == count_) return target <= slack_;
     const Term& term = terms_[level];
-    if (target % term.divisor > slack_) return false;
+    // What the larger steps cannot make up must be within reach of the smaller ones.
+    std::int64_t divisor = 0;
+    for (std::size_t last = level; last < count_; ++last) {
+      divisor = std::gcd(divisor, terms_[last].step);
+      if (target % divisor > terms_[last + 1].reach + slack_) return false;
+    }
     const std::int64_t rest = terms_[level + 1].reach + slack_;
     for (std::int64_t k = std::min(term.bound, target / term.step);
          k >= 0 && target - k * term.step <= rest; --k) {

@@ -22,6 +22,9 @@
   X(limb)         /* of a wide a: 64 bits, from bit 64 b */                                       \
   X(quotient)     /* of wide a and b: a / b * 2^-c, rounded once and saturated */                 \
   X(root)         /* the same of sqrt(a / b) */                                                   \
+  X(scan)         /* of a, from b; c is the literal 2 Op + exclusive. It has one axis. */         \
+  X(select)       /* b, or the pair of b and c, where the bool a */                               \
+  X(reload)       /* the scan a, read back from memory in the shape of the iota b */              \
   X(fold_sum)     /* of float64 */                                                                \
   X(fold_squares) /* of float64 */                                                                \
   X(fold_moments) /* of float64; with a bool b, of those where b, and a is 0 elsewhere */         \
@@ -29,6 +32,7 @@
   X(fold_min)     /* of any real type of arithmetic */                                            \
   X(fold_max)                                                                                     \
   X(value)    /* of a fold: its sum, squared deviations, wide total or extreme */                 \
+  X(kept)     /* of a select: how many elements */                                                \
   X(factor)   /* of fold_squares: the unit of the elements whose squares `value` adds */          \
   X(position) /* of an extreme: its flat index */
 
@@ -51,6 +55,8 @@ constexpr Op op_of(Prim prim) { return static_cast<Op>(prim); }
 
 constexpr bool is_leaf(Prim p) { return p >= Prim::array && p <= Prim::iota; }
 constexpr bool is_fold(Prim p) { return p >= Prim::fold_sum && p <= Prim::fold_max; }
+/// Whether each result depends on all the elements before it.
+constexpr bool is_chain(Prim p) { return p == Prim::scan || p == Prim::select; }
 constexpr bool is_extreme(Prim p) { return p == Prim::fold_min || p == Prim::fold_max; }
 /// Whether it reads a finished fold.
 constexpr bool is_fold_result(Prim p) { return p >= Prim::value; }

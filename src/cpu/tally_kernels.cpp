@@ -31,8 +31,10 @@ HWY_INLINE V load(const std::uint8_t* x) {
 }
 
 /// One vector of accumulators for each measure; those not asked for compile to nothing.
-template <Source From, unsigned Measures>
+template <class T, Source From, unsigned Measures>
 struct Lanes {
+  /// Only then does a fused multiply-add give what a product and a sum would.
+  static constexpr bool exact_product = From == Source::product && sizeof(T) == 4;
   static constexpr bool has(unsigned wanted) { return (Measures & wanted) != 0; }
   /// A sum of terms that are never negative is NaN only if a term is, and then stands witness.
   static constexpr bool witnessed = has(measure::abs_sum | measure::moments);
@@ -53,10 +55,12 @@ struct Lanes {
       a = hn::IfThenElseZero(valid, a);
       b = hn::IfThenElseZero(valid, b);
     }
-    const V term = From == Source::difference ? hn::Sub(a, b) : a;
+    const V term = From == Source::difference ? hn::Sub(a, b)
+                   : From == Source::product  ? hn::Mul(a, b)
+                                              : a;
     V size = hn::Abs(term);
     if constexpr (has(measure::sum))
-      sum = From == Source::product ? hn::MulAdd(a, b, sum) : hn::Add(sum, term);
+      sum = exact_product ? hn::MulAdd(a, b, sum) : hn::Add(sum, term);
     if constexpr (has(measure::abs_sum)) abs_sum = hn::Add(abs_sum, size);
     if constexpr (has(measure::squares | measure::scaled_squares)) {
       const V scaled = has(measure::squares) ? term : hn::Mul(term, factor);
@@ -113,7 +117,7 @@ HWY_INLINE double max_of(V x) { return hn::GetLane(hn::MaxOfLanes(D(), x)); }
 
 template <class T, Source From, unsigned Measures>
 void run_tally(const Input* in, std::size_t n, Tally& tally) {
-  using Sums = Lanes<From, Measures>;
+  using Sums = Lanes<T, From, Measures>;
   using B = std::conditional_t<From == Source::masked, std::uint8_t, T>;
   // One measure alone needs more chains to hide the adder's latency.
   constexpr std::size_t chains = std::has_single_bit(Measures) ? 4 : 2;

@@ -17,9 +17,6 @@ using detail::Prim;
 
 constexpr std::size_t varies = ~std::size_t{0};
 
-/// A thread's memory starts with the current tile of each instruction.
-Input* values_in(std::byte* memory) { return reinterpret_cast<Input*>(memory); }
-
 bool reads_operand(const Instruction& instruction) {
   return instruction.prim == Prim::array || instruction.prim == Prim::iota;
 }
@@ -42,10 +39,15 @@ Tape::Tape(const detail::Pass& pass, const Shape& shape, const Folder& folder, c
       pace_(pace) {
   for (const detail::Operand& operand : stage_.operands) accesses_.emplace_back(shape, operand);
   if (!is_epilogue_) kept_ = folder.inputs();
-  for (const detail::Store& store : stage_.stores) {
-    std::copy_if(store.values.begin(), store.values.end(), std::back_inserter(kept_),
-                 [](int value) { return value >= 0; });
+  if (!is_epilogue_ && pass.chain) {
+    kept_.insert(kept_.end(), {pass.chain->term, pass.chain->init});
+    for (const detail::Target& target : pass.chain->targets)
+      kept_.insert(kept_.end(), target.values.begin(), target.values.end());
   }
+  for (const detail::Store& store : stage_.stores) {
+    kept_.insert(kept_.end(), store.values.begin(), store.values.end());
+  }
+  std::erase(kept_, -1);
   choose_steps();
   assign_homes();
 }
@@ -78,7 +80,7 @@ void Tape::choose_steps() {
   }
 
   // In place, nothing may be written while a later step could still read it through a pointer.
-  const bool alone = stage_.stores.size() == 1 && pass_.folds.empty();
+  const bool alone = stage_.stores.size() == 1 && pass_.folds.empty() && !pass_.chain;
   for (Step& step : varying_) {
     for (int store = 0; store < static_cast<int>(stage_.stores.size()); ++store) {
       const std::array<int, 2>& values = stage_.stores[store].values;
@@ -91,7 +93,7 @@ void Tape::choose_steps() {
 }
 
 bool Tape::is_lone_kernel() const {
-  std::size_t kernels = folder_.kernel_count();
+  std::size_t kernels = folder_.kernel_count() + (pass_.chain ? 1 : 0);
   for (const Step& step : varying_) {
     const bool borrowed = step.instruction->prim == Prim::array && step.may_borrow;
     if (!borrowed && step.store < 0) return false;
@@ -142,8 +144,8 @@ void Tape::assign_homes() {
   }
 }
 
-void Tape::begin(std::byte* memory, const detail::Arguments& arguments,
-                 const FoldState* states) const {
+void Tape::begin(std::byte* memory, const detail::Arguments& arguments, const FoldState* states,
+                 std::uint64_t kept) const {
   Input* values = values_in(memory);
   for (const Step& step : uniform_) {
     const Instruction& instruction = *step.instruction;
@@ -153,6 +155,8 @@ void Tape::begin(std::byte* memory, const detail::Arguments& arguments,
     } else if (instruction.prim == Prim::array) {
       const Access& access = accesses_[instruction.immediate];
       access.gather(arguments.address(access.operand()), instruction.part, 0, 1, home);
+    } else if (instruction.prim == Prim::kept) {
+      std::memcpy(home, &kept, sizeof kept);
     } else if (is_fold_result(instruction.prim)) {
       folder_.read(states, instruction, home);
     } else {
@@ -164,8 +168,8 @@ void Tape::begin(std::byte* memory, const detail::Arguments& arguments,
     }
     values[step.value] = {home, 0, 0};
     if (is_epilogue_) continue;
-    const bool kept = std::find(kept_.begin(), kept_.end(), step.value) != kept_.end();
-    step.fill(home + itemsize(instruction.type), 1, home, 0, (kept ? tile_ : tile_padding) - 1);
+    const bool whole = std::find(kept_.begin(), kept_.end(), step.value) != kept_.end();
+    step.fill(home + itemsize(instruction.type), 1, home, 0, (whole ? tile_ : tile_padding) - 1);
   }
 }
 
@@ -191,8 +195,8 @@ void Tape::load(const Step& step, std::byte* memory, const detail::Arguments& ar
   if (n > 1) take(0, n - 1, home + itemsize(instruction.type));
 }
 
-void Tape::run(std::byte* memory, const detail::Arguments& arguments, FoldState* states,
-               std::int64_t first, std::size_t n) const {
+void Tape::compute(std::byte* memory, const detail::Arguments& arguments, FoldState* states,
+                   std::int64_t first, std::size_t n) const {
   Input* values = values_in(memory);
   for (const Step& step : varying_) {
     if (step.kernel == nullptr) {
@@ -208,7 +212,12 @@ void Tape::run(std::byte* memory, const detail::Arguments& arguments, FoldState*
     apply(step.kernel, *step.instruction, values, out, n);
     values[step.value] = {out, varies, 0};
   }
-  if (!is_epilogue_) folder_.add(states, values, first, n);
+  folder_.add(states, values, first, n);
+}
+
+void Tape::store(std::byte* memory, const detail::Arguments& arguments, std::int64_t first,
+                 std::size_t n) const {
+  const Input* values = values_in(memory);
   for (const detail::Store& store : stage_.stores) {
     const Access& access = accesses_[store.operand];
     std::byte* base = arguments.address(access.operand());

@@ -30,11 +30,19 @@ class Tape {
   /// Bytes that a thread must give it to work in, aligned to 64.
   [[nodiscard]] std::size_t memory_bytes() const { return memory_bytes_; }
 
-  /// Computes what is the same for every element. `states` are the finished folds, for an epilogue.
-  void begin(std::byte* memory, const detail::Arguments& arguments, const FoldState* states) const;
-  /// Computes, folds into `states` and stores the `n` elements from flat index `first`.
-  void run(std::byte* memory, const detail::Arguments& arguments, FoldState* states,
-           std::int64_t first, std::size_t n) const;
+  /// The current tile of each instruction.
+  static Input* values_in(std::byte* memory) { return reinterpret_cast<Input*>(memory); }
+
+  /// Computes what is the same for every element. An epilogue is given the finished folds, and how
+  /// many elements were selected.
+  void begin(std::byte* memory, const detail::Arguments& arguments,
+             const FoldState* states = nullptr, std::uint64_t kept = 0) const;
+  /// Computes the `n` elements from flat index `first`, and folds them into `states`.
+  void compute(std::byte* memory, const detail::Arguments& arguments, FoldState* states,
+               std::int64_t first, std::size_t n) const;
+  /// Stores them, after which tiles that point into the arrays may have changed.
+  void store(std::byte* memory, const detail::Arguments& arguments, std::int64_t first,
+             std::size_t n) const;
 
  private:
   struct Step {

@@ -26,6 +26,8 @@ inline constexpr std::int64_t uncached_store_bytes = 32 << 20;
 /// Chunks are what threads claim. A second thread pays from two of the shortest.
 inline constexpr std::int64_t shortest_chunk = 1 << 15;
 inline constexpr std::int64_t most_chunks = 512;
+/// The results of a scan or a selection wait in the second-level cache for their turn.
+inline constexpr std::size_t chain_chunk = 1 << 14;
 /// Tiles stop at the ends of rows this long, so that kernels can read them where they are.
 inline constexpr std::int64_t long_row = 256;
 

@@ -8,7 +8,8 @@
 
 namespace lanefold::cuda {
 
-inline constexpr gpu::Dialect dialect{"cuda/prelude.cuh", "cuda/merge.cuh"};
+inline constexpr gpu::Dialect dialect{
+    "cuda/prelude.cuh", "cuda/merge.cuh", {"cuda/look_back.cuh", "cuda/chain.cuh"}};
 
 class Compiler {
  public:

@@ -22,7 +22,7 @@ LF_FN void lf_merge_warp(lf_state_bits* own, int lanes) {
 // True for one thread, whose `states` are then those of the whole grid. Each group leaves its own
 // in the scratch and takes a ticket; the one with the last ticket merges them. The ticket counter
 // starts at 0 and ends at 0.
-LF_FN bool lf_merge_grid(const lf_arguments* a, lf_states* states) {
+LF_FN bool lf_merge_grid(const lf_arguments* a, lf_states* states, int own_group) {
   __shared__ lf_state_bits of_warp[lf_warps];
   __shared__ bool is_last;
   u64* of_group = (u64*)LF_ADDRESS(LF_SCRATCH_WORD);
@@ -41,7 +41,7 @@ LF_FN bool lf_merge_grid(const lf_arguments* a, lf_states* states) {
 
     if (LF_THREAD == 0) {
 #pragma unroll
-      for (int k = 0; k < lf_state_words; ++k) of_group[k * LF_GROUPS + LF_GROUP] = own.word[k];
+      for (int k = 0; k < lf_state_words; ++k) of_group[k * LF_GROUPS + own_group] = own.word[k];
       __threadfence();
       is_last = atomicInc((u32*)LF_ADDRESS(LF_TICKET_WORD), LF_GROUPS - 1) == LF_GROUPS - 1;
       __threadfence();

@@ -1,5 +1,6 @@
 #include "cuda/pass_kernel.hpp"
 
+#include "core/per_thread.hpp"
 #include "cuda/queue.hpp"
 
 namespace lanefold::cuda {
@@ -16,12 +17,15 @@ class PassKernel final : public detail::Kernel {
         geometry_(gpu::choose_geometry(pass)),
         parameters_(pass),
         groups_(static_cast<unsigned>(gpu::group_count(pass, geometry_, gpu.multiprocessors()))),
-        states_bytes_(groups_ > 1 ? groups_ * gpu::states_bytes(pass) : 0) {}
+        states_bytes_(detail::round_up(groups_ > 1 ? groups_ * gpu::states_bytes(pass) : 0, 16)),
+        // See look_back.cuh: a header, and the levels of the tree, which together are under 32/31
+        // of the first.
+        zeroed_bytes_(pass.chain          ? 16 * (1 + std::size_t{groups_} + groups_ / 31)
+                      : states_bytes_ > 0 ? 16
+                                          : 0) {}
 
-  /// The groups' states, and then room for a ticket.
-  [[nodiscard]] std::size_t scratch_bytes() const override {
-    return states_bytes_ > 0 ? states_bytes_ + sizeof(unsigned) : 0;
-  }
+  /// The groups' states, and then what must be zero at the launch.
+  [[nodiscard]] std::size_t scratch_bytes() const override { return states_bytes_ + zeroed_bytes_; }
 
   void warm(const Arguments& arguments) const override { function(arguments); }
 
@@ -29,15 +33,19 @@ class PassKernel final : public detail::Kernel {
     const ContextScope api(gpu_.context());
     Handle kernel = function(arguments);
     auto& stream = static_cast<StreamQueue&>(queue);
-    Handle ticket = states_bytes_ > 0 && !arguments.callers_scratch ? stream.ticket() : nullptr;
-    if (states_bytes_ > 0 && ticket == nullptr) {
-      ticket = arguments.scratch + states_bytes_;
-      check(api->cuMemsetD32Async(ticket, 0, 1, stream.native_handle()), "clearing a counter");
+    std::byte* zeroed = arguments.scratch + states_bytes_;
+    const bool only_ticket = states_bytes_ > 0 && !pass_.chain;
+    Handle ticket = only_ticket && !arguments.callers_scratch ? stream.ticket() : nullptr;
+    if (zeroed_bytes_ > 0 && ticket == nullptr) {
+      ticket = zeroed + sizeof(unsigned);
+      check(api->cuMemsetD32Async(zeroed, 0, zeroed_bytes_ / 4, stream.native_handle()),
+            "clearing the scratch");
     }
-    thread_local std::vector<std::uint64_t> words;
+    auto& words = detail::per_thread<std::vector<std::uint64_t>, PassKernel>();
     parameters_.fill(arguments, words);
     words[Parameters::scratch_word] = reinterpret_cast<std::uintptr_t>(arguments.scratch);
     words[Parameters::ticket_word] = reinterpret_cast<std::uintptr_t>(ticket);
+    words[Parameters::chain_word] = reinterpret_cast<std::uintptr_t>(zeroed);
     void* parameter = words.data();
     check(api->cuLaunchKernel(kernel, groups_, 1, 1, static_cast<unsigned>(geometry_.threads), 1, 1,
                               0, stream.native_handle(), &parameter, nullptr),
@@ -47,13 +55,8 @@ class PassKernel final : public detail::Kernel {
  private:
   /// The variant of the kernel for the alignment of these addresses.
   Handle function(const Arguments& arguments) const {
-    thread_local gpu::Alignment aligned;
-    aligned.clear();
-    for (const detail::Operand& operand : pass_.body.operands) {
-      const auto address = reinterpret_cast<std::uintptr_t>(arguments.address(operand));
-      aligned.push_back(gpu::is_vectorisable(operand, geometry_) &&
-                        (address & (itemsize(operand.type) * geometry_.width - 1)) == 0);
-    }
+    auto& aligned = detail::per_thread<gpu::Alignment, PassKernel>();
+    gpu::find_alignment(pass_, geometry_, &arguments, aligned);
     const std::lock_guard lock(mutex_);
     Handle& variant = variants_[aligned];
     if (variant == nullptr)
@@ -67,6 +70,7 @@ class PassKernel final : public detail::Kernel {
   Parameters parameters_;
   unsigned groups_;
   std::size_t states_bytes_;
+  std::size_t zeroed_bytes_;
 
   mutable std::mutex mutex_;
   mutable std::map<gpu::Alignment, Handle> variants_;

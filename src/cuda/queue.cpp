@@ -84,9 +84,12 @@ bool StreamQueue::is_capturing() const {
   return state != 0;
 }
 
+bool StreamQueue::varies_by_thread() const {
+  return reinterpret_cast<std::uintptr_t>(stream_) == per_thread_stream;
+}
+
 Handle StreamQueue::ticket() {
-  if (ticket_ != nullptr || reinterpret_cast<std::uintptr_t>(stream_) == per_thread_stream)
-    return ticket_;
+  if (ticket_ != nullptr || varies_by_thread()) return ticket_;
   const std::lock_guard lock(mutex_);
   if (ticket_ != nullptr) return ticket_;
   const ContextScope api(gpu_.context());

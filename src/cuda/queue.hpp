@@ -22,6 +22,7 @@ class StreamQueue final : public detail::Queue {
   std::shared_ptr<detail::Fence> record() override;
   void wait(const detail::Fence& fence) override;
   [[nodiscard]] bool is_capturing() const override;
+  [[nodiscard]] bool varies_by_thread() const override;
 
   /// A counter that is 0 between this stream's kernels, which spares each a reset. Null if the
   /// handle stands for a different stream on each thread.

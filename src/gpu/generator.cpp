@@ -5,6 +5,7 @@
 #include <set>
 
 #include "core/fail.hpp"
+#include "gpu/chain_source.hpp"
 #include "gpu/embedded.hpp"
 #include "gpu/spelling.hpp"
 #include "plan/axes.hpp"
@@ -32,6 +33,17 @@ bool is_largest_ratio(const detail::Pass& pass, const Fold& fold) {
          std::count_if(pass.folds.begin(), pass.folds.end(), same_term) == 1;
 }
 
+/// Whether a sum may take the term's factors: their product is exact, or a square, which cannot
+/// cancel.
+bool may_contract(const Stage& body, const Instruction& term) {
+  const auto widened = [&body](int value) {
+    const Instruction& factor = body.code[value];
+    return factor.prim == Prim::cast && body.code[factor.args[0]].type == DType::float32;
+  };
+  return term.prim == Prim::mul &&
+         (term.args[0] == term.args[1] || (widened(term.args[0]) && widened(term.args[1])));
+}
+
 std::string structure(std::string_view name, const std::string& members) {
   return join("typedef struct {\n", members.empty() ? "  char none;\n" : members, "} ", name,
               ";\n");
@@ -51,6 +63,12 @@ class Generator {
     for (std::size_t value = 0; value < body_.code.size(); ++value) add_instruction(value);
     for (std::size_t fold = 0; fold < pass_.folds.size(); ++fold) add_fold(fold);
     for (const detail::Store& store : body_.stores) add_store(store);
+
+    ChainSource chain;
+    if (pass_.chain) chain = chain_source(pass_, geometry_, parameters_, aligned_);
+    outputs_ += chain.outputs;
+
+    element_ += chain.element;
 
     std::string text =
         settings() + std::string(embedded(dialect.prelude)) + library() + fold_files_;
@@ -73,13 +91,21 @@ class Generator {
         "{\n",
         locate, store_, "}\n");
     text += join("LF_FN void lf_flush(lf_runs* runs, i64 first) {\n", flush_, "}\n");
-    if (!pass_.folds.empty()) text += join(states(), epilogue(), embedded(dialect.merge));
-    return text + std::string(embedded("gpu/kernels/pass.h"));
+    text +=
+        pass_.folds.empty() ? "typedef char lf_states;\n" : join(states(), embedded(dialect.merge));
+    text += epilogue();
+    if (!pass_.chain) return join(text, embedded("gpu/kernels/pass.h"));
+    if (!pass_.chain->selects) {
+      text += join("LF_FN ", type_name(body_.code[pass_.chain->init].type),
+                   " lf_init(const lf_arguments* a, const lf_uniforms* u) {\n", uniform_values_,
+                   "  return v", pass_.chain->init, ";\n}\n");
+    }
+    return join(text, chain.functions, embedded(dialect.chain[0]), embedded(dialect.chain[1]));
   }
 
  private:
   [[nodiscard]] std::string settings() const {
-    const std::array<std::pair<std::string_view, int>, 11> values{{
+    const std::array<std::pair<std::string_view, int>, 12> values{{
         {"THREADS", geometry_.threads},
         {"RESIDENT_GROUPS", geometry_.resident},
         {"WIDTH", geometry_.width},
@@ -90,6 +116,7 @@ class Generator {
         {"COUNT_WORD", Parameters::count_word},
         {"SCRATCH_WORD", Parameters::scratch_word},
         {"TICKET_WORD", Parameters::ticket_word},
+        {"CHAIN_WORD", Parameters::chain_word},
         {"AXES_WORD", Parameters::axes_word},
     }};
     std::string text;
@@ -101,6 +128,8 @@ class Generator {
   [[nodiscard]] std::string library() const {
     std::map<std::string, DType> types;
     bool halves = false;
+    // A selection counts in these.
+    if (pass_.chain) types.emplace("i64", DType::int64);
     for (const Stage* stage : {&body_, &pass_.epilogue}) {
       for (const Instruction& instruction : stage->code) {
         const DType type = instruction.type == DType::bool_ ? DType::uint8 : instruction.type;
@@ -206,16 +235,23 @@ class Generator {
   void add_instruction(std::size_t value) {
     const Instruction& instruction = body_.code[value];
     std::string expression = fixed_leaf(body_, instruction);
+    const bool varies =
+        expression.empty() && (instruction.prim == Prim::array || instruction.prim == Prim::iota);
     if (!expression.empty()) {
       uniforms_ += join("  ", type_name(instruction.type), " v", value, ";\n");
       begin_ += join("  u->v", value, " = ", expression, ";\n");
       expression = join("u->v", value);
-    } else if (instruction.prim == Prim::array || instruction.prim == Prim::iota) {
+    } else if (varies) {
       expression = varying_leaf(instruction);
     } else {
       expression = spell(body_, instruction);
     }
     element_ += definition(body_, value, expression);
+    const auto is_fixed = [this](int arg) { return arg < 0 || fixed_.contains(arg); };
+    if (!varies && std::all_of(instruction.args.begin(), instruction.args.end(), is_fixed)) {
+      fixed_.insert(static_cast<int>(value));
+      uniform_values_ += definition(body_, value, expression);
+    }
   }
 
   void add_fold(std::size_t index) {
@@ -234,7 +270,7 @@ class Generator {
              for_type(term.type == DType::bool_ ? DType::uint8 : term.type, embedded(file)),
              "#undef LF_FOLD\n#undef LF_LARGEST\n#undef LF_MASKED\n");
     std::string args = join("v", fold.value);
-    if (filters || (fold.kind == Prim::fold_sum && term.prim == Prim::mul)) {
+    if (filters || (fold.kind == Prim::fold_sum && may_contract(body_, term))) {
       args = join("v", term.args[0], ", v", term.args[1]);
     } else if (fold.kind == Prim::fold_sum) {
       args += ", 1";
@@ -284,6 +320,7 @@ class Generator {
   }
 
   [[nodiscard]] std::string fold_result(const Instruction& result) const {
+    if (result.prim == Prim::kept) return "((volatile i64*)LF_ADDRESS(LF_CHAIN_WORD))[1]";
     const Fold& fold = pass_.folds[result.immediate];
     const std::string state = join("s->f", result.immediate);
     if (result.prim == Prim::position) return state + ".index";
@@ -321,6 +358,8 @@ class Generator {
   const Alignment& aligned_;
 
   std::set<std::string> loaded_;
+  std::set<int> fixed_;         ///< values that are the same at every element
+  std::string uniform_values_;  ///< their definitions
   std::string fold_files_;
   std::string uniforms_, inputs_, outputs_, runs_;      // members of the structures
   std::string begin_, load_, element_, store_, flush_;  // bodies of the functions

@@ -14,11 +14,9 @@ namespace lanefold::gpu {
 /// What a kernel language supplies, as paths of embedded files.
 struct Dialect {
   std::string_view prelude;
-  std::string_view merge;  ///< defines lf_merge_grid
+  std::string_view merge;                 ///< defines lf_merge_grid
+  std::array<std::string_view, 2> chain;  ///< the kernel of a pass with a chain
 };
-
-/// For each operand of the body, whether it moves as whole vectors.
-using Alignment = std::vector<bool>;
 
 inline constexpr const char* kernel_name = "lanefold_pass";
 

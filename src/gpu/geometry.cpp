@@ -1,7 +1,9 @@
 #include "gpu/geometry.hpp"
 
 #include <algorithm>
+#include <bit>
 
+#include "core/fail.hpp"
 #include "fold/host.hpp"
 #include "plan/axes.hpp"
 
@@ -19,6 +21,8 @@ constexpr int vector_bytes = 16;
 constexpr int map_threads = 256;
 constexpr int fold_threads = 512;
 constexpr int most_fold_groups = 512;
+constexpr int chain_threads = 256;  ///< a warp for each level of the look back, and one more
+constexpr int chain_shared_bytes = 40 << 10;
 constexpr int bytes_in_flight = 128;  ///< per thread of a fold
 /// Instructions, over all of a thread's elements, past which unrolling only slows the compiler.
 constexpr int unrolled_work = 1536;
@@ -37,7 +41,21 @@ int work_per_element(const Pass& pass) {
 
 std::int64_t step_of(const Operand& operand) { return operand.strides[operand.strides.rank() - 1]; }
 
+bool is_vectorisable(const Operand& operand, const Geometry& geometry) {
+  if (geometry.width == 1) return detail::is_pair(operand.type);
+  return step_of(operand) == 1 &&
+         std::all_of(operand.strides.begin(), operand.strides.end() - 1,
+                     [&geometry](std::int64_t stride) { return stride % geometry.width == 0; });
+}
+
 }  // namespace
+
+int stashed_bytes(const Pass& pass) {
+  std::size_t bytes = itemsize(pass.body.code[pass.chain->term].type);
+  for (const detail::Target& target : pass.chain->targets)
+    bytes += pass.chain->selects ? itemsize(target.operand.type) : 0;
+  return static_cast<int>(bytes);
+}
 
 std::size_t states_bytes(const Pass& pass) {
   std::size_t bytes = 0;
@@ -63,11 +81,34 @@ Geometry choose_geometry(const Pass& pass) {
     element_bytes += static_cast<int>(itemsize(operand.type));
     any_adjacent = any_adjacent || step_of(operand) == 1;
   }
+  if (pass.chain) {
+    widest = std::max(widest, static_cast<int>(itemsize(pass.body.code[pass.chain->term].type)));
+    for (const detail::Target& target : pass.chain->targets)
+      widest = std::max(widest, static_cast<int>(itemsize(target.operand.type)));
+  }
   const int most_elements = std::max(unrolled_work / work_per_element(pass), 1);
   int width = any_adjacent && pass.count() > 1 ? std::max(vector_bytes / widest, 1) : 1;
   // A vector stays within one row.
   const std::int64_t row = pass.shape.rank() > 1 ? pass.shape[pass.shape.rank() - 1] : 0;
   while (width > most_elements || row % width != 0) width /= 2;
+
+  if (pass.chain) {
+    // Tiles as long as shared memory allows: each costs a look back.
+    const int room = chain_shared_bytes / chain_threads / stashed_bytes(pass);
+    while (width > room) width /= 2;
+    const int longest =
+        std::min({room / width, std::max(most_elements / width, 1), width > 1 ? 16 : 32});
+    const int depth = getenv("LF_DEPTH")
+                          ? atoi(getenv("LF_DEPTH"))
+                          : static_cast<int>(std::bit_floor(static_cast<unsigned>(longest)));
+    const bool crowded =
+        depth * width * element_bytes + static_cast<int>(states_bytes(pass)) > 4 * spare_registers;
+    return {chain_threads,
+            getenv("LF_RESIDENT") ? atoi(getenv("LF_RESIDENT"))
+            : crowded             ? 2
+                                  : 4,
+            width, depth};
+  }
 
   const int vector = std::max(element_bytes, 1) * width;
   const int wanted = pass.folds.empty() ? vector_bytes : bytes_in_flight;
@@ -88,6 +129,13 @@ Geometry choose_geometry(const Pass& pass) {
 
 std::int64_t group_count(const Pass& pass, const Geometry& geometry, int multiprocessors) {
   const std::int64_t tile = std::int64_t{geometry.threads} * geometry.depth * geometry.width;
+  if (pass.chain) {
+    const std::int64_t tiles = std::max<std::int64_t>(pass.count() - 1, 0) / tile + 1;
+    if (tiles > 1 << 30)
+      detail::fail(ErrorCode::shape, pass.count(),
+                   " elements are too many for a scan or a selection on a GPU");
+    return tiles;
+  }
   const std::int64_t wanted =
       pass.count() / tile + (pass.count() % tile + geometry.threads - 1) / geometry.threads;
 
@@ -97,11 +145,18 @@ std::int64_t group_count(const Pass& pass, const Geometry& geometry, int multipr
   return std::clamp<std::int64_t>(wanted, 1, most);
 }
 
-bool is_vectorisable(const Operand& operand, const Geometry& geometry) {
-  if (geometry.width == 1) return detail::is_pair(operand.type);
-  return step_of(operand) == 1 &&
-         std::all_of(operand.strides.begin(), operand.strides.end() - 1,
-                     [&geometry](std::int64_t stride) { return stride % geometry.width == 0; });
+void find_alignment(const Pass& pass, const Geometry& geometry, const detail::Arguments* arguments,
+                    Alignment& aligned) {
+  aligned.clear();
+  const auto add = [&](const Operand& operand) {
+    const auto address = reinterpret_cast<std::uintptr_t>(
+        arguments != nullptr ? arguments->address(operand) : nullptr);
+    aligned.push_back(is_vectorisable(operand, geometry) &&
+                      (address & (itemsize(operand.type) * geometry.width - 1)) == 0);
+  };
+  std::for_each(pass.body.operands.begin(), pass.body.operands.end(), add);
+  if (!pass.chain || pass.chain->selects) return;
+  for (const detail::Target& target : pass.chain->targets) add(target.operand);
 }
 
 }  // namespace lanefold::gpu

@@ -16,6 +16,16 @@ struct Geometry {
   int depth;     ///< vectors per thread and tile
 };
 
+/// For each operand of the body, and then each target of a scan, whether it moves as whole vectors.
+using Alignment = std::vector<bool>;
+
+/// With null `arguments`, as if every address were aligned.
+void find_alignment(const detail::Pass& pass, const Geometry& geometry,
+                    const detail::Arguments* arguments, Alignment& aligned);
+
+/// The shared memory that a chain takes per element.
+int stashed_bytes(const detail::Pass& pass);
+
 Geometry choose_geometry(const detail::Pass& pass);
 
 /// The number of groups to launch; at least one.
@@ -23,8 +33,5 @@ std::int64_t group_count(const detail::Pass& pass, const Geometry& geometry, int
 
 /// The size of all the pass's fold states.
 std::size_t states_bytes(const detail::Pass& pass);
-
-/// Whether the operand moves as whole vectors, provided that its address is aligned to one.
-bool is_vectorisable(const detail::Operand& operand, const Geometry& geometry);
 
 }  // namespace lanefold::gpu

@@ -17,6 +17,16 @@ Parameters::Parameters(const detail::Pass& pass) : words_(axes_word) {
     words_.insert(words_.end(),
                   {length, static_cast<std::uint64_t>((excess << 64) / length + 1), shift});
   }
+  for (std::size_t i = 0; pass.chain && i < pass.chain->targets.size(); ++i) {
+    const detail::Target& target = pass.chain->targets[i];
+    operands_[&target.operand] = words_.size();
+    words_.insert(words_.end(),
+                  {0, static_cast<std::uint64_t>(detail::element_count(target.shape))});
+    for (int axis = 0; axis < target.shape.rank(); ++axis) {
+      words_.push_back(target.shape[axis]);
+      words_.push_back(target.operand.strides[axis]);
+    }
+  }
   for (const detail::Stage* stage : {&pass.body, &pass.epilogue}) {
     for (const detail::Operand& operand : stage->operands) {
       operands_[&operand] = words_.size();

@@ -15,20 +15,22 @@ class Parameters {
   static constexpr int count_word = 0;
   static constexpr int scratch_word = 1;
   static constexpr int ticket_word = 2;
-  static constexpr int axes_word = 3;
+  static constexpr int chain_word = 3;
+  static constexpr int axes_word = 4;
 
   /// `pass` outlives it.
   explicit Parameters(const detail::Pass& pass);
 
   [[nodiscard]] std::size_t size() const { return words_.size(); }
   /// The word with the address of an operand of the pass. Its strides follow, unless it is uniform
-  /// or contiguous.
+  /// or contiguous. After that of a target come its size, and the length and the stride of each
+  /// axis.
   [[nodiscard]] std::size_t word_of(const detail::Operand& operand) const {
     return operands_.at(&operand);
   }
   [[nodiscard]] std::size_t word_of_scalar(std::uint64_t index) const { return scalars_.at(index); }
 
-  /// Writes all the words but those of the scratch and the ticket.
+  /// Writes all the words but those that point into the scratch.
   void fill(const detail::Arguments& arguments, std::vector<std::uint64_t>& words) const;
 
  private:

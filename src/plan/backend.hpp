@@ -35,6 +35,8 @@ class Queue {
   virtual void wait(const Fence& fence) = 0;
   /// Whether work is being recorded for a later replay rather than run.
   [[nodiscard]] virtual bool is_capturing() const { return false; }
+  /// Whether the native handle stands for a different queue on each thread.
+  [[nodiscard]] virtual bool varies_by_thread() const { return false; }
 };
 
 /// A pass, ready to run. Any number of threads may launch it at once.

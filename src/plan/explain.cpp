@@ -25,7 +25,8 @@ std::string describe(const Stage& stage, const Instruction& instruction, char pr
     default: break;
   }
   std::string text(prim_name(instruction.prim));
-  if (is_fold_result(instruction.prim)) text += join(" f", immediate);
+  if (is_fold_result(instruction.prim) && instruction.prim != Prim::kept)
+    text += join(" f", immediate);
   for (std::size_t i = 0; i < instruction.arity(); ++i) {
     text += join(" ", std::string(1, prefix), instruction.args[i]);
   }
@@ -47,6 +48,17 @@ std::string describe(const Stage& stage, char prefix) {
   return text;
 }
 
+std::string describe(const Chain& chain) {
+  std::string text;
+  for (const Target& target : chain.targets) {
+    text += chain.selects ? join("  select v", target.values[0], " where v", chain.term)
+                          : join(chain.exclusive ? "  exclusive" : "  inclusive", " scan by ",
+                                 name(chain.op), " of v", chain.term, " from v", chain.init);
+    text += join(" to ", describe(target.operand), "\n");
+  }
+  return text;
+}
+
 }  // namespace
 
 std::string explain(const Schedule& schedule) {
@@ -61,6 +73,7 @@ std::string explain(const Schedule& schedule) {
                    fold.mask >= 0 ? join(" where v", fold.mask) : "",
                    fold.indexed ? " with index" : "", "\n");
     }
+    if (pass.chain) text += describe(*pass.chain);
     text += describe(pass.epilogue, 's');
   }
   return text;

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -35,6 +36,8 @@ struct Operand {
   std::size_t index = 0;  ///< into `Arguments::arrays`, or a temporary's offset in bytes
   DType type{};
   Strides strides;  ///< in elements, for each axis of the pass
+
+  friend bool operator==(const Operand&, const Operand&) = default;
 };
 
 struct Store {
@@ -55,12 +58,31 @@ struct Fold {
   bool indexed;  ///< of an extreme: whether its position is read
 };
 
+/// Where a chain writes: to successive elements, in row-major order, of memory with its own shape.
+struct Target {
+  Operand operand;
+  Shape shape;
+  std::array<int, 2> values;  ///< of a selection, as `Store::values`
+};
+
+/// One scan, or the selections that share one mask. A result is written only after all the elements
+/// up to it have been loaded.
+struct Chain {
+  bool selects = false;
+  Op op = Op::add;
+  bool exclusive = false;
+  int term = -1;  ///< a float or an integer of at least 32 bits; or the mask
+  int init = -1;  ///< uniform, and of the carry's type: float64, or that of the terms
+  std::vector<Target> targets{};
+};
+
 /// Runs `body` at each element, feeding its stores and the folds, and then `epilogue` once. Within
 /// a stage, the loads of an element come before its stores.
 struct Pass {
   Shape shape;  ///< at least one axis; axes that every operand steps through evenly are merged
   Stage body;
   std::vector<Fold> folds;
+  std::optional<Chain> chain;
   Stage epilogue;
   bool in_place = false;  ///< whether the body stores to elements that it loads
 

@@ -12,6 +12,8 @@ constexpr int body_budget = 640;
 constexpr int epilogue_budget = 320;
 constexpr int memory_cost = 16;
 constexpr int fold_cost = 8;
+/// A GPU holds a tile of all that a pass selects in shared memory.
+constexpr std::size_t most_selected_bytes = 128;
 
 int cost_of(const Item& item) {
   if (item.prim == Prim::array || item.prim == Prim::iota) {
@@ -55,6 +57,8 @@ class Placer {
     std::unordered_set<int> members;
     int body = 0;
     int epilogue = 0;
+    int chain = -1;  ///< its scan, or the mask of its selections
+    std::size_t selected_bytes = 0;
   };
 
   [[nodiscard]] bool is_placed(int item) const { return result_.items[item].pass >= 0; }
@@ -88,8 +92,8 @@ class Placer {
     return need;
   }
 
-  int place_in_body(std::span<const int> roots, const Shape& shape, int sink_cost,
-                    int earliest = 0) {
+  int place_in_body(std::span<const int> roots, const Shape& shape, int sink_cost, int earliest = 0,
+                    int chain = -1, std::size_t selected_bytes = 0) {
     auto pass = static_cast<std::size_t>(std::max(earliest, measure(roots).after + 1));
     for (;; ++pass) {
       const bool is_new = pass == rooms_.size();
@@ -99,10 +103,18 @@ class Placer {
       }
       if (result_.shapes[pass] != shape) continue;
       Room& room = rooms_[pass];
+      if (chain >= 0 && room.chain >= 0 &&
+          (room.chain != chain || (selected_bytes > 0) != (room.selected_bytes > 0) ||
+           room.selected_bytes + selected_bytes > most_selected_bytes)) {
+        continue;
+      }
       int cost = room.body + sink_cost;
+      if (!is_new && cost > body_budget) continue;
       for (const int item : reached_) cost += room.members.contains(item) ? 0 : own_cost(item);
       if (!is_new && cost > body_budget) continue;
       room.body = cost;
+      room.chain = std::max(room.chain, chain);
+      room.selected_bytes += selected_bytes;
       room.members.insert(reached_.begin(), reached_.end());
       return static_cast<int>(pass);
     }
@@ -130,6 +142,12 @@ class Placer {
     Site& site = result_.items[index];
     if (is_fold(item.prim)) {
       site.pass = place_in_body(args, item.shape, fold_cost);
+    } else if (is_chain(item.prim)) {
+      const bool selects = item.prim == Prim::select;
+      int mask = args[0];
+      while (graph_.items[mask].prim == Prim::expand) mask = graph_.items[mask].args[0];
+      site.pass = place_in_body(args, graph_.items[args[0]].shape, memory_cost, 0,
+                                selects ? mask : index, selects ? itemsize(item.type) : 0);
     } else if (is_fold_result(item.prim)) {
       site = {result_.items[args[0]].pass, true};
     } else if (item.shape.rank() == 0) {
@@ -156,6 +174,7 @@ class Placer {
     const std::array<int, 2>& values = graph_.outputs[index];
     const std::span roots(values.data(), values[1] < 0 ? 1 : 2);
     const Shape& shape = request_.slots[request_.outputs[index].slot].layout->shape;
+    if (is_direct(graph_, values, shape)) return result_.items[values[0]];
     if (const int pass = shape.rank() == 0 ? place_in_epilogue(roots) : -1; pass >= 0) {
       return {pass, true};
     }
@@ -174,6 +193,12 @@ class Placer {
 };
 
 }  // namespace
+
+bool is_direct(const Simplified& graph, const std::array<int, 2>& values, const Shape& shape) {
+  const Item& item = graph.items[values[0]];
+  return item.prim == Prim::select ||
+         (item.prim == Prim::scan && values[1] < 0 && item.shape == shape);
+}
 
 Placement place(const Request& request, const Simplified& graph) {
   return Placer(request, graph).run();

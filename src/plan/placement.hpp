@@ -20,8 +20,11 @@ struct Placement {
   std::vector<Site> outputs;
 };
 
-/// Puts each fold and store in the first pass of its shape that comes after what it needs and has
-/// room. Arithmetic on the folds' results goes in their pass's epilogue.
+/// Whether a scan or a selection writes an output of this shape itself.
+bool is_direct(const Simplified& graph, const std::array<int, 2>& values, const Shape& shape);
+
+/// Puts each fold, chain and store in the first pass of its shape that comes after what it needs
+/// and has room. Arithmetic on the folds' results goes in their pass's epilogue.
 Placement place(const Request& request, const Simplified& graph);
 
 }  // namespace lanefold::detail

@@ -13,6 +13,8 @@
 namespace lanefold::detail {
 namespace {
 
+constexpr std::size_t kept_to_the_end = std::size_t{1} << 62;
+
 struct Temporary {
   DType type;
   Layout layout;
@@ -62,17 +64,15 @@ class Emitter {
 
   /// Until `lay_out_temporaries`, a temporary's index is into `temporaries_`.
   int operand(Site site, bool is_temporary, std::size_t index) {
-    std::vector<Operand>& operands = stage(site).operands;
-    const auto known = std::find_if(operands.begin(), operands.end(), [&](const Operand& other) {
-      return other.is_temporary == is_temporary && other.index == index;
-    });
-    if (known != operands.end()) return static_cast<int>(known - operands.begin());
     const Layout& layout =
         is_temporary ? temporaries_[index].layout : *request_.slots[index].layout;
     const DType type = is_temporary ? temporaries_[index].type : request_.slots[index].type;
     const Shape shape = site.in_epilogue ? Shape{} : passes()[site.pass].shape;
-    operands.push_back({is_temporary, index, type, layout.broadcast_to(shape).strides});
-    return static_cast<int>(operands.size()) - 1;
+    const Operand wanted{is_temporary, index, type, layout.broadcast_to(shape).strides};
+    std::vector<Operand>& operands = stage(site).operands;
+    const auto position = std::find(operands.begin(), operands.end(), wanted) - operands.begin();
+    if (position == std::ssize(operands)) operands.push_back(wanted);
+    return static_cast<int>(position);
   }
 
   std::size_t new_temporary(DType type, const Shape& shape, std::size_t last_reader) {
@@ -86,6 +86,43 @@ class Emitter {
     return pass >= 0 && pass < site.pass;
   }
 
+  [[nodiscard]] bool is_chained(int output) const {
+    return is_direct(graph_, graph_.outputs[output],
+                     request_.slots[request_.outputs[output].slot].layout->shape);
+  }
+
+  /// The temporary in which an earlier pass leaves the item for this one.
+  std::size_t import(int item, Site site) {
+    if (duties(placement_.items[item]).exports.insert(item).second) {
+      temporary_of_[item] =
+          new_temporary(graph_.items[item].type, graph_.items[item].shape, site.pass);
+    }
+    return temporary_of_[item];
+  }
+
+  static Target target(bool is_temporary, std::size_t index, DType type, const Layout& given,
+                       std::array<int, 2> values) {
+    const Layout layout =
+        given.is_contiguous() ? Layout::row_major({element_count(given.shape)}) : given;
+    return {{is_temporary, index, type, layout.strides}, layout.shape, values};
+  }
+
+  void add_to_chain(Site site, const Item& item, std::unordered_map<int, int>& code_of,
+                    bool is_temporary, std::size_t index) {
+    std::optional<Chain>& chain = passes()[site.pass].chain;
+    const bool selects = item.prim == Prim::select;
+    if (!chain) chain = Chain{.selects = selects, .term = code_of[item.args[0]]};
+    if (!selects) {
+      chain->op = static_cast<Op>(item.immediate / 2);
+      chain->exclusive = item.immediate % 2 != 0;
+      chain->init = code_of[item.args[1]];
+    }
+    const Layout& layout =
+        is_temporary ? temporaries_[index].layout : *request_.slots[index].layout;
+    chain->targets.push_back(target(is_temporary, index, item.type, layout,
+                                    {code_of[item.args[1]], code_of[item.args[2]]}));
+  }
+
   /// The items that a stage computes or loads, in order.
   std::set<int> members(Site site) {
     const Duties& own = duties(site);
@@ -95,13 +132,20 @@ class Emitter {
                    [](int i) { return i >= 0; });
     };
     for (const int fold : own.folds) need(graph_.items[fold].args);
-    for (const int output : own.outputs) need(graph_.outputs[output]);
+    for (const int output : own.outputs) {
+      if (is_chained(output)) {
+        need(graph_.items[graph_.outputs[output][0]].args);
+      } else {
+        need(graph_.outputs[output]);
+      }
+    }
     std::set<int> found;
     while (!pending.empty()) {
       const int item = pending.back();
       pending.pop_back();
       if (!found.insert(item).second || is_loaded(item, site)) continue;
-      if (!is_fold_result(graph_.items[item].prim)) need(graph_.items[item].args);
+      const Prim prim = graph_.items[item].prim;
+      if (!is_fold_result(prim) && prim != Prim::reload) need(graph_.items[item].args);
     }
     return found;
   }
@@ -113,11 +157,19 @@ class Emitter {
       const Item& item = graph_.items[index];
       Instruction instruction = item;
       if (is_loaded(index, site)) {
-        if (duties(placement_.items[index]).exports.insert(index).second) {
-          temporary_of_[index] = new_temporary(item.type, item.shape, site.pass);
-        }
         instruction = {.prim = Prim::array, .type = item.type};
-        instruction.immediate = operand(site, true, temporary_of_[index]);
+        instruction.immediate = operand(site, true, import(index, site));
+      } else if (item.prim == Prim::reload) {
+        // A view of the scan's temporary, in the shape that the item's iota had.
+        const Layout layout = Layout::row_major(graph_.items[item.immediate].shape)
+                                  .broadcast_to(passes()[site.pass].shape);
+        instruction = {.prim = Prim::array,
+                       .type = item.type,
+                       .lagging = item.lagging,
+                       .immediate = own.operands.size()};
+        own.operands.push_back({true, import(item.args[0], site), item.type, layout.strides});
+      } else if (item.prim == Prim::scan) {
+        continue;
       } else if (item.prim == Prim::expand) {
         code_of[index] = code_of[item.args[0]];
         continue;
@@ -140,10 +192,18 @@ class Emitter {
     }
     for (const int output : duties(site).outputs) {
       const std::array<int, 2>& values = graph_.outputs[output];
+      if (is_chained(output)) {
+        add_to_chain(site, graph_.items[values[0]], code_of, false, request_.outputs[output].slot);
+        continue;
+      }
       own.stores.push_back({operand(site, false, request_.outputs[output].slot),
                             {code_of[values[0]], code_of[values[1]]}});
     }
     for (const int item : duties(site).exports) {
+      if (graph_.items[item].prim == Prim::scan) {
+        add_to_chain(site, graph_.items[item], code_of, true, temporary_of_[item]);
+        continue;
+      }
       own.stores.push_back({operand(site, true, temporary_of_[item]), {code_of[item], -1}});
     }
   }
@@ -165,8 +225,11 @@ class Emitter {
         return true;
     }
     if (site.in_epilogue) return false;
-    return loads({site.pass, true}, hazard.slot, false) ||
-           loads(site, hazard.slot, hazard.overlap == Overlap::identical);
+    // A chain's output need not have the shape of its pass.
+    const bool in_step =
+        hazard.overlap == Overlap::identical &&
+        element_count(request_.slots[hazard.slot].layout->shape) == passes()[site.pass].count();
+    return loads({site.pass, true}, hazard.slot, false) || loads(site, hazard.slot, in_step);
   }
 
   /// Outputs that would spoil an input go to a temporary, and are copied at the end.
@@ -179,22 +242,53 @@ class Emitter {
       const Site site = placement_.outputs[hazard.output];
       if (!site.in_epilogue && !staged.contains(hazard.output)) passes()[site.pass].in_place = true;
     }
+    std::size_t preludes = 0;
     for (const int output : staged) {
       const Site site = placement_.outputs[output];
-      const int slot = request_.outputs[output].slot;
+      const std::size_t slot = request_.outputs[output].slot;
       const DType type = request_.slots[slot].type;
-      const Shape& shape = request_.slots[slot].layout->shape;
-      const std::size_t temporary = new_temporary(type, shape, passes().size());
-      stage(site).operands[operand(site, false, slot)] = {true, temporary, type,
-                                                          Layout::row_major(shape).strides};
-
-      const Site copy{static_cast<int>(passes().size()), false};
-      passes().emplace_back().shape = shape;
-      Instruction load{.prim = Prim::array, .type = part_of(type)};
-      load.immediate = operand(copy, true, temporary);
-      for (; load.part < (is_pair(type) ? 2 : 1); ++load.part) stage(copy).code.push_back(load);
-      stage(copy).stores.push_back({operand(copy, false, slot), {0, is_pair(type) ? 1 : -1}});
+      const Layout dense = Layout::row_major(request_.slots[slot].layout->shape);
+      const std::size_t temporary = new_temporary(type, dense.shape, kept_to_the_end);
+      if (is_chained(output)) {
+        for (Target& own : passes()[site.pass].chain->targets) {
+          if (!own.operand.is_temporary && own.operand.index == slot)
+            own = target(true, temporary, type, dense, own.values);
+        }
+      } else {
+        stage(site).operands[operand(site, false, slot)] = {true, temporary, type, dense.strides};
+      }
+      add_copy(slot, temporary, false);
+      // What a selection does not fill must keep its values.
+      if (graph_.items[graph_.outputs[output][0]].prim != Prim::select) continue;
+      add_copy(slot, temporary, true);
+      std::rotate(passes().begin() + std::ssize(duties_), passes().end() - 1, passes().end());
+      ++preludes;
     }
+    const auto own_passes = passes().begin() + std::ssize(duties_);
+    std::rotate(passes().begin(), own_passes, own_passes + static_cast<std::ptrdiff_t>(preludes));
+    for (Temporary& temporary : temporaries_) temporary.last_reader += preludes;
+  }
+
+  /// Appends a pass that copies a temporary to an output, or the other way.
+  void add_copy(std::size_t slot, std::size_t temporary, bool to_temporary) {
+    const DType type = request_.slots[slot].type;
+    const Site copy{static_cast<int>(passes().size()), false};
+    passes().emplace_back().shape = request_.slots[slot].layout->shape;
+    Instruction load{.prim = Prim::array, .type = part_of(type)};
+    load.immediate = operand(copy, !to_temporary, to_temporary ? slot : temporary);
+    for (; load.part < (is_pair(type) ? 2 : 1); ++load.part) stage(copy).code.push_back(load);
+    stage(copy).stores.push_back({operand(copy, to_temporary, to_temporary ? temporary : slot),
+                                  {0, is_pair(type) ? 1 : -1}});
+  }
+
+  static std::vector<Operand*> operands_of(Pass& pass) {
+    std::vector<Operand*> all;
+    for (Stage* own : {&pass.body, &pass.epilogue}) {
+      for (Operand& memory : own->operands) all.push_back(&memory);
+    }
+    for (std::size_t i = 0; pass.chain && i < pass.chain->targets.size(); ++i)
+      all.push_back(&pass.chain->targets[i].operand);
+    return all;
   }
 
   /// A temporary takes the place of a dead one of its size.
@@ -203,24 +297,22 @@ class Emitter {
     std::multimap<std::size_t, std::size_t> free_by_size;
     std::multimap<std::size_t, std::pair<std::size_t, std::size_t>> busy_until;
     for (std::size_t index = 0; index < passes().size(); ++index) {
-      for (Stage* own : {&passes()[index].body, &passes()[index].epilogue}) {
-        for (Operand& memory : own->operands) {
-          if (!memory.is_temporary) continue;
-          const Temporary& temporary = temporaries_[memory.index];
-          const auto [entry, is_new] = offsets.try_emplace(memory.index, schedule_.temporary_bytes);
-          if (is_new) {
-            const std::size_t bytes =
-                round_up(element_count(temporary.layout.shape) * itemsize(temporary.type),
-                         scratch_alignment);
-            if (const auto spare = free_by_size.extract(bytes)) {
-              entry->second = spare.mapped();
-            } else if (__builtin_add_overflow(entry->second, bytes, &schedule_.temporary_bytes)) {
-              fail(ErrorCode::out_of_memory, "the temporaries are too large for 64-bit sizes");
-            }
-            busy_until.insert({temporary.last_reader, {bytes, entry->second}});
+      for (Operand* each : operands_of(passes()[index])) {
+        Operand& memory = *each;
+        if (!memory.is_temporary) continue;
+        const Temporary& temporary = temporaries_[memory.index];
+        const auto [entry, is_new] = offsets.try_emplace(memory.index, schedule_.temporary_bytes);
+        if (is_new) {
+          const std::size_t bytes = round_up(
+              element_count(temporary.layout.shape) * itemsize(temporary.type), scratch_alignment);
+          if (const auto spare = free_by_size.extract(bytes)) {
+            entry->second = spare.mapped();
+          } else if (__builtin_add_overflow(entry->second, bytes, &schedule_.temporary_bytes)) {
+            fail(ErrorCode::out_of_memory, "the temporaries are too large for 64-bit sizes");
           }
-          memory.index = entry->second;
+          busy_until.insert({temporary.last_reader, {bytes, entry->second}});
         }
+        memory.index = entry->second;
       }
       while (const auto dead = busy_until.extract(index)) free_by_size.insert(dead.mapped());
     }

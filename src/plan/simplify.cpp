@@ -25,12 +25,12 @@ class Simplifier {
     for (const Step& step : request_.steps) {
       Item item{{.prim = step.prim, .type = step.type, .immediate = step.immediate}, {}};
       for (std::size_t i = 0; i < 3 && step.args[i] >= 0; ++i) item.args[i] = item_of[step.args[i]];
-      item_of.push_back(add(item));
+      item_of.push_back(as_truth(add(item)));
     }
     for (const Output& output : request_.outputs) {
       int root = item_of[output.step];
       while (items()[root].prim == Prim::expand) root = items()[root].args[0];
-      result_.outputs.push_back(is_pair(items()[root].type)
+      result_.outputs.push_back(is_pair(items()[root].type) && items()[root].prim != Prim::select
                                     ? std::array{part(root, 0), part(root, 1)}
                                     : std::array{root, -1});
     }
@@ -59,12 +59,33 @@ class Simplifier {
     return intern(item);
   }
 
+  /// Other libraries take any byte but 0 in a bool array as true.
+  int as_truth(int value) {
+    if (items()[value].prim != Prim::array || items()[value].type != DType::bool_) return value;
+    const int zero = intern({{.prim = Prim::literal, .type = DType::bool_}, {}});
+    return intern({{.prim = Prim::ne, .type = DType::bool_, .args = {value, zero, -1}},
+                   items()[value].shape});
+  }
+
   int add(Item item) {
+    if (item.prim == Prim::scan) {
+      item.shape = {element_count(items()[item.args[0]].shape)};
+      item.immediate = items()[std::exchange(item.args[2], -1)].immediate;
+      return intern(item);
+    }
+    if (item.prim == Prim::reload) {
+      item.immediate = static_cast<std::uint64_t>(std::exchange(item.args[1], -1));
+      item.shape = items()[item.immediate].shape;
+      return intern(item);
+    }
     if (item.prim == Prim::real || item.prim == Prim::imag) {
       return part(item.args[0], item.prim == Prim::imag ? 1 : 0);
     }
     if (item.prim == Prim::previous) {
+      const int whole = item.args[1];
       item = items()[item.args[0]];
+      if (item.prim == Prim::ne) item = items()[item.args[0]];
+      if (whole >= 0) item.shape = items()[whole].shape;
       item.lagging = true;
       return intern(item);
     }

@@ -9,8 +9,9 @@
 
 namespace lanefold::detail {
 
-/// Operands come before their users. An array's or iota's immediate is its slot. Prim::expand has
-/// one operand, and Prim::real, imag, previous and make_complex do not occur.
+/// Operands come before their users. An array's or iota's immediate is its slot. Prim::expand and
+/// reload have one operand, and Prim::real, imag, previous and make_complex do not occur. A scan
+/// has its mode as its immediate.
 struct Item : Instruction {
   Shape shape;           ///< of a fold: the shape that it reduces
   bool live = false;     ///< whether an output needs it

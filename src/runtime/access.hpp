@@ -15,6 +15,8 @@ struct Access {
   static Device device(Place* place) {
     return place != nullptr ? Device(static_cast<Backend*>(place)) : Device();
   }
+  static const AnyExpr& value(const Assignment& assignment) { return assignment.value_; }
+  static const auto& count(const Assignment& assignment) { return assignment.count_; }
   static StreamState& state(const Stream& stream) { return *stream.state_; }
 
   static Binding binding(const Ref& replaced, const Ref& array,

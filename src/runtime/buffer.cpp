@@ -3,12 +3,16 @@
 #include <algorithm>
 
 #include "core/counters.hpp"
-#include "lanefold/base/error.hpp"
+#include "core/fail.hpp"
 
 namespace lanefold::detail {
 
 std::shared_ptr<Fence> Timeline::record() {
   const std::lock_guard lock(mutex_);
+  if (queue_ && queue_->is_capturing()) {
+    fail(ErrorCode::invalid_argument,
+         "the array was last used on a stream that is now being captured");
+  }
   return queue_ ? queue_->record() : nullptr;
 }
 
@@ -36,7 +40,7 @@ void Buffer::begin_use(const std::shared_ptr<Timeline>& timeline, bool writes) {
   const bool crosses = std::any_of(uses_.begin(), uses_.end(), elsewhere);
   // What is captured runs later, in an order that is the caller's business.
   if ((crosses || shared_) && timeline->queue().is_capturing()) return;
-  shared_ = shared_ || crosses;
+  shared_ = shared_ || crosses || timeline->queue().varies_by_thread();
 
   for (Use& use : uses_) {
     if (!elsewhere(use) || !(use.writes || writes)) continue;
@@ -49,13 +53,11 @@ void Buffer::begin_use(const std::shared_ptr<Timeline>& timeline, bool writes) {
   uses_.push_back({timeline, writes, nullptr});
 }
 
-void Buffer::end_use(Timeline& timeline, bool writes, std::shared_ptr<Fence>& fence) {
+void Buffer::end_use(Timeline& timeline, bool writes) {
   const std::lock_guard lock(mutex_);
   if (!shared_ || timeline.queue().is_capturing()) return;
   for (Use& use : uses_) {
-    if (use.timeline.get() != &timeline || use.writes != writes) continue;
-    if (!fence) fence = timeline.record();
-    use.fence = fence;
+    if (use.timeline.get() == &timeline && use.writes == writes) use.fence = timeline.record();
   }
 }
 

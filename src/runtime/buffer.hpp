@@ -30,8 +30,8 @@ class Buffer {
 
   /// Makes the work that `timeline` is given next follow the uses that it conflicts with.
   void begin_use(const std::shared_ptr<Timeline>& timeline, bool writes);
-  /// Says that the work is queued. `fence` is shared by the buffers of one call, and set on demand.
-  void end_use(Timeline& timeline, bool writes, std::shared_ptr<Fence>& fence);
+  /// Says that the work is queued.
+  void end_use(Timeline& timeline, bool writes);
   /// Forgets that several streams used it, but not their work.
   void recycle() { shared_ = false; }
 

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "core/counters.hpp"
+#include "core/per_thread.hpp"
 #include "plan/planner.hpp"
 
 namespace lanefold::detail {
@@ -57,7 +58,7 @@ Executable::Executable(const Request& request, Backend& backend) : schedule_(pla
 
 const std::shared_ptr<const Executable>& Executable::find(const Request& request,
                                                           Backend& backend) {
-  thread_local Cache cache;
+  Cache& cache = per_thread<Cache>();
   Signature& signature = cache.signature;
   signature.assign(1, reinterpret_cast<std::uintptr_t>(&backend));
   request.write_signature(signature);
@@ -106,9 +107,8 @@ void Executable::run(const Request& request, StreamState& stream, const ArrayNod
   for (const auto& kernel : kernels_) kernel->launch(stream.queue(), arguments);
   count(Counter::passes, std::ssize(kernels_));
   count(Counter::launches, std::ssize(kernels_));
-  std::shared_ptr<Fence> fence;
-  for_all_buffers(
-      [&](Buffer& buffer, bool writes) { buffer.end_use(*stream.timeline, writes, fence); });
+
+  for_all_buffers([&](Buffer& buffer, bool writes) { buffer.end_use(*stream.timeline, writes); });
 }
 
 }  // namespace lanefold::detail

@@ -2,8 +2,10 @@
 #include "core/convert.hpp"
 #include "core/fail.hpp"
 #include "core/lower.hpp"
+#include "lanefold/scan.hpp"
 #include "lanefold/statistics.hpp"
 #include "runtime/access.hpp"
+#include "stats/scans.hpp"
 #include "stats/statistics.hpp"
 
 namespace lanefold {
@@ -71,6 +73,16 @@ AnyExpr full(const Shape& shape, const AnyExpr& value) {
   }
   return AnyExpr(detail::expand(detail::strong(Access::node(value)), shape));
 }
+
+AnyExpr scan(const AnyExpr& x, const ScanOptions& options) {
+  return AnyExpr(detail::scan(Access::node(x), options.op, options.exclusive,
+                              options.init ? Access::node(*options.init) : Ref{}, options.dtype));
+}
+
+AnySelection::AnySelection(const AnyExpr& x, const AnyExpr& mask)
+    : result_(detail::selection(Access::node(x), Access::node(mask))) {}
+
+Selection<std::int64_t> nonzero(const AnyExpr& mask) { return {iota(mask.shape()), mask}; }
 
 AnyExpr iota(const Shape& shape, DType type) {
   return AnyExpr(detail::convert(detail::make_iota(shape), type));

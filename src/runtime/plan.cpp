@@ -1,6 +1,7 @@
 #include "lanefold/plan.hpp"
 
 #include "core/fail.hpp"
+#include "core/per_thread.hpp"
 #include "runtime/access.hpp"
 #include "runtime/executable.hpp"
 #include "runtime/requests.hpp"
@@ -34,6 +35,17 @@ const Binding* find_binding(const ArrayNode& array, std::span<const Binding> bin
         return &binding;
       }
     }
+  }
+  // A slice that another library made has no ancestors here, and is known by where it lies.
+  const Region own(array.data, array.layout, itemsize(array.type));
+  for (const Binding& binding : bindings) {
+    const Node* replaced = Access::replaced(binding);
+    if (replaced == nullptr || replaced->prim != Prim::array || replaced->place != array.place)
+      continue;
+    const Region whole(as_array(*replaced).data, as_array(*replaced).layout,
+                       itemsize(replaced->type));
+    if (own.begin >= whole.begin && own.end <= whole.end && overlap(own, whole) != Overlap::none)
+      return &binding;
   }
   return nullptr;
 }
@@ -139,7 +151,7 @@ void Plan::run(const Stream& stream, std::span<const Binding> bindings) const {
   detail::StreamState& chosen = detail::choose_stream("Plan::run", &stream, planned.place);
   if (bindings.empty()) return state_->executable->run(planned, chosen);
 
-  thread_local detail::Request bound;
+  auto& bound = detail::per_thread<detail::Request, Plan>();
   bound = planned;
   const detail::ArrayNode* scratch = nullptr;
   for (std::size_t i = 0; i < bindings.size(); ++i) {

@@ -80,8 +80,11 @@ std::unique_ptr<Buffer> Pool::allocate(std::size_t bytes) {
            " bytes; ", used_bytes_, " are in use and ", bytes, " more are needed");
     }
     used_bytes_ += bytes;
-    // Idle buffers that did not fit go once they take much of the limit, or of the device.
-    crowded = idle_bytes_ > std::min(limit_ - used_bytes_, backend_.memory_bytes() / 8);
+    // Idle buffers that did not fit go once there are many. Freeing waits for a GPU, which
+    // therefore keeps more; a host that runs out kills the process rather than refuse.
+    const std::size_t many = backend_.is_host() ? std::max(2 * bytes, std::size_t{64} << 20)
+                                                : backend_.memory_bytes() / 8;
+    crowded = idle_bytes_ > std::min(limit_ - used_bytes_, many);
   }
   try {
     if (crowded) trim();

@@ -1,6 +1,7 @@
 #include <list>
 
 #include "core/fail.hpp"
+#include "core/per_thread.hpp"
 #include "runtime/access.hpp"
 #include "runtime/stream_state.hpp"
 
@@ -84,7 +85,7 @@ void Stream::acquire(const AnyArray& array) const {
 }
 
 const Stream& default_stream(const Device& device) {
-  thread_local std::list<Stream> streams;
+  auto& streams = detail::per_thread<std::list<Stream>>();
   for (const Stream& stream : streams) {
     if (&Access::state(stream).backend == &Access::backend(device)) return stream;
   }

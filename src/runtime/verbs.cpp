@@ -1,13 +1,16 @@
 #include "lanefold/verbs.hpp"
 
+#include <algorithm>
 #include <cstring>
 
 #include "core/convert.hpp"
 #include "core/fail.hpp"
+#include "core/per_thread.hpp"
 #include "plan/planner.hpp"
 #include "runtime/access.hpp"
 #include "runtime/executable.hpp"
 #include "runtime/requests.hpp"
+#include "stats/scans.hpp"
 
 namespace lanefold {
 namespace detail {
@@ -16,7 +19,7 @@ namespace {
 /// The calling thread's request under construction.
 struct Call {
   static Call& begin() {
-    thread_local Call call;
+    Call& call = per_thread<Call>();
     call.request.clear();
     call.constants.clear();
     return call;
@@ -50,6 +53,8 @@ void note_place(std::string_view caller, Place*& place, const AnyExpr& expr) {
   }
 }
 
+bool is_selection(const AnyExpr& expr) { return Access::node(expr)->prim == Prim::select; }
+
 AnyArray new_array_for(const StreamState& stream, const AnyExpr& expr) {
   return AnyArray(AnyExpr(stream.new_array(expr.dtype(), expr.shape())));
 }
@@ -58,10 +63,20 @@ AnyExpr converted(const AnyArray& target, const AnyExpr& value) {
   const Ref& node = Access::node(value);
   const Layout& layout = Access::array(target).layout;
   if (!target.is_writable()) fail(ErrorCode::invalid_argument, "into: the target is read-only");
-  if (node->shape != layout.shape && broadcast(layout.shape, node->shape) != layout.shape) {
+  if (node->prim == Prim::select) {
+    Shape largest = node->shape;
+    largest[0] = layout.shape[0];
+    if (largest != layout.shape) {
+      fail(ErrorCode::shape, "into: a selection from shape ", node->shape, " does not fit ",
+           layout.shape, "; only the first lengths may differ");
+    }
+  } else if (node->shape != layout.shape && broadcast(layout.shape, node->shape) != layout.shape) {
     fail(ErrorCode::shape, "into: shape ", node->shape, " does not broadcast to ", layout.shape);
   }
-  check_together("into", std::array{Access::node(target), node});
+  if (node->place != nullptr && node->place != Access::node(target)->place) {
+    fail(ErrorCode::device_mismatch, "into: the target is on ", target.device().name(),
+         " and the value on ", node->place->name, "; copy one first");
+  }
   if (!stores_into(node->type, target.dtype())) {
     fail(ErrorCode::type, "into: ", node->type, " is not stored as ", target.dtype(),
          " without a cast");
@@ -70,7 +85,7 @@ AnyExpr converted(const AnyArray& target, const AnyExpr& value) {
     fail(ErrorCode::invalid_argument, "into: a target of shape ", layout.shape, " with strides ",
          layout.strides, " holds an element twice");
   }
-  return AnyExpr(convert(node, target.dtype()));
+  return AnyExpr(convert_output(node, target.dtype()));
 }
 
 /// Copies a contiguous array to another of its size on another device.
@@ -81,9 +96,24 @@ void transfer(StreamState& stream, const AnyArray& target, const AnyArray& sourc
     if (buffer != nullptr) buffer->begin_use(stream.timeline, writes);
   }
   stream.queue().copy(target.data(), source.data(), array_bytes(target.dtype(), target.shape()));
-  std::shared_ptr<Fence> fence;
+
   for (const auto& [buffer, writes] : uses) {
-    if (buffer != nullptr) buffer->end_use(*stream.timeline, writes, fence);
+    if (buffer != nullptr) buffer->end_use(*stream.timeline, writes);
+  }
+}
+
+/// `read`, for results among which is a selection: only `eval` finds out how long that is.
+void read_by_eval(const Stream* stream, std::span<Reading> results) {
+  std::vector<AnyExpr> exprs;
+  for (const Reading& result : results) exprs.push_back(*result.expr);
+  const std::vector<AnyArray> arrays = eval(stream, exprs);
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    const AnyArray& array = arrays[i];
+    if (results[i].value != nullptr) {
+      copy(stream, AnyArray::borrow(results[i].value, array.dtype(), {}), array);
+    } else {
+      results[i].array = array.device() == Device() ? array : copy_to(Device(), array);
+    }
   }
 }
 
@@ -91,8 +121,18 @@ void transfer(StreamState& stream, const AnyArray& target, const AnyArray& sourc
 
 const Request& request_for(std::string_view caller, std::span<const Assignment> assignments) {
   Call& call = Call::begin();
-  for (const Assignment& each : assignments)
-    call.add(caller, each.value(), Access::array(each.target()));
+  for (const Assignment& each : assignments) {
+    call.add(caller, Access::value(each), Access::array(each.target()));
+    const auto& count = Access::count(each);
+    // Selections by one mask may name one count.
+    const auto same_count = [&](const Assignment& other) {
+      return Access::count(other) && Access::count(other)->first.data() == count->first.data() &&
+             Access::node(Access::value(other))->args[0] ==
+                 Access::node(Access::value(each))->args[0];
+    };
+    if (count && std::none_of(assignments.data(), &each, same_count))
+      call.add(caller, count->second, Access::array(count->first));
+  }
   call.request.find_hazards(caller);
   return call.request;
 }
@@ -112,7 +152,19 @@ std::vector<AnyArray> eval(const Stream* stream, std::span<const AnyExpr> result
   for (const AnyExpr& result : results) {
     call.add("eval", result, Access::array(arrays.emplace_back(new_array_for(chosen, result))));
   }
+  std::vector<AnyExpr> lengths;
+  std::vector<AnyArray> counts;
+  for (const AnyExpr& result : results) {
+    if (!is_selection(result)) continue;
+    const AnyExpr& length = lengths.emplace_back(selected_length(Access::node(result)));
+    call.add("eval", length, Access::array(counts.emplace_back(new_array_for(chosen, length))));
+  }
   execute(call.request, chosen);
+  for (std::size_t i = results.size(); !counts.empty() && i-- > 0;) {
+    if (!is_selection(results[i])) continue;
+    arrays[i] = arrays[i].slice(0, 0, counts.back().item().as<std::int64_t>());
+    counts.pop_back();
+  }
   return arrays;
 }
 
@@ -120,7 +172,10 @@ void read(const Stream* stream, std::span<Reading> results) {
   constexpr std::size_t largest_item = 16;
   static constexpr Layout no_axes;
   Place* place = nullptr;
-  for (const Reading& result : results) note_place("read", place, *result.expr);
+  for (const Reading& result : results) {
+    if (is_selection(*result.expr)) return read_by_eval(stream, results);
+    note_place("read", place, *result.expr);
+  }
   StreamState& chosen = choose_stream("read", stream, place);
   const bool on_host = chosen.backend.is_host();
 
@@ -207,6 +262,24 @@ void copy(const Stream* stream, const AnyArray& target, const AnyExpr& source) {
 
 Assignment::Assignment(const AnyArray& target, const AnyExpr& value)
     : target_(target), value_(detail::converted(target, value)) {}
+
+Assignment::Assignment(const AnyArray& target, const std::optional<AnyArray>& count,
+                       const AnySelection& selection)
+    : Assignment(target, detail::as_result(selection)) {
+  if (!count) return;
+  const DType type = count->dtype();
+  if (count->size() != 1 || !detail::is_integral(type) || type == DType::bool_) {
+    detail::fail(ErrorCode::invalid_argument, "into: the count must be one integer, not ", type,
+                 " of shape ", count->shape());
+  }
+  // A count that its type cannot hold still tells of overflow.
+  const detail::Ref length = detail::selected_length(detail::Access::node(value_));
+  const AnyArray scalar = count->reshape({});
+  count_.emplace(
+      scalar,
+      detail::converted(
+          scalar, AnyExpr(type == DType::int64 ? length : detail::saturate(length, type, 0))));
+}
 
 std::string explain(std::span<const Assignment> assignments) {
   return explain(plan(detail::request_for("explain", assignments)));

@@ -44,14 +44,15 @@ class Questions {
 
 bool has_floats(const Ref& x) { return is_float(part_of(x->type)); }
 
-/// Whether `error` > atol + rtol abs(want); exact for integers.
-Ref exceeds(const Ref& error, const Ref& want, double atol, double rtol) {
+/// Whether abs(got - want) > atol + rtol abs(want).
+Ref exceeds(const Ref& want, const Ref& got, double atol, double rtol) {
   Ref bound = make_constant(atol, DType::float64);
-  if (rtol != 0) {
-    const Ref size = float64_of(Signal(want).magnitudes());
-    bound = call(Op::add, bound, call(Op::mul, size, make_weak(rtol)));
-  }
-  return call(Op::gt, error, convert(bound, error->type));
+  if (rtol == 0) return Signal::difference(want, got).exceeds(bound);
+  const Rescaled safe(want, got);
+  if (safe.factor) bound = call(Op::mul, bound, safe.factor);
+  const Ref size = float64_of(Signal(safe.a).magnitudes());
+  return Signal::difference(safe.a, safe.b)
+      .exceeds(call(Op::add, bound, call(Op::mul, size, make_weak(rtol))));
 }
 
 double decibels(double signal, double noise) {
@@ -139,7 +140,7 @@ Comparison ReportWriter::compare(const Ref& want, const Ref& got, double atol, d
 
   const Signal difference = Signal::difference(a, b);
   Ref error = difference.magnitudes();
-  Ref mismatch = exceeds(error, a, atol, rtol);
+  Ref mismatch = exceeds(a, b, atol, rtol);
   if (broken) {
     error = call(Op::where, broken, make_literal(infinity, error->type), error);
     mismatch = call(Op::logical_or, mismatch, broken);

@@ -13,7 +13,7 @@ namespace lanefold::detail {
 using Evaluator = std::function<std::vector<Number>(std::span<const Ref>)>;
 
 struct ReportWriter {
-  static Description describe(const Ref& x, const Evaluator& evaluate);
+  static Description describe(const Ref& given, const Evaluator& evaluate);
   static Comparison compare(const Ref& want, const Ref& got, double atol, double rtol,
                             const Evaluator& evaluate);
 };

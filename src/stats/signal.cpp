@@ -30,6 +30,18 @@ struct ScaledSquares {
   Ref unit;
 };
 
+/// hypot, which would let an infinity hide a NaN.
+Ref modulus(const Ref& re, const Ref& im) {
+  const Ref larger = call(Op::maximum, re, im);
+  return call(Op::where, call(Op::isnan, larger), larger, call(Op::hypot, re, im));
+}
+
+/// A wide integer times 2^64.
+Ref times_limb(const Ref& x) {
+  const Ref half = wide_literal(std::int64_t{1} << 32);
+  return wide(Prim::mul, x, wide(Prim::mul, half, half));
+}
+
 Ref scaled(const Ref& x, const Ref& factor) {
   if (!is_pair(x->type)) return call(Op::mul, float64_of(x), factor);
   const Parts parts = split(x);
@@ -56,14 +68,24 @@ Signal Signal::difference(const Ref& a, const Ref& b) {
   const Parts x = split(a);
   const Parts y = split(b);
   const bool complex = is_pair(a->type) || is_pair(b->type);
-  return {real_difference(x.re, y.re), complex ? real_difference(x.im, y.im) : Ref{},
-          is_modest(a) && is_modest(b)};
+  Signal signal{real_difference(x.re, y.re), complex ? real_difference(x.im, y.im) : Ref{},
+                is_modest(a) && is_modest(b)};
+  if (is_integral(a->type) && is_integral(b->type) && !signal.is_integer()) {
+    const Ref& with_sign = is_signed(a->type) ? a : b;
+    const Ref& without = is_signed(a->type) ? b : a;
+    const Ref negative = call(Op::signbit, with_sign);
+    const Ref bits = convert(with_sign, DType::uint64);
+    signal.low_ =
+        call(Op::where, negative, call(Op::sub, without, bits), integer_distance(without, bits));
+    signal.carry_ = call(Op::logical_and, negative, call(Op::lt, signal.low_, without));
+  }
+  return signal;
 }
 
 Magnitude Signal::magnitude() const {
   if (!im_) return {is_integer() ? integer_magnitude(re_) : call(Op::abs, re_)};
   if (modest_) return {squares(re_, im_), true};
-  return {call(Op::hypot, re_, im_)};
+  return {modulus(re_, im_)};
 }
 
 Ref Signal::magnitudes() const {
@@ -71,17 +93,40 @@ Ref Signal::magnitudes() const {
   return size.of(size.key);
 }
 
+Ref Signal::exceeds(const Ref& bound) const {
+  const auto above = [&bound](const Ref& size) {
+    return call(Op::gt, size, convert(bound, size->type));
+  };
+  return carry_ ? call(Op::where, carry_, above(re_), above(low_)) : above(magnitudes());
+}
+
 Amount Signal::largest(const Domain& domain) const {
+  if (carry_) {
+    const Ref carries = domain.largest(carry_);
+    const Ref low =
+        call(Op::where, carries, domain.largest(Domain(domain.shape(), carry_).zeroed(low_)),
+             domain.largest(low_));
+    // `widen` reads the top bit as a sign, which takes 2^64 away.
+    const Ref top = call(Op::signbit, convert(low, DType::int64));
+    return Amount(
+        wide(Prim::add, widen(low), times_limb(wide(Prim::add, widen(carries), widen(top)))));
+  }
   const Magnitude size = magnitude();
   return Amount(size.of(domain.largest(size.key)));
 }
 
 Amount Signal::magnitude_sum(const Domain& domain) const {
+  if (carry_) return Amount(domain.total(low_)) + Amount(times_limb(domain.total(carry_)));
   if (!im_ && !is_integer()) return Amount(domain.sum(call(Op::abs, float64_of(re_))));
   return Amount(im_ ? domain.sum(magnitudes()) : domain.total(magnitudes()));
 }
 
 Amount Signal::energy(const Domain& domain) const {
+  if (carry_) {
+    const Amount cross(times_limb(domain.total(Domain(domain.shape(), carry_).zeroed(low_))));
+    return Amount(domain.total(low_, low_)) + cross + cross +
+           Amount(times_limb(times_limb(domain.total(carry_))));
+  }
   if (!is_integer() && modest_) return Amount(domain.sum(squares(re_, im_)));
   const auto of = [&](const Ref& part) {
     if (is_integer()) return Amount(domain.total(part, part));
@@ -98,28 +143,23 @@ Amount Signal::root_energy(const Domain& domain, const Ref& count) const {
     const ScaledSquares found(domain, part);
     return call(Op::mul, root(Amount(found.sum)).as(DType::float64), found.unit);
   };
-  if (!im_) return Amount(of(re_));
-  // hypot lets an infinity hide a NaN.
-  const Ref re = of(re_);
-  const Ref im = of(im_);
-  const Ref sum = call(Op::add, re, im);
-  return Amount(call(Op::where, call(Op::isnan, sum), sum, call(Op::hypot, re, im)));
+  return Amount(im_ ? modulus(of(re_), of(im_)) : of(re_));
+}
+
+Rescaled::Rescaled(const Ref& first, const Ref& second) : a(first), b(second) {
+  if (is_modest(a) && is_modest(b)) return;
+  const auto number = [](double value) { return make_literal(value, DType::float64); };
+  const Ref size = call(Op::maximum, larger_part(a), larger_part(b));
+  factor = call(Op::where, call(Op::gt, size, number(0x1p1020)), number(0.125), number(1));
+  if (is_pair(a->type) || is_pair(b->type)) {
+    factor = call(Op::where, call(Op::lt, size, number(0x1p-500)), number(0x1p600), factor);
+  }
+  a = scaled(a, factor);
+  b = scaled(b, factor);
 }
 
 Magnitude relative_error(const Ref& a, const Ref& b) {
-  Ref x = a;
-  Ref y = b;
-  if (!is_modest(a) || !is_modest(b)) {
-    // Scaled so that no difference or modulus overflows, and no modulus is subnormal.
-    const auto number = [](double value) { return make_literal(value, DType::float64); };
-    const Ref size = call(Op::maximum, larger_part(a), larger_part(b));
-    Ref factor = call(Op::where, call(Op::gt, size, number(0x1p1020)), number(0.125), number(1));
-    if (is_pair(a->type) || is_pair(b->type)) {
-      factor = call(Op::where, call(Op::lt, size, number(0x1p-500)), number(0x1p600), factor);
-    }
-    x = scaled(a, factor);
-    y = scaled(b, factor);
-  }
+  const auto [x, y, factor] = Rescaled(a, b);
   const Magnitude error = Signal::difference(x, y).magnitude();
   const auto size = [&error](const Ref& operand) {
     const Signal signal(operand);

@@ -32,6 +32,9 @@ class Signal {
   [[nodiscard]] Magnitude magnitude() const;
   [[nodiscard]] Ref magnitudes() const;
 
+  /// Whether the magnitude is above a float64; exact for real integers.
+  [[nodiscard]] Ref exceeds(const Ref& bound) const;
+
   [[nodiscard]] Amount largest(const Domain& domain) const;
   [[nodiscard]] Amount magnitude_sum(const Domain& domain) const;
   /// The sum of the squared magnitudes.
@@ -45,6 +48,18 @@ class Signal {
   Ref re_;
   Ref im_;
   bool modest_;  ///< whether float64 holds every square
+  /// Of a uint64 less a signed integer, `re_` is rounded. Exactly, it is `low_` + 2^64 `carry_`.
+  Ref low_;
+  Ref carry_;
+};
+
+/// Two operands times one power of two, so that no difference or modulus of them overflows and no
+/// modulus is subnormal. The factor is null if their types see to that.
+struct Rescaled {
+  Rescaled(const Ref& first, const Ref& second);
+  Ref a;
+  Ref b;
+  Ref factor;
 };
 
 /// abs(a - b) / max(abs(a), abs(b)) as a float64, where 0 / 0 is 0.

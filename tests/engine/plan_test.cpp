@@ -124,6 +124,7 @@ TEST_P(Plans, BindingsAreChecked) {
   expect_error([&] { bind(x, upload<float>({1, 2})); }, ErrorCode::type, {"int32", "float32"});
   expect_error([&] { plan.run(bind(longer, longer)); }, ErrorCode::invalid_argument,
                {"does not use"});
+  expect_error([&] { bind(Param<std::int16_t>(), 70000); }, ErrorCode::out_of_range, {"70000"});
   expect_error([&] { plan.run(bind(Param<int>(), 1)); }, ErrorCode::invalid_argument,
                {"does not use"});
   expect_error([&] { plan.run(bind(y, x.broadcast_to({2}))); }, ErrorCode::invalid_argument,

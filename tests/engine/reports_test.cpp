@@ -86,6 +86,15 @@ TEST_P(Reports, BrokenOutputNeverLooksGood) {
             std::tuple(inf, inf, inf, inf, -inf));
 }
 
+TEST_P(Reports, CompareHoldsNearOverflow) {
+  using Complex = std::complex<double>;
+  EXPECT_FALSE(
+      compare(upload<Complex>({{1.5e308, 1.5e308}}), upload<Complex>({{1.5e308, 0}}), 0, 1e-9)
+          .ok());
+  EXPECT_FALSE(compare(upload<double>({1e308}), upload<double>({-1e308}), 0, 1.9).ok());
+  EXPECT_TRUE(compare(upload<double>({1e308}), upload<double>({-1e308}), 0, 2).ok());
+}
+
 TEST_P(Reports, CompareNothingOrUnlikeShapes) {
   const Array<float> none(device, {0});
   const Comparison c = compare(none, none);

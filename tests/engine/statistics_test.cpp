@@ -143,6 +143,36 @@ TEST_P(Statistics, TotalsPass128Bits) {
   EXPECT_EQ(read(max_error(upload<int64_t>({(1LL << 53) + 1}), upload<int64_t>({1LL << 53}))), 1);
 }
 
+TEST_P(Statistics, SignedAndUnsigned64BitIntegersDifferExactly) {
+  const auto a = upload<uint64_t>({(1ULL << 60) + 1, 2});
+  EXPECT_EQ(read(norm_diff_l1<uint64_t>(a, upload<int64_t>({0, -1}))), (1ULL << 60) + 4);
+  EXPECT_FALSE(compare(a, upload<int64_t>({0, 0}), 0x1p60).ok());
+  // They are 2^64 + 4 apart.
+  const auto top = upload<uint64_t>({UINT64_MAX, 0});
+  const auto below = upload<int64_t>({-5, 0});
+  EXPECT_EQ(read(norm_diff_inf<uint64_t>(top, below, scale(2)),
+                 norm_diff_l1<uint64_t>(below, top, scale(2)),
+                 norm_diff_l2<uint64_t>(top, below, scale(2))),
+            std::tuple((1ULL << 62) + 1, (1ULL << 62) + 1, (1ULL << 62) + 1));
+}
+
+TEST_P(Statistics, AProductIsRoundedBeforeItIsAdded) {
+  std::vector<double> values(1 << 16);
+  for (std::size_t i = 0; i < values.size(); ++i) values[i] = i % 2 == i / 32 % 2 ? 0.1 : -0.1;
+  EXPECT_EQ(read(sum(upload(values) * 0.1)), 0);
+}
+
+TEST_P(Statistics, OddInputsAndResultTypes) {
+  EXPECT_TRUE(std::isnan(read(norm_inf(upload<std::complex<double>>({{inf, nan}})))));
+  const auto large = upload<int32_t>({100'000});
+  EXPECT_EQ(read(sum<float16>(large), norm_inf<float16>(large)), std::tuple(65504.F, 65504.F));
+  const auto bytes = upload<uint8_t>({255, 0, 2});
+  const AnyArray flags = AnyArray::borrow(bytes.data(), DType::bool_, {3}, {}, device);
+  default_stream(device).acquire(bytes);
+  EXPECT_EQ(read(sum(flags)).item(), 2);
+  EXPECT_EQ(read(sum(!flags)).item(), 1);
+}
+
 TEST_P(Statistics, DotTakesAnyMixOfTypes) {
   const auto real = upload<int16_t>({2, -3});
   const auto pairs = upload<cint32>({{1, 2}, {3, -4}});

@@ -27,8 +27,7 @@ class CudaSource : public testing::TestWithParam<DType> {
     for (const detail::Pass& pass : plan(detail::request_for("test", assignments)).passes) {
       const gpu::Geometry geometry = gpu::choose_geometry(pass);
       gpu::Alignment aligned;
-      for (const detail::Operand& operand : pass.body.operands)
-        aligned.push_back(gpu::is_vectorisable(operand, geometry));
+      gpu::find_alignment(pass, geometry, nullptr, aligned);
       const std::string source =
           gpu::generate(pass, geometry, gpu::Parameters(pass), aligned, cuda::dialect);
       EXPECT_EQ(compiler_->compile(source, capability).substr(1, 3), "ELF");
@@ -61,6 +60,11 @@ TEST_P(CudaSource, OfEveryFold) {
   expect_compiles({sum(x), stddev(x, mask(re > 0)), norm_l2(x), min(re), argmax_abs(x),
                    zero_crossings(re - iota({64}))},
                   90);
+}
+
+TEST_P(CudaSource, OfScansAndSelections) {
+  const AnyArray x(Device(), GetParam(), {64});
+  expect_compiles({exclusive_scan(x, 1), sum(x), detail::as_result(copy_if(x, x != 0))}, 90);
 }
 
 INSTANTIATE_TEST_SUITE_P(, CudaSource,

@@ -66,6 +66,13 @@ TEST(OverlapSearch, DecidesLargeInterleavedGrids) {
             Overlap::none);
 }
 
+TEST(OverlapSearch, DecidesColumnsWithDifferentRowSteps) {
+  const Layout grid = Layout::row_major({10'000'000, 4});
+  EXPECT_EQ(overlap({nullptr, grid.slice(1, 0, 2, 1), 4},
+                    {nullptr, grid.slice(0, 0, {}, 2).slice(1, 2, 4, 1), 4}),
+            Overlap::none);
+}
+
 TEST(Reshape, KeepsTheOrderOrRefuses) {
   std::mt19937 random(9);
   int kept = 0;

@@ -67,7 +67,12 @@ constexpr DType common_type(Op op, std::span<const OperandType> operands) {
   if (info(op).rule == OpRule::choice) operands = operands.subspan(1);
   // Arrays meet first, so that the order of the operands does not matter.
   std::array<OperandType, 2> met{{{DType::bool_, false}, {DType::bool_, true}}};
-  for (const OperandType operand : operands) {
+  const auto integer_array = [](OperandType x) { return !x.weak && is_integral(x.type); };
+  const bool to_floats = info(op).rule == OpRule::math && integer_array(operands.front()) &&
+                         integer_array(operands.back());
+  for (OperandType operand : operands) {
+    // As in NumPy, integers become floats one by one: uint16 with int16 gives float32.
+    if (to_floats) operand.type = promote_real(operand.type, DType::float32);
     met[operand.weak] = promote(met[operand.weak], operand);
   }
   return promote(met[0], met[1]).type;

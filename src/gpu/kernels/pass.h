@@ -48,6 +48,6 @@ LF_KERNEL void lanefold_pass(const lf_arguments arguments) {
 
 #if LF_HAS_FOLDS
   lf_states states = lf_states_of(&runs);
-  if (lf_merge_grid(a, &states)) lf_epilogue(a, &states);
+  if (lf_merge_grid(a, &states, LF_GROUP)) lf_epilogue(a, &states);
 #endif
 }

@@ -1,0 +1,51 @@
+// The scan or the selections of a pass, chunk by chunk.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "cpu/access.hpp"
+#include "cpu/chain_kernels.hpp"
+#include "plan/pass.hpp"
+
+namespace lanefold::cpu {
+
+/// A thread works a chunk into memory of its own, which stays in its cache. It then needs only the
+/// carry of all earlier chunks to write the results, so the input is read once.
+class Chainer {
+ public:
+  /// `pass` has a chain, and outlives this.
+  explicit Chainer(const detail::Pass& pass);
+
+  [[nodiscard]] std::size_t memory_bytes() const { return memory_bytes_; }
+
+  /// The carry into the first chunk. `values` has a tile for each instruction.
+  [[nodiscard]] std::uint64_t first_carry(const Input* values) const;
+  /// Adds a tile to a chunk that has `length` results so far, and gives how many it has then.
+  std::size_t add(std::byte* memory, std::size_t length, const Input* values, std::size_t n) const;
+  /// The carry out of the chunk.
+  [[nodiscard]] std::uint64_t next_carry(const std::byte* memory, std::size_t length,
+                                         std::uint64_t carry) const;
+  /// Writes the results of the chunk that starts at flat index `first`.
+  void write(std::byte* memory, std::size_t length, std::uint64_t carry, std::int64_t first,
+             const detail::Arguments& arguments) const;
+
+ private:
+  struct Stream {
+    const detail::Target* target;
+    Access access;
+    std::size_t bytes;  ///< of a part
+    std::size_t home;   ///< of a selection's first part; a second follows it
+    CompressKernel compress;
+    ScanKernels scan;
+  };
+
+  [[nodiscard]] static std::size_t room(std::size_t bytes);
+
+  const detail::Chain& chain_;
+  std::size_t carry_bytes_;
+  std::vector<Stream> streams_;
+  std::size_t memory_bytes_ = 0;
+};
+
+}  // namespace lanefold::cpu

@@ -1,0 +1,114 @@
+#include "stats/scans.hpp"
+
+#include <limits>
+
+#include "core/fail.hpp"
+#include "core/lower.hpp"
+#include "core/ranges.hpp"
+#include "lanefold/scan.hpp"
+#include "stats/amount.hpp"
+#include "stats/domain.hpp"
+
+namespace lanefold::detail {
+namespace {
+
+Number identity(Op op, DType type) {
+  constexpr double infinity = std::numeric_limits<double>::infinity();
+  if (op == Op::add || op == Op::mul) return op == Op::mul ? 1 : 0;
+  if (is_float(type)) return op == Op::minimum ? infinity : -infinity;
+  return number_of(op == Op::minimum ? highest(type) : lowest(type));
+}
+
+Ref real_scan(const Ref& x, const Ref& init, DType type, const Ref& mode) {
+  if (is_half(type)) return convert(real_scan(x, init, DType::float32, mode), type);
+  Ref term = x;
+  Ref start = init;
+  if (is_float(type)) {
+    term =
+        convert(x, is_float(x->type) && itemsize(x->type) <= 4 ? DType::float32 : DType::float64);
+    start = convert(init, DType::float64);
+  } else {
+    const DType carry = integer_of(is_signed(type), std::max<std::size_t>(itemsize(type), 4));
+    term = convert(convert(x, type), carry);
+    start = convert(convert(init, type), carry);
+  }
+  return make_shaped(Prim::scan, type, {element_count(x->shape)}, term, start, mode);
+}
+
+Ref make_selection(const Ref& keep, const Ref& x, const Shape& shape) {
+  const Parts parts = split(x);
+  return make_shaped(Prim::select, x->type, shape, keep, parts.re,
+                     is_pair(x->type) ? parts.im : Ref{});
+}
+
+}  // namespace
+
+Ref scan(const Ref& given, Op op, bool exclusive, const Ref& init, std::optional<DType> asked) {
+  const std::string_view caller = exclusive ? "exclusive_scan" : "inclusive_scan";
+  const Ref x = strong(given);
+  if (op != Op::add && op != Op::mul && op != Op::minimum && op != Op::maximum) {
+    fail(ErrorCode::invalid_argument, caller, " takes add, mul, minimum or maximum, not ",
+         name(op));
+  }
+  if (init && init->shape.rank() > 0) {
+    fail(ErrorCode::shape, caller, ": init must be a scalar, not of shape ", init->shape);
+  }
+  if (init) check_together(caller, std::array{x, init});
+  const DType natural = scan_type(x->type, init ? std::optional{operand_type(init)} : std::nullopt);
+  const DType type = asked.value_or(natural);
+  if (type == DType::bool_ || !stores_into(natural, type)) {
+    fail(ErrorCode::type, caller, ": ", type, " cannot hold a result like ", natural);
+  }
+  if (is_pair(type) && op != Op::add)
+    fail(ErrorCode::type, caller, ": ", type, " can only be added");
+
+  const Ref mode = make_literal(static_cast<int>(op) * 2 + (exclusive ? 1 : 0), DType::int32);
+  const Ref start = init ? init : make_literal(identity(op, part_of(type)), part_of(type));
+  if (!is_pair(type)) return real_scan(x, start, type, mode);
+  const Parts parts = split(convert(x, is_pair(x->type) ? x->type : pair_of(x->type)));
+  const Parts starts = split(start);
+  return pair(type, real_scan(parts.re, starts.re, part_of(type), mode),
+              real_scan(parts.im, starts.im, part_of(type), mode));
+}
+
+Ref selection(const Ref& given, const Ref& mask) {
+  const Ref x = strong(given);
+  const bool by_rows = mask->shape.rank() == 1 && x->shape.rank() > 1;
+  const Ref keep = by_rows ? along_first_axis(truth(mask), x->shape.rank()) : truth(mask);
+  if (by_rows ? mask->shape[0] != x->shape[0] : broadcast(x->shape, mask->shape) != x->shape) {
+    fail(ErrorCode::shape, "copy_if: a mask of shape ", mask->shape, " does not fit shape ",
+         x->shape);
+  }
+  check_together("copy_if", std::array{x, keep});
+  return make_selection(expand(keep, x->shape), x,
+                        by_rows ? x->shape : Shape{element_count(x->shape)});
+}
+
+Ref selected_length(const Ref& selection) {
+  Ref elements = make_shaped(Prim::kept, DType::int64, {}, selection);
+  if (selection->shape.rank() == 1) return elements;
+  const std::int64_t width =
+      element_count(selection->shape) / std::max<std::int64_t>(selection->shape[0], 1);
+  return Amount(widen(elements)).over(make_constant(width, DType::int64)).as(DType::int64);
+}
+
+Ref convert_output(const Ref& x, DType type) {
+  if (x->type == type) return convert(x, type);
+  const auto arg = [&x](std::size_t i) { return share(x->args[i]); };
+  if (x->prim == Prim::select) {
+    return make_selection(
+        arg(0), convert(is_pair(x->type) ? pair(x->type, arg(1), arg(2)) : arg(1), type), x->shape);
+  }
+  if (x->prim == Prim::scan && is_integral(x->type) && is_integral(type) && type != DType::bool_ &&
+      itemsize(type) <= itemsize(x->type)) {
+    // Sums and products that wrap give the same low bits at any width.
+    const auto op = static_cast<Op>(as_scalar(*x->args[2]).bits[0] / 2);
+    const Node* term = x->args[0];
+    if (term->prim == Prim::cast && itemsize(term->args[0]->type) < itemsize(term->type))
+      term = term->args[0];
+    if (op == Op::add || op == Op::mul) return real_scan(share(term), arg(1), type, arg(2));
+  }
+  return convert(x, type);
+}
+
+}  // namespace lanefold::detail

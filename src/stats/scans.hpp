@@ -1,0 +1,23 @@
+// Scans and selections as graphs.
+#pragma once
+
+#include <optional>
+
+#include "core/graph.hpp"
+
+namespace lanefold::detail {
+
+/// `init` may be null.
+Ref scan(const Ref& x, Op op, bool exclusive, const Ref& init, std::optional<DType> type);
+
+/// A node with the shape that it would have if everything were kept. It can only be an output.
+Ref selection(const Ref& x, const Ref& mask);
+
+/// The length of a selection's first axis, as an int64.
+Ref selected_length(const Ref& selection);
+
+/// `convert`, for what is stored. Where it can, it gives a scan or a selection that writes `type`
+/// itself, so that no temporary is needed.
+Ref convert_output(const Ref& x, DType type);
+
+}  // namespace lanefold::detail

@@ -1,0 +1,104 @@
+#include "support/on_device.hpp"
+#include "support/samples.hpp"
+
+namespace lanefold::test {
+namespace {
+
+using std::int64_t;
+using testing::ElementsAre;
+
+LANEFOLD_DEVICE_SUITE(Selections);
+
+void check_type(const Device& device, DType type) {
+  std::vector<int64_t> lengths = edge_lengths();
+  lengths.insert(lengths.end(), {0, 16384, 16385, 33 * 8192 + 1});
+  for (const int64_t n : lengths) {
+    const AnyArray flat = random_array(type, n, 12);
+    const AnyArray noise = random_array(DType::uint8, n, 13);
+    const std::vector<Value> values = values_of(flat);
+    const std::vector<Value> draws = values_of(noise);
+    for (const int bar : {0, 3, 128, 256}) {
+      std::vector<Value> want;
+      for (int64_t i = 0; i < n; ++i) {
+        if (draws[i].real() < bar) want.push_back(values[i]);
+      }
+      for (const Arrangement arrangement : all_arrangements) {
+        if (arrangement != Arrangement::contiguous && (n != 7 * 16 * 700 || bar != 128)) continue;
+        const AnyArray x = arrange(device, flat, arrangement).view;
+        const AnyExpr keep = cast<int>(arrange(device, noise, arrangement).view) < bar;
+        ASSERT_TRUE(values_of(eval(copy_if(x, keep))) == want) << n << " below " << bar;
+      }
+    }
+  }
+}
+
+TEST_P(Selections, MatchALoopInt8) { check_type(device, DType::int8); }
+TEST_P(Selections, MatchALoopFloat16) { check_type(device, DType::float16); }
+TEST_P(Selections, MatchALoopFloat32) { check_type(device, DType::float32); }
+TEST_P(Selections, MatchALoopInt64) { check_type(device, DType::int64); }
+TEST_P(Selections, MatchALoopComplex128) { check_type(device, DType::complex128); }
+
+TEST_P(Selections, AShortOutputIsNotOverrun) {
+  const auto x = eval(default_stream(device), iota({100'000}));
+  const auto memory = upload(std::vector<double>(5, -1));
+  const Array<int64_t> count(device, {});
+  const Array<std::uint8_t> small_count(device, {1});
+  const Counters used =
+      counted([&] { run(into(memory.slice(0, 1, 4), count, copy_if(x, x & 1))); });
+  EXPECT_EQ(std::pair(used.passes(), used.waits()), std::pair(1L, 0L));
+  EXPECT_THAT(download(memory), ElementsAre(-1, 1, 3, 5, -1));
+  EXPECT_EQ(count.item(), 50'000);
+  run(into(memory.slice(0, 0, 0), small_count, nonzero(x)));
+  EXPECT_EQ(small_count.item(), 255);
+}
+
+TEST_P(Selections, SeveralArraysInPlaceInOnePass) {
+  const int64_t n = 300'000;
+  const auto [id, weight] = eval(default_stream(device), iota<int>({n}), iota<double>({n}) / 2);
+  const Array<int64_t> count(device, {});
+  const Array<double> total(device, {});
+  const auto keep = (id & 3) == 1;
+  const Plan plan =
+      compile(into(id, count, copy_if(id, keep)), into(weight, count, copy_if(weight, keep)),
+              into(total, sum(weight, mask(keep))));
+  EXPECT_LT(plan.scratch_bytes(), n * 12 / 100);
+  EXPECT_EQ(counted([&] { plan.run(); }).passes(), 1);
+  EXPECT_EQ(std::pair(count.item(), total.item()), std::pair(n / 4, 5624962500.0));
+  const auto want = where(iota({n}) < n / 4, 4 * iota({n}) + 1, iota({n}));
+  EXPECT_TRUE(read(all(id == want && 2 * weight == want)));
+}
+
+TEST_P(Selections, AnOverlappingOutputKeepsItsRest) {
+  const auto x = upload<int>({1, -2, 3, -4, 5, -6});
+  run(into(x.slice(0, 1), copy_if(x, x > 0)));
+  EXPECT_THAT(download(x), ElementsAre(1, 1, 3, 5, 5, -6));
+}
+
+TEST_P(Selections, AMaskWithOneAxisPicksRows) {
+  const auto grid = eval(default_stream(device), iota<float>({4, 3}));
+  const auto keep = upload<int>({0, 7, 0, 1});
+  const auto [rows, places, total] = read(copy_if(grid, keep), nonzero(grid > 9), sum(grid));
+  EXPECT_EQ(rows.shape(), Shape(2, 3));
+  EXPECT_THAT(download(rows), ElementsAre(3, 4, 5, 9, 10, 11));
+  EXPECT_THAT(download(places), ElementsAre(10, 11));
+  EXPECT_EQ(total, 66);
+
+  const auto columns = upload(std::vector<float>(9)).reshape({3, 3});
+  const Array<int> count(device, {});
+  run(into(columns.transpose(), count, copy_if(grid, keep)));
+  EXPECT_THAT(download(columns), ElementsAre(3, 9, 0, 4, 10, 0, 5, 11, 0));
+  EXPECT_EQ(count.item(), 2);
+  run(into(grid, copy_if(grid, grid.select(1, 0) > 4)));
+  EXPECT_THAT(download(grid.select(1, 1)), ElementsAre(7, 10, 7, 10));
+}
+
+TEST_P(Selections, MistakesAreNamed) {
+  const Array<float> grid(device, {4, 3});
+  expect_error([&] { copy_if(grid, iota({3})); }, ErrorCode::shape, {"copy_if", "(3,)", "(4, 3)"});
+  expect_error([&] { into(grid, copy_if(grid, grid > 0)); }, ErrorCode::shape, {"(12,)", "(4, 3)"});
+  expect_error([&] { into(grid, grid, copy_if(grid, iota({4}))); }, ErrorCode::invalid_argument,
+               {"count"});
+}
+
+}  // namespace
+}  // namespace lanefold::test
