@@ -1,7 +1,7 @@
 """The types that the stubs name, and the number that an integer pair is read as."""
 
-from collections.abc import Sequence
-from typing import Any, Protocol, SupportsIndex, TypeAlias
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, Protocol, SupportsIndex, TypeAlias
 
 import numpy as np
 import numpy.typing as npt
@@ -23,6 +23,7 @@ NumPyDType: TypeAlias = np.dtype[Any]
 ArrayLike: TypeAlias = SupportsDLPack | np.generic | Sequence[Any]
 Operand: TypeAlias = Expr | ArrayLike | complex
 DTypeLike: TypeAlias = DType | TorchDType | NumPyDType | type | str
+ScanOp: TypeAlias = Literal["add", "mul", "minimum", "maximum"] | Callable[[Expr, Expr], Expr]
 ShapeLike: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
 
 

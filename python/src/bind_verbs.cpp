@@ -9,6 +9,7 @@
 #include "evaluation.hpp"
 #include "exchange.hpp"
 #include "lanefold/plan.hpp"
+#include "selections.hpp"
 #include "wide_integers.hpp"
 
 namespace lanefold::python {
@@ -39,7 +40,10 @@ Sourced<std::vector<AnyExpr>> gather_results(std::string_view caller, const nb::
   Sourced<std::vector<AnyExpr>> all;
   all.value.reserve(given.size());
   for (const nb::handle each : given) {
-    const PyExpr result = to_operand(caller, each);
+    const auto* selection = instance<PySelection>(each);
+    const PyExpr result = selection != nullptr
+                              ? PyExpr{detail::as_result(selection->value), selection->sources}
+                              : to_operand(caller, each);
     all.value.push_back(result.value);
     all.sources += result.sources;
   }
@@ -110,8 +114,27 @@ void run_assignments(const nb::args& given, const HeldStream* stream) {
            [&] { detail::run(stream_of(stream), assignments.value); });
 }
 
+PyAssignment assign_selection(const PyArray& to, const std::optional<AnyArray>& count,
+                              const PySelection& selection) {
+  PyAssignment assignment{{to.array(), count, selection.value}, to.sources};
+  assignment.sources += selection.sources;
+  return assignment;
+}
+
+PyAssignment assign_counted(ArrayLike target, ArrayLike count, const PySelection& selection) {
+  const PyArray length = to_target("into", count);
+  if (const DType type = length.value.dtype(); !detail::is_integral(type)) {
+    raise(PyExc_TypeError, "into: the count must be an integer, not " + std::string(name(type)));
+  }
+  PyAssignment assignment = assign_selection(to_target("into", target), length.array(), selection);
+  assignment.sources += length.sources;
+  return assignment;
+}
+
 PyAssignment assign(ArrayLike target, Operand value) {
   const PyArray to = to_target("into", target);
+  if (const auto* selection = instance<PySelection>(value))
+    return assign_selection(to, std::nullopt, *selection);
   const PyExpr from = to_operand("into", narrowed(value, to.value.dtype()));
   PyAssignment assignment{{to.array(), from.value}, to.sources};
   assignment.sources += from.sources;
@@ -204,19 +227,31 @@ void bind_plans(nb::module_& module) {
 void bind_verbs(nb::module_& module) {
   // NOLINTNEXTLINE(bugprone-unused-raii)
   nb::class_<PyAssignment>(module, "Assignment", "What `into` gives, for `run` and `compile`.");
-  module.def("into", assign, "target"_a, "value"_a,
-             "Pairs `value`, broadcast and converted as by `cast`, with the array that receives\n"
-             "it. Float to integer and complex to real are refused.");
-  module.def("read", read_results, "results"_a, "stream"_a = nb::none(),
-             nb::sig("def read(*results: lanefold._types.Operand, stream: Stream | None = None)"
-                     " -> typing.Any"),
-             "Evaluates the results together, waits, and gives a Python number for each of rank 0\n"
-             "and a NumPy array for any other. One comes back bare, several as a tuple.");
-  module.def("eval", eval_results, "results"_a, "stream"_a = nb::none(),
-             nb::sig("def eval(*results: lanefold._types.Operand, stream: Stream | None = None)"
-                     " -> typing.Any"),
-             "Evaluates the results together into new arrays on their device, without waiting for\n"
-             "a GPU. One `Array` comes back bare, several as a tuple.");
+  module.def(
+      "into", assign, "target"_a, "value"_a,
+      nb::sig("def into(target: lanefold._types.ArrayLike, value: lanefold._types.Operand | "
+              "Selection) -> Assignment"),
+      "Pairs `value`, broadcast and converted as by `cast`, with the array that receives\n"
+      "it. Float to integer and complex to real are refused. Of a selection, as much as fits\n"
+      "is written, and the rest of `target` is left as it was.");
+  module.def(
+      "into", assign_counted, "target"_a, "count"_a, "selection"_a,
+      "The same for a selection, and `count`, an array of one integer, gets its whole length.\n"
+      "So a count above the capacity tells of overflow.");
+  module.def(
+      "read", read_results, "results"_a, "stream"_a = nb::none(),
+      nb::sig(
+          "def read(*results: lanefold._types.Operand | Selection, stream: Stream | None = None)"
+          " -> typing.Any"),
+      "Evaluates the results together, waits, and gives a Python number for each of rank 0\n"
+      "and a NumPy array for any other. One comes back bare, several as a tuple.");
+  module.def(
+      "eval", eval_results, "results"_a, "stream"_a = nb::none(),
+      nb::sig(
+          "def eval(*results: lanefold._types.Operand | Selection, stream: Stream | None = None)"
+          " -> typing.Any"),
+      "Evaluates the results together into new arrays on their device, without waiting for\n"
+      "a GPU unless one is a selection. One `Array` comes back bare, several as a tuple.");
   module.def("run", run_assignments, "assignments"_a, "stream"_a = nb::none(),
              nb::sig("def run(*assignments: Assignment, stream: Stream | None = None) -> None"),
              "Writes into the caller's arrays, as if every input were read first. Does not wait\n"
@@ -236,9 +271,10 @@ void bind_verbs(nb::module_& module) {
       },
       "device"_a, "source"_a, "A new row-major array on `device` with the elements of `source`.");
   bind_plans(module);
-  module.def("explain", explain_any,
-             nb::sig("def explain(*work: lanefold._types.Operand | Assignment | Plan) -> str"),
-             "The passes that `eval`, `run` or a plan would make, as text for people.");
+  module.def(
+      "explain", explain_any,
+      nb::sig("def explain(*work: lanefold._types.Operand | Selection | Assignment | Plan) -> str"),
+      "The passes that `eval`, `run` or a plan would make, as text for people.");
 }
 
 }  // namespace lanefold::python

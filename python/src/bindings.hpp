@@ -9,6 +9,7 @@ void bind_dtypes(nb::module_& module);
 void bind_devices(nb::module_& module);
 void bind_expressions(nb::module_& module);
 void bind_arrays(nb::module_& module);
+void bind_scans(nb::module_& module);
 void bind_verbs(nb::module_& module);
 void bind_reports(nb::module_& module);
 

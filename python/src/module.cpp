@@ -103,6 +103,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_devices(module);
   bind_expressions(module);
   bind_arrays(module);
+  bind_scans(module);
   bind_verbs(module);
   bind_reports(module);
 }

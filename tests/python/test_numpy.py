@@ -177,6 +177,19 @@ def test_a_refusal_names_the_real_type(dtype):
         lf.asarray(np.zeros(2, dtype))
 
 
+def test_any_byte_but_zero_is_true(device):
+    raw = np.tile(np.uint8([0, 1, 2, 128, 255]), 41)
+    want = raw != 0
+    x = lf.asarray(raw.view(bool), device=device)
+    total, ones, negated, same, both = lf.read(
+        lf.sum(x), lf.cast(x, lf.int32), ~x, lf.eq(x, True), x & lf.asarray(want, device=device)
+    )
+    assert total == want.sum()
+    assert_same(ones, want.astype(np.int32))
+    for got, expected in ((negated, ~want), (same, want), (both, want)):
+        assert_same(got, expected)
+
+
 def test_other_things_that_hold_numbers():
     samples = array.array("h", [1, 2, 3])
     lf.run(lf.into(samples, lf.add(samples, [10, 20, 30])))

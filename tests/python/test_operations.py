@@ -60,6 +60,17 @@ def test_each_operation_agrees_with_its_reference_or_refuses_the_type(device, na
             np.testing.assert_allclose(ours, theirs, *bounds, err_msg=op)
 
 
+def test_the_sign_of_a_complex_number_neither_overflows_nor_underflows(device):
+    x = lf.asarray(np.complex64([3e38 + 3e38j, 1e-45 + 1e-45j]), device=device)
+    np.testing.assert_allclose(lf.read(lf.sign(x)), [(1 + 1j) / math.sqrt(2)] * 2, rtol=3e-7)
+
+
+def test_integers_become_floats_one_by_one_in_math_functions():
+    a, b = np.uint16([3, 5]), np.int16([-4, 12])
+    assert_same(lf.read(lf.hypot(a, b)), np.float32([5, 13]))
+    assert lf.hypot(a, b.astype(np.int32)).dtype == lf.float64
+
+
 def clamp(value, name):
     low, high = limits(name)
     return min(max(value, low), high)

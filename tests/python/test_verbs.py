@@ -75,6 +75,15 @@ def test_a_plan_takes_numpy_arrays_as_they_are():
     assert out.tolist() == [0, 2, 4]
 
 
+def test_a_binding_follows_the_slices_that_numpy_made():
+    x, other, out = np.arange(5.0), np.arange(5.0) ** 2, np.zeros(4)
+    plan = lf.compile(lf.into(out, lf.sub(x[1:], x[:-1]) + lf.sum(x)))
+    plan.run(lf.bind(x, other))
+    assert out.tolist() == (np.diff(other) + other.sum()).tolist()
+    lf.compile(lf.into(out, lf.sub(x[1:], x[:-1]))).run(lf.bind(x, other))
+    assert out.tolist() == np.diff(other).tolist()
+
+
 def test_a_warm_plan_neither_allocates_nor_waits(device):
     x = lf.copy_to(device, np.full(1 << 16, 2.0))
     out = lf.empty(x.shape, device=device)
