@@ -7,9 +7,10 @@ target_include_directories(lanefold_test_support PUBLIC .)
 target_link_libraries(lanefold_test_support PUBLIC lanefold GTest::gmock_main lanefold_warnings)
 
 # Through the public interface, on every back end.
-set(short_tests engine/elementwise_test.cpp engine/overlap_test.cpp engine/plan_test.cpp
-                engine/process_test.cpp engine/reports_test.cpp engine/statistics_test.cpp
-                engine/scan_test.cpp engine/selection_test.cpp engine/stream_test.cpp)
+set(short_tests engine/algorithm_test.cpp engine/elementwise_test.cpp engine/overlap_test.cpp
+                engine/plan_test.cpp engine/process_test.cpp engine/reports_test.cpp
+                engine/statistics_test.cpp engine/scan_test.cpp engine/selection_test.cpp
+                engine/stream_test.cpp)
 add_executable(lanefold_tests ${short_tests} engine/statistics_sweep_test.cpp)
 # Assertions take far longer to optimise than to run.
 set_source_files_properties(${short_tests} PROPERTIES COMPILE_OPTIONS -O0)
@@ -38,3 +39,6 @@ gtest_discover_tests(lanefold_internal_tests TEST_PREFIX internal. DISCOVERY_MOD
 
 add_subdirectory(math)
 add_subdirectory(docs)
+if(LANEFOLD_BENCH_GPU)
+  add_subdirectory(cub)
+endif()

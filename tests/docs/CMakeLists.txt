@@ -1,6 +1,6 @@
 # The C++ blocks of each page are compiled and run. A page with no main() of its own is one program,
 # whose statements are its blocks in order.
-foreach(page README.md docs/guide.md)
+foreach(page README.md docs/guide.md docs/algorithms.md)
   get_filename_component(name ${page} NAME_WE)
   string(TOLOWER lanefold_docs_${name} target)
   add_custom_command(

@@ -55,7 +55,8 @@ class OnStream : public PolicyBase {
     static_assert(HaveCommonType<T, ValueOf<In>>, "init and the elements have no common type");
     ScanOptions options{operator_of<T>(op), kind, {}, dtype_of<T>};
     if (init) options.init = Scalar<T>(*init);
-    finish(into(array(out, n), Expr<T>(lanefold::scan(input(first, n), options))));
+    finish(
+        into(array(out, n), Expr<T>(lanefold::scan(lanefold::cast<T>(input(first, n)), options))));
   }
 
   template <class In, class Out, class Test>
