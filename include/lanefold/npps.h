@@ -70,6 +70,7 @@ typedef struct {
 // The forms of parameter list, as P(type, name); the context follows. A and B are the inputs' types
 // and R the result's. `buffer` is scratch of the size that the size function gives.
 #define LANEFOLD_NPPS_IN_PLACE(P, A, B, R) P(const A*, a), P(R*, out), P(size_t, n)
+#define LANEFOLD_NPPS_SCAN(P, A, B, R) P(const A*, a), P(R*, out), P(size_t, n), P(Npp8u*, buffer)
 #define LANEFOLD_NPPS_UNARY(P, A, B, R) \
   P(const A*, a), P(size_t, n), P(R*, out), P(Npp8u*, buffer)
 #define LANEFOLD_NPPS_UNARY_SCALED(P, A, B, R) \
@@ -293,6 +294,9 @@ typedef struct {
   SIZED(AverageRelativeError, AverageRelativeError, 32fc, BINARY, 32fc, 32fc, 64f) \
   SIZED(AverageRelativeError, AverageRelativeError, 64f, BINARY, 64f, 64f, 64f) \
   SIZED(AverageRelativeError, AverageRelativeError, 64fc, BINARY, 64fc, 64fc, 64f)
+
+// Integral stands apart, since its size function has another form.
+#define LANEFOLD_NPPS_INTEGRAL(PLAIN) PLAIN(Integral, 32s, SCAN, 32s, 32s, 32s)
 // clang-format on
 
 #define LANEFOLD_NPPS_PARAMETER(type, name) type name
@@ -313,6 +317,9 @@ extern "C" {
   LANEFOLD_NPPS_SIZE_PROTOTYPE(stem, suffix);     \
   LANEFOLD_PLAIN(family, suffix, __VA_ARGS__)
 LANEFOLD_NPPS_FUNCTIONS(LANEFOLD_PLAIN, LANEFOLD_SIZED)
+/// out[i] = a[0] + ... + a[i - 1], wrapping at 32 bits. `out` may be `a`.
+LANEFOLD_NPPS_INTEGRAL(LANEFOLD_PLAIN)
+LANEFOLD_API NppStatus nppsIntegralGetBufferSize_32s(size_t n, size_t* bytes);
 #undef LANEFOLD_PLAIN
 #undef LANEFOLD_SIZED
 

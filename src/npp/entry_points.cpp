@@ -19,9 +19,9 @@ bool any(std::initializer_list<bool> tests) {
   return std::find(tests.begin(), tests.end(), true) != tests.end();
 }
 
-NppStatus give_size(std::size_t /*n*/, std::size_t* bytes, const NppStreamContext& /*context*/) {
+NppStatus give_size(std::size_t size, std::size_t* bytes) {
   if (bytes == nullptr) return NPP_NULL_POINTER_ERROR;
-  *bytes = buffer_bytes;
+  *bytes = size;
   return NPP_SUCCESS;
 }
 
@@ -35,9 +35,17 @@ NppStatus give_size(std::size_t /*n*/, std::size_t* bytes, const NppStreamContex
     const bool has_null = any({LANEFOLD_NPPS_##form(LANEFOLD_TAKE, A, B, R)});    \
     return execute(function, call, has_null, context);                            \
   }
-#define LANEFOLD_SIZED(stem, family, suffix, ...)                                                \
-  extern "C" LANEFOLD_NPPS_SIZE_PROTOTYPE(stem, suffix) { return give_size(n, bytes, context); } \
+#define LANEFOLD_SIZED(stem, family, suffix, ...)                 \
+  extern "C" LANEFOLD_NPPS_SIZE_PROTOTYPE(stem, suffix) {         \
+    static_cast<void>(context);                                   \
+    return give_size(buffer_bytes_for(Family::family, n), bytes); \
+  }                                                               \
   LANEFOLD_PLAIN(family, suffix, __VA_ARGS__)
 LANEFOLD_NPPS_FUNCTIONS(LANEFOLD_PLAIN, LANEFOLD_SIZED)
+LANEFOLD_NPPS_INTEGRAL(LANEFOLD_PLAIN)
+
+extern "C" LANEFOLD_API NppStatus nppsIntegralGetBufferSize_32s(std::size_t n, std::size_t* bytes) {
+  return give_size(buffer_bytes_for(Family::Integral, n), bytes);
+}
 
 }  // namespace lanefold::npp

@@ -79,7 +79,7 @@ class Prepared {
  private:
   [[nodiscard]] Binding scratch_for(const Call& call) const {
     const std::size_t bytes = plan_.scratch_bytes();
-    if (bytes > (call.buffer != nullptr ? buffer_bytes : 0))
+    if (bytes > (call.buffer != nullptr ? buffer_bytes_for(function_.family, call.n) : 0))
       throw Error(ErrorCode::invalid_argument, "operands that overlap need a copy");
     return scratch(view(call.buffer, {bytes}, plan_.device()));
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "lanefold/scan.hpp"
 #include "lanefold/statistics.hpp"
 
 namespace lanefold::npp {
@@ -51,6 +52,7 @@ class Formula {
       case Family::ZeroCrossing:
         return {
             out(statistic(Stat::zero_crossings, {.mode = static_cast<CrossingMode>(call_.mode)}))};
+      case Family::Integral: return {out(exclusive_scan<Npp32s>(a_, 0))};
       case Family::MaximumError: return {out(statistic(Stat::max_error))};
       case Family::AverageError: return {out(statistic(Stat::mean_error))};
       case Family::MaximumRelativeError: return {out(statistic(Stat::max_relative_error))};
@@ -108,10 +110,12 @@ Operands::Operands(const Function& function, const Call& call, const Device& dev
   };
   const Shape signal{call.n};
   const Shape scalar{};
-  const bool in_place = function.family == Family::MinEvery || function.family == Family::MaxEvery;
+  const bool gives_signal = function.family == Family::MinEvery ||
+                            function.family == Family::MaxEvery ||
+                            function.family == Family::Integral;
   a = borrow(call.a, function.a, signal);
   b = borrow(call.b, function.b, signal);
-  out = borrow(call.out, function.result, in_place ? signal : scalar);
+  out = borrow(call.out, function.result, gives_signal ? signal : scalar);
   index = borrow(call.index, dtype_of<int>, scalar);
   if (!has_only_a_mean(function, call)) second = borrow(call.second, function.result, scalar);
   second_index = borrow(call.second_index, dtype_of<int>, scalar);

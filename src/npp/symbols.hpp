@@ -9,6 +9,7 @@
 
 namespace lanefold::npp {
 
+/// Integral's lacks the context.
 using SizeFunction = NppStatus (*)(std::size_t, std::size_t*, NppStreamContext);
 
 struct Symbol : Function {
@@ -39,7 +40,10 @@ struct Symbol : Function {
 #define LANEFOLD_PLAIN(...) LANEFOLD_ROW(nullptr, __VA_ARGS__)
 #define LANEFOLD_SIZED(stem, family, suffix, ...) \
   LANEFOLD_ROW("npps" #stem "GetBufferSize_" #suffix "_Ctx", family, suffix, __VA_ARGS__)
-inline constexpr std::array symbols{LANEFOLD_NPPS_FUNCTIONS(LANEFOLD_PLAIN, LANEFOLD_SIZED)};
+#define LANEFOLD_INTEGRAL(...) LANEFOLD_ROW("nppsIntegralGetBufferSize_32s", __VA_ARGS__)
+inline constexpr std::array symbols{LANEFOLD_NPPS_FUNCTIONS(LANEFOLD_PLAIN, LANEFOLD_SIZED)
+                                        LANEFOLD_NPPS_INTEGRAL(LANEFOLD_INTEGRAL)};
+#undef LANEFOLD_INTEGRAL
 #undef LANEFOLD_NAME
 #undef LANEFOLD_ARGUMENT
 #undef LANEFOLD_QUOTE

@@ -14,7 +14,7 @@
   X(MinAbs) X(MaxAbs) X(MinAbsIndx) X(MaxAbsIndx)                                             \
   X(Norm_Inf) X(Norm_L1) X(Norm_L2) X(Norm_L2Sqr)                                             \
   X(NormDiff_Inf) X(NormDiff_L1) X(NormDiff_L2) X(NormDiff_L2Sqr)                             \
-  X(DotProd) X(CountInRange) X(ZeroCrossing)                                                  \
+  X(DotProd) X(CountInRange) X(ZeroCrossing) X(Integral)                                      \
   X(MaximumError) X(AverageError) X(MaximumRelativeError) X(AverageRelativeError)
 // clang-format on
 
@@ -51,10 +51,15 @@ struct Function {
   DType result;
 };
 
-/// What every size function gives, so that one buffer serves any call. A pass keeps at most 512
-/// partial states of 32 bytes per fold, and 512 bytes more. A complex integer dot product has the
-/// most folds, four.
+/// What every size function but Integral's gives, so that one buffer serves any call. A pass keeps
+/// at most 512 partial states of 32 bytes per fold, and 512 bytes more. A complex integer dot
+/// product has the most folds, four.
 inline constexpr std::size_t buffer_bytes = 512 * 4 * 32 + 512;
+
+/// A scan keeps a state for each tile.
+constexpr std::size_t buffer_bytes_for(Family family, std::size_t n) {
+  return family == Family::Integral ? 1024 + n / 128 : buffer_bytes;
+}
 
 // NPP's spellings of the element types.
 inline constexpr DType type_8u = DType::uint8, type_8s = DType::int8, type_16u = DType::uint16,

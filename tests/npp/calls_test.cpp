@@ -20,10 +20,9 @@ std::string npp_spelling(DType type) {
   return std::to_string(8 * itemsize(part)) + kind + (parts(type) == 2 ? "c" : "");
 }
 
-TEST(NppTable, HasEveryRecordedFunctionButIntegral) {
+TEST(NppTable, HasEveryRecordedFunction) {
   std::size_t matched = 0;
   for (auto& row : recorded_functions()) {
-    if (row["family"] == "Integral") continue;
     SCOPED_TRACE(row["name"]);
     const auto* symbol = std::find_if(symbols.begin(), symbols.end(),
                                       [&](const Symbol& each) { return row["name"] == each.name; });
@@ -123,6 +122,24 @@ TEST_P(NppCall, AResultMayLandInItsInput) {
   for (int* out : {apart.data(), x.data() + 5})
     EXPECT_EQ(nppsSum_32s_Sfs_Ctx(x.data(), n, out, 0, scratch.data(), context()), 0);
   EXPECT_EQ(x.select(0, 5).item(), n);
+}
+
+TEST_P(NppCall, ALongIntegralWorksApartAndInPlace) {
+  constexpr int n = (1 << 21) + 3;
+  constexpr int step = 100'003;
+  std::vector<int> want(n);
+  for (unsigned i = 0; i < n; ++i) want[i] = static_cast<int>(i * step);
+  std::size_t bytes = 0;
+  ASSERT_EQ(nppsIntegralGetBufferSize_32s(n, &bytes), NPP_SUCCESS);
+  const auto scratch = ready(Bytes(bytes, 0xFF));
+  const auto x = ready(std::vector<int>(n, step));
+  for (const auto& out : {ready(std::vector<int>(n)), x}) {
+    EXPECT_EQ(nppsIntegral_32s_Ctx(x.data(), out.data(), n, scratch.data(), context()), 0);
+    EXPECT_TRUE(test::download(out) == want);
+  }
+  EXPECT_EQ(nppsIntegral_32s_Ctx(x.data(), x.data() + 1, n - 1, scratch.data(), context()),
+            NPP_BAD_ARGUMENT_ERROR);
+  EXPECT_EQ(nppsIntegral_32s_Ctx(x.data(), x.data(), 0, scratch.data(), context()), NPP_SIZE_ERROR);
 }
 
 TEST_P(NppCall, OneElementHasAMeanButNoDeviation) {

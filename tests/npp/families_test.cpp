@@ -41,18 +41,19 @@ void check_null_pointers(const Stream& stream, const Symbol& symbol) {
 void check_buffer_size(const Stream& stream, const Symbol& symbol) {
   const Array<std::uint8_t> memory(stream.device(), {1024});
   const auto at = [&memory](int offset) { return reinterpret_cast<int*>(memory.data() + offset); };
-  const auto size_of = reinterpret_cast<SizeFunction>(exported(symbol.size_name));
   for (const std::size_t n : {2UL, 100'003UL, (1UL << 24) - 1, 1UL << 31, (1UL << 40) - 1}) {
     std::size_t bytes = 0;
-    const Counters used =
-        test::counted([&] { EXPECT_EQ(size_of(n, &bytes, context_for(stream)), NPP_SUCCESS); });
+    const Counters used = test::counted(
+        [&] { EXPECT_EQ(ask_size(symbol, n, &bytes, context_for(stream)), NPP_SUCCESS); });
     EXPECT_EQ(used.compilations(), 0);
-    const Call call{at(256), at(512), n, at(0), at(16), at(32), at(48)};
+    // Signals this long would overlap anywhere but in place.
+    int* const out = at(symbol.family == Family::Integral ? 256 : 0);
+    const Call call{at(256), at(512), n, out, at(16), at(32), at(48)};
     const Operands operands(symbol, call, stream.device());
     EXPECT_LE(Plan(formula(symbol, call, operands)).scratch_bytes(), bytes)
         << symbol.name << ", n " << n;
   }
-  EXPECT_EQ(size_of(1, nullptr, context_for(stream)), NPP_NULL_POINTER_ERROR);
+  EXPECT_EQ(ask_size(symbol, 1, nullptr, context_for(stream)), NPP_NULL_POINTER_ERROR);
 }
 
 void check_family(const Device& device, Family family) {

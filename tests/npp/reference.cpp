@@ -51,6 +51,7 @@ class Solver {
       case Family::MaxEvery:
         for (std::size_t i = 0; i < x.size(); ++i) give(std::max(x[i], y[i]), 0);
         return;
+      case Family::Integral: return give_running_sums(x);
       case Family::Sum: return give_sum(false, 1);
       case Family::Mean: return give_sum(false, n_);
       case Family::DotProd: return give_sum(true, 1);
@@ -116,6 +117,14 @@ class Solver {
     if (parts(symbol_.result) == 1) return;
     give(total(map([&](Complex a, Complex b) { return term(a, b).imag(); })) / divisor,
          size / divisor);
+  }
+
+  void give_running_sums(const Reals& x) {
+    std::int64_t sum = 0;
+    for (const Real value : x) {
+      give(static_cast<std::int32_t>(sum), 0);
+      sum += static_cast<std::int64_t>(value);
+    }
   }
 
   void give_element(const Reals& x, Reals::const_iterator found) {

@@ -53,8 +53,7 @@ class Guarded {
 std::size_t buffer_size(const Case& each, const NppStreamContext& context) {
   std::size_t bytes = 0;
   if (each.symbol->size_name == nullptr) return bytes;
-  const auto size_of = reinterpret_cast<SizeFunction>(exported(each.symbol->size_name));
-  EXPECT_EQ(size_of(each.n, &bytes, context), NPP_SUCCESS);
+  EXPECT_EQ(ask_size(*each.symbol, each.n, &bytes, context), NPP_SUCCESS);
   return bytes;
 }
 
@@ -78,6 +77,14 @@ void* exported(const char* name) {
   return address;
 }
 
+NppStatus ask_size(const Symbol& symbol, std::size_t n, std::size_t* bytes,
+                   const NppStreamContext& context) {
+  void* address = exported(symbol.size_name);
+  if (symbol.family != Family::Integral)
+    return reinterpret_cast<SizeFunction>(address)(n, bytes, context);
+  return reinterpret_cast<decltype(&nppsIntegralGetBufferSize_32s)>(address)(n, bytes);
+}
+
 NppStreamContext context_for(const Stream& stream) {
   NppStreamContext context{};
   context.hStream = static_cast<CUstream_st*>(stream.native_handle());
@@ -91,7 +98,8 @@ void check(const Stream& stream, const Case& each) {
                                   << ", scale " << each.scale);
   const NppStreamContext context = context_for(stream);
   const bool in_place = !symbol.takes("buffer");
-  const Bytes blank_result(itemsize(symbol.result), filler);
+  const std::size_t result_length = symbol.family == Family::Integral ? each.n : 1;
+  const Bytes blank_result(result_length * itemsize(symbol.result), filler);
   const Bytes blank_index(sizeof(int), filler);
   const auto place = [&](const Bytes& contents, DType type) {
     return Guarded(stream, contents, each.offset * itemsize(type));

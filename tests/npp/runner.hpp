@@ -9,6 +9,10 @@ namespace lanefold::npp {
 /// The address of an exported symbol; throws if there is none.
 void* exported(const char* name);
 
+/// Calls the symbol's size function.
+NppStatus ask_size(const Symbol& symbol, std::size_t n, std::size_t* bytes,
+                   const NppStreamContext& context);
+
 NppStreamContext context_for(const Stream& stream);
 
 /// Expects the case's status and results, from one pass with no wait or allocation, and that no
