@@ -123,9 +123,7 @@ PyAssignment assign_selection(const PyArray& to, const std::optional<AnyArray>& 
 
 PyAssignment assign_counted(ArrayLike target, ArrayLike count, const PySelection& selection) {
   const PyArray length = to_target("into", count);
-  if (const DType type = length.value.dtype(); !detail::is_integral(type)) {
-    raise(PyExc_TypeError, "into: the count must be an integer, not " + std::string(name(type)));
-  }
+
   PyAssignment assignment = assign_selection(to_target("into", target), length.array(), selection);
   assignment.sources += length.sources;
   return assignment;

@@ -62,7 +62,7 @@ Ref convert(const Ref& x, DType type) {
   if (!is_pair(x->type) && !is_pair(type)) return convert_real(x, type);
   if (type == DType::bool_) return truth(x);
   const Parts parts = split(x);
-  const Ref re = convert_real(parts.re, part_of(type));
+  Ref re = convert_real(parts.re, part_of(type));
   if (!is_pair(type)) return re;
   return pair(type, re,
               is_pair(x->type) ? convert_real(parts.im, re->type) : make_literal(0, re->type));

@@ -28,9 +28,9 @@ std::string_view name(Isa isa);
 
 /// The build of a per-target `function` for the active instruction set. For use under HWY_ONCE.
 #if HWY_ARCH_X86
-#define LANEFOLD_FOR_ISA(function)                                                      \
-  (::lanefold::cpu::active_isa() == ::lanefold::cpu::Isa::avx512 ? &N_AVX3::function    \
-   : ::lanefold::cpu::active_isa() == ::lanefold::cpu::Isa::avx2 ? &N_AVX2::function    \
+#define LANEFOLD_FOR_ISA(function)                                                   \
+  (::lanefold::cpu::active_isa() == ::lanefold::cpu::Isa::avx512 ? &N_AVX3::function \
+   : ::lanefold::cpu::active_isa() == ::lanefold::cpu::Isa::avx2 ? &N_AVX2::function \
                                                                  : &HWY_STATIC_DISPATCH(function))
 #else
 #define LANEFOLD_FOR_ISA(function) (&HWY_STATIC_DISPATCH(function))

@@ -6,7 +6,8 @@
 namespace lanefold::cpu {
 
 /// Tiles are readable, and outputs writable, up to the next multiple of this many elements, so a
-/// kernel needs no separate tail. What the padding holds is arbitrary and must affect no other lane.
+/// kernel needs no separate tail. What the padding holds is arbitrary and must affect no other
+/// lane.
 inline constexpr std::size_t tile_padding = 64;
 
 /// One operand of a kernel. It is aligned to its element only.

@@ -8,6 +8,7 @@
 #include <chrono>
 #include <condition_variable>
 #include <cstdlib>
+#include <memory>
 #include <mutex>
 #include <system_error>
 #include <thread>
@@ -29,8 +30,9 @@ void linger(const Test& ready) {
 class Pool {
  public:
   void run(std::size_t helpers, void (*work)(void*), void* context) {
-    const std::unique_lock turn(turn_, std::try_to_lock);
-    if (!turn) return work(context);
+    if (taken_.exchange(true)) return work(context);
+    const std::unique_ptr<std::atomic<bool>, void (*)(std::atomic<bool>*)> turn(
+        &taken_, [](std::atomic<bool>* taken) { *taken = false; });
     grow(helpers);
     {
       const std::lock_guard lock(mutex_);
@@ -72,7 +74,8 @@ class Pool {
     }
   }
 
-  std::mutex turn_;  ///< held by the one caller that has the helpers
+  /// Whether a caller has the helpers. Not a mutex, as that caller's work may come here again.
+  std::atomic<bool> taken_ = false;
   std::size_t started_ = 0;
 
   std::mutex mutex_;

@@ -128,7 +128,7 @@ std::vector<detail::Backend*> devices() {
     int count = 0;
     check(api.cuDeviceGetCount(&count), "counting the devices");
     if (count == 0) detail::fail(ErrorCode::unavailable, "NVIDIA's driver sees no GPU");
-    const auto* compiler = new Compiler(api.version / 1000);
+    static const auto* const compiler = new Compiler(api.version / 1000);
     auto* found = new std::vector<detail::Backend*>;
     for (int index = 0; index < count; ++index) found->push_back(new Gpu(index, *compiler));
     return found;

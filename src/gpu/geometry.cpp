@@ -98,16 +98,10 @@ Geometry choose_geometry(const Pass& pass) {
     while (width > room) width /= 2;
     const int longest =
         std::min({room / width, std::max(most_elements / width, 1), width > 1 ? 16 : 32});
-    const int depth = getenv("LF_DEPTH")
-                          ? atoi(getenv("LF_DEPTH"))
-                          : static_cast<int>(std::bit_floor(static_cast<unsigned>(longest)));
+    const int depth = static_cast<int>(std::bit_floor(static_cast<unsigned>(longest)));
     const bool crowded =
         depth * width * element_bytes + static_cast<int>(states_bytes(pass)) > 4 * spare_registers;
-    return {chain_threads,
-            getenv("LF_RESIDENT") ? atoi(getenv("LF_RESIDENT"))
-            : crowded             ? 2
-                                  : 4,
-            width, depth};
+    return {chain_threads, crowded ? 2 : 4, width, depth};
   }
 
   const int vector = std::max(element_bytes, 1) * width;

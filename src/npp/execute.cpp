@@ -5,6 +5,7 @@
 #include <memory>
 #include <new>
 
+#include "core/per_thread.hpp"
 #include "lanefold/base/error.hpp"
 #include "lanefold/plan.hpp"
 #include "npp/formulas.hpp"
@@ -21,7 +22,7 @@ const Stream& stream_of(const NppStreamContext& context) {
     Stream stream;
   };
   constexpr std::size_t most_streams = 64;
-  thread_local std::vector<Adopted> adopted;
+  auto& adopted = detail::per_thread<std::vector<Adopted>>();
 
   const int device = context.nCudaDeviceId;
   if (device == LANEFOLD_NPPS_CPU) return default_stream(Device());
@@ -109,7 +110,8 @@ class Prepared {
 /// hash.
 Prepared& prepare(const Function& function, const Call& call, const Device& device) {
   constexpr int slot_bits = 8;
-  thread_local std::vector<std::unique_ptr<Prepared>> slots(1 << slot_bits);
+  auto& slots = detail::per_thread<std::vector<std::unique_ptr<Prepared>>>();
+  slots.resize(1 << slot_bits);
 
   std::uint64_t hash = reinterpret_cast<std::uintptr_t>(&function);
   for (const std::int64_t setting : settings_of(call))

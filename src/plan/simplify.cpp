@@ -108,7 +108,8 @@ class Simplifier {
         if (value >= 0) items()[value].live = true;
       }
     }
-    for (auto item = items().rbegin(); item != items().rend(); ++item) {
+    for (std::size_t index = items().size(); index-- > 0;) {
+      const Item* item = &items()[index];
       if (!item->live) continue;
       for (std::size_t i = 0; i < item->arity(); ++i) items()[item->args[i]].live = true;
       if (item->prim == Prim::position) items()[item->args[0]].indexed = true;

@@ -269,8 +269,8 @@ Assignment::Assignment(const AnyArray& target, const std::optional<AnyArray>& co
   if (!count) return;
   const DType type = count->dtype();
   if (count->size() != 1 || !detail::is_integral(type) || type == DType::bool_) {
-    detail::fail(ErrorCode::invalid_argument, "into: the count must be one integer, not ", type,
-                 " of shape ", count->shape());
+    detail::fail(count->size() != 1 ? ErrorCode::shape : ErrorCode::type,
+                 "into: the count must be one integer, not ", type, " of shape ", count->shape());
   }
   // A count that its type cannot hold still tells of overflow.
   const detail::Ref length = detail::selected_length(detail::Access::node(value_));

@@ -45,7 +45,8 @@ Ref Domain::count() const {
 }
 
 Ref Domain::fold(Prim kind, const Ref& x, const Ref& mask) const {
-  return make(kind, kind == Prim::fold_total ? wide_type : x->type, expand(x, shape_), mask);
+  const Ref terms = expand(x, shape_);
+  return make(kind, kind == Prim::fold_total ? wide_type : terms->type, terms, mask);
 }
 
 Ref Domain::sum(const Ref& x) const { return value_of(fold(Prim::fold_sum, x)); }

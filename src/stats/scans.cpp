@@ -56,7 +56,8 @@ Ref scan(const Ref& given, Op op, bool exclusive, const Ref& init, std::optional
   if (init) check_together(caller, std::array{x, init});
   const DType natural = scan_type(x->type, init ? std::optional{operand_type(init)} : std::nullopt);
   const DType type = asked.value_or(natural);
-  if (type == DType::bool_ || !stores_into(natural, type)) {
+  if (type == DType::bool_ || !stores_into(x->type, type) ||
+      (init && !stores_into(init->type, type))) {
     fail(ErrorCode::type, caller, ": ", type, " cannot hold a result like ", natural);
   }
   if (is_pair(type) && op != Op::add)

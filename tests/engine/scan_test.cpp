@@ -80,6 +80,11 @@ TEST_P(Scans, APlainInitDoesNotNarrow) {
               ElementsAre(200.5, 400.5));
 }
 
+TEST_P(Scans, IntegersOfMixedSignMayAskForAnInteger) {
+  EXPECT_THAT(download(exclusive_scan<int>(upload<std::uint8_t>({200, 200}), Scalar<int>(-1))),
+              ElementsAre(-1, 199));
+}
+
 TEST_P(Scans, ProductsNansAndPairs) {
   EXPECT_THAT(download(inclusive_scan(upload<float>({0x1p100, 0x1p-100, 0x1p-100, 3}), Op::mul)),
               ElementsAre(0x1p100, 1, 0x1p-100, 0x3p-100));

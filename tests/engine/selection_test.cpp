@@ -96,8 +96,7 @@ TEST_P(Selections, MistakesAreNamed) {
   const Array<float> grid(device, {4, 3});
   expect_error([&] { copy_if(grid, iota({3})); }, ErrorCode::shape, {"copy_if", "(3,)", "(4, 3)"});
   expect_error([&] { into(grid, copy_if(grid, grid > 0)); }, ErrorCode::shape, {"(12,)", "(4, 3)"});
-  expect_error([&] { into(grid, grid, copy_if(grid, iota({4}))); }, ErrorCode::invalid_argument,
-               {"count"});
+  expect_error([&] { into(grid, grid, copy_if(grid, iota({4}))); }, ErrorCode::shape, {"count"});
 }
 
 }  // namespace
