@@ -130,7 +130,7 @@ void print_math(const std::string& folder) {
       "float64.\n"
       "After the bound that the tests enforce come the worst errors measured on each CPU "
       "instruction\n"
-      "set and on an H200, over `tests/data/math/reference.tsv` and a seeded sweep against MPFR.\n"
+      "set and on an H100, over `tests/data/math/reference.tsv` and a seeded sweep against MPFR.\n"
       "Where the bound is absolute (the Bessel functions of large arguments, and `lgamma` between "
       "-10\n"
       "and -2), only the other arguments count here. 16-bit floats compute in float32.",

@@ -159,7 +159,9 @@ Rescaled::Rescaled(const Ref& first, const Ref& second) : a(first), b(second) {
 }
 
 Magnitude relative_error(const Ref& a, const Ref& b) {
-  const auto [x, y, factor] = Rescaled(a, b);
+  const Rescaled safe(a, b);
+  const Ref& x = safe.a;
+  const Ref& y = safe.b;
   const Magnitude error = Signal::difference(x, y).magnitude();
   const auto size = [&error](const Ref& operand) {
     const Signal signal(operand);

@@ -57,6 +57,10 @@ def test_each_operation_agrees_with_its_reference_or_refuses_the_type(device, na
         assert got.dtype == want.dtype, op
         for ours, theirs in zip(parts(got), parts(want), strict=True):
             ours, theirs = ours.astype(np.float64), theirs.astype(np.float64)
+            if op == "hypot":
+                # Its bound in ULP counts infinity as the value after the largest finite one.
+                largest = float(float_info(want.dtype.name).max)
+                ours = np.where(np.isinf(ours) & (theirs == largest), largest, ours)
             np.testing.assert_allclose(ours, theirs, *bounds, err_msg=op)
 
 

@@ -68,6 +68,17 @@ HWY_INLINE void store_wide(Doubles values, T* to) {
   }
 }
 
+/// `F` of the second of two vectors. Square roots are correctly rounded whichever way they are
+/// taken, so the divider takes this one while the multipliers work on the first.
+template <class F, class... V>
+HWY_INLINE auto beside(V... x) {
+  if constexpr (std::same_as<F, Function<Op::sqrt>>) {
+    return hn::Sqrt(x...);
+  } else {
+    return F::apply(x...);
+  }
+}
+
 /// The inputs are copies, so that the compiler knows that the stores leave them alone.
 template <class F, class T, class... Inputs>
 HWY_INLINE void map_inputs(T* out, std::size_t n, const Inputs... in) {
@@ -83,7 +94,7 @@ HWY_INLINE void map_inputs(T* out, std::size_t n, const Inputs... in) {
     static_assert(tile_padding % (2 * lanes) == 0);
     for (std::size_t i = 0; i < n; i += 2 * lanes) {
       const auto first = F::apply(hn::LoadU(d, in.template fetch<T, 2 * lanes>(i))...);
-      const auto second = F::apply(hn::LoadU(d, in.template at<T>(i) + lanes)...);
+      const auto second = beside<F>(hn::LoadU(d, in.template at<T>(i) + lanes)...);
       hn::StoreU(first, d, out + i);
       hn::StoreU(second, d, out + i + lanes);
     }
