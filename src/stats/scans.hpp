@@ -8,10 +8,10 @@
 namespace lanefold::detail {
 
 /// `init` may be null.
-Ref scan(const Ref& x, Op op, bool exclusive, const Ref& init, std::optional<DType> type);
+Ref scan(const Ref& given, Op op, bool exclusive, const Ref& init, std::optional<DType> asked);
 
 /// A node with the shape that it would have if everything were kept. It can only be an output.
-Ref selection(const Ref& x, const Ref& mask);
+Ref selection(const Ref& given, const Ref& mask);
 
 /// The length of a selection's first axis, as an int64.
 Ref selected_length(const Ref& selection);
