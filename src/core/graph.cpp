@@ -153,18 +153,26 @@ Ref make_view(const Ref& array, const Layout& layout, bool writable) {
 }
 
 Ref make(Prim prim, DType type, const Ref& a, const Ref& b, const Ref& c) {
+  Shape shape;
+  for (const Node* arg : {a.get(), b.get(), c.get()}) {
+    if (arg == nullptr || is_fold(prim)) break;
+    if (arg->shape.rank() == 0 || arg->shape == shape) continue;
+    shape = shape.rank() == 0 ? arg->shape : *broadcast(shape, arg->shape);
+  }
+  return make_shaped(prim, type, shape, a, b, c);
+}
+
+Ref make_shaped(Prim prim, DType type, const Shape& shape, const Ref& a, const Ref& b,
+                const Ref& c) {
   auto* node = new Node;
   node->prim = prim;
   node->type = type;
+  node->shape = shape;
   for (const Node* arg : {a.get(), b.get(), c.get()}) {
     if (arg == nullptr) break;
     retain(arg);
     node->args[node->arity++] = arg;
     if (arg->place != nullptr) node->place = arg->place;
-    if (arg->shape.rank() == 0 || is_fold(prim) || prim == Prim::reload ||
-        arg->shape == node->shape)
-      continue;
-    node->shape = node->shape.rank() == 0 ? arg->shape : *broadcast(node->shape, arg->shape);
   }
   return Ref(node);
 }
@@ -194,13 +202,6 @@ Shape check_together(std::string_view caller, std::span<const Ref> operands) {
     check_shape(caller, shape);
   }
   return shape;
-}
-
-Ref make_shaped(Prim prim, DType type, const Shape& shape, const Ref& a, const Ref& b,
-                const Ref& c) {
-  Ref node = make(prim, type, a, b, c);
-  const_cast<Node&>(*node).shape = shape;  // nothing else refers to it yet
-  return node;
 }
 
 Ref previous(const Ref& x) {

@@ -31,8 +31,6 @@ class Access {
   void scatter(std::byte* base, std::int64_t first, std::size_t n, const void* re, const void* im,
                bool past_cache) const;
 
-  [[nodiscard]] const MoveKernels& kernels() const { return kernels_; }
-
  private:
   std::byte* direct_in_row(std::byte* base, std::int64_t first, std::size_t n) const;
   /// Calls `row(offset, done, length)` for each stretch within one row.

@@ -62,9 +62,9 @@ Folder::Folder(const detail::Pass& pass) : pass_(pass) {
   std::vector<bool> fed(waiting.size());
   for (std::size_t fold = 0; fold < waiting.size(); ++fold) {
     if (fed[fold]) continue;
-    for (const TallyKernel& kernel :
-         tally_kernels(waiting[fold] ? waiting[fold]->terms.type : DType::float64)) {
-      if (!waiting[fold] || kernel.source != waiting[fold]->terms.source) continue;
+    for (const TallyKernel& kernel : waiting[fold] ? tally_kernels(waiting[fold]->terms.type)
+                                                   : std::span<const TallyKernel>()) {
+      if (kernel.source != waiting[fold]->terms.source) continue;
       TallyStep step{&kernel, waiting[fold]->terms.operands, {}};
       unsigned covered = 0;
       for (std::size_t other = fold; other < waiting.size(); ++other) {

@@ -10,22 +10,25 @@
 namespace lanefold::detail {
 namespace {
 
-/// The value that no other loses to.
-Ref neutral(Prim kind, DType type) {
-  const bool largest = kind == Prim::fold_max;
-  constexpr double infinity = std::numeric_limits<double>::infinity();
-  if (is_float(type)) return make_literal(largest ? -infinity : infinity, type);
-  return make_literal(number_of(largest ? lowest(type) : highest(type)), type);
-}
-
 Ref value_of(const Ref& fold) { return make(Prim::value, fold->type, fold); }
 Ref position_of(const Ref& fold) { return make(Prim::position, DType::int64, fold); }
 
 }  // namespace
 
+Ref identity(Op op, DType type) {
+  constexpr double infinity = std::numeric_limits<double>::infinity();
+  if (op == Op::add || op == Op::mul) return make_literal(op == Op::mul ? 1 : 0, type);
+  if (is_float(type)) return make_literal(op == Op::minimum ? infinity : -infinity, type);
+  return make_literal(number_of(op == Op::minimum ? highest(type) : lowest(type)), type);
+}
+
 Ref widen(const Ref& x) { return make(Prim::cast, wide_type, convert(x, DType::int64)); }
 Ref wide_literal(std::int64_t value) { return widen(make_literal(value, DType::int64)); }
 Ref wide(Prim prim, const Ref& a, const Ref& b) { return make(prim, wide_type, a, b); }
+Ref times_limb(const Ref& x) {
+  const Ref half = wide_literal(std::int64_t{1} << 32);
+  return wide(Prim::mul, x, wide(Prim::mul, half, half));
+}
 Ref narrow(const Ref& x) {
   return make(Prim::limb, DType::int64, x, make_literal(0, DType::int32));
 }
@@ -72,10 +75,8 @@ Ref Domain::total(const Ref& a, const Ref& b) const {
     high = call(Op::sub, high,
                 call(Op::where, call(Op::signbit, factor), other, make_literal(0, DType::uint64)));
   }
-  const Ref half_unit = wide_literal(std::int64_t{1} << 32);
   return wide(Prim::add, total(call(Op::mul, x, y)),
-              wide(Prim::mul, total(convert(high, integer_of(with_sign, 8))),
-                   wide(Prim::mul, half_unit, half_unit)));
+              times_limb(total(convert(high, integer_of(with_sign, 8)))));
 }
 
 Ref Domain::largest(const Ref& x) const {
@@ -84,7 +85,7 @@ Ref Domain::largest(const Ref& x) const {
 }
 
 Extreme Domain::extreme(Prim kind, const Ref& x) const {
-  const Ref filler = neutral(kind, x->type);
+  const Ref filler = identity(kind == Prim::fold_max ? Op::maximum : Op::minimum, x->type);
   const Ref state = fold(kind, keep_ ? call(Op::where, keep_, x, filler) : x);
   Extreme found{value_of(state), position_of(state)};
   if (!keep_ && !is_empty()) return found;

@@ -49,10 +49,15 @@ class Domain {
   bool finite_;
 };
 
+/// The value of a real type that add, mul, minimum or maximum leaves no trace of.
+Ref identity(Op op, DType type);
+
 /// An int64, or a bool, as a wide integer.
 Ref widen(const Ref& x);
 Ref wide_literal(std::int64_t value);
 Ref wide(Prim prim, const Ref& a, const Ref& b);
+/// A wide integer times 2^64.
+Ref times_limb(const Ref& x);
 /// A wide integer that is known to fit, as an int64.
 Ref narrow(const Ref& x);
 

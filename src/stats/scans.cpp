@@ -1,23 +1,15 @@
 #include "stats/scans.hpp"
 
-#include <limits>
+#include <algorithm>
 
 #include "core/fail.hpp"
 #include "core/lower.hpp"
-#include "core/ranges.hpp"
 #include "lanefold/scan.hpp"
 #include "stats/amount.hpp"
 #include "stats/domain.hpp"
 
 namespace lanefold::detail {
 namespace {
-
-Number identity(Op op, DType type) {
-  constexpr double infinity = std::numeric_limits<double>::infinity();
-  if (op == Op::add || op == Op::mul) return op == Op::mul ? 1 : 0;
-  if (is_float(type)) return op == Op::minimum ? infinity : -infinity;
-  return number_of(op == Op::minimum ? highest(type) : lowest(type));
-}
 
 Ref real_scan(const Ref& x, const Ref& init, DType type, const Ref& mode) {
   if (is_half(type)) return convert(real_scan(x, init, DType::float32, mode), type);
@@ -64,7 +56,7 @@ Ref scan(const Ref& given, Op op, bool exclusive, const Ref& init, std::optional
     fail(ErrorCode::type, caller, ": ", type, " can only be added");
 
   const Ref mode = make_literal(static_cast<int>(op) * 2 + (exclusive ? 1 : 0), DType::int32);
-  const Ref start = init ? init : make_literal(identity(op, part_of(type)), part_of(type));
+  const Ref start = init ? init : identity(op, part_of(type));
   if (!is_pair(type)) return real_scan(x, start, type, mode);
   const Parts parts = split(convert(x, is_pair(x->type) ? x->type : pair_of(x->type)));
   const Parts starts = split(start);

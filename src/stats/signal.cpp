@@ -36,12 +36,6 @@ Ref modulus(const Ref& re, const Ref& im) {
   return call(Op::where, call(Op::isnan, larger), larger, call(Op::hypot, re, im));
 }
 
-/// A wide integer times 2^64.
-Ref times_limb(const Ref& x) {
-  const Ref half = wide_literal(std::int64_t{1} << 32);
-  return wide(Prim::mul, x, wide(Prim::mul, half, half));
-}
-
 Ref scaled(const Ref& x, const Ref& factor) {
   if (!is_pair(x->type)) return call(Op::mul, float64_of(x), factor);
   const Parts parts = split(x);
