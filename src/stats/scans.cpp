@@ -97,7 +97,8 @@ Ref convert_output(const Ref& x, DType type) {
     // Sums and products that wrap give the same low bits at any width.
     const auto op = static_cast<Op>(as_scalar(*x->args[2]).bits[0] / 2);
     const Node* term = x->args[0];
-    if (term->prim == Prim::cast && itemsize(term->args[0]->type) < itemsize(term->type))
+    if (term->prim == Prim::cast && is_integral(term->args[0]->type) &&
+        itemsize(term->args[0]->type) < itemsize(term->type))
       term = term->args[0];
     if (op == Op::add || op == Op::mul) return real_scan(share(term), arg(1), type, arg(2));
   }

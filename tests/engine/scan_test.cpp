@@ -85,6 +85,12 @@ TEST_P(Scans, IntegersOfMixedSignMayAskForAnInteger) {
               ElementsAre(-1, 199));
 }
 
+TEST_P(Scans, ANarrowTargetWrapsTermsThatWereFloats) {
+  const Array<int32_t> out(device, {1});
+  run(into(out, inclusive_scan(cast<int64_t>(upload<float>({0x1p32F + 1024})))));
+  EXPECT_EQ(out.item(), 1024);
+}
+
 TEST_P(Scans, ProductsNansAndPairs) {
   EXPECT_THAT(download(inclusive_scan(upload<float>({0x1p100, 0x1p-100, 0x1p-100, 3}), Op::mul)),
               ElementsAre(0x1p100, 1, 0x1p-100, 0x3p-100));
