@@ -1,18 +1,69 @@
-// Files as arrays. This header belongs to the library `lanefold::io`.
+// Files as arrays. This header belongs to the library `lanefold::io`. Every failure is an `Error`
+// that names the file.
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
+#include <optional>
+#include <string>
+#include <utility>
 
 #include "lanefold/array.hpp"
 
 namespace lanefold::io {
 
-/// The stored values of a .npy, WAV, PNG, BMP, PGM or PPM file, unscaled, as a CPU array. The
-/// content decides the format, not the name. Audio is (frames, channels) and an image is (height,
-/// width, channels), top row first and in R, G, B, A order; a single channel has no axis.
+/// The stored values of a .npy, WAV, FLAC, PNG, BMP, PGM, PPM, SigMF or IQ file, unscaled, as a CPU
+/// array. The extension tells SigMF and IQ, and the content tells the rest. Recordings are (frames,
+/// channels) and an image is (height, width, channels), top row first and in R, G, B, A order; a
+/// single channel has no axis.
 ///
 /// The array may be strided, and may map the file, which must then stay as it is while the array
-/// lives. Writing to the array never changes the file. Throws an `Error` that names the file.
+/// lives. Writing to the array never changes the file.
 LANEFOLD_API AnyArray load(const std::filesystem::path& path);
+
+/// What a file of raw samples does not say about itself.
+struct RawLayout {
+  /// The name of a `DType`, which is little-endian, or a SigMF type such as "ri16_be" or "cu8".
+  /// By default, the type that an IQ extension stands for.
+  std::optional<std::string> dtype{};
+  /// Row-major; one length may be -1. It must account for every byte after `offset`.
+  Shape shape{-1};
+  /// Bytes before the first sample.
+  std::int64_t offset = 0;
+};
+
+/// As `load`, but takes the file for raw samples whatever its name and content.
+LANEFOLD_API AnyArray load_raw(const std::filesystem::path& path, const RawLayout& layout);
+
+/// Whether the file has no header, and no SigMF metadata, to say what it holds.
+LANEFOLD_API bool is_raw(const std::filesystem::path& path);
+
+/// The frames per second of a WAV, FLAC or SigMF file that states them.
+LANEFOLD_API std::optional<double> sample_rate(const std::filesystem::path& path);
+
+/// The colours of a field, from the start of its range to the end.
+enum class Colormap {
+  grey,       ///< black to white; NaN is black
+  heat,       ///< black, red, yellow, white; NaN is magenta
+  diverging,  ///< blue, white, red; NaN is magenta
+};
+
+/// An option that the format has no use for is ignored.
+struct SaveOptions {
+  /// The values that get the first and the last colour; by default the finite minimum and maximum.
+  /// Values beyond get the nearer end's colour, and a constant field gets the middle one.
+  std::optional<std::pair<double, double>> range{};
+  Colormap colormap = Colormap::grey;
+  /// Frames per second.
+  int sample_rate = 48000;
+};
+
+/// Writes `values`, from any device, in the format that the extension names: .npy, .wav, .png,
+/// .bmp, .pgm or .ppm. Axes are as `load` gives them. An image of uint8 or uint16 keeps its values
+/// unless a range or colours are asked for; any other real type is drawn with 8 bits a channel.
+///
+/// The file is written under another name and then renamed, so a failure leaves `path` as it was.
+LANEFOLD_API void save(const std::filesystem::path& path, const AnyExpr& values,
+                       const SaveOptions& options = {});
 
 }  // namespace lanefold::io

@@ -1,8 +1,25 @@
 lanefold_require_module(sndfile libsndfile1-dev)
 lanefold_require_module(GraphicsMagick libgraphicsmagick1-dev)
+lanefold_require_module(flac libflac-dev)
+lanefold_require_module(libpng libpng-dev)
+lanefold_require(nlohmann_json nlohmann-json3-dev CONFIG)
 
-add_library(lanefold_io SHARED image.cpp image_formats.cpp load.cpp mapped_file.cpp npy.cpp
-                               npy_header.cpp wav.cpp)
+add_library(
+  lanefold_io SHARED
+  flac.cpp
+  image.cpp
+  image_formats.cpp
+  image_writers.cpp
+  load.cpp
+  mapped_file.cpp
+  npy.cpp
+  npy_header.cpp
+  output_file.cpp
+  picture.cpp
+  raw.cpp
+  save.cpp
+  sigmf.cpp
+  wav.cpp)
 add_library(lanefold::io ALIAS lanefold_io)
 set_target_properties(
   lanefold_io
@@ -13,4 +30,5 @@ target_include_directories(lanefold_io PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(
   lanefold_io
   PUBLIC lanefold::lanefold
-  PRIVATE PkgConfig::sndfile PkgConfig::GraphicsMagick lanefold_warnings)
+  PRIVATE PkgConfig::sndfile PkgConfig::GraphicsMagick PkgConfig::flac PkgConfig::libpng
+          nlohmann_json::nlohmann_json lanefold_warnings)

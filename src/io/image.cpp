@@ -9,8 +9,6 @@
 namespace lanefold::io {
 namespace {
 
-constexpr std::uint64_t most_pixels = std::uint64_t{1} << 30;
-
 /// Where GraphicsMagick reports a failure.
 struct Problem : ExceptionInfo {
   Problem() : ExceptionInfo{} { GetExceptionInfo(this); }
@@ -35,11 +33,15 @@ void start_graphics_magick() {
 
 }  // namespace
 
+void require_pixel_limit(std::uint64_t width, std::uint64_t height) {
+  constexpr std::uint64_t most_pixels = std::uint64_t{1} << 30;
+  if (width * height <= most_pixels) return;
+  refuse("an image of " + std::to_string(width) + " by " + std::to_string(height) +
+         " is over the limit of 2^30 pixels");
+}
+
 AnyArray decode_image(std::string_view bytes, const ImageLayout& layout) {
-  if (layout.width * layout.height > most_pixels) {
-    refuse("an image of " + std::to_string(layout.width) + " by " + std::to_string(layout.height) +
-           " is over the limit of 2^30 pixels");
-  }
+  require_pixel_limit(layout.width, layout.height);
   start_graphics_magick();
   Problem problem;
   const std::unique_ptr<ImageInfo, decltype(&DestroyImageInfo)> request(CloneImageInfo(nullptr),

@@ -19,6 +19,9 @@ struct ImageLayout {
   int bits;  ///< of a sample: 1, 2, 4, 8 or 16
 };
 
+/// Refuses an image of more than 2^30 pixels.
+void require_pixel_limit(std::uint64_t width, std::uint64_t height);
+
 /// The stored samples of the image in `bytes`.
 AnyArray decode_image(std::string_view bytes, const ImageLayout& layout);
 

@@ -5,15 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <cerrno>
-#include <system_error>
-
 namespace lanefold::io {
-namespace {
-
-[[noreturn]] void refuse_with_errno() { refuse(std::generic_category().message(errno)); }
-
-}  // namespace
 
 MappedFile::MappedFile(const std::filesystem::path& path) {
   // Without O_NONBLOCK, opening a named pipe would wait for a writer.

@@ -7,12 +7,9 @@
 #include <string>
 #include <string_view>
 
-#include "lanefold/base/error.hpp"
+#include "io/refusal.hpp"
 
 namespace lanefold::io {
-
-/// Refuses the file being read. `load` puts the file's name before `cause`.
-[[noreturn]] inline void refuse(const std::string& cause) { throw Error(ErrorCode::io, cause); }
 
 /// A regular, non-empty file in memory. Writes stay in this process. Copies share the mapping.
 class MappedFile {

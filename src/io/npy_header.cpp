@@ -7,6 +7,8 @@
 #include <tuple>
 #include <utility>
 
+#include "io/output_file.hpp"
+
 namespace lanefold::io {
 namespace {
 
@@ -70,6 +72,9 @@ class Literal {
   std::string_view rest_;
 };
 
+/// This is how ml_dtypes, and so JAX, saves bfloat16. Two opaque bytes are "|V2".
+constexpr std::string_view bfloat16_description = "<V2";
+
 /// NumPy's code for a type, such as "f4"; empty if it has none.
 std::string numpy_code(DType type) {
   using detail::TypeKind;
@@ -86,8 +91,7 @@ std::string numpy_code(DType type) {
 
 /// The type and byte order that a description such as "<f4" stands for.
 std::pair<DType, ByteOrder> plain_type(std::string_view description) {
-  // This is how ml_dtypes, and so JAX, saves bfloat16. Two opaque bytes are "|V2".
-  if (description == "<V2") return {DType::bfloat16, ByteOrder::little};
+  if (description == bfloat16_description) return {DType::bfloat16, ByteOrder::little};
   const std::string_view code = description.substr(description.find_first_of("<>|=") == 0 ? 1 : 0);
   for (const DType type : all_dtypes) {
     if (!code.empty() && numpy_code(type) == code) {
@@ -129,7 +133,27 @@ Shape parse_shape(Literal& literal) {
   return shape;
 }
 
+/// The Python literal that describes `type`.
+std::string type_literal(DType type) {
+  if (type == DType::bfloat16) return "'" + std::string(bfloat16_description) + "'";
+  if (detail::kind(type) == detail::TypeKind::integer_pair) {
+    const std::string part = "'<" + numpy_code(detail::part_of(type)) + "'";
+    return "[('re', " + part + "), ('im', " + part + ")]";
+  }
+  return (itemsize(type) == 1 ? "'|" : "'<") + numpy_code(type) + "'";
+}
+
 }  // namespace
+
+std::string format_npy_header(DType type, const Shape& shape) {
+  constexpr std::size_t before_text = 10;
+  constexpr std::size_t alignment = 64;
+  std::string text = "{'descr': " + type_literal(type) +
+                     ", 'fortran_order': False, 'shape': " + to_string(shape) + ", }";
+  text.append(alignment - 1 - (before_text + text.size()) % alignment, ' ');
+  text += '\n';
+  return std::string("\x93NUMPY\1") + '\0' + little_endian(text.size(), 2) + text;
+}
 
 NpyHeader parse_npy_header(std::string_view file) {
   constexpr std::size_t version_at = 6;

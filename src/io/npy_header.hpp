@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <string>
 #include <string_view>
 
 #include "io/mapped_file.hpp"
@@ -20,5 +21,8 @@ struct NpyHeader {
 
 /// Reads the header of a .npy file of version 1, 2 or 3.
 NpyHeader parse_npy_header(std::string_view file);
+
+/// What comes before row-major, little-endian elements in a .npy file.
+std::string format_npy_header(DType type, const Shape& shape);
 
 }  // namespace lanefold::io

@@ -5,6 +5,8 @@
 #include <memory>
 
 #include "io/readers.hpp"
+#include "io/writers.hpp"
+#include "lanefold/verbs.hpp"
 
 namespace lanefold::io {
 namespace {
@@ -58,19 +60,70 @@ Array<T> read_samples(SNDFILE* sound, const Shape& shape, Read read) {
   return samples;
 }
 
+using Sound = std::unique_ptr<SNDFILE, decltype(&sf_close)>;
+
+/// Fills `info`. `source` must outlive the result.
+Sound open_sound(Source& source, SF_INFO& info) {
+  SF_VIRTUAL_IO calls{Source::size, Source::seek, Source::read, nullptr, Source::tell};
+  Sound sound(sf_open_virtual(&calls, SFM_READ, &info, &source), sf_close);
+  if (!sound) refuse(std::string("damaged WAV file: ") + sf_strerror(nullptr));
+  return sound;
+}
+
+int coding_of(DType type) {
+  switch (type) {
+    case DType::uint8: return SF_FORMAT_PCM_U8;
+    case DType::int16: return SF_FORMAT_PCM_16;
+    case DType::int32: return SF_FORMAT_PCM_32;
+    case DType::float32: return SF_FORMAT_FLOAT;
+    case DType::float64: return SF_FORMAT_DOUBLE;
+    default:
+      refuse("WAV holds uint8, int16, int32, float32 or float64, not " + std::string(name(type)) +
+             "; cast the values first");
+  }
+}
+
 }  // namespace
+
+void write_wav(OutputFile& file, const AnyExpr& values, const SaveOptions& options) {
+  constexpr std::int64_t most_channels = 1024;  // libsndfile's limit
+  constexpr std::int64_t most_riff_bytes = 0xfff00000;
+  const std::int64_t channels = values.rank() == 2 ? values.shape()[1] : 1;
+  if (values.rank() < 1 || values.rank() > 2 || channels < 1 || channels > most_channels) {
+    refuse("WAV holds (frames,) or (frames, channels) with 1 to 1024 channels, not " +
+           to_string(values.shape()));
+  }
+  if (options.sample_rate < 1) refuse("the sample rate must be 1 or more");
+  const auto bytes = static_cast<sf_count_t>(values.size() * itemsize(values.dtype()));
+  SF_INFO info{};
+  info.samplerate = options.sample_rate;
+  info.channels = static_cast<int>(channels);
+  info.format =
+      (bytes > most_riff_bytes ? SF_FORMAT_RF64 : SF_FORMAT_WAV) | coding_of(values.dtype());
+  Sound sound(sf_open_fd(fileno(file.stream()), SFM_WRITE, &info, SF_FALSE), sf_close);
+  if (!sound) refuse(sf_strerror(nullptr));
+  // Raw writes would leave the peaks at zero.
+  sf_command(sound.get(), SFC_SET_ADD_PEAK_CHUNK, nullptr, SF_FALSE);
+  const AnyArray samples = copy_to(Device(), values);
+  if (sf_write_raw(sound.get(), samples.data(), bytes) != bytes) refuse(sf_strerror(sound.get()));
+  if (const int problem = sf_close(sound.release())) refuse(sf_error_number(problem));
+}
+
+double wav_rate(const MappedFile& file) {
+  Source source{file.bytes()};
+  SF_INFO info{};
+  open_sound(source, info);
+  return info.samplerate;
+}
 
 AnyArray read_wav(const MappedFile& file) {
   require_whole_data_chunk(file.bytes());
   Source source{file.bytes()};
-  SF_VIRTUAL_IO calls{Source::size, Source::seek, Source::read, nullptr, Source::tell};
   SF_INFO info{};
-  const std::unique_ptr<SNDFILE, decltype(&sf_close)> owner(
-      sf_open_virtual(&calls, SFM_READ, &info, &source), sf_close);
+  const Sound owner = open_sound(source, info);
   SNDFILE* sound = owner.get();
-  if (sound == nullptr) refuse(std::string("damaged WAV file: ") + sf_strerror(nullptr));
 
-  const Shape shape = info.channels == 1 ? Shape(info.frames) : Shape(info.frames, info.channels);
+  const Shape shape = recording_shape(info.frames, info.channels);
   switch (info.format & SF_FORMAT_SUBMASK) {
     case SF_FORMAT_PCM_U8: return read_samples<std::uint8_t>(sound, shape, sf_read_raw);
     case SF_FORMAT_PCM_24: {

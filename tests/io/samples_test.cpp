@@ -10,10 +10,6 @@ namespace {
 
 using Json = nlohmann::json;
 
-bool is_read(const std::string& name) {
-  return !name.starts_with("flac/") && !name.starts_with("iq/");
-}
-
 /// `index_dot`, the sum of i x[i], notices any element out of place.
 void expect_values(const std::vector<double>& values, const Json& want) {
   long double sum = 0;
@@ -36,7 +32,6 @@ TEST(Samples, EachFileHasItsValues) {
   const Json files = Json::parse(contents(sample("expected.json")))["files"];
   ASSERT_FALSE(files.empty());
   for (const auto& file : files.items()) {
-    if (!is_read(file.key())) continue;
     SCOPED_TRACE(file.key());
     const Json& want = file.value();
     const AnyArray array = io::load(sample(file.key()));
@@ -59,7 +54,6 @@ TEST(Samples, EachPairIsComparedInOnePassOnEveryDevice) {
   ASSERT_FALSE(pairs.empty());
   for (const Device& device : devices()) {
     for (const Json& pair : pairs) {
-      if (!is_read(pair["a"]) || !is_read(pair["b"])) continue;
       SCOPED_TRACE(device.name() + " " + pair.dump());
       const AnyArray a = copy_to(device, io::load(sample(pair["a"])));
       const AnyArray b = copy_to(device, io::load(sample(pair["b"])));
