@@ -10,3 +10,10 @@ endfunction()
 
 add_example(iq_stream IqStream)
 add_example(particles Particles)
+
+if(TARGET lanefold_io)
+  add_example(multigrid Multigrid)
+  target_link_libraries(lanefold_multigrid PRIVATE lanefold::io)
+  add_test(NAME examples.MultigridOfABitmap
+           COMMAND lanefold_multigrid cpu 3 cube.bmp ${PROJECT_SOURCE_DIR}/docs/poisson.png)
+endif()

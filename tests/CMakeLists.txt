@@ -39,6 +39,7 @@ gtest_discover_tests(lanefold_internal_tests TEST_PREFIX internal. DISCOVERY_MOD
 
 add_subdirectory(math)
 add_subdirectory(docs)
+add_subdirectory(grids)
 if(LANEFOLD_BENCH_GPU)
   add_subdirectory(cub)
 endif()

@@ -1,6 +1,10 @@
 # The C++ blocks of each page are compiled and run. A page with no main() of its own is one program,
 # whose statements are its blocks in order.
-foreach(page README.md docs/guide.md docs/algorithms.md)
+set(pages README.md docs/guide.md docs/algorithms.md)
+if(TARGET lanefold_io)
+  list(APPEND pages docs/grids.md)
+endif()
+foreach(page ${pages})
   get_filename_component(name ${page} NAME_WE)
   string(TOLOWER lanefold_docs_${name} target)
   add_custom_command(
@@ -14,6 +18,10 @@ foreach(page README.md docs/guide.md docs/algorithms.md)
   target_link_libraries(${target} PRIVATE lanefold)
   add_test(NAME docs.${name} COMMAND ${target})
 endforeach()
+if(TARGET lanefold_io)
+  target_compile_options(lanefold_docs_grids PRIVATE -include lanefold/io.hpp)
+  target_link_libraries(lanefold_docs_grids PRIVATE lanefold::io)
+endif()
 
 add_executable(lanefold_reference ${PROJECT_SOURCE_DIR}/tools/reference.cpp)
 target_include_directories(lanefold_reference PRIVATE ${PROJECT_SOURCE_DIR}/include)
