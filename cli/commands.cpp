@@ -1,56 +1,193 @@
 #include "commands.hpp"
 
-#include <vector>
+#include <algorithm>
+#include <climits>
+#include <cmath>
+#include <iostream>
+#include <set>
 
-#include "lanefold/io.hpp"
 #include "lanefold/lanefold.hpp"
+#include "mismatches.hpp"
+#include "parser.hpp"
 #include "record.hpp"
+#include "tokens.hpp"
 
 namespace lanefold::cli {
 namespace {
 
-AnyArray on_device(const Device& device, const AnyArray& array) {
-  return array.device() == device ? array : copy_to(device, array);
+constexpr std::size_t places_shown = 5;
+
+void add_layout(Record& record, const AnyExpr& values) {
+  record.add("shape", values.shape());
+  record.add("dtype", name(values.dtype()));
 }
 
-Record layout_of(const AnyArray& array) {
-  Record record;
-  record.add("shape", array.shape());
-  record.add("dtype", name(array.dtype()));
-  return record;
-}
-
-/// Prints `record` followed by the fields of `report`.
 template <class Report>
-void print(Record record, const Report& report, const Settings& settings, std::ostream& out) {
+void add_fields(Record& record, const Report& report) {
   report.for_each_field([&](std::string_view key, const Number& value) { record.add(key, value); });
-  out << (settings.json ? record.json() + "\n" : record.text());
+}
+
+std::string shown(const Record& record, const Settings& settings) {
+  return settings.json ? record.json() + "\n" : record.text();
+}
+
+std::string verdict(const Comparison& report, const std::vector<Mismatch>& worst) {
+  const std::string count = std::to_string(report.count());
+  if (report.ok()) return "MATCH: 0 of " + count + " elements are out of tolerance\n";
+  std::string text = "MISMATCH: " + std::to_string(report.mismatches()) + " of " + count +
+                     " elements are out of tolerance; the worst:\n";
+  for (const Mismatch& each : worst) {
+    text += "  at " + to_string(each.position) + ": want " + to_string(each.want) + ", got " +
+            to_string(each.got) + ", error " + to_string(Number(each.error)) + "\n";
+  }
+  return text;
+}
+
+std::vector<Record> records_of(const std::vector<Mismatch>& worst) {
+  std::vector<Record> records;
+  for (const Mismatch& each : worst) {
+    Record& record = records.emplace_back();
+    record.add("index", Number(each.index));
+    record.add("position", each.position);
+    record.add("want", each.want);
+    record.add("got", each.got);
+    record.add("error", Number(each.error));
+  }
+  return records;
+}
+
+/// The file for each name.
+std::map<std::string, std::string> bindings(const std::vector<std::string>& words) {
+  std::map<std::string, std::string> files;
+  for (const std::string& word : words) {
+    const std::string name = word.substr(0, word.find('='));
+    if (name == word || !is_name(name)) {
+      throw std::runtime_error("'" + word + "' is not NAME=FILE, such as x=a.npy");
+    }
+    if (!files.emplace(name, word.substr(name.size() + 1)).second) {
+      throw std::runtime_error("the name '" + name + "' is given twice");
+    }
+  }
+  return files;
+}
+
+bool is_wav(std::string path) {
+  std::ranges::transform(path, path.begin(), [](unsigned char c) { return std::tolower(c); });
+  return path.ends_with(".wav");
+}
+
+/// The rate of the inputs that state one, or else `fallback`.
+int common_rate(const std::vector<std::string>& files, int fallback) {
+  std::set<double> rates;
+  for (const std::string& file : files) {
+    if (const auto rate = io::sample_rate(file)) rates.insert(std::round(*rate));
+  }
+  if (rates.empty()) return fallback;
+  if (rates.size() > 1 || !(*rates.begin() >= 1 && *rates.begin() <= INT_MAX)) {
+    throw std::runtime_error("the inputs have no one sample rate that WAV can hold; give --rate");
+  }
+  return static_cast<int>(*rates.begin());
+}
+
+io::SaveOptions save_options(const EvalRequest& request, const std::vector<std::string>& files) {
+  io::SaveOptions options{.colormap = request.colormap};
+  if (!request.range.empty()) options.range = {request.range.front(), request.range.back()};
+  if (is_wav(*request.output)) {
+    options.sample_rate = request.rate ? *request.rate : common_rate(files, options.sample_rate);
+  }
+  return options;
 }
 
 }  // namespace
 
+ExitStatus report_failure(const std::exception& error) {
+  std::cerr << "lanefold: " << one_line(error.what()) << '\n';
+  return ExitStatus::error;
+}
+
 ExitStatus run_stats(const StatsRequest& request, const Settings& settings, std::ostream& out) {
   const Device device(settings.device);
-  const AnyArray values = io::load(request.file);
-  print(layout_of(values), describe(on_device(device, values)), settings, out);
-  return ExitStatus::success;
+  const Inputs inputs(request.files, settings.raw);
+  ExitStatus status = ExitStatus::success;
+  const char* separator = "";
+  for (const std::string& file : request.files) {
+    try {
+      const AnyArray values = on_device(device, inputs.load(file));
+      Record record;
+      record.add("file", std::string_view(file));
+      add_layout(record, values);
+      add_fields(record, describe(values));
+      out << separator << shown(record, settings);
+      if (!settings.json) separator = "\n";
+    } catch (const Error& error) {
+      status = report_failure(error);
+    }
+  }
+  return status;
 }
 
 ExitStatus run_compare(const CompareRequest& request, const Settings& settings, std::ostream& out) {
   const Device device(settings.device);
-  const AnyArray want = io::load(request.want);
-  const AnyArray got = io::load(request.got);
+  const Inputs inputs({request.want, request.got}, settings.raw);
+  const AnyArray want = on_device(device, inputs.load(request.want));
+  const AnyArray got = on_device(device, inputs.load(request.got));
   if (want.shape() != got.shape()) {
     throw Error(ErrorCode::shape, "the shapes differ: " + request.want + " is " +
                                       to_string(want.shape()) + " but " + request.got + " is " +
                                       to_string(got.shape()));
   }
-  const Comparison report =
-      compare(on_device(device, want), on_device(device, got), request.atol, request.rtol);
-  Record record = layout_of(want);
+  const Comparison report = compare(want, got, request.atol, request.rtol);
+  const Mismatches mismatches{want, got, request.atol, request.rtol};
+  const auto worst = report.ok() ? std::vector<Mismatch>() : mismatches.worst(places_shown);
+  if (request.diff) {
+    io::save(*request.diff, mismatches.picture(),
+             {.range = {{0, 1}}, .colormap = io::Colormap::heat});
+  }
+
+  Record record;
+  add_layout(record, want);
   record.add("got_dtype", name(got.dtype()));
-  print(record, report, settings, out);
+  add_fields(record, report);
+  if (request.peak) {
+    record.add("psnr_db", Number(20 * (std::log10(*request.peak) - std::log10(report.rmse()))));
+  }
+  if (settings.json) record.add("worst", records_of(worst));
+  out << shown(record, settings) << (settings.json ? "" : "\n" + verdict(report, worst));
   return report.ok() ? ExitStatus::success : ExitStatus::mismatch;
+}
+
+ExitStatus run_eval(const EvalRequest& request, const Settings& settings, std::ostream& out) try {
+  const Device device(settings.device);
+  const auto named_files = bindings(request.inputs);
+  std::vector<std::string> files;
+  files.reserve(named_files.size());
+  for (const auto& binding : named_files) files.push_back(binding.second);
+  const Inputs inputs(files, settings.raw);
+  Variables variables;
+  for (const auto& [name, file] : named_files) {
+    variables.emplace(name, on_device(device, inputs.load(file)));
+  }
+
+  AnyExpr result = parse_expression(request.expression, variables);
+  if (request.output) {
+    result = eval(result);
+    io::save(*request.output, result, save_options(request, files));
+  }
+  Record record;
+  add_layout(record, result);
+  if (result.rank() > 0) {
+    add_fields(record, describe(result));
+    out << shown(record, settings);
+  } else {
+    const Number value = read(result).item();
+    record.add("value", value);
+    out << (settings.json ? record.json() : text_of(value)) << '\n';
+  }
+  return ExitStatus::success;
+} catch (const Mistake& mistake) {
+  report_failure(mistake);
+  std::cerr << mistake.excerpt(request.expression);
+  return ExitStatus::error;
 }
 
 ExitStatus run_devices(const Settings& settings, std::ostream& out) {

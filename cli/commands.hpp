@@ -1,8 +1,13 @@
 // What each subcommand does, apart from reading its arguments. Failures are thrown.
 #pragma once
 
+#include <exception>
+#include <optional>
 #include <ostream>
 #include <string>
+#include <vector>
+
+#include "inputs.hpp"
 
 namespace lanefold::cli {
 
@@ -12,10 +17,11 @@ enum class ExitStatus { success = 0, mismatch = 1, error = 2 };
 struct Settings {
   std::string device = "cpu";
   bool json = false;
+  RawOptions raw;
 };
 
 struct StatsRequest {
-  std::string file;
+  std::vector<std::string> files;
 };
 
 struct CompareRequest {
@@ -23,10 +29,29 @@ struct CompareRequest {
   std::string got;
   double atol = 0;
   double rtol = 0;
+  std::optional<double> peak;
+  std::optional<std::string> diff;
 };
 
+struct EvalRequest {
+  std::string expression;
+  /// Each is NAME=FILE.
+  std::vector<std::string> inputs;
+  std::optional<std::string> output;
+  /// Empty, or the two ends.
+  std::vector<double> range;
+  io::Colormap colormap = io::Colormap::grey;
+  std::optional<int> rate;
+};
+
+/// Reports a file that cannot be read, and goes on to the next.
 ExitStatus run_stats(const StatsRequest& request, const Settings& settings, std::ostream& out);
 ExitStatus run_compare(const CompareRequest& request, const Settings& settings, std::ostream& out);
+/// Reports a mistake in the expression itself.
+ExitStatus run_eval(const EvalRequest& request, const Settings& settings, std::ostream& out);
 ExitStatus run_devices(const Settings& settings, std::ostream& out);
+
+/// Prints one line on standard error.
+ExitStatus report_failure(const std::exception& error);
 
 }  // namespace lanefold::cli

@@ -1,8 +1,9 @@
 // The arguments of the `lanefold` command, and how it ends.
 #include <CLI/CLI.hpp>
-#include <algorithm>
+#include <cmath>
 #include <cstdlib>
 #include <iostream>
+#include <map>
 #include <stdexcept>
 #include <string>
 
@@ -12,23 +13,127 @@
 namespace lanefold::cli {
 namespace {
 
-constexpr const char* footer = R"(Files may be .npy, WAV, PNG, BMP, PGM or PPM.
+constexpr const char* footer =
+    R"(Files may be .npy, WAV, FLAC, PNG, BMP, PGM, PPM, SigMF, IQ (.cu8, .ci16, .cf32) or raw.
 Exit status: 0 success or match, 1 mismatch, 2 error.
 
 Examples:
-  lanefold stats speech.wav
+  lanefold stats speech.wav music.flac
   lanefold compare want.npy got.npy --rtol 1e-5
-  lanefold compare a.png b.png --device cuda --json)";
+  lanefold eval 'sqrt(x*x + y*y)' x=a.npy y=b.npy -o length.png)";
 
-/// CLI11's own range checks let NaN through.
-std::string check_tolerance(const std::string& text) {
+constexpr const char* stats_footer = R"(Examples:
+  lanefold stats *.wav --json
+  lanefold stats dump.bin --dtype bfloat16 --shape -1,4096 --offset 128)";
+
+constexpr const char* compare_footer = R"(Examples:
+  lanefold compare want.npy got.npy --rtol 1e-5 --device cuda
+  lanefold compare photo.png decoded.bmp --peak 255 --diff errors.png
+  lanefold compare a.bin b.bin --dtype a.bin=float32 --dtype b.bin=bfloat16)";
+
+constexpr const char* eval_footer =
+    R"(An expression has Python's operators and slices, and the library's operations and statistics.
+Put -- before one that starts with a minus sign.
+
+Examples:
+  lanefold eval 'sqrt(x*x + y*y)' x=a.npy y=b.npy -o length.png --colormap heat
+  lanefold eval 'stddev(x, mask=x > 0, ddof=1)' x=a.npy
+  lanefold eval 'saturate_cast(x[:, 0] * 0.5, dtype=int16)' x=stereo.flac -o left.wav)";
+
+/// NaN unless all of `text` is a number. CLI11's own range checks let NaN through.
+double number_in(const std::string& text) {
   char* end = nullptr;
-  const bool valid = std::strtod(text.c_str(), &end) >= 0 && !text.empty() && *end == '\0';
-  return valid ? "" : "'" + text + "' is not a number of 0 or more, such as 0.5 or 1e-6";
+  const double value = std::strtod(text.c_str(), &end);
+  return !text.empty() && *end == '\0' ? value : NAN;
+}
+
+std::string check_tolerance(const std::string& text) {
+  if (number_in(text) >= 0) return "";
+  return "'" + text + "' is not a number of 0 or more, such as 0.5 or 1e-6";
+}
+
+std::string check_peak(const std::string& text) {
+  if (number_in(text) > 0 && std::isfinite(number_in(text))) return "";
+  return "'" + text + "' is not a number above 0, such as 255";
+}
+
+CLI::App* add_command(CLI::App& app, const std::string& name, const std::string& summary,
+                      Settings& settings) {
+  CLI::App* command = app.add_subcommand(name, summary);
+  command->add_flag("--json", settings.json, "Print JSON, one object to a line");
+  return command;
+}
+
+/// The options of a command that reads files.
+void add_file_options(CLI::App* command, Settings& settings) {
+  command->add_option("--device", settings.device,
+                      "One that `lanefold devices` lists; by default LANEFOLD_DEVICE, or else cpu");
+  const auto add = [&](const std::string& name, std::vector<std::string>& values,
+                       const std::string& form, const std::string& summary) {
+    command->add_option(name, values, summary)
+        ->type_name("[FILE=]" + form)
+        ->allow_extra_args(false)
+        ->group("Raw files, all of them or the one named");
+  };
+  add("--dtype", settings.raw.dtype, "TYPE", "Such as float32, bfloat16, cu8 or ri16_be");
+  add("--shape", settings.raw.shape, "N,...", "Row-major; one length may be -1");
+  add("--offset", settings.raw.offset, "BYTES", "What comes before the samples");
+}
+
+CLI::App* add_stats(CLI::App& app, StatsRequest& request, Settings& settings) {
+  CLI::App* command = add_command(app, "stats", "Describe the values in files", settings);
+  command->add_option("FILE", request.files, "The files to describe")->required();
+  add_file_options(command, settings);
+  return command->footer(stats_footer);
+}
+
+CLI::App* add_compare(CLI::App& app, CompareRequest& request, Settings& settings) {
+  CLI::App* command = add_command(
+      app, "compare", "Compare two files; elements match if |GOT - WANT| <= atol + rtol |WANT|",
+      settings);
+  command->add_option("WANT", request.want, "The reference")->required();
+  command->add_option("GOT", request.got, "The file to check, of the same shape")->required();
+  command->add_option("--atol", request.atol, "Absolute tolerance, 0 by default")
+      ->check(check_tolerance);
+  command->add_option("--rtol", request.rtol, "Relative tolerance, 0 by default")
+      ->check(check_tolerance);
+  command->add_option("--peak", request.peak, "The full-scale value, which adds psnr_db")
+      ->check(check_peak);
+  command->add_option("--diff", request.diff, "Draw the mismatches in this PNG, BMP or PPM file");
+  add_file_options(command, settings);
+  return command->footer(compare_footer);
+}
+
+CLI::App* add_eval(CLI::App& app, EvalRequest& request, Settings& settings) {
+  static const std::map<std::string, io::Colormap> colormaps{
+      {"grey", io::Colormap::grey},
+      {"heat", io::Colormap::heat},
+      {"diverging", io::Colormap::diverging}};
+  CLI::App* command = add_command(app, "eval", "Evaluate an expression over files", settings);
+  command->add_option("EXPRESSION", request.expression, "Such as 'max(abs(x - y))'")->required();
+  command->add_option("INPUT", request.inputs, "A name for each file")->type_name("NAME=FILE");
+  CLI::Option* output = command->add_option("-o,--output", request.output,
+                                            "Write a .npy, .wav, .png, .bmp, .pgm or .ppm file");
+  command->add_option("--range", request.range, "The values of an image's first and last colour")
+      ->type_name("FIRST,LAST")
+      ->delimiter(',')
+      ->expected(2)
+      ->allow_extra_args(false)
+      ->needs(output);
+  command
+      ->add_option_function<std::string>(
+          "--colormap", [&](const std::string& name) { request.colormap = colormaps.at(name); },
+          "An image's colours, grey by default")
+      ->check(CLI::IsMember(colormaps))
+      ->needs(output);
+  command->add_option("--rate", request.rate, "A WAV file's sample rate; by default the inputs'")
+      ->needs(output);
+  add_file_options(command, settings);
+  return command->footer(eval_footer);
 }
 
 ExitStatus run(int argc, char** argv) {
-  CLI::App app("Statistics and comparisons of arrays in files, in one pass.", "lanefold");
+  CLI::App app("Statistics, comparisons and expressions over arrays in files.", "lanefold");
   app.set_version_flag("--version", "lanefold " + std::string(version()));
   app.footer(footer);
   app.require_subcommand(0, 1);
@@ -37,33 +142,15 @@ ExitStatus run(int argc, char** argv) {
   // In CLI11 2.1, a subcommand's `envname` wins over the option itself.
   const char* default_device = std::getenv("LANEFOLD_DEVICE");
   if (default_device != nullptr && *default_device != '\0') settings.device = default_device;
-  const auto add_command = [&](const std::string& name, const std::string& summary) {
-    CLI::App* command = app.add_subcommand(name, summary);
-    command->add_flag("--json", settings.json, "Print one JSON object");
-    return command;
-  };
-  const auto add_device = [&](CLI::App* command) {
-    command->add_option("--device", settings.device,
-                        "cpu, cuda or cuda:1; by default LANEFOLD_DEVICE, or else cpu");
-  };
 
-  StatsRequest one;
-  CLI::App* stats = add_command("stats", "Describe the values in a file");
-  stats->add_option("FILE", one.file, "The file to describe")->required();
-  add_device(stats);
-
-  CompareRequest two;
-  CLI::App* compare = add_command(
-      "compare", "Compare two files; elements match if |GOT - WANT| <= atol + rtol |WANT|");
-  compare->add_option("WANT", two.want, "The reference")->required();
-  compare->add_option("GOT", two.got, "The file to check, of the same shape")->required();
-  compare->add_option("--atol", two.atol, "Absolute tolerance, 0 by default")
-      ->check(check_tolerance);
-  compare->add_option("--rtol", two.rtol, "Relative tolerance, 0 by default")
-      ->check(check_tolerance);
-  add_device(compare);
-
-  CLI::App* devices = add_command("devices", "List the devices, and say why any kind is missing");
+  StatsRequest stats;
+  CompareRequest compare;
+  EvalRequest eval;
+  const CLI::App* stats_command = add_stats(app, stats, settings);
+  const CLI::App* compare_command = add_compare(app, compare, settings);
+  const CLI::App* eval_command = add_eval(app, eval, settings);
+  const CLI::App* devices_command =
+      add_command(app, "devices", "List the devices, and say why any kind is missing", settings);
 
   try {
     app.parse(argc, argv);
@@ -73,17 +160,11 @@ ExitStatus run(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     throw std::runtime_error(std::string(error.what()) + "; see lanefold --help");
   }
-  if (stats->parsed()) return run_stats(one, settings, std::cout);
-  if (compare->parsed()) return run_compare(two, settings, std::cout);
-  if (devices->parsed()) return run_devices(settings, std::cout);
-  throw std::runtime_error("name a command: stats, compare or devices; see lanefold --help");
-}
-
-/// File names and damaged headers can hold control characters.
-std::string one_line(std::string message) {
-  std::replace_if(
-      message.begin(), message.end(), [](unsigned char c) { return c < ' '; }, ' ');
-  return message;
+  if (stats_command->parsed()) return run_stats(stats, settings, std::cout);
+  if (compare_command->parsed()) return run_compare(compare, settings, std::cout);
+  if (eval_command->parsed()) return run_eval(eval, settings, std::cout);
+  if (devices_command->parsed()) return run_devices(settings, std::cout);
+  throw std::runtime_error("name a command: stats, compare, eval or devices; see lanefold --help");
 }
 
 }  // namespace
@@ -96,7 +177,6 @@ int main(int argc, char** argv) {
     if (!std::cout.flush()) throw std::runtime_error("cannot write to standard output");
     return static_cast<int>(status);
   } catch (const std::exception& error) {
-    std::cerr << "lanefold: " << cli::one_line(error.what()) << '\n';
-    return static_cast<int>(cli::ExitStatus::error);
+    return static_cast<int>(cli::report_failure(error));
   }
 }

@@ -33,9 +33,18 @@ std::string join(const Items& items, const Show& show) {
 
 }  // namespace
 
+std::string text_of(const Number& number) {
+  return number.is_bool() ? json_number(number) : to_string(number);
+}
+
+std::string one_line(std::string text) {
+  std::ranges::replace_if(
+      text, [](unsigned char c) { return c < ' '; }, ' ');
+  return text;
+}
+
 void Record::add(std::string_view key, const Number& number) {
-  const std::string json = json_number(number);
-  fields_.push_back({std::string(key), number.is_bool() ? json : to_string(number), json});
+  fields_.push_back({std::string(key), text_of(number), json_number(number)});
 }
 
 void Record::add(std::string_view key, const Shape& shape) {
@@ -44,7 +53,7 @@ void Record::add(std::string_view key, const Shape& shape) {
 }
 
 void Record::add(std::string_view key, std::string_view words) {
-  fields_.push_back({std::string(key), std::string(words), json_string(words)});
+  fields_.push_back({std::string(key), one_line(std::string(words)), json_string(words)});
 }
 
 void Record::add(std::string_view key, const std::vector<Record>& records) {

@@ -9,6 +9,12 @@
 
 namespace lanefold::cli {
 
+/// A number as `Record::text` shows it.
+std::string text_of(const Number& number);
+
+/// With a space for each control character, which file names and damaged headers can hold.
+std::string one_line(std::string text);
+
 /// Named values in order, to be shown as text or as a JSON object.
 class Record {
  public:

@@ -1,76 +1,12 @@
-// Runs the `lanefold` command that lies beside this program.
-#include <gmock/gmock.h>
-#include <sys/wait.h>
-
-#include <algorithm>
 #include <cmath>
 #include <cstdint>
-#include <nlohmann/json.hpp>
 
-#include "io/files.hpp"
+#include "command.hpp"
 
 namespace lanefold::test {
 namespace {
 
-using Json = nlohmann::json;
-using Words = std::vector<std::string>;
 using ::testing::ContainsRegex;
-using ::testing::HasSubstr;
-using ::testing::StartsWith;
-
-struct Outcome {
-  int status;
-  std::string out;
-  std::string err;
-
-  /// The parser is strict: it takes no NaN and nothing after the value.
-  [[nodiscard]] Json json() const { return Json::parse(out); }
-};
-
-class Command : public WithFiles {
- protected:
-  /// `before` and `after` are shell text around the command.
-  Outcome run(const Words& arguments,
-              const std::string& before = "LANEFOLD_DEVICE=", const std::string& after = "") {
-    const auto program = std::filesystem::read_symlink("/proc/self/exe").parent_path() / "lanefold";
-    std::string line = before + " '" + program.string() + "'";
-    for (const std::string& argument : arguments) line += " '" + argument + "'";
-    line += " >'" + path("out") + "' 2>'" + path("err") + "' " + after;
-    const int status = std::system(line.c_str());
-    return {WEXITSTATUS(status), contents(path("out")), contents(path("err"))};
-  }
-
-  Words devices() {
-    const Json listing = run({"devices", "--json"}).json();
-    Words names;
-    for (const Json& device : listing["devices"]) names.push_back(device["name"]);
-    EXPECT_FALSE(names.empty());
-    return names;
-  }
-
-  template <class T>
-  std::string vector(const std::string& name, const std::string& code, const std::vector<T>& data) {
-    return write(name,
-                 npy("'" + code + "'", "(" + std::to_string(data.size()) + ",)", bytes_of(data)));
-  }
-
-  static void expect_error(const Outcome& outcome, const Words& parts) {
-    EXPECT_EQ(outcome.status, 2);
-    EXPECT_EQ(outcome.out, "");
-    EXPECT_THAT(outcome.err, StartsWith("lanefold: "));
-    EXPECT_EQ(std::ranges::count(outcome.err, '\n'), 1) << outcome.err;
-    for (const std::string& part : parts) EXPECT_THAT(outcome.err, HasSubstr(part));
-  }
-
-  static void expect_fields(const Outcome& outcome, const std::string& fields) {
-    ASSERT_EQ(outcome.err, "");
-    const Json got = outcome.json();
-    const Json want = Json::parse(fields);
-    for (const auto& field : want.items()) {
-      EXPECT_EQ(got.at(field.key()), field.value()) << field.key();
-    }
-  }
-};
 
 TEST_F(Command, StatsOnEveryDevice) {
   const std::string data = bytes_of<std::int16_t>({1, 7, -1, -7});
@@ -78,16 +14,18 @@ TEST_F(Command, StatsOnEveryDevice) {
   for (const std::string& device : devices()) {
     const Outcome outcome = run({"stats", file, "--json", "--device", device});
     EXPECT_EQ(outcome.status, 0);
-    EXPECT_EQ(outcome.json(), Json::parse(R"({"shape": [2, 2], "dtype": "int16", "count": 4,
+    Json want = Json::parse(R"({"shape": [2, 2], "dtype": "int16", "count": 4,
         "nan_count": 0, "inf_count": 0, "min": -7, "max": 7, "argmin": 3, "argmax": 2, "sum": 0,
-        "mean": 0, "stddev": 5, "rms": 5, "norm_l2": 10})"))
-        << device;
+        "mean": 0, "stddev": 5, "rms": 5, "norm_l2": 10})");
+    want["file"] = file;
+    EXPECT_EQ(outcome.json(), want) << device;
   }
 }
 
 TEST_F(Command, TextHasOneLinePerField) {
   const Outcome outcome = run({"stats", vector<float>("a.npy", "<f4", {0.5, 2})});
-  EXPECT_THAT(outcome.out, StartsWith("shape      (2,)\ndtype      float32\ncount      2\n"));
+  EXPECT_THAT(outcome.out, StartsWith("file       " + path("a.npy") +
+                                      "\nshape      (2,)\ndtype      float32\ncount      2\n"));
   EXPECT_THAT(outcome.out, HasSubstr("\nmean       1.25\n"));
 }
 
@@ -113,6 +51,40 @@ TEST_F(Command, JsonHoldsWhatIsNotFiniteOrNotReal) {
 TEST_F(Command, StatsOfNothing) {
   expect_fields(run({"stats", vector<float>("a.npy", "<f4", {}), "--json"}),
                 R"({"shape": [0], "count": 0, "sum": 0, "min": "NaN"})");
+}
+
+TEST_F(Command, StatsGoesOnPastABadFile) {
+  const std::string a = vector<float>("a.npy", "<f4", {1});
+  const std::string b = write("Größe \"2\".CU8", "\1\2");
+  const Outcome outcome = run({"stats", a, path("absent"), b, "--json"});
+  EXPECT_EQ(outcome.status, 2);
+  EXPECT_THAT(outcome.err, HasSubstr("absent: No such file"));
+  const std::size_t end = outcome.out.find('\n');
+  EXPECT_EQ(Json::parse(outcome.out.substr(0, end))["file"], a);
+  EXPECT_EQ(Json::parse(outcome.out.substr(end))["file"], b);
+}
+
+TEST_F(Command, RawOptionsAreForEveryRawFileOrForOne) {
+  const std::string headed = write("a.npy", npy("'<f4'", "(1, 2)", bytes_of<float>({1, 3})));
+  const std::string floats = write("b.bin", bytes_of<float>({1, 3}));
+  const std::string halves = write("c=1.bin", "abc" + bytes_of<std::uint16_t>({0x3f80, 0x4040}));
+  for (const char* shape : {"1,2", "-1,2", "1x2", "(1, 2)", "[1, 2]"}) {
+    expect_fields(
+        run({"compare", "--dtype", "float32", headed, floats, "--shape", shape, "--json"}),
+        R"({"ok": true, "shape": [1, 2]})");
+  }
+  expect_fields(run({"compare", floats, halves, "--dtype", "float32", "--dtype",
+                     halves + "=bfloat16", "--offset", halves + "=3", "--json"}),
+                R"({"ok": true, "got_dtype": "bfloat16"})");
+  expect_fields(run({"stats", headed, "--dtype", headed + "=uint8", "--json"}),
+                R"({"dtype": "uint8"})");
+
+  expect_error(run({"stats", floats}), {floats, "FLAC", "dtype"});
+  expect_error(run({"stats", headed, "--dtype", "int8"}), {"--dtype is for raw files"});
+  expect_error(run({"stats", floats, "--dtype", "other=int8"}), {"'other'"});
+  expect_error(run({"stats", floats, "--dtype", "int8", "--dtype", "bool"}), {"twice"});
+  expect_error(run({"stats", floats, "--dtype", "int8", "--shape", "2.5"}), {"--shape", "2.5"});
+  expect_error(run({"stats", floats, "--dtype", "int8", "--offset", "-1"}), {"--offset"});
 }
 
 TEST_F(Command, CompareEndsWithItsVerdict) {
@@ -153,7 +125,7 @@ TEST_F(Command, BadFilesGiveOneLine) {
 
 TEST_F(Command, BadArgumentsGiveOneLine) {
   const std::string file = vector<float>("a.npy", "<f4", {1});
-  expect_error(run({}), {"stats, compare or devices"});
+  expect_error(run({}), {"stats, compare, eval or devices"});
   expect_error(run({"stat", file}), {"stat"});
   expect_error(run({"compare", file}), {"GOT"});
   for (const std::string tolerance : {"-1", "nan", "0,5", ""}) {

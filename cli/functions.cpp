@@ -1,0 +1,77 @@
+#include "functions.hpp"
+
+#include <algorithm>
+
+#include "lanefold/base/error.hpp"
+#include "lanefold/verbs.hpp"
+
+namespace lanefold::cli {
+namespace {
+
+std::vector<AnyExpr> expressions(const std::vector<Value>& values) {
+  std::vector<AnyExpr> list;
+  list.reserve(values.size());
+  for (const Value& value : values) list.push_back(value.expr);
+  return list;
+}
+
+void require_operands(const Token& name, const Arguments& arguments, int count) {
+  if (std::ssize(arguments.operands) == count) return;
+  throw Mistake(name, std::string(name.text) + " takes " + std::to_string(count) +
+                          (count == 1 ? " operand" : " operands") + ", not " +
+                          std::to_string(arguments.operands.size()));
+}
+
+AnyExpr convert(const Token& name, const Arguments& arguments) {
+  require_operands(name, arguments, 1);
+  const auto& [dtype, mask, bits, ddof, mode] = arguments.options;
+  const bool saturate = name.text == "saturate_cast";
+  if (!dtype || mask || ddof || mode || (bits && !saturate)) {
+    throw Mistake(name, saturate ? "write saturate_cast(x, dtype=TYPE), and scale=BITS if wanted"
+                                 : "write cast(x, dtype=TYPE)");
+  }
+  const AnyExpr& x = arguments.operands[0].expr;
+  return saturate ? saturate_cast(x, *dtype, scale(bits.value_or(0))) : cast(x, *dtype);
+}
+
+}  // namespace
+
+void require_function(const Token& name) {
+  std::vector<std::string_view> known{"cast", "saturate_cast"};
+  for (const Stat stat : all_stats) known.push_back(lanefold::name(stat));
+  for (const Op op : all_ops) known.push_back(lanefold::name(op));
+  if (std::ranges::count(known, name.text) > 0) return;
+  if (find_dtype(name.text)) {
+    throw Mistake(name, "write cast(x, dtype=" + std::string(name.text) + ")");
+  }
+  throw unknown("function", name, known);
+}
+
+Value apply(const Token& at, Op op, const std::vector<Value>& operands) try {
+  const AnyExpr result = expression(op, expressions(operands));
+  const bool plain =
+      std::ranges::all_of(operands, [](const Value& x) { return x.plain.has_value(); });
+  return plain ? Value(read(result).item()) : Value(result);
+} catch (const Error& error) {
+  throw Mistake(at, error.what());
+}
+
+Value call(const Token& name, const Arguments& arguments) try {
+  if (const auto stat = find_stat(name.text)) {
+    require_operands(name, arguments, arity(*stat));
+    return Value(expression(*stat, expressions(arguments.operands), arguments.options));
+  }
+  if (const auto op = find_op(name.text)) {
+    require_operands(name, arguments, arity(*op));
+    const auto& [dtype, mask, bits, ddof, mode] = arguments.options;
+    if (dtype || mask || bits || ddof || mode) {
+      throw Mistake(name, std::string(name.text) + " takes no options");
+    }
+    return apply(name, *op, arguments.operands);
+  }
+  return Value(convert(name, arguments));
+} catch (const Error& error) {
+  throw Mistake(name, error.what());
+}
+
+}  // namespace lanefold::cli

@@ -1,0 +1,34 @@
+// The files that a command reads, and the options that describe the raw ones.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "lanefold/io.hpp"
+
+namespace lanefold::cli {
+
+/// Each value as it was typed: VALUE for every raw file, or FILE=VALUE for one.
+struct RawOptions {
+  std::vector<std::string> dtype;
+  std::vector<std::string> shape;
+  std::vector<std::string> offset;
+};
+
+class Inputs {
+ public:
+  /// Refuses an option that is malformed or would apply to none of `files`.
+  Inputs(const std::vector<std::string>& files, RawOptions options);
+
+  /// On the CPU.
+  [[nodiscard]] AnyArray load(const std::string& file) const;
+
+ private:
+  RawOptions options_;
+};
+
+/// `array` itself if it is there already.
+AnyArray on_device(const Device& device, const AnyArray& array);
+
+}  // namespace lanefold::cli

@@ -1,0 +1,136 @@
+#include "mismatches.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "lanefold/lanefold.hpp"
+
+namespace lanefold::cli {
+namespace {
+
+constexpr double infinity = std::numeric_limits<double>::infinity();
+/// The score of elements that match. That of the others is their error.
+constexpr double match = -1;
+
+AnyExpr widened(const AnyExpr& x) { return cast(x, promote(x.dtype(), DType::float64)); }
+
+/// abs(a - b), which for integers is rounded only after the subtraction.
+Expr<double> distance(const AnyExpr& a, const AnyExpr& b) {
+  if (detail::is_integral(promote(a.dtype(), b.dtype()))) return cast<double>(abs_diff(a, b));
+  const Expr<double> rounded(abs_diff(widened(a), widened(b)));
+  if (!detail::is_integral(a.dtype()) || !detail::is_integral(b.dtype())) return rounded;
+  // uint64 meets a signed type in float64.
+  const auto exact = abs_diff(cast<std::uint64_t>(a), cast<std::uint64_t>(b));
+  return Expr<double>(where(signbit(a) || signbit(b), rounded, cast<double>(exact)));
+}
+
+Expr<double> scores(const Mismatches& pair) {
+  const auto& [want, got, atol, rtol] = pair;
+  const Expr<double> error = distance(want, got);
+  const AnyExpr alike = widened(want) == widened(got) || (isnan(want) && isnan(got));
+  return Expr<double>(where(isfinite(want) && isfinite(got),
+                            where(error > atol + rtol * abs(widened(want)), error, match),
+                            where(alike, match, infinity)));
+}
+
+/// Gives the mismatches of some rows, one at a time, worst first.
+class Search {
+ public:
+  Search(const Mismatches& rows, std::int64_t first_index)
+      : scores_(scores(rows)), first_index_(first_index) {
+    advance();
+  }
+
+  [[nodiscard]] double score() const { return score_; }
+  [[nodiscard]] std::int64_t index() const { return first_index_ + at_; }
+
+  void advance() {
+    const auto unseen = scores_ < score_ || (scores_ == score_ && iota(scores_.shape()) > at_);
+    const auto left = where(unseen, scores_, match);
+    std::tie(score_, at_) = read(max(left), argmax(left));
+  }
+
+ private:
+  Expr<double> scores_;
+  std::int64_t first_index_;
+  double score_ = infinity;
+  std::int64_t at_ = -1;
+};
+
+/// A search for each band of rows, so that each further mismatch costs a pass over one band only.
+std::vector<Search> searches(const Mismatches& pair) {
+  if (pair.want.rank() == 0) return {Search(pair, 0)};
+  constexpr std::int64_t least_band = 1 << 20;
+  const std::int64_t rows = pair.want.shape()[0];
+  const std::int64_t row_size = pair.want.size() / rows;
+  const std::int64_t step = 1 + least_band / row_size;
+  std::vector<Search> bands;
+  for (std::int64_t row = 0; row < rows; row += step) {
+    bands.emplace_back(Mismatches{pair.want.slice(0, row, row + step),
+                                  pair.got.slice(0, row, row + step), pair.atol, pair.rtol},
+                       row * row_size);
+  }
+  return bands;
+}
+
+Dims position_of(std::int64_t index, const Shape& shape) {
+  Dims position = shape;
+  for (int axis = shape.rank() - 1; axis >= 0; index /= shape[axis--]) {
+    position[axis] = index % shape[axis];
+  }
+  return position;
+}
+
+Number element(AnyArray array, const Dims& position) {
+  for (const std::int64_t index : position) array = array.select(0, index);
+  return array.item();
+}
+
+/// `scores` with two axes.
+Expr<double> as_plane(const Array<double>& scores) {
+  constexpr std::int64_t most_channels = 4;
+  constexpr std::int64_t tallest_strip = 1024;
+  const std::int64_t last = scores.rank() > 0 ? scores.shape()[scores.rank() - 1] : 1;
+  if (scores.rank() == 3 && last <= most_channels) {
+    Expr<double> largest = scores.select(2, 0);
+    for (int channel = 1; channel < last; ++channel) {
+      largest = maximum(largest, scores.select(2, channel));
+    }
+    return largest;
+  }
+  if (scores.rank() >= 2 && (last > most_channels || scores.size() / last <= tallest_strip)) {
+    return scores.reshape({-1, last});
+  }
+  const auto width = static_cast<std::int64_t>(std::ceil(std::sqrt(scores.size())));
+  const Array<double> square =
+      eval(Stream(scores.device()), full({(scores.size() + width - 1) / width, width}, match));
+  run(into(square.reshape({-1}).slice(0, 0, scores.size()), scores.reshape({-1})));
+  return square;
+}
+
+}  // namespace
+
+std::vector<Mismatch> Mismatches::worst(std::size_t count) const {
+  std::vector<Mismatch> found;
+  if (want.size() == 0) return found;
+  std::vector<Search> bands = searches(*this);
+  while (found.size() < count) {
+    Search& band = *std::ranges::max_element(bands, {}, &Search::score);
+    if (band.score() == match) break;
+    const Dims position = position_of(band.index(), want.shape());
+    found.push_back(
+        {band.index(), position, element(want, position), element(got, position), band.score()});
+    band.advance();
+  }
+  return found;
+}
+
+AnyExpr Mismatches::picture() const {
+  if (want.size() == 0) return full({1, 1}, 0.0);
+  const Expr<double> plane = as_plane(eval(scores(*this)));
+  const auto largest = max(where(isfinite(plane) && plane > 0, plane, 0.0));
+  return where(plane == match, 0.0, 0.25 + 0.75 * fmin(plane / largest, 1.0));
+}
+
+}  // namespace lanefold::cli

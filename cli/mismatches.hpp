@@ -1,0 +1,34 @@
+// Where two arrays of one shape differ, by the rule of `lanefold::compare`.
+#pragma once
+
+#include <vector>
+
+#include "lanefold/array.hpp"
+
+namespace lanefold::cli {
+
+struct Mismatch {
+  /// Flat and row-major.
+  std::int64_t index;
+  /// The index along each axis.
+  Dims position;
+  Number want;
+  Number got;
+  /// Infinite if either value is not finite.
+  double error;
+};
+
+struct Mismatches {
+  AnyArray want;
+  AnyArray got;
+  double atol;
+  double rtol;
+
+  /// Up to `count` of them, by falling error and then by index.
+  [[nodiscard]] std::vector<Mismatch> worst(std::size_t count) const;
+
+  /// A field with two axes: 0 where the elements match, and from 1/4 to 1 as the error grows.
+  [[nodiscard]] AnyExpr picture() const;
+};
+
+}  // namespace lanefold::cli

@@ -1,0 +1,136 @@
+#include "command.hpp"
+
+namespace lanefold::test {
+namespace {
+
+std::string repeated(const std::string& text, int count) {
+  std::string all;
+  while (count-- > 0) all += text;
+  return all;
+}
+
+class Eval : public Command {
+ protected:
+  /// x is [3, -4, 0, 12] in float32, and grid is [[1, 2, 3], [4, 5, 6]] in uint8.
+  Outcome eval(const std::string& expression, Words arguments = {}) {
+    arguments.insert(arguments.begin(), "eval");
+    arguments.insert(arguments.end(),
+                     {"--", expression, "x=" + vector<float>("x.npy", "<f4", {3, -4, 0, 12}),
+                      "grid=" + write("grid.pgm", "P2 3 2 255 1 2 3 4 5 6")});
+    return run(arguments);
+  }
+
+  void expect_value(const std::string& expression, const std::string& value) {
+    const Outcome outcome = eval(expression);
+    EXPECT_EQ(outcome.err + outcome.out, value + "\n") << expression.substr(0, 80);
+  }
+
+  void expect_mistake(const std::string& expression, std::size_t column, const std::string& cause) {
+    const Outcome outcome = eval(expression);
+    EXPECT_EQ(outcome.status, 2);
+    EXPECT_THAT(outcome.err, HasSubstr(cause));
+    EXPECT_THAT(outcome.err, ::testing::EndsWith("\n  " + expression + "\n  " +
+                                                 std::string(column, ' ') + "^\n"));
+  }
+};
+
+TEST_F(Eval, OperatorsBindAsInPython) {
+  expect_value("1 + 2 * 3 - 4 / 8", "6.5");
+  expect_value("10 - 3 - 2", "5");
+  expect_value("-2 ** 2 == -4", "true");
+  expect_value("2 ** 3 ** 2 * 2 ** -1 == 256", "true");
+  expect_value("1 | 6 & 3 << 1", "7");
+  expect_value("~5 + +1", "-5");
+  expect_value("abs(3 + 4j) + .25e+1", "7.5");
+}
+
+TEST_F(Eval, CallsOperationsAndStatisticsByName) {
+  expect_value("norm_l2(x) == 13", "true");
+  expect_value("argmax(where((x > 0) & (x < 5), x, -inf))", "0");
+  expect_value("var(x, mask=x > 0, ddof=1)", "40.5");
+  expect_value("sum(grid, dtype=int8, scale=-3)", "127");
+  expect_value("zero_crossings(x, mode=negative)", "2");
+  expect_value("max(saturate_cast(x * 100, dtype=uint8))", "255");
+  expect_value("max(cast(x * 100, dtype=int16))", "1200");
+}
+
+TEST_F(Eval, IndexesAsInPython) {
+  expect_value("grid[1, -1]", "6");
+  expect_value("sum(grid[:, 0])", "5");
+  expect_value("grid[::-1, 1:][0][0]", "5");
+}
+
+TEST_F(Eval, PlainNumbersKeepAnArraysTypeOnEveryDevice) {
+  for (const std::string& device : devices()) {
+    expect_fields(eval("x * (-1 / 2)", {"--json", "--device", device}),
+                  R"({"shape": [4], "dtype": "float32", "min": -6, "max": 2})");
+    expect_fields(eval("sum(grid)", {"--json", "--device", device}),
+                  R"({"shape": [], "dtype": "uint64", "value": 21})");
+  }
+}
+
+TEST_F(Eval, WritesArraysAndImages) {
+  EXPECT_EQ(eval("abs(x)", {"-o", path("a.npy")}).status, 0);
+  EXPECT_EQ(contents(path("a.npy")), npy("'<f4'", "(4,)", bytes_of<float>({3, 4, 0, 12})));
+  EXPECT_EQ(eval("grid[:1] - 2.0", {"-o", path("a.pgm"), "--range", "-1,4"}).status, 0);
+  EXPECT_EQ(contents(path("a.pgm")), std::string("P5\n3 1\n255\n\0\x33\x66", 14));
+  EXPECT_EQ(eval("grid[:1, :2]", {"-o", path("a.ppm"), "--colormap", "heat"}).status, 0);
+  EXPECT_EQ(contents(path("a.ppm")), std::string("P6\n2 1\n255\n\0\0\0\xff\xff\xff", 17));
+  expect_error(eval("x", {"-o", path("a.pgm")}), {"a.pgm", "(4,)"});
+  EXPECT_THAT(contents(path("a.pgm")), StartsWith("P5\n3 1"));
+}
+
+TEST_F(Eval, AWavFileKeepsTheInputsRate) {
+  const std::string slow = path("slow.wav");
+  const std::string usual = path("usual.wav");
+  ASSERT_EQ(eval("x", {"-o", slow, "--rate", "8000"}).status, 0);
+  ASSERT_EQ(eval("x", {"-o", usual}).status, 0);
+  ASSERT_EQ(run({"eval", "a / 2", "a=" + slow, "-o", path("half.WAV")}).status, 0);
+  EXPECT_EQ(contents(path("half.WAV")).substr(24, 4), bytes_of<int>({8000}));
+  EXPECT_EQ(contents(usual).substr(24, 4), bytes_of<int>({48000}));
+  expect_error(run({"eval", "a + b", "a=" + slow, "b=" + usual, "-o", path("a.wav")}), {"--rate"});
+}
+
+TEST_F(Eval, AMistakeGetsACaretAndTheNearestName) {
+  expect_mistake("1 + sqr(x)", 4, "unknown function 'sqr'; the nearest is 'sqrt'");
+  expect_mistake("std(x)", 0, "'stddev'");
+  expect_mistake("max(gird)", 4, "unknown name 'gird'; the nearest is 'grid'");
+  expect_mistake("var(x, dof=1)", 7, "'ddof'");
+  expect_mistake("cast(x, dtype=flaot32)", 14, "'float32'");
+  expect_mistake("x + grid", 2, "do not broadcast");
+  expect_mistake("max(x, 1)", 0, "max takes 1 operand, not 2");
+  expect_mistake("sin(x, ddof=1)", 0, "no options");
+  expect_mistake("(x + 1", 6, "expected ')'");
+  expect_mistake("", 0, "expected a number");
+  expect_mistake("2x", 0, "not a number");
+  expect_mistake("x ^ 2", 2, "write **");
+  expect_mistake("0 < x < 5", 6, "do not chain");
+  expect_mistake("x × 2", 2, "ASCII");
+  expect_mistake("x[4]", 2, "4");
+  expect_mistake("x[0.5]", 2, "whole number");
+}
+
+TEST_F(Eval, InputsAreNamedOnce) {
+  expect_error(run({"eval", "x", "a.npy"}), {"NAME=FILE"});
+  expect_error(run({"eval", "x", "x=a.npy", "x=b.npy"}), {"twice"});
+}
+
+TEST_F(Eval, WorksUpToItsLimitsAndRefusesMore) {
+  const auto expect_refused = [&](const std::string& expression, const std::string& limit) {
+    const Outcome outcome = eval(expression);
+    EXPECT_EQ(outcome.status, 2);
+    EXPECT_THAT(outcome.err, HasSubstr(limit));
+    EXPECT_LT(outcome.err.size(), 300);
+  };
+  expect_value(repeated("(", 256) + "1" + repeated(")", 256), "1");
+  expect_refused(repeated("(", 257) + "1" + repeated(")", 257), "256 levels");
+  expect_refused(repeated("-", 60'000) + "1", "256 levels");
+  expect_refused(repeated("2**", 20'000) + "1", "256 levels");
+  const std::string longest = "max(x" + repeated("+x", 32'762) + ")==0.5";
+  ASSERT_EQ(longest.size(), 65'535);
+  expect_value(longest + " ", "false");
+  expect_refused(longest + "  ", "64 KiB");
+}
+
+}  // namespace
+}  // namespace lanefold::test
