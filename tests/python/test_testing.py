@@ -1,0 +1,44 @@
+"""`lanefold.testing`."""
+
+import numpy as np
+import pytest
+
+import lanefold as lf
+from lanefold.testing import assert_close
+
+
+def failure(*arguments, **options):
+    with pytest.raises(AssertionError) as caught:
+        assert_close(*arguments, **options)
+    return str(caught.value)
+
+
+def test_the_tolerance_is_that_of_compare():
+    want, got = np.array([100, np.nan]), np.array([110, np.nan], np.float32)
+    assert_close(want, got, atol=10)
+    assert_close(want, got, rtol=0.1)
+    assert "1 of 2" in failure(got, want, rtol=0.09)
+
+
+def test_a_failure_says_how_many_where_and_by_how_much(device):
+    want = np.array([[1, 2, 3], [4, 5, 200]], np.uint8)
+    got = lf.asarray(np.array([[1, 3, 3], [4, 5, 0]], np.uint8), device=device)
+    assert failure(want, got).splitlines() == [
+        "2 of 6 elements differ (atol=0.0, rtol=0.0)",
+        "  first mismatch at (0, 1): want 2, got 3",
+        "  largest error 200 at (1, 2): want 200, got 0",
+        "  largest relative error 1, rmse 81.7",
+    ]
+
+
+def test_numbers_lists_and_expressions_are_taken():
+    assert "at (): want 1.5, got 6" in failure(1.5, lf.sum(lf.iota(4)))
+    assert "at (2,): want 5, got 4" in failure([0, 2, 5], 2 * lf.iota(3))
+
+
+def test_a_nan_is_pointed_out():
+    assert "a NaN or an infinity: 1" in failure([1.0], [np.nan], atol=1e9)
+
+
+def test_shapes_are_not_broadcast():
+    assert failure(np.zeros(3), np.zeros((1, 3))) == "the shapes differ: want (3,), got (1, 3)"
