@@ -1,6 +1,7 @@
 #include "functions.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "lanefold/base/error.hpp"
 #include "lanefold/verbs.hpp"
@@ -20,6 +21,19 @@ void require_operands(const Token& name, const Arguments& arguments, int count) 
   throw Mistake(name, std::string(name.text) + " takes " + std::to_string(count) +
                           (count == 1 ? " operand" : " operands") + ", not " +
                           std::to_string(arguments.operands.size()));
+}
+
+/// `op` of plain numbers. Integers that would wrap are refused, since Python's never do.
+Number folded(const Token& at, Op op, const std::vector<Value>& operands) {
+  const Number result = read(expression(op, expressions(operands))).item();
+  if (result.is_integer() && !result.is_bool() &&
+      (op == Op::add || op == Op::sub || op == Op::mul)) {
+    const double rounded =
+        read(expression(op, std::array{cast(operands[0].expr, DType::float64), operands[1].expr}))
+            .item();
+    if (std::abs(rounded - result) >= 0x1p63) throw Mistake(at, "the result does not fit int64");
+  }
+  return result;
 }
 
 AnyExpr convert(const Token& name, const Arguments& arguments) {
@@ -48,10 +62,9 @@ void require_function(const Token& name) {
 }
 
 Value apply(const Token& at, Op op, const std::vector<Value>& operands) try {
-  const AnyExpr result = expression(op, expressions(operands));
   const bool plain =
       std::ranges::all_of(operands, [](const Value& x) { return x.plain.has_value(); });
-  return plain ? Value(read(result).item()) : Value(result);
+  return plain ? Value(folded(at, op, operands)) : Value(expression(op, expressions(operands)));
 } catch (const Error& error) {
   throw Mistake(at, error.what());
 }

@@ -34,19 +34,24 @@ Expr<double> scores(const Mismatches& pair) {
                             where(alike, match, infinity)));
 }
 
-/// Gives the mismatches of some rows, one at a time, worst first.
+/// Gives the mismatches of some rows, one at a time, worst first. It starts with only a bound on
+/// their scores, which is far cheaper and rules most rows out.
 class Search {
  public:
   Search(const Mismatches& rows, std::int64_t first_index)
       : scores_(scores(rows)), first_index_(first_index) {
-    advance();
+    const double bound = read(max_error(rows.want, rows.got)).item();
+    if (!std::isnan(bound)) score_ = bound > 0 ? bound : match;
   }
 
+  /// The present mismatch's, or the bound; `match` if none is left.
   [[nodiscard]] double score() const { return score_; }
+  [[nodiscard]] bool has_started() const { return at_ >= 0; }
   [[nodiscard]] std::int64_t index() const { return first_index_ + at_; }
 
   void advance() {
-    const auto unseen = scores_ < score_ || (scores_ == score_ && iota(scores_.shape()) > at_);
+    const double last = has_started() ? score_ : infinity;
+    const auto unseen = scores_ < last || (scores_ == last && iota(scores_.shape()) > at_);
     const auto left = where(unseen, scores_, match);
     std::tie(score_, at_) = read(max(left), argmax(left));
   }
@@ -118,9 +123,11 @@ std::vector<Mismatch> Mismatches::worst(std::size_t count) const {
   while (found.size() < count) {
     Search& band = *std::ranges::max_element(bands, {}, &Search::score);
     if (band.score() == match) break;
-    const Dims position = position_of(band.index(), want.shape());
-    found.push_back(
-        {band.index(), position, element(want, position), element(got, position), band.score()});
+    if (band.has_started()) {
+      const Dims position = position_of(band.index(), want.shape());
+      found.push_back(
+          {band.index(), position, element(want, position), element(got, position), band.score()});
+    }
     band.advance();
   }
   return found;

@@ -37,6 +37,14 @@ TEST_F(Command, TheWorstPlacesAreMismatchesOnEveryDevice) {
   }
 }
 
+TEST_F(Command, ALoneNaNIsAWorstPlace) {
+  const std::string want = vector<float>("want.npy", "<f4", {1, 2, 3});
+  const std::string got = vector<float>("got.npy", "<f4", {1, NAN, 3});
+  expect_fields(run({"compare", want, got, "--json"}),
+                R"({"worst": [{"index": 1, "position": [1], "want": 2, "got": "NaN",
+                               "error": "Infinity"}]})");
+}
+
 TEST_F(Command, TheWorstPlacesOfALargeFileAreInOrder) {
   std::vector<std::int8_t> values(3'000'000);
   const std::string want = vector("want.npy", "|i1", values);

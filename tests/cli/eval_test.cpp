@@ -103,6 +103,7 @@ TEST_F(Eval, AMistakeGetsACaretAndTheNearestName) {
   expect_mistake("(x + 1", 6, "expected ')'");
   expect_mistake("", 0, "expected a number");
   expect_mistake("2x", 0, "not a number");
+  expect_mistake("9223372036854775807 + 1", 20, "does not fit int64");
   expect_mistake("x ^ 2", 2, "write **");
   expect_mistake("0 < x < 5", 6, "do not chain");
   expect_mistake("x × 2", 2, "ASCII");
