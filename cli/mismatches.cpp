@@ -18,7 +18,7 @@ AnyExpr widened(const AnyExpr& x) { return cast(x, promote(x.dtype(), DType::flo
 /// abs(a - b), which for integers is rounded only after the subtraction.
 Expr<double> distance(const AnyExpr& a, const AnyExpr& b) {
   if (detail::is_integral(promote(a.dtype(), b.dtype()))) return cast<double>(abs_diff(a, b));
-  const Expr<double> rounded(abs_diff(widened(a), widened(b)));
+  Expr<double> rounded(abs_diff(widened(a), widened(b)));
   if (!detail::is_integral(a.dtype()) || !detail::is_integral(b.dtype())) return rounded;
   // uint64 meets a signed type in float64.
   const auto exact = abs_diff(cast<std::uint64_t>(a), cast<std::uint64_t>(b));

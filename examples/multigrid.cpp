@@ -33,7 +33,7 @@ Grid brightness(const std::string& path, std::int64_t side) {
   const auto channel = [&](int index) { return lf::cast<double>(pixels.select(2, index)); };
   const Grid grey =
       lf::eval(pixels.shape()[2] < 3 ? channel(0) : (channel(0) + channel(1) + channel(2)) / 3);
-  const lf::Array<double> plane(lf::Device(), {side, side});
+  lf::Array<double> plane(lf::Device(), {side, side});
   for (std::int64_t y = 0; y < side; ++y) {
     for (std::int64_t x = 0; x < side; ++x) {
       plane(y, x) = grey(y * grey.shape()[0] / side, x * grey.shape()[1] / side);

@@ -20,7 +20,7 @@ inline lf::Shape grid_shape(int rank, std::int64_t side) {
 }
 
 inline Grid zeros(const lf::Device& device, const lf::Shape& shape) {
-  const lf::Array<double> grid(device, shape);
+  lf::Array<double> grid(device, shape);
   lf::run(lf::into(grid, 0.0));
   return grid;
 }

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-import lanefold as lf
+import lanefold._core as lf
 from lanefold._types import Operand
 
 __all__ = ["assert_close"]
