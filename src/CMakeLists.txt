@@ -13,14 +13,15 @@ target_link_libraries(lanefold_options INTERFACE hwy::hwy lanefold_warnings)
 add_subdirectory(cpu/math)
 
 # Compiled once per instruction set. The loops over shared scalar code rely on the vectoriser.
-set(kernel_sources cpu/cast_kernels.cpp cpu/chain_kernels.cpp cpu/fold_kernels.cpp cpu/map_kernels.cpp
-                   cpu/move_kernels.cpp cpu/tally_kernels.cpp)
+set(kernel_sources cpu/cast_kernels.cpp cpu/chain_kernels.cpp cpu/column_kernels.cpp
+                   cpu/fold_kernels.cpp cpu/map_kernels.cpp cpu/move_kernels.cpp cpu/tally_kernels.cpp)
 set_source_files_properties(${kernel_sources} cpu/access.cpp PROPERTIES COMPILE_OPTIONS
                             "-ftree-vectorize;-fno-strict-aliasing")
 
 # An object library, so that tests can reach what the shared one hides.
 add_library(
   lanefold_core OBJECT
+  core/along.cpp
   core/convert.cpp
   core/counters.cpp
   core/graph.cpp
@@ -39,8 +40,13 @@ add_library(
   cpu/access.cpp
   cpu/backend.cpp
   cpu/chainer.cpp
+  cpu/column_scan.cpp
+  cpu/columns.cpp
   cpu/folder.cpp
   cpu/isa.cpp
+  cpu/line_layout.cpp
+  cpu/line_runner.cpp
+  cpu/pace.cpp
   cpu/pass_runner.cpp
   cpu/tape.cpp
   cpu/terms.cpp

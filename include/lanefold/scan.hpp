@@ -1,14 +1,16 @@
-// Running results over the elements in row-major order.
+// Running results over the elements in row-major order, or along one axis.
 //
-//   inclusive_scan<Result>(x, init, op)    exclusive_scan<Result>(x, init, op)
+//   inclusive_scan<Result>(x, init, options...)    exclusive_scan<Result>(x, init, options...)
 //
-// `Result` and `op` may be left out, and so may the `init` of an inclusive scan. The result has one
-// axis and, by default, the type that `sum` would give, promoted with that of `init`.
+// The options are an `Op` and an `axis`. They and `Result` may be left out, and so may the `init`
+// of an inclusive scan. The result has one axis, or with `axis` the shape of `x`, and by default
+// the type that `sum` would give, promoted with that of `init`.
 #pragma once
 
 #include <optional>
 #include <type_traits>
 
+#include "lanefold/axis.hpp"
 #include "lanefold/base/operations.hpp"
 #include "lanefold/base/statistics.hpp"
 #include "lanefold/expr.hpp"
@@ -23,6 +25,8 @@ struct ScanOptions {
   /// A scalar that comes before the first element; by default, one that changes nothing.
   std::optional<AnyExpr> init{};
   std::optional<DType> dtype{};
+  /// One axis, along which each line is scanned on its own.
+  std::optional<Dims> axis{};
 };
 
 /// A scan chosen at run time.
@@ -31,13 +35,28 @@ LANEFOLD_API AnyExpr scan(const AnyExpr& x, const ScanOptions& options = {});
 namespace detail {
 
 constexpr DType scan_type(DType x, std::optional<OperandType> init = {}) {
+  // The sum of small unsigned integers is uint64, which with a signed `init` would give float64.
+  if (init && is_integral(x) && is_integral(init->type)) x = promote(OperandType{x}, *init).type;
   const OperandType total{*result_type(Stat::sum, std::array{OperandType{x}})};
   return init ? promote(total, *init).type : total.type;
 }
 
+inline void set_option(ScanOptions& options, Op op) { options.op = op; }
+inline void set_option(ScanOptions& options, const Axis& axis) { options.axis = axis.values; }
+
+template <class T>
+concept ScanOption = std::same_as<T, Op> || std::same_as<T, Axis>;
+
+template <class... Options>
+ScanOptions scan_options(bool exclusive, const Options&... given) {
+  ScanOptions options{.exclusive = exclusive};
+  (set_option(options, given), ...);
+  return options;
+}
+
 template <class Result, class X, class... Init>
-auto typed_scan(const X& x, Op op, bool exclusive, const Init&... init) {
-  ScanOptions options{op, exclusive, {to_expr(init)...}};
+auto typed_scan(const X& x, ScanOptions options, const Init&... init) {
+  ((options.init = to_expr(init)), ...);
   if constexpr (!std::is_void_v<Result>) {
     options.dtype = dtype_of<Result>;
     return Expr<Result>(lanefold::scan(x, options));
@@ -51,19 +70,21 @@ auto typed_scan(const X& x, Op op, bool exclusive, const Init&... init) {
 
 }  // namespace detail
 
-template <class Result = void, std::derived_from<AnyExpr> X>
-auto inclusive_scan(const X& x, Op op = Op::add) {
-  return detail::typed_scan<Result>(x, op, false);
+template <class Result = void, std::derived_from<AnyExpr> X, detail::ScanOption... Options>
+auto inclusive_scan(const X& x, const Options&... options) {
+  return detail::typed_scan<Result>(x, detail::scan_options(false, options...));
 }
 
-template <class Result = void, std::derived_from<AnyExpr> X, detail::ExprOrConstant Init>
-auto inclusive_scan(const X& x, const Init& init, Op op = Op::add) {
-  return detail::typed_scan<Result>(x, op, false, init);
+template <class Result = void, std::derived_from<AnyExpr> X, detail::ExprOrConstant Init,
+          detail::ScanOption... Options>
+auto inclusive_scan(const X& x, const Init& init, const Options&... options) {
+  return detail::typed_scan<Result>(x, detail::scan_options(false, options...), init);
 }
 
-template <class Result = void, std::derived_from<AnyExpr> X, detail::ExprOrConstant Init>
-auto exclusive_scan(const X& x, const Init& init, Op op = Op::add) {
-  return detail::typed_scan<Result>(x, op, true, init);
+template <class Result = void, std::derived_from<AnyExpr> X, detail::ExprOrConstant Init,
+          detail::ScanOption... Options>
+auto exclusive_scan(const X& x, const Init& init, const Options&... options) {
+  return detail::typed_scan<Result>(x, detail::scan_options(true, options...), init);
 }
 
 }  // namespace lanefold

@@ -32,7 +32,9 @@ class LANEFOLD_API AnySelection {
 
  private:
   friend const AnyExpr& detail::as_result(const AnySelection& selection);
+  friend struct detail::Access;
   AnyExpr result_;
+  AnyExpr mask_;
 };
 
 inline const AnyExpr& detail::as_result(const AnySelection& selection) { return selection.result_; }

@@ -2,7 +2,8 @@
 //
 //   name<Result>(operands..., options...)
 //
-// `Result` and the options, which come in any order, may be left out.
+// `Result` and the options, which come in any order, may be left out. With `axis` or `keepdims` the
+// result is an `Expr`, and otherwise a `Scalar`.
 #pragma once
 
 #include <array>
@@ -11,6 +12,7 @@
 #include <span>
 #include <type_traits>
 
+#include "lanefold/axis.hpp"
 #include "lanefold/base/statistics.hpp"
 #include "lanefold/elementwise.hpp"
 
@@ -42,6 +44,8 @@ struct StatOptions {
   std::optional<int> scale{};
   std::optional<int> ddof{};
   std::optional<CrossingMode> mode{};
+  std::optional<Dims> axis{};
+  bool keepdims = false;
 };
 
 /// A statistic chosen at run time.
@@ -53,13 +57,22 @@ namespace detail {
 inline void set_option(StatOptions& options, const Mask& mask) { options.mask = mask.keep; }
 inline void set_option(StatOptions& options, Scale scale) { options.scale = scale.bits; }
 inline void set_option(StatOptions& options, Ddof ddof) { options.ddof = ddof.value; }
+inline void set_option(StatOptions& options, const Axis& axis) { options.axis = axis.values; }
+inline void set_option(StatOptions& options, KeepDims /*keep*/) { options.keepdims = true; }
 template <CrossingMode Mode>
 void set_option(StatOptions& options, std::integral_constant<CrossingMode, Mode> /*mode*/) {
   options.mode = Mode;
 }
 
+template <class T>
+concept LeavesAxes = std::same_as<T, Axis> || std::same_as<T, KeepDims>;
+
+template <class T, class... Options>
+using Reduced = std::conditional_t<(LeavesAxes<Options> || ...), Expr<T>, Scalar<T>>;
+
 template <class T, Stat Which>
-concept OptionOf = std::same_as<T, Mask> ||(std::same_as<T, Scale>&& takes_result_type(Which)) ||
+concept OptionOf = std::same_as<T, Mask> || LeavesAxes<T> ||
+                   (std::same_as<T, Scale>&& takes_result_type(Which)) ||
                    (std::same_as<T, Ddof> && info(Which).rule == StatRule::spread) ||
                    (std::same_as<typename T::value_type, CrossingMode> &&
                     Which == Stat::zero_crossings);
@@ -85,11 +98,11 @@ struct Reduction {
     const std::array<AnyExpr, sizeof...(Ts)> erased{to_expr(operands)...};
     AnyExpr result = lanefold::expression(Which, erased, options);
     if constexpr (!std::is_void_v<Result>) {
-      return Scalar<Result>(result);
+      return Reduced<Result, Options...>(result);
     } else if constexpr ((std::same_as<const Options, decltype(crossings::steps)> || ...)) {
-      return Scalar<double>(result);
+      return Reduced<double, Options...>(result);
     } else if constexpr (AllStatic<Ts...>) {
-      return Scalar<element_t<*static_result<Which, Ts...>()>>(result);
+      return Reduced<element_t<*static_result<Which, Ts...>()>, Options...>(result);
     } else {
       return result;
     }

@@ -32,7 +32,12 @@ class LANEFOLD_API Assignment {
   friend struct detail::Access;
   AnyArray target_;
   AnyExpr value_;  ///< of the target's type
-  std::optional<std::pair<AnyArray, AnyExpr>> count_;
+  struct Count {
+    AnyArray target;
+    AnyExpr value;
+    AnyExpr mask;  ///< as the selection was given it
+  };
+  std::optional<Count> count_;
 };
 
 namespace detail {

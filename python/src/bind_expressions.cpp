@@ -78,6 +78,10 @@ struct Keyword {
 };
 
 constexpr std::array keywords{
+    Keyword{[](Stat) { return true; }, "axis: lanefold._types.ShapeLike | None = None",
+            "axis: the axis or axes to reduce; all by default. An index counts within them."},
+    Keyword{[](Stat) { return true; }, "keepdims: bool = False",
+            "keepdims: leaves the reduced axes in the result, with length 1."},
     Keyword{[](Stat) { return true; }, "mask: lanefold._types.Operand | None = None",
             "mask: keeps only the elements where it is not zero."},
     Keyword{detail::takes_result_type, "dtype: lanefold._types.DTypeLike | None = None",
@@ -105,10 +109,11 @@ void define_stat(nb::module_& module, Stat stat, std::index_sequence<I...> /*ope
   }
   signature += ") -> Expr";
 
-  const auto build = [stat](OperandAt<I>... operands, Operand mask, DTypeLike dtype,
-                            std::optional<int> scale, std::optional<int> ddof,
+  const auto build = [stat](OperandAt<I>... operands, Anything axis, bool keepdims, Operand mask,
+                            DTypeLike dtype, std::optional<int> scale, std::optional<int> ddof,
                             std::optional<std::string_view> mode) {
-    StatOptions options{.scale = scale, .ddof = ddof};
+    StatOptions options{.scale = scale, .ddof = ddof, .keepdims = keepdims};
+    if (!axis.is_none()) options.axis = to_dims(axis);
     if (!dtype.is_none()) options.dtype = to_dtype(dtype);
     if (mode) options.mode = to_mode(*mode);
     Sources of_mask;
@@ -125,8 +130,9 @@ void define_stat(nb::module_& module, Stat stat, std::index_sequence<I...> /*ope
     return result;
   };
   module.def(function.c_str(), build, (static_cast<void>(I), nb::arg())..., nb::kw_only(),
-             "mask"_a = nb::none(), "dtype"_a = nb::none(), "scale"_a = nb::none(),
-             "ddof"_a = nb::none(), "mode"_a = nb::none(), nb::sig(signature.c_str()), doc.c_str());
+             "axis"_a = nb::none(), "keepdims"_a = false, "mask"_a = nb::none(),
+             "dtype"_a = nb::none(), "scale"_a = nb::none(), "ddof"_a = nb::none(),
+             "mode"_a = nb::none(), nb::sig(signature.c_str()), doc.c_str());
 }
 
 void define_binary(nb::class_<PyExpr>& type, const std::string& method, Op op, bool reflected) {

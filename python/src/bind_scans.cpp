@@ -30,18 +30,21 @@ void define_scan(nb::module_& module, const char* function, bool exclusive, cons
   const std::string signature =
       std::string("def ") + function +
       "(x: lanefold._types.Operand, /, init: lanefold._types.Operand | None = None, *, "
+      "axis: int | None = None, "
       "op: lanefold._types.ScanOp = 'add', dtype: lanefold._types.DTypeLike | None = None) -> Expr";
   const std::string doc =
       std::string(summary) +
       "\nThe elements are taken in row-major order, and the result has one axis.\n\n"
       "init: a scalar that comes before the first element; by default, one that changes nothing.\n"
+      "axis: scans each line along it on its own, and the result has the shape of `x`.\n"
       "op: `add`, `mul`, `minimum` or `maximum`, or its name.\n"
       "dtype: the result's type; by default that of `sum`, promoted with that of `init`.";
   const auto build = [home = nb::handle(module), function, exclusive](
-                         Operand x, Operand init, Anything op, DTypeLike dtype) {
+                         Operand x, Operand init, Anything axis, Anything op, DTypeLike dtype) {
     const PyExpr operand = to_operand(function, x);
     ScanOptions options{.op = to_scan_op(home, op), .exclusive = exclusive};
     if (!dtype.is_none()) options.dtype = to_dtype(dtype);
+    if (!axis.is_none()) options.axis = to_dims(axis);
     Sources sources = operand.sources;
     if (!init.is_none()) {
       const PyExpr first =
@@ -51,8 +54,9 @@ void define_scan(nb::module_& module, const char* function, bool exclusive, cons
     }
     return PyExpr{scan(operand.value, options), sources};
   };
-  module.def(function, build, nb::arg(), "init"_a = nb::none(), nb::kw_only(), "op"_a = "add",
-             "dtype"_a = nb::none(), nb::sig(signature.c_str()), doc.c_str());
+  module.def(function, build, nb::arg(), "init"_a = nb::none(), nb::kw_only(),
+             "axis"_a = nb::none(), "op"_a = "add", "dtype"_a = nb::none(),
+             nb::sig(signature.c_str()), doc.c_str());
 }
 
 PySelection select_elements(Operand x, Operand mask) {

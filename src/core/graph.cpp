@@ -42,12 +42,18 @@ ArrayNode* new_array(Prim prim, DType type, const Layout& layout) {
   return node;
 }
 
-Ref reload(const Ref& scan, const Shape& shape) {
-  return make_shaped(Prim::reload, scan->type, shape, scan, make_iota(shape));
+Ref reload(const Ref& x, const Shape& shape) {
+  return make_shaped(Prim::reload, x->type, shape, x, make_iota(shape));
 }
 
-/// `x` over other sources: `change` of each array, iota and scan. What has rank 0 is the same at
-/// every element, and stays.
+/// Whether the node's elements can be had in another order only from memory.
+bool is_source(const Node& node) {
+  return is_leaf(node.prim) || node.prim == Prim::scan || node.prim == Prim::reload ||
+         is_fold_result(node.prim) || node.args[0]->type == wide_type;
+}
+
+/// `x` over other sources: `change` of each. What has rank 0 is the same at every element, and
+/// stays.
 template <class Change>
 Ref rebuild(const Ref& x, const Change& change) {
   std::unordered_map<const Node*, Ref> rebuilt;
@@ -57,7 +63,7 @@ Ref rebuild(const Ref& x, const Change& change) {
     Ref result;
     if (node->shape.rank() == 0) {
       result = share(node);
-    } else if (is_leaf(node->prim) || node->prim == Prim::scan || node->prim == Prim::reload) {
+    } else if (is_source(*node)) {
       result = change(share(node));
     } else {
       std::array<Ref, 3> args;
@@ -155,16 +161,17 @@ Ref make_view(const Ref& array, const Layout& layout, bool writable) {
 Ref make(Prim prim, DType type, const Ref& a, const Ref& b, const Ref& c) {
   Shape shape;
   for (const Node* arg : {a.get(), b.get(), c.get()}) {
-    if (arg == nullptr || is_fold(prim)) break;
+    if (arg == nullptr) break;
     if (arg->shape.rank() == 0 || arg->shape == shape) continue;
     shape = shape.rank() == 0 ? arg->shape : *broadcast(shape, arg->shape);
   }
   return make_shaped(prim, type, shape, a, b, c);
 }
 
-Ref make_shaped(Prim prim, DType type, const Shape& shape, const Ref& a, const Ref& b,
-                const Ref& c) {
+Ref make_shaped(Prim prim, DType type, const Shape& shape, const Ref& a, const Ref& b, const Ref& c,
+                Along along) {
   auto* node = new Node;
+  node->along = along;
   node->prim = prim;
   node->type = type;
   node->shape = shape;
@@ -204,15 +211,16 @@ Shape check_together(std::string_view caller, std::span<const Ref> operands) {
   return shape;
 }
 
-Ref previous(const Ref& x) {
-  return rebuild(x, [&x](const Ref& source) {
+Ref previous(const Ref& x, Along along) {
+  const Shape& shape = x->shape;
+  return rebuild(x, [&](const Ref& source) {
     if (!is_leaf(source->prim)) {
-      const Ref memory = source->prim == Prim::scan ? reload(source, source->shape) : source;
-      return make(Prim::previous, source->type, memory, make_iota(x->shape));
+      const Ref memory = source->prim == Prim::reload ? source : reload(source, source->shape);
+      return make_shaped(Prim::previous, source->type, shape, memory, make_iota(shape), {}, along);
     }
-    const Layout whole = as_array(*source).layout.broadcast_to(x->shape);
-    return make(Prim::previous, source->type,
-                source->shape == x->shape ? source : make_view(source, whole, false));
+    const Layout whole = as_array(*source).layout.broadcast_to(shape);
+    const Ref memory = source->shape == shape ? source : make_view(source, whole, false);
+    return make_shaped(Prim::previous, source->type, shape, memory, {}, {}, along);
   });
 }
 

@@ -8,6 +8,7 @@
 #include <span>
 #include <string>
 
+#include "core/along.hpp"
 #include "core/layout.hpp"
 #include "core/prim.hpp"
 #include "lanefold/base/node_ref.hpp"
@@ -31,6 +32,7 @@ struct Node {
   DType type{};
   bool weak = false;  ///< a plain number, which only lowering sees
   std::uint8_t arity = 0;
+  Along along;                        ///< of a fold, a scan or Prim::previous
   std::array<const Node*, 3> args{};  ///< each holds a reference
   Place* place = nullptr;             ///< null if no array is below
   Shape shape;
@@ -75,12 +77,12 @@ Ref make_array(Place* place, DType type, void* data, const Layout& layout, bool 
 /// The elements of an array or iota that `layout` picks. Of an iota, the offset must be 0.
 Ref make_view(const Ref& array, const Layout& layout, bool writable);
 
-/// A primitive of operands that passed `check_together`. A fold has rank 0.
+/// A primitive of operands that passed `check_together`.
 Ref make(Prim prim, DType type, const Ref& a, const Ref& b = {}, const Ref& c = {});
 
 /// The same, with a shape that is not the operands'.
 Ref make_shaped(Prim prim, DType type, const Shape& shape, const Ref& a, const Ref& b = {},
-                const Ref& c = {});
+                const Ref& c = {}, Along along = {});
 
 /// `x` broadcast to `shape`, which it must fit.
 Ref expand(const Ref& x, const Shape& shape);
@@ -88,8 +90,8 @@ Ref expand(const Ref& x, const Shape& shape);
 /// The shape that the operands broadcast to. Throws if there is none, or if their devices differ.
 Shape check_together(std::string_view caller, std::span<const Ref> operands);
 
-/// `x` at the element before, in row-major order; at the first element, `x` itself.
-Ref previous(const Ref& x);
+/// `x` at the element before in its line; at the first of a line, `x` itself.
+Ref previous(const Ref& x, Along along);
 
 /// `x`, which has one axis, with axes of length 1 after that, up to `rank`.
 Ref along_first_axis(const Ref& x, int rank);

@@ -41,7 +41,7 @@ std::optional<Shape> broadcast(const Shape& a, const Shape& b) {
   return shape;
 }
 
-int resolve_axis(std::string_view caller, int axis, int rank) {
+int resolve_axis(std::string_view caller, std::int64_t axis, int rank) {
   if (axis < -rank || axis >= rank) {
     fail(ErrorCode::shape, caller, ": there is no axis ", axis, " in an array of rank ", rank);
   }

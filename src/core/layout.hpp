@@ -23,7 +23,7 @@ void check_shape(std::string_view caller, const Shape& shape, std::int64_t unit 
 std::optional<Shape> broadcast(const Shape& a, const Shape& b);
 
 /// `axis`, counted from the end if negative. Throws if there is no such axis.
-int resolve_axis(std::string_view caller, int axis, int rank);
+int resolve_axis(std::string_view caller, std::int64_t axis, int rank);
 
 /// The elements of a view, relative to some base address. Strides and offset are in elements.
 struct Layout {

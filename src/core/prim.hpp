@@ -13,7 +13,7 @@
   X(constant)     /* a scalar that is an argument of the kernel */                                \
   X(literal)      /* a scalar of the library's own, which may be compiled in */                   \
   X(iota)         /* int64 offsets of a layout, with no memory */                                 \
-  X(previous)     /* of an array or iota: the element before, in row-major order; at 0, itself */ \
+  X(previous)     /* of an array or iota: the element before in its line; at the first, itself */ \
   X(expand)       /* a, with the shape of a and b together; b is not computed */                  \
   X(cast)         /* between real types; from int64 to wide; to bool only from 0 and 1 */         \
   X(round_to_odd) /* float64 to float32, on the way to 16 bits */                                 \
@@ -22,9 +22,9 @@
   X(limb)         /* of a wide a: 64 bits, from bit 64 b */                                       \
   X(quotient)     /* of wide a and b: a / b * 2^-c, rounded once and saturated */                 \
   X(root)         /* the same of sqrt(a / b) */                                                   \
-  X(scan)         /* of a, from b; c is the literal 2 Op + exclusive. It has one axis. */         \
+  X(scan)         /* of a, from b; c is the literal 2 Op + exclusive. Flat, it has one axis. */   \
   X(select)       /* b, or the pair of b and c, where the bool a */                               \
-  X(reload)       /* the scan a, read back from memory in the shape of the iota b */              \
+  X(reload)       /* a, read back from memory in the shape of the iota b */                       \
   X(fold_sum)     /* of float64 */                                                                \
   X(fold_squares) /* of float64 */                                                                \
   X(fold_moments) /* of float64; with a bool b, of those where b, and a is 0 elsewhere */         \
@@ -34,7 +34,7 @@
   X(value)    /* of a fold: its sum, squared deviations, wide total or extreme */                 \
   X(kept)     /* of a select: how many elements */                                                \
   X(factor)   /* of fold_squares: the unit of the elements whose squares `value` adds */          \
-  X(position) /* of an extreme: its flat index */
+  X(position) /* of an extreme: its index within the line */
 
 namespace lanefold::detail {
 

@@ -8,6 +8,7 @@
 
 #include "core/fail.hpp"
 #include "cpu/isa.hpp"
+#include "cpu/line_runner.hpp"
 #include "cpu/pass_runner.hpp"
 #include "cpu/threads.hpp"
 
@@ -67,7 +68,7 @@ class Host final : public detail::Backend {
   }
 
   std::unique_ptr<detail::Kernel> prepare(const detail::Pass& pass) override {
-    return make_pass_runner(pass);
+    return pass.line_rank > 0 ? make_line_runner(pass) : make_pass_runner(pass);
   }
 };
 

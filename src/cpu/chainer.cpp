@@ -18,8 +18,9 @@ std::size_t Chainer::room(std::size_t bytes) {
   return (tuning::chain_chunk + tile_padding) * bytes;
 }
 
-Chainer::Chainer(const detail::Pass& pass)
+Chainer::Chainer(const detail::Pass& pass, bool past_cache)
     : chain_(*pass.chain),
+      past_cache_(past_cache),
       carry_bytes_(chain_.selects ? 0 : itemsize(pass.body.code[chain_.init].type)) {
   for (const detail::Target& target : chain_.targets) {
     const DType type = target.operand.type;
@@ -83,11 +84,19 @@ void Chainer::write(std::byte* memory, std::size_t length, std::uint64_t carry, 
                             false);
       continue;
     }
-    std::byte* direct = stream.access.direct(base, first, length);
-    std::byte* out = direct != nullptr ? direct : memory + running_home + room(carry_bytes_);
-    stream.scan.finish(out, memory + running_home - (chain_.exclusive ? carry_bytes_ : 0), carry,
-                       length);
-    if (direct == nullptr) stream.access.scatter(base, first, length, out, nullptr, false);
+    const std::byte* running = memory + running_home - (chain_.exclusive ? carry_bytes_ : 0);
+    if (std::byte* direct = past_cache_ ? nullptr : stream.access.direct(base, first, length)) {
+      stream.scan.finish(direct, running, carry, length);
+      continue;
+    }
+    // Pieces that stay in the first-level cache on their way.
+    std::byte* out = memory + running_home + room(carry_bytes_);
+    for (std::size_t done = 0; done < length; done += tuning::shortest_tile) {
+      const std::size_t n = std::min(tuning::shortest_tile, length - done);
+      stream.scan.finish(out, running + done * carry_bytes_, carry, n);
+      stream.access.scatter(base, first + static_cast<std::int64_t>(done), n, out, nullptr,
+                            past_cache_);
+    }
   }
 }
 

@@ -14,8 +14,8 @@ namespace lanefold::cpu {
 /// carry of all earlier chunks to write the results, so the input is read once.
 class Chainer {
  public:
-  /// `pass` has a chain, and outlives this.
-  explicit Chainer(const detail::Pass& pass);
+  /// `pass` has a chain, and outlives this. With `past_cache`, results bypass the cache.
+  Chainer(const detail::Pass& pass, bool past_cache);
 
   [[nodiscard]] std::size_t memory_bytes() const { return memory_bytes_; }
 
@@ -43,6 +43,7 @@ class Chainer {
   [[nodiscard]] static std::size_t room(std::size_t bytes);
 
   const detail::Chain& chain_;
+  bool past_cache_;
   std::size_t carry_bytes_;
   std::vector<Stream> streams_;
   std::size_t memory_bytes_ = 0;

@@ -23,14 +23,11 @@ class Folder {
  public:
   explicit Folder(const detail::Pass& pass);
 
-  /// The instructions whose values `add` reads. It computes the rest of the terms itself.
-  [[nodiscard]] const std::vector<int>& inputs() const { return inputs_; }
-
-  /// How many kernels `add` runs.
-  [[nodiscard]] std::size_t kernel_count() const { return tallies_.size() + plain_folds_.size(); }
+  /// What `add` reads. It computes the rest of the terms itself.
+  [[nodiscard]] Readers readers() const { return {inputs_, tallies_.size() + plain_folds_.size()}; }
 
   void start(FoldState* states) const;
-  /// Adds the `n` elements from flat index `first`; `values` has a tile for each instruction.
+  /// Adds the `n` elements from position `first`; `values` has a tile for each instruction.
   void add(FoldState* states, const Input* values, std::int64_t first, std::size_t n) const;
   void merge(FoldState* states, const FoldState* others) const;
   /// Writes the value of an instruction that reads a fold.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <vector>
 
 namespace lanefold::cpu {
 
@@ -18,6 +19,9 @@ struct Input {
   /// How many bytes ahead to prefetch; zero if the data is in cache.
   std::size_t ahead;
 
+  /// Of elements that are in cache.
+  static Input of_tile(const void* data) { return {data, ~std::size_t{0}, 0}; }
+
   /// The address of elements `i` onwards, good for `tile_padding` of them.
   template <class T>
   [[nodiscard]] const T* at(std::size_t i) const {
@@ -33,6 +37,12 @@ struct Input {
     }
     return here;
   }
+};
+
+/// What reads a stage's values, besides its stores and its chain.
+struct Readers {
+  std::vector<int> values;  ///< instructions; -1 is none
+  std::size_t kernels = 0;
 };
 
 /// Computes `n` elements. `out` is aligned to its element only, and may be an input's own `data`.

@@ -33,6 +33,8 @@ void move(void* to, std::int64_t to_step, const void* from, std::int64_t from_st
       case 1: std::memmove(to, from, n * sizeof(T)); return;
       case 0: return move_by(target, 1, source, 0, n);
       case 2: return move_by(target, 1, source, 2, n);
+      case 3: return move_by(target, 1, source, 3, n);
+      case 4: return move_by(target, 1, source, 4, n);
       case -1: return move_by(target, 1, source, -1, n);
       default: break;
     }

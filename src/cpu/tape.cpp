@@ -31,15 +31,18 @@ void apply(MapKernel kernel, const Instruction& instruction, const Input* values
 
 }  // namespace
 
-Tape::Tape(const detail::Pass& pass, const Shape& shape, const Folder& folder, const Pace& pace)
+Tape::Tape(const detail::Pass& pass, const detail::Stage& stage, const Shape& shape,
+           Readers readers, const Pace& pace)
     : pass_(pass),
-      stage_(shape.rank() == 0 ? pass.epilogue : pass.body),
-      folder_(folder),
-      is_epilogue_(shape.rank() == 0),
-      pace_(pace) {
+      stage_(stage),
+      is_single_(shape.rank() == 0),
+      row_(shape.rank() > 1 && shape[shape.rank() - 1] >= tuning::long_row ? shape[shape.rank() - 1]
+                                                                           : 0),
+      pace_(pace),
+      kept_(std::move(readers.values)) {
   for (const detail::Operand& operand : stage_.operands) accesses_.emplace_back(shape, operand);
-  if (!is_epilogue_) kept_ = folder.inputs();
-  if (!is_epilogue_ && pass.chain) {
+  if (&stage == &pass.body && pass.chain) {
+    ++readers.kernels;
     kept_.insert(kept_.end(), {pass.chain->term, pass.chain->init});
     for (const detail::Target& target : pass.chain->targets)
       kept_.insert(kept_.end(), target.values.begin(), target.values.end());
@@ -49,7 +52,7 @@ Tape::Tape(const detail::Pass& pass, const Shape& shape, const Folder& folder, c
   }
   std::erase(kept_, -1);
   choose_steps();
-  assign_homes();
+  assign_homes(readers.kernels);
 }
 
 void Tape::choose_steps() {
@@ -71,8 +74,9 @@ void Tape::choose_steps() {
       step.kernel =
           find_map_kernel(instruction.prim, instruction.type, code[instruction.args[0]].type);
     }
-    varying[value] =
-        reads_operand(instruction) && !is_uniform(stage_.operands[instruction.immediate]);
+    varying[value] = reads_operand(instruction)
+                         ? !is_uniform(stage_.operands[instruction.immediate])
+                         : is_fold_result(instruction.prim) && !is_single_;
     for (std::size_t i = 0; i < instruction.arity(); ++i) {
       if (varying[instruction.args[i]]) varying[value] = true;
     }
@@ -92,8 +96,7 @@ void Tape::choose_steps() {
   }
 }
 
-bool Tape::is_lone_kernel() const {
-  std::size_t kernels = folder_.kernel_count() + (pass_.chain ? 1 : 0);
+bool Tape::is_lone_kernel(std::size_t kernels) const {
   for (const Step& step : varying_) {
     const bool borrowed = step.instruction->prim == Prim::array && step.may_borrow;
     if (!borrowed && step.store < 0) return false;
@@ -106,7 +109,7 @@ bool Tape::is_lone_kernel() const {
          std::all_of(stage_.operands.begin(), stage_.operands.end(), in_memory_order);
 }
 
-void Tape::assign_homes() {
+void Tape::assign_homes(std::size_t kernels) {
   std::vector<int> last_use(stage_.code.size(), -1);
   for (const Step& step : varying_) {
     for (std::size_t i = 0; i < step.instruction->arity(); ++i)
@@ -132,7 +135,7 @@ void Tape::assign_homes() {
   }
   tile_ = pace_.tile;
   while (tile_ > tuning::shortest_tile && tile_ * width > tuning::working_bytes) tile_ /= 2;
-  if (!is_epilogue_ && is_lone_kernel()) tile_ = pace_.lone_tile;
+  if (&stage_ == &pass_.body && is_lone_kernel(kernels)) tile_ = pace_.lone_tile;
 
   memory_bytes_ = detail::round_up(stage_.code.size() * sizeof(Input), 64);
   for (Step& step : varying_) step.home = memory_bytes_ + step.home * tile_;
@@ -140,12 +143,12 @@ void Tape::assign_homes() {
   for (Step& step : uniform_) {
     step.home = memory_bytes_;
     // A uniform value that is stored is spread over a whole tile.
-    memory_bytes_ += itemsize(step.instruction->type) * (is_epilogue_ ? tile_padding : tile_);
+    memory_bytes_ += itemsize(step.instruction->type) * (is_single_ ? tile_padding : tile_);
   }
 }
 
-void Tape::begin(std::byte* memory, const detail::Arguments& arguments, const FoldState* states,
-                 std::uint64_t kept) const {
+void Tape::begin(std::byte* memory, const detail::Arguments& arguments,
+                 const Results& results) const {
   Input* values = values_in(memory);
   for (const Step& step : uniform_) {
     const Instruction& instruction = *step.instruction;
@@ -155,10 +158,8 @@ void Tape::begin(std::byte* memory, const detail::Arguments& arguments, const Fo
     } else if (instruction.prim == Prim::array) {
       const Access& access = accesses_[instruction.immediate];
       access.gather(arguments.address(access.operand()), instruction.part, 0, 1, home);
-    } else if (instruction.prim == Prim::kept) {
-      std::memcpy(home, &kept, sizeof kept);
     } else if (is_fold_result(instruction.prim)) {
-      folder_.read(states, instruction, home);
+      results(instruction, home);
     } else {
       const std::uint64_t bits = instruction.prim == Prim::constant
                                      ? arguments.scalars[instruction.immediate]
@@ -167,40 +168,50 @@ void Tape::begin(std::byte* memory, const detail::Arguments& arguments, const Fo
       std::memcpy(home, &bits, sizeof bits);
     }
     values[step.value] = {home, 0, 0};
-    if (is_epilogue_) continue;
+    if (is_single_) continue;
     const bool whole = std::find(kept_.begin(), kept_.end(), step.value) != kept_.end();
     step.fill(home + itemsize(instruction.type), 1, home, 0, (whole ? tile_ : tile_padding) - 1);
   }
 }
 
 void Tape::load(const Step& step, std::byte* memory, const detail::Arguments& arguments,
-                std::int64_t first, std::size_t n) const {
+                std::int64_t first, std::size_t n, Lag lag) const {
   const Instruction& instruction = *step.instruction;
   const Access& access = accesses_[instruction.immediate];
   std::byte* base = arguments.address(access.operand());
   std::byte* home = memory + step.home;
   Input& value = values_in(memory)[step.value];
-  if (instruction.lagging) --first;
-  if (instruction.prim == Prim::array && step.may_borrow && first >= 0 && n % tile_padding == 0) {
-    value = {access.direct(base, first, n), varies, pace_.ahead};
+  if (!instruction.lagging) lag = {0, 0};
+  if (instruction.prim == Prim::array && step.may_borrow && lag.fresh == 0 &&
+      n % tile_padding == 0) {
+    value = {access.direct(base, first - lag.distance, n), varies, pace_.ahead};
     if (value.data != nullptr) return;
   }
-  value = {home, varies, 0};
+  value = Input::of_tile(home);
   const auto take = [&](std::int64_t from, std::size_t count, std::byte* to) {
     if (instruction.prim == Prim::iota) return access.offsets(from, count, to);
     access.gather(base, instruction.part, from, count, to);
   };
-  if (first >= 0) return take(first, n, home);
-  take(0, 1, home);
-  if (n > 1) take(0, n - 1, home + itemsize(instruction.type));
+  if (lag.fresh > 0) take(first, lag.fresh, home);
+  if (n > lag.fresh) {
+    take(first + static_cast<std::int64_t>(lag.fresh) - lag.distance, n - lag.fresh,
+         home + lag.fresh * itemsize(instruction.type));
+  }
 }
 
-void Tape::compute(std::byte* memory, const detail::Arguments& arguments, FoldState* states,
-                   std::int64_t first, std::size_t n) const {
+std::size_t Tape::tile_at(std::int64_t first, std::int64_t end) const {
+  const std::int64_t left = row_ > 0 ? std::min(end - first, row_ - first % row_) : end - first;
+  const std::size_t n = std::min(static_cast<std::size_t>(left), tile_);
+  // Kernels work in the arrays themselves on whole blocks; only the rest is copied.
+  return n > tile_padding ? n - n % tile_padding : n;
+}
+
+void Tape::compute(std::byte* memory, const detail::Arguments& arguments, std::int64_t first,
+                   std::size_t n, Lag lag, const Results& results) const {
   Input* values = values_in(memory);
   for (const Step& step : varying_) {
-    if (step.kernel == nullptr) {
-      load(step, memory, arguments, first, n);
+    if (reads_operand(*step.instruction)) {
+      load(step, memory, arguments, first, n, lag);
       continue;
     }
     std::byte* out = nullptr;
@@ -209,10 +220,13 @@ void Tape::compute(std::byte* memory, const detail::Arguments& arguments, FoldSt
       out = access.direct(arguments.address(access.operand()), first, n);
     }
     if (out == nullptr) out = memory + step.home;
-    apply(step.kernel, *step.instruction, values, out, n);
-    values[step.value] = {out, varies, 0};
+    if (step.kernel != nullptr) {
+      apply(step.kernel, *step.instruction, values, out, n);
+    } else {
+      results(*step.instruction, out);
+    }
+    values[step.value] = Input::of_tile(out);
   }
-  folder_.add(states, values, first, n);
 }
 
 void Tape::store(std::byte* memory, const detail::Arguments& arguments, std::int64_t first,

@@ -2,44 +2,46 @@
 #pragma once
 
 #include <cstddef>
-#include <span>
+#include <functional>
 #include <vector>
 
 #include "cpu/access.hpp"
-#include "cpu/folder.hpp"
 #include "cpu/kernel.hpp"
+#include "cpu/pace.hpp"
 #include "plan/pass.hpp"
 
 namespace lanefold::cpu {
 
-/// How a pass moves through memory.
-struct Pace {
-  std::size_t tile;       ///< elements, at most
-  std::size_t lone_tile;  ///< the same, if one kernel does all the work in the arrays themselves
-  std::size_t ahead;      ///< bytes to prefetch ahead
-  bool past_cache;        ///< whether stores bypass the cache
+/// Where a tile finds the elements before its own, for Prim::previous.
+struct Lag {
+  std::int64_t distance;  ///< in flat indices
+  std::size_t fresh;      ///< how many elements, from the tile's first, start a line
 };
+
+/// Writes the values of an instruction that reads a fold or a selection. Give it a `std::cref`,
+/// which takes no allocation.
+using Results = std::function<void(const detail::Instruction&, std::byte* out)>;
 
 class Tape {
  public:
-  /// The stage of `pass` that runs over `shape`: its body, or with rank 0 its epilogue.
-  Tape(const detail::Pass& pass, const Shape& shape, const Folder& folder, const Pace& pace);
+  /// A stage of `pass` that runs over `shape`. All three outlive it.
+  Tape(const detail::Pass& pass, const detail::Stage& stage, const Shape& shape, Readers readers,
+       const Pace& pace);
 
-  /// Elements per tile: a multiple of `tile_padding`, and few enough to stay in the nearest cache.
-  [[nodiscard]] std::size_t tile() const { return tile_; }
+  /// The length of the tile at flat index `first`, which stops at `end` at the latest.
+  [[nodiscard]] std::size_t tile_at(std::int64_t first, std::int64_t end) const;
   /// Bytes that a thread must give it to work in, aligned to 64.
   [[nodiscard]] std::size_t memory_bytes() const { return memory_bytes_; }
 
   /// The current tile of each instruction.
   static Input* values_in(std::byte* memory) { return reinterpret_cast<Input*>(memory); }
 
-  /// Computes what is the same for every element. An epilogue is given the finished folds, and how
-  /// many elements were selected.
+  /// Computes what is the same for every element; with rank 0, that is everything.
   void begin(std::byte* memory, const detail::Arguments& arguments,
-             const FoldState* states = nullptr, std::uint64_t kept = 0) const;
-  /// Computes the `n` elements from flat index `first`, and folds them into `states`.
-  void compute(std::byte* memory, const detail::Arguments& arguments, FoldState* states,
-               std::int64_t first, std::size_t n) const;
+             const Results& results = {}) const;
+  /// Computes the `n` elements from flat index `first`.
+  void compute(std::byte* memory, const detail::Arguments& arguments, std::int64_t first,
+               std::size_t n, Lag lag, const Results& results = {}) const;
   /// Stores them, after which tiles that point into the arrays may have changed.
   void store(std::byte* memory, const detail::Arguments& arguments, std::int64_t first,
              std::size_t n) const;
@@ -56,20 +58,21 @@ class Tape {
   };
 
   void choose_steps();
-  [[nodiscard]] bool is_lone_kernel() const;
-  void assign_homes();
+  [[nodiscard]] bool is_lone_kernel(std::size_t kernels) const;
+  void assign_homes(std::size_t kernels);
   void load(const Step& step, std::byte* memory, const detail::Arguments& arguments,
-            std::int64_t first, std::size_t n) const;
+            std::int64_t first, std::size_t n, Lag lag) const;
 
   const detail::Pass& pass_;
   const detail::Stage& stage_;
-  const Folder& folder_;
-  bool is_epilogue_;
+  bool is_single_;    ///< whether it has rank 0
+  std::int64_t row_;  ///< the length of the rows at which tiles stop; 0 if they do not
   Pace pace_;
   std::vector<Access> accesses_;  ///< of each operand
   std::vector<Step> uniform_;
   std::vector<Step> varying_;
   std::vector<int> kept_;  ///< values that folds and stores read
+  /// A multiple of `tile_padding`, and few enough elements to stay in the nearest cache.
   std::size_t tile_ = 0;
   std::size_t memory_bytes_ = 0;
 };

@@ -31,4 +31,19 @@ inline constexpr std::size_t chain_chunk = 1 << 14;
 /// Tiles stop at the ends of rows this long, so that kernels can read them where they are.
 inline constexpr std::int64_t long_row = 256;
 
+/// Vectors lie across lines if this many are side by side in memory, or if lines are this short.
+inline constexpr std::int64_t fewest_columns = 16;
+inline constexpr std::int64_t short_line = 48;
+/// Lines that a thread takes together: rows long enough to stream from memory, or few enough short
+/// lines that all their elements stay in the first-level cache while each position is gathered.
+inline constexpr std::int64_t most_columns = 2048;
+inline constexpr std::int64_t gathered_columns = 256;
+/// Columns are cut into about this many parts for the threads. Fewer rows to a part would make its
+/// states a large share of the traffic, and more would let plain float64 moments drift.
+inline constexpr std::int64_t column_parts = 32;
+inline constexpr std::int64_t fewest_rows = 256;
+inline constexpr std::int64_t most_rows = 4096;
+/// A few interleaved lines take turns this often, so that their memory is fetched once.
+inline constexpr std::int64_t interleaved_stretch = 2048;
+
 }  // namespace lanefold::cpu::tuning

@@ -1,4 +1,4 @@
-// Wide integers occur only in scalars, so these kernels compute one element.
+// Wide integers occur only in the results of folds, so these kernels are plain loops.
 #include "core/ranges.hpp"
 #include "cpu/map_kernels.hpp"
 #include "cpu/real_types.hpp"
@@ -12,35 +12,37 @@ using detail::Prim;
 using scalar::wide;
 
 template <wide (*Function)(wide, wide)>
-void combine(void* out, const Input* in, std::size_t /*n*/) {
-  *static_cast<wide*>(out) = Function(*in[0].at<wide>(0), *in[1].at<wide>(0));
+void combine(void* out, const Input* in, std::size_t n) {
+  for (std::size_t i = 0; i < n; ++i)
+    static_cast<wide*>(out)[i] = Function(*in[0].at<wide>(i), *in[1].at<wide>(i));
 }
 
-void widen(void* out, const Input* in, std::size_t /*n*/) {
-  *static_cast<wide*>(out) = scalar::lf_wide_of_i64(*in[0].at<scalar::i64>(0));
+void widen(void* out, const Input* in, std::size_t n) {
+  for (std::size_t i = 0; i < n; ++i)
+    static_cast<wide*>(out)[i] = scalar::lf_wide_of_i64(*in[0].at<scalar::i64>(i));
 }
 
-void limb(void* out, const Input* in, std::size_t /*n*/) {
-  *static_cast<scalar::u64*>(out) = in[0].at<wide>(0)->limb[*in[1].at<scalar::i32>(0)];
-}
-
-[[gnu::noinline]] double finish_real(const Input* in, bool root, detail::FloatFormat format) {
-  return lf_finish_real(*in[0].at<wide>(0), *in[1].at<wide>(0), root, *in[2].at<scalar::i32>(0),
-                        format.digits, format.finest);
-}
-
-[[gnu::noinline]] scalar::u64 finish_integer(const Input* in, bool root, DType type) {
-  return lf_finish_integer(*in[0].at<wide>(0), *in[1].at<wide>(0), root, *in[2].at<scalar::i32>(0),
-                           static_cast<scalar::i64>(detail::lowest(type)),
-                           static_cast<scalar::u64>(detail::highest(type)));
+void limb(void* out, const Input* in, std::size_t n) {
+  for (std::size_t i = 0; i < n; ++i)
+    static_cast<scalar::u64*>(out)[i] = in[0].at<wide>(i)->limb[*in[1].at<scalar::i32>(i)];
 }
 
 template <class T, bool Root>
-void finish(void* out, const Input* in, std::size_t /*n*/) {
-  if constexpr (std::is_floating_point_v<T>) {
-    *static_cast<T*>(out) = static_cast<T>(finish_real(in, Root, detail::format_of(dtype_of<T>)));
-  } else {
-    *static_cast<T*>(out) = static_cast<T>(finish_integer(in, Root, dtype_of<T>));
+void finish(void* out, const Input* in, std::size_t n) {
+  for (std::size_t i = 0; i < n; ++i) {
+    const wide& above = *in[0].at<wide>(i);
+    const wide& below = *in[1].at<wide>(i);
+    const scalar::i32 scale = *in[2].at<scalar::i32>(i);
+    T& result = static_cast<T*>(out)[i];
+    if constexpr (std::is_floating_point_v<T>) {
+      const detail::FloatFormat format = detail::format_of(dtype_of<T>);
+      result =
+          static_cast<T>(lf_finish_real(above, below, Root, scale, format.digits, format.finest));
+    } else {
+      using Limits = std::numeric_limits<T>;
+      result = static_cast<T>(
+          lf_finish_integer(above, below, Root, scale, Limits::min(), Limits::max()));
+    }
   }
 }
 

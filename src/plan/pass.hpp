@@ -5,9 +5,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
+#include "core/along.hpp"
 #include "core/layout.hpp"
 #include "core/prim.hpp"
 
@@ -19,6 +21,7 @@ struct Instruction {
   DType type{};           ///< never a pair
   std::uint8_t part = 0;  ///< of an array of pairs: 0 for the real part, 1 for the imaginary
   bool lagging = false;   ///< of an array or iota: see Prim::previous
+  Along along{};          ///< for the planner; a back end follows `Pass::line_rank`
   std::array<int, 3> args{-1, -1, -1};
   /// An array's or iota's operand; a constant's word of `Arguments::scalars`; a literal's bits; or
   /// the fold that a result is read from.
@@ -59,6 +62,7 @@ struct Fold {
 };
 
 /// Where a chain writes: to successive elements, in row-major order, of memory with its own shape.
+/// With several lines, that is the shape of the pass.
 struct Target {
   Operand operand;
   Shape shape;
@@ -76,10 +80,15 @@ struct Chain {
   std::vector<Target> targets{};
 };
 
-/// Runs `body` at each element, feeding its stores and the folds, and then `epilogue` once. Within
-/// a stage, the loads of an element come before its stores.
+/// Runs `body` at each element, feeding its stores and the folds, and then `epilogue` once for each
+/// line. Within a stage, the loads of an element come before its stores.
 struct Pass {
   Shape shape;  ///< at least one axis; axes that every operand steps through evenly are merged
+  /// How many of the axes, from the first, number the lines; at least one axis follows them. Folds,
+  /// a scan and Prim::previous start anew in each line, and positions count within it. The
+  /// epilogue's operands have a stride for each of these axes. Unless this is 0 there are at least
+  /// two lines, which may be empty, and the pass has either folds or a scan, or neither.
+  int line_rank = 0;
   Stage body;
   std::vector<Fold> folds;
   std::optional<Chain> chain;
@@ -87,6 +96,8 @@ struct Pass {
   bool in_place = false;  ///< whether the body stores to elements that it loads
 
   [[nodiscard]] std::int64_t count() const { return element_count(shape); }
+  [[nodiscard]] Shape line_shape() const { return Shape(std::span(shape.begin(), line_rank)); }
+  [[nodiscard]] std::int64_t lines() const { return element_count(line_shape()); }
 };
 
 struct Schedule {

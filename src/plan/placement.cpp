@@ -92,16 +92,19 @@ class Placer {
     return need;
   }
 
-  int place_in_body(std::span<const int> roots, const Shape& shape, int sink_cost, int earliest = 0,
-                    int chain = -1, std::size_t selected_bytes = 0) {
+  /// With no `along`, a pass over any lines will do.
+  int place_in_body(std::span<const int> roots, const Shape& shape, std::optional<Along> along,
+                    int sink_cost, int earliest = 0, int chain = -1,
+                    std::size_t selected_bytes = 0) {
     auto pass = static_cast<std::size_t>(std::max(earliest, measure(roots).after + 1));
     for (;; ++pass) {
       const bool is_new = pass == rooms_.size();
       if (is_new) {
         rooms_.emplace_back();
-        result_.shapes.push_back(shape);
+        result_.frames.push_back({shape, along.value_or(Along{})});
       }
-      if (result_.shapes[pass] != shape) continue;
+      const Frame& frame = result_.frames[pass];
+      if (frame.shape != shape || frame.along != along.value_or(frame.along)) continue;
       Room& room = rooms_[pass];
       if (chain >= 0 && room.chain >= 0 &&
           (room.chain != chain || (selected_bytes > 0) != (room.selected_bytes > 0) ||
@@ -120,8 +123,8 @@ class Placer {
     }
   }
 
-  /// The pass whose epilogue can compute something from `args`, which is charged for it; or -1.
-  int place_in_epilogue(std::span<const int> args) {
+  /// The pass whose epilogue can compute a `shape` from `args`, which is charged for it; or -1.
+  int place_in_epilogue(std::span<const int> args, const Shape& shape) {
     int pass = -1;
     Need rest{1, -1};
     for (const int arg : args) {
@@ -131,9 +134,18 @@ class Placer {
         rest = {rest.cost + bound(arg).cost, std::max(rest.after, bound(arg).after)};
       }
     }
-    if (rest.after >= pass || rooms_[pass].epilogue + rest.cost > epilogue_budget) return -1;
+    if (rest.after >= pass || result_.frames[pass].results() != shape ||
+        rooms_[pass].epilogue + rest.cost > epilogue_budget) {
+      return -1;
+    }
     rooms_[pass].epilogue += rest.cost;
     return pass;
+  }
+
+  /// Has the item computed into a temporary.
+  void cut_at(int index) {
+    const Item& item = graph_.items[index];
+    result_.items[index].pass = place_in_body({&index, 1}, item.shape, item.along, memory_cost);
   }
 
   void visit(int index) {
@@ -141,17 +153,19 @@ class Placer {
     const std::span args(item.args.data(), item.arity());
     Site& site = result_.items[index];
     if (is_fold(item.prim)) {
-      site.pass = place_in_body(args, item.shape, fold_cost);
+      site.pass = place_in_body(args, item.shape, item.along, fold_cost);
     } else if (is_chain(item.prim)) {
       const bool selects = item.prim == Prim::select;
       int mask = args[0];
       while (graph_.items[mask].prim == Prim::expand) mask = graph_.items[mask].args[0];
-      site.pass = place_in_body(args, graph_.items[args[0]].shape, memory_cost, 0,
+      site.pass = place_in_body(args, graph_.items[args[0]].shape, item.along, memory_cost, 0,
                                 selects ? mask : index, selects ? itemsize(item.type) : 0);
     } else if (is_fold_result(item.prim)) {
       site = {result_.items[args[0]].pass, true};
-    } else if (item.shape.rank() == 0) {
-      site.pass = place_in_epilogue(args);
+    } else if (item.prim == Prim::reload) {
+      if (!is_placed(args[0])) cut_at(args[0]);
+    } else if (!item.lags) {
+      site.pass = place_in_epilogue(args, item.shape);
       site.in_epilogue = site.pass >= 0;
     }
     if (site.pass >= 0) return;
@@ -163,9 +177,8 @@ class Placer {
     // Too large for one pass: the dearest operands go to temporaries.
     constexpr int limit = body_budget - memory_cost;
     while (need.cost > limit && (need = measure({&index, 1})).cost > limit) {
-      const int cut = *std::max_element(
-          args.begin(), args.end(), [this](int a, int b) { return bound(a).cost < bound(b).cost; });
-      result_.items[cut].pass = place_in_body({&cut, 1}, graph_.items[cut].shape, memory_cost);
+      cut_at(*std::max_element(args.begin(), args.end(),
+                               [this](int a, int b) { return bound(a).cost < bound(b).cost; }));
     }
     bounds_[index] = need;
   }
@@ -175,11 +188,9 @@ class Placer {
     const std::span roots(values.data(), values[1] < 0 ? 1 : 2);
     const Shape& shape = request_.slots[request_.outputs[index].slot].layout->shape;
     if (is_direct(graph_, values, shape)) return result_.items[values[0]];
-    if (const int pass = shape.rank() == 0 ? place_in_epilogue(roots) : -1; pass >= 0) {
-      return {pass, true};
-    }
+    if (const int pass = place_in_epilogue(roots, shape); pass >= 0) return {pass, true};
     const int last = std::max(static_cast<int>(rooms_.size()) - 1, 0);
-    return {place_in_body(roots, shape, memory_cost, late ? last : 0), false};
+    return {place_in_body(roots, shape, {}, memory_cost, late ? last : 0), false};
   }
 
   const Request& request_;

@@ -13,8 +13,16 @@ struct Site {
   bool in_epilogue = false;
 };
 
+/// What a pass runs over.
+struct Frame {
+  Shape shape;
+  Along along;
+
+  [[nodiscard]] Shape results() const { return along.results(shape); }
+};
+
 struct Placement {
-  std::vector<Shape> shapes;  ///< of each pass
+  std::vector<Frame> frames;  ///< of each pass
   /// Of each item. Folds are in a body; so are the items at which a large graph was cut.
   std::vector<Site> items;
   std::vector<Site> outputs;
@@ -23,7 +31,7 @@ struct Placement {
 /// Whether a scan or a selection writes an output of this shape itself.
 bool is_direct(const Simplified& graph, const std::array<int, 2>& values, const Shape& shape);
 
-/// Puts each fold, chain and store in the first pass of its shape that comes after what it needs
+/// Puts each fold, chain and store in the first pass of its frame that comes after what it needs
 /// and has room. Arithmetic on the folds' results goes in their pass's epilogue.
 Placement place(const Request& request, const Simplified& graph);
 

@@ -34,7 +34,7 @@ class Emitter {
       : request_(request), graph_(simplify(request)), placement_(place(request, graph_)) {}
 
   Schedule run() {
-    passes().resize(placement_.shapes.size());
+    passes().resize(placement_.frames.size());
     duties_.resize(passes().size());
     for (int item = 0; item < static_cast<int>(graph_.items.size()); ++item) {
       if (!graph_.items[item].live || !is_fold(graph_.items[item].prim)) continue;
@@ -45,13 +45,19 @@ class Emitter {
     }
     // Backwards, so that a pass knows which of its items later ones load.
     for (int pass = static_cast<int>(passes().size()); pass-- > 0;) {
-      passes()[pass].shape = placement_.shapes[pass];
+      passes()[pass].shape = placement_.frames[pass].shape;
       emit({pass, true});
       emit({pass, false});
     }
-    resolve_hazards();
+    const std::size_t preludes = resolve_hazards();
     lay_out_temporaries();
-    for (Pass& pass : passes()) merge_axes(pass);
+    std::vector<Pass> merged;
+    for (std::size_t index = 0; index < passes().size(); ++index) {
+      const Frame frame{passes()[index].shape, along_of(index - preludes)};
+      if (element_count(frame.results()) == 0) continue;
+      merge_axes(merged.emplace_back(std::move(passes()[index])), frame.along);
+    }
+    passes() = std::move(merged);
     return std::move(schedule_);
   }
 
@@ -62,13 +68,20 @@ class Emitter {
     return site.in_epilogue ? passes()[site.pass].epilogue : passes()[site.pass].body;
   }
 
+  /// Of a placed pass; the copies around those are flat.
+  [[nodiscard]] Along along_of(std::size_t pass) const {
+    return pass < placement_.frames.size() ? placement_.frames[pass].along : Along{};
+  }
+  Shape shape_of(Site site) {
+    return site.in_epilogue ? placement_.frames[site.pass].results() : passes()[site.pass].shape;
+  }
+
   /// Until `lay_out_temporaries`, a temporary's index is into `temporaries_`.
   int operand(Site site, bool is_temporary, std::size_t index) {
     const Layout& layout =
         is_temporary ? temporaries_[index].layout : *request_.slots[index].layout;
     const DType type = is_temporary ? temporaries_[index].type : request_.slots[index].type;
-    const Shape shape = site.in_epilogue ? Shape{} : passes()[site.pass].shape;
-    const Operand wanted{is_temporary, index, type, layout.broadcast_to(shape).strides};
+    const Operand wanted{is_temporary, index, type, layout.broadcast_to(shape_of(site)).strides};
     std::vector<Operand>& operands = stage(site).operands;
     const auto position = std::find(operands.begin(), operands.end(), wanted) - operands.begin();
     if (position == std::ssize(operands)) operands.push_back(wanted);
@@ -100,10 +113,10 @@ class Emitter {
     return temporary_of_[item];
   }
 
-  static Target target(bool is_temporary, std::size_t index, DType type, const Layout& given,
-                       std::array<int, 2> values) {
-    const Layout layout =
-        given.is_contiguous() ? Layout::row_major({element_count(given.shape)}) : given;
+  [[nodiscard]] Target target(Site site, bool is_temporary, std::size_t index, DType type,
+                              const Layout& given, std::array<int, 2> values) const {
+    const bool flattens = given.is_contiguous() && along_of(site.pass).is_flat();
+    const Layout layout = flattens ? Layout::row_major({element_count(given.shape)}) : given;
     return {{is_temporary, index, type, layout.strides}, layout.shape, values};
   }
 
@@ -119,7 +132,7 @@ class Emitter {
     }
     const Layout& layout =
         is_temporary ? temporaries_[index].layout : *request_.slots[index].layout;
-    chain->targets.push_back(target(is_temporary, index, item.type, layout,
+    chain->targets.push_back(target(site, is_temporary, index, item.type, layout,
                                     {code_of[item.args[1]], code_of[item.args[2]]}));
   }
 
@@ -160,9 +173,9 @@ class Emitter {
         instruction = {.prim = Prim::array, .type = item.type};
         instruction.immediate = operand(site, true, import(index, site));
       } else if (item.prim == Prim::reload) {
-        // A view of the scan's temporary, in the shape that the item's iota had.
-        const Layout layout = Layout::row_major(graph_.items[item.immediate].shape)
-                                  .broadcast_to(passes()[site.pass].shape);
+        // A view of the operand's temporary, in the shape that the item's iota had.
+        const Layout layout =
+            Layout::row_major(graph_.items[item.immediate].shape).broadcast_to(shape_of(site));
         instruction = {.prim = Prim::array,
                        .type = item.type,
                        .lagging = item.lagging,
@@ -224,7 +237,11 @@ class Emitter {
       if (loads({pass, false}, hazard.slot, false) || loads({pass, true}, hazard.slot, false))
         return true;
     }
-    if (site.in_epilogue) return false;
+    if (site.in_epilogue) {
+      // One line is finished while others are still to be read.
+      return !along_of(site.pass).is_flat() &&
+             (loads({site.pass, false}, hazard.slot, false) || loads(site, hazard.slot, false));
+    }
     // A chain's output need not have the shape of its pass.
     const bool in_step =
         hazard.overlap == Overlap::identical &&
@@ -232,8 +249,9 @@ class Emitter {
     return loads({site.pass, true}, hazard.slot, false) || loads(site, hazard.slot, in_step);
   }
 
-  /// Outputs that would spoil an input go to a temporary, and are copied at the end.
-  void resolve_hazards() {
+  /// Outputs that would spoil an input go to a temporary, and are copied at the end. Gives how many
+  /// passes it has put in front.
+  std::size_t resolve_hazards() {
     std::set<int> staged;
     for (const Hazard& hazard : request_.hazards) {
       if (spoils(hazard)) staged.insert(hazard.output);
@@ -252,7 +270,7 @@ class Emitter {
       if (is_chained(output)) {
         for (Target& own : passes()[site.pass].chain->targets) {
           if (!own.operand.is_temporary && own.operand.index == slot)
-            own = target(true, temporary, type, dense, own.values);
+            own = target(site, true, temporary, type, dense, own.values);
         }
       } else {
         stage(site).operands[operand(site, false, slot)] = {true, temporary, type, dense.strides};
@@ -267,6 +285,7 @@ class Emitter {
     const auto own_passes = passes().begin() + std::ssize(duties_);
     std::rotate(passes().begin(), own_passes, own_passes + static_cast<std::ptrdiff_t>(preludes));
     for (Temporary& temporary : temporaries_) temporary.last_reader += preludes;
+    return preludes;
   }
 
   /// Appends a pass that copies a temporary to an output, or the other way.
@@ -282,12 +301,8 @@ class Emitter {
   }
 
   static std::vector<Operand*> operands_of(Pass& pass) {
-    std::vector<Operand*> all;
-    for (Stage* own : {&pass.body, &pass.epilogue}) {
-      for (Operand& memory : own->operands) all.push_back(&memory);
-    }
-    for (std::size_t i = 0; pass.chain && i < pass.chain->targets.size(); ++i)
-      all.push_back(&pass.chain->targets[i].operand);
+    std::vector<Operand*> all = line_operands(pass);
+    for (Operand& memory : pass.epilogue.operands) all.push_back(&memory);
     return all;
   }
 

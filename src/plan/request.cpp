@@ -50,7 +50,7 @@ int RequestBuilder::add_slot(const Slot& slot, void* address) {
 }
 
 int RequestBuilder::add_leaf(const Node& node) {
-  Step step{node.prim, node.type, {-1, -1, -1}, 0};
+  Step step{node.prim, node.type, {}, {-1, -1, -1}, 0};
   if (node.prim == Prim::literal) {
     step.immediate = as_scalar(node).bits[0];
   } else if (node.prim == Prim::constant) {
@@ -81,7 +81,7 @@ int RequestBuilder::add_graph(const Node& root) {
   while (!pending_.empty()) {
     const Node* node = pending_.back();
     if (step_of_node_.find(node) < 0) {
-      Step step{node->prim, node->type, {-1, -1, -1}, 0};
+      Step step{node->prim, node->type, node->along, {-1, -1, -1}, 0};
       for (std::size_t i = node->arity; i-- > 0;) {
         step.args[i] = step_of_node_.find(node->args[i]);
         if (step.args[i] < 0) pending_.push_back(node->args[i]);
@@ -119,7 +119,8 @@ void Request::find_hazards(std::string_view caller) {
 void Request::write_signature(std::vector<std::uint64_t>& words) const {
   words.push_back(join_halves(static_cast<int>(steps.size()), static_cast<int>(outputs.size())));
   for (const Step& step : steps) {
-    const int kind = static_cast<int>(step.prim) << 8 | static_cast<int>(step.type);
+    const int kind = static_cast<int>(step.along.rest) << 24 | step.along.line_axes << 16 |
+                     static_cast<int>(step.prim) << 8 | static_cast<int>(step.type);
     words.push_back(join_halves(kind, step.args[0]));
     words.push_back(is_leaf(step.prim) ? step.immediate : join_halves(step.args[1], step.args[2]));
   }

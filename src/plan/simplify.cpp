@@ -1,6 +1,7 @@
 #include "plan/simplify.hpp"
 
 #include <unordered_map>
+#include <unordered_set>
 
 namespace lanefold::detail {
 namespace {
@@ -23,13 +24,22 @@ class Simplifier {
   Simplified run() {
     std::vector<int> item_of;
     for (const Step& step : request_.steps) {
-      Item item{{.prim = step.prim, .type = step.type, .immediate = step.immediate}, {}};
+      Item item{
+          {.prim = step.prim, .type = step.type, .along = step.along, .immediate = step.immediate},
+          {}};
       for (std::size_t i = 0; i < 3 && step.args[i] >= 0; ++i) item.args[i] = item_of[step.args[i]];
       item_of.push_back(as_truth(add(item)));
     }
+    std::unordered_set<int> selected;
     for (const Output& output : request_.outputs) {
       int root = item_of[output.step];
       while (items()[root].prim == Prim::expand) root = items()[root].args[0];
+      // Each target of a selection takes its own room in a pass.
+      if (items()[root].prim == Prim::select && !selected.insert(root).second) {
+        Item again = items()[root];
+        again.immediate = result_.outputs.size();
+        root = intern(again);
+      }
       result_.outputs.push_back(is_pair(items()[root].type) && items()[root].prim != Prim::select
                                     ? std::array{part(root, 0), part(root, 1)}
                                     : std::array{root, -1});
@@ -63,13 +73,13 @@ class Simplifier {
   int as_truth(int value) {
     if (items()[value].prim != Prim::array || items()[value].type != DType::bool_) return value;
     const int zero = intern({{.prim = Prim::literal, .type = DType::bool_}, {}});
-    return intern({{.prim = Prim::ne, .type = DType::bool_, .args = {value, zero, -1}},
-                   items()[value].shape});
+    return add({{.prim = Prim::ne, .type = DType::bool_, .args = {value, zero, -1}}, {}});
   }
 
   int add(Item item) {
     if (item.prim == Prim::scan) {
-      item.shape = {element_count(items()[item.args[0]].shape)};
+      item.shape = items()[item.args[0]].shape;
+      if (item.along.is_flat()) item.shape = {element_count(item.shape)};
       item.immediate = items()[std::exchange(item.args[2], -1)].immediate;
       return intern(item);
     }
@@ -83,17 +93,28 @@ class Simplifier {
     }
     if (item.prim == Prim::previous) {
       const int whole = item.args[1];
+      const Along along = item.along;
       item = items()[item.args[0]];
       if (item.prim == Prim::ne) item = items()[item.args[0]];
       if (whole >= 0) item.shape = items()[whole].shape;
-      item.lagging = true;
+      item.lagging = item.lags = true;
+      item.along = along;
       return intern(item);
     }
     if (item.prim == Prim::array || item.prim == Prim::iota) {
       item.shape = request_.slots[item.immediate].layout->shape;
     }
-    for (std::size_t i = 0; i < item.arity() && !is_fold_result(item.prim); ++i) {
-      item.shape = *broadcast(item.shape, items()[item.args[i]].shape);
+    if (is_fold_result(item.prim)) {
+      const Item& fold = items()[item.args[0]];
+      item.shape = fold.along.results(fold.shape);
+      return intern(item);
+    }
+    for (std::size_t i = 0; i < item.arity(); ++i) {
+      const Item& arg = items()[item.args[i]];
+      item.shape = *broadcast(item.shape, arg.shape);
+      if (!arg.lags || is_fold(item.prim)) continue;
+      item.lags = true;
+      item.along = arg.along;
     }
     if (item.prim == Prim::expand) {
       if (item.shape == items()[item.args[0]].shape) return item.args[0];

@@ -17,6 +17,7 @@ struct Access {
   }
   static const AnyExpr& value(const Assignment& assignment) { return assignment.value_; }
   static const auto& count(const Assignment& assignment) { return assignment.count_; }
+  static const AnyExpr& mask(const AnySelection& selection) { return selection.mask_; }
   static StreamState& state(const Stream& stream) { return *stream.state_; }
 
   static Binding binding(const Ref& replaced, const Ref& array,

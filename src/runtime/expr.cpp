@@ -51,8 +51,10 @@ AnyExpr expression(Op op, std::span<const AnyExpr> operands) {
 }
 
 AnyExpr expression(Stat stat, std::span<const AnyExpr> operands, const StatOptions& options) {
-  const detail::Choices choices{options.dtype, options.mask ? Access::node(*options.mask) : Ref{},
-                                options.scale, options.ddof, options.mode};
+  const detail::Choices choices{options.dtype,   options.mask ? Access::node(*options.mask) : Ref{},
+                                options.scale,   options.ddof,
+                                options.mode,    options.axis,
+                                options.keepdims};
   return with_nodes(stat, operands,
                     [&](auto nodes) { return detail::statistic(stat, nodes, choices); });
 }
@@ -76,11 +78,12 @@ AnyExpr full(const Shape& shape, const AnyExpr& value) {
 
 AnyExpr scan(const AnyExpr& x, const ScanOptions& options) {
   return AnyExpr(detail::scan(Access::node(x), options.op, options.exclusive,
-                              options.init ? Access::node(*options.init) : Ref{}, options.dtype));
+                              options.init ? Access::node(*options.init) : Ref{}, options.dtype,
+                              options.axis));
 }
 
 AnySelection::AnySelection(const AnyExpr& x, const AnyExpr& mask)
-    : result_(detail::selection(Access::node(x), Access::node(mask))) {}
+    : result_(detail::selection(Access::node(x), Access::node(mask))), mask_(mask) {}
 
 Selection<std::int64_t> nonzero(const AnyExpr& mask) { return {iota(mask.shape()), mask}; }
 

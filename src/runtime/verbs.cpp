@@ -6,6 +6,7 @@
 #include "core/convert.hpp"
 #include "core/fail.hpp"
 #include "core/per_thread.hpp"
+#include "core/ranges.hpp"
 #include "plan/planner.hpp"
 #include "runtime/access.hpp"
 #include "runtime/executable.hpp"
@@ -117,6 +118,23 @@ void read_by_eval(const Stream* stream, std::span<Reading> results) {
   }
 }
 
+/// Whether they are one expression, or two views of the same elements.
+bool is_same_mask(const Node& a, const Node& b) {
+  return &a == &b || (a.prim == Prim::array && b.prim == Prim::array && a.type == b.type &&
+                      as_array(a).data == as_array(b).data &&
+                      same_steps(as_array(a).layout, as_array(b).layout));
+}
+
+/// Whether both name one count, which is the same for both: they select as many things by one mask.
+bool share_a_count(const Assignment& a, const Assignment& b) {
+  const auto& first = Access::count(a);
+  const auto& second = Access::count(b);
+  return first && second && first->target.data() == second->target.data() &&
+         first->target.dtype() == second->target.dtype() &&
+         is_same_mask(*Access::node(first->mask), *Access::node(second->mask)) &&
+         Access::value(a).shape()[0] == Access::value(b).shape()[0];
+}
+
 }  // namespace
 
 const Request& request_for(std::string_view caller, std::span<const Assignment> assignments) {
@@ -124,14 +142,9 @@ const Request& request_for(std::string_view caller, std::span<const Assignment> 
   for (const Assignment& each : assignments) {
     call.add(caller, Access::value(each), Access::array(each.target()));
     const auto& count = Access::count(each);
-    // Selections by one mask may name one count.
-    const auto same_count = [&](const Assignment& other) {
-      return Access::count(other) && Access::count(other)->first.data() == count->first.data() &&
-             Access::node(Access::value(other))->args[0] ==
-                 Access::node(Access::value(each))->args[0];
-    };
-    if (count && std::none_of(assignments.data(), &each, same_count))
-      call.add(caller, count->second, Access::array(count->first));
+    const auto is_shared = [&each](const Assignment& other) { return share_a_count(each, other); };
+    if (count && std::none_of(assignments.data(), &each, is_shared))
+      call.add(caller, count->value, Access::array(count->target));
   }
   call.request.find_hazards(caller);
   return call.request;
@@ -272,13 +285,16 @@ Assignment::Assignment(const AnyArray& target, const std::optional<AnyArray>& co
     detail::fail(count->size() != 1 ? ErrorCode::shape : ErrorCode::type,
                  "into: the count must be one integer, not ", type, " of shape ", count->shape());
   }
-  // A count that its type cannot hold still tells of overflow.
+  // A count that saturates must still be above the capacity, to tell of overflow.
+  const std::int64_t capacity = target.rank() == 0 ? 1 : target.shape()[0];
+  if (detail::highest(type) < value_.shape()[0] && detail::highest(type) <= capacity) {
+    detail::fail(ErrorCode::type, "into: a count of ", type, " cannot tell whether ", capacity,
+                 " places were enough");
+  }
   const detail::Ref length = detail::selected_length(detail::Access::node(value_));
   const AnyArray scalar = count->reshape({});
-  count_.emplace(
-      scalar,
-      detail::converted(
-          scalar, AnyExpr(type == DType::int64 ? length : detail::saturate(length, type, 0))));
+  const AnyExpr value(type == DType::int64 ? length : detail::saturate(length, type, 0));
+  count_ = {scalar, detail::converted(scalar, value), detail::Access::mask(selection)};
 }
 
 std::string explain(std::span<const Assignment> assignments) {

@@ -33,8 +33,8 @@ Ref narrow(const Ref& x) {
   return make(Prim::limb, DType::int64, x, make_literal(0, DType::int32));
 }
 
-Domain::Domain(const Shape& shape, const Ref& keep, bool finite)
-    : shape_(shape), keep_(keep), finite_(finite) {}
+Domain::Domain(const Shape& shape, const Ref& keep, bool finite, Along along)
+    : shape_(shape), keep_(keep), finite_(finite), along_(along) {}
 
 Ref Domain::zeroed(const Ref& x) const {
   if (!keep_) return x;
@@ -44,12 +44,13 @@ Ref Domain::zeroed(const Ref& x) const {
 }
 
 Ref Domain::count() const {
-  return keep_ ? narrow(total(keep_)) : make_constant(element_count(shape_), DType::int64);
+  return keep_ ? narrow(total(keep_)) : make_constant(length(), DType::int64);
 }
 
 Ref Domain::fold(Prim kind, const Ref& x, const Ref& mask) const {
   const Ref terms = expand(x, shape_);
-  return make(kind, kind == Prim::fold_total ? wide_type : terms->type, terms, mask);
+  return make_shaped(kind, kind == Prim::fold_total ? wide_type : terms->type,
+                     along_.results(shape_), terms, mask, {}, along_);
 }
 
 Ref Domain::sum(const Ref& x) const { return value_of(fold(Prim::fold_sum, x)); }

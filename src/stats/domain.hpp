@@ -5,7 +5,7 @@
 
 namespace lanefold::detail {
 
-/// An extreme and its flat index. Of no elements: NaN (0 for integers) and -1.
+/// An extreme and its index within the line. Of no elements: NaN (0 for integers) and -1.
 struct Extreme {
   Ref value;
   Ref position;
@@ -14,9 +14,12 @@ struct Extreme {
 class Domain {
  public:
   /// `keep` is a bool mask, or null. If `finite`, the elements that it keeps are all finite.
-  Domain(const Shape& shape, const Ref& keep, bool finite = false);
+  Domain(const Shape& shape, const Ref& keep, bool finite = false, Along along = {});
 
-  [[nodiscard]] bool is_empty() const { return element_count(shape_) == 0; }
+  /// The elements of each line, kept or not.
+  [[nodiscard]] std::int64_t length() const { return along_.line_length(shape_); }
+  [[nodiscard]] bool is_empty() const { return length() == 0; }
+  [[nodiscard]] Along along() const { return along_; }
   [[nodiscard]] const Shape& shape() const { return shape_; }
   [[nodiscard]] const Ref& keep() const { return keep_; }
 
@@ -47,6 +50,7 @@ class Domain {
   Shape shape_;
   Ref keep_;
   bool finite_;
+  Along along_;
 };
 
 /// The value of a real type that add, mul, minimum or maximum leaves no trace of.

@@ -4,6 +4,7 @@
 
 #include "core/fail.hpp"
 #include "core/lower.hpp"
+#include "core/ranges.hpp"
 #include "lanefold/scan.hpp"
 #include "stats/amount.hpp"
 #include "stats/domain.hpp"
@@ -11,8 +12,8 @@
 namespace lanefold::detail {
 namespace {
 
-Ref real_scan(const Ref& x, const Ref& init, DType type, const Ref& mode) {
-  if (is_half(type)) return convert(real_scan(x, init, DType::float32, mode), type);
+Ref real_scan(const Ref& x, const Ref& init, DType type, const Ref& mode, Along along) {
+  if (is_half(type)) return convert(real_scan(x, init, DType::float32, mode, along), type);
   Ref term = x;
   Ref start = init;
   if (is_float(type)) {
@@ -24,7 +25,17 @@ Ref real_scan(const Ref& x, const Ref& init, DType type, const Ref& mode) {
     term = convert(convert(x, type), carry);
     start = convert(convert(init, type), carry);
   }
-  return make_shaped(Prim::scan, type, {element_count(x->shape)}, term, start, mode);
+  const Shape shape = along.is_flat() ? Shape{element_count(x->shape)} : x->shape;
+  return make_shaped(Prim::scan, type, shape, term, start, mode, along);
+}
+
+bool fits(DType from, DType to) {
+  return is_integral(from) && lowest(from) >= lowest(to) && highest(from) <= highest(to);
+}
+
+/// The integer `x`, or the one of a narrower type that it is a cast of.
+Ref before_widening(const Ref& x) {
+  return x->prim == Prim::cast && fits(x->args[0]->type, x->type) ? share(x->args[0]) : x;
 }
 
 Ref make_selection(const Ref& keep, const Ref& x, const Shape& shape) {
@@ -35,7 +46,8 @@ Ref make_selection(const Ref& keep, const Ref& x, const Shape& shape) {
 
 }  // namespace
 
-Ref scan(const Ref& given, Op op, bool exclusive, const Ref& init, std::optional<DType> asked) {
+Ref scan(const Ref& given, Op op, bool exclusive, const Ref& init, std::optional<DType> asked,
+         const std::optional<Dims>& axis) {
   const std::string_view caller = exclusive ? "exclusive_scan" : "inclusive_scan";
   const Ref x = strong(given);
   if (op != Op::add && op != Op::mul && op != Op::minimum && op != Op::maximum) {
@@ -45,6 +57,10 @@ Ref scan(const Ref& given, Op op, bool exclusive, const Ref& init, std::optional
   if (init && init->shape.rank() > 0) {
     fail(ErrorCode::shape, caller, ": init must be a scalar, not of shape ", init->shape);
   }
+  if (axis && axis->rank() != 1) {
+    fail(ErrorCode::invalid_argument, caller, " takes one axis, not ", *axis);
+  }
+  const Along along = Along::of(caller, axis, x->shape.rank(), Along::Rest::scanned);
   if (init) check_together(caller, std::array{x, init});
   const DType natural = scan_type(x->type, init ? std::optional{operand_type(init)} : std::nullopt);
   const DType type = asked.value_or(natural);
@@ -57,11 +73,11 @@ Ref scan(const Ref& given, Op op, bool exclusive, const Ref& init, std::optional
 
   const Ref mode = make_literal(static_cast<int>(op) * 2 + (exclusive ? 1 : 0), DType::int32);
   const Ref start = init ? init : identity(op, part_of(type));
-  if (!is_pair(type)) return real_scan(x, start, type, mode);
+  if (!is_pair(type)) return real_scan(x, start, type, mode, along);
   const Parts parts = split(convert(x, is_pair(x->type) ? x->type : pair_of(x->type)));
   const Parts starts = split(start);
-  return pair(type, real_scan(parts.re, starts.re, part_of(type), mode),
-              real_scan(parts.im, starts.im, part_of(type), mode));
+  return pair(type, real_scan(parts.re, starts.re, part_of(type), mode, along),
+              real_scan(parts.im, starts.im, part_of(type), mode, along));
 }
 
 Ref selection(const Ref& given, const Ref& mask) {
@@ -78,6 +94,12 @@ Ref selection(const Ref& given, const Ref& mask) {
 }
 
 Ref selected_length(const Ref& selection) {
+  if (selection->shape.rank() > 1 && selection->shape[0] > 0 &&
+      element_count(selection->shape) == 0) {
+    // Rows with no elements: the mask, which was expanded to them, knows how many are kept.
+    const Ref keep = share(selection->args[0]->args[0]);
+    return Domain(keep->shape, keep).count();
+  }
   Ref elements = make_shaped(Prim::kept, DType::int64, {}, selection);
   if (selection->shape.rank() == 1) return elements;
   const std::int64_t width =
@@ -92,15 +114,19 @@ Ref convert_output(const Ref& x, DType type) {
     return make_selection(
         arg(0), convert(is_pair(x->type) ? pair(x->type, arg(1), arg(2)) : arg(1), type), x->shape);
   }
-  if (x->prim == Prim::scan && is_integral(x->type) && is_integral(type) && type != DType::bool_ &&
+  if (x->prim != Prim::scan) return convert(x, type);
+  if (x->type == DType::float64 && type == DType::float32)
+    return real_scan(arg(0), arg(1), type, arg(2), x->along);
+  if (is_integral(x->type) && is_integral(type) && type != DType::bool_ &&
       itemsize(type) <= itemsize(x->type)) {
-    // Sums and products that wrap give the same low bits at any width.
     const auto op = static_cast<Op>(as_scalar(*x->args[2]).bits[0] / 2);
-    const Node* term = x->args[0];
-    if (term->prim == Prim::cast && is_integral(term->args[0]->type) &&
-        itemsize(term->args[0]->type) < itemsize(term->type))
-      term = term->args[0];
-    if (op == Op::add || op == Op::mul) return real_scan(share(term), arg(1), type, arg(2));
+    const Ref term = before_widening(arg(0));
+    // Sums and products that wrap give the same low bits at any width.
+    if (op == Op::add || op == Op::mul) return real_scan(term, arg(1), type, arg(2), x->along);
+    // Extremes of what fits need no wider type. The default start is that of the narrower one.
+    const Ref start = arg(1)->prim == Prim::literal ? identity(op, type) : before_widening(arg(1));
+    if (fits(term->type, type) && fits(start->type, type))
+      return real_scan(term, start, type, arg(2), x->along);
   }
   return convert(x, type);
 }

@@ -8,7 +8,8 @@
 namespace lanefold::detail {
 
 /// `init` may be null.
-Ref scan(const Ref& given, Op op, bool exclusive, const Ref& init, std::optional<DType> asked);
+Ref scan(const Ref& given, Op op, bool exclusive, const Ref& init, std::optional<DType> asked,
+         const std::optional<Dims>& axis);
 
 /// A node with the shape that it would have if everything were kept. It can only be an output.
 Ref selection(const Ref& given, const Ref& mask);

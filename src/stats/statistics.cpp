@@ -16,11 +16,29 @@ class Builder {
           const Choices& choices)
       : stat_(stat), raw_(operands), domain_(domain), type_(type), choices_(choices) {}
 
+  Ref build() const {
+    switch (stat_) {
+#define LANEFOLD_STATISTIC(name, arity, rule, summary) \
+  case Stat::name:                                     \
+    return name();
+#include "lanefold/base/statistics.def"
+#undef LANEFOLD_STATISTIC
+    }
+    __builtin_unreachable();
+  }
+
   Ref sum() const {
-    return each_part([this](const Ref& part) { return sum_of(part); });
+    return each_part([this](const Ref& part) {
+      return has_small_totals(part) ? Amount(narrow(domain_.total(part))) : sum_of(part);
+    });
   }
   Ref mean() const {
-    return each_part([this](const Ref& part) { return sum_of(part).over(domain_.count()); });
+    const bool one_division = part_of(type_) == DType::float64 && choices_.scale.value_or(0) == 0;
+    return each_part([&](const Ref& part) {
+      const bool small = one_division && has_small_totals(part);
+      return (small ? Amount(float64_of(narrow(domain_.total(part)))) : sum_of(part))
+          .over(domain_.count());
+    });
   }
   Ref var() const { return give(variance()); }
   Ref stddev() const { return give(variance().root()); }
@@ -69,13 +87,14 @@ class Builder {
 
   Ref zero_crossings() const {
     const Ref x = expand(Signal(raw_[0]).re(), domain_.shape());
-    const Ref before = previous(x);
+    const Ref before = previous(x, domain_.along());
     const Ref zero = make_literal(0, x->type);
     const auto changes = [&](Op test) {
       return call(Op::bitwise_xor, call(test, before, zero), call(test, x, zero));
     };
     const Ref keep = domain_.keep() ? expand(domain_.keep(), domain_.shape()) : Ref{};
-    const Domain pairs(domain_.shape(), keep ? call(Op::logical_and, keep, previous(keep)) : keep);
+    const Ref both = keep ? call(Op::logical_and, keep, previous(keep, domain_.along())) : keep;
+    const Domain pairs(domain_.shape(), both, false, domain_.along());
     const auto tally = [&pairs](const Ref& test) {
       return Amount(pairs.total(pairs.zeroed(test)));
     };
@@ -109,6 +128,12 @@ class Builder {
     return x.im() ? give(of(x.re()), of(x.im())) : give(of(x.re()));
   }
 
+  /// Whether there are many totals of integers, and each is below 2^53. They are then finished
+  /// exactly without wide arithmetic, which would take longer than adding a short line.
+  bool has_small_totals(const Ref& part) const {
+    return !domain_.along().is_flat() && is_integral(part->type) && itemsize(part->type) <= 4 &&
+           domain_.length() < std::int64_t{1} << 21;
+  }
   Amount sum_of(const Ref& part) const {
     return Amount(is_integral(part->type) ? domain_.total(part) : domain_.sum(float64_of(part)));
   }
@@ -132,7 +157,8 @@ class Builder {
 
   Extreme extreme(Prim kind, const Ref& x) const {
     if (domain_.is_empty()) {
-      fail(ErrorCode::shape, name(stat_), ": shape ", domain_.shape(), " has no elements");
+      fail(ErrorCode::shape, name(stat_), ": shape ", domain_.shape(), " has no elements",
+           domain_.along().is_flat() ? "" : " along the axis");
     }
     return domain_.extreme(kind, x);
   }
@@ -221,17 +247,13 @@ Ref statistic(Stat stat, std::span<const Ref> operands, const Choices& choices) 
          " does not broadcast to ", shape);
   }
 
-  const Domain domain(shape, choices.mask ? truth(choices.mask) : Ref{});
+  const Along along = Along::of(name(stat), choices.axis, shape.rank(),
+                                choices.keepdims ? Along::Rest::kept : Along::Rest::dropped);
+  const Domain domain(shape, choices.mask ? truth(choices.mask) : Ref{}, false, along);
   const DType fallback = choices.mode == CrossingMode::steps ? DType::float64 : *natural;
   const Builder builder(stat, x, domain, choices.dtype.value_or(fallback), choices);
-  switch (stat) {
-#define LANEFOLD_STATISTIC(name, arity, rule, summary) \
-  case Stat::name:                                     \
-    return builder.name();
-#include "lanefold/base/statistics.def"
-#undef LANEFOLD_STATISTIC
-  }
-  __builtin_unreachable();
+  if (!choices.keepdims || !along.is_flat()) return builder.build();
+  return expand(builder.build(), Along{0, Along::Rest::kept}.results(shape));
 }
 
 }  // namespace lanefold::detail

@@ -16,6 +16,8 @@ struct Choices {
   std::optional<int> scale{};
   std::optional<int> ddof{};
   std::optional<CrossingMode> mode{};
+  std::optional<Dims> axis{};
+  bool keepdims = false;
 };
 
 /// Checks the operands and the choices, and builds the statistic.

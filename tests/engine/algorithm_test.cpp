@@ -302,6 +302,28 @@ TEST_P(Algorithms, RecogniseFourOperators) {
   refuse([](auto a, auto b) { return a + b + 1; });
 }
 
+TEST_P(Algorithms, AddInitBeforeTheyRoundOrWrap) {
+  const auto policy = on(Stream(device));
+  constexpr std::int64_t most = std::numeric_limits<std::int64_t>::max();
+  const auto large = upload<std::int64_t>({most, 5});
+  EXPECT_EQ(lf::reduce(policy, large.begin(), large.end(), std::int64_t{-10}), most - 5);
+  const auto floats = upload<float>({1e8F, 1});
+  EXPECT_EQ(lf::reduce(policy, floats.begin(), floats.end(), -1e8F), 1);
+  const auto odd = upload<int>({16777217, -16777216});
+  EXPECT_EQ(lf::reduce(policy, odd.begin(), odd.end(), 0.F), 1);
+}
+
+TEST_P(Algorithms, ATracedElementTakesAnyAssignment) {
+  const auto x = upload<std::int16_t>({1, 2, 3});
+  const auto after = [&](auto body) {
+    lf::for_each(on(Stream(device)), x.begin(), x.end(), traced(body));
+    return download(x);
+  };
+  EXPECT_THAT(after([](auto& v) { (v += 1) *= 1.5; }), ElementsAre(3, 4, 6));
+  EXPECT_THAT(after([](auto& v) { v = lf::where(v > 3, 1, 0); }), ElementsAre(0, 1, 1));
+  EXPECT_THAT(after([](auto& v) { v = 7; }), ElementsAre(7, 7, 7));
+}
+
 TEST_P(Algorithms, TakePairs) {
   const auto policy = on(Stream(device));
   const auto z = upload<std::complex<float>>({{0, 1}, {2, 3}});

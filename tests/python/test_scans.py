@@ -85,3 +85,18 @@ def test_bad_operands_are_refused():
         lf.inclusive_scan([1j], op="maximum")
     with pytest.raises(ValueError, match="scalar|rank"):
         lf.exclusive_scan([1, 2], [1, 2])
+
+
+@pytest.mark.parametrize(("op", "start"), [("minimum", 2**31 - 1), ("maximum", -(2**31))])
+def test_running_extremes_work_in_place_in_one_pass(device, op, start):
+    values = np.int32([-5, 7, -9, 8])
+    x = lf.copy_to(device, values)
+    before = lf.counters()
+    lf.run(lf.into(x, lf.exclusive_scan(x, op=op)))
+    assert (lf.counters() - before).passes == 1
+    assert lf.read(x).tolist() == UFUNCS[op].accumulate(np.append(start, values))[:-1].tolist()
+
+
+def test_a_signed_init_keeps_a_scan_of_unsigned_counts_an_integer():
+    offsets = lf.read(lf.exclusive_scan(np.uint32([3, 4]), np.int64(2**60 + 1)))
+    assert_same(offsets, np.int64([2**60 + 1, 2**60 + 4]))

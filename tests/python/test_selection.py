@@ -114,3 +114,45 @@ def test_misuse_is_refused(call, error):
     kept = lf.copy_if([1.0, 2.0], [True, False])
     with pytest.raises(error):
         call(kept)
+
+
+def test_rows_and_elements_picked_by_one_mask_share_a_count():
+    mask, count = np.array([1, 0, 2, 1]), np.zeros((), np.int64)
+    arrays = [np.arange(12.0).reshape(4, 3), np.arange(12).reshape(4, 3), np.arange(4)]
+    want = [array[mask != 0] for array in arrays]
+    lf.run(*(lf.into(array, count, lf.copy_if(array, mask)) for array in arrays))
+    assert count == 3
+    for array, kept in zip(arrays, want, strict=True):
+        assert_same(array[:3], kept)
+
+
+def test_counts_that_differ_cannot_be_shared():
+    mask, count = np.ones((2, 1), bool), np.zeros((), np.int64)
+    both = [lf.copy_if(np.ones((2, width)), mask) for width in (1, 3)]
+    with pytest.raises(ValueError, match="share an element"):
+        lf.run(*(lf.into(np.zeros(6), count, selection) for selection in both))
+
+
+def test_a_count_too_narrow_to_tell_of_overflow_is_refused():
+    selection, count = lf.nonzero(np.ones(1000, bool)), np.zeros((), np.uint8)
+    with pytest.raises(TypeError, match="uint8 cannot tell whether 300"):
+        lf.into(np.zeros(300, np.int64), count, selection)
+    lf.run(lf.into(np.zeros(200, np.int64), count, selection))
+    assert count == 255
+
+
+def test_rows_with_no_elements_are_counted(device):
+    mask = lf.asarray(np.array([1, 0, 1, 1, 0], bool), device=device)
+    assert lf.read(lf.copy_if(lf.empty((5, 0), device=device), mask)).shape == (3, 0)
+
+
+def test_one_selection_goes_to_many_targets(device):
+    x = lf.asarray(np.array([1.0, -2.0, 3.0]), device=device)
+    selection, targets = (
+        lf.copy_if(x, x > 0),
+        [lf.empty(2, lf.float64, device=device) for _ in range(20)],
+    )
+    before = lf.counters()
+    lf.run(*(lf.into(target, selection) for target in targets))
+    assert (lf.counters() - before).passes == 2
+    assert [lf.read(target).tolist() for target in targets] == [[1, 3]] * 20

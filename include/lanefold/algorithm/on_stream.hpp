@@ -22,7 +22,7 @@ class OnStream : public PolicyBase {
   template <class It, class F>
   void for_each(std::ptrdiff_t n, It first, F& f) const {
     static_assert(is_traceable<F>, "under on(stream), wrap the callable in lanefold::traced");
-    auto x = input(first, n);
+    TracedElement<ValueOf<It>> x(input(first, n));
     static_assert(std::is_void_v<decltype(detail::trace(f, x))>,
                   "a traced for_each takes auto& x, assigns to it and returns nothing");
     detail::trace(f, x);
@@ -45,8 +45,8 @@ class OnStream : public PolicyBase {
     const Op which = operator_of<T>(op);
     const auto start = static_cast<T>(init);
     if (n == 0) return start;
-    const Expr<T> x(cast(full({n}, terms), dtype_of<T>));
-    return lanefold::read(stream_, Scalar<T>(total(which, Scalar<T>(start), x)));
+    const AnyExpr result = total<T>(which, Scalar<T>(start), full({n}, terms));
+    return lanefold::read(stream_, Scalar<T>(result));
   }
 
   template <class In, class Out, class T, class Combine, class Kind>
@@ -100,20 +100,27 @@ class OnStream : public PolicyBase {
     }
   }
 
-  /// `x` is not empty.
+  /// There is at least one term.
   template <class T>
-  AnyExpr total(Op op, const AnyExpr& start, const Expr<T>& x) const {
-    const AnyExpr& any = x;
-    if (op == Op::minimum) return lanefold::minimum(start, lanefold::min(any));
-    if (op == Op::maximum) return lanefold::maximum(start, lanefold::max(any));
+  AnyExpr total(Op op, const AnyExpr& start, const AnyExpr& terms) const {
+    const AnyExpr x = cast(terms, dtype_of<T>);
+    if (op == Op::minimum) return lanefold::minimum(start, lanefold::min(x));
+    if (op == Op::maximum) return lanefold::maximum(start, lanefold::max(x));
     if (op == Op::mul) {
       // No statistic multiplies, so this is the last of the running products.
       return lanefold::eval(stream_, lanefold::scan(x, {op, false, start, dtype_of<T>}))
           .select(0, x.size() - 1);
     }
-    if constexpr (dtype_of<T> == DType::uint64) {
-      // `sum` saturates where an unsigned total wraps; the sums of the halves fit.
-      return start + lanefold::sum(x & 0xffffffffU) + (lanefold::sum(x >> 32) << 32);
+    if constexpr (is_float(part_of(dtype_of<T>))) {
+      // One rounding, after `start` has been added.
+      using Wide = std::conditional_t<is_pair(dtype_of<T>), std::complex<double>, double>;
+      return cast(start + lanefold::sum<Wide>(terms), dtype_of<T>);
+    } else if constexpr (is_integral(dtype_of<T>) && sizeof(T) == 8) {
+      // `sum` saturates where a total should wrap; the sums of the halves fit.
+      const AnyExpr bits = cast(x, DType::uint64);
+      return cast(cast(start, DType::uint64) + lanefold::sum(bits & 0xffffffffU) +
+                      (lanefold::sum(bits >> 32) << 32),
+                  dtype_of<T>);
     } else {
       return cast(start + lanefold::sum(x), dtype_of<T>);
     }

@@ -19,6 +19,35 @@ struct Traced {
   }
 };
 
+/// What a traced `for_each` is given. Assignments convert as they do for an element.
+template <Element T>
+class TracedElement : public Expr<T> {
+ public:
+  explicit TracedElement(const Expr<T>& x) : Expr<T>(x) {}
+
+  template <ExprOrConstant Value>
+  TracedElement& operator=(const Value& value) {
+    Expr<T>::operator=(lanefold::cast<T>(to_expr(value)));
+    return *this;
+  }
+
+#define LANEFOLD_COMPOUND(assignment, symbol)              \
+  template <ExprOrConstant Value>                          \
+  TracedElement& operator assignment(const Value& value) { \
+    return *this = *this symbol value;                     \
+  }
+  LANEFOLD_COMPOUND(+=, +)
+  LANEFOLD_COMPOUND(-=, -)
+  LANEFOLD_COMPOUND(*=, *)
+  LANEFOLD_COMPOUND(/=, /)
+  LANEFOLD_COMPOUND(&=, &)
+  LANEFOLD_COMPOUND(|=, |)
+  LANEFOLD_COMPOUND(^=, ^)
+  LANEFOLD_COMPOUND(<<=, <<)
+  LANEFOLD_COMPOUND(>>=, >>)
+#undef LANEFOLD_COMPOUND
+};
+
 template <class T, class E>
 auto cast_unless_void(const E& x) {
   if constexpr (std::is_void_v<T>) {

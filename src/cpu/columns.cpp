@@ -1,0 +1,60 @@
+#include "cpu/columns.hpp"
+
+#include <cstring>
+
+namespace lanefold::cpu {
+
+using detail::Prim;
+
+// One cache line more, so that the words of a state fall in different sets of the cache.
+Columns::Columns(const detail::Pass& pass, std::size_t width)
+    : pass_(pass), pitch_(detail::round_up(width, 8) + 8), fill_(find_move_kernels(8).move) {
+  for (const detail::Fold& fold : pass.folds) {
+    const ColumnKernels kernels = find_column_kernels(fold, pass.body.code[fold.value].type);
+    columns_.push_back({kernels, memory_bytes_});
+    memory_bytes_ += kernels.words * pitch_ * sizeof(std::uint64_t);
+  }
+}
+
+std::vector<int> Columns::inputs() const {
+  std::vector<int> values;
+  for (const detail::Fold& fold : pass_.folds) values.insert(values.end(), {fold.value, fold.mask});
+  return values;
+}
+
+void Columns::start(std::byte* memory, const FoldState* fresh, std::size_t n) const {
+  for (std::size_t fold = 0; fold < columns_.size(); ++fold) {
+    std::array<std::uint64_t, sizeof(FoldState) / 8> state{};
+    std::memcpy(state.data(), fresh + fold, columns_[fold].kernels.words * 8);
+    for (std::size_t word = 0; word < columns_[fold].kernels.words; ++word)
+      fill_(words(memory, fold, 0).at<std::uint64_t>(word), 1, &state[word], 0, n);
+  }
+}
+
+void Columns::add(std::byte* memory, const Input* values, std::size_t line, std::size_t n,
+                  std::int64_t position) const {
+  for (std::size_t fold = 0; fold < columns_.size(); ++fold) {
+    const detail::Fold& which = pass_.folds[fold];
+    const std::array in{values[which.value], values[which.mask >= 0 ? which.mask : which.value]};
+    columns_[fold].kernels.add(words(memory, fold, line), in.data(), n, position);
+  }
+}
+
+void Columns::read(std::byte* memory, const detail::Instruction& instruction, std::size_t line,
+                   std::size_t n, std::byte* out) const {
+  const ColumnKernels& kernels = columns_[instruction.immediate].kernels;
+  (instruction.prim == Prim::value ? kernels.value : kernels.other)(
+      words(memory, instruction.immediate, line), n, out);
+}
+
+void Columns::export_states(std::byte* memory, std::size_t n, FoldState* states) const {
+  for (std::size_t line = 0; line < n; ++line) {
+    for (std::size_t fold = 0; fold < columns_.size(); ++fold) {
+      auto* state = reinterpret_cast<std::byte*>(states++);
+      for (std::size_t word = 0; word < columns_[fold].kernels.words; ++word)
+        std::memcpy(state + 8 * word, words(memory, fold, line).at<std::uint64_t>(word), 8);
+    }
+  }
+}
+
+}  // namespace lanefold::cpu

@@ -1,0 +1,248 @@
+#include "cpu/line_runner.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <cstring>
+
+#include "cpu/chainer.hpp"
+#include "cpu/column_scan.hpp"
+#include "cpu/columns.hpp"
+#include "cpu/line_layout.hpp"
+#include "cpu/tape.hpp"
+#include "cpu/threads.hpp"
+#include "cpu/tuning.hpp"
+#include "cpu/worker.hpp"
+
+namespace lanefold::cpu {
+namespace {
+
+using detail::Arguments;
+using detail::Instruction;
+using detail::Pass;
+
+constexpr std::int64_t pieces(std::int64_t count, std::int64_t each) {
+  return std::max<std::int64_t>((count + each - 1) / each, 1);
+}
+
+/// Threads claim parts: one segment of each line of a block. If lines have several segments, a
+/// second round merges those and finishes the blocks.
+class LineRunner final : public detail::Kernel {
+ public:
+  explicit LineRunner(const Pass& given)
+      : layout_(given),
+        pass_(layout_.across ? lines_last(given) : given),
+        line_shape_(given.line_shape()),
+        folds_(pass_.folds.size()),
+        width_(static_cast<std::size_t>(layout_.block)),
+        blocks_(pieces(layout_.lines, layout_.block)),
+        segments_(pieces(layout_.length, layout_.segment)),
+        helpers_(helpers_for(std::max(given.count(), layout_.lines))),
+        folder_(pass_),
+        columns_(pass_, layout_.across ? width_ : 0),
+        body_(pass_, pass_.body, pass_.shape,
+              layout_.across ? Readers{columns_.inputs(), folds_} : folder_.readers(),
+              layout_.pace),
+        epilogue_(pass_, pass_.epilogue, line_shape_, {}, {tuning::shortest_tile, 0, 0, false}) {
+    if (pass_.chain && layout_.across) column_scan_.emplace(pass_, width_);
+    if (pass_.chain && !layout_.across) chainer_.emplace(pass_, layout_.pace.past_cache);
+    work_home_ =
+        detail::round_up(width_ * std::max<std::size_t>(folds_, 1) * sizeof(FoldState), 64);
+    body_home_ = work_home_ + (column_scan_ ? column_scan_->memory_bytes()
+                               : chainer_   ? chainer_->memory_bytes()
+                                            : columns_.memory_bytes());
+    epilogue_home_ = body_home_ + body_.memory_bytes();
+  }
+
+  [[nodiscard]] std::size_t scratch_bytes() const override {
+    return segments_ > 1 ? segments_ * layout_.lines * folds_ * sizeof(FoldState) : 0;
+  }
+
+  void launch(detail::Queue& /*queue*/, const Arguments& arguments) const override {
+    share(arguments, blocks_ * segments_, &LineRunner::run_part);
+    if (segments_ > 1 && folds_ > 0) share(arguments, blocks_, &LineRunner::merge_segments);
+  }
+
+ private:
+  /// Some lines, and some positions in each.
+  struct Part {
+    std::int64_t line;
+    std::size_t lines;
+    std::int64_t start;
+    std::int64_t end;
+  };
+  using Task = void (LineRunner::*)(std::byte*, const Arguments&, std::int64_t) const;
+
+  // A thread's memory holds a block's states or carries, what works on them, and the two tapes'.
+  void share(const Arguments& arguments, std::int64_t count, Task task) const {
+    std::atomic<std::int64_t> next = 0;
+    const auto work = [&](std::byte* memory) {
+      body_.begin(memory + body_home_, arguments);
+      epilogue_.begin(memory + epilogue_home_, arguments);
+      for (std::int64_t index = next++; index < count; index = next++)
+        (this->*task)(memory, arguments, index);
+      if (layout_.pace.past_cache) finish_streaming();
+    };
+    work_with_memory(std::min<std::size_t>(helpers_, count - 1),
+                     epilogue_home_ + epilogue_.memory_bytes(), work);
+  }
+
+  [[nodiscard]] Part part_of(std::int64_t block, std::int64_t segment) const {
+    const std::int64_t line = block * layout_.block;
+    const std::int64_t start = segment * layout_.segment;
+    return {line, static_cast<std::size_t>(std::min(layout_.block, layout_.lines - line)), start,
+            std::min(start + layout_.segment, layout_.length)};
+  }
+
+  [[nodiscard]] FoldState* saved(const Arguments& arguments, std::int64_t segment,
+                                 std::int64_t line) const {
+    return reinterpret_cast<FoldState*>(arguments.scratch) +
+           (segment * layout_.lines + line) * folds_;
+  }
+
+  void run_part(std::byte* memory, const Arguments& arguments, std::int64_t index) const {
+    const std::int64_t segment = index % segments_;
+    const Part part = part_of(index / segments_, segment);
+    auto* states = reinterpret_cast<FoldState*>(memory);
+    if (layout_.across) {
+      run_across(memory, arguments, part);
+    } else if (chainer_) {
+      scan_along(memory, arguments, part);
+    } else {
+      fold_along(memory, arguments, part);
+    }
+    if (folds_ == 0) return;
+    if (segments_ == 1) return finish(memory, arguments, part, layout_.across);
+    if (layout_.across) columns_.export_states(memory + work_home_, part.lines, states);
+    std::copy_n(states, part.lines * folds_, saved(arguments, segment, part.line));
+  }
+
+  /// Calls `visit(line, start, end)` for stretches that cover the part, each line's in order.
+  template <class Visit>
+  void for_each_stretch(const Part& part, const Visit& visit) const {
+    for (std::int64_t start = part.start; start < part.end; start += layout_.stretch) {
+      for (std::size_t line = 0; line < part.lines; ++line)
+        visit(line, start, std::min(start + layout_.stretch, part.end));
+    }
+  }
+
+  /// Computes and stores a stretch of one line. `take(position, n)` sees each tile in between.
+  template <class Take>
+  void run_stretch(std::byte* tape, const Arguments& arguments, std::int64_t line,
+                   std::int64_t position, std::int64_t end, const Take& take) const {
+    const std::int64_t origin = line * layout_.length;
+    while (position < end) {
+      const std::size_t n = body_.tile_at(origin + position, origin + end);
+      body_.compute(tape, arguments, origin + position, n, {1, position == 0 ? 1U : 0U});
+      take(position, n);
+      body_.store(tape, arguments, origin + position, n);
+      position += static_cast<std::int64_t>(n);
+    }
+  }
+
+  void fold_along(std::byte* memory, const Arguments& arguments, const Part& part) const {
+    auto* states = reinterpret_cast<FoldState*>(memory);
+    std::byte* tape = memory + body_home_;
+    for (std::size_t line = 0; line < part.lines; ++line) folder_.start(states + line * folds_);
+    for_each_stretch(part, [&](std::size_t line, std::int64_t start, std::int64_t end) {
+      run_stretch(tape, arguments, part.line + line, start, end, [&](auto position, auto n) {
+        folder_.add(states + line * folds_, Tape::values_in(tape), position, n);
+      });
+    });
+  }
+
+  void scan_along(std::byte* memory, const Arguments& arguments, const Part& part) const {
+    auto* carries = reinterpret_cast<std::uint64_t*>(memory);
+    std::byte* tape = memory + body_home_;
+    std::byte* work = memory + work_home_;
+    std::fill_n(carries, part.lines, chainer_->first_carry(Tape::values_in(tape)));
+    for_each_stretch(part, [&](std::size_t line, std::int64_t start, std::int64_t end) {
+      std::size_t length = 0;
+      run_stretch(tape, arguments, part.line + line, start, end, [&](auto /*position*/, auto n) {
+        length = chainer_->add(work, length, Tape::values_in(tape), n);
+      });
+      const std::uint64_t carry = carries[line];
+      carries[line] = chainer_->next_carry(work, length, carry);
+      chainer_->write(work, length, carry, (part.line + line) * layout_.length + start, arguments);
+    });
+  }
+
+  void run_across(std::byte* memory, const Arguments& arguments, const Part& part) const {
+    auto* fresh = reinterpret_cast<FoldState*>(memory);
+    std::byte* tape = memory + body_home_;
+    std::byte* work = memory + work_home_;
+    const Input* values = Tape::values_in(tape);
+    folder_.start(fresh);
+    columns_.start(work, fresh, part.lines);
+    if (column_scan_) column_scan_->start(work, values, part.lines);
+    for (std::int64_t position = part.start; position < part.end; ++position) {
+      const std::int64_t origin = position * layout_.lines + part.line;
+      for (std::size_t line = 0; line < part.lines;) {
+        const auto first = static_cast<std::int64_t>(origin + line);
+        const std::size_t n = body_.tile_at(first, static_cast<std::int64_t>(origin + part.lines));
+        body_.compute(tape, arguments, first, n, {layout_.lines, position == 0 ? n : 0});
+        columns_.add(work, values, line, n, position);
+        if (column_scan_) column_scan_->add(work, values, line, n);
+        body_.store(tape, arguments, first, n);
+        if (column_scan_) column_scan_->write(work, first, n, arguments);
+        line += n;
+      }
+    }
+  }
+
+  void merge_segments(std::byte* memory, const Arguments& arguments, std::int64_t block) const {
+    const Part part = part_of(block, 0);
+    auto* states = reinterpret_cast<FoldState*>(memory);
+    std::copy_n(saved(arguments, 0, part.line), part.lines * folds_, states);
+    for (std::int64_t segment = 1; segment < segments_; ++segment) {
+      for (std::size_t line = 0; line < part.lines; ++line)
+        folder_.merge(states + line * folds_, saved(arguments, segment, part.line + line));
+    }
+    finish(memory, arguments, part, false);
+  }
+
+  /// Runs the epilogue of the part's lines, whose states are in columns or line after line.
+  void finish(std::byte* memory, const Arguments& arguments, const Part& part,
+              bool in_columns) const {
+    std::byte* tape = memory + epilogue_home_;
+    const auto* states = reinterpret_cast<const FoldState*>(memory);
+    for (std::size_t line = 0; line < part.lines;) {
+      const auto first = static_cast<std::int64_t>(part.line + line);
+      const std::size_t n =
+          epilogue_.tile_at(first, static_cast<std::int64_t>(part.line + part.lines));
+      const auto read = [&](const Instruction& result, std::byte* out) {
+        if (in_columns) return columns_.read(memory + work_home_, result, line, n, out);
+        for (std::size_t i = 0; i < n; ++i)
+          folder_.read(states + (line + i) * folds_, result, out + i * itemsize(result.type));
+      };
+      epilogue_.compute(tape, arguments, first, n, {}, std::cref(read));
+      epilogue_.store(tape, arguments, first, n);
+      line += n;
+    }
+  }
+
+  LineLayout layout_;
+  Pass pass_;
+  Shape line_shape_;
+  std::size_t folds_;
+  std::size_t width_;
+  std::int64_t blocks_;
+  std::int64_t segments_;
+  std::size_t helpers_;
+  Folder folder_;
+  Columns columns_;
+  std::optional<Chainer> chainer_;
+  std::optional<ColumnScan> column_scan_;
+  Tape body_;
+  Tape epilogue_;
+  std::size_t work_home_ = 0;
+  std::size_t body_home_ = 0;
+  std::size_t epilogue_home_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<detail::Kernel> make_line_runner(const Pass& pass) {
+  return std::make_unique<LineRunner>(pass);
+}
+
+}  // namespace lanefold::cpu

@@ -1,0 +1,39 @@
+#include "cpu/pace.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "cpu/fold_kernels.hpp"
+#include "cpu/tuning.hpp"
+#include "plan/axes.hpp"
+
+namespace lanefold::cpu {
+
+Pace pace_of(const detail::Pass& pass) {
+  const auto bytes = [&pass](const detail::Operand& operand) {
+    return is_uniform(operand)
+               ? 0.0
+               : static_cast<double>(pass.count()) * static_cast<double>(itemsize(operand.type));
+  };
+  double touched = 0;
+  double stored = 0;
+  std::size_t widest = 1;
+  for (const detail::Operand& operand : pass.body.operands) {
+    touched += bytes(operand);
+    widest = std::max(widest, itemsize(operand.type));
+  }
+  for (const detail::Store& store : pass.body.stores)
+    stored += bytes(pass.body.operands[store.operand]);
+  for (std::size_t i = 0; pass.chain && !pass.chain->selects && i < pass.chain->targets.size(); ++i)
+    stored += bytes(pass.chain->targets[i].operand);
+  const auto tile = [widest](std::size_t bytes_per_tile) {
+    return std::min(std::bit_floor(std::max(bytes_per_tile / widest, tuning::shortest_tile)),
+                    max_tile);
+  };
+  const std::size_t lone = tile(tuning::lone_tile_bytes);
+  if (touched <= tuning::cached_bytes) return {tile(tuning::cached_tile_bytes), lone, 0, false};
+  return {tile(tuning::streaming_tile_bytes), lone, tuning::prefetch_bytes,
+          stored >= tuning::uncached_store_bytes && !pass.in_place};
+}
+
+}  // namespace lanefold::cpu

@@ -1,0 +1,71 @@
+// What a thread needs to work on a pass.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <new>
+#include <vector>
+
+#ifdef __SSE__
+#include <xmmintrin.h>
+#endif
+
+#include "core/per_thread.hpp"
+#include "cpu/threads.hpp"
+#include "cpu/tuning.hpp"
+
+namespace lanefold::cpu {
+
+/// Rounds to nearest, keeps subnormals and traps nothing, whatever the calling program has set.
+class StandardArithmetic {
+#ifdef __SSE__
+ public:
+  StandardArithmetic() {
+    if (differs()) _mm_setcsr(standard);
+  }
+  ~StandardArithmetic() {
+    if (differs()) _mm_setcsr(callers_);
+  }
+
+ private:
+  static constexpr unsigned standard = 0x1f80;
+  static constexpr unsigned status_flags = 0x3f;
+  [[nodiscard]] bool differs() const { return (callers_ & ~status_flags) != standard; }
+  unsigned callers_ = _mm_getcsr();
+#endif
+};
+
+/// This thread's memory for tiles. It stays valid until the next call.
+inline std::byte* thread_memory(std::size_t bytes) {
+  struct alignas(64) Line {
+    std::array<std::byte, 64> bytes;
+  };
+  auto& lines = detail::per_thread<std::vector<Line>>();
+  if (lines.size() * sizeof(Line) < bytes) lines.resize(bytes / sizeof(Line) + 1);
+  return reinterpret_cast<std::byte*>(lines.data());
+}
+
+/// How many other threads pay for this many elements.
+inline std::size_t helpers_for(std::int64_t count) {
+  return std::clamp<std::int64_t>(count / tuning::shortest_chunk, 1, thread_count()) - 1;
+}
+
+/// `share_work`, where each `work(memory)` has standard arithmetic and its thread's memory.
+template <class Work>
+void work_with_memory(std::size_t helpers, std::size_t bytes, const Work& work) {
+  thread_memory(bytes);
+  auto own = [bytes, &work]() noexcept {
+    [[maybe_unused]] const StandardArithmetic arithmetic;
+    std::byte* memory = nullptr;
+    try {
+      memory = thread_memory(bytes);
+    } catch (const std::bad_alloc&) {
+      return;  // a helper without memory leaves the work to the caller, which has its own
+    }
+    work(memory);
+  };
+  share_work(
+      helpers, [](void* context) { (*static_cast<decltype(own)*>(context))(); }, &own);
+}
+
+}  // namespace lanefold::cpu

@@ -1,0 +1,49 @@
+// The typed forms of `axis`, and lines on each instruction set. tests/python/test_axes.py has the
+// comparisons with NumPy.
+#include <algorithm>
+#include <numeric>
+
+#include "support/on_device.hpp"
+
+namespace lanefold::test {
+namespace {
+
+using testing::ElementsAre;
+
+LANEFOLD_DEVICE_SUITE(Axes);
+
+TEST_P(Axes, ResultsAreExpressionsOfTheRightShape) {
+  const auto x = upload<int>({1, 5, 2, 7, 3, 4}).reshape({2, 3});
+  static_assert(std::same_as<decltype(sum(x, axis(0))), Expr<std::int64_t>>);
+  static_assert(std::same_as<decltype(mean<float>(x, keepdims)), Expr<float>>);
+  EXPECT_EQ(mean(x, axis(-1), keepdims).shape(), Shape(2, 1));
+  EXPECT_EQ(mean(x, axis(0, 1)).shape(), Shape());
+  EXPECT_THAT(download(argmax(x, mask(x < 7), axis(1))), ElementsAre(1, 2));
+  EXPECT_THAT(download(inclusive_scan(x, axis(1), Op::maximum)), ElementsAre(1, 5, 5, 7, 7, 7));
+  EXPECT_THAT(download(exclusive_scan(x, 10, axis(0))), ElementsAre(10, 10, 10, 11, 15, 12));
+  expect_error([&] { sum(x, axis(2)); }, ErrorCode::shape, {"sum", "no axis 2"});
+}
+
+TEST_P(Axes, ColumnsMatchALoop) {
+  for (const std::int64_t width : {3, 17, 64, 2051}) {
+    constexpr std::int64_t height = 531;
+    std::vector<float> values(height * width);
+    for (std::size_t i = 0; i < values.size(); ++i) values[i] = static_cast<float>(i * i % 1009);
+    const auto x = upload(values).reshape({height, width});
+    const auto [sums, spreads, places] =
+        read(sum(x, axis(0)), var<double>(x, axis(0)), argmin(x, axis(0)));
+    for (std::int64_t column = 0; column < width; ++column) {
+      std::vector<double> line(height);
+      for (std::int64_t row = 0; row < height; ++row) line[row] = values[row * width + column];
+      const double total = std::accumulate(line.begin(), line.end(), 0.0);
+      const double squares = std::inner_product(line.begin(), line.end(), line.begin(), 0.0);
+      const double spread = (height * squares - total * total) / (height * height);
+      ASSERT_EQ(sums[column], total);
+      ASSERT_NEAR(spreads[column], spread, 1e-13 * spread);
+      ASSERT_EQ(places[column], std::min_element(line.begin(), line.end()) - line.begin());
+    }
+  }
+}
+
+}  // namespace
+}  // namespace lanefold::test
