@@ -91,6 +91,9 @@ if(LANEFOLD_CUDA)
       gpu/kernels/fold_squares.h
       gpu/kernels/fold_sum.h
       gpu/kernels/fold_total.h
+      gpu/kernels/line_folds.h
+      gpu/kernels/line_scan.h
+      gpu/kernels/lines.h
       gpu/kernels/memory.h
       gpu/kernels/pass.h
       cuda/chain.cuh
@@ -113,6 +116,7 @@ if(LANEFOLD_CUDA)
             gpu/embedded.cpp
             gpu/generator.cpp
             gpu/geometry.cpp
+            gpu/line_grid.cpp
             gpu/parameters.cpp
             gpu/spelling.cpp
             cuda/compiler.cpp

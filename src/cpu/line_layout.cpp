@@ -13,18 +13,11 @@ std::int64_t round_up(std::int64_t value, std::int64_t unit) {
   return (value + unit - 1) / unit * unit;
 }
 
-/// Whether neighbouring lines are nearer in memory than a line's own elements.
-bool interleave(const detail::Pass& pass) {
-  const detail::Operand* leader = detail::leading_operand(pass);
-  return leader != nullptr && std::abs(leader->strides[pass.line_rank - 1]) <
-                                  std::abs(leader->strides[pass.shape.rank() - 1]);
-}
-
 }  // namespace
 
 LineLayout::LineLayout(const detail::Pass& pass)
     : lines(pass.lines()), length(pass.count() / lines), pace(pace_of(pass)) {
-  const bool interleaved = interleave(pass);
+  const bool interleaved = lines_interleave(pass);
   const std::int64_t side_by_side = interleaved ? pass.shape[pass.line_rank - 1] : 1;
   const std::int64_t whole = std::max<std::int64_t>(length, 1);
   across =

@@ -2,6 +2,7 @@
 
 #include "core/per_thread.hpp"
 #include "cuda/queue.hpp"
+#include "gpu/line_grid.hpp"
 
 namespace lanefold::cuda {
 namespace {
@@ -16,7 +17,11 @@ class PassKernel final : public detail::Kernel {
         pass_(pass),
         geometry_(gpu::choose_geometry(pass)),
         parameters_(pass),
-        groups_(static_cast<unsigned>(gpu::group_count(pass, geometry_, gpu.multiprocessors()))),
+        lines_(pass.line_rank > 0 ? std::make_optional<gpu::LineGrid>(pass, gpu.multiprocessors())
+                                  : std::nullopt),
+        groups_(lines_ ? 1
+                       : static_cast<unsigned>(
+                             gpu::group_count(pass, geometry_, gpu.multiprocessors()))),
         states_bytes_(detail::round_up(groups_ > 1 ? groups_ * gpu::states_bytes(pass) : 0, 16)),
         // See look_back.cuh: a header, and the levels of the tree, which together are under 32/31
         // of the first.
@@ -25,7 +30,9 @@ class PassKernel final : public detail::Kernel {
                                           : 0) {}
 
   /// The groups' states, and then what must be zero at the launch.
-  [[nodiscard]] std::size_t scratch_bytes() const override { return states_bytes_ + zeroed_bytes_; }
+  [[nodiscard]] std::size_t scratch_bytes() const override {
+    return lines_ ? lines_->scratch_bytes : states_bytes_ + zeroed_bytes_;
+  }
 
   void warm(const Arguments& arguments) const override { function(arguments); }
 
@@ -33,6 +40,18 @@ class PassKernel final : public detail::Kernel {
     const ContextScope api(gpu_.context());
     Handle kernel = function(arguments);
     auto& stream = static_cast<StreamQueue&>(queue);
+    auto& words = detail::per_thread<std::vector<std::uint64_t>, PassKernel>();
+    parameters_.fill(arguments, words);
+    words[Parameters::scratch_word] = reinterpret_cast<std::uintptr_t>(arguments.scratch);
+    const auto enqueue = [&](std::int64_t groups) {
+      void* parameter = words.data();
+      check(api->cuLaunchKernel(kernel, static_cast<unsigned>(groups), 1, 1,
+                                static_cast<unsigned>(geometry_.threads), 1, 1, 0,
+                                stream.native_handle(), &parameter, nullptr),
+            "launching a kernel");
+    };
+    if (lines_) return lines_->run(parameters_, geometry_, words, std::cref(enqueue));
+
     std::byte* zeroed = arguments.scratch + states_bytes_;
     const bool only_ticket = states_bytes_ > 0 && !pass_.chain;
     Handle ticket = only_ticket && !arguments.callers_scratch ? stream.ticket() : nullptr;
@@ -41,15 +60,9 @@ class PassKernel final : public detail::Kernel {
       check(api->cuMemsetD32Async(zeroed, 0, zeroed_bytes_ / 4, stream.native_handle()),
             "clearing the scratch");
     }
-    auto& words = detail::per_thread<std::vector<std::uint64_t>, PassKernel>();
-    parameters_.fill(arguments, words);
-    words[Parameters::scratch_word] = reinterpret_cast<std::uintptr_t>(arguments.scratch);
     words[Parameters::ticket_word] = reinterpret_cast<std::uintptr_t>(ticket);
     words[Parameters::chain_word] = reinterpret_cast<std::uintptr_t>(zeroed);
-    void* parameter = words.data();
-    check(api->cuLaunchKernel(kernel, groups_, 1, 1, static_cast<unsigned>(geometry_.threads), 1, 1,
-                              0, stream.native_handle(), &parameter, nullptr),
-          "launching a kernel");
+    enqueue(groups_);
   }
 
  private:
@@ -68,6 +81,7 @@ class PassKernel final : public detail::Kernel {
   const detail::Pass& pass_;
   gpu::Geometry geometry_;
   Parameters parameters_;
+  std::optional<gpu::LineGrid> lines_;
   unsigned groups_;
   std::size_t states_bytes_;
   std::size_t zeroed_bytes_;

@@ -18,6 +18,8 @@ typedef double f64;
 #define LF_INFINITY __longlong_as_double(0x7ff0000000000000LL)
 
 #define LF_KERNEL extern "C" __global__ __launch_bounds__(LF_THREADS, LF_RESIDENT_GROUPS)
+#define LF_PARAMETERS const lf_arguments arguments
+#define LF_PROLOGUE
 #define LF_GLOBAL
 // Not __cvta_global_to_generic, on which NVRTC 13.0 can loop for ever. It infers global memory
 // anyway.

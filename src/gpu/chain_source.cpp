@@ -40,13 +40,16 @@ std::string arithmetic(const detail::Pass& pass) {
 std::string word(std::size_t index) { return join("(i64)a->word[", index, "]"); }
 
 /// The offset of the target's `k`th element; `first` is the word with its address.
-std::string offset(const Target& target, std::size_t first) {
+std::string offset(const detail::Pass& pass, const Target& target, std::size_t first) {
   if (target.shape.rank() == 1 && target.operand.strides[0] == 1) return "k";
   std::string sum = "0";
   std::string rest = "k";
   for (int axis = target.shape.rank() - 1; axis >= 0; --axis) {
     const std::string length = word(first + 2 + 2 * axis);
-    sum += join(" + ", rest, axis > 0 ? " % " + length : "", " * ", word(first + 3 + 2 * axis));
+    // The targets of a pass of several lines have its shape.
+    const std::string index = pass.line_rank > 0 ? join("lf_locate(a, k).along[", axis, "]")
+                                                 : join(rest, axis > 0 ? " % " + length : "");
+    sum += join(" + ", index, " * ", word(first + 3 + 2 * axis));
     rest += " / " + length;
   }
   return sum;
@@ -81,7 +84,7 @@ ChainSource chain_source(const detail::Pass& pass, const Geometry& geometry,
   for (const Target& target : chain.targets) {
     const DType type = target.operand.type;
     const std::size_t first = parameters.word_of(target.operand);
-    const std::string place = join("LF_ADDRESS(", first, "), ", offset(target, first), ", ",
+    const std::string place = join("LF_ADDRESS(", first, "), ", offset(pass, target, first), ", ",
                                    word(first + 3), ", ", format(type));
     if (chain.selects) {
       deliver += join("  if (k < ", word(first + 1), ") {\n    lf_read(words, stash + ",

@@ -77,11 +77,12 @@ class Generator {
     const std::string_view locate = "  const lf_index index = lf_locate(a, flat);\n";
     text += join("LF_FN void lf_begin(const lf_arguments* a, lf_uniforms* u, lf_runs* runs) {\n",
                  begin_, "}\n");
-    text += join(
-        "LF_FN void lf_load(const lf_arguments* a, lf_inputs* in, i64 flat, int lanes) {\n", locate,
-        "  const i64 flat_before = flat > 0 ? flat - 1 : 0;\n"
-        "  const lf_index index_before = lf_locate(a, flat_before);\n",
-        load_, "}\n");
+    text +=
+        join("LF_FN void lf_load(const lf_arguments* a, lf_inputs* in, i64 flat, int lanes) {\n",
+             locate, "  const i64 flat_before = ", flat_before(),
+             ";\n"
+             "  const lf_index index_before = lf_locate(a, flat_before);\n",
+             load_, "}\n");
     text += join(
         "LF_FN void lf_element(const lf_arguments* a, const lf_uniforms* u, const lf_inputs* in,\n"
         "                      lf_outputs* out, lf_runs* runs, int lane, int slot) {\n",
@@ -91,19 +92,32 @@ class Generator {
         "{\n",
         locate, store_, "}\n");
     text += join("LF_FN void lf_flush(lf_runs* runs, i64 first) {\n", flush_, "}\n");
-    text +=
-        pass_.folds.empty() ? "typedef char lf_states;\n" : join(states(), embedded(dialect.merge));
+    text += pass_.folds.empty() ? "typedef char lf_states;\n"
+                                : join(states(), has_lines() ? "" : embedded(dialect.merge));
     text += epilogue();
+    const std::string_view lines = embedded("gpu/kernels/lines.h");
+    if (!pass_.chain && has_lines()) return join(text, lines, embedded("gpu/kernels/line_folds.h"));
     if (!pass_.chain) return join(text, embedded("gpu/kernels/pass.h"));
     if (!pass_.chain->selects) {
       text += join("LF_FN ", type_name(body_.code[pass_.chain->init].type),
                    " lf_init(const lf_arguments* a, const lf_uniforms* u) {\n", uniform_values_,
                    "  return v", pass_.chain->init, ";\n}\n");
     }
+    if (has_lines()) return join(text, chain.functions, lines, embedded("gpu/kernels/line_scan.h"));
     return join(text, chain.functions, embedded(dialect.chain[0]), embedded(dialect.chain[1]));
   }
 
  private:
+  [[nodiscard]] bool has_lines() const { return pass_.line_rank > 0; }
+
+  [[nodiscard]] std::string flat_before() const {
+    if (!has_lines()) return "flat > 0 ? flat - 1 : 0";
+    std::string position = "0";
+    for (int axis = pass_.line_rank; axis < pass_.shape.rank(); ++axis)
+      position += join(" | index.along[", axis, "]");
+    return join("(", position, ") != 0 ? flat - 1 : flat");
+  }
+
   [[nodiscard]] std::string settings() const {
     const std::array<std::pair<std::string_view, int>, 12> values{{
         {"THREADS", geometry_.threads},
@@ -121,6 +135,7 @@ class Generator {
     }};
     std::string text;
     for (const auto& [name, value] : values) text += join("#define LF_", name, " ", value, "\n");
+    if (has_lines()) text += join("#define LF_LAUNCH_WORD ", parameters_.launch_word(), "\n");
     return text;
   }
 
@@ -153,14 +168,16 @@ class Generator {
   [[nodiscard]] std::string address(const Operand& operand) const {
     return join("LF_ADDRESS(", parameters_.word_of(operand), ")");
   }
-  /// One part of the operand's first element, to read or to assign to.
-  [[nodiscard]] std::string first_element(const Operand& operand, std::size_t part) const {
+  /// One part of an element, to read or to assign to.
+  [[nodiscard]] std::string element(const Operand& operand, std::size_t part) const {
+    const std::string at =
+        is_uniform(operand) ? "" : join(offset(operand), " * ", parts(operand), " + ");
     return join("((LF_GLOBAL ", type_name(detail::part_of(operand.type)), "*)", address(operand),
-                ")[", part, "]");
+                ")[", at, part, "]");
   }
   [[nodiscard]] std::string offset(const Operand& operand, std::string_view suffix = "") const {
     if (is_uniform(operand)) return "0";
-    if (is_contiguous(pass_, operand)) return join("flat", suffix);
+    if (follows_flat_index(pass_, operand)) return join("flat", suffix);
     return join("lf_offset(a, index", suffix, ", ", parameters_.word_of(operand) + 1, ")");
   }
   [[nodiscard]] std::string step(const Operand& operand) const {
@@ -185,7 +202,8 @@ class Generator {
                 before ? ", 1, " : ", lanes, ", whole ? "true" : "false");
   }
 
-  /// The expression of a leaf that is the same for every element; empty for any other instruction.
+  /// The expression of a leaf that is the same for every element, or is the epilogue's; empty for
+  /// any other instruction.
   [[nodiscard]] std::string fixed_leaf(const Stage& stage, const Instruction& leaf) const {
     if (leaf.prim == Prim::constant) {
       return from_bits(leaf.type,
@@ -193,8 +211,8 @@ class Generator {
     }
     if (leaf.prim != Prim::array && leaf.prim != Prim::iota) return "";
     const Operand& operand = stage.operands[leaf.immediate];
-    if (!is_uniform(operand) && operand.type != detail::wide_type) return "";
-    return leaf.prim == Prim::iota ? "0" : first_element(operand, leaf.part);
+    if (!is_uniform(operand) && &stage == &body_) return "";
+    return leaf.prim == Prim::iota ? offset(operand) : element(operand, leaf.part);
   }
 
   /// Declares and loads a member of lf_inputs, the first time that it is asked for.
@@ -206,6 +224,9 @@ class Generator {
     if (leaf.prim == Prim::iota) {
       inputs_ += join("  i64 ", name, ";\n");
       load_ += join("  in->", name, " = ", offset(operand, before ? "_before" : ""), ";\n");
+    } else if (leaf.type == detail::wide_type) {
+      inputs_ += join("  wide ", name, ";\n");
+      load_ += join("  in->", name, " = ", element(operand, 0), ";\n");
     } else {
       inputs_ += words(name, operand, before ? 1 : geometry_.width);
       load_ += join("  lf_read(in->", name, ", ", transfer(index, before), ");\n");
@@ -216,7 +237,8 @@ class Generator {
   std::string varying_leaf(const Instruction& leaf) {
     const Operand& operand = body_.operands[leaf.immediate];
     const auto at = [&](bool before, std::string_view lane) {
-      const std::string source = input(leaf, before);
+      std::string source = input(leaf, before);
+      if (leaf.type == detail::wide_type) return source;
       if (leaf.prim == Prim::iota) return join(source, " + ", lane, " * ", step(operand));
       return from_bits(leaf.type, join("lf_unpack(", source, ", ", part_bytes(operand), ", ", lane,
                                        " * ", parts(operand), " + ", leaf.part, ")"));
@@ -285,11 +307,14 @@ class Generator {
 
   void add_store(const detail::Store& store) {
     const Operand& operand = body_.operands[store.operand];
+    const std::string name = join("y", store.operand);
+    // With a wide operand, a vector has one element.
     if (operand.type == detail::wide_type) {
-      element_ += join("  ", first_element(operand, 0), " = v", store.values[0], ";\n");
+      outputs_ += join("  wide ", name, ";\n");
+      element_ += join("  out->", name, " = v", store.values[0], ";\n");
+      store_ += join("  ", element(operand, 0), " = out->", name, ";\n");
       return;
     }
-    const std::string name = join("y", store.operand);
     outputs_ += words(name, operand, geometry_.width);
     for (std::size_t part = 0; part < parts(operand); ++part) {
       element_ +=
@@ -302,13 +327,16 @@ class Generator {
 
   [[nodiscard]] std::string states() const {
     std::string members;
-    std::array<std::string, 3> lines;
+    std::array<std::string, 4> lines;
     for (std::size_t i = 0; i < pass_.folds.size(); ++i) {
       const std::string type = join("lf_", state_name(pass_.folds[i]));
       members += join("  ", type, " f", i, ";\n");
       lines[0] += join("  s.f", i, " = ", type, "_start();\n");
       lines[1] += join("  s.f", i, " = f", i, "_state(&runs->f", i, ");\n");
       lines[2] += join("  s.f", i, " = ", type, "_merge(a.f", i, ", b.f", i, ");\n");
+      if (!pass_.folds[i].indexed) continue;
+      lines[3] += join("  if (s.f", i, ".index >= 0) s.f", i, ".index = first + s.f", i,
+                       ".index * step;\n");
     }
     const auto function = [](std::string_view head, const std::string& assignments) {
       return join("LF_FN lf_states ", head, " {\n  lf_states s;\n", assignments,
@@ -316,7 +344,10 @@ class Generator {
     };
     return structure("lf_states", members) + function("lf_start(void)", lines[0]) +
            function("lf_states_of(const lf_runs* runs)", lines[1]) +
-           function("lf_merge(lf_states a, lf_states b)", lines[2]);
+           function("lf_merge(lf_states a, lf_states b)", lines[2]) +
+           (has_lines() ? function("lf_spread_positions(lf_states own, i64 first, i64 step)",
+                                   "  s = own;\n" + lines[3])
+                        : "");
   }
 
   [[nodiscard]] std::string fold_result(const Instruction& result) const {
@@ -333,7 +364,8 @@ class Generator {
 
   [[nodiscard]] std::string epilogue() const {
     const Stage& stage = pass_.epilogue;
-    std::string text = "LF_FN void lf_epilogue(const lf_arguments* a, const lf_states* s) {\n";
+    std::string text = join("LF_FN void lf_epilogue(const lf_arguments* a, const lf_states* s",
+                            has_lines() ? ", lf_index index" : "", ") {\n");
     for (std::size_t value = 0; value < stage.code.size(); ++value) {
       const Instruction& instruction = stage.code[value];
       const std::string leaf = fixed_leaf(stage, instruction);
@@ -345,7 +377,7 @@ class Generator {
     for (const detail::Store& store : stage.stores) {
       const Operand& operand = stage.operands[store.operand];
       for (std::size_t part = 0; part < parts(operand); ++part) {
-        text += join("  ", first_element(operand, part), " = v", store.values[part], ";\n");
+        text += join("  ", element(operand, part), " = v", store.values[part], ";\n");
       }
     }
     return text + "}\n";

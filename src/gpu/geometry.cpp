@@ -87,6 +87,11 @@ Geometry choose_geometry(const Pass& pass) {
       widest = std::max(widest, static_cast<int>(itemsize(target.operand.type)));
   }
   const int most_elements = std::max(unrolled_work / work_per_element(pass), 1);
+  if (pass.line_rank > 0) {
+    const auto depth = static_cast<int>(std::bit_floor<unsigned>(std::clamp(
+        std::min(most_elements, bytes_in_flight / 2 / std::max(element_bytes, 1)), 1, 8)));
+    return {map_threads, 2, 1, depth};
+  }
   int width = any_adjacent && pass.count() > 1 ? std::max(vector_bytes / widest, 1) : 1;
   // A vector stays within one row.
   const std::int64_t row = pass.shape.rank() > 1 ? pass.shape[pass.shape.rank() - 1] : 0;

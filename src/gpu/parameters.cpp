@@ -6,12 +6,16 @@
 
 namespace lanefold::gpu {
 
+bool follows_flat_index(const detail::Pass& pass, const detail::Operand& operand) {
+  return operand.strides.rank() == pass.shape.rank() && is_contiguous(pass, operand);
+}
+
 Parameters::Parameters(const detail::Pass& pass) : words_(axes_word) {
   words_[count_word] = static_cast<std::uint64_t>(pass.count());
   // Granlund and Montgomery's division: below 2^63, n / length is (high(n multiplier) + n) >>
   // shift.
   for (int axis = 1; axis < pass.shape.rank(); ++axis) {
-    const auto length = static_cast<std::uint64_t>(pass.shape[axis]);
+    const auto length = std::max<std::uint64_t>(pass.shape[axis], 1);
     const std::uint64_t shift = std::bit_width(length - 1);
     const __uint128_t excess = (std::uint64_t{1} << shift) - length;
     words_.insert(words_.end(),
@@ -31,14 +35,17 @@ Parameters::Parameters(const detail::Pass& pass) : words_(axes_word) {
     for (const detail::Operand& operand : stage->operands) {
       operands_[&operand] = words_.size();
       words_.push_back(0);
-      if (is_uniform(operand) || is_contiguous(pass, operand)) continue;
+      if (is_uniform(operand) || follows_flat_index(pass, operand)) continue;
       words_.insert(words_.end(), operand.strides.begin(), operand.strides.end());
+      // The epilogue does not move within a line.
+      words_.resize(words_.size() + pass.shape.rank() - operand.strides.rank());
     }
     for (const detail::Instruction& instruction : stage->code) {
       if (instruction.prim != detail::Prim::constant) continue;
       if (scalars_.try_emplace(instruction.immediate, words_.size()).second) words_.push_back(0);
     }
   }
+  if (pass.line_rank > 0) words_.resize(words_.size() + launch_words);
 }
 
 void Parameters::fill(const detail::Arguments& arguments, std::vector<std::uint64_t>& words) const {

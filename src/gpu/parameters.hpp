@@ -10,6 +10,9 @@
 
 namespace lanefold::gpu {
 
+/// Whether the operand's offsets are the flat indices of the pass, so that it needs no strides.
+bool follows_flat_index(const detail::Pass& pass, const detail::Operand& operand);
+
 class Parameters {
  public:
   static constexpr int count_word = 0;
@@ -17,6 +20,7 @@ class Parameters {
   static constexpr int ticket_word = 2;
   static constexpr int chain_word = 3;
   static constexpr int axes_word = 4;
+  static constexpr int launch_words = 7;
 
   /// `pass` outlives it.
   explicit Parameters(const detail::Pass& pass);
@@ -29,6 +33,9 @@ class Parameters {
     return operands_.at(&operand);
   }
   [[nodiscard]] std::size_t word_of_scalar(std::uint64_t index) const { return scalars_.at(index); }
+
+  /// In a pass of several lines, the first of the words that a `LineGrid` writes.
+  [[nodiscard]] std::size_t launch_word() const { return size() - launch_words; }
 
   /// Writes all the words but those that point into the scratch.
   void fill(const detail::Arguments& arguments, std::vector<std::uint64_t>& words) const;

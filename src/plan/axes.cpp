@@ -90,6 +90,12 @@ const Operand* leading_operand(const Pass& pass) {
   return nullptr;
 }
 
+bool lines_interleave(const Pass& pass) {
+  const Operand* leader = leading_operand(pass);
+  return leader != nullptr && std::abs(leader->strides[pass.line_rank - 1]) <
+                                  std::abs(leader->strides[pass.shape.rank() - 1]);
+}
+
 void merge_axes(Pass& pass, Along along) {
   std::vector<Operand*> operands = line_operands(pass);
   // The targets of a flat chain have shapes of their own.

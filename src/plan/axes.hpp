@@ -16,6 +16,9 @@ std::vector<Operand*> line_operands(Pass& pass);
 /// The operand that the order of the axes follows; null if none spans them all.
 const Operand* leading_operand(const Pass& pass);
 
+/// Whether neighbouring lines are nearer in memory than a line's own elements.
+bool lines_interleave(const Pass& pass);
+
 /// Whether the operand's elements are adjacent, in the order of the pass.
 bool is_contiguous(const Pass& pass, const Operand& operand);
 

@@ -67,6 +67,14 @@ TEST_P(CudaSource, OfScansAndSelections) {
   expect_compiles({exclusive_scan(x, 1), sum(x), detail::as_result(copy_if(x, x != 0))}, 90);
 }
 
+TEST_P(CudaSource, OfLines) {
+  const AnyArray x(Device(), GetParam(), {4, 5, 6});
+  const AnyExpr re = real(x);
+  expect_compiles({stddev(x, axis(1)), argmax(re, axis(1)) * iota({6}), zero_crossings(re, axis(1)),
+                   inclusive_scan(re, axis(0))},
+                  90);
+}
+
 INSTANTIATE_TEST_SUITE_P(, CudaSource,
                          testing::Values(DType::bool_, DType::int8, DType::uint16, DType::int64,
                                          DType::float16, DType::float32, DType::float64,
