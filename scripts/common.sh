@@ -10,7 +10,7 @@ jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 # By their names on Debian and Ubuntu.
 declare -A packages=(
   [build]="g++ cmake ninja-build pkg-config libhwy-dev libsleef-dev libsndfile1-dev
-           libgraphicsmagick1-dev nlohmann-json3-dev libcli11-dev"
+           libflac-dev libpng-dev libgraphicsmagick1-dev nlohmann-json3-dev libcli11-dev"
   [test]="libgtest-dev libgmock-dev libmpfr-dev zlib1g-dev"
   [python]="python3-dev python3-venv"
   [bench]="libeigen3-dev libopenblas-dev libtbb-dev"
