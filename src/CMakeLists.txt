@@ -74,9 +74,44 @@ target_link_libraries(lanefold_core PUBLIC lanefold_options Threads::Threads)
 set_source_files_properties(
   runtime/device.cpp PROPERTIES COMPILE_DEFINITIONS
   "LANEFOLD_VERSION=\"${PROJECT_VERSION}\";LANEFOLD_WITH_CUDA=$<BOOL:${LANEFOLD_CUDA}>")
+set_property(SOURCE runtime/device.cpp APPEND PROPERTY COMPILE_DEFINITIONS
+             LANEFOLD_WITH_OPENCL=$<BOOL:${LANEFOLD_OPENCL}>)
 
+set(embedded_files "")
 if(LANEFOLD_CUDA)
-  set(embedded_files
+  list(APPEND embedded_files cuda/chain.cuh cuda/look_back.cuh cuda/merge.cuh cuda/prelude.cuh)
+  target_sources(lanefold_core PRIVATE cuda/compiler.cpp cuda/driver.cpp cuda/gpu.cpp
+                                       cuda/pass_kernel.cpp cuda/queue.cpp)
+endif()
+
+if(LANEFOLD_OPENCL)
+  list(APPEND embedded_files
+       opencl/chain.cl
+       opencl/group_scan.cl
+       opencl/math/bessel.cl
+       opencl/math/elementary.cl
+       opencl/math/error_function.cl
+       opencl/math/exponential.cl
+       opencl/math/polynomial.cl
+       opencl/merge.cl
+       opencl/prelude.cl)
+  target_sources(
+    lanefold_core
+    PRIVATE opencl/api.cpp
+            opencl/compiler.cpp
+            opencl/context.cpp
+            opencl/grid.cpp
+            opencl/hardware.cpp
+            opencl/interop.cpp
+            opencl/math_source.cpp
+            opencl/memory.cpp
+            opencl/pass_kernel.cpp
+            opencl/queue.cpp
+            runtime/opencl.cpp)
+endif()
+
+if(LANEFOLD_CUDA OR LANEFOLD_OPENCL)
+  list(APPEND embedded_files
       core/scalar/half.h
       core/scalar/integer.h
       core/scalar/ordered.h
@@ -95,11 +130,7 @@ if(LANEFOLD_CUDA)
       gpu/kernels/line_scan.h
       gpu/kernels/lines.h
       gpu/kernels/memory.h
-      gpu/kernels/pass.h
-      cuda/chain.cuh
-      cuda/look_back.cuh
-      cuda/merge.cuh
-      cuda/prelude.cuh)
+      gpu/kernels/pass.h)
   add_custom_command(
     OUTPUT embedded_files.inc
     COMMAND ${CMAKE_COMMAND} -DROOT=${CMAKE_CURRENT_SOURCE_DIR} "-DFILES=${embedded_files}"
@@ -118,12 +149,7 @@ if(LANEFOLD_CUDA)
             gpu/geometry.cpp
             gpu/line_grid.cpp
             gpu/parameters.cpp
-            gpu/spelling.cpp
-            cuda/compiler.cpp
-            cuda/driver.cpp
-            cuda/gpu.cpp
-            cuda/pass_kernel.cpp
-            cuda/queue.cpp)
+            gpu/spelling.cpp)
   target_link_libraries(lanefold_core PUBLIC ${CMAKE_DL_LIBS})
 endif()
 

@@ -33,7 +33,8 @@ class LANEFOLD_API AnyArray : public AnyExpr {
                          const std::optional<Strides>& strides = {}, const Device& device = {},
                          std::shared_ptr<const void> owner = {});
 
-  /// The address, on its device, of the element at index zero.
+  /// The address, on its device, of the element at index zero. On OpenCL it means something only to
+  /// this library; see `opencl::locate`.
   [[nodiscard]] void* data() const;
   [[nodiscard]] const Strides& strides() const;
   [[nodiscard]] bool is_writable() const;

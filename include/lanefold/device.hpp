@@ -17,12 +17,13 @@ class LANEFOLD_API Device {
  public:
   /// The CPU.
   Device();
-  /// "cpu", "cuda" or "cuda:1". Throws, with the reason, if there is no such device here.
+  /// "cpu", "cuda", "cuda:1", "opencl" or "opencl:1". OpenCL's devices are numbered GPUs first.
+  /// Throws, with the reason, if there is no such device here.
   explicit Device(std::string_view name);
 
-  /// "cpu" or "cuda:0".
+  /// "cpu", "cuda:0" or "opencl:0".
   [[nodiscard]] const std::string& name() const;
-  /// "cpu" or "cuda".
+  /// "cpu", "cuda" or "opencl".
   [[nodiscard]] std::string_view kind() const;
   /// The device's number among those of its kind.
   [[nodiscard]] int index() const;
@@ -40,7 +41,7 @@ class LANEFOLD_API Device {
 /// What one back end offers on this machine.
 class BackendStatus {
  public:
-  /// "cpu" or "cuda".
+  /// "cpu", "cuda" or "opencl".
   [[nodiscard]] const std::string& kind() const { return kind_; }
   [[nodiscard]] const std::vector<Device>& devices() const { return devices_; }
   /// Why there are no devices; empty if there are some.

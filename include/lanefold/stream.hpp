@@ -54,11 +54,12 @@ class LANEFOLD_API Workspace {
 class LANEFOLD_API Stream {
  public:
   explicit Stream(const Device& device);
-  /// Adopts a `cudaStream_t`, which must outlive this object and its copies.
+  /// Adopts a `cudaStream_t`, which must outlive this object and its copies, or a
+  /// `cl_command_queue` of the device's context. For one of any other, see `opencl::adopt`.
   Stream(const Device& device, void* native);
 
   [[nodiscard]] Device device() const;
-  /// The `cudaStream_t`; null on the CPU.
+  /// The `cudaStream_t` or the `cl_command_queue`; null on the CPU.
   [[nodiscard]] void* native_handle() const;
   [[nodiscard]] Workspace workspace() const;
 

@@ -21,6 +21,7 @@ void make_stream(HeldStream* self, DeviceLike device, Anything native) {
     new (self) HeldStream{nullptr, Stream(place)};
     return;
   }
+  if (place.kind() == "opencl") raise(PyExc_ValueError, "only CUDA streams can be adopted");
   const auto handle = nb::cast<std::uintptr_t>(native_handle(nb::handle(native)));
   new (self) HeldStream{own(native), Stream(place, reinterpret_cast<void*>(handle))};
 }
@@ -35,9 +36,10 @@ void bind_device(nb::module_& module) {
   nb::class_<Device>(module, "Device", "Where arrays live and passes run.")
       .def(
           "__init__", [](Device* self, DeviceLike name) { new (self) Device(to_device(name)); },
-          "name"_a = "cpu", R"("cpu", "cuda" or "cuda:1". RuntimeError says why one is missing.)")
-      .def_prop_ro("name", &Device::name, R"("cpu" or "cuda:0".)")
-      .def_prop_ro("kind", &Device::kind, R"("cpu" or "cuda".)")
+          "name"_a = "cpu",
+          R"("cpu", "cuda", "cuda:1" or "opencl". RuntimeError says why one is missing.)")
+      .def_prop_ro("name", &Device::name, R"("cpu", "cuda:0" or "opencl:0".)")
+      .def_prop_ro("kind", &Device::kind, R"("cpu", "cuda" or "opencl".)")
       .def_prop_ro("index", &Device::index, "The device's number among those of its kind.")
       .def_prop_ro("description", &Device::description, "The hardware, in words.")
       .def(
@@ -58,7 +60,7 @@ void bind_device(nb::module_& module) {
       .def("__repr__", [](const Device& self) { return "Device('" + self.name() + "')"; });
 
   nb::class_<BackendStatus>(module, "BackendStatus", "What one back end offers on this machine.")
-      .def_prop_ro("kind", &BackendStatus::kind, R"("cpu" or "cuda".)")
+      .def_prop_ro("kind", &BackendStatus::kind, R"("cpu", "cuda" or "opencl".)")
       .def_prop_ro("devices", &BackendStatus::devices, nb::rv_policy::copy, "Its usable devices.")
       .def_prop_ro("problem", &BackendStatus::problem, "Why there are no devices, or empty.")
       .def("__repr__", [](const BackendStatus& self) {
@@ -97,7 +99,8 @@ void bind_stream(nb::module_& module) {
            "`__cuda_stream__`, or a `cudaStream_t` as an integer, which must outlive this object.")
       .def_prop_ro(
           "device", [](const HeldStream& self) { return self.stream.device(); }, "Where it runs.")
-      .def_prop_ro("native_handle", address, "The `cudaStream_t`; 0 on the CPU.")
+      .def_prop_ro("native_handle", address,
+                   "The `cudaStream_t` or `cl_command_queue`; 0 on the CPU.")
       .def_prop_ro(
           "workspace", [](const HeldStream& self) { return self.stream.workspace(); },
           "Its memory for scratch and results.")

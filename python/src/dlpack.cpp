@@ -35,7 +35,7 @@ struct Versioned {
   Tensor tensor;
 };
 
-enum DeviceType { cpu = 1, cuda = 2, cuda_host = 3, cuda_managed = 13 };
+enum DeviceType { cpu = 1, cuda = 2, cuda_host = 3, opencl = 4, cuda_managed = 13 };
 
 /// Nothing for the integer pairs, which DLPack lacks.
 std::optional<nb::dlpack::dtype> dlpack_type(DType type) {
@@ -208,7 +208,7 @@ PyArray import_dlpack(nb::handle object) {
 }
 
 DlpackDevice dlpack_device(const Device& device) {
-  return {device == Device() ? cpu : cuda, device.index()};
+  return {device == Device() ? cpu : device.kind() == "cuda" ? cuda : opencl, device.index()};
 }
 
 nb::object export_dlpack(const PyArray& array, std::optional<std::intptr_t> stream,
@@ -222,7 +222,9 @@ nb::object export_dlpack(const PyArray& array, std::optional<std::intptr_t> stre
   if (!dlpack_type(array.value.dtype())) {
     raise(PyExc_BufferError, "DLPack has no type like " + std::string(name(array.value.dtype())));
   }
-  if (moves && (*dl_device != dlpack_device(Device()) || copy == false)) {
+  // DLPack has no way to name an OpenCL context or queue.
+  if (device.kind() == "opencl" ||
+      (moves && (*dl_device != dlpack_device(Device()) || copy == false))) {
     raise(PyExc_BufferError, "the array is on " + array.value.device().name() +
                                  ", and can be exported elsewhere only as a copy on the CPU");
   }

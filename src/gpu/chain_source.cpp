@@ -100,10 +100,12 @@ ChainSource chain_source(const detail::Pass& pass, const Geometry& geometry,
   }
   source.functions = join(
       arithmetic(pass),
-      "LF_FN void lf_stash(char* stash, const lf_outputs* out, int position, int lanes) {\n", stash,
-      "}\n",
+      "LF_FN void lf_stash(LF_GLOBAL char* stash, const lf_outputs* out, int position, int lanes) "
+      "{\n",
+      stash, "}\n",
       chain.selects
-          ? "LF_FN void lf_move(const lf_arguments* a, const char* stash, int position, i64 k) {\n"
+          ? "LF_FN void lf_move(const lf_arguments* a, const LF_GLOBAL char* stash, int position, "
+            "i64 k) {\n"
           : "LF_FN void lf_emit(const lf_arguments* a, const lf_carry* results, i64 k, int lanes) "
             "{\n",
       "  u32 words[4];\n", deliver, "}\n");

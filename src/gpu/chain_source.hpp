@@ -1,4 +1,5 @@
-// The generated part of a kernel with a scan or with selections. See cuda/chain.cuh.
+// The generated part of a kernel with a scan or with selections. See cuda/chain.cuh and
+// opencl/chain.cl.
 #pragma once
 
 #include <string>

@@ -71,7 +71,7 @@ class Generator {
     element_ += chain.element;
 
     std::string text =
-        settings() + std::string(embedded(dialect.prelude)) + library() + fold_files_;
+        join(settings(), embedded(dialect.prelude), dialect.math, library(), fold_files_);
     text += structure("lf_uniforms", uniforms_) + structure("lf_inputs", inputs_) +
             structure("lf_outputs", outputs_) + structure("lf_runs", runs_);
     const std::string_view locate = "  const lf_index index = lf_locate(a, flat);\n";
@@ -351,7 +351,7 @@ class Generator {
   }
 
   [[nodiscard]] std::string fold_result(const Instruction& result) const {
-    if (result.prim == Prim::kept) return "((volatile i64*)LF_ADDRESS(LF_CHAIN_WORD))[1]";
+    if (result.prim == Prim::kept) return "((volatile LF_GLOBAL i64*)LF_ADDRESS(LF_CHAIN_WORD))[1]";
     const Fold& fold = pass_.folds[result.immediate];
     const std::string state = join("s->f", result.immediate);
     if (result.prim == Prim::position) return state + ".index";

@@ -16,6 +16,7 @@ struct Dialect {
   std::string_view prelude;
   std::string_view merge;                 ///< defines lf_merge_grid
   std::array<std::string_view, 2> chain;  ///< the kernel of a pass with a chain
+  std::string_view math{};                ///< not a path, but source that follows the prelude
 };
 
 inline constexpr const char* kernel_name = "lanefold_pass";

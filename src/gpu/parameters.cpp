@@ -1,5 +1,6 @@
 #include "gpu/parameters.hpp"
 
+#include <algorithm>
 #include <bit>
 
 #include "plan/axes.hpp"
@@ -46,6 +47,14 @@ Parameters::Parameters(const detail::Pass& pass) : words_(axes_word) {
     }
   }
   if (pass.line_rank > 0) words_.resize(words_.size() + launch_words);
+}
+
+std::vector<std::size_t> Parameters::address_words() const {
+  std::vector<std::size_t> words;
+  words.reserve(operands_.size());
+  for (const auto& [operand, word] : operands_) words.push_back(word);
+  std::sort(words.begin(), words.end());
+  return words;
 }
 
 void Parameters::fill(const detail::Arguments& arguments, std::vector<std::uint64_t>& words) const {

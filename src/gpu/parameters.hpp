@@ -37,6 +37,9 @@ class Parameters {
   /// In a pass of several lines, the first of the words that a `LineGrid` writes.
   [[nodiscard]] std::size_t launch_word() const { return size() - launch_words; }
 
+  /// The words with the addresses of operands, in rising order.
+  [[nodiscard]] std::vector<std::size_t> address_words() const;
+
   /// Writes all the words but those that point into the scratch.
   void fill(const detail::Arguments& arguments, std::vector<std::uint64_t>& words) const;
 

@@ -14,7 +14,7 @@ std::string bound(DType type, bool upper) {
   if (detail::is_float(type)) return upper ? "LF_INFINITY" : "(-LF_INFINITY)";
   const auto bits =
       static_cast<std::uint64_t>(upper ? detail::highest(type) : detail::lowest(type));
-  return join("((", type_name(type), ")", bits, "ull)");
+  return join("((", type_name(type), ")", bits, "ul)");
 }
 
 std::string spell_cast(DType to, DType from, const std::string& x) {
@@ -63,7 +63,7 @@ std::string to_bits(DType type, std::string_view value) {
 
 std::string spell(const detail::Stage& stage, const detail::Instruction& instruction) {
   const Prim prim = instruction.prim;
-  if (prim == Prim::literal) return from_bits(instruction.type, join(instruction.immediate, "ull"));
+  if (prim == Prim::literal) return from_bits(instruction.type, join(instruction.immediate, "ul"));
   std::string args;
   for (std::size_t i = 0; i < instruction.arity(); ++i)
     args += join(i > 0 ? ", v" : "v", instruction.args[i]);

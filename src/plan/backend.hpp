@@ -26,7 +26,7 @@ class Queue {
   virtual ~Queue() = default;
 
   [[nodiscard]] virtual void* native_handle() const = 0;
-  /// Copies between this device and itself, the host or another device of its kind. Waits if host
+  /// Copies between this device and the host, or another that it `can_copy_with`. Waits if host
   /// memory that is not pinned takes part.
   virtual void copy(void* target, const void* source, std::size_t bytes) = 0;
   virtual void synchronize() = 0;
@@ -52,7 +52,7 @@ class Kernel {
 
 enum class Memory {
   device,
-  pinned,  ///< on the host, and addressable by the device's copies and kernels
+  pinned,  ///< on the host, and addressable by the device's copies
 };
 
 class Backend : public Place {
@@ -68,6 +68,12 @@ class Backend : public Place {
 
   /// Whether kernels can use the address, as far as that can be told.
   [[nodiscard]] virtual bool can_address(const void* /*address*/) const { return true; }
+  /// Whether kernels can use pinned memory.
+  [[nodiscard]] virtual bool can_address_pinned() const { return true; }
+  /// Whether copies to and from another device need not pass through the host.
+  [[nodiscard]] virtual bool can_copy_with(const Backend& other) const {
+    return other.kind() == kind();
+  }
 
   /// Aligned to `scratch_alignment`; null if there is not enough memory.
   virtual void* allocate(std::size_t bytes, Memory memory) = 0;

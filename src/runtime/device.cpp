@@ -6,6 +6,7 @@
 #include "core/fail.hpp"
 #include "cpu/backend.hpp"
 #include "cuda/backend.hpp"
+#include "opencl/backend.hpp"
 #include "runtime/access.hpp"
 
 namespace lanefold {
@@ -27,8 +28,16 @@ std::vector<Backend*> cuda_devices() {
 #endif
 }
 
+std::vector<Backend*> opencl_devices() {
+#if LANEFOLD_WITH_OPENCL
+  return opencl::devices();
+#else
+  detail::fail(ErrorCode::unavailable, "this build of lanefold has LANEFOLD_OPENCL off");
+#endif
+}
+
 constexpr std::array kinds{Kind{"cpu", [] { return std::vector{&cpu::backend()}; }},
-                           Kind{"cuda", cuda_devices}};
+                           Kind{"cuda", cuda_devices}, Kind{"opencl", opencl_devices}};
 
 Backend* find_device(std::string_view name) {
   const std::size_t colon = name.find(':');
@@ -50,7 +59,7 @@ Backend* find_device(std::string_view name) {
                  "\"; the last of its kind is ", found.back()->name);
   }
   detail::fail(ErrorCode::invalid_argument, "\"", name,
-               "\" is not a device; use cpu, cuda or cuda:N");
+               "\" is not a device; use cpu, cuda, cuda:N, opencl or opencl:N");
 }
 
 }  // namespace

@@ -15,7 +15,8 @@ StreamState::StreamState(Backend& device, std::unique_ptr<Queue> queue)
     : backend(device),
       timeline(std::make_shared<Timeline>(device, std::move(queue))),
       workspace(std::make_shared<Pool>(device, Memory::device)),
-      landing(std::make_shared<Pool>(device, Memory::pinned)) {}
+      landing(std::make_shared<Pool>(
+          device, device.can_address_pinned() ? Memory::pinned : Memory::device)) {}
 
 StreamState::~StreamState() {
   timeline->close();

@@ -25,8 +25,8 @@ class StreamState {
   Backend& backend;
   const std::shared_ptr<Timeline> timeline;
   const std::shared_ptr<Pool> workspace;
-  const std::shared_ptr<Pool>
-      landing;  ///< pinned memory, into which kernels write what `read` gives
+  /// Where kernels write the scalars that `read` gives: pinned memory, if they can address that.
+  const std::shared_ptr<Pool> landing;
 };
 
 /// The named stream, which must be on `place` unless that is null; or else the default one there.

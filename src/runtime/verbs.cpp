@@ -192,7 +192,7 @@ void read(const Stream* stream, std::span<Reading> results) {
   StreamState& chosen = choose_stream("read", stream, place);
   const bool on_host = chosen.backend.is_host();
 
-  // A GPU writes scalars straight to pinned memory, which saves a copy and its latency.
+  // A GPU that can writes scalars straight to pinned memory, which saves a copy and its latency.
   const std::shared_ptr<Buffer> landing =
       on_host ? nullptr : chosen.landing->take(results.size() * largest_item);
   Call& call = Call::begin();
@@ -209,7 +209,14 @@ void read(const Stream* stream, std::span<Reading> results) {
   execute(call.request, chosen);
   if (on_host) return;
 
-  chosen.queue().synchronize();
+  std::vector<std::byte> fetched;
+  if (chosen.backend.can_address_pinned()) {
+    chosen.queue().synchronize();
+  } else {
+    fetched.resize(results.size() * largest_item);
+    chosen.queue().copy(fetched.data(), landing->data(), fetched.size());
+  }
+  const std::byte* scalars = fetched.empty() ? landing->data() : fetched.data();
   for (std::size_t i = 0; i < results.size(); ++i) {
     Reading& result = results[i];
     const AnyExpr& expr = *result.expr;
@@ -218,8 +225,8 @@ void read(const Stream* stream, std::span<Reading> results) {
     if (on_device) {
       transfer(chosen, *result.array, *on_device);
     } else {
-      std::memcpy(result.array ? result.array->data() : result.value,
-                  landing->data() + i * largest_item, itemsize(expr.dtype()));
+      std::memcpy(result.array ? result.array->data() : result.value, scalars + i * largest_item,
+                  itemsize(expr.dtype()));
     }
   }
 }
@@ -257,6 +264,13 @@ void copy(const Stream* stream, const AnyArray& target, const AnyExpr& source) {
          ", and the copy is from ", from.name(), " to ", to.name());
   }
   if (from == to) return run(stream_on(to), std::array{Assignment(target, source)});
+
+  if (from != Device() && to != Device() &&
+      !Access::backend(from).can_copy_with(Access::backend(to))) {
+    const AnyArray on_host(Device(), target.dtype(), target.shape());
+    copy(stream_on(from), on_host, source);
+    return copy(stream_on(to), target, on_host);
+  }
 
   const Device mover =
       to == Device() || (from != Device() && stream_on(from) != nullptr) ? from : to;

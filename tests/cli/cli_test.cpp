@@ -154,6 +154,13 @@ TEST_F(Command, DevicesSaysWhyABackEndIsMissing) {
   expect_error(run({"stats", "a.npy", "--device", "cuda"}, no_gpu), {reason});
 }
 
+TEST_F(Command, DevicesSaysWhyOpenClIsMissing) {
+  const Json listing = run({"devices", "--json"}, "OCL_ICD_VENDORS=/nonexistent/").json();
+  EXPECT_EQ(listing["unavailable"].back()["kind"], "opencl");
+  EXPECT_THAT(listing["unavailable"].back()["reason"].get<std::string>(),
+              testing::ContainsRegex("OpenCL's loader|LANEFOLD_OPENCL"));
+}
+
 TEST_F(Command, VersionAndHelp) {
   EXPECT_EQ(run({"--version"}).out, "lanefold " LANEFOLD_VERSION "\n");
   const Outcome help = run({"compare", "--help"});

@@ -55,7 +55,7 @@ int call_driver(const char* function, Args... args) {
 }
 
 TEST_P(Plans, ReplayFromACudaGraph) {
-  if (device == Device()) GTEST_SKIP() << "the CPU has no graphs";
+  if (device.kind() != "cuda") GTEST_SKIP() << "only CUDA has graphs";
   const Stream stream(device);
   const Pipeline pipeline(device);
   const Plan plan = pipeline.plan();

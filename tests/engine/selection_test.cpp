@@ -61,7 +61,9 @@ TEST_P(Selections, SeveralArraysInPlaceInOnePass) {
   const Plan plan =
       compile(into(id, count, copy_if(id, keep)), into(weight, count, copy_if(weight, keep)),
               into(total, sum(weight, mask(keep))));
-  EXPECT_LT(plan.scratch_bytes(), n * 12 / 100);
+  // OpenCL stages the mask and the elements.
+  const std::int64_t staged = device.kind() == "opencl" ? n * (1 + 12) : 0;
+  EXPECT_LT(plan.scratch_bytes(), staged + n * 12 / 100);
   EXPECT_EQ(counted([&] { plan.run(); }).passes(), 1);
   EXPECT_EQ(std::pair(count.item(), total.item()), std::pair(n / 4, 5624962500.0));
   const auto want = where(iota({n}) < n / 4, 4 * iota({n}) + 1, iota({n}));

@@ -49,8 +49,7 @@ class NppCall : public test::OnDevice {
   [[nodiscard]] Array<Npp8u> buffer() const { return ready(Bytes(buffer_bytes)); }
   [[nodiscard]] NppStreamContext context() const { return context_for(default_stream(device)); }
 };
-INSTANTIATE_TEST_SUITE_P(, NppCall, testing::Values("cpu", "cuda"),
-                         [](const auto& each) { return each.param; });
+LANEFOLD_RUN_ON(NppCall, "cpu", "cuda");
 
 TEST_P(NppCall, RepeatsSeeNewContentsAndParameters) {
   const auto x = ready<int>({10, 20, 30, 40});

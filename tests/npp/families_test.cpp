@@ -8,7 +8,8 @@
 namespace lanefold::npp {
 namespace {
 
-LANEFOLD_DEVICE_SUITE(NppFamily);
+class NppFamily : public test::OnDevice {};
+LANEFOLD_RUN_ON(NppFamily, "cpu", "cuda");
 
 /// A short case runs again at other addresses, for which the library rebinds the first run's plan.
 void check_and_move(const Stream& stream, Case each) {

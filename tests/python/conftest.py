@@ -17,6 +17,14 @@ settings.register_profile(
 )
 settings.load_profile("repeatable")
 
+KINDS = {
+    "device": ("cpu", "cuda", "opencl"),
+    "dlpack_device": ("cpu", "cuda"),
+    "gpu": ("cuda", "opencl"),
+    "cuda": ("cuda",),
+    "opencl": ("opencl",),
+}
+
 
 def device_parameters(backend):
     marks = [] if backend.kind == "cpu" else [pytest.mark.gpu]
@@ -27,7 +35,8 @@ def device_parameters(backend):
 
 
 def pytest_generate_tests(metafunc):
-    """An argument `device` takes every device in turn, and `gpu` every one but the CPU."""
-    for argument, backends in (("device", lf.backends()), ("gpu", lf.backends()[1:])):
+    """An argument with one of these names takes each device of those kinds in turn."""
+    for argument, kinds in KINDS.items():
         if argument in metafunc.fixturenames:
+            backends = [backend for backend in lf.backends() if backend.kind in kinds]
             metafunc.parametrize(argument, [p for b in backends for p in device_parameters(b)])

@@ -14,9 +14,9 @@ DELAY = 100_000_000  # cycles: tens of milliseconds
 
 
 class Torch:
-    def __init__(self, gpu):
+    def __init__(self, cuda):
         self.module = pytest.importorskip("torch")
-        self.module.cuda.set_device(gpu.index)
+        self.module.cuda.set_device(cuda.index)
         self.from_dlpack = self.module.from_dlpack
         self.current_stream = self.module.cuda.current_stream
 
@@ -38,9 +38,9 @@ class Torch:
 
 
 class CuPy:
-    def __init__(self, gpu):
+    def __init__(self, cuda):
         self.module = pytest.importorskip("cupy")
-        self.module.cuda.Device(gpu.index).use()
+        self.module.cuda.Device(cuda.index).use()
         self.from_dlpack = self.module.from_dlpack
         self.current_stream = self.module.cuda.get_current_stream
         self.spin = self.module.RawKernel(
@@ -67,8 +67,8 @@ class CuPy:
 
 
 @pytest.fixture(params=[Torch, CuPy])
-def library(request, gpu):
-    return request.param(gpu)
+def library(request, cuda):
+    return request.param(cuda)
 
 
 @pytest.fixture(params=["side stream", "default stream"])
@@ -79,11 +79,11 @@ def theirs(request, library):
         library.current_stream().synchronize()
 
 
-def delay_lanefold(library, gpu):
+def delay_lanefold(library, cuda):
     """Keeps lanefold's default stream busy, by making it wait for an unrelated stream."""
     with library.stream(side=True):
         library.delay()
-        lf.default_stream(gpu).wait(lf.Stream(gpu, library.current_stream()).record())
+        lf.default_stream(cuda).wait(lf.Stream(cuda, library.current_stream()).record())
 
 
 def late_threes(library):
@@ -111,7 +111,7 @@ def test_an_import_remembers_the_stream_that_was_current(library):
         assert lf.read(lf.sum(x)) == 3 * SIZE
 
 
-def test_our_writes_precede_their_later_work_and_the_host_never_waits(theirs, gpu):
+def test_our_writes_precede_their_later_work_and_the_host_never_waits(theirs, cuda):
     array = theirs.zeros()
     x, value = lf.asarray(array), lf.Param(0, lf.int32)
     plan = lf.compile(lf.into(x, value))
@@ -121,28 +121,28 @@ def test_our_writes_precede_their_later_work_and_the_host_never_waits(theirs, gp
         lambda n: lf.copy(array, lf.full(SIZE, n, lf.int32)),
     ]
     for n, write in enumerate(writers * ROUNDS, 1):
-        delay_lanefold(theirs, gpu)
+        delay_lanefold(theirs, cuda)
         before = lf.counters()
         write(n)
         assert (lf.counters() - before).waits == 0
         assert int(array.sum()) == n * SIZE
 
 
-def test_a_result_goes_back_with_no_copy_and_no_race(theirs, gpu):
+def test_a_result_goes_back_with_no_copy_and_no_race(theirs, cuda):
     for n in range(1, ROUNDS + 1):
         x = lf.eval(lf.mul(late_threes(theirs), n))
-        delay_lanefold(theirs, gpu)
+        delay_lanefold(theirs, cuda)
         y = lf.eval(x + 1)
         back = theirs.from_dlpack(y)
         assert theirs.address(back) == y.address
         assert int(back.sum()) == (3 * n + 1) * SIZE
 
 
-def test_an_exported_array_stays_ordered_with_its_consumer(theirs, gpu):
-    ours = lf.empty(SIZE, lf.int32, device=gpu)
+def test_an_exported_array_stays_ordered_with_its_consumer(theirs, cuda):
+    ours = lf.empty(SIZE, lf.int32, device=cuda)
     shared = theirs.from_dlpack(ours)
     for n in range(1, ROUNDS + 1):
-        delay_lanefold(theirs, gpu)
+        delay_lanefold(theirs, cuda)
         lf.run(lf.into(ours, n))
         assert int(shared.sum()) == n * SIZE
         theirs.delay()
@@ -150,8 +150,8 @@ def test_an_exported_array_stays_ordered_with_its_consumer(theirs, gpu):
         assert lf.read(lf.sum(ours)) == (n + 1) * SIZE
 
 
-def test_exported_memory_is_not_recycled_under_its_consumer(theirs, gpu):
-    stream = lf.default_stream(gpu)
+def test_exported_memory_is_not_recycled_under_its_consumer(theirs, cuda):
+    stream = lf.default_stream(cuda)
     for _ in range(ROUNDS):
         shared = theirs.from_dlpack(lf.eval(lf.full(SIZE, 3, lf.int32), stream=stream))
         theirs.delay()
@@ -161,9 +161,9 @@ def test_exported_memory_is_not_recycled_under_its_consumer(theirs, gpu):
         assert int(total) == 3 * SIZE
 
 
-def test_a_dropped_input_is_held_until_the_work_is_done(theirs, gpu):
+def test_a_dropped_input_is_held_until_the_work_is_done(theirs, cuda):
     lf.eval(lf.sum(theirs.zeros()))
-    lf.default_stream(gpu).synchronize()
+    lf.default_stream(cuda).synchronize()
     gc.collect()
     before = theirs.bytes_in_use()
     array = late_threes(theirs)
@@ -171,15 +171,15 @@ def test_a_dropped_input_is_held_until_the_work_is_done(theirs, gpu):
     total = lf.eval(lf.sum(array))
     del array
     assert theirs.bytes_in_use() >= before + 4 * SIZE
-    lf.default_stream(gpu).synchronize()
+    lf.default_stream(cuda).synchronize()
     assert theirs.bytes_in_use() == before
     assert total.item() == 3 * SIZE
 
 
-def test_a_slow_stream_does_not_hold_the_dropped_inputs_of_another(library, gpu):
+def test_a_slow_stream_does_not_hold_the_dropped_inputs_of_another(library, cuda):
     def drop_an_input(delays):
         with library.stream(side=True):
-            stream = lf.Stream(gpu, library.current_stream())
+            stream = lf.Stream(cuda, library.current_stream())
             array = library.zeros()
             for _ in range(delays):
                 library.delay()
@@ -202,21 +202,21 @@ def test_a_copy_to_the_host_follows_their_work(theirs):
         assert np.asarray(lf.asarray(late_threes(theirs)[-5:], device="cpu")).tolist() == [3] * 5
 
 
-def test_work_on_an_adopted_stream(theirs, gpu):
-    stream = lf.Stream(gpu, theirs.current_stream())
+def test_work_on_an_adopted_stream(theirs, cuda):
+    stream = lf.Stream(cuda, theirs.current_stream())
     for _ in range(ROUNDS):
         array = late_threes(theirs)
         lf.run(lf.into(array, lf.add(array, 1)), stream=stream)
         assert int(array.sum()) == 4 * SIZE
 
 
-def test_a_plan_replays_from_a_pytorch_graph(gpu):
-    torch = Torch(gpu).module
+def test_a_plan_replays_from_a_pytorch_graph(cuda):
+    torch = Torch(cuda).module
     x, out = torch.ones(1 << 16, device="cuda"), torch.zeros(1 << 16, device="cuda")
     plan = lf.compile(lf.into(out, lf.div(x, lf.sum(x))))
     memory = lf.scratch(torch.empty(plan.scratch_bytes, dtype=torch.uint8, device="cuda"))
     side = torch.cuda.Stream()
-    stream = lf.Stream(gpu, side)
+    stream = lf.Stream(cuda, side)
     plan.run(memory, stream=stream)
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph, stream=side):
@@ -227,23 +227,23 @@ def test_a_plan_replays_from_a_pytorch_graph(gpu):
 
 
 @pytest.mark.gpu
-def test_pytorch_tensors_of_each_type_go_in_and_out(device):
+def test_pytorch_tensors_of_each_type_go_in_and_out(dlpack_device):
     torch = pytest.importorskip("torch")
     for name in [*NUMPY_TYPES, "bfloat16"]:
         dtype = getattr(torch, name)
-        tensor = torch.arange(12).reshape(3, 4).to(dtype).to(device.name).T[1:]
+        tensor = torch.arange(12).reshape(3, 4).to(dtype).to(dlpack_device.name).T[1:]
         x = lf.asarray(tensor)
-        assert (x.dtype, x.device, x.strides) == (lf.DType(dtype), device, tensor.stride())
+        assert (x.dtype, x.device, x.strides) == (lf.DType(dtype), dlpack_device, tensor.stride())
         back = torch.from_dlpack(x)
         assert (back.dtype, back.data_ptr()) == (dtype, tensor.data_ptr())
-    halves = torch.full((4,), 0.5, dtype=torch.bfloat16, device=device.name)
+    halves = torch.full((4,), 0.5, dtype=torch.bfloat16, device=dlpack_device.name)
     assert lf.read(lf.sum(halves + lf.asarray(halves))) == 4
     with pytest.raises(BufferError, match="resolve_neg"):
         lf.asarray(torch.ones(2, dtype=torch.complex64).conj().imag)
 
 
-def test_pytorch_pinned_memory_is_ready_when_a_copy_returns(gpu):
-    library = Torch(gpu)
+def test_pytorch_pinned_memory_is_ready_when_a_copy_returns(cuda):
+    library = Torch(cuda)
     for _ in range(ROUNDS):
         host = library.module.zeros(5, dtype=library.module.int32, pin_memory=True)
         lf.copy(host, late_threes(library)[:5])
@@ -257,24 +257,24 @@ def jax(device):
         yield module
 
 
-def test_jax_arrays_go_in_and_out_with_no_copy(jax, device):
+def test_jax_arrays_go_in_and_out_with_no_copy(jax, dlpack_device):
     for name in ("bool", "uint8", "int32", "bfloat16", "float32", "complex64"):
         array = jax.numpy.arange(6).astype(name)
         x = lf.asarray(array)
         assert (x.dtype, x.device, x.address) == (
             lf.DType(name),
-            device,
+            dlpack_device,
             array.unsafe_buffer_pointer(),
         )
-        y = lf.copy_to(device, x)
+        y = lf.copy_to(dlpack_device, x)
         back = jax.numpy.from_dlpack(y)
         assert (back.unsafe_buffer_pointer(), back.tolist()) == (y.address, array.tolist())
     with pytest.raises(ValueError, match="read-only"):
         lf.into(array, 0)
 
 
-def test_jax_work_is_ordered_both_ways(jax, device):
-    size, side = (SIZE, 4096) if device.kind != "cpu" else (1 << 20, 256)
+def test_jax_work_is_ordered_both_ways(jax, dlpack_device):
+    size, side = (SIZE, 4096) if dlpack_device.kind != "cpu" else (1 << 20, 256)
 
     @jax.jit
     def slow_fill(matrix, n):

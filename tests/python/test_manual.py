@@ -19,7 +19,7 @@ def test_the_examples_run():
     exec(PORTABLE, {})
 
 
-def test_the_pytorch_example_runs(gpu):
+def test_the_pytorch_example_runs(cuda):
     pytest.importorskip("torch")
     (example,) = (example for example in EXAMPLES if "import torch" in example)
     exec(example, {"lf": lf})

@@ -52,11 +52,11 @@ def test_dlpack_goes_in_and_out_with_no_copy(name, wrap):
 
 
 @pytest.mark.parametrize("wrap", [Producer, OldProducer])
-def test_dlpack_carries_bfloat16(device, wrap):
+def test_dlpack_carries_bfloat16(dlpack_device, wrap):
     values = edge_values("bfloat16")
-    x = lf.asarray(values, device=device)
+    x = lf.asarray(values, device=dlpack_device)
     again = lf.asarray(wrap(x))
-    assert (again.address, again.device) == (x.address, device)
+    assert (again.address, again.device) == (x.address, dlpack_device)
     assert_same(lf.read(again), values)
 
 
@@ -65,7 +65,14 @@ def test_dlpack_copies_on_request(device):
     copy = np.from_dlpack(x, device="cpu", copy=True)
     assert copy.tolist() == [1, 2, 3]
     assert copy.ctypes.data != x.address
-    assert x.__dlpack_device__() == ({"cpu": 1, "cuda": 2}[device.kind], device.index)
+    assert x.__dlpack_device__() == ({"cpu": 1, "cuda": 2, "opencl": 4}[device.kind], device.index)
+
+
+def test_opencl_shares_neither_memory_nor_streams(opencl):
+    with pytest.raises(BufferError, match="only as a copy on the CPU"):
+        lf.empty(1, device=opencl).__dlpack__()
+    with pytest.raises(ValueError, match="only CUDA streams"):
+        lf.Stream(opencl, 1)
 
 
 def test_what_dlpack_cannot_say_is_refused():

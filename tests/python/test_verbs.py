@@ -186,7 +186,8 @@ def test_the_interpreter_exits_cleanly_with_arrays_alive(device):
 import numpy as np, lanefold as lf
 x = lf.asarray(np.ones(8, ">f8"), device="{device}")
 y = lf.eval(x + 1)
-kept = y.__dlpack__(), lf.asarray(np.ones(3)) + 1, np.asarray(lf.empty(3)), lf.Stream("{device}")
+capsule = y.__dlpack__(dl_device={(1, 0) if device.kind == "opencl" else None})
+kept = capsule, lf.asarray(np.ones(3)) + 1, np.asarray(lf.empty(3)), lf.Stream("{device}")
 print(lf.read(lf.sum(y)))
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)

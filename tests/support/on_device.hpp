@@ -39,8 +39,12 @@ Counters counted(const std::function<void()>& call);
 
 }  // namespace lanefold::test
 
-/// Declares a suite whose tests run as Suite.Name/cpu and Suite.Name/cuda.
-#define LANEFOLD_DEVICE_SUITE(Suite)                                \
-  class Suite : public ::lanefold::test::OnDevice {};               \
-  INSTANTIATE_TEST_SUITE_P(, Suite, testing::Values("cpu", "cuda"), \
+/// Runs the tests of a suite on each of the named devices.
+#define LANEFOLD_RUN_ON(Suite, ...)                               \
+  INSTANTIATE_TEST_SUITE_P(, Suite, testing::Values(__VA_ARGS__), \
                            [](const auto& each) { return each.param; })
+
+/// Declares a suite whose tests run as Suite.Name/cpu, Suite.Name/cuda and Suite.Name/opencl.
+#define LANEFOLD_DEVICE_SUITE(Suite)                  \
+  class Suite : public ::lanefold::test::OnDevice {}; \
+  LANEFOLD_RUN_ON(Suite, "cpu", "cuda", "opencl")

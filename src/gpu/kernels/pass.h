@@ -6,7 +6,8 @@
 
 #define LF_TILE (LF_THREADS * LF_DEPTH * LF_WIDTH)
 
-LF_KERNEL void lanefold_pass(const lf_arguments arguments) {
+LF_KERNEL void lanefold_pass(LF_PARAMETERS) {
+  LF_PROLOGUE
   const lf_arguments* a = &arguments;
   const i64 count = (i64)a->word[LF_COUNT_WORD];
   const i64 whole = count - count % LF_TILE;
@@ -14,7 +15,13 @@ LF_KERNEL void lanefold_pass(const lf_arguments arguments) {
   lf_runs runs;
   lf_begin(a, &uniforms, &runs);
 
+#ifdef LF_ADJACENT_TILES
+  const i64 share = (whole / LF_TILE + LF_GROUPS - 1) / LF_GROUPS * LF_TILE;
+  const i64 end = min(whole, (LF_GROUP + 1) * share);
+  for (i64 tile = LF_GROUP * share; tile < end; tile += LF_TILE) {
+#else
   for (i64 tile = (i64)LF_GROUP * LF_TILE; tile < whole; tile += (i64)LF_GROUPS * LF_TILE) {
+#endif
     const i64 first = tile + LF_THREAD * LF_WIDTH;
     lf_inputs inputs[LF_DEPTH];
 #pragma unroll
@@ -34,6 +41,7 @@ LF_KERNEL void lanefold_pass(const lf_arguments arguments) {
     lf_flush(&runs, first);
   }
 
+#if LF_TILE > 1
   // The last groups have had the fewest tiles.
   const i64 from_end = (i64)(LF_GROUPS - 1 - LF_GROUP) * LF_THREADS + LF_THREAD;
 #pragma unroll 1
@@ -45,6 +53,7 @@ LF_KERNEL void lanefold_pass(const lf_arguments arguments) {
     lf_store(a, &outputs, i, 1);
     lf_flush(&runs, i);
   }
+#endif
 
 #if LF_HAS_FOLDS
   lf_states states = lf_states_of(&runs);

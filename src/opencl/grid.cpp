@@ -1,0 +1,75 @@
+#include "opencl/grid.hpp"
+
+#include <algorithm>
+
+namespace lanefold::opencl {
+namespace {
+
+using detail::Pass;
+using detail::round_up;
+
+// None of these is tuned on a GPU. Its widths and depths are those measured for CUDA.
+constexpr int most_threads = 256;  ///< the most that common drivers allow every kernel
+constexpr int fewest_threads = 16;
+constexpr int most_chain_depth = 4;
+constexpr std::int64_t most_wide_groups = 1 << 22;
+/// Each group of a chain adds up the totals of all before it.
+constexpr std::int64_t most_chain_groups = 1024;
+constexpr std::int64_t elements_per_narrow_group = 4096;
+constexpr std::int64_t most_narrow_groups = 1 << 14;
+
+/// A plain loop, which a CPU's compiler is quick to compile. A chain's tile has 16 elements, so
+/// that each array of its stash is aligned.
+gpu::Geometry narrow_geometry(const Pass& pass) {
+  return {1, 1, 1, pass.chain && pass.line_rank == 0 ? 16 : 1};
+}
+
+gpu::Geometry wide_geometry(const Pass& pass, const Hardware& hardware) {
+  gpu::Geometry geometry = gpu::choose_geometry(pass);
+  const int resident_threads = geometry.threads * geometry.resident;
+  const auto fits = [&](std::size_t threads) {
+    return threads <= hardware.most_threads &&
+           threads * (gpu::states_bytes(pass) + sizeof(double)) <= hardware.local_bytes / 2;
+  };
+  geometry.threads = most_threads;
+  while (geometry.threads >= fewest_threads && !fits(geometry.threads)) geometry.threads /= 2;
+  if (geometry.threads < fewest_threads) return narrow_geometry(pass);
+  geometry.resident = resident_threads / geometry.threads;
+  if (pass.chain) geometry.depth = std::min(geometry.depth, most_chain_depth);
+  return geometry;
+}
+
+std::int64_t units(std::int64_t count, std::int64_t unit) {
+  return std::max<std::int64_t>(count - 1, 0) / unit + 1;
+}
+
+}  // namespace
+
+Grid::Grid(const Pass& pass, const Hardware& hardware)
+    : geometry(hardware.wide_groups ? wide_geometry(pass, hardware) : narrow_geometry(pass)) {
+  if (pass.line_rank > 0) {
+    scratch_bytes = lines.emplace(pass, hardware.compute_units).scratch_bytes;
+    return;
+  }
+  const std::int64_t tile = std::int64_t{geometry.threads} * geometry.depth * geometry.width;
+  const std::int64_t tiles = units(pass.count(), tile);
+  if (geometry.threads == 1) {
+    groups = std::min(units(pass.count(), elements_per_narrow_group),
+                      pass.chain ? most_chain_groups : most_narrow_groups);
+  } else if (pass.chain) {
+    groups = std::min(
+        {tiles, std::int64_t{hardware.compute_units} * geometry.resident, most_chain_groups});
+  } else {
+    groups = std::min(gpu::group_count(pass, geometry, hardware.compute_units), most_wide_groups);
+  }
+
+  totals_offset = round_up(groups > 1 ? groups * gpu::states_bytes(pass) : 0, 16);
+  // The two words before the totals are those that the generator expects of any chain.
+  stash_offset = totals_offset + round_up(pass.chain ? (2 + groups) * sizeof(double) : 0, 16);
+  scratch_bytes = stash_offset;
+  if (!pass.chain || !pass.chain->selects) return;
+  staged = pass.in_place && groups > 1;
+  scratch_bytes += (staged ? tiles : groups) * tile * gpu::stashed_bytes(pass);
+}
+
+}  // namespace lanefold::opencl
