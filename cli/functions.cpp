@@ -38,14 +38,15 @@ Number folded(const Token& at, Op op, const std::vector<Value>& operands) {
 
 AnyExpr convert(const Token& name, const Arguments& arguments) {
   require_operands(name, arguments, 1);
-  const auto& [dtype, mask, bits, ddof, mode] = arguments.options;
+  const StatOptions& options = arguments.options;
   const bool saturate = name.text == "saturate_cast";
-  if (!dtype || mask || ddof || mode || (bits && !saturate)) {
+  if (!options.dtype || arguments.keys.size() > (saturate && options.scale ? 2 : 1)) {
     throw Mistake(name, saturate ? "write saturate_cast(x, dtype=TYPE), and scale=BITS if wanted"
                                  : "write cast(x, dtype=TYPE)");
   }
   const AnyExpr& x = arguments.operands[0].expr;
-  return saturate ? saturate_cast(x, *dtype, scale(bits.value_or(0))) : cast(x, *dtype);
+  return saturate ? saturate_cast(x, *options.dtype, scale(options.scale.value_or(0)))
+                  : cast(x, *options.dtype);
 }
 
 }  // namespace
@@ -76,10 +77,7 @@ Value call(const Token& name, const Arguments& arguments) try {
   }
   if (const auto op = find_op(name.text)) {
     require_operands(name, arguments, arity(*op));
-    const auto& [dtype, mask, bits, ddof, mode] = arguments.options;
-    if (dtype || mask || bits || ddof || mode) {
-      throw Mistake(name, std::string(name.text) + " takes no options");
-    }
+    if (!arguments.keys.empty()) throw Mistake(name, std::string(name.text) + " takes no options");
     return apply(name, *op, arguments.operands);
   }
   return Value(convert(name, arguments));

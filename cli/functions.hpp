@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "lanefold/statistics.hpp"
@@ -21,6 +22,8 @@ struct Value {
 struct Arguments {
   std::vector<Value> operands;
   StatOptions options;
+  /// The names of the options that were given.
+  std::set<std::string_view> keys;
 };
 
 /// Throws a `Mistake` unless `name` is that of a function.

@@ -4,7 +4,6 @@
 #include <charconv>
 #include <limits>
 #include <numbers>
-#include <set>
 #include <utility>
 
 #include "functions.hpp"
@@ -185,10 +184,10 @@ class Parser {
 
   Arguments arguments() {
     Arguments given;
-    std::set<std::string_view> keys;
     while (!take(")")) {
       if (next().kind == Token::Kind::name && tokens_[position_ + 1].text == "=") {
-        if (!keys.insert(next().text).second) throw Mistake(next(), "the option is given twice");
+        if (!given.keys.insert(next().text).second)
+          throw Mistake(next(), "the option is given twice");
         option(given.options);
       } else {
         given.operands.push_back(nested());
@@ -207,10 +206,26 @@ class Parser {
     return found - known.begin();
   }
 
+  bool truth() { return choice("truth value", {"false", "true", "False", "True"}) % 2 == 1; }
+
+  /// One axis, or several in parentheses.
+  Dims axes() {
+    if (!take("(")) return {integer<int>()};
+    Dims list;
+    do {
+      if (list.rank() == max_rank) throw Mistake(next(), "more axes than an array can have");
+      list.push_back(integer<int>());
+    } while (take(",") && next().text != ")");
+    expect(")");
+    return list;
+  }
+
   void option(StatOptions& options) {
     const std::string_view key = next().text;
-    choice("option", {"ddof", "dtype", "mask", "mode", "scale"});
+    choice("option", {"axis", "ddof", "dtype", "keepdims", "mask", "mode", "scale"});
     expect("=");
+    if (key == "axis") options.axis = axes();
+    if (key == "keepdims") options.keepdims = truth();
     if (key == "ddof") options.ddof = integer<int>();
     if (key == "scale") options.scale = integer<int>();
     if (key == "mask") options.mask = nested().expr;

@@ -1,15 +1,27 @@
-# The install rules, and the package that find_package(lanefold) reads.
+# The install rules, and what find_package(lanefold) and pkg-config read.
 include(CMakePackageConfigHelpers)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/lanefold)
 
+# The file finds the libraries and headers from where it lies, so the prefix may move.
+function(lanefold_install_pc library description requires)
+  string(REPLACE _ - module ${library})
+  file(RELATIVE_PATH pc_to_include ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig
+       ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+  configure_file(cmake/library.pc.in ${module}.pc @ONLY)
+  install(FILES ${PROJECT_BINARY_DIR}/${module}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+endfunction()
+
+lanefold_install_pc(lanefold "${PROJECT_DESCRIPTION}" "")
 install(TARGETS lanefold EXPORT lanefold INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY include/ TYPE INCLUDE PATTERN io.hpp EXCLUDE PATTERN npps.h EXCLUDE)
 if(TARGET lanefold_io)
+  lanefold_install_pc(lanefold_io "Files as lanefold arrays" "lanefold = ${PROJECT_VERSION}")
   install(TARGETS lanefold_io EXPORT lanefold)
   install(FILES include/lanefold/io.hpp DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/lanefold)
 endif()
 if(TARGET lanefold_npps)
+  lanefold_install_pc(lanefold_npps "A drop-in for the signal statistics of NPP" "")
   install(TARGETS lanefold_npps EXPORT lanefold)
   install(FILES include/lanefold/npps.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/lanefold)
 endif()
@@ -22,3 +34,7 @@ install(FILES LICENSE TYPE DOC)
 install(EXPORT lanefold NAMESPACE lanefold:: DESTINATION ${package_dir} FILE lanefoldConfig.cmake)
 write_basic_package_version_file(lanefoldConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/lanefoldConfigVersion.cmake DESTINATION ${package_dir})
+
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/deb.cmake)
+endif()

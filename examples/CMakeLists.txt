@@ -1,13 +1,19 @@
 # Each example checks its own results, so it is a test too.
 function(add_example name test)
-  add_executable(lanefold_${name} ${name}.cpp)
-  target_link_libraries(lanefold_${name} PRIVATE lanefold::lanefold lanefold_warnings)
-  foreach(device cpu cuda)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${name}.c)
+    lanefold_add_c99_program(lanefold_${name} ${name}.c)
+  else()
+    add_executable(lanefold_${name} ${name}.cpp)
+    target_link_libraries(lanefold_${name} PRIVATE lanefold::lanefold lanefold_warnings)
+  endif()
+  foreach(device cpu cuda opencl)
     add_test(NAME examples.${test}/${device} COMMAND lanefold_${name} ${device})
   endforeach()
-  set_tests_properties(examples.${test}/cuda PROPERTIES SKIP_REGULAR_EXPRESSION "is not available")
+  set_tests_properties(examples.${test}/cuda examples.${test}/opencl
+                       PROPERTIES SKIP_REGULAR_EXPRESSION "is not available")
 endfunction()
 
+add_example(gain_control GainControl)
 add_example(iq_stream IqStream)
 add_example(particles Particles)
 

@@ -23,6 +23,15 @@ if(TARGET lanefold_io)
   target_link_libraries(lanefold_docs_grids PRIVATE lanefold::io)
 endif()
 
+add_custom_command(
+  OUTPUT c.c
+  COMMAND ${CMAKE_COMMAND} -DPAGE=${PROJECT_SOURCE_DIR}/docs/c.md -DOUTPUT=c.c -P
+          ${CMAKE_CURRENT_SOURCE_DIR}/extract.cmake
+  DEPENDS ${PROJECT_SOURCE_DIR}/docs/c.md extract.cmake
+  VERBATIM)
+lanefold_add_c99_program(lanefold_docs_c ${CMAKE_CURRENT_BINARY_DIR}/c.c)
+add_test(NAME docs.c COMMAND lanefold_docs_c)
+
 add_executable(lanefold_reference ${PROJECT_SOURCE_DIR}/tools/reference.cpp)
 target_include_directories(lanefold_reference PRIVATE ${PROJECT_SOURCE_DIR}/include)
 target_compile_options(lanefold_reference PRIVATE -O0)

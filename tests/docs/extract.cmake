@@ -1,12 +1,13 @@
-# Writes OUTPUT, a program made of the C++ blocks of PAGE. Run with -P.
+# Writes OUTPUT, a program made of the blocks of PAGE in the language of its extension. Run with -P.
+string(REGEX MATCH "[a-z]+$" language ${OUTPUT})
 file(READ ${PAGE} text)
 set(program "")
-while(text MATCHES "```cpp\n([^`]*)```(.*)")
+while(text MATCHES "```${language}\n([^`]*)```(.*)")
   string(APPEND program "${CMAKE_MATCH_1}")
   set(text "${CMAKE_MATCH_2}")
 endwhile()
 if(program STREQUAL "")
-  message(FATAL_ERROR "${PAGE} has no C++ block")
+  message(FATAL_ERROR "${PAGE} has no ${language} block")
 endif()
 if(NOT program MATCHES "int main")
   set(program "#include <cassert>\n#include <lanefold/lanefold.hpp>\nint main() {\n${program}}\n")

@@ -3,8 +3,25 @@ add_test(
   COMMAND
     ${CMAKE_COMMAND} -E env CMAKE=${CMAKE_COMMAND} CMAKE_GENERATOR=${CMAKE_GENERATOR}
     CXX=${CMAKE_CXX_COMPILER} "CXXFLAGS=${CMAKE_CXX_FLAGS}" LIBDIR=${CMAKE_INSTALL_LIBDIR}
+    CC=${CMAKE_C_COMPILER} WITH_NPPS=$<TARGET_EXISTS:lanefold_npps>
     WITH_IO=$<TARGET_EXISTS:lanefold_io> WITH_CLI=$<TARGET_EXISTS:lanefold_cli>
     ${CMAKE_CURRENT_SOURCE_DIR}/check.sh ${PROJECT_BINARY_DIR})
+
+set(libraries "")
+foreach(library lanefold lanefold_io lanefold_npps)
+  if(TARGET ${library})
+    list(APPEND libraries $<TARGET_FILE:${library}>)
+  endif()
+endforeach()
+add_test(NAME install.OnlyThePublicInterfaceIsExported
+         COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/exports.sh ${PROJECT_SOURCE_DIR}/include ${libraries})
+
+find_program(LANEFOLD_SHLIBDEPS dpkg-shlibdeps)
+if(LANEFOLD_SHLIBDEPS AND TARGET lanefold_cli AND PROJECT_IS_TOP_LEVEL)
+  add_test(NAME install.TheDebRunsUnpacked
+           COMMAND ${CMAKE_COMMAND} -E env CPACK=${CMAKE_CPACK_COMMAND}
+                   ${CMAKE_CURRENT_SOURCE_DIR}/deb.sh ${PROJECT_BINARY_DIR})
+endif()
 
 # Never built by default; it gives the linters the outside programs' compile commands.
 add_library(lanefold_outside OBJECT EXCLUDE_FROM_ALL outside/files.cpp outside/main.cpp)

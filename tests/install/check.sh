@@ -5,6 +5,7 @@ set -euxo pipefail
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cp -r "$(dirname "$0")/outside" "$work"
+cp "$(dirname "$0")"/../{../examples/gain_control.c,npp/program.c} "$work"
 cd "$work"
 
 prefix="$work/moved prefix"
@@ -13,9 +14,17 @@ mv first "$prefix"
 echo "P2 2 1 255 3 4" >image.pgm
 
 read -ra flags <<<"$CXXFLAGS"
-"$CXX" "${flags[@]}" -std=c++20 outside/main.cpp -o plain -I"$prefix/include" \
-  -L"$prefix/$LIBDIR" -llanefold -Wl,-rpath,"$prefix/$LIBDIR"
+# with_pkg_config MODULE COMPILER ARGUMENT...: builds ./plain. xargs undoes pkg-config's escapes.
+with_pkg_config() {
+  PKG_CONFIG_LIBDIR="$prefix/$LIBDIR/pkgconfig" pkg-config --cflags --libs "$1" |
+    xargs "${@:2}" "${flags[@]}" -o plain -Wl,-rpath,"$prefix/$LIBDIR"
+}
+with_pkg_config lanefold "$CC" -std=c99 gain_control.c
 env -i ./plain
+if ((WITH_NPPS)); then
+  with_pkg_config lanefold-npps "$CC" -std=c99 program.c
+  env -i ./plain
+fi
 
 "$CMAKE" -S outside -B build -DCMAKE_PREFIX_PATH="$prefix"
 "$CMAKE" --build build
@@ -23,6 +32,8 @@ env -i build/main
 
 if ((WITH_IO)); then
   env -i build/files image.pgm
+  with_pkg_config lanefold-io "$CXX" -std=c++20 outside/files.cpp
+  env -i ./plain image.pgm
 fi
 if ((WITH_CLI)); then
   env -i "$prefix/bin/lanefold" stats image.pgm --json | grep '"sum": 7,'
