@@ -1,8 +1,8 @@
 lanefold_require(CLI11 libcli11-dev CONFIG)
 lanefold_require(nlohmann_json nlohmann-json3-dev CONFIG)
 
-add_executable(lanefold_cli commands.cpp functions.cpp inputs.cpp main.cpp mismatches.cpp
-                            parser.cpp record.cpp tokens.cpp)
+add_executable(lanefold_cli blocks.cpp commands.cpp functions.cpp inputs.cpp main.cpp
+                            mismatches.cpp parser.cpp record.cpp surveys.cpp tokens.cpp)
 # CLI11 takes far longer to optimise than to run.
 set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)
 set_target_properties(lanefold_cli PROPERTIES OUTPUT_NAME lanefold)

@@ -6,18 +6,20 @@
 #include <iostream>
 #include <set>
 
+#include "blocks.hpp"
 #include "lanefold/lanefold.hpp"
-#include "mismatches.hpp"
 #include "parser.hpp"
 #include "record.hpp"
+#include "surveys.hpp"
 #include "tokens.hpp"
 
 namespace lanefold::cli {
 namespace {
 
-constexpr std::size_t places_shown = 5;
+constexpr std::int64_t largest_diff = std::int64_t{1} << 30;
 
-void add_layout(Record& record, const AnyExpr& values) {
+template <class Values>
+void add_layout(Record& record, const Values& values) {
   record.add("shape", values.shape());
   record.add("dtype", name(values.dtype()));
 }
@@ -54,6 +56,32 @@ std::vector<Record> records_of(const std::vector<Mismatch>& worst) {
     record.add("error", Number(each.error));
   }
   return records;
+}
+
+/// What `stats` prints of one file.
+std::string stats_of(const std::string& name, const io::Reader& file, const std::vector<int>& axes,
+                     const Device& device, const Settings& settings) {
+  const FileDescription found = [&] {
+    try {
+      return describe_file(file, axes, device);
+    } catch (const Error& error) {
+      if (error.code() == ErrorCode::io) throw;
+      throw Error(error.code(), name + ": " + error.what());
+    }
+  }();
+  Record record;
+  record.add("file", std::string_view(name));
+  add_layout(record, file);
+  add_fields(record, found.whole);
+  std::vector<Record> channels;
+  for (const Description& channel : found.channels) {
+    const Dims position = position_of(std::ssize(channels), found.channel_shape);
+    channels.emplace_back().add("channel", position);
+    add_fields(channels.back(), channel);
+  }
+  if (settings.json && !axes.empty()) record.add("channels", channels);
+  return shown(record, settings) +
+         (settings.json || channels.empty() ? "" : "\n" + Record::table(channels));
 }
 
 /// The file for each name.
@@ -112,12 +140,8 @@ ExitStatus run_stats(const StatsRequest& request, const Settings& settings, std:
   const char* separator = "";
   for (const std::string& file : request.files) {
     try {
-      const AnyArray values = on_device(device, inputs.load(file));
-      Record record;
-      record.add("file", std::string_view(file));
-      add_layout(record, values);
-      add_fields(record, describe(values));
-      out << separator << shown(record, settings);
+      const std::string text = stats_of(file, inputs.open(file), request.axes, device, settings);
+      out << separator << text << std::flush;
       if (!settings.json) separator = "\n";
     } catch (const Error& error) {
       status = report_failure(error);
@@ -129,17 +153,21 @@ ExitStatus run_stats(const StatsRequest& request, const Settings& settings, std:
 ExitStatus run_compare(const CompareRequest& request, const Settings& settings, std::ostream& out) {
   const Device device(settings.device);
   const Inputs inputs({request.want, request.got}, settings.raw);
-  const AnyArray want = on_device(device, inputs.load(request.want));
-  const AnyArray got = on_device(device, inputs.load(request.got));
+  const io::Reader want = inputs.open(request.want);
+  const io::Reader got = inputs.open(request.got);
   if (want.shape() != got.shape()) {
     throw Error(ErrorCode::shape, "the shapes differ: " + request.want + " is " +
                                       to_string(want.shape()) + " but " + request.got + " is " +
                                       to_string(got.shape()));
   }
-  const Comparison report = compare(want, got, request.atol, request.rtol);
-  const Mismatches mismatches{want, got, request.atol, request.rtol};
-  const auto worst = report.ok() ? std::vector<Mismatch>() : mismatches.worst(places_shown);
+  if (request.diff && size_of(want.shape()) > largest_diff) {
+    throw Error(ErrorCode::shape, "--diff draws at most 2^30 elements, and " + request.want +
+                                      " has shape " + to_string(want.shape()));
+  }
+  const auto [report, worst] = compare_files(want, got, request.atol, request.rtol, device);
   if (request.diff) {
+    const Mismatches mismatches{on_device(device, want.read()), on_device(device, got.read()),
+                                request.atol, request.rtol};
     io::save(*request.diff, mismatches.picture(),
              {.range = {{0, 1}}, .colormap = io::Colormap::heat});
   }
@@ -165,7 +193,7 @@ ExitStatus run_eval(const EvalRequest& request, const Settings& settings, std::o
   const Inputs inputs(files, settings.raw);
   Variables variables;
   for (const auto& [name, file] : named_files) {
-    variables.emplace(name, on_device(device, inputs.load(file)));
+    variables.emplace(name, on_device(device, inputs.open(file).read()));
   }
 
   AnyExpr result = parse_expression(request.expression, variables);

@@ -22,6 +22,8 @@ struct Settings {
 
 struct StatsRequest {
   std::vector<std::string> files;
+  /// Those along which each channel is described.
+  std::vector<int> axes;
 };
 
 struct CompareRequest {

@@ -98,20 +98,20 @@ Inputs::Inputs(const Words& files, RawOptions options) : options_(std::move(opti
   for (const std::string& word : options_.offset) parse_offset(split(word).value);
 }
 
-AnyArray Inputs::load(const std::string& file) const {
+io::Reader Inputs::open(const std::string& file) const {
   const auto given_for = [&](const std::string& name) {
     return value_for(options_.dtype, name) || value_for(options_.shape, name) ||
            value_for(options_.offset, name);
   };
-  if (!given_for(file) && !(given_for("") && io::is_raw(file))) return io::load(file);
+  if (!given_for(file) && !(given_for("") && io::is_raw(file))) return io::Reader(file);
 
   const auto value = [&](const Words& words) {
     const auto own = value_for(words, file);
     return own ? own : value_for(words, "");
   };
-  return io::load_raw(file, {.dtype = value(options_.dtype),
-                             .shape = parse_shape(value(options_.shape).value_or("-1")),
-                             .offset = parse_offset(value(options_.offset).value_or("0"))});
+  return io::Reader(file, {.dtype = value(options_.dtype),
+                           .shape = parse_shape(value(options_.shape).value_or("-1")),
+                           .offset = parse_offset(value(options_.offset).value_or("0"))});
 }
 
 AnyArray on_device(const Device& device, const AnyArray& array) {

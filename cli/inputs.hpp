@@ -21,8 +21,7 @@ class Inputs {
   /// Refuses an option that is malformed or would apply to none of `files`.
   Inputs(const std::vector<std::string>& files, RawOptions options);
 
-  /// On the CPU.
-  [[nodiscard]] AnyArray load(const std::string& file) const;
+  [[nodiscard]] io::Reader open(const std::string& file) const;
 
  private:
   RawOptions options_;

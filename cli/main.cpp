@@ -24,6 +24,7 @@ Examples:
 
 constexpr const char* stats_footer = R"(Examples:
   lanefold stats *.wav --json
+  lanefold stats stereo.flac --axis 0
   lanefold stats dump.bin --dtype bfloat16 --shape -1,4096 --offset 128)";
 
 constexpr const char* compare_footer = R"(Examples:
@@ -83,6 +84,13 @@ void add_file_options(CLI::App* command, Settings& settings) {
 CLI::App* add_stats(CLI::App& app, StatsRequest& request, Settings& settings) {
   CLI::App* command = add_command(app, "stats", "Describe the values in files", settings);
   command->add_option("FILE", request.files, "The files to describe")->required();
+  command
+      ->add_option(
+          "--axis", request.axes,
+          "Also describe each channel, along these axes: 0 for a recording, 0,1 for an image")
+      ->type_name("N,...")
+      ->delimiter(',')
+      ->allow_extra_args(false);
   add_file_options(command, settings);
   return command->footer(stats_footer);
 }

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "blocks.hpp"
 #include "lanefold/lanefold.hpp"
 
 namespace lanefold::cli {
@@ -77,14 +78,6 @@ std::vector<Search> searches(const Mismatches& pair) {
                        row * row_size);
   }
   return bands;
-}
-
-Dims position_of(std::int64_t index, const Shape& shape) {
-  Dims position = shape;
-  for (int axis = shape.rank() - 1; axis >= 0; index /= shape[axis--]) {
-    position[axis] = index % shape[axis];
-  }
-  return position;
 }
 
 Number element(AnyArray array, const Dims& position) {

@@ -71,6 +71,21 @@ std::string Record::text() const {
   return lines;
 }
 
+std::string Record::table(const std::vector<Record>& records) {
+  std::vector<std::string> lines(records.size() + 1);
+  const std::vector<Field>& heads = records.front().fields_;
+  for (std::size_t column = 0; column < heads.size(); ++column) {
+    const std::size_t end = std::ranges::max(lines, {}, &std::string::size).size();
+    for (std::size_t row = 0; row < lines.size(); ++row) {
+      if (column > 0) lines[row].resize(end + 2, ' ');
+      lines[row] += row == 0 ? heads[column].key : records[row - 1].fields_[column].text;
+    }
+  }
+  std::string text;
+  for (const std::string& line : lines) text += line + "\n";
+  return text;
+}
+
 std::string Record::json() const {
   const auto member = [](const Field& field) { return json_string(field.key) + ": " + field.json; };
   return "{" + join(fields_, member) + "}";

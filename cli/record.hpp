@@ -25,6 +25,8 @@ class Record {
 
   /// One aligned line per value.
   [[nodiscard]] std::string text() const;
+  /// Aligned columns, with a line of keys and a line for each record. All have the same keys.
+  static std::string table(const std::vector<Record>& records);
   /// One line, with no newline. Integers keep every digit, a complex number is [re, im], and NaN
   /// and the infinities are the strings "NaN", "Infinity" and "-Infinity".
   [[nodiscard]] std::string json() const;

@@ -12,6 +12,7 @@ nanobind_add_module(
   lanefold_python
   NOMINSIZE
   NB_SUPPRESS_WARNINGS
+  src/bind_accumulator.cpp
   src/bind_arrays.cpp
   src/bind_devices.cpp
   src/bind_expressions.cpp
@@ -39,9 +40,24 @@ nanobind_add_stub(
   PYTHON_PATH ${CMAKE_CURRENT_BINARY_DIR}
   DEPENDS lanefold_python)
 
-# The package carries its own copy of the library, and is no part of the C++ installation.
+# The package carries its own copies of the library, of Highway's and of SLEEF's, and is no part of
+# the C++ installation.
 set(into_package DESTINATION lanefold COMPONENT python EXCLUDE_FROM_ALL)
 install(TARGETS lanefold_python LIBRARY ${into_package})
 install(PROGRAMS $<TARGET_FILE:lanefold> RENAME $<TARGET_SONAME_FILE_NAME:lanefold> ${into_package})
+set_property(TARGET lanefold APPEND PROPERTY BUILD_RPATH $ORIGIN)
+install(
+  CODE [[
+    file(GET_RUNTIME_DEPENDENCIES LIBRARIES "$<TARGET_FILE:lanefold>" RESOLVED_DEPENDENCIES_VAR needed
+         PRE_INCLUDE_REGEXES "^lib(hwy|sleef)" PRE_EXCLUDE_REGEXES ".")
+    foreach(link IN LISTS needed)
+      cmake_path(GET link FILENAME soname)
+      file(REAL_PATH "${link}" library)
+      file(INSTALL "${library}" DESTINATION "${CMAKE_INSTALL_PREFIX}/lanefold" TYPE PROGRAM
+           RENAME "${soname}")
+    endforeach()
+  ]]
+  COMPONENT python
+  EXCLUDE_FROM_ALL)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/_core.pyi ${into_package})
 install(DIRECTORY lanefold/ ${into_package} PATTERN __pycache__ EXCLUDE)

@@ -53,11 +53,15 @@ add_library(
   cpu/threads.cpp
   cpu/wide_kernels.cpp
   stats/amount.cpp
+  stats/carried.cpp
+  stats/crossings.cpp
   stats/domain.cpp
+  stats/partial.cpp
   stats/reports.cpp
   stats/scans.cpp
   stats/signal.cpp
   stats/statistics.cpp
+  runtime/accumulator.cpp
   runtime/array.cpp
   runtime/buffer.cpp
   runtime/device.cpp

@@ -10,7 +10,7 @@ target_link_libraries(lanefold_test_support PUBLIC lanefold GTest::gmock_main la
 set(short_tests engine/algorithm_test.cpp engine/elementwise_test.cpp engine/overlap_test.cpp
                 engine/plan_test.cpp engine/process_test.cpp engine/reports_test.cpp
                 engine/statistics_test.cpp engine/scan_test.cpp engine/selection_test.cpp
-                engine/stream_test.cpp engine/axis_test.cpp)
+                engine/stream_test.cpp engine/axis_test.cpp engine/accumulator_test.cpp)
 add_executable(lanefold_tests ${short_tests} engine/statistics_sweep_test.cpp)
 # Assertions take far longer to optimise than to run.
 set_source_files_properties(${short_tests} PROPERTIES COMPILE_OPTIONS -O0)

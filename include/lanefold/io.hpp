@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
@@ -34,6 +35,27 @@ struct RawLayout {
 
 /// As `load`, but takes the file for raw samples whatever its name and content.
 LANEFOLD_API AnyArray load_raw(const std::filesystem::path& path, const RawLayout& layout);
+
+/// A file to be read in parts. Of a .npy, raw, IQ or SigMF file, only the parts in use take memory,
+/// so it may be of any size. A file of another format is loaded when it is opened.
+class LANEFOLD_API Reader {
+ public:
+  /// These take a file as `load` and `load_raw` do.
+  explicit Reader(const std::filesystem::path& path);
+  Reader(const std::filesystem::path& path, const RawLayout& layout);
+
+  [[nodiscard]] DType dtype() const;
+  [[nodiscard]] Shape shape() const;
+
+  /// The elements from the index `start`, for `extent` along each axis, in an array like `load`'s.
+  [[nodiscard]] AnyArray read(const Dims& start, const Shape& extent) const;
+  /// All of them.
+  [[nodiscard]] AnyArray read() const;
+
+ private:
+  struct State;
+  std::shared_ptr<const State> state_;
+};
 
 /// Whether the file has no header, and no SigMF metadata, to say what it holds.
 LANEFOLD_API bool is_raw(const std::filesystem::path& path);

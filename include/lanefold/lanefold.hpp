@@ -1,6 +1,7 @@
 // The whole C++ interface.
 #pragma once
 
+#include "lanefold/accumulator.hpp"
 #include "lanefold/array.hpp"
 #include "lanefold/base/counters.hpp"
 #include "lanefold/base/error.hpp"

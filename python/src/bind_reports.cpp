@@ -7,7 +7,7 @@
 
 #include "bindings.hpp"
 #include "evaluation.hpp"
-#include "lanefold/reports.hpp"
+#include "results.hpp"
 #include "values.hpp"
 
 namespace lanefold::python {
@@ -89,6 +89,9 @@ PyReport<Comparison> compare_two(Operand want, Operand got, double atol, double 
 }
 
 }  // namespace
+
+nb::object from_report(const Description& report) { return nb::cast(PyReport(report)); }
+nb::object from_report(const Comparison& report) { return nb::cast(PyReport(report)); }
 
 void bind_reports(nb::module_& module) {
   auto description = report_class<Description>(module, "Description", "What `describe` gives.");

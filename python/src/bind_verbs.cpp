@@ -9,6 +9,7 @@
 #include "evaluation.hpp"
 #include "exchange.hpp"
 #include "lanefold/plan.hpp"
+#include "results.hpp"
 #include "selections.hpp"
 #include "wide_integers.hpp"
 
@@ -16,13 +17,6 @@ namespace lanefold::python {
 namespace {
 
 using namespace nb::literals;
-
-/// Something of the engine's, with the sources of the arrays in it.
-template <class T>
-struct Sourced {
-  T value;
-  Sources sources{};
-};
 
 using PyAssignment = Sourced<Assignment>;
 using PyPlan = Sourced<Plan>;
@@ -33,21 +27,6 @@ struct PyBinding : Sourced<Binding> {
 void require_some(std::string_view caller, const nb::args& given) {
   if (given.begin() == given.end())
     raise(PyExc_TypeError, std::string(caller) + " was given nothing to do");
-}
-
-Sourced<std::vector<AnyExpr>> gather_results(std::string_view caller, const nb::args& given) {
-  require_some(caller, given);
-  Sourced<std::vector<AnyExpr>> all;
-  all.value.reserve(given.size());
-  for (const nb::handle each : given) {
-    const auto* selection = instance<PySelection>(each);
-    const PyExpr result = selection != nullptr
-                              ? PyExpr{detail::as_result(selection->value), selection->sources}
-                              : to_operand(caller, each);
-    all.value.push_back(result.value);
-    all.sources += result.sources;
-  }
-  return all;
 }
 
 Sourced<std::vector<Assignment>> gather_assignments(std::string_view caller,
@@ -73,28 +52,6 @@ nb::object bare_or_tuple(std::size_t count, const Make& make) {
   nb::list all;
   for (std::size_t i = 0; i < count; ++i) all.append(make(i));
   return nb::tuple(all);
-}
-
-nb::object read_results(const nb::args& given, const HeldStream* stream) {
-  struct alignas(16) Element {
-    std::array<std::byte, 16> bytes;
-  };
-  const auto results = gather_results("read", given);
-  std::vector<Element> scalars(given.size());
-  std::vector<detail::Reading> readings;
-  readings.reserve(given.size());
-  for (const AnyExpr& result : results.value) {
-    readings.push_back({&result, result.rank() == 0 ? &scalars[readings.size()] : nullptr});
-  }
-  evaluate(results.sources, stream, Work::finished,
-           [&] { detail::read(stream_of(stream), readings); });
-  release_finished();
-  return bare_or_tuple(readings.size(), [&readings](std::size_t i) {
-    const detail::Reading& reading = readings[i];
-    return reading.value != nullptr
-               ? from_number(Number::load(reading.expr->dtype(), reading.value))
-               : to_numpy({{*reading.array}});
-  });
 }
 
 nb::object eval_results(const nb::args& given, const HeldStream* stream) {
@@ -221,6 +178,43 @@ void bind_plans(nb::module_& module) {
 }
 
 }  // namespace
+
+Sourced<std::vector<AnyExpr>> gather_results(std::string_view caller, const nb::args& given) {
+  require_some(caller, given);
+  Sourced<std::vector<AnyExpr>> all;
+  all.value.reserve(given.size());
+  for (const nb::handle each : given) {
+    const auto* selection = instance<PySelection>(each);
+    const PyExpr result = selection != nullptr
+                              ? PyExpr{detail::as_result(selection->value), selection->sources}
+                              : to_operand(caller, each);
+    all.value.push_back(result.value);
+    all.sources += result.sources;
+  }
+  return all;
+}
+
+nb::object read_results(const nb::args& given, const HeldStream* stream) {
+  struct alignas(16) Element {
+    std::array<std::byte, 16> bytes;
+  };
+  const auto results = gather_results("read", given);
+  std::vector<Element> scalars(given.size());
+  std::vector<detail::Reading> readings;
+  readings.reserve(given.size());
+  for (const AnyExpr& result : results.value) {
+    readings.push_back({&result, result.rank() == 0 ? &scalars[readings.size()] : nullptr});
+  }
+  evaluate(results.sources, stream, Work::finished,
+           [&] { detail::read(stream_of(stream), readings); });
+  release_finished();
+  return bare_or_tuple(readings.size(), [&readings](std::size_t i) {
+    const detail::Reading& reading = readings[i];
+    return reading.value != nullptr
+               ? from_number(Number::load(reading.expr->dtype(), reading.value))
+               : to_numpy({{*reading.array}});
+  });
+}
 
 void bind_verbs(nb::module_& module) {
   // NOLINTNEXTLINE(bugprone-unused-raii)

@@ -12,5 +12,6 @@ void bind_arrays(nb::module_& module);
 void bind_scans(nb::module_& module);
 void bind_verbs(nb::module_& module);
 void bind_reports(nb::module_& module);
+void bind_accumulator(nb::module_& module);
 
 }  // namespace lanefold::python

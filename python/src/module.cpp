@@ -106,4 +106,5 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_scans(module);
   bind_verbs(module);
   bind_reports(module);
+  bind_accumulator(module);
 }

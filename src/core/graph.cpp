@@ -24,15 +24,6 @@ void destroy(const Node* node) {
   }
 }
 
-Ref make_scalar(Prim prim, const Number& value, DType type) {
-  const auto bits = scalar_bits(value, type);
-  auto* node = new ScalarNode;
-  node->prim = prim;
-  node->type = type;
-  node->bits = bits;
-  return Ref(node);
-}
-
 ArrayNode* new_array(Prim prim, DType type, const Layout& layout) {
   auto* node = new ArrayNode;
   node->prim = prim;
@@ -123,12 +114,20 @@ Ref make_weak(const Number& value) {
   return Ref(node);
 }
 
+Ref make_scalar(Prim prim, DType type, std::array<std::uint64_t, 2> bits) {
+  auto* node = new ScalarNode;
+  node->prim = prim;
+  node->type = type;
+  node->bits = bits;
+  return Ref(node);
+}
+
 Ref make_constant(const Number& value, DType type) {
-  return make_scalar(Prim::constant, value, type);
+  return make_scalar(Prim::constant, type, scalar_bits(value, type));
 }
 
 Ref make_literal(const Number& value, DType type) {
-  return make_scalar(Prim::literal, value, type);
+  return make_scalar(Prim::literal, type, scalar_bits(value, type));
 }
 
 Ref make_iota(const Shape& shape) {
@@ -182,6 +181,19 @@ Ref make_shaped(Prim prim, DType type, const Shape& shape, const Ref& a, const R
     if (arg->place != nullptr) node->place = arg->place;
   }
   return Ref(node);
+}
+
+Ref with_note(Ref fresh, Note note, Ref b, Ref c) {
+  Node& node = const_cast<Node&>(*fresh);
+  node.note = note;
+  if (b) node.args[1] = b.detach();
+  if (c) node.args[2] = c.detach();
+  return fresh;
+}
+
+Ref with_origin(Ref fresh, std::optional<Stat> origin) {
+  const_cast<Node&>(*fresh).origin = origin;
+  return fresh;
 }
 
 Ref expand(const Ref& x, const Shape& shape) {

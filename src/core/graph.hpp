@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 
@@ -13,6 +14,7 @@
 #include "core/prim.hpp"
 #include "lanefold/base/node_ref.hpp"
 #include "lanefold/base/number.hpp"
+#include "lanefold/base/statistics.hpp"
 
 namespace lanefold::detail {
 
@@ -26,14 +28,31 @@ struct Place {
 /// Memory that the library owns.
 class Buffer;
 
+/// What a node of a statistic means beyond its value, which matters when data comes in blocks.
+enum class Note : std::uint8_t {
+  none,
+  length,  ///< a constant: how many elements each line has
+  /// A literal that must not be evaluated: an extreme of nothing, or of empty lines. `args[1]`, if
+  /// set, has the shape at fault.
+  no_elements,
+  empty_lines,
+  /// A total of the neighbours that differ in being negative, in being positive, or in both.
+  /// `args[1]` is the signal, and `args[2]` its mask or null.
+  negative_changes,
+  positive_changes,
+  opposite_signs,
+};
+
 struct Node {
   mutable std::atomic<std::uint32_t> references{1};
   Prim prim{};
   DType type{};
   bool weak = false;  ///< a plain number, which only lowering sees
   std::uint8_t arity = 0;
-  Along along;                        ///< of a fold, a scan or Prim::previous
-  std::array<const Node*, 3> args{};  ///< each holds a reference
+  Along along;  ///< of a fold, a scan or Prim::previous
+  Note note = Note::none;
+  std::optional<Stat> origin;         ///< the statistic that this is the result of, or an error of
+  std::array<const Node*, 3> args{};  ///< each holds a reference; those past `arity` are not read
   Place* place = nullptr;             ///< null if no array is below
   Shape shape;
 };
@@ -68,6 +87,7 @@ inline Ref share(const Node* node) {
 std::array<std::uint64_t, 2> scalar_bits(const Number& value, DType type);
 
 Ref make_weak(const Number& value);
+Ref make_scalar(Prim prim, DType type, std::array<std::uint64_t, 2> bits);
 Ref make_constant(const Number& value, DType type);
 /// Of a real type. Never for a user's number or a length: each value is another kernel.
 Ref make_literal(const Number& value, DType type);
@@ -83,6 +103,10 @@ Ref make(Prim prim, DType type, const Ref& a, const Ref& b = {}, const Ref& c = 
 /// The same, with a shape that is not the operands'.
 Ref make_shaped(Prim prim, DType type, const Shape& shape, const Ref& a, const Ref& b = {},
                 const Ref& c = {}, Along along = {});
+
+/// These mark a node that no expression has yet. `b` and `c` are held as the note's `args`.
+Ref with_note(Ref fresh, Note note, Ref b = {}, Ref c = {});
+Ref with_origin(Ref fresh, std::optional<Stat> origin);
 
 /// `x` broadcast to `shape`, which it must fit.
 Ref expand(const Ref& x, const Shape& shape);

@@ -31,9 +31,12 @@
   X(fold_total)   /* of integers or bool */                                                       \
   X(fold_min)     /* of any real type of arithmetic */                                            \
   X(fold_max)                                                                                     \
-  X(value)    /* of a fold: its sum, squared deviations, wide total or extreme */                 \
-  X(kept)     /* of a select: how many elements */                                                \
-  X(factor)   /* of fold_squares: the unit of the elements whose squares `value` adds */          \
+  X(value)  /* of a fold: its sum, squared deviations, wide total or extreme */                   \
+  X(kept)   /* of a select: how many elements */                                                  \
+  X(factor) /* of fold_squares: the unit of the elements whose squares `value` adds */            \
+  X(count)  /* these three of fold_moments: the members of its state */                           \
+  X(centre)                                                                                       \
+  X(first)                                                                                        \
   X(position) /* of an extreme: its index within the line */
 
 namespace lanefold::detail {

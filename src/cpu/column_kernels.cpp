@@ -1,7 +1,6 @@
 #include "cpu/column_kernels.hpp"
 
 #include <algorithm>
-#include <cstring>
 
 #include "cpu/isa.hpp"
 #include "cpu/real_types.hpp"
@@ -122,24 +121,20 @@ struct Extreme {
   static HWY_INLINE T value(Words s, std::size_t i) {
     return Ops<T>::from_key(s.at<u64>(0)[i], Largest);
   }
-  static ColumnKernels kernels() {
-    return {2, add_each<Extreme, T>, read_each<value>,
-            [](Words s, std::size_t n, void* out) { std::memcpy(out, s.at<i64>(1), 8 * n); }};
-  }
+  static ColumnKernels kernels() { return {2, add_each<Extreme, T>, read_each<value>}; }
 };
 
 ColumnKernels find_columns(Prim kind, bool masked, DType term) {
-  if (kind == Prim::fold_sum) return {2, add_each<Sum, f64>, read_each<Sum::value>, nullptr};
+  if (kind == Prim::fold_sum) return {2, add_each<Sum, f64>, read_each<Sum::value>};
   if (kind == Prim::fold_squares)
     return {3, add_each<Squares, f64>, read_each<Sum::value>, read_each<Squares::factor>};
   if (kind == Prim::fold_moments) {
     return {4, masked ? Moments<true>::add_and_centre : Moments<false>::add_and_centre,
-            read_each<Moments<false>::value>, nullptr};
+            read_each<Moments<false>::value>};
   }
   return with_real_type(term, [kind]<class T>(T) -> ColumnKernels {
     if constexpr (std::is_integral_v<T>) {
-      if (kind == Prim::fold_total)
-        return {2, add_each<Total, T>, read_each<Total::value>, nullptr};
+      if (kind == Prim::fold_total) return {2, add_each<Total, T>, read_each<Total::value>};
     }
     return kind == Prim::fold_max ? Extreme<T, true>::kernels() : Extreme<T, false>::kernels();
   });

@@ -24,8 +24,7 @@ struct ColumnKernels {
   /// `in` has the terms and the mask. A line's positions come in order, with no gap.
   void (*add)(Words states, const Input* in, std::size_t n, std::int64_t position);
   void (*value)(Words states, std::size_t n, void* out);
-  /// The fold's `factor` or `position`.
-  void (*other)(Words states, std::size_t n, void* out);
+  void (*factor)(Words states, std::size_t n, void* out) = nullptr;
 };
 
 ColumnKernels find_column_kernels(const detail::Fold& fold, DType term);

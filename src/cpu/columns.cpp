@@ -43,8 +43,12 @@ void Columns::add(std::byte* memory, const Input* values, std::size_t line, std:
 void Columns::read(std::byte* memory, const detail::Instruction& instruction, std::size_t line,
                    std::size_t n, std::byte* out) const {
   const ColumnKernels& kernels = columns_[instruction.immediate].kernels;
-  (instruction.prim == Prim::value ? kernels.value : kernels.other)(
-      words(memory, instruction.immediate, line), n, out);
+  const Words states = words(memory, instruction.immediate, line);
+  if (const auto member = member_read_by(instruction.prim)) {
+    std::memcpy(out, states.at<std::uint64_t>(*member), 8 * n);
+  } else {
+    (instruction.prim == Prim::value ? kernels.value : kernels.factor)(states, n, out);
+  }
 }
 
 void Columns::export_states(std::byte* memory, std::size_t n, FoldState* states) const {

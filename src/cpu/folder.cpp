@@ -184,7 +184,10 @@ void Folder::read(const FoldState* states, const detail::Instruction& instructio
   const FoldState& state = states[instruction.immediate];
   const Prim kind = pass_.folds[instruction.immediate].kind;
   const auto put = [out](const auto& value) { std::memcpy(out, &value, sizeof value); };
-  if (instruction.prim == Prim::position) return put(state.extreme.index);
+  if (const auto member = member_read_by(instruction.prim)) {
+    std::memcpy(out, reinterpret_cast<const std::byte*>(&state) + 8 * *member, 8);
+    return;
+  }
   if (instruction.prim == Prim::factor) return put(lf_squares_factor(state.squares));
   switch (kind) {
     case Prim::fold_sum: return put(lf_sum_value(state.sum));

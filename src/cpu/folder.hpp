@@ -1,7 +1,9 @@
 // The folds of a pass, tile by tile.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "cpu/fold_kernels.hpp"
@@ -17,6 +19,17 @@ union FoldState {
   scalar::lf_total total;
   scalar::lf_extreme extreme;
 };
+
+/// For a result that is one 8-byte member of a state, as it stands: which member.
+constexpr std::optional<std::size_t> member_read_by(detail::Prim result) {
+  switch (result) {
+    case detail::Prim::count: return offsetof(scalar::lf_moments, count) / 8;
+    case detail::Prim::centre: return offsetof(scalar::lf_moments, centre) / 8;
+    case detail::Prim::first: return offsetof(scalar::lf_moments, first) / 8;
+    case detail::Prim::position: return offsetof(scalar::lf_extreme, index) / 8;
+    default: return std::nullopt;
+  }
+}
 
 /// States come as arrays with one element per fold of the pass.
 class Folder {

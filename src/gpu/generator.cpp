@@ -355,6 +355,7 @@ class Generator {
     const Fold& fold = pass_.folds[result.immediate];
     const std::string state = join("s->f", result.immediate);
     if (result.prim == Prim::position) return state + ".index";
+    if (result.prim >= Prim::count) return join(state, ".", prim_name(result.prim));
     if (fold.kind == Prim::fold_total) return join("lf_wide(", state, ".low, ", state, ".high)");
     if (!is_extreme(fold.kind))
       return join("lf_", state_name(fold), "_", prim_name(result.prim), "(", state, ")");

@@ -17,6 +17,7 @@ add_library(
   output_file.cpp
   picture.cpp
   raw.cpp
+  samples.cpp
   save.cpp
   sigmf.cpp
   wav.cpp)

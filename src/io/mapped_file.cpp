@@ -5,26 +5,35 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 namespace lanefold::io {
 
-MappedFile::MappedFile(const std::filesystem::path& path) {
+OpenFile::OpenFile(const std::filesystem::path& path) {
   // Without O_NONBLOCK, opening a named pipe would wait for a writer.
   const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (descriptor < 0) refuse_with_errno();
-  const auto close_file = [](const int* opened) { close(*opened); };
-  const std::unique_ptr<const int, decltype(close_file)> closer(&descriptor, close_file);
+  descriptor_.reset(new int(descriptor), [](const int* opened) {
+    close(*opened);
+    delete opened;
+  });
 
   struct stat status {};
   if (fstat(descriptor, &status) != 0) refuse_with_errno();
   if (S_ISDIR(status.st_mode)) refuse("is a folder, not a file");
   if (!S_ISREG(status.st_mode)) refuse("is a pipe or a device, not a regular file");
   if (status.st_size == 0) refuse("the file is empty");
+  size_ = static_cast<std::uint64_t>(status.st_size);
+}
 
-  size_ = static_cast<std::size_t>(status.st_size);
-  void* address =
-      mmap(nullptr, size_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, descriptor, 0);
+MappedFile::MappedFile(const OpenFile& file, std::uint64_t offset, std::uint64_t length)
+    : lead_(offset % static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE))),
+      size_(std::min(length, file.size() - offset)) {
+  const std::size_t mapped = lead_ + size_;
+  void* address = mmap(nullptr, mapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE,
+                       file.descriptor(), static_cast<off_t>(offset - lead_));
   if (address == MAP_FAILED) refuse_with_errno();
-  memory_.reset(static_cast<char*>(address), [size = size_](char* start) { munmap(start, size); });
+  memory_.reset(static_cast<char*>(address), [mapped](char* start) { munmap(start, mapped); });
 }
 
 std::uint64_t header_field(std::string_view bytes, std::size_t offset, std::size_t width,

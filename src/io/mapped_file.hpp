@@ -11,17 +11,35 @@
 
 namespace lanefold::io {
 
-/// A regular, non-empty file in memory. Writes stay in this process. Copies share the mapping.
+/// A regular, non-empty file that is open for reading. Copies share it.
+class OpenFile {
+ public:
+  explicit OpenFile(const std::filesystem::path& path);
+
+  [[nodiscard]] int descriptor() const { return *descriptor_; }
+  [[nodiscard]] std::uint64_t size() const { return size_; }
+
+ private:
+  std::shared_ptr<const int> descriptor_;
+  std::uint64_t size_ = 0;
+};
+
+/// A file, or a part of one, in memory. Writes stay in this process. Copies share the mapping.
 class MappedFile {
  public:
-  explicit MappedFile(const std::filesystem::path& path);
+  explicit MappedFile(const OpenFile& file) : MappedFile(file, 0, file.size()) {}
+  /// From an `offset` inside the file: `length` bytes, at least one, or as many as there are.
+  MappedFile(const OpenFile& file, std::uint64_t offset, std::uint64_t length);
 
-  [[nodiscard]] std::string_view bytes() const { return {memory_.get(), size_}; }
+  [[nodiscard]] std::string_view bytes() const { return {data(), size_}; }
+  [[nodiscard]] char* data() const { return memory_.get() + lead_; }
+  /// Starts at the page that has the first byte.
   [[nodiscard]] const std::shared_ptr<char>& memory() const { return memory_; }
 
  private:
   std::shared_ptr<char> memory_;
-  std::size_t size_ = 0;
+  std::size_t lead_;
+  std::size_t size_;
 };
 
 enum class ByteOrder { little, big };

@@ -1,19 +1,15 @@
-#include <algorithm>
-
 #include "io/npy_header.hpp"
-#include "io/raw.hpp"
 #include "io/readers.hpp"
 #include "io/writers.hpp"
 #include "lanefold/verbs.hpp"
 
 namespace lanefold::io {
 
-AnyArray read_npy(const MappedFile& file) {
-  const NpyHeader header = parse_npy_header(file.bytes());
-  Shape stored = header.shape;
-  if (header.fortran_order) std::reverse(&stored[0], &stored[0] + stored.rank());
-  const AnyArray array = map_samples(file, header.data_offset, header.type, header.order, stored);
-  return header.fortran_order ? array.transpose() : array;
+Samples npy_samples(const OpenFile& file) {
+  constexpr std::uint64_t longest_header = 1 << 24;
+  const NpyHeader header = parse_npy_header(MappedFile(file, 0, longest_header).bytes());
+  return {
+      file, header.data_offset, {header.type, header.order}, header.shape, header.fortran_order};
 }
 
 void write_npy(OutputFile& file, const AnyExpr& values, const SaveOptions& /*options*/) {

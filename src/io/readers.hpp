@@ -1,14 +1,14 @@
-// One reader per format. Those that take a mapped file are given one with their signature.
+// One reader per format. Those that take a file are given one with their signature.
 #pragma once
 
 #include <optional>
 
-#include "io/mapped_file.hpp"
+#include "io/samples.hpp"
 #include "lanefold/array.hpp"
 
 namespace lanefold::io {
 
-AnyArray read_npy(const MappedFile& file);
+Samples npy_samples(const OpenFile& file);
 AnyArray read_wav(const MappedFile& file);
 AnyArray read_flac(const MappedFile& file);
 AnyArray read_png(const MappedFile& file);
@@ -16,7 +16,7 @@ AnyArray read_bmp(const MappedFile& file);
 /// PGM and PPM, binary or text.
 AnyArray read_pnm(const MappedFile& file);
 /// Either file of a recording stands for both.
-AnyArray read_sigmf(const std::filesystem::path& path);
+Samples sigmf_samples(const std::filesystem::path& path);
 
 /// Frames per second.
 double wav_rate(const MappedFile& file);

@@ -9,6 +9,13 @@ std::uint64_t join_halves(int high, int low) {
   return std::uint64_t{static_cast<std::uint32_t>(high)} << 32 | static_cast<std::uint32_t>(low);
 }
 
+[[noreturn]] void refuse_extreme(const Node& literal) {
+  const Node* elements = literal.args[1];
+  fail(ErrorCode::shape, name(*literal.origin), ": ",
+       elements != nullptr ? join("shape ", elements->shape) : "the accumulator",
+       " has no elements", literal.note == Note::empty_lines ? " along the axis" : "");
+}
+
 }  // namespace
 
 void RequestBuilder::clear() {
@@ -52,6 +59,7 @@ int RequestBuilder::add_slot(const Slot& slot, void* address) {
 int RequestBuilder::add_leaf(const Node& node) {
   Step step{node.prim, node.type, {}, {-1, -1, -1}, 0};
   if (node.prim == Prim::literal) {
+    if (node.note != Note::none) refuse_extreme(node);
     step.immediate = as_scalar(node).bits[0];
   } else if (node.prim == Prim::constant) {
     step.immediate = scalars.size();

@@ -1,5 +1,6 @@
 #include "plan/simplify.hpp"
 
+#include <optional>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -76,7 +77,44 @@ class Simplifier {
     return add({{.prim = Prim::ne, .type = DType::bool_, .args = {value, zero, -1}}, {}});
   }
 
+  /// A quotient without wide arithmetic, which would take longer than adding a short line: that is
+  /// exact if there is a total for each line and both it and the count are below 2^53.
+  std::optional<int> small_quotient(const Item& quotient) {
+    const Item total = items()[quotient.args[0]];
+    const Item divisor = items()[quotient.args[1]];
+    if (total.prim != Prim::value || divisor.prim != Prim::cast || !is_literal(quotient.args[2], 0))
+      return std::nullopt;
+    const Item fold = items()[total.args[0]];
+    const DType term = items()[fold.args[0]].type;
+    if (fold.along.is_flat() || itemsize(term) > 4 ||
+        fold.along.line_length(fold.shape) >= std::int64_t{1} << 21) {
+      return std::nullopt;
+    }
+    const auto apply = [this](Prim prim, DType type, int a, int b = -1) {
+      return add({{.prim = prim, .type = type, .args = {a, b, -1}}, {}});
+    };
+    const auto low = [&](DType type) {
+      return apply(Prim::limb, type, quotient.args[0], quotient.args[2]);
+    };
+    if (quotient.type == DType::float64) {
+      const int dividend = apply(Prim::cast, DType::float64, low(DType::int64));
+      return apply(Prim::div, DType::float64, dividend,
+                   apply(Prim::cast, DType::float64, divisor.args[0]));
+    }
+    const bool fits =
+        quotient.type == DType::int64 || (quotient.type == DType::uint64 && !is_signed(term));
+    return fits && is_literal(divisor.args[0], 1) ? std::optional(low(quotient.type))
+                                                  : std::nullopt;
+  }
+
+  bool is_literal(int item, std::uint64_t bits) {
+    return items()[item].prim == Prim::literal && items()[item].immediate == bits;
+  }
+
   int add(Item item) {
+    if (item.prim == Prim::quotient) {
+      if (const std::optional<int> small = small_quotient(item)) return *small;
+    }
     if (item.prim == Prim::scan) {
       item.shape = items()[item.args[0]].shape;
       if (item.along.is_flat()) item.shape = {element_count(item.shape)};

@@ -33,6 +33,16 @@ Ref narrow(const Ref& x) {
   return make(Prim::limb, DType::int64, x, make_literal(0, DType::int32));
 }
 
+std::array<Ref, 2> limbs_of(const Ref& x) {
+  return {make(Prim::limb, DType::uint64, x, make_literal(0, DType::int32)),
+          make(Prim::limb, DType::int64, x, make_literal(1, DType::int32))};
+}
+Ref from_limbs(const Ref& low, const Ref& high) {
+  // `widen` reads the top bit as a sign, which takes 2^64 away.
+  const Ref top = call(Op::signbit, convert(low, DType::int64));
+  return wide(Prim::add, widen(low), times_limb(wide(Prim::add, widen(high), widen(top))));
+}
+
 Domain::Domain(const Shape& shape, const Ref& keep, bool finite, Along along)
     : shape_(shape), keep_(keep), finite_(finite), along_(along) {}
 
@@ -44,7 +54,8 @@ Ref Domain::zeroed(const Ref& x) const {
 }
 
 Ref Domain::count() const {
-  return keep_ ? narrow(total(keep_)) : make_constant(length(), DType::int64);
+  if (keep_) return narrow(total(keep_));
+  return with_note(make_constant(length(), DType::int64), Note::length);
 }
 
 Ref Domain::fold(Prim kind, const Ref& x, const Ref& mask) const {

@@ -64,5 +64,8 @@ Ref wide(Prim prim, const Ref& a, const Ref& b);
 Ref times_limb(const Ref& x);
 /// A wide integer that is known to fit, as an int64.
 Ref narrow(const Ref& x);
+/// A wide integer below 2^127 as a uint64 and the int64 above it, and the reverse.
+std::array<Ref, 2> limbs_of(const Ref& x);
+Ref from_limbs(const Ref& low, const Ref& high);
 
 }  // namespace lanefold::detail

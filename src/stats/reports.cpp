@@ -1,5 +1,6 @@
 #include "stats/reports.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 
@@ -13,34 +14,44 @@ namespace {
 
 constexpr double infinity = std::numeric_limits<double>::infinity();
 
-/// Gathers scalars, and where each goes, for one evaluation.
-class Questions {
- public:
-  template <class T>
-  void ask(T& answer, const Ref& scalar) {
-    scalars_.push_back(scalar);
-    sinks_.emplace_back([&answer](const Number& value) { answer = static_cast<T>(value); });
-  }
-
-  /// A float64, or every bit of a wide total.
-  void ask_exactly(Number& answer, const Ref& scalar) {
-    if (scalar->type != wide_type) return ask(answer, scalar);
-    ask(answer, make(Prim::limb, DType::uint64, scalar, make_literal(0, DType::int32)));
-    scalars_.push_back(make(Prim::limb, DType::int64, scalar, make_literal(1, DType::int32)));
-    sinks_.emplace_back([&answer](const Number& high) {
-      answer = Number::from_limbs(high.as<std::int64_t>(), answer.as<std::uint64_t>());
-    });
-  }
-
-  void answer(const Evaluator& evaluate) const {
-    const std::vector<Number> values = evaluate(scalars_);
-    for (std::size_t i = 0; i < values.size(); ++i) sinks_[i](values[i]);
-  }
-
- private:
-  std::vector<Ref> scalars_;
-  std::vector<std::function<void(const Number&)>> sinks_;
+// The place of each scalar. A sum has two: the limbs of a total, or a float64 and nothing.
+namespace described {
+enum : std::size_t {
+  count,
+  finite_count,
+  nan_count,
+  min,
+  max,
+  argmin,
+  argmax,
+  sum,
+  imaginary_sum = sum + 2,
+  mean = imaginary_sum + 2,
+  stddev,
+  rms,
+  norm_l2,
+  size
 };
+}
+namespace compared {
+enum : std::size_t {
+  count,
+  nonfinite,
+  mismatches,
+  first_mismatch,
+  max_error,
+  max_error_index,
+  mean_error,
+  max_relative_error,
+  mean_relative_error,
+  rmse,
+  want_rms,
+  size
+};
+}
+
+/// Places for scalars, which are 0 unless they are set.
+std::vector<Ref> zeros(std::size_t count) { return {count, make_literal(0, DType::int64)}; }
 
 bool has_floats(const Ref& x) { return is_float(part_of(x->type)); }
 
@@ -63,54 +74,72 @@ double decibels(double signal, double noise) {
 
 }  // namespace
 
-Description ReportWriter::describe(const Ref& given, const Evaluator& evaluate) {
+std::vector<Ref> description_scalars(const Ref& given) {
   const Ref x = given->type == DType::bool_ ? convert(given, DType::uint8) : strong(given);
   const Ref finite = has_floats(x) ? call(Op::isfinite, x) : Ref{};
   const Domain domain(x->shape, finite, true);
   const Signal signal(x);
-  Description report;
-  Questions questions;
-
-  std::int64_t finite_count = 0;
-  questions.ask(finite_count, domain.count());
-  if (finite) questions.ask(report.nan_count_, narrow(domain.total(call(Op::isnan, x))));
+  std::vector<Ref> scalars = zeros(described::size);
+  scalars[described::count] = Domain(x->shape, {}).count();
+  scalars[described::finite_count] = domain.count();
+  if (finite) scalars[described::nan_count] = narrow(domain.total(call(Op::isnan, x)));
 
   const Magnitude order = signal.im() ? signal.magnitude() : Magnitude{signal.re()};
   // The modulus of finite parts can be infinite.
   const Domain ordered(x->shape, finite, x->type != DType::complex128);
   const Extreme least = ordered.extreme(Prim::fold_min, order.key);
   const Extreme most = ordered.extreme(Prim::fold_max, order.key);
-  questions.ask(report.min_, order.of(least.value));
-  questions.ask(report.max_, order.of(most.value));
-  questions.ask(report.argmin_, least.position);
-  questions.ask(report.argmax_, most.position);
+  scalars[described::min] = order.of(least.value);
+  scalars[described::max] = order.of(most.value);
+  scalars[described::argmin] = least.position;
+  scalars[described::argmax] = most.position;
 
   const Signal kept(domain.zeroed(x));
-  const auto sum = [&](const Ref& part) {
-    return kept.is_integer() ? domain.total(part) : domain.sum(float64_of(part));
+  const auto put_sum = [&](std::size_t place, const Ref& part) {
+    if (kept.is_integer()) {
+      std::ranges::copy(limbs_of(domain.total(part)), &scalars[place]);
+    } else {
+      scalars[place] = domain.sum(float64_of(part));
+    }
   };
-  Number imaginary_sum;
-  questions.ask_exactly(report.sum_, sum(kept.re()));
-  if (kept.im()) questions.ask_exactly(imaginary_sum, sum(kept.im()));
+  put_sum(described::sum, kept.re());
+  if (kept.im()) put_sum(described::imaginary_sum, kept.im());
 
-  const auto of_finite = [&](Stat stat, DType type) {
+  const auto of_finite = [&](Stat stat, DType type = DType::float64) {
     return statistic(stat, std::array{x}, {.dtype = type, .mask = finite});
   };
-  questions.ask(report.mean_,
-                of_finite(Stat::mean, kept.im() ? DType::complex128 : DType::float64));
-  questions.ask(report.stddev_, of_finite(Stat::stddev, DType::float64));
-  questions.ask(report.rms_, of_finite(Stat::rms, DType::float64));
-  questions.ask(report.norm_l2_, of_finite(Stat::norm_l2, DType::float64));
-  questions.answer(evaluate);
+  scalars[described::mean] = of_finite(Stat::mean, kept.im() ? DType::complex128 : DType::float64);
+  scalars[described::stddev] = of_finite(Stat::stddev);
+  scalars[described::rms] = of_finite(Stat::rms);
+  scalars[described::norm_l2] = of_finite(Stat::norm_l2);
+  return scalars;
+}
 
-  report.count_ = element_count(x->shape);
-  report.inf_count_ = report.count_ - finite_count - report.nan_count_;
-  if (kept.im()) report.sum_ = Number::from_parts(report.sum_, imaginary_sum);
+Description ReportWriter::description(std::span<const Number> values) {
+  const auto integer = [&](std::size_t place) { return values[place].as<std::int64_t>(); };
+  const auto sum = [&](std::size_t place) {
+    const Number& low = values[place];
+    return low.is_integer() ? Number::from_limbs(integer(place + 1), low.as<std::uint64_t>()) : low;
+  };
+  Description report;
+  report.count_ = integer(described::count);
+  report.nan_count_ = integer(described::nan_count);
+  report.inf_count_ = report.count_ - integer(described::finite_count) - report.nan_count_;
+  report.min_ = values[described::min];
+  report.max_ = values[described::max];
+  report.argmin_ = integer(described::argmin);
+  report.argmax_ = integer(described::argmax);
+  report.mean_ = values[described::mean];
+  report.sum_ = sum(described::sum);
+  if (report.mean_.is_complex())
+    report.sum_ = Number::from_parts(report.sum_, sum(described::imaginary_sum));
+  report.stddev_ = values[described::stddev].as<double>();
+  report.rms_ = values[described::rms].as<double>();
+  report.norm_l2_ = values[described::norm_l2].as<double>();
   return report;
 }
 
-Comparison ReportWriter::compare(const Ref& want, const Ref& got, double atol, double rtol,
-                                 const Evaluator& evaluate) {
+std::vector<Ref> comparison_scalars(const Ref& want, const Ref& got, double atol, double rtol) {
   if (want->shape != got->shape) {
     fail(ErrorCode::shape, "compare: shapes ", want->shape, " and ", got->shape, " differ");
   }
@@ -120,8 +149,8 @@ Comparison ReportWriter::compare(const Ref& want, const Ref& got, double atol, d
          Number(rtol), "; both must be 0 or more, and rtol finite");
   }
   const Domain domain(want->shape, {});
-  Comparison report;
-  Questions questions;
+  std::vector<Ref> scalars = zeros(compared::size);
+  scalars[compared::count] = domain.count();
 
   // Pairs that are not finite become (0, 0); those that also differ are counted apart.
   Ref a = strong(want);
@@ -133,7 +162,7 @@ Comparison ReportWriter::compare(const Ref& want, const Ref& got, double atol, d
     const Ref alike = call(Op::logical_or, call(Op::eq, a, b),
                            call(Op::logical_and, call(Op::isnan, a), call(Op::isnan, b)));
     broken = call(Op::logical_not, call(Op::logical_or, finite.keep(), alike));
-    questions.ask(report.nonfinite_mismatches_, narrow(domain.total(broken)));
+    scalars[compared::nonfinite] = narrow(domain.total(broken));
     a = finite.zeroed(a);
     b = finite.zeroed(b);
   }
@@ -146,28 +175,39 @@ Comparison ReportWriter::compare(const Ref& want, const Ref& got, double atol, d
     mismatch = call(Op::logical_or, mismatch, broken);
   }
   const Extreme worst = domain.extreme(Prim::fold_max, error);
-  questions.ask(report.mismatches_, narrow(domain.total(mismatch)));
-  questions.ask(report.first_mismatch_, domain.extreme(Prim::fold_max, mismatch).position);
-  questions.ask(report.max_error_, domain.is_empty() ? domain.largest(error) : worst.value);
-  questions.ask(report.max_error_index_, worst.position);
+  scalars[compared::mismatches] = narrow(domain.total(mismatch));
+  scalars[compared::first_mismatch] = domain.extreme(Prim::fold_max, mismatch).position;
+  scalars[compared::max_error] = domain.is_empty() ? domain.largest(error) : worst.value;
+  scalars[compared::max_error_index] = worst.position;
 
   const auto of_pairs = [&](Stat stat) { return statistic(stat, std::array{a, b}, {}); };
-  double want_rms = 0;
-  questions.ask(report.mean_error_, of_pairs(Stat::mean_error));
-  questions.ask(report.max_relative_error_, of_pairs(Stat::max_relative_error));
-  questions.ask(report.mean_relative_error_, of_pairs(Stat::mean_relative_error));
-  questions.ask(report.rmse_, difference.root_energy(domain, domain.count()).as(DType::float64));
-  questions.ask(want_rms, Signal(a).root_energy(domain, domain.count()).as(DType::float64));
-  questions.answer(evaluate);
+  scalars[compared::mean_error] = of_pairs(Stat::mean_error);
+  scalars[compared::max_relative_error] = of_pairs(Stat::max_relative_error);
+  scalars[compared::mean_relative_error] = of_pairs(Stat::mean_relative_error);
+  scalars[compared::rmse] = difference.root_energy(domain, domain.count()).as(DType::float64);
+  scalars[compared::want_rms] = Signal(a).root_energy(domain, domain.count()).as(DType::float64);
+  return scalars;
+}
 
-  report.count_ = element_count(want->shape);
+Comparison ReportWriter::comparison(std::span<const Number> values) {
+  const auto integer = [&](std::size_t place) { return values[place].as<std::int64_t>(); };
+  const auto error = [&](std::size_t place) {
+    return integer(compared::nonfinite) > 0 ? infinity : values[place].as<double>();
+  };
+  Comparison report;
+  report.count_ = integer(compared::count);
+  report.mismatches_ = integer(compared::mismatches);
   report.ok_ = report.mismatches_ == 0;
-  if (report.ok_) report.first_mismatch_ = -1;
-  if (report.nonfinite_mismatches_ > 0) {
-    report.mean_error_ = report.rmse_ = infinity;
-    report.max_relative_error_ = report.mean_relative_error_ = infinity;
-  }
-  report.snr_db_ = decibels(want_rms, domain.is_empty() ? 0 : report.rmse_);
+  report.first_mismatch_ = report.ok_ ? -1 : integer(compared::first_mismatch);
+  report.nonfinite_mismatches_ = integer(compared::nonfinite);
+  report.max_error_ = values[compared::max_error];
+  report.max_error_index_ = integer(compared::max_error_index);
+  report.mean_error_ = error(compared::mean_error);
+  report.rmse_ = error(compared::rmse);
+  report.max_relative_error_ = error(compared::max_relative_error);
+  report.mean_relative_error_ = error(compared::mean_relative_error);
+  report.snr_db_ =
+      decibels(values[compared::want_rms].as<double>(), report.count_ == 0 ? 0 : report.rmse_);
   return report;
 }
 

@@ -1,6 +1,6 @@
+// Reports, in two halves: the scalars to evaluate together, and the report made of their values.
 #pragma once
 
-#include <functional>
 #include <span>
 #include <vector>
 
@@ -9,13 +9,12 @@
 
 namespace lanefold::detail {
 
-/// Evaluates scalars together.
-using Evaluator = std::function<std::vector<Number>(std::span<const Ref>)>;
+std::vector<Ref> description_scalars(const Ref& given);
+std::vector<Ref> comparison_scalars(const Ref& want, const Ref& got, double atol, double rtol);
 
 struct ReportWriter {
-  static Description describe(const Ref& given, const Evaluator& evaluate);
-  static Comparison compare(const Ref& want, const Ref& got, double atol, double rtol,
-                            const Evaluator& evaluate);
+  static Description description(std::span<const Number> values);
+  static Comparison comparison(std::span<const Number> values);
 };
 
 }  // namespace lanefold::detail

@@ -100,10 +100,7 @@ Amount Signal::largest(const Domain& domain) const {
     const Ref low =
         call(Op::where, carries, domain.largest(Domain(domain.shape(), carry_).zeroed(low_)),
              domain.largest(low_));
-    // `widen` reads the top bit as a sign, which takes 2^64 away.
-    const Ref top = call(Op::signbit, convert(low, DType::int64));
-    return Amount(
-        wide(Prim::add, widen(low), times_limb(wide(Prim::add, widen(carries), widen(top)))));
+    return Amount(from_limbs(low, carries));
   }
   const Magnitude size = magnitude();
   return Amount(size.of(domain.largest(size.key)));

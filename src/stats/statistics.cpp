@@ -4,6 +4,7 @@
 
 #include "core/fail.hpp"
 #include "core/lower.hpp"
+#include "stats/crossings.hpp"
 #include "stats/signal.hpp"
 
 namespace lanefold::detail {
@@ -28,17 +29,10 @@ class Builder {
   }
 
   Ref sum() const {
-    return each_part([this](const Ref& part) {
-      return has_small_totals(part) ? Amount(narrow(domain_.total(part))) : sum_of(part);
-    });
+    return each_part([this](const Ref& part) { return sum_of(part); });
   }
   Ref mean() const {
-    const bool one_division = part_of(type_) == DType::float64 && choices_.scale.value_or(0) == 0;
-    return each_part([&](const Ref& part) {
-      const bool small = one_division && has_small_totals(part);
-      return (small ? Amount(float64_of(narrow(domain_.total(part)))) : sum_of(part))
-          .over(domain_.count());
-    });
+    return each_part([this](const Ref& part) { return sum_of(part).over(domain_.count()); });
   }
   Ref var() const { return give(variance()); }
   Ref stddev() const { return give(variance().root()); }
@@ -86,25 +80,14 @@ class Builder {
   }
 
   Ref zero_crossings() const {
-    const Ref x = expand(Signal(raw_[0]).re(), domain_.shape());
-    const Ref before = previous(x, domain_.along());
-    const Ref zero = make_literal(0, x->type);
-    const auto changes = [&](Op test) {
-      return call(Op::bitwise_xor, call(test, before, zero), call(test, x, zero));
-    };
-    const Ref keep = domain_.keep() ? expand(domain_.keep(), domain_.shape()) : Ref{};
-    const Ref both = keep ? call(Op::logical_and, keep, previous(keep, domain_.along())) : keep;
-    const Domain pairs(domain_.shape(), both, false, domain_.along());
-    const auto tally = [&pairs](const Ref& test) {
-      return Amount(pairs.total(pairs.zeroed(test)));
-    };
+    const Neighbours neighbours(domain_, Signal(raw_[0]).re());
+    const auto tally = [&neighbours](Note rule) { return Amount(neighbours.total(rule)); };
     switch (choices_.mode.value_or(CrossingMode::opposite)) {
-      case CrossingMode::opposite:
-        return give(tally(call(Op::logical_and, changes(Op::lt), changes(Op::gt))));
-      case CrossingMode::negative: return give(tally(changes(Op::lt)));
+      case CrossingMode::opposite: return give(tally(Note::opposite_signs));
+      case CrossingMode::negative: return give(tally(Note::negative_changes));
       case CrossingMode::steps:
-        return give(
-            (tally(changes(Op::lt)) + tally(changes(Op::gt))).over(make_literal(2, DType::int64)));
+        return give((tally(Note::negative_changes) + tally(Note::positive_changes))
+                        .over(make_literal(2, DType::int64)));
     }
     fail(ErrorCode::invalid_argument, "zero_crossings: there is no mode ",
          static_cast<int>(*choices_.mode));
@@ -128,12 +111,6 @@ class Builder {
     return x.im() ? give(of(x.re()), of(x.im())) : give(of(x.re()));
   }
 
-  /// Whether there are many totals of integers, and each is below 2^53. They are then finished
-  /// exactly without wide arithmetic, which would take longer than adding a short line.
-  bool has_small_totals(const Ref& part) const {
-    return !domain_.along().is_flat() && is_integral(part->type) && itemsize(part->type) <= 4 &&
-           domain_.length() < std::int64_t{1} << 21;
-  }
   Amount sum_of(const Ref& part) const {
     return Amount(is_integral(part->type) ? domain_.total(part) : domain_.sum(float64_of(part)));
   }
@@ -156,11 +133,15 @@ class Builder {
   }
 
   Extreme extreme(Prim kind, const Ref& x) const {
-    if (domain_.is_empty()) {
-      fail(ErrorCode::shape, name(stat_), ": shape ", domain_.shape(), " has no elements",
-           domain_.along().is_flat() ? "" : " along the axis");
-    }
-    return domain_.extreme(kind, x);
+    Extreme found = domain_.extreme(kind, x);
+    if (!domain_.is_empty()) return found;
+    // The error waits for a verb, since an accumulator takes an empty block.
+    const Note note = domain_.along().is_flat() ? Note::no_elements : Note::empty_lines;
+    const Ref refusal = with_origin(
+        with_note(make_literal(false, DType::bool_), note, make_iota(domain_.shape())), stat_);
+    for (Ref* each : {&found.value, &found.position})
+      *each = make(Prim::where, (*each)->type, refusal, *each, *each);
+    return found;
   }
   Extreme extreme_magnitude(Prim kind) const {
     const Magnitude size = Signal(raw_[0]).magnitude();
@@ -252,8 +233,9 @@ Ref statistic(Stat stat, std::span<const Ref> operands, const Choices& choices) 
   const Domain domain(shape, choices.mask ? truth(choices.mask) : Ref{}, false, along);
   const DType fallback = choices.mode == CrossingMode::steps ? DType::float64 : *natural;
   const Builder builder(stat, x, domain, choices.dtype.value_or(fallback), choices);
-  if (!choices.keepdims || !along.is_flat()) return builder.build();
-  return expand(builder.build(), Along{0, Along::Rest::kept}.results(shape));
+  Ref result = with_origin(builder.build(), stat);
+  if (!choices.keepdims || !along.is_flat()) return result;
+  return expand(result, Along{0, Along::Rest::kept}.results(shape));
 }
 
 }  // namespace lanefold::detail

@@ -2,9 +2,13 @@
 #pragma once
 
 #include <gmock/gmock.h>
+#include <spawn.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <nlohmann/json.hpp>
 
 #include "io/files.hpp"
@@ -20,6 +24,7 @@ struct Outcome {
   int status;
   std::string out;
   std::string err;
+  std::int64_t peak_bytes;
 
   /// The parser is strict: it takes no NaN and nothing after the value.
   [[nodiscard]] Json json() const { return Json::parse(out); }
@@ -34,8 +39,15 @@ class Command : public WithFiles {
     std::string line = before + " '" + program.string() + "'";
     for (const std::string& argument : arguments) line += " '" + argument + "'";
     line += " >'" + path("out") + "' 2>'" + path("err") + "' " + after;
-    const int status = std::system(line.c_str());
-    return {WEXITSTATUS(status), contents(path("out")), contents(path("err"))};
+    Words shell{"sh", "-c"};
+    const std::array<char*, 4> words{shell[0].data(), shell[1].data(), line.data()};
+    pid_t child = 0;
+    EXPECT_EQ(posix_spawnp(&child, "sh", nullptr, nullptr, words.data(), environ), 0);
+    int status = 0;
+    rusage usage{};
+    wait4(child, &status, 0, &usage);
+    return {WEXITSTATUS(status), contents(path("out")), contents(path("err")),
+            usage.ru_maxrss * 1024};
   }
 
   Words devices() {

@@ -54,6 +54,12 @@ TEST_F(Eval, CallsOperationsAndStatisticsByName) {
   expect_value("max(cast(x * 100, dtype=int16))", "1200");
 }
 
+TEST_F(Eval, StatisticsTakeAxes) {
+  expect_value("max(sum(grid, axis=0))", "9");
+  expect_value("sum(grid, axis=(0, -1))", "21");
+  expect_value("max(grid - min(grid, axis=1, keepdims=true))", "2");
+}
+
 TEST_F(Eval, IndexesAsInPython) {
   expect_value("grid[1, -1]", "6");
   expect_value("sum(grid[:, 0])", "5");

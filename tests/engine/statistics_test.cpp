@@ -189,7 +189,7 @@ TEST_P(Statistics, OfNothing) {
       sum(none), norm_l2(none), max_error(none, none), count_nonzero(none), all(none), mean(none));
   EXPECT_EQ(std::tuple(total, norm, worst, count, every), std::tuple(0, 0, 0, 0, true));
   EXPECT_TRUE(std::isnan(average) && std::isnan(read(mean(cast<int>(none)))));
-  expect_error([&] { max(none); }, ErrorCode::shape, {"max", "(0, 3)"});
+  expect_error([&] { read(max(none)); }, ErrorCode::shape, {"max", "(0, 3)"});
 
   const auto x = upload<float>({nan, -inf, -inf});
   EXPECT_EQ(read(argmax(x, mask(x > 0)), max(cast<int>(x), mask(x > 0))), std::tuple(-1, 0));

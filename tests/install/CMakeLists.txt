@@ -23,6 +23,15 @@ if(LANEFOLD_SHLIBDEPS AND TARGET lanefold_cli AND PROJECT_IS_TOP_LEVEL)
                    ${CMAKE_CURRENT_SOURCE_DIR}/deb.sh ${PROJECT_BINARY_DIR})
 endif()
 
+# Each of these builds the library anew, on every core.
+set(from_git ${CMAKE_CURRENT_SOURCE_DIR}/from_git.sh)
+add_test(NAME install.FetchContentFromGit COMMAND ${from_git} cmake)
+set_tests_properties(install.FetchContentFromGit PROPERTIES RUN_SERIAL ON)
+if(LANEFOLD_PYTHON)
+  add_test(NAME install.WheelFromGit COMMAND ${from_git} wheel ${Python_EXECUTABLE})
+  set_tests_properties(install.WheelFromGit PROPERTIES RUN_SERIAL ON)
+endif()
+
 # Never built by default; it gives the linters the outside programs' compile commands.
 add_library(lanefold_outside OBJECT EXCLUDE_FROM_ALL outside/files.cpp outside/main.cpp)
 target_link_libraries(lanefold_outside PRIVATE lanefold::lanefold)

@@ -201,7 +201,7 @@ def test_empty_lines_and_no_lines(device):
     assert none.shape == (0,)
     assert [lf.read(lf.inclusive_scan(x, axis=axis)).shape for axis in (0, 1)] == [(3, 0)] * 2
     with pytest.raises(ValueError, match="no elements along the axis"):
-        lf.max(x, axis=1)
+        lf.read(lf.max(x, axis=1))
 
 
 def test_keepdims_gives_numpys_shapes():

@@ -42,6 +42,16 @@ def accepted(names):
     return [stat for stat in lf.all_stats if stat not in refused]
 
 
+def assert_exact_enough(got, exact, result, stat, names, scale=0):
+    """Compares a statistic of operands of the types `names` with its exact value."""
+    want = [reference.finish(part, result, scale) for part in exact]
+    if reference.is_exact(stat, names) or not is_float(result):
+        assert [got.real, got.imag] == want, (stat, result, scale)
+    else:
+        error = max(float(float_info(result).eps), 1e-13)
+        assert got == pytest.approx(complex(*want), rel=error, abs=0), (stat, result, scale)
+
+
 def check(device, names, cases):
     """Evaluates all the cases, each a statistic, a mask and options, in one call."""
     samples = [sample(name, seed) for seed, name in enumerate(names)]
@@ -58,12 +68,8 @@ def check(device, names, cases):
         exact = reference.expected(stat, operands, SOME if masked else EVERYTHING, **rest)
         result = built[index].dtype.name
         assert result == options.get("dtype", result)
-        want = [reference.finish(part, result, options.get("scale", 0)) for part in exact]
-        if reference.is_exact(stat, names[: arity(stat)]) or not is_float(result):
-            assert [got.real, got.imag] == want, cases[index]
-        else:
-            error = max(float(float_info(result).eps), 1e-13)
-            assert got == pytest.approx(complex(*want), rel=error, abs=0), cases[index]
+        scale = options.get("scale", 0)
+        assert_exact_enough(got, exact, result, stat, names[: arity(stat)], scale)
 
 
 def check_in_batches(device, names, cases):
@@ -158,7 +164,7 @@ def test_nothing_to_reduce(device):
     none = lf.empty(0, device=device)
     np.testing.assert_equal(lf.read(lf.sum(none), lf.norm_inf(none), lf.mean(none)), (0, 0, np.nan))
     with pytest.raises(ValueError, match="no elements"):
-        lf.max(none)
+        lf.read(lf.max(none))
     x = lf.asarray([1.0, 2.0], device=device)
     np.testing.assert_equal(lf.read(lf.max(x, mask=False), lf.argmax(x, mask=False)), (np.nan, -1))
 

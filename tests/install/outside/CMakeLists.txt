@@ -1,7 +1,13 @@
 cmake_minimum_required(VERSION 3.22)
 project(outside LANGUAGES CXX)
 
-find_package(lanefold 0.1 REQUIRED)
+if(LANEFOLD_URL)
+  include(FetchContent)
+  FetchContent_Declare(lanefold GIT_REPOSITORY ${LANEFOLD_URL} GIT_TAG main)
+  FetchContent_MakeAvailable(lanefold)
+else()
+  find_package(lanefold 0.1 REQUIRED)
+endif()
 
 add_executable(main main.cpp)
 target_link_libraries(main PRIVATE lanefold::lanefold)

@@ -1,0 +1,33 @@
+// The reports of whole files, which are read once and a block at a time.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "lanefold/io.hpp"
+#include "lanefold/reports.hpp"
+#include "mismatches.hpp"
+
+namespace lanefold::cli {
+
+struct FileDescription {
+  Description whole;
+  /// The lengths of the axes that were not named, and a description for each index into them.
+  Shape channel_shape;
+  std::vector<Description> channels;
+};
+
+/// Each channel is described along `axes`; there are no channels if none is named.
+FileDescription describe_file(const io::Reader& file, const std::vector<int>& axes,
+                              const Device& device);
+
+struct FileComparison {
+  Comparison report;
+  std::vector<Mismatch> worst;  ///< a few, by falling error and then by index
+};
+
+/// The shapes must be equal.
+FileComparison compare_files(const io::Reader& want, const io::Reader& got, double atol,
+                             double rtol, const Device& device);
+
+}  // namespace lanefold::cli

@@ -1,0 +1,117 @@
+#include <mutex>
+
+#include "bindings.hpp"
+#include "evaluation.hpp"
+#include "lanefold/accumulator.hpp"
+#include "results.hpp"
+#include "values.hpp"
+
+namespace lanefold::python {
+namespace {
+
+using namespace nb::literals;
+
+/// Calls give up the GIL, so threads take turns by a lock, which is only ever taken without it.
+class PyAccumulator {
+ public:
+  /// Calls `change(accumulator)`, or `change(accumulator, stream)`.
+  template <class Change>
+  void apply(const Sources& sources, const HeldStream* stream, const Change& change) {
+    release_finished();
+    evaluate(sources, stream, Work::queued, [&] {
+      const std::lock_guard lock(mutex_);
+      if (stream == nullptr) return change(value_);
+      change(value_, stream->stream);
+    });
+  }
+
+  Accumulator snapshot() {
+    return without_gil([this] {
+      const std::lock_guard lock(mutex_);
+      return value_;
+    });
+  }
+
+ private:
+  std::mutex mutex_;
+  Accumulator value_;
+};
+
+void update(PyAccumulator& self, const nb::args& given, const HeldStream* stream) {
+  const auto results = gather_results("update", given);
+  self.apply(results.sources, stream,
+             [&](Accumulator& own, const auto&... on) { own.update(on..., results.value); });
+}
+
+void update_description(PyAccumulator& self, Operand block, const HeldStream* stream) {
+  const PyExpr x = to_operand("update_description", block);
+  self.apply(x.sources, stream,
+             [&](Accumulator& own, const auto&... on) { own.update_description(on..., x.value); });
+}
+
+void update_comparison(PyAccumulator& self, Operand want, Operand got, double atol, double rtol,
+                       const HeldStream* stream) {
+  const PyExpr a = to_operand("update_comparison", want);
+  const PyExpr b = to_operand("update_comparison", got);
+  Sources sources = a.sources;
+  sources += b.sources;
+  self.apply(sources, stream, [&](Accumulator& own, const auto&... on) {
+    own.update_comparison(on..., a.value, b.value, atol, rtol);
+  });
+}
+
+void merge(PyAccumulator& self, PyAccumulator& later, const HeldStream* stream) {
+  const Accumulator other = later.snapshot();
+  self.apply({}, stream, [&](Accumulator& own, const auto&... on) { own.merge(on..., other); });
+}
+
+nb::tuple results(PyAccumulator& self) {
+  nb::list all;
+  for (const AnyExpr& result : self.snapshot().results()) all.append(PyExpr{result});
+  return nb::tuple(all);
+}
+
+template <auto Finish>
+nb::object report(PyAccumulator& self) {
+  const Accumulator seen = self.snapshot();
+  return from_report(without_gil([&seen] { return (seen.*Finish)(); }));
+}
+
+}  // namespace
+
+void bind_accumulator(nb::module_& module) {
+  nb::class_<PyAccumulator>(
+      module, "Accumulator",
+      "Statistics, or one report, of data that comes in blocks. Their states stay on the device.\n"
+      "Each block's elements follow the earlier ones, so indices run on; along axes, they extend\n"
+      "each line. An empty block adds nothing.")
+      .def(nb::init<>())
+      .def("update", update, "results"_a, "stream"_a = nb::none(),
+           nb::sig("def update(self, *results: Expr, stream: Stream | None = None) -> None"),
+           "Appends a block, in one pass. Each result is a statistic of the block, or arithmetic\n"
+           "on statistics and numbers; every update must ask for the same ones.")
+      .def("update_description", update_description, "block"_a, nb::kw_only(),
+           "stream"_a = nb::none(), "Appends a block for the fields of `describe`.")
+      .def("update_comparison", update_comparison, "want"_a, "got"_a, "atol"_a = 0.0,
+           "rtol"_a = 0.0, nb::kw_only(), "stream"_a = nb::none(),
+           "Appends a pair of blocks for the fields of `compare`.")
+      .def("merge", merge, "later"_a, nb::kw_only(), "stream"_a = nb::none(),
+           "Appends all the blocks that `later` has seen, on any device.")
+      .def("results", results, nb::sig("def results(self) -> tuple[Expr, ...]"),
+           "What `update` asked for, over the blocks so far, as expressions for any verb.")
+      .def(
+          "read",
+          [](PyAccumulator& self) {
+            return read_results(nb::borrow<nb::args>(results(self)), nullptr);
+          },
+          nb::sig("def read(self) -> typing.Any"),
+          "Waits, and gives those results as `lanefold.read` does. Updates may go on.")
+      .def("description", report<&Accumulator::description>,
+           nb::sig("def description(self) -> Description"),
+           "Waits, and gives the description of the blocks so far.")
+      .def("comparison", report<&Accumulator::comparison>,
+           nb::sig("def comparison(self) -> Comparison"),
+           "Waits, and gives the comparison of the blocks so far.");
+}
+
+}  // namespace lanefold::python

@@ -1,0 +1,28 @@
+// Fold states that outlive a pass. They are ordinary values, and merging two is an expression, so
+// it runs in the epilogue of the pass that reads the later block, on any back end.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "core/graph.hpp"
+
+namespace lanefold::detail {
+
+struct Carried {
+  /// The state of a fold over one block. An extreme has a position only if it is `indexed`.
+  static Carried of(const Ref& fold, bool indexed);
+
+  /// Appends the elements of a state of the same kind. Neither is empty.
+  void append(const Carried& later);
+
+  /// What Prim::value, factor or position would read from one fold over all the elements.
+  [[nodiscard]] Ref read(Prim result) const;
+
+  Prim kind{};
+  Note note = Note::none;
+  std::int64_t length = 0;  ///< of each line
+  std::vector<Ref> words;   ///< each has a real type and an element per line
+};
+
+}  // namespace lanefold::detail

@@ -1,0 +1,53 @@
+// A result over the data seen so far: the states of its folds, and the steps that finish them.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "stats/carried.hpp"
+
+namespace lanefold::detail {
+
+class Partial {
+ public:
+  /// Takes a result over one block apart. Throws unless it is made of numbers and of statistics of
+  /// the block's own elements.
+  Partial(std::string_view caller, const Ref& result);
+
+  /// Whether `later` is the same result, of another block.
+  [[nodiscard]] bool is_like(const Partial& later) const;
+  /// For messages: its statistics, type and shape.
+  [[nodiscard]] std::string summary() const;
+
+  /// Appends the data of a `later` that `is_like` this one.
+  void append(const Partial& later);
+
+  /// The result over all the data.
+  [[nodiscard]] Ref finish() const;
+
+  /// The states' words, which refer to the blocks until they are replaced by their values.
+  std::vector<Ref*> words();
+
+ private:
+  /// A node without its data. Operands come before their users; a fold has none.
+  struct Step {
+    Prim prim;
+    DType type;
+    Note note;
+    std::optional<Stat> origin;
+    Shape shape;
+    std::array<int, 3> args{-1, -1, -1};
+    std::array<std::uint64_t, 2> bits{};  ///< of a number, unless it is a length
+    Strides strides{};                    ///< of an iota
+
+    friend bool operator==(const Step&, const Step&) = default;
+  };
+
+  [[nodiscard]] bool is_empty() const;
+
+  std::vector<Step> steps_;
+  std::map<int, Carried> states_;  ///< by step: of each fold, and with no words of each length
+};
+
+}  // namespace lanefold::detail

@@ -1,0 +1,140 @@
+// Files of many blocks, and channels.
+#include <fcntl.h>
+
+#include <cmath>
+#include <map>
+
+#include "command.hpp"
+
+namespace lanefold::test {
+namespace {
+
+class Blocks : public Command {
+ protected:
+  /// A sparse file of float32 zeros, but for some values at (row, column).
+  std::string grid(const std::string& name, std::int64_t rows, std::int64_t columns, bool fortran,
+                   const std::map<std::pair<std::int64_t, std::int64_t>, float>& values) {
+    const std::string shape = "(" + std::to_string(rows) + ", " + std::to_string(columns) + ")";
+    const std::string header = npy("'<f4'", shape, "", fortran);
+    std::string file = write(name, header);
+    std::filesystem::resize_file(file, header.size() + 4 * rows * columns);
+    std::fstream stream(file);
+    for (const auto& [at, value] : values) {
+      const auto [row, column] = at;
+      stream.seekp(std::ssize(header) +
+                   4 * (fortran ? column * rows + row : row * columns + column));
+      stream << bytes_of<float>({value});
+    }
+    return file;
+  }
+};
+
+TEST_F(Blocks, LargeFilesTakeUnder512MiB) {
+  constexpr std::int64_t limit = 512 << 20;
+  const auto want = grid("want.npy", 40000, 4000, false, {{{39999, 3999}, 3}, {{9, 9}, -4}});
+  const auto got = grid("got.npy", 40000, 4000, true, {{{39999, 3999}, 3}, {{30000, 1}, 3}});
+
+  const Outcome stats = run({"stats", want, got, "--json"});
+  EXPECT_LT(stats.peak_bytes, limit);
+  EXPECT_THAT(stats.out, HasSubstr(R"("argmin": 36009, "argmax": 159999999, "sum": -1)"));
+  EXPECT_THAT(stats.out, HasSubstr(R"("argmin": 0, "argmax": 120000001, "sum": 6)"));
+
+  const Outcome comparison = run({"compare", want, got, "--json"});
+  EXPECT_LT(comparison.peak_bytes, limit);
+  expect_fields(comparison, R"({"count": 160000000, "mismatches": 2, "max_error_index": 36009})");
+  EXPECT_DOUBLE_EQ(comparison.json()["rmse"].get<double>(), 5 / std::sqrt(16e7));
+}
+
+TEST_F(Blocks, TheWorstPlacesComeFromAllBlocksOnEveryDevice) {
+  // A row is longer than a block.
+  const auto want = grid("want.npy", 2, 9000000, false, {});
+  const auto got = grid("got.npy", 2, 9000000, false,
+                        {{{0, 0}, 2},
+                         {{0, 1}, 1},
+                         {{0, 2}, 1},
+                         {{0, 3}, 1},
+                         {{0, 4}, 1},
+                         {{0, 8999999}, 2},
+                         {{1, 0}, 1},
+                         {{1, 8999999}, -7}});
+  for (const std::string& device : devices()) {
+    const Json report = run({"compare", want, got, "--json", "--device", device}).json();
+    EXPECT_EQ(report["mismatches"], 8) << device;
+    Json places;
+    for (const Json& each : report["worst"]) places.push_back(each["position"]);
+    EXPECT_EQ(places.dump(), "[[1,8999999],[0,0],[0,8999999],[0,1],[0,2]]") << device;
+  }
+}
+
+TEST_F(Blocks, ChannelsRunOnThroughBlocks) {
+  const auto file = grid("a.npy", 3, 5000000, false, {{{0, 7}, 1}, {{2, 4999999}, 8}});
+  const Json rows = run({"stats", file, "--axis", "-1", "--json"}).json()["channels"];
+  ASSERT_EQ(rows.size(), 3);
+  EXPECT_EQ(rows[0]["argmax"], 7);
+  EXPECT_EQ(rows[1]["max"], 0);
+  EXPECT_EQ(rows[2]["argmax"], 4999999);
+
+  const Json columns = run({"stats", file, "--axis", "0", "--json", "--dtype", file + "=float32",
+                            "--shape", file + "=-1,2", "--offset", file + "=128"})
+                           .json()["channels"];
+  ASSERT_EQ(columns.size(), 2);
+  EXPECT_EQ(columns[1]["count"], 7500000);
+  EXPECT_EQ(columns[1]["argmax"], 7499999);
+  EXPECT_EQ(columns[1]["sum"], 9);
+}
+
+TEST_F(Blocks, ATerminalGetsAProgressBar) {
+  const int terminal = posix_openpt(O_RDWR | O_NOCTTY | O_NONBLOCK);
+  ASSERT_GE(terminal, 0);
+  ASSERT_EQ(grantpt(terminal) | unlockpt(terminal), 0);
+  const auto file = grid("a.npy", 2, 1 << 23, false, {});
+  EXPECT_EQ(run({"stats", file}).err, "");
+  EXPECT_EQ(run({"stats", file}, "LANEFOLD_DEVICE=", std::string("2>") + ptsname(terminal)).status,
+            0);
+  std::string shown;
+  for (char next = 0; read(terminal, &next, 1) == 1;) shown += next;
+  close(terminal);
+  EXPECT_THAT(shown, testing::AllOf(HasSubstr("] 50%"), testing::EndsWith("\r\x1b[K")));
+}
+
+TEST_F(Blocks, ChannelsAreATableAndBadAxesAreNamed) {
+  const auto image = write("a.ppm", "P3 2 1 255  1 20 3  5 20 7");
+  const std::string text = run({"stats", image, "--axis", "0,1"}).out;
+  EXPECT_THAT(text, HasSubstr("\nchannel  count  nan_count  inf_count  min  max  argmin"));
+  EXPECT_THAT(text, HasSubstr("\n(2,)     2      0          0          3    7    0"));
+
+  expect_error(run({"stats", image, "--axis", "3"}), {"a.ppm", "--axis 3", "(1, 2, 3)"});
+  expect_error(run({"stats", image, "--axis", "0,-3"}), {"--axis -3 is given twice"});
+  expect_error(run({"stats", grid("a.npy", 5000, 2, false, {}), "--axis", "1"}),
+               {"a.npy", "5000 channels", "4096"});
+  const auto huge = grid("huge.npy", 32768, 32769, false, {});
+  expect_error(run({"compare", huge, huge, "--diff", path("d.png")}), {"huge.npy", "2^30"});
+}
+
+TEST_F(Blocks, EachSampleFileHasItsFiguresForEachChannel) {
+  LANEFOLD_NEEDS_SAMPLES();
+  const auto expect_figures = [](const Json& got, const Json& want) {
+    for (const char* key : {"count", "min", "max"}) EXPECT_EQ(got[key], want[key]) << key;
+    const std::map<std::string, std::string> ours{
+        {"sum", "sum"}, {"mean", "mean"}, {"l2", "norm_l2"}, {"std", "stddev"}};
+    for (const auto& [key, own] : ours)
+      EXPECT_NEAR(got[own], want[key], 1e-12 * want["l2"].get<double>()) << key;
+  };
+  const Json files = Json::parse(contents(sample("expected.json")))["files"];
+  int checked = 0;
+  for (const auto& file : files.items()) {
+    SCOPED_TRACE(file.key());
+    const Json& want = file.value();
+    if (!want.contains("channels")) continue;
+    const char* axes = want["shape"].size() == 3 ? "0,1" : "0";
+    const Json got = run({"stats", sample(file.key()), "--axis", axes, "--json"}).json();
+    expect_figures(got, want);
+    ASSERT_EQ(got["channels"].size(), want["channels"].size());
+    for (std::size_t i = 0; i < want["channels"].size(); ++i, ++checked)
+      expect_figures(got["channels"][i], want["channels"][i]);
+  }
+  EXPECT_GT(checked, 0);
+}
+
+}  // namespace
+}  // namespace lanefold::test

@@ -1,0 +1,102 @@
+// The typed forms, the counters and the errors. tests/python/test_accumulator.py has the
+// comparisons of every statistic with exact arithmetic.
+#include <cmath>
+#include <memory>
+
+#include "support/on_device.hpp"
+
+namespace lanefold::test {
+namespace {
+
+using testing::ElementsAre;
+
+LANEFOLD_DEVICE_SUITE(Accumulate);
+
+TEST_P(Accumulate, EachBlockTakesOnePassAndNoWait) {
+  const Stream stream(device);
+  const auto x = upload<double>({2, 4, 4, 4, 9, 5, 5, 7});
+  Accumulator seen;
+  for (const auto& block : {x.slice(0, 0, 3), x.slice(0, 3, 6), x.slice(0, 6)}) {
+    const Counters cost = counted([&] { seen.update(stream, stddev(block), argmax(block)); });
+    EXPECT_EQ(cost.passes(), 1);
+    EXPECT_EQ(cost.waits(), 0);
+  }
+  const auto [spread, at] = seen.read<double, std::int64_t>();
+  EXPECT_DOUBLE_EQ(spread, 2);
+  EXPECT_EQ(at, 4);
+}
+
+TEST_P(Accumulate, ReportsTakeOnePassForEachBlock) {
+  const auto want = upload<float>({1, 2, 3, 4});
+  const auto got = upload<float>({1, 2, 6, 0});
+  Accumulator described;
+  Accumulator compared;
+  for (const int start : {0, 2}) {
+    const auto a = want.slice(0, start, start + 2);
+    const auto b = got.slice(0, start, start + 2);
+    EXPECT_EQ(counted([&] { described.update_description(b); }).passes(), 1);
+    EXPECT_EQ(counted([&] { compared.update_comparison(a, b, 3); }).passes(), 1);
+  }
+  EXPECT_EQ(described.description().argmin(), 3);
+  EXPECT_EQ(compared.comparison().first_mismatch(), 3);
+  EXPECT_EQ(compared.comparison().rmse(), 2.5);
+}
+
+TEST_P(Accumulate, CopiesAndResultsAreSnapshots) {
+  const auto x = upload<int>({1, 2, 3, 4}).reshape({2, 2});
+  Accumulator seen;
+  seen.update(sum(x, axis(0)));
+  const Accumulator earlier = seen;
+  const Expr<std::int64_t> so_far(seen.results().front());
+  seen.merge(seen);
+  seen.merge(earlier);
+  seen.merge(Accumulator());
+  EXPECT_THAT(download(so_far), ElementsAre(4, 6));
+  EXPECT_THAT(download(Expr<std::int64_t>(seen.results().front())), ElementsAre(12, 18));
+}
+
+TEST_P(Accumulate, BlocksAndMergesMayComeFromAnyDevice) {
+  std::vector<int> host{5, 9};
+  Accumulator seen;
+  Accumulator other;
+  seen.update(argmax(upload<int>({1, 7})));
+  other.update(argmax(view(host)));
+  seen.merge(other);
+  EXPECT_EQ(seen.results().front().device(), device);
+  seen.update(argmax(view(host)));
+  EXPECT_EQ(seen.read<std::int64_t>(), 3);
+}
+
+TEST_P(Accumulate, AFailedUpdateSaysWhyAndChangesNothing) {
+  const auto x = upload<float>({1, 2});
+  Accumulator seen;
+  constexpr ErrorCode invalid = ErrorCode::invalid_argument;
+  expect_error([&] { (void)seen.results(); }, invalid, {"holds nothing yet"});
+  seen.update(sum(x), var(x));
+  expect_error([&] { seen.update(sum(x)); }, invalid, {"holds 2 results, not 1"});
+  expect_error([&] { seen.update(norm_l1(x), var(x)); }, invalid, {"result 0 was sum", "norm_l1"});
+  expect_error([&] { seen.update(sum(x), var(x, ddof(1))); }, invalid, {"result 1", "options"});
+  expect_error([&] { seen.update(sum(x), x); }, invalid, {"array of shape (2,)"});
+  expect_error([&] { seen.update(sum(x - mean(x)), var(x)); }, invalid, {"another statistic"});
+  expect_error([&] { seen.update_description(x); }, invalid, {"statistics, not a description"});
+  expect_error([&] { (void)seen.comparison(); }, invalid, {"statistics, not a comparison"});
+  expect_error([&] { (void)seen.read<float>(); }, invalid, {"holds 2 results, not 1"});
+  expect_error([&] { (void)seen.read<float, double>(); }, ErrorCode::type, {"float64"});
+  EXPECT_EQ((seen.read<float, float>()), std::tuple(3.0F, 0.25F));
+}
+
+TEST(Accumulator, HoldsOnToNoBlock) {
+  auto memory = std::make_shared<std::array<float, 2>>(std::array{1.0F, -1.0F});
+  const std::weak_ptr<void> watch = memory;
+  Accumulator seen;
+  {
+    const AnyArray block = AnyArray::borrow(memory->data(), DType::float32, {2}, {}, {}, memory);
+    memory.reset();
+    seen.update(zero_crossings(block));
+  }
+  EXPECT_TRUE(watch.expired());
+  EXPECT_EQ(seen.read<std::int64_t>(), 1);
+}
+
+}  // namespace
+}  // namespace lanefold::test

@@ -1,0 +1,39 @@
+#!/usr/bin/env bash
+# Builds the project as a user does from a git URL, and runs the main job on what that gives.
+#
+# Usage: from_git.sh cmake | from_git.sh wheel PYTHON
+set -euxo pipefail
+
+here=$(cd "$(dirname "$0")" && pwd)
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+
+# The repository has the working tree as it is, committed or not.
+unset "${!GIT_@}"
+git init --quiet --initial-branch main repository
+tree=(git --git-dir "$work/repository/.git" --work-tree "$here/../..")
+"${tree[@]}" add --all
+"${tree[@]}" -c user.name=test -c user.email=test commit --quiet --message test
+url=file://$work/repository
+
+if [[ $1 == cmake ]]; then
+  cp -r "$here/outside" .
+  cmake -S outside -B build -G Ninja -DLANEFOLD_URL="$url"
+  cmake --build build
+  env -i build/main
+  exit
+fi
+
+"$2" -m venv clean
+clean/bin/pip wheel --quiet --no-deps "git+$url"
+clean/bin/pip install --quiet lanefold-*.whl
+package=$(realpath clean/lib/python*/site-packages/lanefold)
+ldd "$package"/_core*.so >libraries
+for library in liblanefold libhwy libsleef; do
+  grep "$library.* => $package/" libraries
+done
+env -i clean/bin/python -c '
+import numpy as np, lanefold as lf
+report = lf.compare(np.uint8([3, 4]), np.uint8([3, 9]))
+assert (report.mismatches, report.max_error) == (1, 5), report'
