@@ -1,5 +1,6 @@
 #include "cpu/chain_kernels.hpp"
 
+#include <algorithm>
 #include <cstring>
 
 #include "cpu/isa.hpp"
@@ -58,16 +59,22 @@ struct Scanner {
     return bits;
   }
 
-  /// The running results within one vector, by doubling the distance that each lane has covered.
-  template <std::size_t Distance = 1>
-  static HWY_INLINE V within(V x) {
-    if constexpr (Distance >= lanes) {
-      return x;
-    } else {
+  /// The running results within each vector, by doubling the distance that each lane has covered.
+  /// Each step waits for the one before, so several vectors take their steps together.
+  template <std::size_t Distance = 1, class... Vs>
+  static HWY_INLINE void within(Vs&... x) {
+    if constexpr (Distance < lanes) {
       const hn::RebindToSigned<D> di;
-      const auto from = hn::Max(hn::Iota(di, -static_cast<int>(Distance)), hn::Zero(di));
-      const V earlier = hn::TableLookupLanes(x, hn::IndicesFromVec(D(), from));
-      return within<2 * Distance>(hn::IfThenElse(hn::FirstN(D(), Distance), x, many(earlier, x)));
+      const auto from =
+          hn::IndicesFromVec(D(), hn::Max(hn::Iota(di, -static_cast<int>(Distance)), hn::Zero(di)));
+      const auto covered = hn::Not(hn::FirstN(D(), Distance));
+      const auto earlier = [&](V own) {
+        const V moved = hn::TableLookupLanes(own, from);
+        return Which == Op::add ? hn::IfThenElseZero(covered, moved)
+                                : hn::IfThenElse(covered, moved, hn::Set(D(), identity));
+      };
+      ((x = many(earlier(x), x)), ...);
+      within<2 * Distance>(x...);
     }
   }
 
@@ -77,16 +84,29 @@ struct Scanner {
     auto* running = static_cast<C*>(to);
     const auto last = hn::IndicesFromVec(D(), hn::Set(hn::RebindToSigned<D>(), lanes - 1));
     V carry = hn::Set(D(), running[-1]);
-    for (std::size_t i = 0; i < n; i += lanes) {
-      const auto loaded = hn::LoadU(hn::Rebind<T, D>(), terms.fetch<T>(i));
-      V x;
-      if constexpr (std::is_same_v<T, C>) {
-        x = within(loaded);
-      } else {
-        x = within(hn::PromoteTo(D(), loaded));
-      }
-      hn::StoreU(many(carry, x), D(), running + i);
-      carry = many(carry, hn::TableLookupLanes(x, last));
+    for (std::size_t i = 0; i < n; i += 4 * lanes) {
+      const T* some = terms.fetch<T, 4 * lanes>(i);
+      const auto load = [some](std::size_t k) {
+        const auto loaded = hn::LoadU(hn::Rebind<T, D>(), some + k * lanes);
+        if constexpr (std::is_same_v<T, C>) {
+          return loaded;
+        } else {
+          return hn::PromoteTo(D(), loaded);
+        }
+      };
+      const auto store = [&](std::size_t k, V x) {
+        hn::StoreU(many(carry, x), D(), running + i + k * lanes);
+        carry = many(carry, hn::TableLookupLanes(x, last));
+      };
+      V a = load(0);
+      V b = load(1);
+      V c = load(2);
+      V d = load(3);
+      within(a, b, c, d);
+      store(0, a);
+      store(1, b);
+      store(2, c);
+      store(3, d);
     }
   }
 
@@ -101,14 +121,39 @@ struct Scanner {
     }
   }
 
+  template <class Out>
+  static void finish_past_cache(void* to, const void* from, u64 carry, std::size_t n) {
+    auto* out = static_cast<Out*>(to);
+    const auto* running = static_cast<const C*>(from);
+    std::size_t i = 0;
+    // Such stores are aligned, and take at least 16 bytes.
+    if constexpr (lanes * sizeof(Out) >= 16) {
+      const hn::Rebind<Out, D> d;
+      i = std::min(n, -(reinterpret_cast<std::uintptr_t>(to) / sizeof(Out)) % lanes);
+      finish<Out>(out, running, carry, i);
+      for (const V before = hn::Set(D(), of_bits(carry)); i + lanes <= n; i += lanes) {
+        const V x = many(before, hn::LoadU(D(), running + i));
+        if constexpr (std::is_same_v<Out, C>) {
+          hn::Stream(x, d, out + i);
+        } else {
+          hn::Stream(hn::DemoteTo(d, x), d, out + i);
+        }
+      }
+    }
+    finish<Out>(out + i, running + i, carry, n - i);
+  }
+
   static ScanKernels kernels(DType term, DType result) {
-    ScanKernels found{bits_of(identity), accumulate<C>, combine, finish<C>};
+    ScanKernels found{bits_of(identity), accumulate<C>, combine, finish<C>, finish_past_cache<C>};
     if constexpr (std::is_floating_point_v<C>) {
       if (term == DType::float32) found.accumulate = accumulate<float>;
-      if (result == DType::float32) found.finish = finish<float>;
+      if (result == DType::float32) {
+        found.finish = finish<float>;
+        found.finish_past_cache = finish_past_cache<float>;
+      }
     } else if constexpr (sizeof(C) == 4) {
-      if (itemsize(result) == 1) found.finish = finish<scalar::u8>;
-      if (itemsize(result) == 2) found.finish = finish<scalar::u16>;
+      if (itemsize(result) == 1) found.finish = found.finish_past_cache = finish<scalar::u8>;
+      if (itemsize(result) == 2) found.finish = found.finish_past_cache = finish<scalar::u16>;
     }
     return found;
   }

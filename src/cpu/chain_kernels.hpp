@@ -16,6 +16,8 @@ struct ScanKernels {
   std::uint64_t (*combine)(std::uint64_t a, std::uint64_t b);
   /// Writes exactly `n` results: `carry` combined with each of `running`.
   void (*finish)(void* out, const void* running, std::uint64_t carry, std::size_t n);
+  /// The same, with stores that bypass the cache.
+  void (*finish_past_cache)(void* out, const void* running, std::uint64_t carry, std::size_t n);
 };
 
 ScanKernels find_scan_kernels(Op op, DType term, DType result);

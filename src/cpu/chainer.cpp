@@ -85,8 +85,9 @@ void Chainer::write(std::byte* memory, std::size_t length, std::uint64_t carry, 
       continue;
     }
     const std::byte* running = memory + running_home - (chain_.exclusive ? carry_bytes_ : 0);
-    if (std::byte* direct = past_cache_ ? nullptr : stream.access.direct(base, first, length)) {
-      stream.scan.finish(direct, running, carry, length);
+    if (std::byte* direct = stream.access.direct(base, first, length)) {
+      (past_cache_ ? stream.scan.finish_past_cache : stream.scan.finish)(direct, running, carry,
+                                                                         length);
       continue;
     }
     // Pieces that stay in the first-level cache on their way.

@@ -71,6 +71,17 @@ TEST_P(Scans, Float32KeepsSmallTerms) {
             std::pair(16777716.F, 16778216.F));
 }
 
+TEST_P(Scans, OutputsTooLargeForTheCacheMayBeUnaligned) {
+  const int64_t n = (1 << 23) + 5;
+  for (const DType type : {DType::int32, DType::float32, DType::float64}) {
+    const AnyArray guarded = eval(default_stream(device), cast(full({n + 2}, -7), type));
+    const AnyArray out = guarded.slice(0, 1, -1);
+    run(into(out, exclusive_scan(cast(full({n}, 1), type), 0)));
+    EXPECT_EQ(read(count_nonzero(out != iota({n}))).item(), 0) << name(type);
+    EXPECT_EQ(read(count_nonzero(guarded == -7)).item(), 2) << name(type);
+  }
+}
+
 TEST_P(Scans, APlainInitDoesNotNarrow) {
   EXPECT_THAT(download(exclusive_scan(upload<int64_t>({5000000000, 1, 2}), 0)),
               ElementsAre(0, 5000000000, 5000000001));

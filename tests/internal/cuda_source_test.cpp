@@ -4,7 +4,9 @@
 #include "cuda/compiler.hpp"
 #include "lanefold/lanefold.hpp"
 #include "plan/planner.hpp"
+#include "runtime/access.hpp"
 #include "runtime/requests.hpp"
+#include "stats/partial.hpp"
 
 namespace lanefold {
 namespace {
@@ -73,6 +75,17 @@ TEST_P(CudaSource, OfLines) {
   expect_compiles({stddev(x, axis(1)), argmax(re, axis(1)) * iota({6}), zero_crossings(re, axis(1)),
                    inclusive_scan(re, axis(0))},
                   90);
+}
+
+TEST_P(CudaSource, OfAnAccumulatorsUpdate) {
+  const AnyArray x(Device(), GetParam(), {64});
+  std::vector<AnyExpr> words;
+  for (const AnyExpr& result : {stddev(x), norm_l2(x), argmax_abs(x), zero_crossings(real(x))}) {
+    detail::Partial partial("test", detail::Access::node(result));
+    partial.append(detail::Partial(partial));
+    for (const detail::Ref* word : partial.words()) words.emplace_back(*word);
+  }
+  expect_compiles(words, 90);
 }
 
 INSTANTIATE_TEST_SUITE_P(, CudaSource,
