@@ -7,6 +7,7 @@
 #include <numeric>
 #include <string>
 #include <utility>
+#include <vector>
 
 namespace lanefold::cli {
 namespace {
@@ -39,6 +40,26 @@ class ProgressBar {
   int shown_ = -1;
 };
 
+/// Doubles the block along the fastest axis of each file in turn, as far as the memory allows.
+Shape block_extent(std::span<const io::Reader> files) {
+  const Shape shape = files.front().shape();
+  std::int64_t most = block_bytes;
+  for (const io::Reader& file : files)
+    most = std::min(most, block_bytes / static_cast<std::int64_t>(itemsize(file.dtype())));
+  if (size_of(shape) <= most) return shape;
+
+  Shape extent(std::vector<int>(shape.rank(), 1));
+  for (std::size_t turn = 0;; ++turn) {
+    const int step = files[turn % files.size()].is_column_major() ? 1 : -1;
+    int axis = step > 0 ? 0 : shape.rank() - 1;
+    while (extent[axis] == shape[axis]) axis += step;
+    Shape larger = extent;
+    larger[axis] = std::min(2 * extent[axis], shape[axis]);
+    if (size_of(larger) > most) return extent;
+    extent = larger;
+  }
+}
+
 }  // namespace
 
 std::int64_t size_of(const Shape& shape) {
@@ -55,23 +76,35 @@ Dims position_of(std::int64_t index, const Shape& shape) {
   return position;
 }
 
-void for_each_block(const Shape& shape, std::size_t itemsize, std::string_view label,
-                    const std::function<void(const Block&)>& visit) {
-  const std::int64_t most = block_bytes / static_cast<std::int64_t>(itemsize);
-  const std::int64_t total = size_of(shape);
-  if (total <= most) return visit({0, position_of(0, shape), shape});
+std::int64_t Block::index_in_whole(std::int64_t index) const {
+  if (index < 0) return index;
+  const Dims position = position_of(index, extent);
+  std::int64_t flat = 0;
+  for (int axis = 0; axis < whole.rank(); ++axis)
+    flat = flat * whole[axis] + start[axis] + position[axis];
+  return flat;
+}
 
-  // Blocks are whole in the axes after `cut`, and have one index in those before it.
-  int cut = 0;
-  Shape extent = shape;
-  for (extent[cut] = 1; size_of(extent) > most;) extent[++cut] = 1;
-  const std::int64_t step = most / size_of(extent);
+void for_each_block(std::span<const io::Reader> files, std::string_view label,
+                    const std::function<void(const Block&)>& visit) {
+  const Shape shape = files.front().shape();
+  const Shape full = block_extent(files);
+  Block block{shape, position_of(0, shape), full};
+  if (full == shape) return visit(block);
+
   ProgressBar bar(label);
-  for (std::int64_t first = 0; first < total; first += size_of(extent)) {
-    bar.show(static_cast<double>(first) / static_cast<double>(total));
-    const Dims start = position_of(first, shape);
-    extent[cut] = std::min(step, shape[cut] - start[cut]);
-    visit({first, start, extent});
+  for (std::int64_t done = 0; done < size_of(shape); done += size_of(block.extent)) {
+    bar.show(static_cast<double>(done) / static_cast<double>(size_of(shape)));
+    for (int axis = 0; axis < shape.rank(); ++axis)
+      block.extent[axis] = std::min(full[axis], shape[axis] - block.start[axis]);
+    visit(block);
+    // On to the next in the first file's order.
+    for (int i = 0; i < shape.rank(); ++i) {
+      const int axis = files.front().is_column_major() ? i : shape.rank() - 1 - i;
+      block.start[axis] += full[axis];
+      if (block.start[axis] < shape[axis]) break;
+      block.start[axis] = 0;
+    }
   }
 }
 

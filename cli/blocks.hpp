@@ -1,23 +1,28 @@
-// Going through an array in blocks that take little memory.
+// Going through files in blocks that take little memory.
 #pragma once
 
 #include <functional>
+#include <span>
 #include <string_view>
 
-#include "lanefold/base/shape.hpp"
+#include "lanefold/io.hpp"
 
 namespace lanefold::cli {
 
-/// A box of elements that are consecutive in row-major order.
+/// A box of the elements of an array.
 struct Block {
-  std::int64_t first;  ///< the flat index of `start`
+  Shape whole;
   Dims start;
   Shape extent;
+
+  /// The flat index in the array of the element with this flat index in the block; -1 stays.
+  [[nodiscard]] std::int64_t index_in_whole(std::int64_t index) const;
 };
 
-/// Visits, in order, the blocks of an array whose elements take `itemsize` bytes. An empty array is
-/// one block. While there are several, a terminal on standard error shows a bar after `label`.
-void for_each_block(const Shape& shape, std::size_t itemsize, std::string_view label,
+/// Cuts files of one shape into blocks that lie in long runs in each file, whatever its order, and
+/// visits them. An empty array is one block. While there are several, a terminal on standard error
+/// shows a bar after `label`.
+void for_each_block(std::span<const io::Reader> files, std::string_view label,
                     const std::function<void(const Block&)>& visit);
 
 std::int64_t size_of(const Shape& shape);

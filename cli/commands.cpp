@@ -24,11 +24,6 @@ void add_layout(Record& record, const Values& values) {
   record.add("dtype", name(values.dtype()));
 }
 
-template <class Report>
-void add_fields(Record& record, const Report& report) {
-  report.for_each_field([&](std::string_view key, const Number& value) { record.add(key, value); });
-}
-
 std::string shown(const Record& record, const Settings& settings) {
   return settings.json ? record.json() + "\n" : record.text();
 }
@@ -40,7 +35,7 @@ std::string verdict(const Comparison& report, const std::vector<Mismatch>& worst
                      " elements are out of tolerance; the worst:\n";
   for (const Mismatch& each : worst) {
     text += "  at " + to_string(each.position) + ": want " + to_string(each.want) + ", got " +
-            to_string(each.got) + ", error " + to_string(Number(each.error)) + "\n";
+            to_string(each.got) + ", error " + to_string(each.error) + "\n";
   }
   return text;
 }
@@ -53,7 +48,7 @@ std::vector<Record> records_of(const std::vector<Mismatch>& worst) {
     record.add("position", each.position);
     record.add("want", each.want);
     record.add("got", each.got);
-    record.add("error", Number(each.error));
+    record.add("error", each.error);
   }
   return records;
 }
@@ -72,13 +67,8 @@ std::string stats_of(const std::string& name, const io::Reader& file, const std:
   Record record;
   record.add("file", std::string_view(name));
   add_layout(record, file);
-  add_fields(record, found.whole);
-  std::vector<Record> channels;
-  for (const Description& channel : found.channels) {
-    const Dims position = position_of(std::ssize(channels), found.channel_shape);
-    channels.emplace_back().add("channel", position);
-    add_fields(channels.back(), channel);
-  }
+  record.append(found.whole);
+  const std::vector<Record>& channels = found.channels;
   if (settings.json && !axes.empty()) record.add("channels", channels);
   return shown(record, settings) +
          (settings.json || channels.empty() ? "" : "\n" + Record::table(channels));
@@ -164,7 +154,7 @@ ExitStatus run_compare(const CompareRequest& request, const Settings& settings, 
     throw Error(ErrorCode::shape, "--diff draws at most 2^30 elements, and " + request.want +
                                       " has shape " + to_string(want.shape()));
   }
-  const auto [report, worst] = compare_files(want, got, request.atol, request.rtol, device);
+  const auto [report, fields, worst] = compare_files(want, got, request.atol, request.rtol, device);
   if (request.diff) {
     const Mismatches mismatches{on_device(device, want.read()), on_device(device, got.read()),
                                 request.atol, request.rtol};
@@ -175,7 +165,7 @@ ExitStatus run_compare(const CompareRequest& request, const Settings& settings, 
   Record record;
   add_layout(record, want);
   record.add("got_dtype", name(got.dtype()));
-  add_fields(record, report);
+  record.append(fields);
   if (request.peak) {
     record.add("psnr_db", Number(20 * (std::log10(*request.peak) - std::log10(report.rmse()))));
   }
@@ -204,7 +194,8 @@ ExitStatus run_eval(const EvalRequest& request, const Settings& settings, std::o
   Record record;
   add_layout(record, result);
   if (result.rank() > 0) {
-    add_fields(record, describe(result));
+    describe(result).for_each_field(
+        [&](std::string_view key, const Number& value) { record.add(key, value); });
     out << shown(record, settings);
   } else {
     const Number value = read(result).item();

@@ -23,16 +23,28 @@ void require_operands(const Token& name, const Arguments& arguments, int count) 
                           std::to_string(arguments.operands.size()));
 }
 
-/// `op` of plain numbers. Integers that would wrap are refused, since Python's never do.
+/// `op` of plain numbers. As in Python, a power of integers is exact. Integers that would wrap are
+/// refused, and a power beyond int64 stays a float.
 Number folded(const Token& at, Op op, const std::vector<Value>& operands) {
   const Number result = read(expression(op, expressions(operands))).item();
-  if (result.is_integer() && !result.is_bool() &&
-      (op == Op::add || op == Op::sub || op == Op::mul)) {
-    const double rounded =
-        read(expression(op, std::array{cast(operands[0].expr, DType::float64), operands[1].expr}))
-            .item();
-    if (std::abs(rounded - result) >= 0x1p63) throw Mistake(at, "the result does not fit int64");
+  const auto is_integer = [](const Value& x) { return x.plain->is_integer(); };
+  if (!std::ranges::all_of(operands, is_integer) || result.is_bool()) return result;
+  const Number& a = *operands.front().plain;
+  const Number& b = *operands.back().plain;
+  if (op == Op::pow && b >= 0 && std::abs(result) < 0x1p63) {
+    if (std::abs(a) <= 1) return result.as<std::int64_t>();
+    std::int64_t power = 1;
+    for (auto left = b.as<int>(); left > 0; --left) {
+      if (__builtin_mul_overflow(power, a.as<std::int64_t>(), &power)) return result;
+    }
+    return power;
   }
+  const double rounded = op == Op::add          ? a + b
+                         : op == Op::sub        ? a - b
+                         : op == Op::mul        ? a * b
+                         : op == Op::left_shift ? a * std::exp2(b)
+                                                : result.as<double>();
+  if (std::abs(rounded - result) >= 0x1p63) throw Mistake(at, "the result does not fit int64");
   return result;
 }
 

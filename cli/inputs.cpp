@@ -5,6 +5,7 @@
 #include <set>
 #include <stdexcept>
 
+#include "lanefold/base/error.hpp"
 #include "lanefold/verbs.hpp"
 
 namespace lanefold::cli {
@@ -69,6 +70,11 @@ std::int64_t parse_offset(const std::string& text) {
   return *offset;
 }
 
+/// A file that cannot be read is reported when its turn comes.
+bool may_be_raw(const std::string& file) try { return io::is_raw(file); } catch (const Error&) {
+  return true;
+}
+
 void check_applies(const std::string& option, const Words& words, const Words& files) {
   std::set<std::string> seen;
   const auto refuse = [&](const std::string& cause) {
@@ -79,7 +85,7 @@ void check_applies(const std::string& option, const Words& words, const Words& f
     if (!seen.insert(file).second) {
       refuse("is given twice; write FILE=VALUE to give each file its own");
     }
-    if (file.empty() && std::ranges::none_of(files, io::is_raw)) {
+    if (file.empty() && std::ranges::none_of(files, may_be_raw)) {
       refuse("is for raw files, and these have headers; write FILE=VALUE to read one as raw");
     }
     if (!file.empty() && std::ranges::count(files, file) == 0) {

@@ -118,8 +118,10 @@ std::vector<Mismatch> Mismatches::worst(std::size_t count) const {
     if (band.score() == match) break;
     if (band.has_started()) {
       const Dims position = position_of(band.index(), want.shape());
-      found.push_back(
-          {band.index(), position, element(want, position), element(got, position), band.score()});
+      const Number a = element(want, position);
+      const Number b = element(got, position);
+      const Comparison own = compare(AnyExpr(a, want.dtype()), AnyExpr(b, got.dtype()));
+      found.push_back({band.index(), position, a, b, own.max_error()});
     }
     band.advance();
   }

@@ -14,8 +14,8 @@ struct Mismatch {
   Dims position;
   Number want;
   Number got;
-  /// Infinite if either value is not finite.
-  double error;
+  /// Exact for integers, and infinite if either value is not finite.
+  Number error;
 };
 
 struct Mismatches {

@@ -21,7 +21,9 @@ std::string json_number(const Number& number) {
   const auto value = number.as<double>();
   if (std::isnan(value)) return json_string("NaN");
   if (std::isinf(value)) return json_string(value > 0 ? "Infinity" : "-Infinity");
-  return to_string(number);
+  // Without a point, a parser would take it for an exact integer, and -0 for 0.
+  const std::string digits = to_string(number);
+  return digits.find_first_of(".e") == std::string::npos ? digits + ".0" : digits;
 }
 
 template <class Items, class Show>
@@ -59,6 +61,10 @@ void Record::add(std::string_view key, std::string_view words) {
 void Record::add(std::string_view key, const std::vector<Record>& records) {
   const std::string list = "[" + join(records, [](const Record& one) { return one.json(); }) + "]";
   fields_.push_back({std::string(key), list, list});
+}
+
+void Record::append(const Record& other) {
+  fields_.insert(fields_.end(), other.fields_.begin(), other.fields_.end());
 }
 
 std::string Record::text() const {

@@ -22,6 +22,8 @@ class Record {
   void add(std::string_view key, const Shape& shape);
   void add(std::string_view key, std::string_view words);
   void add(std::string_view key, const std::vector<Record>& records);
+  /// Adds each value of `other`.
+  void append(const Record& other);
 
   /// One aligned line per value.
   [[nodiscard]] std::string text() const;

@@ -1,6 +1,8 @@
 #include "surveys.hpp"
 
 #include <algorithm>
+#include <array>
+#include <numeric>
 
 #include "blocks.hpp"
 #include "inputs.hpp"
@@ -12,10 +14,116 @@ namespace {
 constexpr std::size_t places_shown = 5;
 constexpr std::int64_t most_channels = 4096;
 
-/// The axes that number the channels: those that are not `named`.
-std::vector<int> channel_axes(const Shape& shape, const std::vector<int>& named) {
-  std::vector<int> rest;
-  for (int axis = 0; axis < shape.rank(); ++axis) rest.push_back(axis);
+/// The lowest index of an extreme. An accumulator counts in the order of the blocks, which follows
+/// the file and need not be row-major.
+class FirstPlace {
+ public:
+  /// Of a block's own extreme, given that of all the blocks so far.
+  void offer(std::int64_t index, const Number& own, const Number& so_far) {
+    // Digits tell integers apart that a float64 would not.
+    const std::string value = to_string(own);
+    if (index < 0 || value != to_string(so_far)) return;
+    index_ = value == value_ ? std::min(index_, index) : index;
+    value_ = value;
+  }
+
+  [[nodiscard]] Number index() const { return index_; }
+
+ private:
+  std::int64_t index_ = -1;
+  std::string value_;
+};
+
+// In both of these, a file of one block takes one kernel, where an accumulator would take several.
+
+class Describer {
+ public:
+  void add(const AnyArray& values, const Block& block) {
+    Description own;
+    if (block.extent == block.whole) {
+      report_ = own = describe(values);
+    } else {
+      Accumulator part;
+      part.update_description(values);
+      all_.merge(part);
+      own = part.description();
+      report_ = all_.description();
+    }
+    least_.offer(block.index_in_whole(own.argmin()), own.min(), report_.min());
+    most_.offer(block.index_in_whole(own.argmax()), own.max(), report_.max());
+  }
+
+  void write(Record& record) const {
+    report_.for_each_field([&](std::string_view key, const Number& value) {
+      record.add(key, key == "argmin" ? least_.index() : key == "argmax" ? most_.index() : value);
+    });
+  }
+
+ private:
+  Accumulator all_;
+  Description report_;
+  FirstPlace least_;
+  FirstPlace most_;
+};
+
+class Comparer {
+ public:
+  void add(const Mismatches& pair, const Block& block) {
+    Comparison own;
+    if (block.extent == block.whole) {
+      report_ = own = compare(pair.want, pair.got, pair.atol, pair.rtol);
+    } else {
+      Accumulator part;
+      part.update_comparison(pair.want, pair.got, pair.atol, pair.rtol);
+      all_.merge(part);
+      own = part.comparison();
+      report_ = all_.comparison();
+    }
+    const std::int64_t at = block.index_in_whole(own.max_error_index());
+    largest_.offer(at, own.max_error(), report_.max_error());
+    first_.offer(block.index_in_whole(own.first_mismatch()), true, true);
+    if (own.ok()) return;
+    if (worst_.size() < places_shown ||
+        std::pair(own.max_error().as<double>(), -at) > rank(worst_.back()))
+      add_worst(pair, block);
+  }
+
+  [[nodiscard]] FileComparison result() const {
+    Record fields;
+    report_.for_each_field([&](std::string_view key, const Number& value) {
+      fields.add(key, key == "first_mismatch"    ? first_.index()
+                      : key == "max_error_index" ? largest_.index()
+                                                 : value);
+    });
+    return {report_, fields, worst_};
+  }
+
+ private:
+  static std::pair<double, std::int64_t> rank(const Mismatch& each) {
+    return {each.error.as<double>(), -each.index};
+  }
+
+  void add_worst(const Mismatches& pair, const Block& block) {
+    for (Mismatch each : pair.worst(places_shown)) {
+      each.index = block.index_in_whole(each.index);
+      each.position = position_of(each.index, block.whole);
+      worst_.push_back(each);
+    }
+    std::ranges::sort(worst_, std::greater(), rank);
+    worst_.resize(std::min(worst_.size(), places_shown));
+  }
+
+  Accumulator all_;
+  Comparison report_;
+  FirstPlace first_;
+  FirstPlace largest_;
+  std::vector<Mismatch> worst_;
+};
+
+/// Those that are not `named`, in order.
+std::vector<int> other_axes(const Shape& shape, const std::vector<int>& named) {
+  std::vector<int> rest(shape.rank());
+  std::iota(rest.begin(), rest.end(), 0);
   for (const int axis : named) {
     const std::string text = "--axis " + std::to_string(axis);
     if (axis < -shape.rank() || axis >= shape.rank())
@@ -26,38 +134,27 @@ std::vector<int> channel_axes(const Shape& shape, const std::vector<int>& named)
   return rest;
 }
 
-Dims on_axes(const Dims& dims, const std::vector<int>& axes) {
-  Dims some;
-  for (const int axis : axes) some.push_back(dims[axis]);
+Block on_axes(const Block& block, const std::vector<int>& axes) {
+  Block some;
+  for (const int axis : axes) {
+    some.whole.push_back(block.whole[axis]);
+    some.start.push_back(block.start[axis]);
+    some.extent.push_back(block.extent[axis]);
+  }
   return some;
 }
 
-/// Adds the part of each channel that a block has.
-void update_channels(std::vector<Accumulator>& channels, const AnyArray& values, const Block& block,
-                     const Shape& shape, const std::vector<int>& axes) {
-  const Shape present = on_axes(block.extent, axes);
-  for (std::int64_t each = 0; each < size_of(present); ++each) {
-    const Dims index = position_of(each, present);
+/// Adds the part of each channel that a block has; `axes` number the channels.
+void add_to_channels(std::vector<Describer>& channels, const AnyArray& values, const Block& block,
+                     const std::vector<int>& axes) {
+  const Block present = on_axes(block, axes);
+  const Block stretch = on_axes(block, other_axes(block.whole, axes));
+  for (std::int64_t each = 0; each < size_of(present.extent); ++each) {
+    const Dims index = position_of(each, present.extent);
     AnyArray part = values;
-    std::int64_t channel = 0;
-    for (int i = 0; i < index.rank(); ++i) {
-      part = part.select(axes[i] - i, index[i]);
-      channel = channel * shape[axes[i]] + block.start[axes[i]] + index[i];
-    }
-    channels[channel].update_description(part);
+    for (int i = 0; i < index.rank(); ++i) part = part.select(axes[i] - i, index[i]);
+    channels[present.index_in_whole(each)].add(part, stretch);
   }
-}
-
-/// Puts the block's worst mismatches among those of the blocks before it.
-void add_worst(std::vector<Mismatch>& worst, const Mismatches& mismatches, const Block& block,
-               const Shape& shape) {
-  for (Mismatch each : mismatches.worst(places_shown)) {
-    each.index += block.first;
-    each.position = position_of(each.index, shape);
-    worst.push_back(each);
-  }
-  std::ranges::stable_sort(worst, std::greater(), &Mismatch::error);
-  worst.resize(std::min(worst.size(), places_shown));
 }
 
 }  // namespace
@@ -65,49 +162,41 @@ void add_worst(std::vector<Mismatch>& worst, const Mismatches& mismatches, const
 FileDescription describe_file(const io::Reader& file, const std::vector<int>& axes,
                               const Device& device) {
   const Shape shape = file.shape();
-  const std::vector<int> kept = channel_axes(shape, axes);
-  FileDescription result{{}, on_axes(shape, kept), {}};
-  const std::int64_t count = axes.empty() ? 0 : size_of(result.channel_shape);
+  const std::vector<int> kept = other_axes(shape, axes);
+  const Shape channel_shape = on_axes({shape, shape, shape}, kept).whole;
+  const std::int64_t count = axes.empty() ? 0 : size_of(channel_shape);
   if (count > most_channels) {
     throw Error(ErrorCode::shape,
                 "--axis leaves " + std::to_string(count) + " channels of shape " +
                     to_string(shape) + ", and the limit is " + std::to_string(most_channels) +
                     "; name the axes to sum over, such as 0 for a recording or 0,1 for an image");
   }
-  std::vector<Accumulator> channels(count);
-  Accumulator whole;
-  for_each_block(shape, itemsize(file.dtype()), "stats", [&](const Block& block) {
+  std::vector<Describer> channels(count);
+  Describer whole;
+  for_each_block({&file, 1}, "stats", [&](const Block& block) {
     const AnyArray values = on_device(device, file.read(block.start, block.extent));
-    if (count > 0) update_channels(channels, values, block, shape, kept);
-    // A file of one block takes one kernel, where an accumulator takes two.
-    if (block.extent != shape) whole.update_description(values);
-    result.whole = block.extent == shape ? describe(values) : whole.description();
+    whole.add(values, block);
+    if (count > 0) add_to_channels(channels, values, block, kept);
   });
-  for (const Accumulator& channel : channels) result.channels.push_back(channel.description());
+
+  FileDescription result{{}, std::vector<Record>(count)};
+  whole.write(result.whole);
+  for (std::int64_t channel = 0; channel < count; ++channel) {
+    result.channels[channel].add("channel", position_of(channel, channel_shape));
+    channels[channel].write(result.channels[channel]);
+  }
   return result;
 }
 
 FileComparison compare_files(const io::Reader& want, const io::Reader& got, double atol,
                              double rtol, const Device& device) {
-  const Shape shape = want.shape();
-  const std::size_t width = std::max(itemsize(want.dtype()), itemsize(got.dtype()));
-  FileComparison result;
-  Accumulator whole;
-  for_each_block(shape, width, "compare", [&](const Block& block) {
-    const Mismatches pair{on_device(device, want.read(block.start, block.extent)),
-                          on_device(device, got.read(block.start, block.extent)), atol, rtol};
-    Accumulator part;
-    if (block.extent != shape) part.update_comparison(pair.want, pair.got, atol, rtol);
-    const Comparison own =
-        block.extent == shape ? compare(pair.want, pair.got, atol, rtol) : part.comparison();
-    whole.merge(part);
-    result.report = block.extent == shape ? own : whole.comparison();
-
-    const bool may_place = result.worst.size() < places_shown ||
-                           own.max_error().as<double>() > result.worst.back().error;
-    if (!own.ok() && may_place) add_worst(result.worst, pair, block, shape);
+  Comparer comparer;
+  for_each_block(std::array{want, got}, "compare", [&](const Block& block) {
+    comparer.add({on_device(device, want.read(block.start, block.extent)),
+                  on_device(device, got.read(block.start, block.extent)), atol, rtol},
+                 block);
   });
-  return result;
+  return comparer.result();
 }
 
 }  // namespace lanefold::cli

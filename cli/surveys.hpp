@@ -1,20 +1,18 @@
 // The reports of whole files, which are read once and a block at a time.
 #pragma once
 
-#include <optional>
 #include <vector>
 
 #include "lanefold/io.hpp"
 #include "lanefold/reports.hpp"
 #include "mismatches.hpp"
+#include "record.hpp"
 
 namespace lanefold::cli {
 
 struct FileDescription {
-  Description whole;
-  /// The lengths of the axes that were not named, and a description for each index into them.
-  Shape channel_shape;
-  std::vector<Description> channels;
+  Record whole;
+  std::vector<Record> channels;  ///< for each index into the axes that were not named
 };
 
 /// Each channel is described along `axes`; there are no channels if none is named.
@@ -22,7 +20,8 @@ FileDescription describe_file(const io::Reader& file, const std::vector<int>& ax
                               const Device& device);
 
 struct FileComparison {
-  Comparison report;
+  Comparison report;  ///< its indices are in the order of reading; those of `fields` are row-major
+  Record fields;
   std::vector<Mismatch> worst;  ///< a few, by falling error and then by index
 };
 

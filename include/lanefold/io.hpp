@@ -46,6 +46,9 @@ class LANEFOLD_API Reader {
 
   [[nodiscard]] DType dtype() const;
   [[nodiscard]] Shape shape() const;
+  /// Whether neighbours along the first axis, not the last, are adjacent in the file. Parts that
+  /// are long along that axis are read fastest.
+  [[nodiscard]] bool is_column_major() const;
 
   /// The elements from the index `start`, for `extent` along each axis, in an array like `load`'s.
   [[nodiscard]] AnyArray read(const Dims& start, const Shape& extent) const;

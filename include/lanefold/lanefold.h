@@ -106,7 +106,7 @@ typedef struct lanefold_options {
  *   inclusive_scan(x[, init]), exclusive_scan(x[, init])
  *   copy_if(x, mask), nonzero(mask)                         selections: results, but no operands
  *
- * `options` may be NULL. */
+ * `options` may be NULL. An `out` that points into `operands` is refused and left as it is. */
 lanefold_status lanefold_call(const char* name, size_t count, lanefold_expr* const* operands,
                               const lanefold_options* options, lanefold_expr** out);
 

@@ -88,7 +88,7 @@ void bind_accumulator(nb::module_& module) {
       .def(nb::init<>())
       .def("update", update, "results"_a, "stream"_a = nb::none(),
            nb::sig("def update(self, *results: Expr, stream: Stream | None = None) -> None"),
-           "Appends a block, in one pass. Each result is a statistic of the block, or arithmetic\n"
+           "Appends a block, read once. Each result is a statistic of the block, or arithmetic\n"
            "on statistics and numbers; every update must ask for the same ones.")
       .def("update_description", update_description, "block"_a, nb::kw_only(),
            "stream"_a = nb::none(), "Appends a block for the fields of `describe`.")

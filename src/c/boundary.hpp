@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -57,7 +58,7 @@ template <class Handle, class Make>
 lanefold_status created(const char* function, Handle** out, const Make& make) noexcept {
   return guarded(function, [&] {
     *present(out, "out") = nullptr;
-    *out = new Handle{make()};
+    *out = std::make_unique<Handle>(make()).release();
   });
 }
 

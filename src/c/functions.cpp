@@ -166,6 +166,10 @@ const char* lanefold_function_name(size_t index) {
 
 lanefold_status lanefold_call(const char* name, size_t count, lanefold_expr* const* operands,
                               const lanefold_options* options, lanefold_expr** out) {
+  for (size_t i = 0; operands != nullptr && i < count; ++i) {
+    if (out == operands + i)
+      return guarded(__func__, [] { refuse("out", "is among the operands"); });
+  }
   return created(__func__, out, [&] {
     Call call{present(name, "name"), {}, options_from(options)};
     for (const lanefold_expr* operand : list(operands, count, "operands"))

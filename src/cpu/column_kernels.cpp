@@ -115,7 +115,7 @@ struct Extreme {
   static HWY_INLINE void add(Words s, std::size_t i, T x, const u8*, i64 position) {
     const u64 key = Ops<T>::to_key(x, Largest);
     const lf_extreme best{s.at<u64>(0)[i], s.at<i64>(1)[i]};
-    s.at<i64>(1)[i] = (key > best.key) | (best.index < 0) ? position : best.index;
+    s.at<i64>(1)[i] = ((key > best.key) | (best.index < 0)) ? position : best.index;
     s.at<u64>(0)[i] = key > best.key ? key : best.key;
   }
   static HWY_INLINE T value(Words s, std::size_t i) {

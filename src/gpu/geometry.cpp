@@ -95,12 +95,12 @@ Geometry choose_geometry(const Pass& pass) {
   int width = any_adjacent && pass.count() > 1 ? std::max(vector_bytes / widest, 1) : 1;
   // A vector stays within one row.
   const std::int64_t row = pass.shape.rank() > 1 ? pass.shape[pass.shape.rank() - 1] : 0;
-  while (width > most_elements || row % width != 0) width /= 2;
+  while (width > 1 && (width > most_elements || row % width != 0)) width /= 2;
 
   if (pass.chain) {
     // Tiles as long as shared memory allows: each costs a look back.
     const int room = chain_shared_bytes / chain_threads / stashed_bytes(pass);
-    while (width > room) width /= 2;
+    width = std::clamp(static_cast<int>(std::bit_floor(static_cast<unsigned>(room))), 1, width);
     const int longest =
         std::min({room / width, std::max(most_elements / width, 1), width > 1 ? 16 : 32});
     const int depth = static_cast<int>(std::bit_floor(static_cast<unsigned>(longest)));

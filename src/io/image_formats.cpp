@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cstdlib>
+#include <cstring>
 #include <string>
 
 #include "io/image.hpp"
@@ -62,14 +63,19 @@ AnyArray read_bmp(const MappedFile& file) {
   const auto side = [&](std::size_t at) -> std::uint64_t {
     return std::abs(std::int64_t{static_cast<std::int32_t>(header_field(bytes, at, width))});
   };
-  const bool alpha = header >= first_header_with_alpha &&
-                     header_field(bytes, 30, 4) == bit_fields && header_field(bytes, 66, 4) != 0;
-  return decode_image(bytes, {.format = "BMP",
-                              .width = side(18),
-                              .height = side(18 + width),
-                              .colour = true,
-                              .alpha = alpha,
-                              .bits = 8});
+  const bool masked = header != os2_header && header_field(bytes, 30, 4) == bit_fields;
+  const ImageLayout layout{
+      .format = "BMP",
+      .width = side(18),
+      .height = side(18 + width),
+      .colour = true,
+      .alpha = masked && header >= first_header_with_alpha && header_field(bytes, 66, 4) != 0,
+      .bits = 8};
+  if (!masked || layout.height == header_field(bytes, 22, 4)) return decode_image(bytes, layout);
+
+  // GraphicsMagick takes bit masks only with the bottom row first.
+  std::memcpy(file.data() + 22, &layout.height, 4);
+  return decode_image(bytes, layout).slice(0, {}, {}, -1);
 }
 
 AnyArray read_pnm(const MappedFile& file) {

@@ -102,6 +102,11 @@ Shape Reader::shape() const {
   return std::visit([](const auto& held) { return held.shape(); }, state_->contents);
 }
 
+bool Reader::is_column_major() const {
+  const auto* samples = std::get_if<Samples>(&state_->contents);
+  return samples != nullptr && samples->is_column_major();
+}
+
 AnyArray Reader::read() const { return read(Dims(std::vector<int>(shape().rank())), shape()); }
 
 AnyArray Reader::read(const Dims& start, const Shape& extent) const {

@@ -26,6 +26,7 @@ class Samples {
 
   [[nodiscard]] DType dtype() const;
   [[nodiscard]] const Shape& shape() const { return shape_; }
+  [[nodiscard]] bool is_column_major() const { return column_major_; }
 
   /// The samples from `start`, for `extent` along each axis. If they are adjacent in the file, and
   /// need no conversion, the array maps them.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <cstring>
 #include <memory>
 
 #include "io/readers.hpp"
@@ -11,8 +12,15 @@
 namespace lanefold::io {
 namespace {
 
-/// libsndfile reads what there is of a truncated file and reports nothing.
-void require_whole_data_chunk(std::string_view bytes) {
+bool starts_with_chunk(std::string_view bytes, ByteOrder order) {
+  return bytes.size() >= 8 && header_field(bytes, 4, 4, order) <= bytes.size() - 8 &&
+         std::ranges::all_of(bytes.substr(0, 4), [](char c) { return c >= ' ' && c <= '~'; });
+}
+
+/// Checks the stated size of the samples, since libsndfile reads what there is of a truncated file
+/// and reports nothing, and takes an unfinished recording for an empty one.
+void settle_data_size(const MappedFile& file) {
+  const std::string_view bytes = file.bytes();
   constexpr std::size_t first_chunk = 12;
   constexpr std::size_t chunk_header = 8;
   constexpr std::size_t rf64_data_size_at = 28;
@@ -23,6 +31,11 @@ void require_whole_data_chunk(std::string_view bytes) {
       const std::size_t held = bytes.size() - at - chunk_header;
       if (bytes.starts_with("RF64")) {
         return require_data(header_field(bytes, rf64_data_size_at, 8), held);
+      }
+      if (size == 0 && held > 0 && !starts_with_chunk(bytes.substr(at + chunk_header), order)) {
+        // Both sizes become the placeholder for "up to the end".
+        for (const std::size_t field : {std::size_t{4}, at + 4})
+          std::memset(file.data() + field, 0xff, 4);
       }
       // Programs that write to a pipe cannot know the size, and give one near 2^31 or 2^32.
       const bool unknown = (size >= 0x7fff0000 && size <= 0x80000000) || size >= 0xffff0000;
@@ -66,7 +79,9 @@ using Sound = std::unique_ptr<SNDFILE, decltype(&sf_close)>;
 Sound open_sound(Source& source, SF_INFO& info) {
   SF_VIRTUAL_IO calls{Source::size, Source::seek, Source::read, nullptr, Source::tell};
   Sound sound(sf_open_virtual(&calls, SFM_READ, &info, &source), sf_close);
-  if (!sound) refuse(std::string("damaged WAV file: ") + sf_strerror(nullptr));
+  if (!sound)
+    refuse(std::string("damaged WAV file, or a coding that is not read, such as int64: ") +
+           sf_strerror(nullptr));
   return sound;
 }
 
@@ -117,7 +132,7 @@ double wav_rate(const MappedFile& file) {
 }
 
 AnyArray read_wav(const MappedFile& file) {
-  require_whole_data_chunk(file.bytes());
+  settle_data_size(file);
   Source source{file.bytes()};
   SF_INFO info{};
   const Sound owner = open_sound(source, info);

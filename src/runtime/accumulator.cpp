@@ -10,8 +10,9 @@ namespace lanefold {
 namespace detail {
 
 struct Accumulation {
-  std::string_view subject;  ///< one of the three below
-  std::vector<Partial> partials;
+  std::string_view subject;            ///< one of the three below
+  std::array<double, 2> tolerances{};  ///< of a comparison
+  std::vector<Partial> partials{};
   Place* place = nullptr;  ///< of the words; null while they depend on no array
 
   std::vector<Ref*> words() {
@@ -60,6 +61,10 @@ void check_subject(std::string_view caller, const State& state, std::string_view
 
 void check_alike(std::string_view caller, const State& state, const Accumulation& later) {
   check_subject(caller, state, later.subject);
+  if (state->tolerances != later.tolerances) {
+    fail(ErrorCode::invalid_argument, caller, ": atol and rtol were ", Number(state->tolerances[0]),
+         " and ", Number(state->tolerances[1]), " for the earlier blocks");
+  }
   if (state->partials.size() != later.partials.size()) {
     fail(ErrorCode::invalid_argument, caller, ": the accumulator holds ", state->partials.size(),
          " results, not ", later.partials.size());
@@ -72,7 +77,8 @@ void check_alike(std::string_view caller, const State& state, const Accumulation
     const std::string was = state->partials[i].summary();
     const std::string now = later.partials[i].summary();
     fail(ErrorCode::invalid_argument, caller, ": result ", i, " was ", was, ", and now ",
-         was == now ? "has other options, numbers or element types" : "is " + now);
+         was == now ? "differs in its axes, in having a mask, or in other options, numbers or types"
+                    : "is " + now);
   }
 }
 
@@ -96,8 +102,8 @@ Place* place_of(const Stream* stream) {
 }
 
 State updated(const Stream* stream, const State& state, std::string_view subject,
-              std::span<const Ref> results) {
-  Accumulation block{subject, {}, place_of(stream)};
+              std::span<const Ref> results, std::array<double, 2> tolerances = {}) {
+  Accumulation block{subject, tolerances, {}, place_of(stream)};
   for (const Ref& result : results) {
     block.partials.emplace_back("update", result);
     if (block.place == nullptr) block.place = result->place;
@@ -150,13 +156,15 @@ void Accumulator::update_description(const Stream& stream, const AnyExpr& block)
 
 void Accumulator::update_comparison(const AnyExpr& want, const AnyExpr& got, double atol,
                                     double rtol) {
-  state_ = updated(nullptr, state_, a_comparison,
-                   comparison_scalars(Access::node(want), Access::node(got), atol, rtol));
+  state_ =
+      updated(nullptr, state_, a_comparison,
+              comparison_scalars(Access::node(want), Access::node(got), atol, rtol), {atol, rtol});
 }
 void Accumulator::update_comparison(const Stream& stream, const AnyExpr& want, const AnyExpr& got,
                                     double atol, double rtol) {
-  state_ = updated(&stream, state_, a_comparison,
-                   comparison_scalars(Access::node(want), Access::node(got), atol, rtol));
+  state_ =
+      updated(&stream, state_, a_comparison,
+              comparison_scalars(Access::node(want), Access::node(got), atol, rtol), {atol, rtol});
 }
 
 void Accumulator::merge(const Accumulator& later) {

@@ -10,8 +10,8 @@ namespace {
 using Words = std::vector<Ref>;
 
 // The words of each kind of state.
-enum : std::size_t { high, low, unit };                        // sums, and sums of squares
-enum : std::size_t { deviations, count, centre, drift };       // moments; the mean is the last two
+enum : std::size_t { high, low, unit };                 // sums, and sums of squares
+enum : std::size_t { count = low + 1, centre, drift };  // moments, after the sum of deviations
 enum : std::size_t { low_limb, high_limb, opening, closing };  // totals, and their `line_ends`
 enum : std::size_t { best, position };                         // extremes
 
@@ -46,13 +46,14 @@ Words merge_squares(const Words& a, const Words& b) {
 }
 
 /// The update of Chan, Golub and LeVeque, with each mean in two words, so that the distance between
-/// two means that are close keeps its digits.
+/// two means that are close keeps its digits. The mean is `centre` + `drift`.
 Words merge_moments(const Words& a, const Words& b) {
   const Ref all = a[count] + b[count];
   const Ref gap = (b[centre] - a[centre]) + (b[drift] - a[drift]);
   const Ref step = gap * ratio(b[count], all);
   const Words mean = two_sum(a[centre], a[drift] + step);
-  Words both{a[deviations] + b[deviations] + step * a[count] * gap, all, mean[high], mean[low]};
+  Words both = merge_sums(a, {b[high] + step * a[count] * gap, b[low]});
+  both.insert(both.end(), {all, mean[high], mean[low]});
   for (std::size_t i = 0; i < both.size(); ++i)
     both[i] = where(truth(a[count]), where(truth(b[count]), both[i], a[i]), b[i]);
   return both;
@@ -94,15 +95,15 @@ Carried Carried::of(const Ref& fold, bool indexed) {
     words.assign(limbs.begin(), limbs.end());
     if (state.note == Note::none) return state;
     for (const Ref& end : line_ends(*fold)) words.push_back(end);
-  } else if (state.kind == Prim::fold_moments) {
-    const Ref kept = real(Prim::count);
-    words.insert(words.end(), {kept, real(Prim::centre), ratio(real(Prim::first), kept)});
   } else if (is_extreme(state.kind)) {
     if (indexed) words.push_back(make(Prim::position, DType::int64, fold));
   } else {
     // A plain 0 would not belong to the fold's pass, and would take one of its own.
     words.push_back(value * make_literal(0, DType::float64));
     if (state.kind == Prim::fold_squares) words.push_back(real(Prim::factor));
+    if (state.kind != Prim::fold_moments) return state;
+    const Ref kept = real(Prim::count);
+    words.insert(words.end(), {kept, real(Prim::centre), ratio(real(Prim::first), kept)});
   }
   return state;
 }
@@ -124,7 +125,6 @@ Ref Carried::read(Prim result) const {
   if (result == Prim::factor) return words[unit];
   if (result == Prim::position) return words[position];
   if (kind == Prim::fold_total) return from_limbs(words[low_limb], words[high_limb]);
-  if (kind == Prim::fold_moments) return words[deviations];
   if (is_extreme(kind)) return words[best];
   // Once `high` is not finite, `low` is NaN and means nothing.
   return where(call(Op::isnan, words[low]), words[high], words[high] + words[low]);

@@ -56,7 +56,7 @@ Partial::Partial(std::string_view caller, const Ref& result) {
   std::unordered_map<const Node*, int> step_of;
   for (const Node* node : nodes) {
     const int index = step_of[node] = static_cast<int>(steps_.size());
-    Step step{node->prim, node->type, node->note, node->origin, node->shape};
+    Step step{node->prim, node->type, node->note, node->origin, node->along, node->shape};
     if (is_fold(node->prim)) {
       states_[index] = Carried::of(share(node), indexed.contains(node));
     } else if (node->note == Note::length) {

@@ -36,6 +36,7 @@ class Partial {
     DType type;
     Note note;
     std::optional<Stat> origin;
+    Along along;
     Shape shape;
     std::array<int, 3> args{-1, -1, -1};
     std::array<std::uint64_t, 2> bits{};  ///< of a number, unless it is a length

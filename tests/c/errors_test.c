@@ -97,6 +97,12 @@ static void failures_give_nothing(void) {
   CHECK(narrow == 7);
 }
 
+static void out_may_not_be_an_operand(void) {
+  lanefold_expr* y = x;
+  FAILS(lanefold_call("sqrt", 1, &y, NULL, &y), INVALID_ARGUMENT, "among the operands");
+  CHECK(y == x);
+}
+
 static void empty_lists_do_nothing(void) {
   OK(lanefold_read(stream, 0, NULL, NULL));
   OK(lanefold_eval(stream, 0, NULL, NULL));
@@ -135,6 +141,7 @@ int main(void) {
   null_handles();
   mistakes_are_named();
   failures_give_nothing();
+  out_may_not_be_an_operand();
   empty_lists_do_nothing();
   options_can_grow();
   each_thread_has_its_own_last_error();

@@ -9,6 +9,13 @@
 namespace lanefold::test {
 namespace {
 
+std::string worst_places(const Outcome& outcome) {
+  const Json report = outcome.json();
+  Json places;
+  for (const Json& each : report["worst"]) places.push_back(each["position"]);
+  return places.dump();
+}
+
 class Blocks : public Command {
  protected:
   /// A sparse file of float32 zeros, but for some values at (row, column).
@@ -36,8 +43,8 @@ TEST_F(Blocks, LargeFilesTakeUnder512MiB) {
 
   const Outcome stats = run({"stats", want, got, "--json"});
   EXPECT_LT(stats.peak_bytes, limit);
-  EXPECT_THAT(stats.out, HasSubstr(R"("argmin": 36009, "argmax": 159999999, "sum": -1)"));
-  EXPECT_THAT(stats.out, HasSubstr(R"("argmin": 0, "argmax": 120000001, "sum": 6)"));
+  EXPECT_THAT(stats.out, HasSubstr(R"("argmin": 36009, "argmax": 159999999, "sum": -1.0)"));
+  EXPECT_THAT(stats.out, HasSubstr(R"("argmin": 0, "argmax": 120000001, "sum": 6.0)"));
 
   const Outcome comparison = run({"compare", want, got, "--json"});
   EXPECT_LT(comparison.peak_bytes, limit);
@@ -58,11 +65,28 @@ TEST_F(Blocks, TheWorstPlacesComeFromAllBlocksOnEveryDevice) {
                          {{1, 0}, 1},
                          {{1, 8999999}, -7}});
   for (const std::string& device : devices()) {
-    const Json report = run({"compare", want, got, "--json", "--device", device}).json();
-    EXPECT_EQ(report["mismatches"], 8) << device;
-    Json places;
-    for (const Json& each : report["worst"]) places.push_back(each["position"]);
-    EXPECT_EQ(places.dump(), "[[1,8999999],[0,0],[0,8999999],[0,1],[0,2]]") << device;
+    const Outcome outcome = run({"compare", want, got, "--json", "--device", device});
+    expect_fields(outcome, R"({"mismatches": 8})");
+    EXPECT_EQ(worst_places(outcome), "[[1,8999999],[0,0],[0,8999999],[0,1],[0,2]]") << device;
+  }
+}
+
+TEST_F(Blocks, TiesGoToTheLowestRowMajorIndexInAnyOrderOfReading) {
+  const auto tied = [this](const std::string& name, bool fortran) {
+    return grid(name, 5000, 5000, fortran,
+                {{{4999, 0}, 2}, {{1, 4999}, 2}, {{3000, 3000}, 2}, {{2, 0}, 1}, {{0, 4998}, 1}});
+  };
+  for (const bool fortran : {false, true}) {
+    const auto got = tied("got.npy", fortran);
+    const Outcome stats = run({"stats", got, "--json"});
+    expect_fields(stats, R"({"argmin": 0, "argmax": 9999, "sum": 8})");
+    for (const bool other : {false, true}) {
+      const Outcome outcome =
+          run({"compare", grid("want.npy", 5000, 5000, other, {}), got, "--json"});
+      expect_fields(outcome,
+                    R"({"count": 25000000, "first_mismatch": 4998, "max_error_index": 9999})");
+      EXPECT_EQ(worst_places(outcome), "[[1,4999],[3000,3000],[4999,0],[0,4998],[2,0]]");
+    }
   }
 }
 

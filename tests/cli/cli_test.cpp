@@ -48,6 +48,11 @@ TEST_F(Command, JsonHoldsWhatIsNotFiniteOrNotReal) {
   expect_fields(run({"stats", iq, "--json"}), R"({"sum": [3, -4], "max": 5})");
 }
 
+TEST_F(Command, JsonKeepsFloatsApartFromIntegers) {
+  EXPECT_THAT(run({"eval", "--json", "--", "-0.0"}).out, HasSubstr(R"("value": -0.0})"));
+  EXPECT_THAT(run({"eval", "--json", "4 / 2"}).out, HasSubstr(R"("value": 2.0})"));
+}
+
 TEST_F(Command, StatsOfNothing) {
   expect_fields(run({"stats", vector<float>("a.npy", "<f4", {}), "--json"}),
                 R"({"shape": [0], "count": 0, "sum": 0, "min": "NaN"})");
@@ -62,6 +67,7 @@ TEST_F(Command, StatsGoesOnPastABadFile) {
   const std::size_t end = outcome.out.find('\n');
   EXPECT_EQ(Json::parse(outcome.out.substr(0, end))["file"], a);
   EXPECT_EQ(Json::parse(outcome.out.substr(end))["file"], b);
+  EXPECT_EQ(run({"stats", path("absent"), b, "--dtype", "cu8", "--json"}).json()["file"], b);
 }
 
 TEST_F(Command, RawOptionsAreForEveryRawFileOrForOne) {

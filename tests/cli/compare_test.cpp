@@ -66,6 +66,13 @@ TEST_F(Command, TheWorstPlacesTellLargeIntegersApart) {
   }
 }
 
+TEST_F(Command, AWorstPlacesErrorKeepsEveryDigit) {
+  const Json report = run({"compare", vector<std::int64_t>("a.npy", "<i8", {INT64_MAX}),
+                           vector<std::int64_t>("b.npy", "<i8", {2}), "--json"})
+                          .json();
+  EXPECT_EQ(report["worst"][0]["error"].dump(), "9223372036854775805");
+}
+
 TEST_F(Command, PeakAddsPsnr) {
   const std::string want = vector<float>("want.npy", "<f4", {0, 0});
   const std::string got = vector<float>("got.npy", "<f4", {1, -1});

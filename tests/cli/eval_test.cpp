@@ -41,6 +41,7 @@ TEST_F(Eval, OperatorsBindAsInPython) {
   expect_value("2 ** 3 ** 2 * 2 ** -1 == 256", "true");
   expect_value("1 | 6 & 3 << 1", "7");
   expect_value("~5 + +1", "-5");
+  expect_value("3 ** 39", "4052555153018976267");
   expect_value("abs(3 + 4j) + .25e+1", "7.5");
 }
 
@@ -110,6 +111,7 @@ TEST_F(Eval, AMistakeGetsACaretAndTheNearestName) {
   expect_mistake("", 0, "expected a number");
   expect_mistake("2x", 0, "not a number");
   expect_mistake("9223372036854775807 + 1", 20, "does not fit int64");
+  expect_mistake("1 << 70", 2, "does not fit int64");
   expect_mistake("x ^ 2", 2, "write **");
   expect_mistake("0 < x < 5", 6, "do not chain");
   expect_mistake("x × 2", 2, "ASCII");

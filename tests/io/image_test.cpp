@@ -91,6 +91,13 @@ TEST_F(Image, BmpHasAlphaOnlyWithAMaskForIt) {
                {3, 2, 1, 4});
 }
 
+TEST_F(Image, BmpWithMasksMayHaveEitherRowFirst) {
+  const std::string rows = octets({1, 2, 3, 0, 4, 5, 6, 0});
+  const std::string colours = bytes_of<std::uint32_t>({0xff0000, 0xff00, 0xff});
+  expect_loads(bmp(2, 32, rows, colours), DType::uint8, {2, 1, 3}, {6, 5, 4, 3, 2, 1});
+  expect_loads(bmp(-2, 32, rows, colours), DType::uint8, {2, 1, 3}, {3, 2, 1, 6, 5, 4});
+}
+
 TEST_F(Image, PnmSamplesAreNotStretched) {
   expect_loads("P5 2 1 15\n" + octets({10, 15}), DType::uint8, {1, 2}, {10, 15});
   expect_loads("P5\n# scan\n2 1\n1023\n" + big(1, 2) + big(1000, 2), DType::uint16, {1, 2},

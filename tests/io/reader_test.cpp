@@ -25,9 +25,9 @@ void expect_parts(const io::Reader& file, const Value& value) {
     ASSERT_EQ(part.dtype(), file.dtype());
     std::int64_t at = 0;
     for (const Number& got : elements(part)) {
+      const Dims index(at / extent[2] / extent[1], at / extent[2] % extent[1], at % extent[2]);
       const std::complex<double> want =
-          value(start[0] + at / extent[2] / extent[1], start[1] + at / extent[2] % extent[1],
-                start[2] + at % extent[2]);
+          value(start[0] + index[0], start[1] + index[1], start[2] + index[2]);
       ASSERT_EQ(got.as<std::complex<double>>(), want) << to_string(start) << to_string(extent);
       ++at;
     }

@@ -76,6 +76,14 @@ TEST_F(Wav, WrittenToAPipe) {
   }
 }
 
+TEST_F(Wav, AnUnfinishedRecordingIsReadToItsEnd) {
+  std::string bytes = wav({.data = bytes_of<std::int16_t>({5, 6, 0, 0, 7}), .stated_size = 0});
+  bytes.replace(4, 4, little(48, 4));
+  expect_loads(bytes, DType::int16, {5}, {5, 6, 0, 0, 7});
+  expect_loads(wav({.data = "JUNK" + little(2, 4) + "ab", .stated_size = 0}), DType::int16, {0},
+               {});
+}
+
 TEST_F(Wav, RefusesTruncationAndDamage) {
   const std::string data = bytes_of<std::int16_t>({1, 2, 3});
   expect_every_cut_refused(wav({.data = data}));

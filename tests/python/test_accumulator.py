@@ -101,7 +101,7 @@ def test_a_variance_far_from_zero_does_not_cancel(device):
     mean = sum(exact) / len(exact)
     want = float(sum((value - mean) ** 2 for value in exact) / len(exact))
     seen = accumulated(lambda block: [lf.var(x[block])], range(0, 601, 3))
-    assert seen.read() == pytest.approx(want, rel=1e-13)
+    assert seen.read() == pytest.approx(want, rel=1e-13, abs=0)
 
 
 @pytest.mark.parametrize(
@@ -181,3 +181,22 @@ def test_threads_lose_no_update():
     for thread in threads:
         thread.join()
     assert seen.read() == 800_000
+
+
+def test_other_axes_and_other_tolerances_are_refused():
+    square = np.ones((2, 2))
+    sums, errors = lf.Accumulator(), lf.Accumulator()
+    sums.update(lf.sum(square, axis=0))
+    with pytest.raises(ValueError, match="axes"):
+        sums.update(lf.sum(square, axis=1))
+    errors.update_comparison(square, square, atol=0.5)
+    with pytest.raises(ValueError, match="atol and rtol were 0.5 and 0"):
+        errors.update_comparison(square, square, atol=5)
+
+
+def test_a_variance_does_not_drift_over_many_updates():
+    block = lf.asarray([0.1, 0.7, 0.2])
+    seen = lf.Accumulator()
+    for _ in range(10_000):
+        seen.update(lf.var(block))
+    assert seen.read() == pytest.approx(lf.read(lf.var(block)), rel=1e-15, abs=0)

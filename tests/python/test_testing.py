@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import lanefold as lf
-from lanefold.testing import assert_close
+
+assert_close = lf.testing.assert_close
 
 
 def failure(*arguments, **options):
