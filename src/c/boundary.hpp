@@ -58,7 +58,7 @@ template <class Handle, class Make>
 lanefold_status created(const char* function, Handle** out, const Make& make) noexcept {
   return guarded(function, [&] {
     *present(out, "out") = nullptr;
-    *out = std::make_unique<Handle>(make()).release();
+    *out = std::make_unique<Handle>(Handle{make()}).release();
   });
 }
 
