@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <iostream>
-#include <numeric>
 #include <string>
 #include <utility>
 #include <vector>
@@ -46,7 +45,7 @@ Shape block_extent(std::span<const io::Reader> files) {
   std::int64_t most = block_bytes;
   for (const io::Reader& file : files)
     most = std::min(most, block_bytes / static_cast<std::int64_t>(itemsize(file.dtype())));
-  if (size_of(shape) <= most) return shape;
+  if (detail::element_count(shape) <= most) return shape;
 
   Shape extent(std::vector<int>(shape.rank(), 1));
   for (std::size_t turn = 0;; ++turn) {
@@ -55,16 +54,12 @@ Shape block_extent(std::span<const io::Reader> files) {
     while (extent[axis] == shape[axis]) axis += step;
     Shape larger = extent;
     larger[axis] = std::min(2 * extent[axis], shape[axis]);
-    if (size_of(larger) > most) return extent;
+    if (detail::element_count(larger) > most) return extent;
     extent = larger;
   }
 }
 
 }  // namespace
-
-std::int64_t size_of(const Shape& shape) {
-  return std::accumulate(shape.begin(), shape.end(), std::int64_t{1}, std::multiplies());
-}
 
 Dims position_of(std::int64_t index, const Shape& shape) {
   Dims position = shape;
@@ -93,8 +88,9 @@ void for_each_block(std::span<const io::Reader> files, std::string_view label,
   if (full == shape) return visit(block);
 
   ProgressBar bar(label);
-  for (std::int64_t done = 0; done < size_of(shape); done += size_of(block.extent)) {
-    bar.show(static_cast<double>(done) / static_cast<double>(size_of(shape)));
+  const std::int64_t total = detail::element_count(shape);
+  for (std::int64_t done = 0; done < total; done += detail::element_count(block.extent)) {
+    bar.show(static_cast<double>(done) / static_cast<double>(total));
     for (int axis = 0; axis < shape.rank(); ++axis)
       block.extent[axis] = std::min(full[axis], shape[axis] - block.start[axis]);
     visit(block);

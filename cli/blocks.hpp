@@ -25,8 +25,6 @@ struct Block {
 void for_each_block(std::span<const io::Reader> files, std::string_view label,
                     const std::function<void(const Block&)>& visit);
 
-std::int64_t size_of(const Shape& shape);
-
 /// The index along each axis of the element with a flat index.
 Dims position_of(std::int64_t index, const Shape& shape);
 

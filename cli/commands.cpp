@@ -150,7 +150,7 @@ ExitStatus run_compare(const CompareRequest& request, const Settings& settings, 
                                       to_string(want.shape()) + " but " + request.got + " is " +
                                       to_string(got.shape()));
   }
-  if (request.diff && size_of(want.shape()) > largest_diff) {
+  if (request.diff && detail::element_count(want.shape()) > largest_diff) {
     throw Error(ErrorCode::shape, "--diff draws at most 2^30 elements, and " + request.want +
                                       " has shape " + to_string(want.shape()));
   }

@@ -230,7 +230,8 @@ class Parser {
     if (key == "scale") options.scale = integer<int>();
     if (key == "mask") options.mask = nested().expr;
     if (key == "mode") {
-      options.mode = static_cast<CrossingMode>(choice("mode", {"opposite", "negative", "steps"}));
+      const auto& names = detail::mode_names;
+      options.mode = static_cast<CrossingMode>(choice("mode", {names.begin(), names.end()}));
     }
     if (key == "dtype") {
       std::vector<std::string_view> names(all_dtypes.size());

@@ -149,7 +149,7 @@ void add_to_channels(std::vector<Describer>& channels, const AnyArray& values, c
                      const std::vector<int>& axes) {
   const Block present = on_axes(block, axes);
   const Block stretch = on_axes(block, other_axes(block.whole, axes));
-  for (std::int64_t each = 0; each < size_of(present.extent); ++each) {
+  for (std::int64_t each = 0; each < detail::element_count(present.extent); ++each) {
     const Dims index = position_of(each, present.extent);
     AnyArray part = values;
     for (int i = 0; i < index.rank(); ++i) part = part.select(axes[i] - i, index[i]);
@@ -164,7 +164,7 @@ FileDescription describe_file(const io::Reader& file, const std::vector<int>& ax
   const Shape shape = file.shape();
   const std::vector<int> kept = other_axes(shape, axes);
   const Shape channel_shape = on_axes({shape, shape, shape}, kept).whole;
-  const std::int64_t count = axes.empty() ? 0 : size_of(channel_shape);
+  const std::int64_t count = axes.empty() ? 0 : detail::element_count(channel_shape);
   if (count > most_channels) {
     throw Error(ErrorCode::shape,
                 "--axis leaves " + std::to_string(count) + " channels of shape " +

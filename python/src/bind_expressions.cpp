@@ -64,9 +64,7 @@ void define_op(nb::module_& module, Op op, std::index_sequence<I...> /*operands*
 }
 
 CrossingMode to_mode(std::string_view mode) {
-  if (mode == "opposite") return CrossingMode::opposite;
-  if (mode == "negative") return CrossingMode::negative;
-  if (mode == "steps") return CrossingMode::steps;
+  if (const auto found = detail::find_mode(mode)) return *found;
   raise(PyExc_ValueError,
         "the mode is 'opposite', 'negative' or 'steps', not '" + std::string(mode) + "'");
 }

@@ -73,9 +73,7 @@ struct Call {
 };
 
 CrossingMode mode_from(std::string_view mode) {
-  if (mode == "opposite") return CrossingMode::opposite;
-  if (mode == "negative") return CrossingMode::negative;
-  if (mode == "steps") return CrossingMode::steps;
+  if (const auto found = detail::find_mode(mode)) return *found;
   refuse("mode", "is opposite, negative or steps, not \"" + std::string(mode) + '"');
 }
 

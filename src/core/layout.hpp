@@ -9,13 +9,6 @@
 
 namespace lanefold::detail {
 
-/// For a shape that passed `check_shape`.
-inline std::int64_t element_count(const Shape& shape) {
-  std::int64_t count = 1;
-  for (const std::int64_t length : shape) count *= length;
-  return count;
-}
-
 /// Throws if a length is negative, or if the lengths times `unit` overflow 64 bits.
 void check_shape(std::string_view caller, const Shape& shape, std::int64_t unit = 1);
 

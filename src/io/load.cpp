@@ -12,26 +12,33 @@
 namespace lanefold::io {
 namespace {
 
+/// Samples that can be read in parts, or the whole array.
+using Contents = std::variant<Samples, AnyArray>;
+
+template <AnyArray (*Read)(const MappedFile&)>
+Contents decoded(const OpenFile& file) {
+  return Read(MappedFile(file));
+}
+
 struct Format {
   /// How the file starts; '?' stands for any byte.
   std::string_view signature;
-  /// Null for .npy, which need not be read whole.
-  AnyArray (*read)(const MappedFile&);
+  Contents (*open)(const OpenFile&);
   double (*rate)(const MappedFile&) = nullptr;
 };
 
 constexpr std::array formats{
-    Format{"\x93NUMPY", nullptr},
-    Format{"RIFF????WAVE", read_wav, wav_rate},
-    Format{"RIFX????WAVE", read_wav, wav_rate},
-    Format{"RF64????WAVE", read_wav, wav_rate},
-    Format{"fLaC", read_flac, flac_rate},
-    Format{"\x89PNG", read_png},
-    Format{"BM", read_bmp},
-    Format{"P2", read_pnm},
-    Format{"P3", read_pnm},
-    Format{"P5", read_pnm},
-    Format{"P6", read_pnm},
+    Format{"\x93NUMPY", [](const OpenFile& file) -> Contents { return npy_samples(file); }},
+    Format{"RIFF????WAVE", decoded<read_wav>, wav_rate},
+    Format{"RIFX????WAVE", decoded<read_wav>, wav_rate},
+    Format{"RF64????WAVE", decoded<read_wav>, wav_rate},
+    Format{"fLaC", decoded<read_flac>, flac_rate},
+    Format{"\x89PNG", decoded<read_png>},
+    Format{"BM", decoded<read_bmp>},
+    Format{"P2", decoded<read_pnm>},
+    Format{"P3", decoded<read_pnm>},
+    Format{"P5", decoded<read_pnm>},
+    Format{"P6", decoded<read_pnm>},
 };
 
 bool starts_with(std::string_view bytes, std::string_view signature) {
@@ -50,8 +57,6 @@ const Format* format_of(const OpenFile& file) {
   return nullptr;
 }
 
-using Contents = std::variant<Samples, AnyArray>;
-
 Contents raw_contents(const std::filesystem::path& path, RawLayout layout) {
   if (!layout.dtype) layout.dtype = iq_type_of(path);
   if (!layout.dtype) refuse("raw samples need a dtype");
@@ -68,8 +73,7 @@ Contents contents_of(const std::filesystem::path& path) {
         "unknown format; the formats read are .npy, WAV, FLAC, PNG, BMP, PGM, PPM, SigMF, IQ (such "
         "as .cu8, .ci16 and .cf32), and raw samples if their dtype is given");
   }
-  if (format->read == nullptr) return npy_samples(file);
-  return format->read(MappedFile(file));
+  return format->open(file);
 }
 
 void check_part(const Dims& start, const Shape& extent, const Shape& shape) {

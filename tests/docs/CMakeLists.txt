@@ -1,3 +1,12 @@
+function(extract_program page output)
+  add_custom_command(
+    OUTPUT ${output}
+    COMMAND ${CMAKE_COMMAND} -DPAGE=${PROJECT_SOURCE_DIR}/${page} -DOUTPUT=${output} -P
+            ${CMAKE_CURRENT_SOURCE_DIR}/extract.cmake
+    DEPENDS ${PROJECT_SOURCE_DIR}/${page} extract.cmake
+    VERBATIM)
+endfunction()
+
 # The C++ blocks of each page are compiled and run. A page with no main() of its own is one program,
 # whose statements are its blocks in order.
 set(pages README.md docs/guide.md docs/algorithms.md)
@@ -7,12 +16,7 @@ endif()
 foreach(page ${pages})
   get_filename_component(name ${page} NAME_WE)
   string(TOLOWER lanefold_docs_${name} target)
-  add_custom_command(
-    OUTPUT ${name}.cpp
-    COMMAND ${CMAKE_COMMAND} -DPAGE=${PROJECT_SOURCE_DIR}/${page} -DOUTPUT=${name}.cpp -P
-            ${CMAKE_CURRENT_SOURCE_DIR}/extract.cmake
-    DEPENDS ${PROJECT_SOURCE_DIR}/${page} extract.cmake
-    VERBATIM)
+  extract_program(${page} ${name}.cpp)
   add_executable(${target} ${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp)
   target_compile_options(${target} PRIVATE -O0 -UNDEBUG)
   target_link_libraries(${target} PRIVATE lanefold)
@@ -23,12 +27,7 @@ if(TARGET lanefold_io)
   target_link_libraries(lanefold_docs_grids PRIVATE lanefold::io)
 endif()
 
-add_custom_command(
-  OUTPUT c.c
-  COMMAND ${CMAKE_COMMAND} -DPAGE=${PROJECT_SOURCE_DIR}/docs/c.md -DOUTPUT=c.c -P
-          ${CMAKE_CURRENT_SOURCE_DIR}/extract.cmake
-  DEPENDS ${PROJECT_SOURCE_DIR}/docs/c.md extract.cmake
-  VERBATIM)
+extract_program(docs/c.md c.c)
 lanefold_add_c99_program(lanefold_docs_c ${CMAKE_CURRENT_BINARY_DIR}/c.c)
 add_test(NAME docs.c COMMAND lanefold_docs_c)
 

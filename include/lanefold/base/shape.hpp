@@ -54,4 +54,14 @@ using Strides = Dims;
 /// As Python prints a tuple: "(512, 512)".
 LANEFOLD_API std::string to_string(const Dims& dims);
 
+namespace detail {
+
+/// For a shape that an array can have, so that the product fits.
+inline std::int64_t element_count(const Shape& shape) {
+  std::int64_t count = 1;
+  for (const std::int64_t length : shape) count *= length;
+  return count;
+}
+
+}  // namespace detail
 }  // namespace lanefold

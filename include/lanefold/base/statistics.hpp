@@ -32,6 +32,16 @@ enum class CrossingMode : std::uint8_t {
 
 namespace detail {
 
+/// By the value of the mode.
+inline constexpr std::array<std::string_view, 3> mode_names{"opposite", "negative", "steps"};
+
+constexpr std::optional<CrossingMode> find_mode(std::string_view wanted) {
+  for (std::size_t mode = 0; mode < mode_names.size(); ++mode) {
+    if (mode_names[mode] == wanted) return static_cast<CrossingMode>(mode);
+  }
+  return std::nullopt;
+}
+
 /// How a statistic's default result type follows from its operands. Floats give at least float32.
 enum class StatRule : std::uint8_t {
   total,               ///< integers give 64-bit integers
