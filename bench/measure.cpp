@@ -27,11 +27,12 @@ void take_turn(const Task& task, const Contender& who, const Instruments& instru
   const bool first = tally.samples.empty();
   if (first && !tally.problem.empty()) return;
   try {
-    if (first && task.work.stores) instruments.clear();
+    if (first && (task.work.stores || task.result_bytes > 0)) instruments.clear();
     const std::vector<double> samples = instruments.time(who.run);
     tally.samples.insert(tally.samples.end(), samples.begin(), samples.end());
     if (!first) return;
-    tally.problem = check(task.work, task.n, who, who.outcome(instruments.stored));
+    const Values got = who.outcome(instruments.stored);
+    tally.problem = instruments.check ? instruments.check(got) : check(task.work, task.n, who, got);
   } catch (const std::exception& error) {
     tally = {{}, error.what()};
   }

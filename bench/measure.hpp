@@ -16,6 +16,8 @@ struct Instruments {
   std::function<void()> clear{};
   /// The probes of the task's `out`.
   std::function<Values()> stored{};
+  /// Replaces the check of the whole workload: says what is wrong with an outcome, or nothing.
+  std::function<std::string(const Values&)> check{};
 };
 
 struct Timing {

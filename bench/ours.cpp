@@ -122,6 +122,17 @@ Arrays::Arrays(const Workload& work, std::int64_t n, const Device& device)
 
 Task Arrays::task() const { return {work_, x_.size(), x_.data(), y_.data(), out_.data()}; }
 
+Arrays Arrays::reused_for(const Workload& work) const {
+  Arrays same = *this;
+  same.work_ = work;
+  return same;
+}
+
+void Arrays::clear() const {
+  lf::run(into(out_, lf::full(out_.shape(), NAN)));
+  default_stream(out_.device()).synchronize();
+}
+
 Values Arrays::stored() const {
   const std::int64_t length = stored_length(work_, out_.size());
   const Probes probes(length);

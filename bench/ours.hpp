@@ -19,7 +19,12 @@ class Arrays {
  public:
   Arrays(const Workload& work, std::int64_t n, const Device& device);
 
+  /// The same memory, for another workload with the same element type.
+  [[nodiscard]] Arrays reused_for(const Workload& work) const;
+
   [[nodiscard]] Task task() const;
+  /// Fills `out` with NaN.
+  void clear() const;
   /// The probes of `out`.
   [[nodiscard]] Values stored() const;
 

@@ -83,7 +83,7 @@ set_property(SOURCE runtime/device.cpp APPEND PROPERTY COMPILE_DEFINITIONS
 
 set(embedded_files "")
 if(LANEFOLD_CUDA)
-  list(APPEND embedded_files cuda/chain.cuh cuda/look_back.cuh cuda/merge.cuh cuda/prelude.cuh)
+  list(APPEND embedded_files cuda/chain.cuh cuda/look_back.cuh cuda/merge.cuh cuda/prelude.cuh cuda/team_scan.cuh)
   target_sources(lanefold_core PRIVATE cuda/compiler.cpp cuda/driver.cpp cuda/gpu.cpp
                                        cuda/pass_kernel.cpp cuda/queue.cpp)
 endif()
@@ -91,14 +91,14 @@ endif()
 if(LANEFOLD_OPENCL)
   list(APPEND embedded_files
        opencl/chain.cl
-       opencl/group_scan.cl
        opencl/math/bessel.cl
        opencl/math/elementary.cl
        opencl/math/error_function.cl
        opencl/math/exponential.cl
        opencl/math/polynomial.cl
        opencl/merge.cl
-       opencl/prelude.cl)
+       opencl/prelude.cl
+       opencl/team_scan.cl)
   target_sources(
     lanefold_core
     PRIVATE opencl/api.cpp
@@ -134,7 +134,9 @@ if(LANEFOLD_CUDA OR LANEFOLD_OPENCL)
       gpu/kernels/line_scan.h
       gpu/kernels/lines.h
       gpu/kernels/memory.h
-      gpu/kernels/pass.h)
+      gpu/kernels/pass.h
+      gpu/kernels/places.h
+      gpu/kernels/terms.h)
   add_custom_command(
     OUTPUT embedded_files.inc
     COMMAND ${CMAKE_COMMAND} -DROOT=${CMAKE_CURRENT_SOURCE_DIR} "-DFILES=${embedded_files}"

@@ -1,7 +1,10 @@
 #include <array>
+#include <map>
 
 #include "gpu/first_use.hpp"
 #include "gpu/peers.hpp"
+#include "lanefold/lanefold.hpp"
+#include "layouts.hpp"
 #include "ours.hpp"
 #include "program.hpp"
 #include "reference.hpp"
@@ -79,6 +82,12 @@ Values stored(const Task& task) {
   });
 }
 
+Instruments on_device(const Task& task, cudaStream_t stream) {
+  return {[=](const std::function<void()>& run) { return time_on_device(run, stream); },
+          [=] { require(cudaMemsetAsync(task.out, 0xff, task.operand_bytes(), stream)); },
+          [=] { return stored(task); }};
+}
+
 void first_use(const Selection& selection, Report& report) {
   measure_first_use(device_name, selection, report);
 }
@@ -95,11 +104,71 @@ void from_memory(const Selection& selection, Report& report) {
 #ifdef LANEFOLD_BENCH_NPP
     add_npp(task, stream, contenders);
 #endif
-    const Instruments instruments{
-        [&](const std::function<void()>& run) { return time_on_device(run, stream); },
-        [&] { require(cudaMemsetAsync(task.out, 0xff, task.operand_bytes(), stream)); },
-        [&] { return stored(task); }};
-    report.add(task, measure(task, contenders, instruments));
+    report.add(task, measure(task, contenders, on_device(task, stream)));
+  }
+}
+
+/// The floor of a layout is that of its workload on plain vectors, for as many bytes.
+void in_layouts(const Selection& selection, Report& report) {
+  const Bench bench(layout_elements * sizeof(float));
+  report.start("layouts", "views and axes within 1 GiB per operand, by CUDA events",
+               bench.stream().device().description());
+  for (const Workload& work : selection) {
+    std::vector<Layout> chosen = layouts();
+    std::erase_if(chosen, [&work](const Layout& layout) { return layout.id != work.id; });
+    if (chosen.empty()) continue;
+    const Task whole = bench.prepare(work);
+    Contenders plain;
+    add_floor(whole, bench.native(), plain);
+    Instruments instruments = on_device(whole, bench.native());
+    const std::vector<Timing> floors = measure(whole, plain, instruments);
+    for (const Layout& layout : chosen) {
+      const Task task = layout.task(whole);
+      instruments.check = [&layout](const Values& got) { return layout.check(got); };
+      auto timings = measure(task, {layout.planned(whole, bench.stream())}, instruments);
+      for (Timing floor : floors) {
+        floor.seconds *=
+            static_cast<double>(task.bytes_moved()) / static_cast<double>(whole.bytes_moved());
+        timings.push_back(floor);
+      }
+      report.add(task, timings);
+    }
+  }
+}
+
+/// Queues several runs before each wait, so that the wait costs little.
+std::vector<double> time_queued(const std::function<void()>& run, const Stream& stream) {
+  constexpr int queued = 10;
+  std::vector<double> samples = time_on_host([&] {
+    for (int i = 0; i < queued; ++i) run();
+    stream.synchronize();
+  });
+  for (double& seconds : samples) seconds /= queued;
+  return samples;
+}
+
+void through_opencl(const Selection& selection, Report& report) {
+  const Bench bench(1 << 30);
+  const Stream stream{Device("opencl")};
+  report.start("opencl", "1 GiB per operand, beside lanefold on CUDA, by the host's clock",
+               stream.device().description());
+  std::map<Sample, Arrays> made;
+  for (const Workload& work : selection) {
+    const Task cuda = bench.prepare(work);
+    const Arrays arrays =
+        made.try_emplace(work.sample, work, cuda.n, stream.device()).first->second.reused_for(work);
+    const Task task = arrays.task();
+    std::vector<Timing> timings =
+        measure(task, {planned(task, stream)},
+                {[&](const std::function<void()>& run) { return time_queued(run, stream); },
+                 [&] { arrays.clear(); }, [&] { return arrays.stored(); }});
+
+    Instruments instruments = on_device(cuda, bench.native());
+    instruments.time = [&](const auto& run) { return time_queued(run, bench.stream()); };
+    timings.push_back(measure(cuda, {planned(cuda, bench.stream())}, instruments).front());
+    timings.back().name = "CUDA";
+    timings.back().role = Role::peer;
+    report.add(task, timings);
   }
 }
 
@@ -124,5 +193,7 @@ int main(int argc, char** argv) {
   return bench::run_program(argc, argv,
                             {{"first_use", bench::first_use},
                              {"memory", bench::from_memory},
+                             {"layouts", bench::in_layouts},
+                             {"opencl", bench::through_opencl},
                              {"to_host", bench::to_host}});
 }

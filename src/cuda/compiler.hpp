@@ -8,8 +8,10 @@
 
 namespace lanefold::cuda {
 
-inline constexpr gpu::Dialect dialect{
-    "cuda/prelude.cuh", "cuda/merge.cuh", {"cuda/look_back.cuh", "cuda/chain.cuh"}};
+inline constexpr gpu::Dialect dialect{"cuda/prelude.cuh",
+                                      "cuda/merge.cuh",
+                                      "cuda/team_scan.cuh",
+                                      {"cuda/look_back.cuh", "cuda/chain.cuh"}};
 
 class Compiler {
  public:

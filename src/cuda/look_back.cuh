@@ -1,17 +1,22 @@
 // What all earlier tiles add up to, without a chain from each tile to the next.
 //
 // Tiles publish their totals as a tree of fan-out 32: level 1 has one total per 32 tiles, and so
-// on. The base-32 digits of a tile's number name the totals that cover all before it, so it needs
-// one warp-wide read per level, and combines them in an order that timing cannot change. Tiles are
-// numbered in the order that they start, so those that it waits for are running.
+// on. A tile covers all before it with a set of totals that follows from its number, and combines
+// them in an order that timing cannot change. A node appears microseconds after its last tile, so
+// the nearest 128 tiles or more are read one by one, and likewise the nearest 32 nodes. On an H200
+// that takes a tenth off a scan.
+//
+// A GPU starts the groups of a launch in order, so those that a tile waits for are running. CUB's
+// scans rely on the same.
 //
 // Given: lf_carry, lf_combine, lf_identity, and lf_carry_bits and its inverse.
 
-enum { lf_levels = 7 };
+// Of a group's warps, the last reads the levels from 2 up, two read level 1, and the others level
+// 0.
+enum { lf_chain_warps = LF_THREADS / 32, lf_near_warps = lf_chain_warps - 3 };
 
 // The start of the chain's scratch, all of which is zero at the launch.
 struct lf_header {
-  u32 next_tile;
   u32 ticket;
   i64 total;
 };
@@ -22,17 +27,30 @@ struct __align__(16) lf_entry {
   u64 high;
 };
 
-LF_FN volatile lf_entry* lf_level(const lf_arguments* a, int level) {
-  lf_entry* entries = (lf_entry*)(LF_ADDRESS(LF_CHAIN_WORD) + sizeof(lf_header));
-  for (int below = 0; below < level; ++below) entries += LF_GROUPS >> 5 * below;
-  return entries;
+// Each level after the first has the room that level 1 needs.
+LF_FN lf_entry* lf_entry_at(const lf_arguments* a, u32 level, u32 index) {
+  const u32 first = level == 0 ? 0 : gridDim.x + (level - 1) * (gridDim.x / 32 + 1);
+  return (lf_entry*)(LF_ADDRESS(LF_CHAIN_WORD) + sizeof(lf_header)) + (first + index);
 }
 
-LF_FN void lf_publish(volatile lf_entry* entry, lf_carry total) {
+LF_FN void lf_publish(lf_entry* entry, lf_carry total) {
   const u64 bits = lf_carry_bits(total);
-  entry->low = bits << 32 | 1;
-  entry->high = bits | 0xffffffffu;
+  asm volatile("st.relaxed.gpu.global.v2.u64 [%0], {%1, %2};" ::"l"(entry), "l"(bits << 32 | 1),
+               "l"(bits | 0xffffffffu));
 }
+
+LF_FN lf_carry lf_await(const lf_entry* entry) {
+  for (u64 low, high;;) {
+    asm volatile("ld.relaxed.gpu.global.v2.u64 {%0, %1}, [%2];"
+                 : "=l"(low), "=l"(high)
+                 : "l"(entry));
+    if ((u32)(low & high) & 1) return lf_carry_of_bits(low >> 32 | (high & ~(u64)0xffffffffu));
+    __nanosleep(300);  // so that the reads do not hold up the write that they wait for
+  }
+}
+
+// The shuffle shows the compiler that a branch on it cannot split a warp.
+LF_FN u32 lf_warp() { return __shfl_sync(~0u, threadIdx.x / 32, 0); }
 
 // Every lane gets the same result.
 LF_FN lf_carry lf_combine_warp(lf_carry own) {
@@ -42,54 +60,60 @@ LF_FN lf_carry lf_combine_warp(lf_carry own) {
   return own;
 }
 
-// For a whole warp: the totals at `level` that precede the tile's own within their group of 32.
-LF_FN lf_carry lf_siblings(const lf_arguments* a, int tile, int level) {
-  const int index = tile >> 5 * level;
-  if (index % 32 == 0) return lf_identity();
-  lf_carry own = lf_identity();
-  if (LF_THREAD % 32 < index % 32) {
-    const volatile lf_entry* entry = lf_level(a, level) + index / 32 * 32 + LF_THREAD % 32;
-    u64 low, high;
-    do {
-      low = entry->low;
-      high = entry->high;
-    } while ((low & high & 1) == 0);
-    own = lf_carry_of_bits(low >> 32 | (high & ~(u64)0xffffffffu));
-  }
-  return lf_combine_warp(own);
+// For a whole warp: the total of the entries at `level` from `first` on, up to 32 and before `end`.
+LF_FN lf_carry lf_gather(const lf_arguments* a, u32 level, u32 first, u32 end) {
+  if (first >= end) return lf_identity();
+  const u32 index = first + threadIdx.x % 32;
+  return lf_combine_warp(index < end ? lf_await(lf_entry_at(a, level, index)) : lf_identity());
 }
 
-// For the whole group. Given its warp's total, gives each thread that of all elements before the
-// warp.
-LF_FN lf_carry lf_look_back(const lf_arguments* a, int tile, lf_carry warp_total) {
-  __shared__ lf_carry of_warp[LF_THREADS / 32];
-  __shared__ lf_carry of_level[lf_levels];
-  const int warp = LF_THREAD / 32;
-  const bool leads = LF_THREAD % 32 == 0;
-  if (leads) of_warp[warp] = warp_total;
+// For the whole group. Given its warp's total, publishes the tile's, and gives each thread that of
+// the tile's earlier warps.
+LF_FN lf_carry lf_announce(const lf_arguments* a, lf_carry warp_total) {
+  __shared__ lf_carry of_warp[lf_chain_warps];
+  const u32 warp = lf_warp();
+  if (threadIdx.x % 32 == 0) of_warp[warp] = warp_total;
   __syncthreads();
-
-  if (warp == 0) {
-    lf_carry total = of_warp[0];
+  lf_carry before = lf_identity();
+  lf_carry total = of_warp[0];
 #pragma unroll
-    for (int other = 1; other < LF_THREADS / 32; ++other) total = lf_combine(total, of_warp[other]);
-      // The last tile under a node of the tree publishes that node too.
-#pragma unroll 1
-    for (int level = 0;; ++level) {
-      const int index = tile >> 5 * level;
-      if (leads) lf_publish(lf_level(a, level) + index, total);
-      if (index % 32 != 31) break;
-      total = lf_combine(lf_siblings(a, tile, level), total);
-    }
-  } else if (warp <= lf_levels) {
-    const lf_carry earlier = lf_siblings(a, tile, warp - 1);
-    if (leads) of_level[warp - 1] = earlier;
+  for (int other = 1; other < lf_chain_warps; ++other) {
+    if (other == warp) before = total;
+    total = lf_combine(total, of_warp[other]);
   }
-  __syncthreads();
+  if (warp == 0) {
+    // The last tile under a node of the tree publishes that node too.
+#pragma unroll 1
+    for (u32 level = 0, index = blockIdx.x;; ++level, index /= 32) {
+      if (threadIdx.x == 0) lf_publish(lf_entry_at(a, level, index), total);
+      if (index % 32 != 31) break;
+      total = lf_combine(lf_gather(a, level, index - 31, index), total);
+    }
+  }
+  return before;
+}
 
-  lf_carry before = of_level[lf_levels - 1];
+// For the whole group, after lf_announce. Gives the total of all earlier tiles.
+LF_FN lf_carry lf_look_back(const lf_arguments* a) {
+  __shared__ lf_carry of_warp[lf_chain_warps];
+  const u32 warp = lf_warp();
+  // Where the totals that are used end, at levels 1 and 2.
+  const u32 nodes = max(blockIdx.x / 32, lf_near_warps - 1) - (lf_near_warps - 1);
+  const u32 higher = max(nodes / 32, 1) - 1;
+  lf_carry own = lf_identity();
+  if (warp < lf_chain_warps - 1) {
+    const bool near = warp < lf_near_warps;
+    own = lf_gather(a, near ? 0 : 1, 32 * (near ? nodes + warp : higher + warp - lf_near_warps),
+                    near ? blockIdx.x : nodes);
+  } else {
+#pragma unroll 1
+    for (u32 level = 2, end = higher; end > 0; ++level, end /= 32)
+      own = lf_combine(lf_gather(a, level, end / 32 * 32, end), own);
+  }
+  if (threadIdx.x % 32 == 0) of_warp[warp] = own;
+  __syncthreads();
+  lf_carry before = of_warp[0];
 #pragma unroll
-  for (int level = lf_levels - 2; level >= 0; --level) before = lf_combine(before, of_level[level]);
-  for (int other = 0; other < warp; ++other) before = lf_combine(before, of_warp[other]);
+  for (int other = 1; other < lf_chain_warps; ++other) before = lf_combine(before, of_warp[other]);
   return before;
 }

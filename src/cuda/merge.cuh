@@ -7,7 +7,7 @@ union lf_state_bits {
   u64 word[lf_state_words];
 };
 
-// Leaves the merge of the warp's first `lanes` states in its first lane.
+// For a whole warp, in teams of `lanes`, a power of two. Leaves each team's states in its first.
 LF_FN void lf_merge_warp(lf_state_bits* own, int lanes) {
 #pragma unroll 1
   for (int distance = lanes / 2; distance > 0; distance /= 2) {
@@ -17,6 +17,13 @@ LF_FN void lf_merge_warp(lf_state_bits* own, int lanes) {
       other.word[k] = __shfl_down_sync(~0u, own->word[k], distance);
     own->states = lf_merge(own->states, other.states);
   }
+}
+
+LF_FN void lf_merge_team(lf_states* states, int team) {
+  lf_state_bits own;
+  own.states = *states;
+  lf_merge_warp(&own, team);
+  *states = own.states;
 }
 
 // True for one thread, whose `states` are then those of the whole grid. Each group leaves its own

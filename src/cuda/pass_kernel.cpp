@@ -17,21 +17,21 @@ class PassKernel final : public detail::Kernel {
         pass_(pass),
         geometry_(gpu::choose_geometry(pass)),
         parameters_(pass),
-        lines_(pass.line_rank > 0 ? std::make_optional<gpu::LineGrid>(pass, gpu.multiprocessors())
-                                  : std::nullopt),
+        lines_(pass.line_rank > 0
+                   ? std::make_optional<gpu::LineGrid>(pass, geometry_, gpu.multiprocessors())
+                   : std::nullopt),
         groups_(lines_ ? 1
                        : static_cast<unsigned>(
                              gpu::group_count(pass, geometry_, gpu.multiprocessors()))),
         states_bytes_(detail::round_up(groups_ > 1 ? groups_ * gpu::states_bytes(pass) : 0, 16)),
-        // See look_back.cuh: a header, and the levels of the tree, which together are under 32/31
-        // of the first.
-        zeroed_bytes_(pass.chain          ? 16 * (1 + std::size_t{groups_} + groups_ / 31)
+        // See look_back.cuh: a header, the first level of the tree, and six more.
+        zeroed_bytes_(pass.chain          ? 16 * (1 + std::size_t{groups_} + 6 * (groups_ / 32 + 1))
                       : states_bytes_ > 0 ? 16
                                           : 0) {}
 
   /// The groups' states, and then what must be zero at the launch.
   [[nodiscard]] std::size_t scratch_bytes() const override {
-    return lines_ ? lines_->scratch_bytes : states_bytes_ + zeroed_bytes_;
+    return lines_ ? lines_->scratch_bytes() : states_bytes_ + zeroed_bytes_;
   }
 
   void warm(const Arguments& arguments) const override { function(arguments); }
@@ -50,13 +50,13 @@ class PassKernel final : public detail::Kernel {
                                 stream.native_handle(), &parameter, nullptr),
             "launching a kernel");
     };
-    if (lines_) return lines_->run(parameters_, geometry_, words, std::cref(enqueue));
+    if (lines_) return lines_->run(parameters_, words, std::cref(enqueue));
 
     std::byte* zeroed = arguments.scratch + states_bytes_;
     const bool only_ticket = states_bytes_ > 0 && !pass_.chain;
     Handle ticket = only_ticket && !arguments.callers_scratch ? stream.ticket() : nullptr;
     if (zeroed_bytes_ > 0 && ticket == nullptr) {
-      ticket = zeroed + sizeof(unsigned);
+      ticket = zeroed;
       check(api->cuMemsetD32Async(zeroed, 0, zeroed_bytes_ / 4, stream.native_handle()),
             "clearing the scratch");
     }

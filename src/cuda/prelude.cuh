@@ -35,6 +35,7 @@ typedef double f64;
 #define lf_bits_of_f64(x) ((u64)__double_as_longlong(x))
 #define lf_f64_of_bits(bits) __longlong_as_double((i64)(bits))
 #define lf_mul_high __umul64hi
+#define lf_mul_high_u32 __umulhi
 #define lf_uint4 make_uint4
 
 // The larger and the smaller of two; NaN if either is. Of two zeros, either.

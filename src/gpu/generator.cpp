@@ -74,26 +74,23 @@ class Generator {
         join(settings(), embedded(dialect.prelude), dialect.math, library(), fold_files_);
     text += structure("lf_uniforms", uniforms_) + structure("lf_inputs", inputs_) +
             structure("lf_outputs", outputs_) + structure("lf_runs", runs_);
-    const std::string_view locate = "  const lf_index index = lf_locate(a, flat);\n";
     text += join("LF_FN void lf_begin(const lf_arguments* a, lf_uniforms* u, lf_runs* runs) {\n",
                  begin_, "}\n");
-    text +=
-        join("LF_FN void lf_load(const lf_arguments* a, lf_inputs* in, i64 flat, int lanes) {\n",
-             locate, "  const i64 flat_before = ", flat_before(),
-             ";\n"
-             "  const lf_index index_before = lf_locate(a, flat_before);\n",
-             load_, "}\n");
+    text += join(
+        "LF_FN void lf_load(const lf_arguments* a, lf_inputs* in, lf_place place, int lanes) {\n"
+        "  const lf_place place_before = lf_locate(a, place.flat - (",
+        follows_an_element(), "));\n", load_, "}\n");
     text += join(
         "LF_FN void lf_element(const lf_arguments* a, const lf_uniforms* u, const lf_inputs* in,\n"
         "                      lf_outputs* out, lf_runs* runs, int lane, int slot) {\n",
         element_, "}\n");
     text += join(
-        "LF_FN void lf_store(const lf_arguments* a, const lf_outputs* out, i64 flat, int lanes) "
-        "{\n",
-        locate, store_, "}\n");
+        "LF_FN void lf_store(const lf_arguments* a, const lf_outputs* out, lf_place place,\n"
+        "                    int lanes) {\n",
+        store_, "}\n");
     text += join("LF_FN void lf_flush(lf_runs* runs, i64 first) {\n", flush_, "}\n");
-    text += pass_.folds.empty() ? "typedef char lf_states;\n"
-                                : join(states(), has_lines() ? "" : embedded(dialect.merge));
+    text +=
+        pass_.folds.empty() ? "typedef char lf_states;\n" : join(states(), embedded(dialect.merge));
     text += epilogue();
     const std::string_view lines = embedded("gpu/kernels/lines.h");
     if (!pass_.chain && has_lines()) return join(text, lines, embedded("gpu/kernels/line_folds.h"));
@@ -103,28 +100,36 @@ class Generator {
                    " lf_init(const lf_arguments* a, const lf_uniforms* u) {\n", uniform_values_,
                    "  return v", pass_.chain->init, ";\n}\n");
     }
-    if (has_lines()) return join(text, chain.functions, lines, embedded("gpu/kernels/line_scan.h"));
-    return join(text, chain.functions, embedded(dialect.chain[0]), embedded(dialect.chain[1]));
+    text += join(chain.functions, embedded(dialect.team_scan));
+    if (has_lines()) return join(text, lines, embedded("gpu/kernels/line_scan.h"));
+    for (const std::string_view file : dialect.chain) text += file.empty() ? "" : embedded(file);
+    return text;
   }
 
  private:
   [[nodiscard]] bool has_lines() const { return pass_.line_rank > 0; }
 
-  [[nodiscard]] std::string flat_before() const {
-    if (!has_lines()) return "flat > 0 ? flat - 1 : 0";
+  /// Whether `place` is not the first of its line.
+  [[nodiscard]] std::string follows_an_element() const {
+    if (!has_lines()) return "place.flat > 0";
     std::string position = "0";
     for (int axis = pass_.line_rank; axis < pass_.shape.rank(); ++axis)
-      position += join(" | index.along[", axis, "]");
-    return join("(", position, ") != 0 ? flat - 1 : flat");
+      position += join(" | place.along[", axis, "]");
+    return join("(", position, ") != 0");
   }
 
   [[nodiscard]] std::string settings() const {
-    const std::array<std::pair<std::string_view, int>, 12> values{{
+    const std::initializer_list<std::pair<std::string_view, int>> values{
         {"THREADS", geometry_.threads},
         {"RESIDENT_GROUPS", geometry_.resident},
         {"WIDTH", geometry_.width},
         {"DEPTH", geometry_.depth},
+        {"BUNCH", geometry_.bunch},
+        {"LOADS", geometry_.loads},
+        {"LINE_RUN", geometry_.run},
         {"RANK", pass_.shape.rank()},
+        {"LINE_RANK", pass_.line_rank},
+        {"SHORT_OFFSETS", has_short_offsets(pass_) ? 1 : 0},
         {"HAS_FOLDS", pass_.folds.empty() ? 0 : 1},
         {"WORDS", static_cast<int>(parameters_.size())},
         {"COUNT_WORD", Parameters::count_word},
@@ -132,7 +137,7 @@ class Generator {
         {"TICKET_WORD", Parameters::ticket_word},
         {"CHAIN_WORD", Parameters::chain_word},
         {"AXES_WORD", Parameters::axes_word},
-    }};
+    };
     std::string text;
     for (const auto& [name, value] : values) text += join("#define LF_", name, " ", value, "\n");
     if (has_lines()) text += join("#define LF_LAUNCH_WORD ", parameters_.launch_word(), "\n");
@@ -152,7 +157,7 @@ class Generator {
         if (!detail::is_half(type)) types.emplace(type_name(type), type);
       }
     }
-    std::string text(embedded("gpu/kernels/memory.h"));
+    std::string text = join(embedded("gpu/kernels/memory.h"), embedded("gpu/kernels/places.h"));
     if (halves) text += embedded("core/scalar/half.h");
     if (types.erase("wide") > 0)
       text += join(embedded("core/scalar/wide.h"), embedded("fold/finish.h"));
@@ -171,14 +176,14 @@ class Generator {
   /// One part of an element, to read or to assign to.
   [[nodiscard]] std::string element(const Operand& operand, std::size_t part) const {
     const std::string at =
-        is_uniform(operand) ? "" : join(offset(operand), " * ", parts(operand), " + ");
+        is_uniform(operand) ? "" : join("(i64)", offset(operand), " * ", parts(operand), " + ");
     return join("((LF_GLOBAL ", type_name(detail::part_of(operand.type)), "*)", address(operand),
                 ")[", at, part, "]");
   }
   [[nodiscard]] std::string offset(const Operand& operand, std::string_view suffix = "") const {
     if (is_uniform(operand)) return "0";
-    if (follows_flat_index(pass_, operand)) return join("flat", suffix);
-    return join("lf_offset(a, index", suffix, ", ", parameters_.word_of(operand) + 1, ")");
+    if (follows_flat_index(pass_, operand)) return join("place", suffix, ".flat");
+    return join("lf_offset(a, place", suffix, ", ", parameters_.word_of(operand) + 1, ")");
   }
   [[nodiscard]] std::string step(const Operand& operand) const {
     const int last = pass_.shape.rank() - 1;
@@ -366,7 +371,7 @@ class Generator {
   [[nodiscard]] std::string epilogue() const {
     const Stage& stage = pass_.epilogue;
     std::string text = join("LF_FN void lf_epilogue(const lf_arguments* a, const lf_states* s",
-                            has_lines() ? ", lf_index index" : "", ") {\n");
+                            has_lines() ? ", lf_place place" : "", ") {\n");
     for (std::size_t value = 0; value < stage.code.size(); ++value) {
       const Instruction& instruction = stage.code[value];
       const std::string leaf = fixed_leaf(stage, instruction);

@@ -14,8 +14,9 @@ namespace lanefold::gpu {
 /// What a kernel language supplies, as paths of embedded files.
 struct Dialect {
   std::string_view prelude;
-  std::string_view merge;                 ///< defines lf_merge_grid
-  std::array<std::string_view, 2> chain;  ///< the kernel of a pass with a chain
+  std::string_view merge;                 ///< defines lf_merge_team and lf_merge_grid
+  std::string_view team_scan;             ///< defines lf_scan_team
+  std::array<std::string_view, 2> chain;  ///< the kernel of a pass with a chain; one may be empty
   std::string_view math{};                ///< not a path, but source that follows the prelude
 };
 

@@ -18,11 +18,14 @@ using detail::Prim;
 // the floor with 1,024 threads per multiprocessor and four loads per thread and input. Heavier ones
 // lose more from spilled registers or idle threads than they gain from loads in flight.
 constexpr int vector_bytes = 16;
+constexpr int warp_threads = 32;
 constexpr int map_threads = 256;
 constexpr int fold_threads = 512;
 constexpr int most_fold_groups = 512;
-constexpr int chain_threads = 256;  ///< a warp for each level of the look back, and one more
-constexpr int chain_shared_bytes = 40 << 10;
+constexpr int chain_threads = 256;
+/// What limits a chain is the data that can wait on the chip for its carry. Four groups with this
+/// much beat six smaller ones, which spill registers. A kernel may declare 48 KiB.
+constexpr int chain_shared_bytes = 45 << 10;
 constexpr int bytes_in_flight = 128;  ///< per thread of a fold
 /// Instructions, over all of a thread's elements, past which unrolling only slows the compiler.
 constexpr int unrolled_work = 1536;
@@ -48,13 +51,69 @@ bool is_vectorisable(const Operand& operand, const Geometry& geometry) {
                      [&geometry](std::int64_t stride) { return stride % geometry.width == 0; });
 }
 
+int floor_power(std::int64_t n, int most) {
+  return static_cast<int>(std::bit_floor<std::uint64_t>(std::clamp<std::int64_t>(n, 1, most)));
+}
+
+/// Rounded up to a power of two, but no further than `most`, which is one.
+int ceil_power(std::int64_t n, int most) {
+  return floor_power(2 * std::min<std::int64_t>(n, most) - 1, most);
+}
+
+/// The threads that work together on a line. From sweeps of rows and columns on an H200.
+int team_for(const Pass& pass, std::int64_t length, Meeting meeting) {
+  // Lines that lie side by side fill a warp together.
+  if (detail::lines_interleave(pass)) {
+    return std::min(floor_power(length / 8, warp_threads),
+                    warp_threads / ceil_power(pass.shape[pass.line_rank - 1], warp_threads));
+  }
+  // A fold's team reads whole sectors, and is otherwise no larger than pays for its merge.
+  if (!pass.chain)
+    return std::max(ceil_power(units(length, 8), 8), ceil_power(length / 16, warp_threads));
+  // A scan's stores must fill their sectors at once.
+  const int each = meeting == Meeting::barrier ? 4 : length > 4 ? 2 : 1;
+  return ceil_power(units(length, each), warp_threads);
+}
+
+/// A thread can have `loads` elements in flight.
+Geometry line_geometry(const Pass& pass, int loads, Meeting meeting) {
+  const std::int64_t length = pass.count() / pass.lines();
+  const auto state = static_cast<int>(std::max(states_bytes(pass), sizeof(double)));
+  Geometry geometry{map_threads, state > 64 ? 2 : 4, 1, 1};
+  geometry.team = team_for(pass, length, meeting);
+  // Threads that meet at barriers do so once for each batch.
+  const bool waits = meeting == Meeting::barrier && geometry.team > 1;
+  if (waits && pass.chain) loads = std::min(loads, 4);
+  const std::int64_t each = units(length, geometry.team);
+  geometry.depth = each == 3 && loads > 3 ? 3 : ceil_power(each, loads);
+  geometry.bunch = waits ? 1 : floor_power(std::min(loads / geometry.depth, 64 / state), 8);
+  if (pass.chain) geometry.run = waits ? geometry.depth : 2 - geometry.depth % 2;
+  return geometry;
+}
+
+/// Tiles as long as shared memory allows.
+Geometry chain_geometry(const Pass& pass, int width, int most_elements, int element_bytes) {
+  const auto states = static_cast<int>(states_bytes(pass));
+  const int merging = std::min(states * chain_threads / warp_threads, 5 << 10);
+  const int room = (chain_shared_bytes - merging) / chain_threads / stashed_bytes(pass);
+  width = floor_power(room, width);
+  const int depth = std::clamp(std::min(room, most_elements) / width, 1,
+                               width == 1 && pass.chain->selects ? 32 : 16);
+  const int vector = width * std::max(element_bytes, stashed_bytes(pass));
+  const int loads = depth * vector + states <= 4 * spare_registers
+                        ? depth
+                        : floor_power(bytes_in_flight / vector, depth);
+  return {chain_threads, states > 32 ? 2 : 4, width, depth, loads};
+}
+
 }  // namespace
 
 int stashed_bytes(const Pass& pass) {
-  std::size_t bytes = itemsize(pass.body.code[pass.chain->term].type);
-  for (const detail::Target& target : pass.chain->targets)
-    bytes += pass.chain->selects ? itemsize(target.operand.type) : 0;
-  return static_cast<int>(bytes);
+  if (!pass.chain->selects)
+    return static_cast<int>(itemsize(pass.body.code[pass.chain->term].type));
+  std::size_t bytes = 0;
+  for (const detail::Target& target : pass.chain->targets) bytes += itemsize(target.operand.type);
+  return std::max(static_cast<int>(bytes), 1);
 }
 
 std::size_t states_bytes(const Pass& pass) {
@@ -71,7 +130,7 @@ std::size_t states_bytes(const Pass& pass) {
   return bytes;
 }
 
-Geometry choose_geometry(const Pass& pass) {
+Geometry choose_geometry(const Pass& pass, Meeting meeting) {
   int widest = 1;
   int element_bytes = 0;
   bool any_adjacent = false;
@@ -88,35 +147,24 @@ Geometry choose_geometry(const Pass& pass) {
   }
   const int most_elements = std::max(unrolled_work / work_per_element(pass), 1);
   if (pass.line_rank > 0) {
-    const auto depth = static_cast<int>(std::bit_floor<unsigned>(std::clamp(
-        std::min(most_elements, bytes_in_flight / 2 / std::max(element_bytes, 1)), 1, 8)));
-    return {map_threads, 2, 1, depth};
+    const int loads = std::min(most_elements, bytes_in_flight / std::max(element_bytes, 1));
+    return line_geometry(pass, floor_power(loads, 16), meeting);
   }
   int width = any_adjacent && pass.count() > 1 ? std::max(vector_bytes / widest, 1) : 1;
   // A vector stays within one row.
   const std::int64_t row = pass.shape.rank() > 1 ? pass.shape[pass.shape.rank() - 1] : 0;
   while (width > 1 && (width > most_elements || row % width != 0)) width /= 2;
 
-  if (pass.chain) {
-    // Tiles as long as shared memory allows: each costs a look back.
-    const int room = chain_shared_bytes / chain_threads / stashed_bytes(pass);
-    width = std::clamp(static_cast<int>(std::bit_floor(static_cast<unsigned>(room))), 1, width);
-    const int longest =
-        std::min({room / width, std::max(most_elements / width, 1), width > 1 ? 16 : 32});
-    const int depth = static_cast<int>(std::bit_floor(static_cast<unsigned>(longest)));
-    const bool crowded =
-        depth * width * element_bytes + static_cast<int>(states_bytes(pass)) > 4 * spare_registers;
-    return {chain_threads, crowded ? 2 : 4, width, depth};
+  if (pass.chain) return chain_geometry(pass, width, most_elements, element_bytes);
+
+  const int most_vectors = pass.count() > 1 ? most_elements / width : 1;
+  if (pass.folds.empty()) {
+    return {map_threads, 1, width,
+            floor_power(std::min(vector_bytes / (widest * width), most_vectors), 8)};
   }
-
   const int vector = std::max(element_bytes, 1) * width;
-  const int wanted = pass.folds.empty() ? vector_bytes : bytes_in_flight;
-  int depth = width > 1 || widest == vector_bytes ? 4 : 8;
-  while (depth > 1 &&
-         (depth * vector > wanted || depth * width > most_elements || pass.count() <= 1))
-    depth /= 2;
-  if (pass.folds.empty()) return {map_threads, 1, width, depth};
-
+  const int depth = floor_power(std::min(bytes_in_flight / vector, most_vectors),
+                                width > 1 || widest == vector_bytes ? 4 : 16);
   const auto fits = [&](int loads) {
     return (loads * vector + static_cast<int>(states_bytes(pass))) / 4 <= spare_registers;
   };
@@ -127,16 +175,15 @@ Geometry choose_geometry(const Pass& pass) {
 }
 
 std::int64_t group_count(const Pass& pass, const Geometry& geometry, int multiprocessors) {
-  const std::int64_t tile = std::int64_t{geometry.threads} * geometry.depth * geometry.width;
+  const std::int64_t tile = geometry.tile();
   if (pass.chain) {
-    const std::int64_t tiles = std::max<std::int64_t>(pass.count() - 1, 0) / tile + 1;
+    const std::int64_t tiles = std::max<std::int64_t>(units(pass.count(), tile), 1);
     if (tiles > 1 << 30)
       detail::fail(ErrorCode::shape, pass.count(),
                    " elements are too many for a scan or a selection on a GPU");
     return tiles;
   }
-  const std::int64_t wanted =
-      pass.count() / tile + (pass.count() % tile + geometry.threads - 1) / geometry.threads;
+  const std::int64_t wanted = pass.count() / tile + units(pass.count() % tile, geometry.threads);
 
   const std::int64_t most = pass.folds.empty()
                                 ? 1 << 30

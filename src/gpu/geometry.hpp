@@ -8,12 +8,25 @@
 
 namespace lanefold::gpu {
 
+/// How many of `unit` it takes to hold `count`.
+constexpr std::int64_t units(std::int64_t count, std::int64_t unit) {
+  return count / unit + (count % unit > 0 ? 1 : 0);
+}
+
 /// It follows from the pass alone, never from addresses, so the order of additions does too.
 struct Geometry {
-  int threads;   ///< per group
-  int resident;  ///< groups per multiprocessor; the compiler budgets registers for as many
-  int width;     ///< adjacent elements per vector
-  int depth;     ///< vectors per thread and tile
+  int threads;    ///< per group
+  int resident;   ///< groups per multiprocessor; the compiler budgets registers for as many
+  int width;      ///< adjacent elements per vector
+  int depth;      ///< vectors per thread and tile
+  int loads = 1;  ///< of those, how many a flat chain on CUDA loads at a time
+
+  // Of a pass of several lines. See kernels/lines.h.
+  int team = 1;   ///< threads that work together on a line
+  int bunch = 1;  ///< lines that a thread takes at once
+  int run = 1;    ///< adjacent elements that a thread scans alone; it divides the depth
+
+  [[nodiscard]] std::int64_t tile() const { return std::int64_t{threads} * depth * width; }
 };
 
 /// For each operand of the body, and then each target of a scan, whether it moves as whole vectors.
@@ -23,10 +36,13 @@ using Alignment = std::vector<bool>;
 void find_alignment(const detail::Pass& pass, const Geometry& geometry,
                     const detail::Arguments* arguments, Alignment& aligned);
 
-/// The shared memory that a chain takes per element.
+/// What a chain holds of each element until it knows the carry.
 int stashed_bytes(const detail::Pass& pass);
 
-Geometry choose_geometry(const detail::Pass& pass);
+/// How the threads of a team exchange values.
+enum class Meeting { shuffle, barrier };
+
+Geometry choose_geometry(const detail::Pass& pass, Meeting meeting = Meeting::shuffle);
 
 /// The number of groups to launch; at least one.
 std::int64_t group_count(const detail::Pass& pass, const Geometry& geometry, int multiprocessors);

@@ -1,6 +1,7 @@
 #include "gpu/line_grid.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 
 #include "core/counters.hpp"
@@ -9,58 +10,83 @@
 namespace lanefold::gpu {
 namespace {
 
-// None of these is tuned on a GPU.
+/// On an H200, half as many do as well, and twice as many lose up to 14% to their merges.
 constexpr std::int64_t threads_per_multiprocessor = 2048;
 constexpr std::int64_t most_groups = 1 << 20;
-constexpr std::int64_t warp = 32;
 constexpr std::int64_t shortest_strand = 32;
-constexpr std::int64_t merged_per_thread = 32;
-/// One thread goes through all the totals of a line.
-constexpr std::int64_t most_scan_strands = 4096;
+constexpr int merge_team = 32;
+constexpr std::int64_t merged_per_thread = 8;
+/// A line of a scan that is shared is read twice, so that must gain several times the threads.
+constexpr std::int64_t fewest_scan_shares = 5;
+/// One team goes through all the totals of a line.
+constexpr std::int64_t most_scan_shares = 8192;
+
+std::int64_t bits_of(std::int64_t team) { return std::bit_width<std::uint64_t>(team - 1); }
 
 }  // namespace
 
-LineGrid::LineGrid(const detail::Pass& pass, int multiprocessors) {
+LineGrid::LineGrid(const detail::Pass& pass, const Geometry& geometry, int multiprocessors)
+    : turn_(std::int64_t{geometry.threads} * geometry.bunch) {
   const std::int64_t lines = pass.lines();
   const std::int64_t length = pass.count() / lines;
-  const bool lines_first = detail::lines_interleave(pass);
   const std::size_t state = pass.chain ? sizeof(double) : states_bytes(pass);
 
-  // Enough threads to fill the device, and for a fold a warp's worth of adjacent loads; but few
-  // enough that their states are a small share of the traffic.
-  const std::int64_t wanted = std::max(multiprocessors * threads_per_multiprocessor / lines,
-                                       lines_first || pass.chain ? 1 : warp);
-  const std::int64_t most = length / std::max<std::int64_t>(shortest_strand, 2 * state);
-  std::int64_t strands = std::max<std::int64_t>(std::min(wanted, most), 1);
-  if (pass.chain) strands = std::min(strands, most_scan_strands);
+  // Enough threads to fill the device, but few enough that their states are a small share of the
+  // traffic.
+  const std::int64_t wanted = multiprocessors * threads_per_multiprocessor / lines / geometry.team;
+  const std::int64_t most =
+      length / std::max<std::int64_t>(shortest_strand * geometry.team, 2 * state);
+  std::int64_t shares = std::max<std::int64_t>(std::min(wanted, most), 1);
+  if (pass.chain) shares = wanted < fewest_scan_shares ? 1 : std::min(shares, most_scan_shares);
+  const std::int64_t batch = std::int64_t{geometry.depth} * geometry.team;
+  const std::int64_t span = units(units(length, shares), batch) * batch;
+  if (shares > 1) shares = units(length, span);
 
-  const std::int64_t pitch = strands;
-  const auto add = [&](LineLaunch::Phase phase, std::int64_t now, std::int64_t earlier) {
-    launches.push_back({lines, length, lines_first ? 1 : 0, pitch, now, earlier, phase});
+  const LineLaunch elements{lines,
+                            length,
+                            detail::lines_interleave(pass) ? 1 : 0,
+                            bits_of(geometry.team),
+                            shares,
+                            span,
+                            0,
+                            0,
+                            LineLaunch::elements};
+  // A merge of `earlier` shares, by teams no larger than have work.
+  const auto merge = [&](std::int64_t earlier) {
+    LineLaunch launch = elements;
+    launch.lines_first = 0;
+    launch.team_bits = bits_of(
+        std::min<std::int64_t>({units(earlier, merged_per_thread), merge_team, geometry.threads}));
+    launch.shares = pass.chain ? 1 : units(earlier, 2 * merged_per_thread << launch.team_bits);
+    launch.span = earlier;
+    launch.phase = LineLaunch::merge;
+    return launch;
   };
-  if (pass.chain && pitch > 1) {
-    add(LineLaunch::totals, pitch, 0);
-    add(LineLaunch::merge, 1, pitch);
+  if (pass.chain && shares > 1) {
+    launches_ = {elements, merge(shares)};
+    launches_.front().phase = LineLaunch::totals;
   }
-  add(LineLaunch::elements, pitch, 0);
-  while (!pass.folds.empty() && strands > 1) {
-    const std::int64_t fewer = (strands - 1) / merged_per_thread + 1;
-    add(LineLaunch::merge, fewer, strands);
-    strands = fewer;
+  launches_.push_back(elements);
+  std::int64_t saved = shares > 1 ? lines * shares : 0;
+  while (!pass.folds.empty() && launches_.back().shares > 1) {
+    LineLaunch launch = merge(launches_.back().shares);
+    launch.source = launches_.back().target;
+    launch.target = saved;
+    if (launch.shares > 1) saved += lines * launch.shares;
+    launches_.push_back(launch);
   }
-  if (pitch > 1) scratch_bytes = static_cast<std::size_t>(lines * pitch) * state;
+  scratch_bytes_ = static_cast<std::size_t>(saved) * state;
 }
 
-void LineGrid::run(const Parameters& parameters, const Geometry& geometry,
-                   std::vector<std::uint64_t>& words,
+void LineGrid::run(const Parameters& parameters, std::vector<std::uint64_t>& words,
                    const std::function<void(std::int64_t)>& enqueue) const {
   static_assert(sizeof(LineLaunch) == Parameters::launch_words * sizeof(std::uint64_t));
-  for (const LineLaunch& launch : launches) {
+  for (const LineLaunch& launch : launches_) {
     std::memcpy(&words[parameters.launch_word()], &launch, sizeof launch);
-    enqueue(std::min((launch.lines * launch.strands - 1) / geometry.threads + 1, most_groups));
+    enqueue(std::min(units(launch.lines * launch.shares << launch.team_bits, turn_), most_groups));
   }
   // The runtime counts one launch for each pass.
-  detail::count(detail::Counter::launches, std::ssize(launches) - 1);
+  detail::count(detail::Counter::launches, std::ssize(launches_) - 1);
 }
 
 }  // namespace lanefold::gpu

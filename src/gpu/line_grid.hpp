@@ -17,24 +17,31 @@ struct LineLaunch {
 
   std::int64_t lines;
   std::int64_t length;
-  std::int64_t lines_first;  ///< whether neighbouring threads take neighbouring lines
-  std::int64_t pitch;        ///< the strands that the elements of a line are shared among
-  std::int64_t strands;      ///< threads for each line
-  std::int64_t earlier;      ///< in a merge: the strands that have left something in the scratch
+  std::int64_t lines_first;  ///< whether neighbouring teams take neighbouring lines
+  std::int64_t team_bits;    ///< a team has 2 to this power of threads
+  std::int64_t shares;       ///< teams for each line
+  /// In a merge, the shares of each line in the scratch. Else the elements in a share of a scan.
+  std::int64_t span;
+  std::int64_t source;  ///< the first state in the scratch that a merge of folds reads
+  std::int64_t target;  ///< the first that the launch writes
   Phase phase;
 };
 
 /// It follows from the pass and the device alone, so the order of additions does too.
-struct LineGrid {
-  LineGrid(const detail::Pass& pass, int multiprocessors);
+class LineGrid {
+ public:
+  LineGrid(const detail::Pass& pass, const Geometry& geometry, int multiprocessors);
+
+  [[nodiscard]] std::size_t scratch_bytes() const { return scratch_bytes_; }
 
   /// Calls `enqueue(groups)` for each launch, with its `words` set.
-  void run(const Parameters& parameters, const Geometry& geometry,
-           std::vector<std::uint64_t>& words,
+  void run(const Parameters& parameters, std::vector<std::uint64_t>& words,
            const std::function<void(std::int64_t)>& enqueue) const;
 
-  std::vector<LineLaunch> launches;
-  std::size_t scratch_bytes = 0;
+ private:
+  std::vector<LineLaunch> launches_;
+  std::int64_t turn_;  ///< threads of a group, times the lines that each takes at once
+  std::size_t scratch_bytes_ = 0;
 };
 
 }  // namespace lanefold::gpu

@@ -11,16 +11,34 @@ bool follows_flat_index(const detail::Pass& pass, const detail::Operand& operand
   return operand.strides.rank() == pass.shape.rank() && is_contiguous(pass, operand);
 }
 
+bool has_short_offsets(const detail::Pass& pass) {
+  constexpr std::int64_t limit = 1 << 30;
+  const auto is_near = [&pass](const detail::Operand& operand) {
+    std::int64_t reach = 0;
+    for (int axis = 0; axis < operand.strides.rank(); ++axis)
+      reach += std::abs(operand.strides[axis]) * std::max<std::int64_t>(pass.shape[axis] - 1, 0);
+    return reach < 2 * limit;
+  };
+  const auto is_target_near = [&](const detail::Target& target) {
+    return pass.line_rank == 0 || is_near(target.operand);
+  };
+  return pass.shape.rank() > 1 && std::max(pass.count(), pass.lines()) <= limit &&
+         std::ranges::all_of(pass.body.operands, is_near) &&
+         std::ranges::all_of(pass.epilogue.operands, is_near) &&
+         (!pass.chain || std::ranges::all_of(pass.chain->targets, is_target_near));
+}
+
 Parameters::Parameters(const detail::Pass& pass) : words_(axes_word) {
   words_[count_word] = static_cast<std::uint64_t>(pass.count());
-  // Granlund and Montgomery's division: below 2^63, n / length is (high(n multiplier) + n) >>
-  // shift.
+  // Granlund and Montgomery's division: below 2^(bits - 1), n / length is
+  // (high(n multiplier) + n) >> shift.
+  const int bits = has_short_offsets(pass) ? 32 : 64;
   for (int axis = 1; axis < pass.shape.rank(); ++axis) {
     const auto length = std::max<std::uint64_t>(pass.shape[axis], 1);
     const std::uint64_t shift = std::bit_width(length - 1);
     const __uint128_t excess = (std::uint64_t{1} << shift) - length;
     words_.insert(words_.end(),
-                  {length, static_cast<std::uint64_t>((excess << 64) / length + 1), shift});
+                  {length, static_cast<std::uint64_t>((excess << bits) / length + 1), shift});
   }
   for (std::size_t i = 0; pass.chain && i < pass.chain->targets.size(); ++i) {
     const detail::Target& target = pass.chain->targets[i];

@@ -13,6 +13,10 @@ namespace lanefold::gpu {
 /// Whether the operand's offsets are the flat indices of the pass, so that it needs no strides.
 bool follows_flat_index(const detail::Pass& pass, const detail::Operand& operand);
 
+/// Whether the pass computes places from indices, and can do so in 32 bits with room to look past
+/// the end. That takes a third of the instructions.
+bool has_short_offsets(const detail::Pass& pass);
+
 class Parameters {
  public:
   static constexpr int count_word = 0;
@@ -20,7 +24,7 @@ class Parameters {
   static constexpr int ticket_word = 2;
   static constexpr int chain_word = 3;
   static constexpr int axes_word = 4;
-  static constexpr int launch_words = 7;
+  static constexpr int launch_words = 9;
 
   /// `pass` outlives it.
   explicit Parameters(const detail::Pass& pass);

@@ -9,69 +9,70 @@
 #define LF_TILE (LF_THREADS * LF_RUN)
 #define LF_STASH_WORD LF_TICKET_WORD
 
-// The terms of `lanes` elements. Unless it `commits`, nothing is stored.
+// Takes `lanes` elements from the `k`th of the thread's run on, and adds their terms to `own`.
+// Unless it `commits`, nothing is stored. What is selected goes to the thread's column of the
+// stash.
 LF_FN void lf_take(const lf_arguments* a, const lf_uniforms* uniforms, lf_runs* runs,
-                   __global char* stash, i64 start, int position, int lanes, bool commits,
-                   lf_carry* terms) {
+                   __global char* stash, i64 first, int k, int lanes, bool commits, lf_carry* own,
+                   lf_carry* through) {
   lf_inputs inputs;
   lf_outputs outputs;
-  lf_load(a, &inputs, start + position, lanes);
+  lf_load(a, &inputs, lf_locate(a, first + k), lanes);
 #pragma unroll
   for (int lane = 0; lane < lanes; ++lane) {
     lf_element(a, uniforms, &inputs, &outputs, runs, lane, lane);
-    terms[lane] = lf_term_of_bits(lf_unpack(outputs.s0, sizeof(lf_term), lane));
+    const lf_carry term = lf_term_of(&outputs, lane);
+#if LF_SELECTS
+    if (commits && term != 0) lf_hold(stash, &outputs, lane, (int)*own * LF_THREADS + LF_THREAD);
+#endif
+    through[k + lane] = *own = lf_combine(*own, term);
   }
-  lf_flush(runs, start + position);
-  if (commits) lf_store(a, &outputs, start + position, lanes);
-  if (commits && LF_SELECTS) lf_stash(stash, &outputs, position, lanes);
+  lf_flush(runs, first + k);
+  if (commits) lf_store(a, &outputs, lf_locate(a, first + k), lanes);
 }
 
-// The thread's terms in the tile at `start`, of which it has `length`.
-LF_FN void lf_take_run(const lf_arguments* a, const lf_uniforms* uniforms, lf_runs* runs,
-                       __global char* stash, i64 start, int length, bool commits, lf_carry* terms) {
-  const int first = LF_THREAD * LF_RUN;
-  if (LF_STAGED && !commits) {
-    // The mask comes first in the stash.
-    for (int k = 0; k < length; ++k) terms[k] = stash[first + k];
-  } else if (LF_WIDTH > 1 && length == LF_RUN) {
+// Gives the total of the `length` elements from `first`, and sets those `through` each.
+LF_FN lf_carry lf_take_run(const lf_arguments* a, const lf_uniforms* uniforms, lf_runs* runs,
+                           __global char* stash, i64 first, int length, bool commits,
+                           lf_carry* through) {
+  lf_carry own = lf_identity();
+  if (LF_THREADS > 1 && length == LF_RUN) {
 #pragma unroll
     for (int k = 0; k < LF_RUN; k += LF_WIDTH)
-      lf_take(a, uniforms, runs, stash, start, first + k, LF_WIDTH, commits, &terms[k]);
+      lf_take(a, uniforms, runs, stash, first, k, LF_WIDTH, commits, &own, through);
   } else {
-#pragma unroll 1
-    for (int k = 0; k < length; ++k)
-      lf_take(a, uniforms, runs, stash, start, first + k, 1, commits, &terms[k]);
+    LF_UNROLL
+    for (int k = 0; k < LF_RUN; ++k) {
+      if (k < length) lf_take(a, uniforms, runs, stash, first, k, 1, commits, &own, through);
+    }
   }
+  return own;
 }
 
-LF_FN void lf_deliver(const lf_arguments* a, const __global char* stash, i64 start, int length,
-                      lf_carry before, lf_carry* terms) {
-  const int first = LF_THREAD * LF_RUN;
+LF_FN void lf_deliver(const lf_arguments* a, const __global char* stash, i64 first, int length,
+                      lf_carry before, lf_carry own, const lf_carry* through) {
 #if LF_SELECTS
 #pragma unroll 1
-  for (int k = 0; k < length; ++k) {
-    if (terms[k] != 0) lf_move(a, stash, first + k, before++);
-  }
+  for (int k = 0; k < own; ++k) lf_move(a, stash, k * LF_THREADS + LF_THREAD, before + k, false);
 #else
-  lf_carry running = lf_identity();
-#pragma unroll 1
-  for (int k = 0; k < length; ++k) {
-    const lf_carry through = lf_combine(running, terms[k]);
-    terms[k] = lf_combine(before, LF_EXCLUSIVE ? running : through);
-    running = through;
-  }
+  lf_carry results[LF_RUN];
+  LF_UNROLL
+  for (int k = 0; k < LF_RUN; ++k) results[k] = lf_result(before, through, k);
   if (LF_WIDTH > 1 && length == LF_RUN) {
 #pragma unroll
-    for (int k = 0; k < LF_RUN; k += LF_WIDTH) lf_emit(a, &terms[k], start + first + k, LF_WIDTH);
+    for (int k = 0; k < LF_RUN; k += LF_WIDTH)
+      lf_emit(a, &results[k], lf_locate(a, first + k), LF_WIDTH);
   } else {
-#pragma unroll 1
-    for (int k = 0; k < length; ++k) lf_emit(a, &terms[k], start + first + k, 1);
+    LF_UNROLL
+    for (int k = 0; k < LF_RUN; ++k) {
+      if (k < length) lf_emit(a, &results[k], lf_locate(a, first + k), 1);
+    }
   }
 #endif
 }
 
 LF_KERNEL void lanefold_pass(LF_PARAMETERS) {
-  __local lf_carry running[LF_THREADS];
+  LF_SCAN_MEMORY(memory);
   LF_PROLOGUE
   const lf_arguments* a = &arguments;
   lf_uniforms uniforms;
@@ -88,7 +89,7 @@ LF_KERNEL void lanefold_pass(LF_PARAMETERS) {
   for (int group = LF_THREAD; group < (delivers ? LF_GROUP : 0); group += LF_THREADS)
     earlier = lf_combine(earlier, lf_carry_of_bits(totals[group]));
   lf_carry carry;
-  lf_scan_group(earlier, &carry, running);
+  lf_scan_team(earlier, &carry, LF_THREADS, memory);
 #if !LF_SELECTS
   if (delivers) carry = lf_combine(lf_init(a, &uniforms), carry);
 #endif
@@ -98,22 +99,25 @@ LF_KERNEL void lanefold_pass(LF_PARAMETERS) {
   const i64 end = tiles * (LF_GROUP + 1) / LF_GROUPS;
   lf_carry total = lf_identity();
   for (i64 tile = tiles * LF_GROUP / LF_GROUPS; tile < end; ++tile) {
-    const i64 start = tile * LF_TILE;
-    const i64 rest = count - start - LF_THREAD * LF_RUN;
-    const int length = rest < LF_RUN ? (int)rest : LF_RUN;
-    __global char* stash =
-        LF_ADDRESS(LF_STASH_WORD) + (LF_STAGED ? tile : (i64)LF_GROUP) * LF_TILE * LF_STASHED_BYTES;
-    lf_carry terms[LF_RUN];
-    lf_take_run(a, &uniforms, &runs, stash, start, length, commits, terms);
-    lf_carry own = lf_identity();
-#pragma unroll 1
-    for (int k = 0; k < length; ++k) own = lf_combine(own, terms[k]);
-    lf_carry whole;
-    const lf_carry before = lf_combine(total, lf_scan_group(own, &whole, running));
-    if (delivers) lf_deliver(a, stash, start, length, lf_combine(carry, before), terms);
+    const i64 first = tile * LF_TILE + LF_THREAD * LF_RUN;
+    const int length = (int)clamp(count - first, (i64)0, (i64)LF_RUN);
+    // After the values, a stash has each thread's count of them.
+    __global char* stash = LF_ADDRESS(LF_STASH_WORD) +
+                           (LF_STAGED ? tile : (i64)LF_GROUP) * LF_TILE * (LF_STASHED_BYTES + 1);
+    __global u8* held = (__global u8*)stash + LF_TILE * LF_STASHED_BYTES + LF_THREAD;
+    lf_carry through[LF_RUN];
+    const lf_carry own = LF_STAGED && delivers ? *held
+                                               : lf_take_run(a, &uniforms, &runs, stash, first,
+                                                             length, commits, through);
+    if (LF_STAGED && !delivers) *held = (u8)own;
+    lf_carry whole = own;
+    if (delivers) {
+      const lf_carry before = lf_combine(total, lf_scan_team(own, &whole, LF_THREADS, memory));
+      lf_deliver(a, stash, first, length, lf_combine(carry, before), own, through);
+    }
     total = lf_combine(total, whole);
-    lf_barrier();
   }
+  if (!delivers) lf_scan_team(total, &total, LF_THREADS, memory);
 
   if (LF_THREAD == 0 && lf_phase == lf_totals) totals[LF_GROUP] = lf_carry_bits(total);
   if (LF_THREAD == 0 && delivers && LF_GROUP == LF_GROUPS - 1)

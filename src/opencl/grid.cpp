@@ -8,10 +8,12 @@ namespace {
 using detail::Pass;
 using detail::round_up;
 
-// None of these is tuned on a GPU. Its widths and depths are those measured for CUDA.
+// Widths and depths are those measured for CUDA, except in a chain.
 constexpr int most_threads = 256;  ///< the most that common drivers allow every kernel
 constexpr int fewest_threads = 16;
-constexpr int most_chain_depth = 4;
+/// A thread's vectors are adjacent, so more of them store to more sectors at once. On an H200 a
+/// scan does best with two, and a selection with one.
+constexpr int scan_depth = 2;
 constexpr std::int64_t most_wide_groups = 1 << 22;
 /// Each group of a chain adds up the totals of all before it.
 constexpr std::int64_t most_chain_groups = 1024;
@@ -25,7 +27,7 @@ gpu::Geometry narrow_geometry(const Pass& pass) {
 }
 
 gpu::Geometry wide_geometry(const Pass& pass, const Hardware& hardware) {
-  gpu::Geometry geometry = gpu::choose_geometry(pass);
+  gpu::Geometry geometry = gpu::choose_geometry(pass, gpu::Meeting::barrier);
   const int resident_threads = geometry.threads * geometry.resident;
   const auto fits = [&](std::size_t threads) {
     return threads <= hardware.most_threads &&
@@ -35,12 +37,10 @@ gpu::Geometry wide_geometry(const Pass& pass, const Hardware& hardware) {
   while (geometry.threads >= fewest_threads && !fits(geometry.threads)) geometry.threads /= 2;
   if (geometry.threads < fewest_threads) return narrow_geometry(pass);
   geometry.resident = resident_threads / geometry.threads;
-  if (pass.chain) geometry.depth = std::min(geometry.depth, most_chain_depth);
+  geometry.team = std::min(geometry.team, geometry.threads);
+  if (pass.chain && pass.line_rank == 0)
+    geometry.depth = std::min(geometry.depth, pass.chain->selects ? 1 : scan_depth);
   return geometry;
-}
-
-std::int64_t units(std::int64_t count, std::int64_t unit) {
-  return std::max<std::int64_t>(count - 1, 0) / unit + 1;
 }
 
 }  // namespace
@@ -48,13 +48,14 @@ std::int64_t units(std::int64_t count, std::int64_t unit) {
 Grid::Grid(const Pass& pass, const Hardware& hardware)
     : geometry(hardware.wide_groups ? wide_geometry(pass, hardware) : narrow_geometry(pass)) {
   if (pass.line_rank > 0) {
-    scratch_bytes = lines.emplace(pass, hardware.compute_units).scratch_bytes;
+    scratch_bytes = lines.emplace(pass, geometry, hardware.compute_units).scratch_bytes();
     return;
   }
-  const std::int64_t tile = std::int64_t{geometry.threads} * geometry.depth * geometry.width;
-  const std::int64_t tiles = units(pass.count(), tile);
+  const std::int64_t tile = geometry.tile();
+  const std::int64_t count = std::max<std::int64_t>(pass.count(), 1);
+  const std::int64_t tiles = gpu::units(count, tile);
   if (geometry.threads == 1) {
-    groups = std::min(units(pass.count(), elements_per_narrow_group),
+    groups = std::min(gpu::units(count, elements_per_narrow_group),
                       pass.chain ? most_chain_groups : most_narrow_groups);
   } else if (pass.chain) {
     groups = std::min(
@@ -69,7 +70,7 @@ Grid::Grid(const Pass& pass, const Hardware& hardware)
   scratch_bytes = stash_offset;
   if (!pass.chain || !pass.chain->selects) return;
   staged = pass.in_place && groups > 1;
-  scratch_bytes += (staged ? tiles : groups) * tile * gpu::stashed_bytes(pass);
+  scratch_bytes += (staged ? tiles : groups) * tile * (gpu::stashed_bytes(pass) + 1);
 }
 
 }  // namespace lanefold::opencl

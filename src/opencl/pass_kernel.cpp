@@ -86,7 +86,7 @@ class PassKernel final : public detail::Kernel {
       if (phase != Phase::main) detail::count(detail::Counter::launches);
     };
     if (grid_.lines) {
-      grid_.lines->run(parameters_, grid_.geometry, words,
+      grid_.lines->run(parameters_, words,
                        [&enqueue](std::int64_t groups) { enqueue(Phase::main, groups); });
     } else {
       if (grid_.groups > 1 && pass_.chain) enqueue(Phase::totals, grid_.groups);
@@ -115,7 +115,7 @@ class PassKernel final : public detail::Kernel {
     for (const std::size_t word : address_words_) text += join(" X(", word, ")");
     const std::string math = math_source(pass_);
     const gpu::Dialect dialect{
-        "opencl/prelude.cl", "opencl/merge.cl", {"opencl/group_scan.cl", "opencl/chain.cl"}, math};
+        "opencl/prelude.cl", "opencl/merge.cl", "opencl/team_scan.cl", {"opencl/chain.cl"}, math};
     return join(text, "\n", gpu::generate(pass_, grid_.geometry, parameters_, aligned, dialect));
   }
 

@@ -33,13 +33,17 @@ typedef double f64;
 #define LF_MATH_f64(name) lf_##name##_f64
 
 // A group of one thread is a CPU's: it wants adjacent elements, and compiles faster with no
-// barrier.
+// barrier and no unrolling.
 #if LF_THREADS == 1
 #define LF_ADJACENT_TILES
-#define lf_barrier()
+#define LF_UNROLL _Pragma("unroll 1")
 #else
-#define lf_barrier() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
+#define LF_UNROLL _Pragma("unroll")
+#define lf_local_barrier() barrier(CLK_LOCAL_MEM_FENCE)
 #endif
+
+// Whether threads may have to meet. Those that take a bunch of lines work alone.
+#define LF_TEAMS (LF_THREADS > 1 && LF_BUNCH == 1)
 
 // No group may wait for another, so a pass of several groups is launched up to three times:
 // `lf_totals` for a chain, `lf_main`, and `lf_finish` for the epilogue. The last is one group with
@@ -68,6 +72,7 @@ enum { lf_totals, lf_main, lf_finish };
 #define lf_bits_of_f64(x) as_ulong((f64)(x))
 #define lf_f64_of_bits(bits) as_double((u64)(bits))
 #define lf_mul_high(a, b) mul_hi((u64)(a), (u64)(b))
+#define lf_mul_high_u32(a, b) mul_hi((u32)(a), (u32)(b))
 #define lf_uint4(x, y, z, w) ((uint4)(x, y, z, w))
 
 // The larger and the smaller of two; NaN if either is.

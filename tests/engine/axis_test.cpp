@@ -45,5 +45,45 @@ TEST_P(Axes, ColumnsMatchALoop) {
   }
 }
 
+/// A GPU deals out short, long and very long lines differently, and again if they lie side by side.
+TEST_P(Axes, LinesOfEveryProportionMatchALoop) {
+  const std::vector<std::array<std::int64_t, 3>> shapes{
+      {1031, 2, 1}, {2053, 3, 1}, {259, 13, 1},   {77, 100, 1}, {9, 1001, 1}, {2, 300'007, 1},
+      {1, 3, 2053}, {5, 13, 7},   {1, 40'009, 3}, {3, 701, 2},  {1, 2003, 37}};
+  for (const auto& [outer, length, inner] : shapes) {
+    SCOPED_TRACE(testing::Message() << outer << " x " << length << " x " << inner);
+    std::vector<int> values(outer * length * inner);
+    for (std::size_t i = 0; i < values.size(); ++i)
+      values[i] = static_cast<int>(i * i % 1009) - 500;
+    std::vector<std::int64_t> sums(outer * inner);
+    std::vector<std::int64_t> places(sums.size());
+    std::vector<std::int64_t> before(values.size());
+    for (std::int64_t line = 0; line < outer * inner; ++line) {
+      const std::int64_t first = line / inner * length * inner + line % inner;
+      for (std::int64_t i = 0; i < length; ++i) {
+        before[first + i * inner] = 7 + sums[line];
+        sums[line] += values[first + i * inner];
+        if (values[first + i * inner] > values[first + places[line] * inner]) places[line] = i;
+      }
+    }
+    const auto x = upload(values).reshape({outer, length, inner});
+    const auto [got_sums, got_places] = read(sum(x, axis(1)), argmax(x, axis(1)));
+    EXPECT_TRUE(std::ranges::equal(got_sums, sums));
+    EXPECT_TRUE(std::ranges::equal(got_places, places));
+    EXPECT_TRUE(download(exclusive_scan(x, 7, axis(1))) == before);
+  }
+}
+
+/// Offsets that do not fit 32 bits, in a view with few elements.
+TEST_P(Axes, RowsMayBeAHugeDistanceApart) {
+  constexpr std::int64_t pitch = (std::int64_t{1} << 30) + 5;
+  const Array<std::uint8_t> memory(device, {2 * pitch + 3});
+  const auto x = view(memory.data(), {3, 3}, {pitch, 1}, device);
+  run(into(x, iota<std::uint8_t>({3, 3})));
+  EXPECT_THAT(download(memory.slice(0, 2 * pitch, {})), ElementsAre(6, 7, 8));
+  EXPECT_THAT(download(sum(x, axis(0))), ElementsAre(9, 12, 15));
+  EXPECT_THAT(download(inclusive_scan(x, axis(1))), ElementsAre(0, 1, 3, 3, 7, 12, 6, 13, 21));
+}
+
 }  // namespace
 }  // namespace lanefold::test

@@ -17,7 +17,7 @@ LANEFOLD_DEVICE_SUITE(Scans);
 std::vector<int64_t> lengths() {
   std::vector<int64_t> all = edge_lengths();
   // A CPU's chunks, and the levels of a GPU's look back.
-  all.insert(all.end(), {0, 4095, 4096, 16383, 16384, 16385, 32 * 8192 + 1, 65 * 8192});
+  all.insert(all.end(), {0, 4095, 4096, 16383, 16384, 16385, 11263, 11264, 11265, 161 * 11264 + 1});
   return all;
 }
 

@@ -11,7 +11,7 @@ LANEFOLD_DEVICE_SUITE(Selections);
 
 void check_type(const Device& device, DType type) {
   std::vector<int64_t> lengths = edge_lengths();
-  lengths.insert(lengths.end(), {0, 16384, 16385, 33 * 8192 + 1});
+  lengths.insert(lengths.end(), {0, 16384, 16385, 11264, 11265, 33 * 11264 + 1});
   for (const int64_t n : lengths) {
     const AnyArray flat = random_array(type, n, 12);
     const AnyArray noise = random_array(DType::uint8, n, 13);

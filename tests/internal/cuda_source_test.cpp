@@ -75,6 +75,8 @@ TEST_P(CudaSource, OfLines) {
   expect_compiles({stddev(x, axis(1)), argmax(re, axis(1)) * iota({6}), zero_crossings(re, axis(1)),
                    inclusive_scan(re, axis(0))},
                   90);
+  const AnyExpr long_lines = real(AnyArray(Device(), GetParam(), {2, 5000}));
+  expect_compiles({argmax(long_lines, axis(1)), exclusive_scan(long_lines, 1, axis(1))}, 90);
 }
 
 TEST_P(CudaSource, OfAnAccumulatorsUpdate) {

@@ -17,6 +17,13 @@ LF_FN void lf_pack(u32* words, int bytes, int k, u64 bits) {
   words[k * bytes / 4] = shift == 0 ? own : words[k * bytes / 4] | own << shift;
 }
 
+// Copies the `k`th element of `size` bytes.
+LF_FN void lf_lane(u32* words, const u32* all, int size, int k) {
+#pragma unroll
+  for (int i = 0; i < (size + 3) / 4; ++i)
+    words[i] = size < 4 ? (u32)lf_unpack(all, size, k) : all[k * size / 4 + i];
+}
+
 LF_FN u64 lf_peek(const LF_GLOBAL char* at, int bytes) {
   if (bytes == 8) return *(const LF_GLOBAL u64*)at;
   if (bytes == 4) return *(const LF_GLOBAL u32*)at;
@@ -67,37 +74,4 @@ LF_FN void lf_write(const u32* words, LF_GLOBAL char* base, i64 offset, i64 step
               lf_unpack(words, bytes, k));
     }
   }
-}
-
-typedef struct {
-  u64 word[LF_WORDS];
-} lf_arguments;
-
-typedef struct {
-  i64 along[LF_RANK];
-} lf_index;
-
-// From word LF_AXES_WORD on, each axis after the first has its length, and the multiplier and the
-// shift that divide by it.
-LF_FN lf_index lf_locate(const lf_arguments* a, i64 flat) {
-  lf_index index;
-#pragma unroll
-  for (int axis = LF_RANK - 1; axis > 0; --axis) {
-    const int first = LF_AXES_WORD + 3 * (axis - 1);
-    const i64 outer =
-        (i64)((lf_mul_high((u64)flat, a->word[first + 1]) + (u64)flat) >> (int)a->word[first + 2]);
-    index.along[axis] = flat - outer * (i64)a->word[first];
-    flat = outer;
-  }
-  index.along[0] = flat;
-  return index;
-}
-
-// For the strides from word `first` on.
-LF_FN i64 lf_offset(const lf_arguments* a, lf_index index, int first) {
-  i64 offset = 0;
-#pragma unroll
-  for (int axis = 0; axis < LF_RANK; ++axis)
-    offset += index.along[axis] * (i64)a->word[first + axis];
-  return offset;
 }

@@ -26,7 +26,7 @@ LF_KERNEL void lanefold_pass(LF_PARAMETERS) {
     lf_inputs inputs[LF_DEPTH];
 #pragma unroll
     for (int vector = 0; vector < LF_DEPTH; ++vector) {
-      lf_load(a, &inputs[vector], first + vector * LF_THREADS * LF_WIDTH, LF_WIDTH);
+      lf_load(a, &inputs[vector], lf_locate(a, first + vector * LF_THREADS * LF_WIDTH), LF_WIDTH);
     }
 #pragma unroll
     for (int vector = 0; vector < LF_DEPTH; ++vector) {
@@ -36,7 +36,7 @@ LF_KERNEL void lanefold_pass(LF_PARAMETERS) {
       for (int lane = 0; lane < LF_WIDTH; ++lane) {
         lf_element(a, &uniforms, &inputs[vector], &outputs, &runs, lane, slot + lane);
       }
-      lf_store(a, &outputs, first + slot, LF_WIDTH);
+      lf_store(a, &outputs, lf_locate(a, first + slot), LF_WIDTH);
     }
     lf_flush(&runs, first);
   }
@@ -48,9 +48,9 @@ LF_KERNEL void lanefold_pass(LF_PARAMETERS) {
   for (i64 i = whole + from_end; i < count; i += (i64)LF_GROUPS * LF_THREADS) {
     lf_inputs inputs;
     lf_outputs outputs;
-    lf_load(a, &inputs, i, 1);
+    lf_load(a, &inputs, lf_locate(a, i), 1);
     lf_element(a, &uniforms, &inputs, &outputs, &runs, 0, 0);
-    lf_store(a, &outputs, i, 1);
+    lf_store(a, &outputs, lf_locate(a, i), 1);
     lf_flush(&runs, i);
   }
 #endif
