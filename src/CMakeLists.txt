@@ -61,6 +61,7 @@ add_library(
   stats/scans.cpp
   stats/signal.cpp
   stats/statistics.cpp
+  runtime/accumulation.cpp
   runtime/accumulator.cpp
   runtime/array.cpp
   runtime/buffer.cpp

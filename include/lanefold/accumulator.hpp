@@ -74,6 +74,8 @@ class LANEFOLD_API Accumulator {
   [[nodiscard]] Comparison comparison() const;
 
  private:
+  friend struct detail::Accumulation;
+
   /// `results`, which must be that many.
   [[nodiscard]] std::vector<AnyExpr> exactly(std::size_t count) const;
 

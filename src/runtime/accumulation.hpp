@@ -1,0 +1,35 @@
+// What an accumulator holds.
+#pragma once
+
+#include <array>
+#include <string_view>
+#include <vector>
+
+#include "lanefold/accumulator.hpp"
+#include "stats/partial.hpp"
+
+namespace lanefold::detail {
+
+enum class Subject : std::uint8_t { nothing, statistics, description, comparison };
+
+/// Throws unless an accumulator that holds `held` holds `wanted`.
+void check_subject(std::string_view caller, Subject held, Subject wanted);
+
+struct Accumulation {
+  static Accumulation of(const Accumulator& accumulator);
+  [[nodiscard]] Accumulator as_accumulator() &&;
+
+  /// Copies the words to another device.
+  void move_to(Place* other);
+
+  /// Appends the blocks of `later`, whose words are on the same device, and leaves each word an
+  /// array. Throws unless both hold the same results, or one holds nothing.
+  void append(std::string_view caller, const Stream* stream, Accumulation later);
+
+  Subject subject = Subject::nothing;
+  std::array<double, 2> tolerances{};  ///< of a comparison
+  std::vector<Partial> partials{};
+  Place* place = nullptr;  ///< of the words; null while they depend on no array
+};
+
+}  // namespace lanefold::detail
