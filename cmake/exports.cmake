@@ -1,5 +1,5 @@
 # Keeps all but the public interface out of the C++ libraries' symbol tables.
-foreach(library lanefold lanefold_io)
+foreach(library lanefold lanefold_io lanefold_mpi)
   if(TARGET ${library})
     target_link_options(${library} PRIVATE
                         LINKER:--version-script=${CMAKE_CURRENT_LIST_DIR}/exports.map)

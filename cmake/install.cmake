@@ -14,7 +14,8 @@ endfunction()
 
 lanefold_install_pc(lanefold "${PROJECT_DESCRIPTION}" "")
 install(TARGETS lanefold EXPORT lanefold INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-install(DIRECTORY include/ TYPE INCLUDE PATTERN io.hpp EXCLUDE PATTERN npps.h EXCLUDE)
+install(DIRECTORY include/ TYPE INCLUDE PATTERN io.hpp EXCLUDE PATTERN npps.h EXCLUDE
+        PATTERN mpi EXCLUDE PATTERN mpi.hpp EXCLUDE)
 if(TARGET lanefold_io)
   lanefold_install_pc(lanefold_io "Files as lanefold arrays" "lanefold = ${PROJECT_VERSION}")
   install(TARGETS lanefold_io EXPORT lanefold)
@@ -25,12 +26,18 @@ if(TARGET lanefold_npps)
   install(TARGETS lanefold_npps EXPORT lanefold)
   install(FILES include/lanefold/npps.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/lanefold)
 endif()
+if(TARGET lanefold_mpi)
+  lanefold_install_pc(lanefold_mpi "lanefold over MPI ranks; compile with mpicxx"
+                      "lanefold = ${PROJECT_VERSION}")
+  install(TARGETS lanefold_mpi EXPORT lanefold)
+  install(FILES include/lanefold/mpi.hpp DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/lanefold)
+endif()
 if(TARGET lanefold_cli)
   install(TARGETS lanefold_cli)
 endif()
 install(FILES LICENSE TYPE DOC)
 
-# The libraries are shared and their dependencies private, so the targets are the whole package.
+# The libraries are shared and leave no dependency to look for, so the targets are the whole package.
 install(EXPORT lanefold NAMESPACE lanefold:: DESTINATION ${package_dir} FILE lanefoldConfig.cmake)
 write_basic_package_version_file(lanefoldConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/lanefoldConfigVersion.cmake DESTINATION ${package_dir})

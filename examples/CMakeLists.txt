@@ -23,3 +23,13 @@ if(TARGET lanefold_io)
   add_test(NAME examples.MultigridOfABitmap
            COMMAND lanefold_multigrid cpu 3 cube.bmp ${PROJECT_SOURCE_DIR}/docs/poisson.png)
 endif()
+
+if(TARGET lanefold_mpi)
+  add_executable(lanefold_split_field split_field.cpp)
+  target_link_libraries(lanefold_split_field PRIVATE lanefold::mpi lanefold_warnings)
+  foreach(device cpu cuda opencl)
+    add_mpi_test(examples.SplitField/${device} 3 $<TARGET_FILE:lanefold_split_field> cpu ${device} cpu)
+  endforeach()
+  set_tests_properties(examples.SplitField/cuda examples.SplitField/opencl
+                       PROPERTIES SKIP_REGULAR_EXPRESSION "is not available")
+endif()

@@ -11,7 +11,8 @@ jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 declare -A packages=(
   [build]="g++ cmake ninja-build pkg-config libhwy-dev libsleef-dev libsndfile1-dev
            libflac-dev libpng-dev libgraphicsmagick1-dev nlohmann-json3-dev libcli11-dev"
-  [test]="git libgtest-dev libgmock-dev libmpfr-dev zlib1g-dev ocl-icd-opencl-dev pocl-opencl-icd"
+  [test]="git libgtest-dev libgmock-dev libmpfr-dev zlib1g-dev ocl-icd-opencl-dev pocl-opencl-icd
+          libopenmpi-dev openmpi-bin"
   [python]="python3-dev python3-venv"
   [bench]="libeigen3-dev libopenblas-dev libtbb-dev"
   [lint]="git clang-format clang-tidy shellcheck python3-venv"

@@ -74,7 +74,11 @@ add_library(
   runtime/reports.cpp
   runtime/stream.cpp
   runtime/traced.cpp
-  runtime/verbs.cpp)
+  runtime/verbs.cpp
+  ranks/parcel.cpp
+  ranks/protocol.cpp
+  ranks/totals.cpp
+  ranks/wire.cpp)
 target_link_libraries(lanefold_core PUBLIC lanefold_options Threads::Threads)
 set_source_files_properties(
   runtime/device.cpp PROPERTIES COMPILE_DEFINITIONS

@@ -3,6 +3,7 @@
 
 #include <map>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "stats/carried.hpp"
@@ -14,6 +15,8 @@ class Partial {
   /// Takes a result over one block apart. Throws unless it is made of numbers and of statistics of
   /// the block's own elements.
   Partial(std::string_view caller, const Ref& result);
+  /// For the caller to fill through `members`.
+  Partial() = default;
 
   /// Whether `later` is the same result, of another block.
   [[nodiscard]] bool is_like(const Partial& later) const;
@@ -29,6 +32,9 @@ class Partial {
   /// The states' words, which refer to the blocks until they are replaced by their values.
   std::vector<Ref*> words();
 
+  /// All that it holds, for sending to another process.
+  auto members() { return std::tie(steps_, states_); }
+
  private:
   /// A node without its data. Operands come before their users; a fold has none.
   struct Step {
@@ -42,6 +48,7 @@ class Partial {
     std::array<std::uint64_t, 2> bits{};  ///< of a number, unless it is a length
     Strides strides{};                    ///< of an iota
 
+    auto members() { return std::tie(prim, type, note, origin, along, shape, args, bits, strides); }
     friend bool operator==(const Step&, const Step&) = default;
   };
 

@@ -5,10 +5,11 @@ add_test(
     CXX=${CMAKE_CXX_COMPILER} "CXXFLAGS=${CMAKE_CXX_FLAGS}" LIBDIR=${CMAKE_INSTALL_LIBDIR}
     CC=${CMAKE_C_COMPILER} WITH_NPPS=$<TARGET_EXISTS:lanefold_npps>
     WITH_IO=$<TARGET_EXISTS:lanefold_io> WITH_CLI=$<TARGET_EXISTS:lanefold_cli>
+    WITH_MPI=$<TARGET_EXISTS:lanefold_mpi> MPICXX=${MPI_CXX_COMPILER} ${mpi_environment}
     ${CMAKE_CURRENT_SOURCE_DIR}/check.sh ${PROJECT_BINARY_DIR})
 
 set(libraries "")
-foreach(library lanefold lanefold_io lanefold_npps)
+foreach(library lanefold lanefold_io lanefold_mpi lanefold_npps)
   if(TARGET ${library})
     list(APPEND libraries $<TARGET_FILE:${library}>)
   endif()
@@ -35,3 +36,7 @@ endif()
 # Never built by default; it gives the linters the outside programs' compile commands.
 add_library(lanefold_outside OBJECT EXCLUDE_FROM_ALL outside/files.cpp outside/main.cpp)
 target_link_libraries(lanefold_outside PRIVATE lanefold::lanefold)
+if(TARGET lanefold_mpi)
+  target_sources(lanefold_outside PRIVATE outside/ranks.cpp)
+  target_link_libraries(lanefold_outside PRIVATE lanefold::mpi)
+endif()

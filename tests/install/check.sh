@@ -35,6 +35,12 @@ if ((WITH_IO)); then
   with_pkg_config lanefold-io "$CXX" -std=c++20 outside/files.cpp
   env -i ./plain image.pgm
 fi
+if ((WITH_MPI)); then
+  [[ $(ldd build/main) != *libmpi* ]]
+  build/ranks
+  with_pkg_config lanefold-mpi "$MPICXX" -std=c++20 outside/ranks.cpp
+  ./plain
+fi
 if ((WITH_CLI)); then
   env -i "$prefix/bin/lanefold" stats image.pgm --json | grep '"sum": 7,'
   env -i "$(command -v ldd)" "$prefix/bin/lanefold" | grep "liblanefold\.so.* => $prefix/"

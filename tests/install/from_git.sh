@@ -33,6 +33,7 @@ ldd "$package"/_core*.so >libraries
 for library in liblanefold libhwy libsleef; do
   grep "$library.* => $package/" libraries
 done
+[[ $(<libraries) != *libmpi* ]]
 env -i clean/bin/python -c '
 import numpy as np, lanefold as lf
 report = lf.compare(np.uint8([3, 4]), np.uint8([3, 9]))

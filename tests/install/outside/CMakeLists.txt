@@ -16,3 +16,8 @@ if(TARGET lanefold::io)
   add_executable(files files.cpp)
   target_link_libraries(files PRIVATE lanefold::io)
 endif()
+
+if(TARGET lanefold::mpi)
+  add_executable(ranks ranks.cpp)
+  target_link_libraries(ranks PRIVATE lanefold::mpi)
+endif()
