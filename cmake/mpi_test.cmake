@@ -1,5 +1,3 @@
-lanefold_require(MPI "libopenmpi-dev openmpi-bin" COMPONENTS CXX)
-
 # Open MPI's settings for more ranks than cores, on one machine, as any user. Others ignore them.
 set(mpi_environment
     OMPI_ALLOW_RUN_AS_ROOT=1
@@ -8,10 +6,10 @@ set(mpi_environment
     PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
     OMPI_MCA_hwloc_base_binding_policy=none
     OMPI_MCA_mpi_yield_when_idle=1
+    OMPI_MCA_oob_tcp_if_include=lo
     OMPI_MCA_pml=ob1
     OMPI_MCA_btl=self,vader
-    OMPI_MCA_btl_vader_single_copy_mechanism=none
-    OMPI_MCA_osc=^ucx)
+    OMPI_MCA_btl_vader_single_copy_mechanism=none)
 
 # add_mpi_test(NAME RANKS COMMAND...)
 function(add_mpi_test name ranks)

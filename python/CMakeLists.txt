@@ -16,6 +16,7 @@ nanobind_add_module(
   src/bind_arrays.cpp
   src/bind_devices.cpp
   src/bind_expressions.cpp
+  src/bind_ranks.cpp
   src/bind_reports.cpp
   src/bind_scans.cpp
   src/bind_verbs.cpp

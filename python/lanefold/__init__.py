@@ -11,6 +11,7 @@ import builtins as _builtins
 import typing as _typing
 
 from lanefold import _core
+from lanefold import mpi as mpi
 from lanefold import testing as testing
 from lanefold._core import *  # noqa: F403
 

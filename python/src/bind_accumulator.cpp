@@ -1,8 +1,5 @@
-#include <mutex>
-
+#include "accumulators.hpp"
 #include "bindings.hpp"
-#include "evaluation.hpp"
-#include "lanefold/accumulator.hpp"
 #include "results.hpp"
 #include "values.hpp"
 
@@ -10,32 +7,6 @@ namespace lanefold::python {
 namespace {
 
 using namespace nb::literals;
-
-/// Calls give up the GIL, so threads take turns by a lock, which is only ever taken without it.
-class PyAccumulator {
- public:
-  /// Calls `change(accumulator)`, or `change(accumulator, stream)`.
-  template <class Change>
-  void apply(const Sources& sources, const HeldStream* stream, const Change& change) {
-    release_finished();
-    evaluate(sources, stream, Work::queued, [&] {
-      const std::lock_guard lock(mutex_);
-      if (stream == nullptr) return change(value_);
-      change(value_, stream->stream);
-    });
-  }
-
-  Accumulator snapshot() {
-    return without_gil([this] {
-      const std::lock_guard lock(mutex_);
-      return value_;
-    });
-  }
-
- private:
-  std::mutex mutex_;
-  Accumulator value_;
-};
 
 void update(PyAccumulator& self, const nb::args& given, const HeldStream* stream) {
   const auto results = gather_results("update", given);

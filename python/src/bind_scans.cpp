@@ -3,7 +3,7 @@
 #include <nanobind/stl/string_view.h>
 
 #include "bindings.hpp"
-#include "lanefold/scan.hpp"
+#include "scans.hpp"
 #include "selections.hpp"
 #include "values.hpp"
 #include "wide_integers.hpp"
@@ -42,9 +42,8 @@ void define_scan(nb::module_& module, const char* function, bool exclusive, cons
   const auto build = [home = nb::handle(module), function, exclusive](
                          Operand x, Operand init, Anything axis, Anything op, DTypeLike dtype) {
     const PyExpr operand = to_operand(function, x);
-    ScanOptions options{.op = to_scan_op(home, op), .exclusive = exclusive};
-    if (!dtype.is_none()) options.dtype = to_dtype(dtype);
-    if (!axis.is_none()) options.axis = to_dims(axis);
+    ScanOptions options = to_scan_options(home, axis, op, dtype);
+    options.exclusive = exclusive;
     Sources sources = operand.sources;
     if (!init.is_none()) {
       const PyExpr first =
@@ -112,6 +111,13 @@ void bind_selection(nb::module_& module) {
 }
 
 }  // namespace
+
+ScanOptions to_scan_options(nb::handle module, nb::handle axis, nb::handle op, nb::handle dtype) {
+  ScanOptions options{.op = to_scan_op(module, op)};
+  if (!dtype.is_none()) options.dtype = to_dtype(dtype);
+  if (!axis.is_none()) options.axis = to_dims(axis);
+  return options;
+}
 
 void bind_scans(nb::module_& module) {
   define_scan(module, "inclusive_scan", false, "Running results, each with its own element.");

@@ -13,5 +13,6 @@ void bind_scans(nb::module_& module);
 void bind_verbs(nb::module_& module);
 void bind_reports(nb::module_& module);
 void bind_accumulator(nb::module_& module);
+void bind_ranks(nb::module_& module);
 
 }  // namespace lanefold::python

@@ -107,4 +107,5 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_verbs(module);
   bind_reports(module);
   bind_accumulator(module);
+  bind_ranks(module);
 }
