@@ -61,7 +61,7 @@ class _Ranks:
         from mpi4py import MPI
 
         if not isinstance(communicator, MPI.Comm):
-            raise TypeError(f"a communicator of mpi4py is needed, not {type(communicator).__name__}")
+            raise TypeError(f"expected an mpi4py communicator, not {type(communicator).__name__}")
         if not MPI.Is_initialized() or MPI.Is_finalized():
             raise ValueError("MPI is not running")
         if communicator == MPI.COMM_NULL or communicator.Is_inter():

@@ -47,8 +47,8 @@ Parcel joined(Parcel both, Parcel later) {
 }  // namespace
 
 Failure Failure::current(std::string_view prefix) {
-  const auto of = [prefix](ErrorCode code, const std::exception& error) {
-    return Failure{code, join(prefix, error.what()).substr(0, longest_message)};
+  const auto of = [prefix](ErrorCode kind, const std::exception& error) {
+    return Failure{kind, join(prefix, error.what()).substr(0, longest_message)};
   };
   try {
     throw;
