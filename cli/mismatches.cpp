@@ -22,8 +22,8 @@ Expr<double> distance(const AnyExpr& a, const AnyExpr& b) {
   Expr<double> rounded(abs_diff(widened(a), widened(b)));
   if (!detail::is_integral(a.dtype()) || !detail::is_integral(b.dtype())) return rounded;
   // uint64 meets a signed type in float64.
-  const auto exact = abs_diff(cast<std::uint64_t>(a), cast<std::uint64_t>(b));
-  return Expr<double>(where(signbit(a) || signbit(b), rounded, cast<double>(exact)));
+  const auto whole = abs_diff(cast<std::uint64_t>(a), cast<std::uint64_t>(b));
+  return Expr<double>(where(signbit(a) || signbit(b), rounded, cast<double>(whole)));
 }
 
 Expr<double> scores(const Mismatches& pair) {

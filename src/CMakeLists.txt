@@ -14,7 +14,8 @@ add_subdirectory(cpu/math)
 
 # Compiled once per instruction set. The loops over shared scalar code rely on the vectoriser.
 set(kernel_sources cpu/cast_kernels.cpp cpu/chain_kernels.cpp cpu/column_kernels.cpp
-                   cpu/fold_kernels.cpp cpu/map_kernels.cpp cpu/move_kernels.cpp cpu/tally_kernels.cpp)
+                   cpu/exact_kernels.cpp cpu/fold_kernels.cpp cpu/map_kernels.cpp
+                   cpu/move_kernels.cpp cpu/tally_kernels.cpp)
 set_source_files_properties(${kernel_sources} cpu/access.cpp PROPERTIES COMPILE_OPTIONS
                             "-ftree-vectorize;-fno-strict-aliasing")
 
@@ -42,6 +43,7 @@ add_library(
   cpu/chainer.cpp
   cpu/column_scan.cpp
   cpu/columns.cpp
+  cpu/exact_adder.cpp
   cpu/folder.cpp
   cpu/isa.cpp
   cpu/line_layout.cpp
@@ -55,6 +57,7 @@ add_library(
   stats/amount.cpp
   stats/carried.cpp
   stats/crossings.cpp
+  stats/digits.cpp
   stats/domain.cpp
   stats/partial.cpp
   stats/reports.cpp

@@ -30,6 +30,11 @@ struct Ddof {
 };
 constexpr Ddof ddof(int value) { return {value}; }
 
+/// Makes `sum`, `mean`, `dot`, `norm_l1`, `norm_l2_squared` or `norm_l2` of real data the true
+/// result, rounded once, so its bits depend on no order and no device. Integers are so already.
+struct Exact {};
+inline constexpr Exact exact;
+
 /// The modes of `zero_crossings`, as options. Each is a type because the result type follows it.
 namespace crossings {
 inline constexpr std::integral_constant<CrossingMode, CrossingMode::opposite> opposite;
@@ -46,6 +51,7 @@ struct StatOptions {
   std::optional<CrossingMode> mode{};
   std::optional<Dims> axis{};
   bool keepdims = false;
+  bool exact = false;
 };
 
 /// A statistic chosen at run time.
@@ -59,6 +65,7 @@ inline void set_option(StatOptions& options, Scale scale) { options.scale = scal
 inline void set_option(StatOptions& options, Ddof ddof) { options.ddof = ddof.value; }
 inline void set_option(StatOptions& options, const Axis& axis) { options.axis = axis.values; }
 inline void set_option(StatOptions& options, KeepDims /*keep*/) { options.keepdims = true; }
+inline void set_option(StatOptions& options, Exact /*exact*/) { options.exact = true; }
 template <CrossingMode Mode>
 void set_option(StatOptions& options, std::integral_constant<CrossingMode, Mode> /*mode*/) {
   options.mode = Mode;
@@ -73,6 +80,7 @@ using Reduced = std::conditional_t<(LeavesAxes<Options> || ...), Expr<T>, Scalar
 template <class T, Stat Which>
 concept OptionOf = std::same_as<T, Mask> || LeavesAxes<T> ||
                    (std::same_as<T, Scale>&& takes_result_type(Which)) ||
+                   (std::same_as<T, Exact> && takes_exact(Which)) ||
                    (std::same_as<T, Ddof> && info(Which).rule == StatRule::spread) ||
                    (std::same_as<typename T::value_type, CrossingMode> &&
                     Which == Stat::zero_crossings);

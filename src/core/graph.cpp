@@ -33,10 +33,6 @@ ArrayNode* new_array(Prim prim, DType type, const Layout& layout) {
   return node;
 }
 
-Ref reload(const Ref& x, const Shape& shape) {
-  return make_shaped(Prim::reload, x->type, shape, x, make_iota(shape));
-}
-
 /// Whether the node's elements can be had in another order only from memory.
 bool is_source(const Node& node) {
   return is_leaf(node.prim) || node.prim == Prim::scan || node.prim == Prim::reload ||
@@ -221,6 +217,10 @@ Shape check_together(std::string_view caller, std::span<const Ref> operands) {
     check_shape(caller, shape);
   }
   return shape;
+}
+
+Ref reload(const Ref& x, const Shape& shape) {
+  return make_shaped(Prim::reload, x->type, shape, x, make_iota(shape));
 }
 
 Ref previous(const Ref& x, Along along) {

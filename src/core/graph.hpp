@@ -114,6 +114,9 @@ Ref expand(const Ref& x, const Shape& shape);
 /// The shape that the operands broadcast to. Throws if there is none, or if their devices differ.
 Shape check_together(std::string_view caller, std::span<const Ref> operands);
 
+/// The elements of `x` in another shape with as many, by way of a temporary.
+Ref reload(const Ref& x, const Shape& shape);
+
 /// `x` at the element before in its line; at the first of a line, `x` itself.
 Ref previous(const Ref& x, Along along);
 

@@ -20,7 +20,7 @@
   X(mul_high)     /* the upper half of a uint64 product */                                        \
   X(ratio)        /* a / b, or 0 where a is 0; a fold sees it only of float64 magnitudes */       \
   X(limb)         /* of a wide a: 64 bits, from bit 64 b */                                       \
-  X(quotient)     /* of wide a and b: a / b * 2^-c, rounded once and saturated */                 \
+  X(quotient)     /* of wide a and b: a / b * 2^-c, rounded once; an integer saturates */         \
   X(root)         /* the same of sqrt(a / b) */                                                   \
   X(scan)         /* of a, from b; c is the literal 2 Op + exclusive. Flat, it has one axis. */   \
   X(select)       /* b, or the pair of b and c, where the bool a */                               \
@@ -29,12 +29,16 @@
   X(fold_squares) /* of float64 */                                                                \
   X(fold_moments) /* of float64; with a bool b, of those where b, and a is 0 elsewhere */         \
   X(fold_total)   /* of integers or bool */                                                       \
+  X(fold_exact)   /* of a float32 or float64 a; with a b of that type, of the true product */     \
   X(fold_min)     /* of any real type of arithmetic */                                            \
   X(fold_max)                                                                                     \
-  X(value)  /* of a fold: its sum, squared deviations, wide total or extreme */                   \
+  X(value)  /* of a fold: its sum, squared deviations, wide total or leading bits, or extreme */  \
   X(kept)   /* of a select: how many elements */                                                  \
   X(factor) /* of fold_squares: the unit of the elements whose squares `value` adds */            \
-  X(count)  /* these three of fold_moments: the members of its state */                           \
+  X(scale)  /* these three of fold_exact: its finite terms add up to `value` 2^-scale */          \
+  X(nonfinite) /* the sum of its other terms */                                                   \
+  X(digits)    /* all its digits, a row for each line; back ends see `Fold::digits` instead */    \
+  X(count)     /* these three of fold_moments: the members of its state */                        \
   X(centre)                                                                                       \
   X(first)                                                                                        \
   X(position) /* of an extreme: its index within the line */
@@ -43,7 +47,8 @@ namespace lanefold::detail {
 
 /// Of the table's operations, back ends see only those in core/scalar/ and the math functions, on
 /// bool, integers, float32 and float64. Pairs appear only as `real` and `imag` of a leaf and as a
-/// `make_complex` that is stored.
+/// `make_complex` that is stored. Besides casts, only a `quotient` or a `root` gives a 16-bit
+/// float.
 enum class Prim : std::uint8_t {
 #define LANEFOLD_OPERATION(name, arity, rule, summary) name,
 #include "lanefold/base/operations.def"

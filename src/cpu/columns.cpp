@@ -9,6 +9,7 @@ using detail::Prim;
 // One cache line more, so that the words of a state fall in different sets of the cache.
 Columns::Columns(const detail::Pass& pass, std::size_t width)
     : pass_(pass), pitch_(detail::round_up(width, 8) + 8), fill_(find_move_kernels(8).move) {
+  if (width == 0) return;
   for (const detail::Fold& fold : pass.folds) {
     const ColumnKernels kernels = find_column_kernels(fold, pass.body.code[fold.value].type);
     columns_.push_back({kernels, memory_bytes_});

@@ -49,7 +49,7 @@ void add_moments(scalar::lf_moments& state, const scalar::lf_moments& tile) {
 
 }  // namespace
 
-Folder::Folder(const detail::Pass& pass) : pass_(pass) {
+Folder::Folder(const detail::Pass& pass) : pass_(pass), slots_(pass.folds.size()) {
   std::vector<std::optional<Measured>> waiting;
   for (const detail::Fold& fold : pass.folds) {
     kernels_.push_back(find_fold_kernels(pass.body.code[fold.value].type));
@@ -87,12 +87,19 @@ Folder::Folder(const detail::Pass& pass) : pass_(pass) {
       break;
     }
     if (fed[fold]) continue;
-    plain_folds_.push_back(fold);
-    inputs_.push_back(pass.folds[fold].value);
+    const detail::Fold& which = pass.folds[fold];
+    inputs_.insert(inputs_.end(), {which.value, which.factor});
+    if (which.kind == Prim::fold_exact) {
+      exacts_.push_back({ExactAdder(pass.body, which), fold, slots_});
+      slots_ += (sizeof(ExactState) - 1) / sizeof(FoldState) + 1;
+    } else {
+      plain_folds_.push_back(fold);
+    }
   }
 }
 
 void Folder::start(FoldState* states) const {
+  for (const ExactStep& step : exacts_) step.in(states).start();
   for (const detail::Fold& fold : pass_.folds) {
     FoldState& state = *states++;
     switch (fold.kind) {
@@ -100,12 +107,14 @@ void Folder::start(FoldState* states) const {
       case Prim::fold_squares: state.squares = scalar::lf_squares_start(); break;
       case Prim::fold_moments: state.moments = scalar::lf_moments_start(); break;
       case Prim::fold_total: state.total = scalar::lf_total_start(); break;
+      case Prim::fold_exact: break;
       default: state.extreme = scalar::lf_extreme_start();
     }
   }
 }
 
 void Folder::merge(FoldState* states, const FoldState* others) const {
+  for (const ExactStep& step : exacts_) step.in(states).merge(step.in(others));
   for (const detail::Fold& fold : pass_.folds) {
     FoldState& a = *states++;
     const FoldState& b = *others++;
@@ -114,6 +123,7 @@ void Folder::merge(FoldState* states, const FoldState* others) const {
       case Prim::fold_squares: a.squares = lf_squares_merge(a.squares, b.squares); break;
       case Prim::fold_moments: a.moments = lf_moments_merge(a.moments, b.moments); break;
       case Prim::fold_total: a.total = lf_total_merge(a.total, b.total); break;
+      case Prim::fold_exact: break;
       default: a.extreme = lf_extreme_merge(a.extreme, b.extreme);
     }
   }
@@ -166,6 +176,7 @@ void Folder::add_tally(const TallyStep& step, FoldState* states, const Input* va
 
 void Folder::add(FoldState* states, const Input* values, std::int64_t first, std::size_t n) const {
   for (const TallyStep& step : tallies_) add_tally(step, states, values, first, n);
+  for (const ExactStep& step : exacts_) step.adder.add(step.in(states), values, n);
   for (const std::size_t fold : plain_folds_) {
     const detail::Fold& which = pass_.folds[fold];
     const FoldKernels& kernels = kernels_[fold];
@@ -179,6 +190,22 @@ void Folder::add(FoldState* states, const Input* values, std::int64_t first, std
   }
 }
 
+void Folder::finish(FoldState* states, const detail::Arguments& arguments,
+                    std::int64_t line) const {
+  for (const ExactStep& step : exacts_) {
+    scalar::lf_exact& total = step.in(states).total;
+    lf_exact_carry(&total);
+    const int digits = pass_.folds[step.fold].digits;
+    if (digits < 0) continue;
+    const detail::Operand& row = pass_.epilogue.operands[digits];
+    std::int64_t offset = 0;
+    std::int64_t rest = line;
+    for (int axis = pass_.line_rank; axis-- > 0; rest /= pass_.shape[axis])
+      offset += rest % pass_.shape[axis] * row.strides[axis];
+    std::memcpy(arguments.address(row) + 8 * offset, total.digit, sizeof total.digit);
+  }
+}
+
 void Folder::read(const FoldState* states, const detail::Instruction& instruction,
                   void* out) const {
   const FoldState& state = states[instruction.immediate];
@@ -187,6 +214,13 @@ void Folder::read(const FoldState* states, const detail::Instruction& instructio
   if (const auto member = member_read_by(instruction.prim)) {
     std::memcpy(out, reinterpret_cast<const std::byte*>(&state) + 8 * *member, 8);
     return;
+  }
+  for (const ExactStep& step : exacts_) {
+    if (step.fold != instruction.immediate) continue;
+    const scalar::lf_exact* total = &step.in(states).total;
+    if (instruction.prim == Prim::scale) return put(lf_exact_scale(total));
+    if (instruction.prim == Prim::nonfinite) return put(lf_exact_nonfinite(total));
+    return put(lf_exact_value(total));
   }
   if (instruction.prim == Prim::factor) return put(lf_squares_factor(state.squares));
   switch (kind) {

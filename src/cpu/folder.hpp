@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "cpu/exact_adder.hpp"
 #include "cpu/fold_kernels.hpp"
 #include "cpu/tally_kernels.hpp"
 #include "plan/pass.hpp"
@@ -31,18 +32,25 @@ constexpr std::optional<std::size_t> member_read_by(detail::Prim result) {
   }
 }
 
-/// States come as arrays with one element per fold of the pass.
+/// States come as arrays with one element per fold of the pass, and then room for an `ExactState`
+/// for each exact fold.
 class Folder {
  public:
   explicit Folder(const detail::Pass& pass);
 
   /// What `add` reads. It computes the rest of the terms itself.
-  [[nodiscard]] Readers readers() const { return {inputs_, tallies_.size() + plain_folds_.size()}; }
+  [[nodiscard]] Readers readers() const {
+    return {inputs_, tallies_.size() + plain_folds_.size() + exacts_.size()};
+  }
+  /// The length of an array of states.
+  [[nodiscard]] std::size_t slots() const { return slots_; }
 
   void start(FoldState* states) const;
   /// Adds the `n` elements from position `first`; `values` has a tile for each instruction.
   void add(FoldState* states, const Input* values, std::int64_t first, std::size_t n) const;
   void merge(FoldState* states, const FoldState* others) const;
+  /// Readies the states of a whole line to be read, and stores the digits that the pass asks for.
+  void finish(FoldState* states, const detail::Arguments& arguments, std::int64_t line) const;
   /// Writes the value of an instruction that reads a fold.
   void read(const FoldState* states, const detail::Instruction& instruction, void* out) const;
 
@@ -58,6 +66,19 @@ class Folder {
     std::vector<Use> uses;
   };
 
+  struct ExactStep {
+    ExactAdder adder;
+    std::size_t fold;
+    std::size_t slot;
+
+    [[nodiscard]] ExactState& in(FoldState* states) const {
+      return *reinterpret_cast<ExactState*>(states + slot);
+    }
+    [[nodiscard]] const ExactState& in(const FoldState* states) const {
+      return *reinterpret_cast<const ExactState*>(states + slot);
+    }
+  };
+
   void add_tally(const TallyStep& step, FoldState* states, const Input* values, std::int64_t first,
                  std::size_t n) const;
   void add_extreme(std::size_t fold, FoldState& state, std::uint64_t key, const Input* values,
@@ -66,8 +87,10 @@ class Folder {
   const detail::Pass& pass_;
   std::vector<FoldKernels> kernels_;  ///< of each fold
   std::vector<TallyStep> tallies_;
-  std::vector<std::size_t> plain_folds_;  ///< those that no tally feeds
+  std::vector<ExactStep> exacts_;
+  std::vector<std::size_t> plain_folds_;  ///< the others
   std::vector<int> inputs_;
+  std::size_t slots_;
 };
 
 }  // namespace lanefold::cpu

@@ -20,11 +20,14 @@ LineLayout::LineLayout(const detail::Pass& pass)
   const bool interleaved = lines_interleave(pass);
   const std::int64_t side_by_side = interleaved ? pass.shape[pass.line_rank - 1] : 1;
   const std::int64_t whole = std::max<std::int64_t>(length, 1);
-  across =
-      side_by_side >= tuning::fewest_columns || (length < tuning::short_line && lines >= length);
+  // An exact fold's state is too large to have one in each lane.
+  const bool exact = std::ranges::any_of(
+      pass.folds, [](const detail::Fold& fold) { return fold.kind == detail::Prim::fold_exact; });
+  across = !exact && (side_by_side >= tuning::fewest_columns ||
+                      (length < tuning::short_line && lines >= length));
   if (!across) {
-    block =
-        round_up(std::clamp<std::int64_t>(tuning::shortest_chunk / whole, 1, 256), side_by_side);
+    block = round_up(std::clamp<std::int64_t>(tuning::shortest_chunk / whole, 1, 256),
+                     std::min(side_by_side, tuning::fewest_columns));
     segment = pass.chain ? whole
                          : round_up(pass.count() / tuning::most_chunks + 1, tuning::shortest_chunk);
     stretch = interleaved  ? tuning::interleaved_stretch

@@ -32,21 +32,21 @@ class LineRunner final : public detail::Kernel {
       : layout_(given),
         pass_(layout_.across ? lines_last(given) : given),
         line_shape_(given.line_shape()),
-        folds_(pass_.folds.size()),
         width_(static_cast<std::size_t>(layout_.block)),
         blocks_(pieces(layout_.lines, layout_.block)),
         segments_(pieces(layout_.length, layout_.segment)),
         helpers_(helpers_for(std::max(given.count(), layout_.lines))),
         folder_(pass_),
+        slots_(folder_.slots()),
         columns_(pass_, layout_.across ? width_ : 0),
         body_(pass_, pass_.body, pass_.shape,
-              layout_.across ? Readers{columns_.inputs(), folds_} : folder_.readers(),
+              layout_.across ? Readers{columns_.inputs(), pass_.folds.size()} : folder_.readers(),
               layout_.pace),
         epilogue_(pass_, pass_.epilogue, line_shape_, {}, {tuning::shortest_tile, 0, 0, false}) {
     if (pass_.chain && layout_.across) column_scan_.emplace(pass_, width_);
     if (pass_.chain && !layout_.across) chainer_.emplace(pass_, layout_.pace.past_cache);
     work_home_ =
-        detail::round_up(width_ * std::max<std::size_t>(folds_, 1) * sizeof(FoldState), 64);
+        detail::round_up(width_ * std::max<std::size_t>(slots_, 1) * sizeof(FoldState), 64);
     body_home_ = work_home_ + (column_scan_ ? column_scan_->memory_bytes()
                                : chainer_   ? chainer_->memory_bytes()
                                             : columns_.memory_bytes());
@@ -54,12 +54,12 @@ class LineRunner final : public detail::Kernel {
   }
 
   [[nodiscard]] std::size_t scratch_bytes() const override {
-    return segments_ > 1 ? segments_ * layout_.lines * folds_ * sizeof(FoldState) : 0;
+    return segments_ > 1 ? segments_ * layout_.lines * slots_ * sizeof(FoldState) : 0;
   }
 
   void launch(detail::Queue& /*queue*/, const Arguments& arguments) const override {
     share(arguments, blocks_ * segments_, &LineRunner::run_part);
-    if (segments_ > 1 && folds_ > 0) share(arguments, blocks_, &LineRunner::merge_segments);
+    if (segments_ > 1 && slots_ > 0) share(arguments, blocks_, &LineRunner::merge_segments);
   }
 
  private:
@@ -96,7 +96,7 @@ class LineRunner final : public detail::Kernel {
   [[nodiscard]] FoldState* saved(const Arguments& arguments, std::int64_t segment,
                                  std::int64_t line) const {
     return reinterpret_cast<FoldState*>(arguments.scratch) +
-           (segment * layout_.lines + line) * folds_;
+           (segment * layout_.lines + line) * slots_;
   }
 
   void run_part(std::byte* memory, const Arguments& arguments, std::int64_t index) const {
@@ -110,10 +110,10 @@ class LineRunner final : public detail::Kernel {
     } else {
       fold_along(memory, arguments, part);
     }
-    if (folds_ == 0) return;
+    if (slots_ == 0) return;
     if (segments_ == 1) return finish(memory, arguments, part, layout_.across);
     if (layout_.across) columns_.export_states(memory + work_home_, part.lines, states);
-    std::copy_n(states, part.lines * folds_, saved(arguments, segment, part.line));
+    std::copy_n(states, part.lines * slots_, saved(arguments, segment, part.line));
   }
 
   /// Calls `visit(line, start, end)` for stretches that cover the part, each line's in order.
@@ -142,10 +142,10 @@ class LineRunner final : public detail::Kernel {
   void fold_along(std::byte* memory, const Arguments& arguments, const Part& part) const {
     auto* states = reinterpret_cast<FoldState*>(memory);
     std::byte* tape = memory + body_home_;
-    for (std::size_t line = 0; line < part.lines; ++line) folder_.start(states + line * folds_);
+    for (std::size_t line = 0; line < part.lines; ++line) folder_.start(states + line * slots_);
     for_each_stretch(part, [&](std::size_t line, std::int64_t start, std::int64_t end) {
       run_stretch(tape, arguments, part.line + line, start, end, [&](auto position, auto n) {
-        folder_.add(states + line * folds_, Tape::values_in(tape), position, n);
+        folder_.add(states + line * slots_, Tape::values_in(tape), position, n);
       });
     });
   }
@@ -192,10 +192,10 @@ class LineRunner final : public detail::Kernel {
   void merge_segments(std::byte* memory, const Arguments& arguments, std::int64_t block) const {
     const Part part = part_of(block, 0);
     auto* states = reinterpret_cast<FoldState*>(memory);
-    std::copy_n(saved(arguments, 0, part.line), part.lines * folds_, states);
+    std::copy_n(saved(arguments, 0, part.line), part.lines * slots_, states);
     for (std::int64_t segment = 1; segment < segments_; ++segment) {
       for (std::size_t line = 0; line < part.lines; ++line)
-        folder_.merge(states + line * folds_, saved(arguments, segment, part.line + line));
+        folder_.merge(states + line * slots_, saved(arguments, segment, part.line + line));
     }
     finish(memory, arguments, part, false);
   }
@@ -204,7 +204,9 @@ class LineRunner final : public detail::Kernel {
   void finish(std::byte* memory, const Arguments& arguments, const Part& part,
               bool in_columns) const {
     std::byte* tape = memory + epilogue_home_;
-    const auto* states = reinterpret_cast<const FoldState*>(memory);
+    auto* states = reinterpret_cast<FoldState*>(memory);
+    for (std::size_t line = 0; line < part.lines && !in_columns; ++line)
+      folder_.finish(states + line * slots_, arguments, part.line + line);
     for (std::size_t line = 0; line < part.lines;) {
       const auto first = static_cast<std::int64_t>(part.line + line);
       const std::size_t n =
@@ -212,7 +214,7 @@ class LineRunner final : public detail::Kernel {
       const auto read = [&](const Instruction& result, std::byte* out) {
         if (in_columns) return columns_.read(memory + work_home_, result, line, n, out);
         for (std::size_t i = 0; i < n; ++i)
-          folder_.read(states + (line + i) * folds_, result, out + i * itemsize(result.type));
+          folder_.read(states + (line + i) * slots_, result, out + i * itemsize(result.type));
       };
       epilogue_.compute(tape, arguments, first, n, {}, std::cref(read));
       epilogue_.store(tape, arguments, first, n);
@@ -223,12 +225,12 @@ class LineRunner final : public detail::Kernel {
   LineLayout layout_;
   Pass pass_;
   Shape line_shape_;
-  std::size_t folds_;
   std::size_t width_;
   std::int64_t blocks_;
   std::int64_t segments_;
   std::size_t helpers_;
   Folder folder_;
+  std::size_t slots_;  ///< the states of one line
   Columns columns_;
   std::optional<Chainer> chainer_;
   std::optional<ColumnScan> column_scan_;

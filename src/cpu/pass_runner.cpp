@@ -31,7 +31,7 @@ class PassRunner final : public detail::Kernel {
                      : detail::round_up(count_ / tuning::most_chunks + 1, tuning::shortest_chunk))),
         chunks_(count_ == 0 ? 0 : (count_ - 1) / chunk_ + 1),
         helpers_(helpers_for(count_)),
-        states_bytes_(detail::round_up(pass.folds.size() * sizeof(FoldState), 64)),
+        states_bytes_(detail::round_up(folder_.slots() * sizeof(FoldState), 64)),
         tape_home_(2 * states_bytes_ + (chainer_ ? chainer_->memory_bytes() : 0)),
         memory_bytes_(tape_home_ + std::max(body_.memory_bytes(), epilogue_.memory_bytes())) {}
 
@@ -53,6 +53,7 @@ class PassRunner final : public detail::Kernel {
         folder_.merge(job.states, states_of(arguments, chunk));
       }
     }
+    folder_.finish(job.states, arguments, 0);
     if (pass_.epilogue.stores.empty()) return;
     const auto read = [this, &job](const detail::Instruction& result, std::byte* out) {
       if (result.prim != detail::Prim::kept) return folder_.read(job.states, result, out);

@@ -68,7 +68,7 @@ std::optional<Measured> recognise(const detail::Stage& body, const detail::Fold&
   const Matcher match(body);
   const int value = fold.value;
   const DType type = body.code[value].type;
-  if (!detail::is_float(type)) return std::nullopt;
+  if (!detail::is_float(type) || fold.kind == Prim::fold_exact) return std::nullopt;
   if (fold.kind == Prim::fold_sum) return match.sum(value);
   if (fold.kind == Prim::fold_squares) return Measured{match.terms(value), measure::squares};
   if (fold.kind == Prim::fold_moments) {

@@ -22,7 +22,7 @@ struct Measured {
   unsigned measure;
 };
 
-/// Nothing for folds of integers.
+/// Nothing for folds of integers, and for exact ones.
 std::optional<Measured> recognise(const detail::Stage& body, const detail::Fold& fold);
 
 }  // namespace lanefold::cpu

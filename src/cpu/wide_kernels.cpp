@@ -27,23 +27,42 @@ void limb(void* out, const Input* in, std::size_t n) {
     static_cast<scalar::u64*>(out)[i] = in[0].at<wide>(i)->limb[*in[1].at<scalar::i32>(i)];
 }
 
+double finish_real(const Input* in, std::size_t i, bool root, DType type) {
+  const detail::FloatFormat format = detail::format_of(type);
+  return lf_finish_real(*in[0].at<wide>(i), *in[1].at<wide>(i), root, *in[2].at<scalar::i32>(i),
+                        format.digits, format.finest);
+}
+
 template <class T, bool Root>
 void finish(void* out, const Input* in, std::size_t n) {
   for (std::size_t i = 0; i < n; ++i) {
-    const wide& above = *in[0].at<wide>(i);
-    const wide& below = *in[1].at<wide>(i);
-    const scalar::i32 scale = *in[2].at<scalar::i32>(i);
     T& result = static_cast<T*>(out)[i];
     if constexpr (std::is_floating_point_v<T>) {
-      const detail::FloatFormat format = detail::format_of(dtype_of<T>);
-      result =
-          static_cast<T>(lf_finish_real(above, below, Root, scale, format.digits, format.finest));
+      result = static_cast<T>(finish_real(in, i, Root, dtype_of<T>));
     } else {
       using Limits = std::numeric_limits<T>;
-      result = static_cast<T>(
-          lf_finish_integer(above, below, Root, scale, Limits::min(), Limits::max()));
+      result = static_cast<T>(lf_finish_integer(*in[0].at<wide>(i), *in[1].at<wide>(i), Root,
+                                                *in[2].at<scalar::i32>(i), Limits::min(),
+                                                Limits::max()));
     }
   }
+}
+
+/// The rounded value is one of the format's, or beyond them all, so narrowing rounds no further.
+template <DType Half, bool Root>
+void finish_half(void* out, const Input* in, std::size_t n) {
+  for (std::size_t i = 0; i < n; ++i) {
+    const auto value = static_cast<float>(finish_real(in, i, Root, Half));
+    static_cast<scalar::u16*>(out)[i] =
+        Half == DType::float16 ? scalar::lf_narrow_f16(value) : scalar::lf_narrow_bf16(value);
+  }
+}
+
+template <bool Root>
+MapKernel find_finish(DType result) {
+  if (result == DType::float16) return finish_half<DType::float16, Root>;
+  if (result == DType::bfloat16) return finish_half<DType::bfloat16, Root>;
+  return with_real_type(result, []<class T>(T) -> MapKernel { return finish<T, Root>; });
 }
 
 }  // namespace
@@ -55,10 +74,8 @@ MapKernel find_wide_kernel(Prim prim, DType result) {
     case Prim::mul: return combine<scalar::lf_mul_wide>;
     case Prim::cast: return widen;
     case Prim::limb: return limb;
-    default:
-      return with_real_type(result, [prim]<class T>(T) -> MapKernel {
-        return prim == Prim::root ? finish<T, true> : finish<T, false>;
-      });
+    case Prim::root: return find_finish<true>(result);
+    default: return find_finish<false>(result);
   }
 }
 

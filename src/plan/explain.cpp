@@ -71,8 +71,12 @@ std::string explain(const Schedule& schedule) {
     for (std::size_t i = 0; i < pass.folds.size(); ++i) {
       const Fold& fold = pass.folds[i];
       text += join("  f", i, " = ", prim_name(fold.kind), " v", fold.value,
+                   fold.factor >= 0 ? join(" times v", fold.factor) : "",
                    fold.mask >= 0 ? join(" where v", fold.mask) : "",
                    fold.indexed ? " with index" : "", "\n");
+      if (fold.digits >= 0)
+        text += join("  store digits f", i, " to ", describe(pass.epilogue.operands[fold.digits]),
+                     "\n");
     }
     if (pass.chain) text += describe(*pass.chain);
     text += describe(pass.epilogue, 's');

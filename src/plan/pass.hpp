@@ -57,8 +57,12 @@ struct Stage {
 struct Fold {
   Prim kind;
   int value;
-  int mask;      ///< of Prim::fold_moments; -1 if there is none
-  bool indexed;  ///< of an extreme: whether its position is read
+  int mask;         ///< of Prim::fold_moments; -1 if there is none
+  bool indexed;     ///< of an extreme: whether its position is read
+  int factor = -1;  ///< of Prim::fold_exact: what multiplies `value`, in the same type; or -1
+  /// Of Prim::fold_exact: an int64 operand of the epilogue, or -1. A line's element of it is the
+  /// first of LF_EXACT_DIGITS adjacent ones, which get the digits of the carried state.
+  int digits = -1;
 };
 
 /// Where a chain writes: to successive elements, in row-major order, of memory with its own shape.

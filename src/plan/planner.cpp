@@ -136,6 +136,15 @@ class Emitter {
                                     {code_of[item.args[1]], code_of[item.args[2]]}));
   }
 
+  /// An epilogue has one element of everything else, but a row of these.
+  void export_digits(Site site, int item) {
+    const Item& digits = graph_.items[item];
+    Strides strides = Layout::row_major(shape_of(site)).broadcast_to(shape_of(site)).strides;
+    for (int axis = 0; axis < strides.rank(); ++axis) strides[axis] *= digits.shape[1];
+    digits_of_[digits.args[0]] = static_cast<int>(stage(site).operands.size());
+    stage(site).operands.push_back({true, temporary_of_[item], digits.type, strides});
+  }
+
   /// The items that a stage computes or loads, in order.
   std::set<int> members(Site site) {
     const Duties& own = duties(site);
@@ -181,7 +190,7 @@ class Emitter {
                        .lagging = item.lagging,
                        .immediate = own.operands.size()};
         own.operands.push_back({true, import(item.args[0], site), item.type, layout.strides});
-      } else if (item.prim == Prim::scan) {
+      } else if (item.prim == Prim::scan || item.prim == Prim::digits) {
         continue;
       } else if (item.prim == Prim::expand) {
         code_of[index] = code_of[item.args[0]];
@@ -199,9 +208,11 @@ class Emitter {
       own.code.push_back(instruction);
     }
     for (const int index : duties(site).folds) {
-      const Item& fold = graph_.items[index];
-      passes()[site.pass].folds.push_back(
-          {fold.prim, code_of[fold.args[0]], code_of[fold.args[1]], fold.indexed});
+      const Item& item = graph_.items[index];
+      Fold fold{item.prim, code_of[item.args[0]], code_of[item.args[1]], item.indexed};
+      if (fold.kind == Prim::fold_exact) fold.factor = std::exchange(fold.mask, -1);
+      if (digits_of_.contains(index)) fold.digits = digits_of_[index];
+      passes()[site.pass].folds.push_back(fold);
     }
     for (const int output : duties(site).outputs) {
       const std::array<int, 2>& values = graph_.outputs[output];
@@ -215,9 +226,11 @@ class Emitter {
     for (const int item : duties(site).exports) {
       if (graph_.items[item].prim == Prim::scan) {
         add_to_chain(site, graph_.items[item], code_of, true, temporary_of_[item]);
-        continue;
+      } else if (graph_.items[item].prim == Prim::digits) {
+        export_digits(site, item);
+      } else {
+        own.stores.push_back({operand(site, true, temporary_of_[item]), {code_of[item], -1}});
       }
-      own.stores.push_back({operand(site, true, temporary_of_[item]), {code_of[item], -1}});
     }
   }
 
@@ -339,6 +352,7 @@ class Emitter {
   std::vector<std::array<Duties, 2>> duties_;
   std::vector<Temporary> temporaries_;
   std::unordered_map<int, std::size_t> temporary_of_;
+  std::unordered_map<int, int> digits_of_;  ///< `Fold::digits`, by the fold's item
   Schedule schedule_;
 };
 

@@ -4,6 +4,8 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "fold/host.hpp"
+
 namespace lanefold::detail {
 namespace {
 
@@ -145,6 +147,7 @@ class Simplifier {
     if (is_fold_result(item.prim)) {
       const Item& fold = items()[item.args[0]];
       item.shape = fold.along.results(fold.shape);
+      if (item.prim == Prim::digits) item.shape = {element_count(item.shape), LF_EXACT_DIGITS};
       return intern(item);
     }
     for (std::size_t i = 0; i < item.arity(); ++i) {

@@ -51,10 +51,11 @@ AnyExpr expression(Op op, std::span<const AnyExpr> operands) {
 }
 
 AnyExpr expression(Stat stat, std::span<const AnyExpr> operands, const StatOptions& options) {
-  const detail::Choices choices{options.dtype,   options.mask ? Access::node(*options.mask) : Ref{},
-                                options.scale,   options.ddof,
-                                options.mode,    options.axis,
-                                options.keepdims};
+  const detail::Choices choices{
+      options.dtype,    options.mask ? Access::node(*options.mask) : Ref{},
+      options.scale,    options.ddof,
+      options.mode,     options.axis,
+      options.keepdims, options.exact};
   return with_nodes(stat, operands,
                     [&](auto nodes) { return detail::statistic(stat, nodes, choices); });
 }

@@ -1,10 +1,18 @@
 #include "stats/amount.hpp"
 
+#include <limits>
+
 #include "core/lower.hpp"
 #include "core/ranges.hpp"
 #include "stats/domain.hpp"
 
 namespace lanefold::detail {
+
+Amount Amount::of_exact_fold(const Ref& fold) {
+  Amount result(make(Prim::value, wide_type, fold));
+  result.fold_ = fold;
+  return result;
+}
 
 Amount Amount::with(Prim prim, const Amount& other) const {
   return Amount(make(prim, value_->type, value_, other.value_));
@@ -25,7 +33,25 @@ Amount Amount::root() const {
   return result;
 }
 
+Ref Amount::rounded(DType type, const Ref& scale) const {
+  return make(root_ ? Prim::root : Prim::quotient, type, value_,
+              divisor_ ? divisor_ : wide_literal(1), scale);
+}
+
+Ref Amount::exact_fold_as(DType type) const {
+  Ref scale = make(Prim::scale, DType::int32, fold_);
+  if (root_) scale = call(Op::right_shift, scale, make_literal(1, DType::int32));
+  const Ref finite = rounded(type, scale);
+  const Ref other = make(Prim::nonfinite, DType::float64, fold_);
+  const Ref result = call(Op::where, truth(other), convert(other, type), finite);
+  if (!is_float(type)) return result;
+  // Processors differ in the NaNs that they make.
+  return call(Op::where, call(Op::isnan, result),
+              make_literal(std::numeric_limits<double>::quiet_NaN(), type), result);
+}
+
 Ref Amount::as(DType type, int scale) const {
+  if (fold_) return exact_fold_as(type);
   const DType from = value_->type;
   if (from != wide_type) {
     const bool fits = (is_float(type) && !(is_half(type) && is_integral(from))) ||
@@ -35,10 +61,7 @@ Ref Amount::as(DType type, int scale) const {
   }
   // With a literal 0, a compiler drops all of the rounding from a plain total.
   const Ref shift = scale == 0 ? make_literal(0, DType::int32) : make_constant(scale, DType::int32);
-  const Ref rounded =
-      make(root_ ? Prim::root : Prim::quotient, is_half(type) ? DType::float64 : type, value_,
-           divisor_ ? divisor_ : wide_literal(1), shift);
-  return is_half(type) ? saturate(rounded, type, 0) : rounded;
+  return is_half(type) ? saturate(rounded(DType::float64, shift), type, 0) : rounded(type, shift);
 }
 
 }  // namespace lanefold::detail

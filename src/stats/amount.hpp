@@ -6,11 +6,13 @@
 
 namespace lanefold::detail {
 
-/// A real scalar: a float, or exactly an integer, a quotient of two, or the root of that.
+/// A real scalar: a float, or exactly an integer or a sum of floats, that over an integer, or the
+/// root of that.
 class Amount {
  public:
   /// From a float, an integer or a wide integer.
   explicit Amount(Ref value) : value_(std::move(value)) {}
+  static Amount of_exact_fold(const Ref& fold);
 
   /// Of two floats or two wide integers.
   friend Amount operator+(const Amount& a, const Amount& b) { return a.with(Prim::add, b); }
@@ -27,10 +29,13 @@ class Amount {
  private:
   [[nodiscard]] bool is_exact() const { return !is_float(value_->type); }
   [[nodiscard]] Amount with(Prim prim, const Amount& other) const;
+  [[nodiscard]] Ref rounded(DType type, const Ref& scale) const;
+  [[nodiscard]] Ref exact_fold_as(DType type) const;
 
   Ref value_;
   Ref divisor_;  ///< wide; null for 1
   bool root_ = false;
+  Ref fold_;  ///< the exact fold that `value_` is read from; or null
 };
 
 }  // namespace lanefold::detail

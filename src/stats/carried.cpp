@@ -3,6 +3,7 @@
 #include "core/convert.hpp"
 #include "core/lower.hpp"
 #include "stats/crossings.hpp"
+#include "stats/digits.hpp"
 
 namespace lanefold::detail {
 namespace {
@@ -14,6 +15,7 @@ enum : std::size_t { high, low, unit };                 // sums, and sums of squ
 enum : std::size_t { count = low + 1, centre, drift };  // moments, after the sum of deviations
 enum : std::size_t { low_limb, high_limb, opening, closing };  // totals, and their `line_ends`
 enum : std::size_t { best, position };                         // extremes
+enum : std::size_t { digits, nonfinite };                      // exact sums
 
 Ref operator+(const Ref& a, const Ref& b) { return call(Op::add, a, b); }
 Ref operator-(const Ref& a, const Ref& b) { return call(Op::sub, a, b); }
@@ -95,6 +97,8 @@ Carried Carried::of(const Ref& fold, bool indexed) {
     words.assign(limbs.begin(), limbs.end());
     if (state.note == Note::none) return state;
     for (const Ref& end : line_ends(*fold)) words.push_back(end);
+  } else if (state.kind == Prim::fold_exact) {
+    words = {digits_of(fold), real(Prim::nonfinite)};
   } else if (is_extreme(state.kind)) {
     if (indexed) words.push_back(make(Prim::position, DType::int64, fold));
   } else {
@@ -114,6 +118,10 @@ void Carried::append(const Carried& later) {
     case Prim::fold_squares: words = merge_squares(words, later.words); break;
     case Prim::fold_moments: words = merge_moments(words, later.words); break;
     case Prim::fold_total: words = merge_totals(words, later.words, note); break;
+    case Prim::fold_exact:
+      words = {add_digits(words[digits], later.words[digits]),
+               words[nonfinite] + later.words[nonfinite]};
+      break;
     case Prim::fold_min:
     case Prim::fold_max: words = merge_extremes(words, later.words, kind, length); break;
     default: break;
@@ -124,6 +132,9 @@ void Carried::append(const Carried& later) {
 Ref Carried::read(Prim result) const {
   if (result == Prim::factor) return words[unit];
   if (result == Prim::position) return words[position];
+  if (result == Prim::nonfinite) return words[nonfinite];
+  if (result == Prim::scale) return scale_of_digits(words[digits], words[nonfinite]->shape);
+  if (kind == Prim::fold_exact) return value_of_digits(words[digits], words[nonfinite]->shape);
   if (kind == Prim::fold_total) return from_limbs(words[low_limb], words[high_limb]);
   if (is_extreme(kind)) return words[best];
   // Once `high` is not finite, `low` is NaN and means nothing.

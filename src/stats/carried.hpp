@@ -16,13 +16,14 @@ struct Carried {
   /// Appends the elements of a state of the same kind. Neither is empty.
   void append(const Carried& later);
 
-  /// What Prim::value, factor or position would read from one fold over all the elements.
+  /// What a result such as Prim::value would read from one fold over all the elements.
   [[nodiscard]] Ref read(Prim result) const;
 
   Prim kind{};
   Note note = Note::none;
   std::int64_t length = 0;  ///< of each line
-  std::vector<Ref> words;   ///< each has a real type and an element per line
+  /// Each has a real type and an element per line; but an exact sum's digits, a row per line.
+  std::vector<Ref> words;
 };
 
 }  // namespace lanefold::detail

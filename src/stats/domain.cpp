@@ -58,10 +58,11 @@ Ref Domain::count() const {
   return with_note(make_constant(length(), DType::int64), Note::length);
 }
 
-Ref Domain::fold(Prim kind, const Ref& x, const Ref& mask) const {
+Ref Domain::fold(Prim kind, const Ref& x, const Ref& second) const {
   const Ref terms = expand(x, shape_);
-  return make_shaped(kind, kind == Prim::fold_total ? wide_type : terms->type,
-                     along_.results(shape_), terms, mask, {}, along_);
+  const bool is_wide = kind == Prim::fold_total || kind == Prim::fold_exact;
+  return make_shaped(kind, is_wide ? wide_type : terms->type, along_.results(shape_), terms, second,
+                     {}, along_);
 }
 
 Ref Domain::sum(const Ref& x) const { return value_of(fold(Prim::fold_sum, x)); }

@@ -40,8 +40,8 @@ class Domain {
   [[nodiscard]] Ref total(const Ref& a, const Ref& b) const;
   /// Of magnitudes; 0 if there are none.
   [[nodiscard]] Ref largest(const Ref& x) const;
-  /// A fold, whose results `value` and `factor` read.
-  [[nodiscard]] Ref fold(Prim kind, const Ref& x, const Ref& mask = {}) const;
+  /// A fold, for the primitives that read its results. `second` is its mask or its factor.
+  [[nodiscard]] Ref fold(Prim kind, const Ref& x, const Ref& second = {}) const;
 
   /// Of the kept elements of a real `x`, whatever the others hold.
   [[nodiscard]] Extreme extreme(Prim kind, const Ref& x) const;

@@ -57,15 +57,30 @@ class Builder {
   Ref argmax_abs() const { return extreme_magnitude(Prim::fold_max).position; }
 
   Ref norm_inf() const { return give(signal().largest(domain_)); }
-  Ref norm_l1() const { return give(signal().magnitude_sum(domain_)); }
-  Ref norm_l2() const { return give(signal().root_energy(domain_)); }
-  Ref norm_l2_squared() const { return give(signal().energy(domain_)); }
+  Ref norm_l1() const {
+    const Signal x = signal();
+    return give(is_exact(x) ? exact_sum(x.magnitudes()) : x.magnitude_sum(domain_));
+  }
+  Ref norm_l2() const {
+    const Signal x = signal();
+    return give(is_exact(x) ? exact_sum(x.re(), x.re()).root() : x.root_energy(domain_));
+  }
+  Ref norm_l2_squared() const {
+    const Signal x = signal();
+    return give(is_exact(x) ? exact_sum(x.re(), x.re()) : x.energy(domain_));
+  }
   Ref norm_diff_inf() const { return norm_inf(); }
   Ref norm_diff_l1() const { return norm_l1(); }
   Ref norm_diff_l2() const { return norm_l2(); }
   Ref norm_diff_l2_squared() const { return norm_l2_squared(); }
 
-  Ref dot() const { return product(false); }
+  Ref dot() const {
+    const Signal x(a());
+    const Signal y(b());
+    if (!is_exact(x) && !is_exact(y)) return product(false);
+    const DType both = promote_real(x.re()->type, y.re()->type);
+    return give(exact_sum(convert(x.re(), both), convert(y.re(), both)));
+  }
   Ref vdot() const { return product(true); }
 
   Ref max_error() const { return norm_inf(); }
@@ -111,8 +126,15 @@ class Builder {
     return x.im() ? give(of(x.re()), of(x.im())) : give(of(x.re()));
   }
 
+  /// Whether it needs the exact fold, which integers do not.
+  bool is_exact(const Signal& x) const { return choices_.exact && !x.is_integer(); }
+  Amount exact_sum(const Ref& x, const Ref& factor = {}) const {
+    return Amount::of_exact_fold(domain_.fold(Prim::fold_exact, x, factor));
+  }
+
   Amount sum_of(const Ref& part) const {
-    return Amount(is_integral(part->type) ? domain_.total(part) : domain_.sum(float64_of(part)));
+    if (is_integral(part->type)) return Amount(domain_.total(part));
+    return choices_.exact ? exact_sum(part) : Amount(domain_.sum(float64_of(part)));
   }
   Amount count(const Ref& test) const { return Amount(domain_.total(domain_.zeroed(test))); }
 
@@ -152,22 +174,22 @@ class Builder {
   Ref product(bool conjugate) const {
     const Signal x(a());
     const Signal y(b());
-    const bool exact = x.is_integer() && y.is_integer();
+    const bool integers = x.is_integer() && y.is_integer();
     // Integers take a total per product. Floats join the products of each element first.
     const auto term = [&](const Ref& p, const Ref& q) {
       if (!p || !q) return Ref{};
-      return exact ? domain_.total(p, q) : call(Op::mul, float64_of(p), float64_of(q));
+      return integers ? domain_.total(p, q) : call(Op::mul, float64_of(p), float64_of(q));
     };
     const auto join = [&](const Ref& first, bool subtract, const Ref& second) {
       Ref all = first;
       if (first && second) {
         all = make(subtract ? Prim::sub : Prim::add, first->type, first, second);
       } else if (second && subtract) {
-        all = exact ? wide(Prim::sub, wide_literal(0), second) : call(Op::negate, second);
+        all = integers ? wide(Prim::sub, wide_literal(0), second) : call(Op::negate, second);
       } else if (second) {
         all = second;
       }
-      return Amount(exact ? all : domain_.sum(all));
+      return Amount(integers ? all : domain_.sum(all));
     };
     const Amount re = join(term(x.re(), y.re()), !conjugate, term(x.im(), y.im()));
     if (!x.im() && !y.im()) return give(re);
@@ -191,10 +213,24 @@ void check_choices(Stat stat, const Choices& choices, DType natural, bool intege
   refuse(choices.ddof && info(stat).rule != StatRule::spread, "ddof");
   refuse(choices.ddof.value_or(0) < 0, "negative ddof");
   refuse(choices.mode && stat != Stat::zero_crossings, "mode");
+  refuse(choices.exact && !takes_exact(stat),
+         "exact; sum, mean, dot, norm_l1, norm_l2_squared and norm_l2 do");
   check_scale(name(stat), choices.scale.value_or(0));
   if (choices.dtype &&
       (choices.dtype == DType::bool_ || (is_pair(natural) && !is_pair(*choices.dtype)))) {
     fail(ErrorCode::type, name(stat), ": ", *choices.dtype, " cannot hold a result like ", natural);
+  }
+}
+
+void check_exact(Stat stat, std::span<const Ref> operands) {
+  const bool floats = std::ranges::any_of(operands, [](const Ref& x) { return is_float(x->type); });
+  for (const Ref& x : operands) {
+    if (is_pair(x->type))
+      fail(ErrorCode::type, name(stat), ": exact takes real data, not ", x->type);
+    if (floats && is_integral(x->type) && itemsize(x->type) == 8) {
+      fail(ErrorCode::type, name(stat), ": exact does not take ", x->type,
+           " with floats, which cannot hold it; cast it if it may be rounded");
+    }
   }
 }
 
@@ -223,6 +259,7 @@ Ref statistic(Stat stat, std::span<const Ref> operands, const Choices& choices) 
     }
     if (choices.mask) check_together(name(stat), std::array{x[i], choices.mask});
   }
+  if (choices.exact) check_exact(stat, std::span(x).first(count));
   if (choices.mask && broadcast(shape, choices.mask->shape) != shape) {
     fail(ErrorCode::shape, name(stat), ": a mask of shape ", choices.mask->shape,
          " does not broadcast to ", shape);

@@ -18,6 +18,7 @@ struct Choices {
   std::optional<CrossingMode> mode{};
   std::optional<Dims> axis{};
   bool keepdims = false;
+  bool exact = false;
 };
 
 /// Checks the operands and the choices, and builds the statistic.

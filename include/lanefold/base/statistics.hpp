@@ -83,6 +83,11 @@ constexpr bool takes_result_type(Stat stat) {
          rule != StatRule::magnitude_position;
 }
 
+constexpr bool takes_exact(Stat stat) {
+  return stat == Stat::sum || stat == Stat::mean || stat == Stat::dot || stat == Stat::norm_l1 ||
+         stat == Stat::norm_l2_squared || stat == Stat::norm_l2;
+}
+
 /// What `stat` gives by default; nothing if it refuses the operands.
 constexpr std::optional<DType> result_type(Stat stat, std::span<const OperandType> operands) {
   OperandType met = operands.front();
