@@ -54,11 +54,11 @@ std::vector<Record> records_of(const std::vector<Mismatch>& worst) {
 }
 
 /// What `stats` prints of one file.
-std::string stats_of(const std::string& name, const io::Reader& file, const std::vector<int>& axes,
+std::string stats_of(const std::string& name, const io::Reader& file, const StatsRequest& request,
                      const Device& device, const Settings& settings) {
   const FileDescription found = [&] {
     try {
-      return describe_file(file, axes, device);
+      return describe_file(file, request.axes, request.exact, device);
     } catch (const Error& error) {
       if (error.code() == ErrorCode::io) throw;
       throw Error(error.code(), name + ": " + error.what());
@@ -69,7 +69,7 @@ std::string stats_of(const std::string& name, const io::Reader& file, const std:
   add_layout(record, file);
   record.append(found.whole);
   const std::vector<Record>& channels = found.channels;
-  if (settings.json && !axes.empty()) record.add("channels", channels);
+  if (settings.json && !request.axes.empty()) record.add("channels", channels);
   return shown(record, settings) +
          (settings.json || channels.empty() ? "" : "\n" + Record::table(channels));
 }
@@ -130,7 +130,7 @@ ExitStatus run_stats(const StatsRequest& request, const Settings& settings, std:
   const char* separator = "";
   for (const std::string& file : request.files) {
     try {
-      const std::string text = stats_of(file, inputs.open(file), request.axes, device, settings);
+      const std::string text = stats_of(file, inputs.open(file), request, device, settings);
       out << separator << text << std::flush;
       if (!settings.json) separator = "\n";
     } catch (const Error& error) {

@@ -24,6 +24,7 @@ struct StatsRequest {
   std::vector<std::string> files;
   /// Those along which each channel is described.
   std::vector<int> axes;
+  bool exact = false;
 };
 
 struct CompareRequest {

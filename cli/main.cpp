@@ -91,6 +91,8 @@ CLI::App* add_stats(CLI::App& app, StatsRequest& request, Settings& settings) {
       ->type_name("N,...")
       ->delimiter(',')
       ->allow_extra_args(false);
+  command->add_flag("--exact", request.exact,
+                    "Give the true sum, mean and norm_l2, rounded once: the same on every device");
   add_file_options(command, settings);
   return command->footer(stats_footer);
 }

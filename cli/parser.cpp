@@ -222,10 +222,11 @@ class Parser {
 
   void option(StatOptions& options) {
     const std::string_view key = next().text;
-    choice("option", {"axis", "ddof", "dtype", "keepdims", "mask", "mode", "scale"});
+    choice("option", {"axis", "ddof", "dtype", "exact", "keepdims", "mask", "mode", "scale"});
     expect("=");
     if (key == "axis") options.axis = axes();
     if (key == "keepdims") options.keepdims = truth();
+    if (key == "exact") options.exact = truth();
     if (key == "ddof") options.ddof = integer<int>();
     if (key == "scale") options.scale = integer<int>();
     if (key == "mask") options.mask = nested().expr;

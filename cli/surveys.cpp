@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <numeric>
+#include <optional>
 
 #include "blocks.hpp"
 #include "inputs.hpp"
@@ -38,7 +40,16 @@ class FirstPlace {
 
 class Describer {
  public:
+  explicit Describer(bool exactly) : exactly_(exactly) {}
+
   void add(const AnyArray& values, const Block& block) {
+    // The report of integers is exact as it is.
+    if (exactly_ && !detail::is_integral(values.dtype())) {
+      const Mask finite = mask(isfinite(values));
+      if (!exact_) exact_.emplace();
+      exact_->update(sum<double>(values, finite, exact), mean<double>(values, finite, exact),
+                     norm_l2<double>(values, finite, exact));
+    }
     Description own;
     if (block.extent == block.whole) {
       report_ = own = describe(values);
@@ -54,12 +65,19 @@ class Describer {
   }
 
   void write(Record& record) const {
+    std::map<std::string_view, Number> own{{"argmin", least_.index()}, {"argmax", most_.index()}};
+    if (exact_) {
+      const auto [total, average, norm] = exact_->read<double, double, double>();
+      own.insert({{"sum", total}, {"mean", average}, {"norm_l2", norm}});
+    }
     report_.for_each_field([&](std::string_view key, const Number& value) {
-      record.add(key, key == "argmin" ? least_.index() : key == "argmax" ? most_.index() : value);
+      record.add(key, own.contains(key) ? own.at(key) : value);
     });
   }
 
  private:
+  bool exactly_;
+  std::optional<Accumulator> exact_;
   Accumulator all_;
   Description report_;
   FirstPlace least_;
@@ -159,7 +177,7 @@ void add_to_channels(std::vector<Describer>& channels, const AnyArray& values, c
 
 }  // namespace
 
-FileDescription describe_file(const io::Reader& file, const std::vector<int>& axes,
+FileDescription describe_file(const io::Reader& file, const std::vector<int>& axes, bool exactly,
                               const Device& device) {
   const Shape shape = file.shape();
   const std::vector<int> kept = other_axes(shape, axes);
@@ -171,8 +189,8 @@ FileDescription describe_file(const io::Reader& file, const std::vector<int>& ax
                     to_string(shape) + ", and the limit is " + std::to_string(most_channels) +
                     "; name the axes to sum over, such as 0 for a recording or 0,1 for an image");
   }
-  std::vector<Describer> channels(count);
-  Describer whole;
+  Describer whole(exactly);
+  std::vector<Describer> channels(count, whole);
   for_each_block({&file, 1}, "stats", [&](const Block& block) {
     const AnyArray values = on_device(device, file.read(block.start, block.extent));
     whole.add(values, block);

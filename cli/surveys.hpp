@@ -15,8 +15,9 @@ struct FileDescription {
   std::vector<Record> channels;  ///< for each index into the axes that were not named
 };
 
-/// Each channel is described along `axes`; there are no channels if none is named.
-FileDescription describe_file(const io::Reader& file, const std::vector<int>& axes,
+/// Each channel is described along `axes`; there are no channels if none is named. With
+/// `exactly`, the fields whose statistics take `exact` are given it.
+FileDescription describe_file(const io::Reader& file, const std::vector<int>& axes, bool exactly,
                               const Device& device);
 
 struct FileComparison {

@@ -44,6 +44,7 @@ add_library(
   cpu/column_scan.cpp
   cpu/columns.cpp
   cpu/exact_adder.cpp
+  cpu/exact_singles.cpp
   cpu/folder.cpp
   cpu/isa.cpp
   cpu/line_layout.cpp

@@ -10,15 +10,22 @@ target_link_libraries(lanefold_test_support PUBLIC lanefold GTest::gmock_main la
 set(short_tests engine/algorithm_test.cpp engine/elementwise_test.cpp engine/overlap_test.cpp
                 engine/plan_test.cpp engine/process_test.cpp engine/reports_test.cpp
                 engine/statistics_test.cpp engine/scan_test.cpp engine/selection_test.cpp
-                engine/stream_test.cpp engine/axis_test.cpp engine/accumulator_test.cpp)
-add_executable(lanefold_tests ${short_tests} engine/statistics_sweep_test.cpp)
+                engine/stream_test.cpp engine/axis_test.cpp engine/accumulator_test.cpp
+                engine/exact_test.cpp)
+add_executable(lanefold_tests ${short_tests} engine/exact_reference.cpp
+                              engine/statistics_sweep_test.cpp)
 # Assertions take far longer to optimise than to run.
 set_source_files_properties(${short_tests} PROPERTIES COMPILE_OPTIONS -O0)
-target_link_libraries(lanefold_tests PRIVATE lanefold_test_support ${CMAKE_DL_LIBS})
+target_link_libraries(lanefold_tests PRIVATE lanefold_test_support PkgConfig::mpfr ${CMAKE_DL_LIBS})
 gtest_discover_tests(lanefold_tests TEST_PREFIX engine. DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
 foreach(isa baseline avx2)
   add_test(NAME engine_${isa} COMMAND lanefold_tests --gtest_brief=1 --gtest_filter=*/cpu-*Huge*)
   set_tests_properties(engine_${isa} PROPERTIES ENVIRONMENT LANEFOLD_ISA=${isa})
+endforeach()
+foreach(threads 1 2)
+  add_test(NAME exact_threads_${threads} COMMAND lanefold_tests --gtest_brief=1
+                                                 --gtest_filter=ExactSums.*/cpu)
+  set_tests_properties(exact_threads_${threads} PROPERTIES ENVIRONMENT LANEFOLD_THREADS=${threads})
 endforeach()
 
 if(LANEFOLD_OPENCL)

@@ -160,6 +160,7 @@ void print_statistics() {
   for (const Stat stat : all_stats) {
     std::string options = detail::takes_result_type(stat) ? "result type, `scale`" : "";
     if (detail::info(stat).rule == detail::StatRule::spread) options += ", `ddof`";
+    if (detail::takes_exact(stat)) options += ", [`exact`](bits.md)";
     if (stat == Stat::zero_crossings) options += ", mode";
     row({call(name(stat), arity(stat)), std::string(summary(stat)), options});
     rules.emplace_back(code(name(stat)), [stat](DType type) {

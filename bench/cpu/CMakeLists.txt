@@ -13,3 +13,6 @@ endif()
 set_source_files_properties(${tuned} PROPERTIES COMPILE_OPTIONS "${tuning}")
 target_link_libraries(lanefold_bench_cpu PRIVATE lanefold_bench Eigen3::Eigen TBB::tbb
                                                  PkgConfig::openblas)
+
+add_executable(lanefold_bench_exact exact.cpp)
+target_link_libraries(lanefold_bench_exact PRIVATE lanefold_bench)

@@ -98,6 +98,7 @@ typedef struct lanefold_options {
   int64_t keepdims; /* statistics: if not zero, reduced axes stay, with length 1 */
   int32_t scale;    /* statistics and saturate_cast: multiplies by 2^-scale before rounding */
   int32_t ddof;     /* var and stddev: divides by n - ddof */
+  int64_t exact;    /* sum, mean, dot and some norms: if not zero, the true result, rounded once */
 } lanefold_options;
 
 /* Builds an expression and runs nothing. `name` is any operation or statistic of the reference, or

@@ -92,6 +92,10 @@ constexpr std::array keywords{
             "mode: typing.Literal['opposite', 'negative', 'steps'] = 'opposite'",
             "mode: 'opposite' counts pairs of strictly opposite signs, 'negative' those of which\n"
             "    just one is negative, and 'steps' adds abs(sign(x) - sign(y)) / 2."},
+    Keyword{
+        detail::takes_exact, "exact: bool = False",
+        "exact: for real data, gives the true result, rounded once, so that its bits depend on\n"
+        "    no order and no device."},
 };
 
 /// Every statistic parses every keyword, and the engine refuses those that its signature omits.
@@ -109,8 +113,8 @@ void define_stat(nb::module_& module, Stat stat, std::index_sequence<I...> /*ope
 
   const auto build = [stat](OperandAt<I>... operands, Anything axis, bool keepdims, Operand mask,
                             DTypeLike dtype, std::optional<int> scale, std::optional<int> ddof,
-                            std::optional<std::string_view> mode) {
-    StatOptions options{.scale = scale, .ddof = ddof, .keepdims = keepdims};
+                            std::optional<std::string_view> mode, bool exactly) {
+    StatOptions options{.scale = scale, .ddof = ddof, .keepdims = keepdims, .exact = exactly};
     if (!axis.is_none()) options.axis = to_dims(axis);
     if (!dtype.is_none()) options.dtype = to_dtype(dtype);
     if (mode) options.mode = to_mode(*mode);
@@ -130,7 +134,7 @@ void define_stat(nb::module_& module, Stat stat, std::index_sequence<I...> /*ope
   module.def(function.c_str(), build, (static_cast<void>(I), nb::arg())..., nb::kw_only(),
              "axis"_a = nb::none(), "keepdims"_a = false, "mask"_a = nb::none(),
              "dtype"_a = nb::none(), "scale"_a = nb::none(), "ddof"_a = nb::none(),
-             "mode"_a = nb::none(), nb::sig(signature.c_str()), doc.c_str());
+             "mode"_a = nb::none(), "exact"_a = false, nb::sig(signature.c_str()), doc.c_str());
 }
 
 void define_binary(nb::class_<PyExpr>& type, const std::string& method, Op op, bool reflected) {

@@ -59,6 +59,7 @@ struct Call {
     check("keepdims", options.keepdims != 0);
     check("scale", options.scale != 0);
     check("ddof", options.ddof != 0);
+    check("exact", options.exact != 0);
   }
 
   [[nodiscard]] std::optional<DType> dtype() const {
@@ -78,9 +79,12 @@ CrossingMode mode_from(std::string_view mode) {
 }
 
 AnyExpr statistic(Stat stat, const Call& call) {
-  call.takes_options({"dtype", "mask", "axis", "mode", "keepdims", "scale", "ddof"});
+  call.takes_options({"dtype", "mask", "axis", "mode", "keepdims", "scale", "ddof", "exact"});
   const lanefold_options& given = call.options;
-  StatOptions options{.dtype = call.dtype(), .axis = call.axis(), .keepdims = given.keepdims != 0};
+  StatOptions options{.dtype = call.dtype(),
+                      .axis = call.axis(),
+                      .keepdims = given.keepdims != 0,
+                      .exact = given.exact != 0};
   if (given.mask != nullptr) options.mask = operand_from(given.mask, "mask");
   if (given.scale != 0) options.scale = given.scale;
   if (given.ddof != 0) options.ddof = given.ddof;

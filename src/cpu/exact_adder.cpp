@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <bit>
-#include <cmath>
+#include <cstdlib>
 
 namespace lanefold::cpu {
 namespace {
@@ -44,21 +44,6 @@ bool covers(const ExactKernel& kernel, std::size_t n, int top, const Span& span)
          unit_of(kernel, n, top, kernel.levels - 1) <= span.bottom;
 }
 
-template <class T, bool Products>
-void add_each(lf_exact* total, Input a, Input b, std::size_t first, std::size_t end,
-              bool only_nonfinite) {
-  for (std::size_t i = first; i < end; ++i) {
-    const f64 x = *a.at<T>(i);
-    const f64 y = Products ? *b.at<T>(i) : 1;
-    if (only_nonfinite && std::isfinite(x * y)) continue;
-    if constexpr (Products && sizeof(T) == 8) {
-      lf_exact_add_product(total, x, y);
-    } else {
-      lf_exact_add(total, Products ? x * y : x);
-    }
-  }
-}
-
 ExactTerms terms_of(DType type, bool products) {
   if (type == DType::float32) return products ? ExactTerms::float32_products : ExactTerms::float32;
   return products ? ExactTerms::float64_products : ExactTerms::float64;
@@ -81,29 +66,28 @@ void ExactState::merge(const ExactState& other) {
 ExactAdder::ExactAdder(const detail::Stage& body, const detail::Fold& fold)
     : operands_{fold.value, fold.factor >= 0 ? fold.factor : fold.value},
       terms_(terms_of(body.code[fold.value].type, fold.factor >= 0)),
-      kernels_(exact_kernels(terms_)) {}
+      kernels_(exact_kernels(terms_)),
+      singles_(exact_singles(terms_)) {}
 
 void ExactAdder::add(ExactState& state, const Input* values, std::size_t n) const {
   const std::array in{values[operands_[0]], values[operands_[1]]};
-  const std::size_t whole = kernels_.empty() ? 0 : n - n % tile_padding;
-  const std::size_t done = whole > 0 && add_in_vectors(state, in.data(), whole) ? whole : 0;
-  if (done < n) add_singly(state, in.data(), done, n);
+  const std::size_t whole = n - n % tile_padding;
+  if (whole > 0) add_whole(state, in.data(), whole);
+  if (whole < n) singles_.few(&state.total, in.data(), whole, n);
   state.uncarried += static_cast<std::int64_t>(n);
-  if (state.uncarried < LF_EXACT_MOST_TERMS / 2) return;
+  if (state.uncarried < LF_EXACT_MOST_TERMS / 4) return;
   lf_exact_carry(&state.total);
   state.uncarried = 0;
 }
 
-bool ExactAdder::add_in_vectors(ExactState& state, const Input* in, std::size_t n) const {
+void ExactAdder::add_whole(ExactState& state, const Input* in, std::size_t n) const {
   Extraction found;  // NOLINT(*-member-init): `extract` sets the levels that are used
   extract(state, in, n, found);
   const Span span = span_of(terms_, found);
-  if (!span.finite && state.total.flags == 0) return false;
-  if (state.total.flags != 0) {
-    // The finite terms no longer matter.
-    if (!span.finite) add_singly(state, in, 0, n, true);
-    return true;
-  }
+  if (!span.finite) singles_.nonfinite(&state.total, in, 0, n);
+  // Beside a term that is not finite, the others do not matter.
+  if (state.total.flags != 0) return;
+
   // The error of a product that is nearly subnormal is itself rounded.
   const bool in_range =
       span.top < highest_top && (parts() == 1 || span.bottom - error_shift >= finest_unit);
@@ -111,14 +95,14 @@ bool ExactAdder::add_in_vectors(ExactState& state, const Input* in, std::size_t 
   if (done) deposit(state, found);
 
   // One bit to spare lets most next tiles fit.
-  state.top = std::min(span.top + 1, highest_top);
+  state.top = span.top + 1;
   const auto fewest = std::ranges::find_if(
       kernels_, [&](const ExactKernel& kernel) { return covers(kernel, n, state.top, span); });
   state.kernel = in_range && fewest != kernels_.end() ? fewest - kernels_.begin() : 0;
-  if (done || state.kernel == 0) return done;
+  if (done) return;
+  if (state.kernel == 0) return singles_.many(&state.total, in, 0, n);
   extract(state, in, n, found);
   deposit(state, found);
-  return true;
 }
 
 void ExactAdder::extract(const ExactState& state, const Input* in, std::size_t n,
@@ -141,14 +125,6 @@ void ExactAdder::deposit(ExactState& state, const Extraction& found) const {
       lf_exact_add_term(&state.total, &term, LF_EXACT_NUMBER_DIGITS);
     }
   }
-}
-
-void ExactAdder::add_singly(ExactState& state, const Input* in, std::size_t first, std::size_t end,
-                            bool only_nonfinite) const {
-  static constexpr std::array by_terms{add_each<f32, false>, add_each<f64, false>,
-                                       add_each<f32, true>, add_each<f64, true>};
-  by_terms[static_cast<std::size_t>(terms_)](&state.total, in[0], in[1], first, end,
-                                             only_nonfinite);
 }
 
 }  // namespace lanefold::cpu

@@ -5,7 +5,7 @@
 #include <span>
 
 #include "cpu/exact_kernels.hpp"
-#include "fold/host.hpp"
+#include "cpu/exact_singles.hpp"
 #include "plan/pass.hpp"
 
 namespace lanefold::cpu {
@@ -29,17 +29,16 @@ class ExactAdder {
   void add(ExactState& state, const Input* values, std::size_t n) const;
 
  private:
-  /// Gives whether it could.
-  bool add_in_vectors(ExactState& state, const Input* in, std::size_t n) const;
+  /// `n` is a multiple of `tile_padding`.
+  void add_whole(ExactState& state, const Input* in, std::size_t n) const;
   void extract(const ExactState& state, const Input* in, std::size_t n, Extraction& out) const;
   void deposit(ExactState& state, const Extraction& found) const;
-  void add_singly(ExactState& state, const Input* in, std::size_t first, std::size_t end,
-                  bool only_nonfinite = false) const;
   [[nodiscard]] int parts() const { return terms_ == ExactTerms::float64_products ? 2 : 1; }
 
   std::array<int, 2> operands_;
   ExactTerms terms_;
   std::span<const ExactKernel> kernels_;
+  ExactSingles singles_;
 };
 
 }  // namespace lanefold::cpu

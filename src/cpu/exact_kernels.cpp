@@ -17,6 +17,8 @@ namespace hn = hwy::HWY_NAMESPACE;
 using D = hn::ScalableTag<double>;
 using V = hn::Vec<D>;
 constexpr std::size_t lanes = hn::MaxLanes(D());
+/// Vectors to a step.
+constexpr int batch = 4;
 
 /// The greatest and least exponent fields of some floats.
 template <class T>
@@ -70,12 +72,14 @@ class Counters {
       counters_[i] = hn::BitCast(D(), hn::Set(Signed(), start(exponents[i / Chains])));
   }
 
-  HWY_INLINE void add(int chain, V x) {
-#pragma GCC unroll 8
-    for (int level = 0; level < Levels; ++level) {
-      V& counter = counters_[level * Chains + chain % Chains];
-      const V sum = hn::Add(counter, x);
-      x = hn::Add(x, hn::Sub(counter, sum));
+  /// Level by level, so that the processor finds independent work close by. It spoils `x`.
+  HWY_INLINE void add(V* x) {
+#pragma GCC unroll 32
+    for (int i = 0; i < Levels * batch; ++i) {
+      V& counter = counters_[i / batch * Chains + i % Chains];
+      V& term = x[i % batch];
+      const V sum = hn::Add(counter, term);
+      term = hn::Add(term, hn::Sub(counter, sum));
       counter = sum;
     }
   }
@@ -127,28 +131,31 @@ struct Extractor {
     Measured range;
     Counters<Levels, chains(Levels)> terms(out.exponents[0]);
     Counters<two_parts ? Levels : 0, chains(Levels)> errors(out.exponents[1]);
-    for (std::size_t i = 0; i < n; i += 4 * lanes) {
-      const T* x = a.fetch<T, 4 * lanes>(i);
-      const T* y = Products ? b.fetch<T, 4 * lanes>(i) : x;
+    for (std::size_t i = 0; i < n; i += batch * lanes) {
+      const T* x = a.fetch<T, batch * lanes>(i);
+      const T* y = Products ? b.fetch<T, batch * lanes>(i) : x;
       if constexpr (!Products) {
         const typename Measured::Reals reals;
 #pragma GCC unroll 4
-        for (std::size_t j = 0; j < 4 * lanes; j += hn::MaxLanes(reals))
+        for (std::size_t j = 0; j < batch * lanes; j += hn::MaxLanes(reals))
           range.add(hn::LoadU(reals, x + j));
       }
+      V rounded[batch];
+      V rest[batch];
 #pragma GCC unroll 4
-      for (int chain = 0; chain < 4; ++chain) {
-        const V p = load_wide(x + chain * lanes);
-        const V q = load_wide(y + chain * lanes);
-        const V term = Products ? hn::Mul(p, q) : p;
-        terms.add(chain, term);
+      for (int j = 0; j < batch; ++j) {
+        const V p = load_wide(x + j * lanes);
+        const V q = load_wide(y + j * lanes);
+        rounded[j] = Products ? hn::Mul(p, q) : p;
         if constexpr (two_parts) {
-          errors.add(chain, hn::MulSub(p, q, term));
-          range.add(term, hn::Or(hn::Eq(p, hn::Zero(D())), hn::Eq(q, hn::Zero(D()))));
+          rest[j] = hn::MulSub(p, q, rounded[j]);
+          range.add(rounded[j], hn::Or(hn::Eq(p, hn::Zero(D())), hn::Eq(q, hn::Zero(D()))));
         } else if constexpr (Products) {
-          range.add(term);
+          range.add(rounded[j]);
         }
       }
+      terms.add(rounded);
+      errors.add(rest);
     }
     range.write(out);
     terms.write(out.exponents[0], out.counts[0]);
@@ -160,7 +167,7 @@ struct Extractor {
 
   static std::span<const ExactKernel> kernels() {
     if constexpr (two_parts && !HWY_NATIVE_FMA) {
-      return {};
+      return ladder<0>;
     } else if constexpr (sizeof(T) == 4 && !Products) {
       return ladder<0, 1, 2, 4, most_levels>;
     } else {

@@ -37,7 +37,7 @@ struct ExactKernel {
   void (*run)(const Input* in, std::size_t n, Extraction& extraction);
 };
 
-/// By rising levels, from none. It is empty if the instruction set cannot form the terms.
+/// By rising levels, from none.
 std::span<const ExactKernel> exact_kernels(ExactTerms terms);
 
 }  // namespace lanefold::cpu

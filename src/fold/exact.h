@@ -31,7 +31,7 @@ typedef struct {
   u32 digit[LF_EXACT_PRODUCT_DIGITS];
 } lf_exact_term;
 
-// (high 2^64 + low) 2^exponent, for an exponent from LF_EXACT_FINEST to 1942. If `high` is 0, so
+// (high 2^64 + low) 2^exponent, for an exponent from LF_EXACT_FINEST to 2011. If `high` is 0, so
 // are all the digits after LF_EXACT_NUMBER_DIGITS.
 LF_FN void lf_exact_split_integer(lf_exact_term* t, bool negative, u64 low, u64 high,
                                   i32 exponent) {

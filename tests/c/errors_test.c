@@ -68,6 +68,7 @@ static void mistakes_are_named(void) {
   REFUSED(lanefold_call("add", EXPRS(x), NULL, &out), "add takes 2 operands, not 1");
   REFUSED(lanefold_call("inclusive_scan", 0, NULL, NULL, &out), "takes 1 or 2 operands, not 0");
   REFUSED(lanefold_call("abs", EXPRS(x), OPTIONS(.ddof = 1), &out), "abs takes no ddof");
+  REFUSED(lanefold_call("abs", EXPRS(x), OPTIONS(.exact = 1), &out), "abs takes no exact");
   REFUSED(lanefold_call("sum", EXPRS(x), OPTIONS(.op = "mul"), &out), "sum takes no op");
   REFUSED(lanefold_call("sum", EXPRS(x), OPTIONS(.axis_count = 1), &out), "axis is null");
   REFUSED(lanefold_call("cast", EXPRS(x), NULL, &out), "dtype is null");
@@ -115,6 +116,8 @@ static void options_can_grow(void) {
     int64_t newer;
   } later = {{.size = sizeof later}, 0};
   call("sum", EXPRS(x), &later.known);
+  /* A caller with an older header has no `exact`, whatever lies there. */
+  call("var", EXPRS(x), &(lanefold_options){.size = offsetof(lanefold_options, exact), .exact = 1});
   later.newer = 1;
   REFUSED(lanefold_call("sum", EXPRS(x), &later.known, &out), "this version");
   REFUSED(lanefold_call("sum", EXPRS(x), &(lanefold_options){0}, &out), "options.size");

@@ -129,6 +129,8 @@ static void options_reach_their_functions(void) {
   CHECK(has_dtype(scaled, "int8"));
   VALUES(scaled, 4);
   VALUES(call("var", EXPRS(x), OPTIONS(.mask = positive, .ddof = 1, .dtype = "float32")), 21);
+  lanefold_expr* far = upload("float64", (double[]){1e308, 1e308, 3, -1e308, -1e308}, SHAPE(5));
+  VALUES(call("sum", EXPRS(far), OPTIONS(.exact = 1)), 3);
   lanefold_expr* line = upload("int8", (int8_t[]){1, 0, -1, 0}, SHAPE(4));
   VALUES(call("zero_crossings", EXPRS(line), OPTIONS(.mode = "opposite")), 0);
   VALUES(call("zero_crossings", EXPRS(line), OPTIONS(.mode = "negative")), 2);

@@ -36,6 +36,32 @@ class Blocks : public Command {
   }
 };
 
+TEST_F(Blocks, ExactSumsSpanThem) {
+  const auto file = grid("far.npy", 5'000'000, 2, false,
+                         {{{0, 0}, 0x1p120F},
+                          {{1, 0}, 5},
+                          {{2, 0}, 0x1p60F},
+                          {{3, 1}, NAN},
+                          {{4'999'997, 0}, -0x1p60F},
+                          {{4'999'998, 1}, 2},
+                          {{4'999'999, 0}, -0x1p120F}});
+  for (const std::string& device : devices()) {
+    const Json got =
+        run({"stats", file, "--exact", "--axis", "0", "--json", "--device", device}).json();
+    EXPECT_EQ(got["sum"], 7) << device;
+    EXPECT_EQ(got["mean"], 7 / 9'999'999.0) << device;
+    EXPECT_EQ(got["norm_l2"], std::sqrt(2) * 0x1p120) << device;
+    EXPECT_EQ(got["channels"][0]["sum"], 5) << device;
+  }
+}
+
+TEST_F(Blocks, ExactTakesIntegersButNoPairs) {
+  const auto integers = vector<std::int64_t>("i.npy", "<i8", {INT64_MAX, INT64_MAX, 1});
+  EXPECT_THAT(run({"stats", integers, "--exact"}).out, HasSubstr("18446744073709551615"));
+  const auto pairs = write("c.npy", npy("'<c8'", "(1,)", bytes_of<float>({1, 2})));
+  expect_error(run({"stats", pairs, "--exact"}), {"c.npy", "exact takes real data"});
+}
+
 TEST_F(Blocks, LargeFilesTakeUnder512MiB) {
   constexpr std::int64_t limit = 512 << 20;
   const auto want = grid("want.npy", 40000, 4000, false, {{{39999, 3999}, 3}, {{9, 9}, -4}});

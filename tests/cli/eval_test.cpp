@@ -50,6 +50,7 @@ TEST_F(Eval, CallsOperationsAndStatisticsByName) {
   expect_value("argmax(where((x > 0) & (x < 5), x, -inf))", "0");
   expect_value("var(x, mask=x > 0, ddof=1)", "40.5");
   expect_value("sum(grid, dtype=int8, scale=-3)", "127");
+  expect_value("sum(where(x == 3, 1e300, where(x == 12, -1e300, 1.0)), exact=true) > 0", "true");
   expect_value("zero_crossings(x, mode=negative)", "2");
   expect_value("max(saturate_cast(x * 100, dtype=uint8))", "255");
   expect_value("max(cast(x * 100, dtype=int16))", "1200");
