@@ -16,8 +16,8 @@ add_subdirectory(cpu/math)
 set(kernel_sources cpu/cast_kernels.cpp cpu/chain_kernels.cpp cpu/column_kernels.cpp
                    cpu/exact_kernels.cpp cpu/fold_kernels.cpp cpu/map_kernels.cpp
                    cpu/move_kernels.cpp cpu/tally_kernels.cpp)
-set_source_files_properties(${kernel_sources} cpu/access.cpp PROPERTIES COMPILE_OPTIONS
-                            "-ftree-vectorize;-fno-strict-aliasing")
+set_source_files_properties(${kernel_sources} cpu/access.cpp cpu/exact_singles.cpp PROPERTIES
+                            COMPILE_OPTIONS "-ftree-vectorize;-fno-strict-aliasing")
 
 # An object library, so that tests can reach what the shared one hides.
 add_library(
@@ -54,6 +54,7 @@ add_library(
   cpu/tape.cpp
   cpu/terms.cpp
   cpu/threads.cpp
+  cpu/turntable.cpp
   cpu/wide_kernels.cpp
   stats/amount.cpp
   stats/carried.cpp

@@ -100,7 +100,7 @@ void ExactAdder::add_whole(ExactState& state, const Input* in, std::size_t n) co
       kernels_, [&](const ExactKernel& kernel) { return covers(kernel, n, state.top, span); });
   state.kernel = in_range && fewest != kernels_.end() ? fewest - kernels_.begin() : 0;
   if (done) return;
-  if (state.kernel == 0) return singles_.many(&state.total, in, 0, n);
+  if (state.kernel == 0) return singles_.many(&state.total, in, n);
   extract(state, in, n, found);
   deposit(state, found);
 }

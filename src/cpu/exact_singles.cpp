@@ -1,5 +1,6 @@
 #include "cpu/exact_singles.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 
@@ -12,19 +13,23 @@ using namespace scalar;
 template <std::size_t Count>
 class Buckets {
  public:
-  void add(bool negative, u64 place, u64 word) {
+  /// What a negative term adds to its place.
+  static constexpr u64 negative = 32 * Count;
+
+  void add(u64 place, u64 word) {
     // A multiplication is faster than a shift of two words.
-    sums_[negative][place / 32] += static_cast<__uint128_t>(word) * powers[place % 32];
+    sums_[place / 32] += static_cast<__uint128_t>(word) * powers[place % 32];
   }
 
   /// Place 0 counts units of 2^`finest`.
   void empty_into(lf_exact* total, int finest) const {
     for (std::size_t i = 0; i < Count; ++i) {
-      if (sums_[0][i] == sums_[1][i]) continue;
-      const bool negative = sums_[0][i] < sums_[1][i];
-      const __uint128_t size = sums_[negative][i] - sums_[!negative][i];
+      const auto sum = static_cast<__int128_t>(sums_[i] - sums_[Count + i]);
+      if (sum == 0) continue;
+      const __int128_t sign = sum >> 127;
+      const __int128_t size = (sum ^ sign) - sign;
       lf_exact_term term;
-      lf_exact_split_integer(&term, negative, static_cast<u64>(size), static_cast<u64>(size >> 64),
+      lf_exact_split_integer(&term, sum < 0, static_cast<u64>(size), static_cast<u64>(size >> 64),
                              finest + 32 * static_cast<int>(i));
       lf_exact_add_term(total, &term, LF_EXACT_PRODUCT_DIGITS);
     }
@@ -37,8 +42,41 @@ class Buckets {
     return all;
   }();
 
-  std::array<std::array<__uint128_t, Count>, 2> sums_{};
+  std::array<__uint128_t, 2 * Count> sums_{};
 };
+
+/// A number's place is its exponent field. For a subnormal one, that doubles the significand.
+constexpr int finest_of_numbers = -1075;
+
+void add_numbers(Buckets<64>& buckets, const f64* x) {
+  constexpr u64 leading = u64{1} << 52;
+#pragma GCC unroll 4
+  for (std::size_t i = 0; i < tile_padding; ++i) {
+    const u64 bits = lf_bits_of_f64(x[i]);
+    // The sign bit leads on to the negative buckets.
+    buckets.add(bits >> 52, std::min(bits << 1, (bits & (leading - 1)) | leading));
+  }
+}
+
+void add_products(Buckets<130>& buckets, const f64* x, const f64* y) {
+  // Apart from the additions, this loop becomes vector code.
+  std::array<std::array<u64, tile_padding>, 3> parts;  // NOLINT(*-member-init): it sets them all
+  auto& [first, second, places] = parts;
+  for (std::size_t i = 0; i < tile_padding; ++i) {
+    const u64 p = lf_bits_of_f64(x[i]);
+    const u64 q = lf_bits_of_f64(y[i]);
+    first[i] = lf_exact_significand(p);
+    second[i] = lf_exact_significand(q);
+    places[i] =
+        lf_exact_place(p) + lf_exact_place(q) + ((0 - ((p ^ q) >> 63)) & Buckets<130>::negative);
+  }
+#pragma GCC unroll 2
+  for (std::size_t i = 0; i < tile_padding; ++i) {
+    const __uint128_t product = static_cast<__uint128_t>(first[i]) * second[i];
+    buckets.add(places[i], static_cast<u64>(product));
+    buckets.add(places[i] + 64, static_cast<u64>(product >> 64));
+  }
+}
 
 template <class T, bool Products>
 struct Singles {
@@ -58,28 +96,23 @@ struct Singles {
     }
   }
 
-  static void many(lf_exact* total, const Input* in, std::size_t first, std::size_t end) {
-    const Input a = in[0];
-    const Input b = in[1];
-    constexpr int finest = is_long ? LF_EXACT_FINEST : LF_EXACT_FINEST / 2;
+  static void many(lf_exact* total, const Input* in, std::size_t n) {
     Buckets<is_long ? 130 : 64> buckets;
-    for (std::size_t i = first; i < end; ++i) {
-      const f64 x = *a.at<T>(i);
-      const f64 y = Products ? *b.at<T>(i) : 1;
+    for (std::size_t start = 0; start < n; start += tile_padding) {
+      const T* x = in[0].at<T>(start);
+      const T* y = in[1].at<T>(start);
       if constexpr (is_long) {
-        const u64 p = lf_bits_of_f64(x);
-        const u64 q = lf_bits_of_f64(y);
-        const __uint128_t product =
-            static_cast<__uint128_t>(lf_exact_significand(p)) * lf_exact_significand(q);
-        const u32 place = lf_exact_unit(p) + lf_exact_unit(q) - finest;
-        buckets.add((p ^ q) >> 63, place, static_cast<u64>(product));
-        buckets.add((p ^ q) >> 63, u64{place} + 64, static_cast<u64>(product >> 64));
+        add_products(buckets, x, y);
+      } else if constexpr (sizeof(T) == 8) {
+        add_numbers(buckets, x);
       } else {
-        const u64 p = lf_bits_of_f64(Products ? x * y : x);
-        buckets.add(p >> 63, static_cast<u32>(lf_exact_unit(p) - finest), lf_exact_significand(p));
+        std::array<f64, tile_padding> terms;  // NOLINT(*-member-init): the loop sets them all
+        for (std::size_t i = 0; i < tile_padding; ++i)
+          terms[i] = Products ? f64{x[i]} * y[i] : x[i];
+        add_numbers(buckets, terms.data());
       }
     }
-    buckets.empty_into(total, finest);
+    buckets.empty_into(total, is_long ? LF_EXACT_FINEST : finest_of_numbers);
   }
 
   static constexpr ExactSingles all{each<false>, each<true>, many};

@@ -6,14 +6,14 @@
 
 namespace lanefold::cpu {
 
-/// Each adds some of the terms from `first` to `end` of one tile.
+/// Each adds terms of one tile.
 struct ExactSingles {
-  using Add = void (*)(scalar::lf_exact* total, const Input* in, std::size_t first,
-                       std::size_t end);
-
-  Add few;        ///< all of them
-  Add nonfinite;  ///< those that are not finite
-  Add many;       ///< all of them, which must be finite; faster from about a hundred
+  /// Those from `first` to `end`.
+  void (*few)(scalar::lf_exact* total, const Input* in, std::size_t first, std::size_t end);
+  /// The same, if they are not finite.
+  void (*nonfinite)(scalar::lf_exact* total, const Input* in, std::size_t first, std::size_t end);
+  /// The first `n`, a multiple of `tile_padding`, which must be finite.
+  void (*many)(scalar::lf_exact* total, const Input* in, std::size_t n);
 };
 
 ExactSingles exact_singles(ExactTerms terms);

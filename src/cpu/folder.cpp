@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstring>
 
+#include "cpu/access.hpp"
 #include "cpu/real_types.hpp"
 #include "cpu/terms.hpp"
 
@@ -190,7 +191,7 @@ void Folder::add(FoldState* states, const Input* values, std::int64_t first, std
   }
 }
 
-void Folder::finish(FoldState* states, const detail::Arguments& arguments,
+void Folder::finish(FoldState* states, const detail::Arguments& arguments, const Shape& lines,
                     std::int64_t line) const {
   for (const ExactStep& step : exacts_) {
     scalar::lf_exact& total = step.in(states).total;
@@ -199,9 +200,7 @@ void Folder::finish(FoldState* states, const detail::Arguments& arguments,
     if (digits < 0) continue;
     const detail::Operand& row = pass_.epilogue.operands[digits];
     std::int64_t offset = 0;
-    std::int64_t rest = line;
-    for (int axis = pass_.line_rank; axis-- > 0; rest /= pass_.shape[axis])
-      offset += rest % pass_.shape[axis] * row.strides[axis];
+    Access(lines, row).offsets(line, 1, reinterpret_cast<std::byte*>(&offset));
     std::memcpy(arguments.address(row) + 8 * offset, total.digit, sizeof total.digit);
   }
 }

@@ -50,7 +50,8 @@ class Folder {
   void add(FoldState* states, const Input* values, std::int64_t first, std::size_t n) const;
   void merge(FoldState* states, const FoldState* others) const;
   /// Readies the states of a whole line to be read, and stores the digits that the pass asks for.
-  void finish(FoldState* states, const detail::Arguments& arguments, std::int64_t line) const;
+  void finish(FoldState* states, const detail::Arguments& arguments, const Shape& lines,
+              std::int64_t line) const;
   /// Writes the value of an instruction that reads a fold.
   void read(const FoldState* states, const detail::Instruction& instruction, void* out) const;
 

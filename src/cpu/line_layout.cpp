@@ -20,14 +20,11 @@ LineLayout::LineLayout(const detail::Pass& pass)
   const bool interleaved = lines_interleave(pass);
   const std::int64_t side_by_side = interleaved ? pass.shape[pass.line_rank - 1] : 1;
   const std::int64_t whole = std::max<std::int64_t>(length, 1);
-  // An exact fold's state is too large to have one in each lane.
-  const bool exact = std::ranges::any_of(
-      pass.folds, [](const detail::Fold& fold) { return fold.kind == detail::Prim::fold_exact; });
-  across = !exact && (side_by_side >= tuning::fewest_columns ||
-                      (length < tuning::short_line && lines >= length));
+  across =
+      side_by_side >= tuning::fewest_columns || (length < tuning::short_line && lines >= length);
   if (!across) {
-    block = round_up(std::clamp<std::int64_t>(tuning::shortest_chunk / whole, 1, 256),
-                     std::min(side_by_side, tuning::fewest_columns));
+    block =
+        round_up(std::clamp<std::int64_t>(tuning::shortest_chunk / whole, 1, 256), side_by_side);
     segment = pass.chain ? whole
                          : round_up(pass.count() / tuning::most_chunks + 1, tuning::shortest_chunk);
     stretch = interleaved  ? tuning::interleaved_stretch
@@ -35,16 +32,18 @@ LineLayout::LineLayout(const detail::Pass& pass)
                            : segment;
     return;
   }
+  turned = std::ranges::any_of(
+      pass.folds, [](const detail::Fold& fold) { return fold.kind == detail::Prim::fold_exact; });
   // A scan has only its blocks to share among threads.
-  const std::int64_t columns = side_by_side < tuning::fewest_columns ? tuning::gathered_columns
-                               : pass.chain
-                                   ? std::clamp(round_up(lines / 16, tile_padding),
-                                                tuning::gathered_columns, tuning::most_columns)
-                                   : tuning::most_columns;
+  const std::int64_t columns =
+      turned || side_by_side < tuning::fewest_columns ? tuning::gathered_columns
+      : pass.chain ? std::clamp(round_up(lines / 16, tile_padding), tuning::gathered_columns,
+                                tuning::most_columns)
+                   : tuning::most_columns;
   block = std::min(columns, lines);
   const std::int64_t share = pass.count() / tuning::column_parts / block;
-  segment =
-      pass.chain ? whole : round_up(std::clamp(share, tuning::fewest_rows, tuning::most_rows), 16);
+  const std::int64_t fewest_rows = turned ? tuning::most_rows : tuning::fewest_rows;
+  segment = pass.chain ? whole : round_up(std::clamp(share, fewest_rows, tuning::most_rows), 16);
   if (pace.ahead == 0 || block == lines || !interleaved || length < tuning::short_line) return;
   // What follows a block's row in memory is another block's, so its own later rows are prefetched.
   const detail::Operand& leader = *detail::leading_operand(pass);

@@ -15,6 +15,7 @@ struct LineLayout {
   std::int64_t length;  ///< of each line
   /// Whether a vector takes one element of each of several lines, rather than neighbours in one.
   bool across = false;
+  bool turned = false;       ///< if `across`: whether the folds take their terms from a `Turntable`
   std::int64_t block = 1;    ///< lines that a thread takes together
   std::int64_t segment = 1;  ///< positions that it takes together; a scan's lines are whole
   std::int64_t stretch = 1;  ///< unless `across`: positions that it takes before the next line's

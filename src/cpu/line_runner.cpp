@@ -11,6 +11,7 @@
 #include "cpu/tape.hpp"
 #include "cpu/threads.hpp"
 #include "cpu/tuning.hpp"
+#include "cpu/turntable.hpp"
 #include "cpu/worker.hpp"
 
 namespace lanefold::cpu {
@@ -38,17 +39,20 @@ class LineRunner final : public detail::Kernel {
         helpers_(helpers_for(std::max(given.count(), layout_.lines))),
         folder_(pass_),
         slots_(folder_.slots()),
-        columns_(pass_, layout_.across ? width_ : 0),
+        in_columns_(layout_.across && !layout_.turned),
+        columns_(pass_, in_columns_ ? width_ : 0),
         body_(pass_, pass_.body, pass_.shape,
-              layout_.across ? Readers{columns_.inputs(), pass_.folds.size()} : folder_.readers(),
+              in_columns_ ? Readers{columns_.inputs(), pass_.folds.size()} : folder_.readers(),
               layout_.pace),
         epilogue_(pass_, pass_.epilogue, line_shape_, {}, {tuning::shortest_tile, 0, 0, false}) {
     if (pass_.chain && layout_.across) column_scan_.emplace(pass_, width_);
     if (pass_.chain && !layout_.across) chainer_.emplace(pass_, layout_.pace.past_cache);
+    if (layout_.turned) turntable_.emplace(pass_.body, folder_.readers().values, width_);
     work_home_ =
         detail::round_up(width_ * std::max<std::size_t>(slots_, 1) * sizeof(FoldState), 64);
     body_home_ = work_home_ + (column_scan_ ? column_scan_->memory_bytes()
                                : chainer_   ? chainer_->memory_bytes()
+                               : turntable_ ? turntable_->memory_bytes()
                                             : columns_.memory_bytes());
     epilogue_home_ = body_home_ + body_.memory_bytes();
   }
@@ -103,7 +107,9 @@ class LineRunner final : public detail::Kernel {
     const std::int64_t segment = index % segments_;
     const Part part = part_of(index / segments_, segment);
     auto* states = reinterpret_cast<FoldState*>(memory);
-    if (layout_.across) {
+    if (turntable_) {
+      fold_turned(memory, arguments, part);
+    } else if (layout_.across) {
       run_across(memory, arguments, part);
     } else if (chainer_) {
       scan_along(memory, arguments, part);
@@ -111,8 +117,8 @@ class LineRunner final : public detail::Kernel {
       fold_along(memory, arguments, part);
     }
     if (slots_ == 0) return;
-    if (segments_ == 1) return finish(memory, arguments, part, layout_.across);
-    if (layout_.across) columns_.export_states(memory + work_home_, part.lines, states);
+    if (segments_ == 1) return finish(memory, arguments, part, in_columns_);
+    if (in_columns_) columns_.export_states(memory + work_home_, part.lines, states);
     std::copy_n(states, part.lines * slots_, saved(arguments, segment, part.line));
   }
 
@@ -166,6 +172,41 @@ class LineRunner final : public detail::Kernel {
     });
   }
 
+  /// Computes and stores one position of the part's lines. `take(line, n)` sees each tile in
+  /// between, and `stored(first, n)` follows.
+  template <class Take, class Stored>
+  void run_row(std::byte* tape, const Arguments& arguments, const Part& part, std::int64_t position,
+               const Take& take, const Stored& stored) const {
+    const std::int64_t origin = position * layout_.lines + part.line;
+    for (std::size_t line = 0; line < part.lines;) {
+      const auto first = static_cast<std::int64_t>(origin + line);
+      const std::size_t n = body_.tile_at(first, static_cast<std::int64_t>(origin + part.lines));
+      body_.compute(tape, arguments, first, n, {layout_.lines, position == 0 ? n : 0});
+      take(line, n);
+      body_.store(tape, arguments, first, n);
+      stored(first, n);
+      line += n;
+    }
+  }
+
+  void fold_turned(std::byte* memory, const Arguments& arguments, const Part& part) const {
+    auto* states = reinterpret_cast<FoldState*>(memory);
+    std::byte* tape = memory + body_home_;
+    std::byte* work = memory + work_home_;
+    for (std::size_t line = 0; line < part.lines; ++line) folder_.start(states + line * slots_);
+    for (std::int64_t start = part.start; start < part.end; start += tuning::turned_rows) {
+      const auto rows = std::min<std::size_t>(tuning::turned_rows, part.end - start);
+      for (std::size_t row = 0; row < rows; ++row) {
+        const auto put = [&](std::size_t line, std::size_t n) {
+          turntable_->put(work, Tape::values_in(tape), row, line, n);
+        };
+        run_row(tape, arguments, part, start + row, put, [](auto /*first*/, auto /*n*/) {});
+      }
+      for (std::size_t line = 0; line < part.lines; ++line)
+        folder_.add(states + line * slots_, turntable_->tiles_of(work, line), start, rows);
+    }
+  }
+
   void run_across(std::byte* memory, const Arguments& arguments, const Part& part) const {
     auto* fresh = reinterpret_cast<FoldState*>(memory);
     std::byte* tape = memory + body_home_;
@@ -175,17 +216,13 @@ class LineRunner final : public detail::Kernel {
     columns_.start(work, fresh, part.lines);
     if (column_scan_) column_scan_->start(work, values, part.lines);
     for (std::int64_t position = part.start; position < part.end; ++position) {
-      const std::int64_t origin = position * layout_.lines + part.line;
-      for (std::size_t line = 0; line < part.lines;) {
-        const auto first = static_cast<std::int64_t>(origin + line);
-        const std::size_t n = body_.tile_at(first, static_cast<std::int64_t>(origin + part.lines));
-        body_.compute(tape, arguments, first, n, {layout_.lines, position == 0 ? n : 0});
+      const auto add = [&](std::size_t line, std::size_t n) {
         columns_.add(work, values, line, n, position);
         if (column_scan_) column_scan_->add(work, values, line, n);
-        body_.store(tape, arguments, first, n);
+      };
+      run_row(tape, arguments, part, position, add, [&](std::int64_t first, std::size_t n) {
         if (column_scan_) column_scan_->write(work, first, n, arguments);
-        line += n;
-      }
+      });
     }
   }
 
@@ -206,7 +243,7 @@ class LineRunner final : public detail::Kernel {
     std::byte* tape = memory + epilogue_home_;
     auto* states = reinterpret_cast<FoldState*>(memory);
     for (std::size_t line = 0; line < part.lines && !in_columns; ++line)
-      folder_.finish(states + line * slots_, arguments, part.line + line);
+      folder_.finish(states + line * slots_, arguments, line_shape_, part.line + line);
     for (std::size_t line = 0; line < part.lines;) {
       const auto first = static_cast<std::int64_t>(part.line + line);
       const std::size_t n =
@@ -231,9 +268,11 @@ class LineRunner final : public detail::Kernel {
   std::size_t helpers_;
   Folder folder_;
   std::size_t slots_;  ///< the states of one line
+  bool in_columns_;
   Columns columns_;
   std::optional<Chainer> chainer_;
   std::optional<ColumnScan> column_scan_;
+  std::optional<Turntable> turntable_;
   Tape body_;
   Tape epilogue_;
   std::size_t work_home_ = 0;

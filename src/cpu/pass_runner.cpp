@@ -53,7 +53,7 @@ class PassRunner final : public detail::Kernel {
         folder_.merge(job.states, states_of(arguments, chunk));
       }
     }
-    folder_.finish(job.states, arguments, 0);
+    folder_.finish(job.states, arguments, no_axes_, 0);
     if (pass_.epilogue.stores.empty()) return;
     const auto read = [this, &job](const detail::Instruction& result, std::byte* out) {
       if (result.prim != detail::Prim::kept) return folder_.read(job.states, result, out);

@@ -43,6 +43,9 @@ inline constexpr std::int64_t gathered_columns = 256;
 inline constexpr std::int64_t column_parts = 32;
 inline constexpr std::int64_t fewest_rows = 256;
 inline constexpr std::int64_t most_rows = 4096;
+/// Beside an exact fold, this many rows of `gathered_columns` wait in the second-level cache to be
+/// added line by line.
+inline constexpr std::size_t turned_rows = 128;
 /// A few interleaved lines take turns this often, so that their memory is fetched once.
 inline constexpr std::int64_t interleaved_stretch = 2048;
 

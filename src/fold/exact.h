@@ -55,14 +55,14 @@ LF_FN void lf_exact_split_nonfinite(lf_exact_term* t, f64 x) {
   t->flags = x != x ? LF_EXACT_NAN : x > 0 ? LF_EXACT_PLUS_INFINITY : LF_EXACT_MINUS_INFINITY;
 }
 
-// A finite float64 is its sign times its significand times 2^(its unit).
-LF_FN u32 lf_exact_field(u64 bits) { return (u32)(bits >> 52) & 0x7ffu; }
-LF_FN u64 lf_exact_significand(u64 bits) {
-  return (bits << 12 >> 12) | (u64)(lf_exact_field(bits) != 0) << 52;
+// A finite float64 is its sign times its significand times 2^(its place - 1074).
+LF_FN u64 lf_exact_field(u64 bits) { return bits << 1 >> 53; }
+LF_FN u64 lf_exact_place(u64 bits) {
+  const u64 below = lf_exact_field(bits) - 1;
+  return below + (below >> 63);
 }
-LF_FN i32 lf_exact_unit(u64 bits) {
-  return (i32)lf_exact_field(bits) + (i32)(lf_exact_field(bits) == 0) - 1075;
-}
+LF_FN u64 lf_exact_significand(u64 bits) { return (bits << 1 >> 1) - (lf_exact_place(bits) << 52); }
+LF_FN i32 lf_exact_unit(u64 bits) { return (i32)lf_exact_place(bits) - 1074; }
 
 // It has LF_EXACT_NUMBER_DIGITS. A float32, or the product of two, is exact as a float64.
 LF_FN void lf_exact_split(lf_exact_term* t, f64 x) {

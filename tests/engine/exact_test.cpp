@@ -142,7 +142,8 @@ TEST_P(ExactSums, HalvesWidenAndResultsRoundOnceToThem) {
 }
 
 TEST_P(ExactSums, AlongAxes) {
-  for (const auto& [count, length] : {std::pair{3, 0}, {300, 3}, {40, 700}, {3, 70'000}}) {
+  for (const auto& [count, length] :
+       {std::pair{3, 0}, {300, 3}, {40, 700}, {17, 4200}, {3, 70'000}}) {
     for (const DType type : types) {
       const auto x = lines(type, count, length);
       const auto y = lines(type, count, length);
@@ -153,6 +154,22 @@ TEST_P(ExactSums, AlongAxes) {
       expect_true(questions(columns(a), columns(b), {.axis = Dims{0}, .keepdims = true}), x, y);
     }
   }
+}
+
+TEST_P(ExactSums, ColumnsShareTheirPassWithOtherFolds) {
+  const Expr<float> x(
+      copy_to(device, random_array(DType::float32, 4200 * 300, 1)).reshape({4200, 300}));
+  const auto others = [&x](const auto&... more) {
+    const auto all = read(argmax(x, axis(0)), zero_crossings(x, axis(0)), more...);
+    return std::pair(download(std::get<0>(all)), download(std::get<1>(all)));
+  };
+  const auto want = others();
+  EXPECT_EQ(counted([&] { (void)read(argmax(x, axis(0)), sum(x, axis(0), exact)); }).passes(), 1);
+  EXPECT_EQ(others(dot(x, 2, axis(0), exact)), want);
+  // In float64, these few and coarse terms add without error.
+  const auto coarse = rint(1024 * x);
+  EXPECT_EQ(download(dot<double>(coarse, 2, axis(0), exact)),
+            download(2 * sum<double>(coarse, axis(0))));
 }
 
 TEST_P(ExactSums, AMaskHidesAnything) {
