@@ -41,7 +41,7 @@ bool time_both(const char* name, const char* data, const Scalar<T>& plain, const
                T want) {
   std::array<std::vector<double>, 2> samples;
   T got = 0;
-  for (int turn = 0; turn < 10; ++turn) {
+  for (int turn = 0; turn < 6; ++turn) {
     for (const double seconds : time_on_host([&] { got = read(turn % 2 == 0 ? plain : precise); }))
       samples[turn % 2].push_back(seconds);
   }

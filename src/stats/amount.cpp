@@ -1,7 +1,5 @@
 #include "stats/amount.hpp"
 
-#include <limits>
-
 #include "core/lower.hpp"
 #include "core/ranges.hpp"
 #include "stats/domain.hpp"
@@ -43,11 +41,7 @@ Ref Amount::exact_fold_as(DType type) const {
   if (root_) scale = call(Op::right_shift, scale, make_literal(1, DType::int32));
   const Ref finite = rounded(type, scale);
   const Ref other = make(Prim::nonfinite, DType::float64, fold_);
-  const Ref result = call(Op::where, truth(other), convert(other, type), finite);
-  if (!is_float(type)) return result;
-  // Processors differ in the NaNs that they make.
-  return call(Op::where, call(Op::isnan, result),
-              make_literal(std::numeric_limits<double>::quiet_NaN(), type), result);
+  return call(Op::where, truth(other), convert(other, type), finite);
 }
 
 Ref Amount::as(DType type, int scale) const {
@@ -61,7 +55,8 @@ Ref Amount::as(DType type, int scale) const {
   }
   // With a literal 0, a compiler drops all of the rounding from a plain total.
   const Ref shift = scale == 0 ? make_literal(0, DType::int32) : make_constant(scale, DType::int32);
-  return is_half(type) ? saturate(rounded(DType::float64, shift), type, 0) : rounded(type, shift);
+  const Ref result = rounded(type, shift);
+  return is_half(type) ? saturate(result, type, 0) : result;
 }
 
 }  // namespace lanefold::detail

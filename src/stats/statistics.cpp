@@ -1,6 +1,7 @@
 #include "stats/statistics.hpp"
 
 #include <algorithm>
+#include <limits>
 
 #include "core/fail.hpp"
 #include "core/lower.hpp"
@@ -115,7 +116,11 @@ class Builder {
   Signal signal() const { return raw_[1] ? Signal::difference(a(), b()) : Signal(a()); }
 
   Ref finish(const Amount& amount) const {
-    return amount.as(part_of(type_), choices_.scale.value_or(0));
+    Ref result = amount.as(part_of(type_), choices_.scale.value_or(0));
+    if (!choices_.exact || !is_float(result->type)) return result;
+    // Processors differ in the NaNs that they make.
+    const Ref nan = make_literal(std::numeric_limits<double>::quiet_NaN(), result->type);
+    return call(Op::where, call(Op::isnan, result), nan, result);
   }
   Ref give(const Amount& amount) const { return convert(finish(amount), type_); }
   Ref give(const Amount& re, const Amount& im) const { return pair(type_, finish(re), finish(im)); }

@@ -63,7 +63,6 @@ void expect_true(const std::vector<AnyExpr>& results, const std::vector<Reals>& 
   }
 }
 
-/// Element (i, j) of the grid is `lines[i][j]`.
 Reals joined(const std::vector<Reals>& lines) {
   Reals all;
   for (const Reals& line : lines) all.insert(all.end(), line.begin(), line.end());
@@ -224,6 +223,10 @@ TEST_P(ExactSums, IntegerResultsRoundOnceAndSaturate) {
 TEST_P(ExactSums, IntegersAndMixedOperands) {
   const auto i = upload<int>({INT32_MAX, 1 - INT32_MAX});
   EXPECT_EQ(read(sum(i, exact), norm_l1<int>(i, exact, scale(2))), std::tuple(1, (1 << 30) - 1));
+  EXPECT_EQ(std::bit_cast<std::uint64_t>(read(mean(i.slice(0, 0, 0), exact))),
+            0x7ff8'0000'0000'0000U);
+  const auto above_tie = upload<std::int64_t>({1LL << 62, 1LL << 54, 1});
+  EXPECT_EQ(read(cast<double>(sum<bfloat16>(above_tie, exact))), 0x1p62 + 0x1p55);
   EXPECT_EQ(read(dot(i, upload<float>({0.1F, 0.1F}), exact)), double{0.1F});
   EXPECT_EQ(read(dot(upload<float>({3, -3}), upload<double>({1 + 0x1p-52, 1}), exact)), 0x3p-52);
 }
