@@ -14,9 +14,10 @@ add_subdirectory(cpu/math)
 
 # Compiled once per instruction set. The loops over shared scalar code rely on the vectoriser.
 set(kernel_sources cpu/cast_kernels.cpp cpu/chain_kernels.cpp cpu/column_kernels.cpp
-                   cpu/fold_kernels.cpp cpu/map_kernels.cpp cpu/move_kernels.cpp cpu/tally_kernels.cpp)
-set_source_files_properties(${kernel_sources} cpu/access.cpp PROPERTIES COMPILE_OPTIONS
-                            "-ftree-vectorize;-fno-strict-aliasing")
+                   cpu/exact_kernels.cpp cpu/fold_kernels.cpp cpu/map_kernels.cpp
+                   cpu/move_kernels.cpp cpu/tally_kernels.cpp)
+set_source_files_properties(${kernel_sources} cpu/access.cpp cpu/exact_singles.cpp PROPERTIES
+                            COMPILE_OPTIONS "-ftree-vectorize;-fno-strict-aliasing")
 
 # An object library, so that tests can reach what the shared one hides.
 add_library(
@@ -42,6 +43,8 @@ add_library(
   cpu/chainer.cpp
   cpu/column_scan.cpp
   cpu/columns.cpp
+  cpu/exact_adder.cpp
+  cpu/exact_singles.cpp
   cpu/folder.cpp
   cpu/isa.cpp
   cpu/line_layout.cpp
@@ -51,10 +54,12 @@ add_library(
   cpu/tape.cpp
   cpu/terms.cpp
   cpu/threads.cpp
+  cpu/turntable.cpp
   cpu/wide_kernels.cpp
   stats/amount.cpp
   stats/carried.cpp
   stats/crossings.cpp
+  stats/digits.cpp
   stats/domain.cpp
   stats/partial.cpp
   stats/reports.cpp

@@ -11,6 +11,7 @@
 #include "cpu/tape.hpp"
 #include "cpu/threads.hpp"
 #include "cpu/tuning.hpp"
+#include "cpu/turntable.hpp"
 #include "cpu/worker.hpp"
 
 namespace lanefold::cpu {
@@ -32,34 +33,37 @@ class LineRunner final : public detail::Kernel {
       : layout_(given),
         pass_(layout_.across ? lines_last(given) : given),
         line_shape_(given.line_shape()),
-        folds_(pass_.folds.size()),
         width_(static_cast<std::size_t>(layout_.block)),
         blocks_(pieces(layout_.lines, layout_.block)),
         segments_(pieces(layout_.length, layout_.segment)),
         helpers_(helpers_for(std::max(given.count(), layout_.lines))),
         folder_(pass_),
-        columns_(pass_, layout_.across ? width_ : 0),
+        slots_(folder_.slots()),
+        in_columns_(layout_.across && !layout_.turned),
+        columns_(pass_, in_columns_ ? width_ : 0),
         body_(pass_, pass_.body, pass_.shape,
-              layout_.across ? Readers{columns_.inputs(), folds_} : folder_.readers(),
+              in_columns_ ? Readers{columns_.inputs(), pass_.folds.size()} : folder_.readers(),
               layout_.pace),
         epilogue_(pass_, pass_.epilogue, line_shape_, {}, {tuning::shortest_tile, 0, 0, false}) {
     if (pass_.chain && layout_.across) column_scan_.emplace(pass_, width_);
     if (pass_.chain && !layout_.across) chainer_.emplace(pass_, layout_.pace.past_cache);
+    if (layout_.turned) turntable_.emplace(pass_.body, folder_.readers().values, width_);
     work_home_ =
-        detail::round_up(width_ * std::max<std::size_t>(folds_, 1) * sizeof(FoldState), 64);
+        detail::round_up(width_ * std::max<std::size_t>(slots_, 1) * sizeof(FoldState), 64);
     body_home_ = work_home_ + (column_scan_ ? column_scan_->memory_bytes()
                                : chainer_   ? chainer_->memory_bytes()
+                               : turntable_ ? turntable_->memory_bytes()
                                             : columns_.memory_bytes());
     epilogue_home_ = body_home_ + body_.memory_bytes();
   }
 
   [[nodiscard]] std::size_t scratch_bytes() const override {
-    return segments_ > 1 ? segments_ * layout_.lines * folds_ * sizeof(FoldState) : 0;
+    return segments_ > 1 ? segments_ * layout_.lines * slots_ * sizeof(FoldState) : 0;
   }
 
   void launch(detail::Queue& /*queue*/, const Arguments& arguments) const override {
     share(arguments, blocks_ * segments_, &LineRunner::run_part);
-    if (segments_ > 1 && folds_ > 0) share(arguments, blocks_, &LineRunner::merge_segments);
+    if (segments_ > 1 && slots_ > 0) share(arguments, blocks_, &LineRunner::merge_segments);
   }
 
  private:
@@ -96,24 +100,26 @@ class LineRunner final : public detail::Kernel {
   [[nodiscard]] FoldState* saved(const Arguments& arguments, std::int64_t segment,
                                  std::int64_t line) const {
     return reinterpret_cast<FoldState*>(arguments.scratch) +
-           (segment * layout_.lines + line) * folds_;
+           (segment * layout_.lines + line) * slots_;
   }
 
   void run_part(std::byte* memory, const Arguments& arguments, std::int64_t index) const {
     const std::int64_t segment = index % segments_;
     const Part part = part_of(index / segments_, segment);
     auto* states = reinterpret_cast<FoldState*>(memory);
-    if (layout_.across) {
+    if (turntable_) {
+      fold_turned(memory, arguments, part);
+    } else if (layout_.across) {
       run_across(memory, arguments, part);
     } else if (chainer_) {
       scan_along(memory, arguments, part);
     } else {
       fold_along(memory, arguments, part);
     }
-    if (folds_ == 0) return;
-    if (segments_ == 1) return finish(memory, arguments, part, layout_.across);
-    if (layout_.across) columns_.export_states(memory + work_home_, part.lines, states);
-    std::copy_n(states, part.lines * folds_, saved(arguments, segment, part.line));
+    if (slots_ == 0) return;
+    if (segments_ == 1) return finish(memory, arguments, part, in_columns_);
+    if (in_columns_) columns_.export_states(memory + work_home_, part.lines, states);
+    std::copy_n(states, part.lines * slots_, saved(arguments, segment, part.line));
   }
 
   /// Calls `visit(line, start, end)` for stretches that cover the part, each line's in order.
@@ -142,10 +148,10 @@ class LineRunner final : public detail::Kernel {
   void fold_along(std::byte* memory, const Arguments& arguments, const Part& part) const {
     auto* states = reinterpret_cast<FoldState*>(memory);
     std::byte* tape = memory + body_home_;
-    for (std::size_t line = 0; line < part.lines; ++line) folder_.start(states + line * folds_);
+    for (std::size_t line = 0; line < part.lines; ++line) folder_.start(states + line * slots_);
     for_each_stretch(part, [&](std::size_t line, std::int64_t start, std::int64_t end) {
       run_stretch(tape, arguments, part.line + line, start, end, [&](auto position, auto n) {
-        folder_.add(states + line * folds_, Tape::values_in(tape), position, n);
+        folder_.add(states + line * slots_, Tape::values_in(tape), position, n);
       });
     });
   }
@@ -166,6 +172,41 @@ class LineRunner final : public detail::Kernel {
     });
   }
 
+  /// Computes and stores one position of the part's lines. `take(line, n)` sees each tile in
+  /// between, and `stored(first, n)` follows.
+  template <class Take, class Stored>
+  void run_row(std::byte* tape, const Arguments& arguments, const Part& part, std::int64_t position,
+               const Take& take, const Stored& stored) const {
+    const std::int64_t origin = position * layout_.lines + part.line;
+    for (std::size_t line = 0; line < part.lines;) {
+      const auto first = static_cast<std::int64_t>(origin + line);
+      const std::size_t n = body_.tile_at(first, static_cast<std::int64_t>(origin + part.lines));
+      body_.compute(tape, arguments, first, n, {layout_.lines, position == 0 ? n : 0});
+      take(line, n);
+      body_.store(tape, arguments, first, n);
+      stored(first, n);
+      line += n;
+    }
+  }
+
+  void fold_turned(std::byte* memory, const Arguments& arguments, const Part& part) const {
+    auto* states = reinterpret_cast<FoldState*>(memory);
+    std::byte* tape = memory + body_home_;
+    std::byte* work = memory + work_home_;
+    for (std::size_t line = 0; line < part.lines; ++line) folder_.start(states + line * slots_);
+    for (std::int64_t start = part.start; start < part.end; start += tuning::turned_rows) {
+      const auto rows = std::min<std::size_t>(tuning::turned_rows, part.end - start);
+      for (std::size_t row = 0; row < rows; ++row) {
+        const auto put = [&](std::size_t line, std::size_t n) {
+          turntable_->put(work, Tape::values_in(tape), row, line, n);
+        };
+        run_row(tape, arguments, part, start + row, put, [](auto /*first*/, auto /*n*/) {});
+      }
+      for (std::size_t line = 0; line < part.lines; ++line)
+        folder_.add(states + line * slots_, turntable_->tiles_of(work, line), start, rows);
+    }
+  }
+
   void run_across(std::byte* memory, const Arguments& arguments, const Part& part) const {
     auto* fresh = reinterpret_cast<FoldState*>(memory);
     std::byte* tape = memory + body_home_;
@@ -175,27 +216,23 @@ class LineRunner final : public detail::Kernel {
     columns_.start(work, fresh, part.lines);
     if (column_scan_) column_scan_->start(work, values, part.lines);
     for (std::int64_t position = part.start; position < part.end; ++position) {
-      const std::int64_t origin = position * layout_.lines + part.line;
-      for (std::size_t line = 0; line < part.lines;) {
-        const auto first = static_cast<std::int64_t>(origin + line);
-        const std::size_t n = body_.tile_at(first, static_cast<std::int64_t>(origin + part.lines));
-        body_.compute(tape, arguments, first, n, {layout_.lines, position == 0 ? n : 0});
+      const auto add = [&](std::size_t line, std::size_t n) {
         columns_.add(work, values, line, n, position);
         if (column_scan_) column_scan_->add(work, values, line, n);
-        body_.store(tape, arguments, first, n);
+      };
+      run_row(tape, arguments, part, position, add, [&](std::int64_t first, std::size_t n) {
         if (column_scan_) column_scan_->write(work, first, n, arguments);
-        line += n;
-      }
+      });
     }
   }
 
   void merge_segments(std::byte* memory, const Arguments& arguments, std::int64_t block) const {
     const Part part = part_of(block, 0);
     auto* states = reinterpret_cast<FoldState*>(memory);
-    std::copy_n(saved(arguments, 0, part.line), part.lines * folds_, states);
+    std::copy_n(saved(arguments, 0, part.line), part.lines * slots_, states);
     for (std::int64_t segment = 1; segment < segments_; ++segment) {
       for (std::size_t line = 0; line < part.lines; ++line)
-        folder_.merge(states + line * folds_, saved(arguments, segment, part.line + line));
+        folder_.merge(states + line * slots_, saved(arguments, segment, part.line + line));
     }
     finish(memory, arguments, part, false);
   }
@@ -204,7 +241,9 @@ class LineRunner final : public detail::Kernel {
   void finish(std::byte* memory, const Arguments& arguments, const Part& part,
               bool in_columns) const {
     std::byte* tape = memory + epilogue_home_;
-    const auto* states = reinterpret_cast<const FoldState*>(memory);
+    auto* states = reinterpret_cast<FoldState*>(memory);
+    for (std::size_t line = 0; line < part.lines && !in_columns; ++line)
+      folder_.finish(states + line * slots_, arguments, line_shape_, part.line + line);
     for (std::size_t line = 0; line < part.lines;) {
       const auto first = static_cast<std::int64_t>(part.line + line);
       const std::size_t n =
@@ -212,7 +251,7 @@ class LineRunner final : public detail::Kernel {
       const auto read = [&](const Instruction& result, std::byte* out) {
         if (in_columns) return columns_.read(memory + work_home_, result, line, n, out);
         for (std::size_t i = 0; i < n; ++i)
-          folder_.read(states + (line + i) * folds_, result, out + i * itemsize(result.type));
+          folder_.read(states + (line + i) * slots_, result, out + i * itemsize(result.type));
       };
       epilogue_.compute(tape, arguments, first, n, {}, std::cref(read));
       epilogue_.store(tape, arguments, first, n);
@@ -223,15 +262,17 @@ class LineRunner final : public detail::Kernel {
   LineLayout layout_;
   Pass pass_;
   Shape line_shape_;
-  std::size_t folds_;
   std::size_t width_;
   std::int64_t blocks_;
   std::int64_t segments_;
   std::size_t helpers_;
   Folder folder_;
+  std::size_t slots_;  ///< the states of one line
+  bool in_columns_;
   Columns columns_;
   std::optional<Chainer> chainer_;
   std::optional<ColumnScan> column_scan_;
+  std::optional<Turntable> turntable_;
   Tape body_;
   Tape epilogue_;
   std::size_t work_home_ = 0;
