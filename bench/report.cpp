@@ -45,7 +45,7 @@ void Report::start(const std::string& suite, const std::string& summary,
   suite_ = suite;
   hardware_ = hardware;
   std::printf("\n%s: %s\n%s\n", suite.c_str(), summary.c_str(), hardware.c_str());
-  std::printf("%-24s %11s %11s %11s %11s %11s  %s\n", "workload", "lanefold us", "GB/s", "floor us",
+  std::printf("%-25s %11s %11s %11s %11s %11s  %s\n", "workload", "lanefold us", "GB/s", "floor us",
               "% of floor", "x best peer", "peers, us");
   std::fflush(stdout);
 }
@@ -54,7 +54,7 @@ void Report::add(const Task& task, const std::vector<Timing>& timings) {
   rows_.push_back({suite_, hardware_, task, timings});
   const double ours = best(timings, Role::lanefold);
   const double floor = best(timings, Role::floor);
-  std::printf("%-9s %-14s", std::string(task.work.name).c_str(), std::string(task.layout).c_str());
+  std::printf("%-9s %-15s", std::string(task.work.name).c_str(), std::string(task.layout).c_str());
   print_cell(ours * 1e6, 2);
   print_cell(std::isnan(floor) ? NAN : gigabytes_per_second(task, ours), 1);
   print_cell(floor * 1e6, 2);

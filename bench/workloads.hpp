@@ -76,10 +76,11 @@ struct Task {
   const void* x;
   const void* y;
   float* out;
-  std::string_view layout{};      ///< unless the operands are plain vectors
+  std::string_view layout{};      ///< or what else sets it apart from the plain workload
   std::int64_t result_bytes = 0;  ///< of a fold along an axis
+  std::int64_t element_bytes = work.element_bytes();
 
-  [[nodiscard]] std::int64_t operand_bytes() const { return n * work.element_bytes(); }
+  [[nodiscard]] std::int64_t operand_bytes() const { return n * element_bytes; }
   [[nodiscard]] std::int64_t bytes_moved() const {
     if (work.id == Work::copy_if) return operand_bytes() * 3 / 2;  // it keeps half
     return operand_bytes() * (work.inputs + (work.stores ? 1 : 0)) + result_bytes;

@@ -131,8 +131,11 @@ if(LANEFOLD_CUDA OR LANEFOLD_OPENCL)
       core/scalar/ordered.h
       core/scalar/real.h
       core/scalar/wide.h
+      fold/exact.h
       fold/finish.h
       fold/states.h
+      gpu/kernels/digits.h
+      gpu/kernels/fold_exact.h
       gpu/kernels/fold_extreme.h
       gpu/kernels/fold_indexed.h
       gpu/kernels/fold_moments.h
@@ -161,6 +164,7 @@ if(LANEFOLD_CUDA OR LANEFOLD_OPENCL)
             gpu/chain_source.cpp
             gpu/disk_cache.cpp
             gpu/embedded.cpp
+            gpu/fold_source.cpp
             gpu/generator.cpp
             gpu/geometry.cpp
             gpu/line_grid.cpp

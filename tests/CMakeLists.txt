@@ -34,6 +34,11 @@ if(LANEFOLD_OPENCL)
   target_compile_options(lanefold_opencl_tests PRIVATE -O0)
   target_link_libraries(lanefold_opencl_tests PRIVATE lanefold_test_support OpenCL::OpenCL)
   add_test(NAME opencl_adoption COMMAND lanefold_opencl_tests --gtest_brief=1)
+  # A GPU's kernels, on any device. PoCL is slow to compile them, so these are a few of each kind.
+  set(kinds Axes.Lines* Scans.InPlace* Selections.Several* ExactSums.Fuses*)
+  list(JOIN kinds /opencl: kinds)
+  add_test(NAME opencl_wide_groups COMMAND lanefold_tests --gtest_filter=${kinds}/opencl)
+  set_tests_properties(opencl_wide_groups PROPERTIES ENVIRONMENT LANEFOLD_OPENCL_TUNING=gpu COST 1)
 endif()
 
 add_executable(lanefold_probe engine/probe.cpp)

@@ -5,6 +5,9 @@ find_package(CUDAToolkit REQUIRED)
 add_executable(lanefold_bench_gpu cub.cu cublas.cpp first_use.cpp kernels.cu main.cpp)
 set_target_properties(lanefold_bench_gpu PROPERTIES CUDA_STANDARD 17 CUDA_RUNTIME_LIBRARY Shared)
 target_link_libraries(lanefold_bench_gpu PRIVATE lanefold_bench CUDA::cudart CUDA::cublas)
+if(DEFINED ENV{CCCL_INCLUDE_DIR}) # a newer CUB than the toolkit's
+  target_include_directories(lanefold_bench_gpu BEFORE PRIVATE $ENV{CCCL_INCLUDE_DIR})
+endif()
 
 if(LANEFOLD_BENCH_NPP)
   set(roots ${NPP_ROOT} $ENV{NPP_ROOT})

@@ -9,6 +9,11 @@
 #include <cuda/std/functional>
 #include <cuda/std/tuple>
 
+#if CUB_VERSION >= 300200
+#include <cuda/execution>
+#include <cuda/stream>
+#endif
+
 #include "gpu/elements.cuh"
 #include "gpu/peers.hpp"
 #include "totals.hpp"
@@ -173,6 +178,30 @@ void add_cub(const Task& task, cudaStream_t stream, Contenders& contenders) {
     case Work::copy_if: return add(keep_positive(task, stream));
     default: return;
   }
+}
+
+void add_reproducible_cub([[maybe_unused]] const Task& task, [[maybe_unused]] cudaStream_t stream,
+                          [[maybe_unused]] Contenders& contenders) {
+#if CUB_VERSION >= 300200
+  // It takes its scratch from the device's pool, which must keep it between calls.
+  cudaMemPool_t pool = nullptr;
+  std::uint64_t kept = 1 << 30;
+  require(cudaDeviceGetDefaultMemPool(&pool, 0));
+  require(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &kept));
+  const auto add = [&](auto zero) {
+    using T = decltype(zero);
+    const auto run = [=, total = device_memory<T>()] {
+      namespace execution = cuda::execution;
+      require(cub::DeviceReduce::Sum(
+          static_cast<const T*>(task.x), total.get(), static_cast<int>(task.n),
+          cuda::std::execution::env{cuda::stream_ref{stream},
+                                    execution::require(execution::determinism::gpu_to_gpu)}));
+    };
+    // Its sum is repeatable but not exact, so cancelling data leaves nothing to check.
+    contenders.push_back({"CUB gpu_to_gpu", Role::peer, run, no_results});
+  };
+  task.element_bytes == sizeof(float) ? add(0.F) : add(0.0);
+#endif
 }
 
 Contender cub_sum_to_host(const Task& task, cudaStream_t stream) {

@@ -19,6 +19,11 @@ __global__ void fill_kernel(T* target, Input input, std::int64_t n) {
   if (i < n) target[i] = element<T>(input, i);
 }
 
+template <class T>
+__global__ void cancelling_kernel(T* target, Cancelling<T> data, Input input) {
+  if (thread_index() < data.n) target[thread_index()] = data(input, thread_index());
+}
+
 /// Blocks take tiles in turn, with `Loads` vectors in flight per thread and input.
 template <int Inputs, int Loads>
 __global__ void __launch_bounds__(read_threads)
@@ -103,6 +108,15 @@ void fill(void* target, Sample sample, Input input, std::int64_t n, cudaStream_t
   });
   require(cudaGetLastError());
 }
+
+template <class T>
+void fill(T* target, Cancelling<T> data, Input input, cudaStream_t stream) {
+  const auto blocks = static_cast<unsigned>((data.n + store_threads - 1) / store_threads);
+  cancelling_kernel<<<blocks, store_threads, 0, stream>>>(target, data, input);
+  require(cudaGetLastError());
+}
+template void fill(float*, Cancelling<float>, Input, cudaStream_t);
+template void fill(double*, Cancelling<double>, Input, cudaStream_t);
 
 void add_floor(const Task& task, cudaStream_t stream, Contenders& contenders) {
   const Work id = task.work.id;

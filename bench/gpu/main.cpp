@@ -136,6 +136,47 @@ void in_layouts(const Selection& selection, Report& report) {
   }
 }
 
+template <class T>
+void time_exact(const Workload& work, bool hostile, const Stream& stream, Report& report) {
+  const auto native = static_cast<cudaStream_t>(stream.native_handle());
+  const Cancelling<T> data{(1 << 30) / sizeof(T), hostile};
+  const auto x = device_memory<T>(data.n);
+  const auto y = device_memory<T>(data.n);
+  fill(x.get(), data, Input::x, native);
+  fill(y.get(), data, Input::y, native);
+  static const std::array<std::string, 2> names{std::string(name(dtype_of<T>)),
+                                                std::string(name(dtype_of<T>)) + " hostile"};
+  const Task task{work, data.n, x.get(), y.get(), nullptr, names[hostile ? 1 : 0], 0, sizeof(T)};
+
+  const auto a = view(x.get(), {data.n}, stream.device());
+  const auto b = view(y.get(), {data.n}, stream.device());
+  const bool sums = work.id == Work::sum;
+  const Array<T> total(stream.device(), {});
+  const Plan plan = compile(into(total, sums ? sum(a, exact) : dot(a, b, exact)));
+  Contenders contenders{{"lanefold", Role::lanefold, [&] { plan.run(stream); },
+                         [&] { return Values{total.item()}; }}};
+  add_floor(task, native, contenders);
+  if (sums) add_reproducible_cub(task, native, contenders);
+  Instruments instruments = on_device(task, native);
+  instruments.check = [want = sums ? data.sum : data.dot](const Values& got) {
+    return got.empty() || got[0] == want ? "" : "the total is " + std::to_string(got[0]);
+  };
+  report.add(task, measure(task, contenders, instruments));
+}
+
+void exactly(const Selection& selection, Report& report) {
+  const Stream stream{Device(device_name)};
+  report.start("exact", "1 GiB per operand of normal or of hostile data, by CUDA events",
+               stream.device().description());
+  for (const Workload& work : selection) {
+    if (work.id != Work::sum && work.id != Work::dot) continue;
+    for (const bool hostile : {false, true}) {
+      time_exact<float>(work, hostile, stream, report);
+      time_exact<double>(work, hostile, stream, report);
+    }
+  }
+}
+
 /// Queues several runs before each wait, so that the wait costs little.
 std::vector<double> time_queued(const std::function<void()>& run, const Stream& stream) {
   constexpr int queued = 10;
@@ -194,6 +235,7 @@ int main(int argc, char** argv) {
                             {{"first_use", bench::first_use},
                              {"memory", bench::from_memory},
                              {"layouts", bench::in_layouts},
+                             {"exact", bench::exactly},
                              {"opencl", bench::through_opencl},
                              {"to_host", bench::to_host}});
 }

@@ -10,9 +10,13 @@ namespace lanefold::bench {
 
 /// Writes `n` elements of an input to device memory.
 void fill(void* target, Sample sample, Input input, std::int64_t n, cudaStream_t stream);
+template <class T>
+void fill(T* target, Cancelling<T> data, Input input, cudaStream_t stream);
 
 void add_floor(const Task& task, cudaStream_t stream, Contenders& contenders);
 void add_cub(const Task& task, cudaStream_t stream, Contenders& contenders);
+/// CUB's sum of float32 or float64 with `gpu_to_gpu` determinism, which it has from version 3.2.
+void add_reproducible_cub(const Task& task, cudaStream_t stream, Contenders& contenders);
 void add_npp(const Task& task, cudaStream_t stream, Contenders& contenders);
 void add_cublas(const Task& task, cudaStream_t stream, Contenders& contenders);
 

@@ -185,13 +185,14 @@ struct lf_held : lf_stretch {
 
 LF_KERNEL void lanefold_pass(const lf_arguments arguments) {
   __shared__ __align__(16) char stash[LF_TILE * LF_STASHED_BYTES];
+  LF_DECLARE_DIGITS(digits);
   const lf_arguments* a = &arguments;
   const i64 count = (i64)a->word[LF_COUNT_WORD];
 #define LF_PREFETCH(word, bytes) lf_prefetch(LF_ADDRESS(word), bytes, count);
   LF_STREAMS(LF_PREFETCH)
   lf_uniforms uniforms;
   lf_runs runs;
-  lf_begin(a, &uniforms, &runs);
+  lf_begin(a, &uniforms, &runs, digits);
 
   lf_held own;
   own.stash = lf_pinned(stash);
@@ -244,8 +245,8 @@ LF_KERNEL void lanefold_pass(const lf_arguments arguments) {
   }
 #if LF_HAS_FOLDS
   lf_states states = lf_states_of(&runs);
-  if (lf_merge_grid(a, &states, LF_GROUP)) lf_epilogue(a, &states);
+  if (lf_merge_grid(a, &states, digits)) lf_epilogue(a, &states, digits);
 #else
-  if (ends) lf_epilogue(a, 0);
+  if (ends) lf_epilogue(a, 0, digits);
 #endif
 }

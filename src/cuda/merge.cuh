@@ -26,10 +26,10 @@ LF_FN void lf_merge_team(lf_states* states, int team) {
   *states = own.states;
 }
 
-// True for one thread, whose `states` are then those of the whole grid. Each group leaves its own
-// in the scratch and takes a ticket; the one with the last ticket merges them. The ticket counter
-// starts at 0 and ends at 0.
-LF_FN bool lf_merge_grid(const lf_arguments* a, lf_states* states, int own_group) {
+// True for one thread, whose `states` and `digits` are then those of the whole grid. Each group
+// leaves its own in the scratch and takes a ticket; the one with the last ticket merges them. The
+// ticket counter starts at 0 and ends at 0.
+LF_FN bool lf_merge_grid(const lf_arguments* a, lf_states* states, lf_digits digits) {
   __shared__ lf_state_bits of_warp[lf_warps];
   __shared__ bool is_last;
   u64* of_group = (u64*)LF_ADDRESS(LF_SCRATCH_WORD);
@@ -46,15 +46,25 @@ LF_FN bool lf_merge_grid(const lf_arguments* a, lf_states* states, int own_group
     }
     if (final) break;
 
+#if LF_EXACT_FOLDS > 0
+    i64* saved_digits = (i64*)of_group + (i64)lf_state_words * LF_GROUPS;
+    lf_save_digits(digits, saved_digits + (i64)LF_GROUP * LF_ALL_DIGITS);
+    __threadfence();
+    __syncthreads();
+#endif
     if (LF_THREAD == 0) {
 #pragma unroll
-      for (int k = 0; k < lf_state_words; ++k) of_group[k * LF_GROUPS + own_group] = own.word[k];
+      for (int k = 0; k < lf_state_words; ++k) of_group[k * LF_GROUPS + LF_GROUP] = own.word[k];
       __threadfence();
       is_last = atomicInc((u32*)LF_ADDRESS(LF_TICKET_WORD), LF_GROUPS - 1) == LF_GROUPS - 1;
       __threadfence();
     }
     __syncthreads();
     if (!is_last) return false;
+#if LF_EXACT_FOLDS > 0
+    lf_clear_digits(digits);
+    lf_gather_digits(digits, saved_digits, LF_GROUPS);
+#endif
     own.states = lf_start();
 #pragma unroll 1
     for (int group = LF_THREAD; group < LF_GROUPS; group += LF_THREADS) {

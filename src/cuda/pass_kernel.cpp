@@ -23,7 +23,7 @@ class PassKernel final : public detail::Kernel {
         groups_(lines_ ? 1
                        : static_cast<unsigned>(
                              gpu::group_count(pass, geometry_, gpu.multiprocessors()))),
-        states_bytes_(detail::round_up(groups_ > 1 ? groups_ * gpu::states_bytes(pass) : 0, 16)),
+        states_bytes_(detail::round_up(groups_ > 1 ? groups_ * gpu::saved_bytes(pass) : 0, 16)),
         // See look_back.cuh: a header, the first level of the tree, and six more.
         zeroed_bytes_(pass.chain          ? 16 * (1 + std::size_t{groups_} + 6 * (groups_ / 32 + 1))
                       : states_bytes_ > 0 ? 16

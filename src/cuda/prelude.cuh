@@ -21,6 +21,8 @@ typedef double f64;
 #define LF_PARAMETERS const lf_arguments arguments
 #define LF_PROLOGUE
 #define LF_GLOBAL
+#define LF_LOCAL
+#define LF_DECLARE_LOCAL __shared__
 // Not __cvta_global_to_generic, on which NVRTC 13.0 can loop for ever. It infers global memory
 // anyway.
 #define LF_ADDRESS(index) ((char*)a->word[index])
@@ -36,6 +38,9 @@ typedef double f64;
 #define lf_f64_of_bits(bits) __longlong_as_double((i64)(bits))
 #define lf_mul_high __umul64hi
 #define lf_mul_high_u32 __umulhi
+#define lf_atomic_add atomicAdd
+#define lf_local_barrier __syncthreads
+#define lf_from_lane_above(x, distance) __shfl_down_sync(~0u, x, distance)
 #define lf_uint4 make_uint4
 
 // The larger and the smaller of two; NaN if either is. Of two zeros, either.

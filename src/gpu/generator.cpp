@@ -7,47 +7,18 @@
 #include "core/fail.hpp"
 #include "gpu/chain_source.hpp"
 #include "gpu/embedded.hpp"
+#include "gpu/fold_source.hpp"
 #include "gpu/spelling.hpp"
 #include "plan/axes.hpp"
 
 namespace lanefold::gpu {
 namespace {
 
-using detail::Fold;
 using detail::Instruction;
 using detail::join;
 using detail::Operand;
 using detail::Prim;
 using detail::Stage;
-
-/// "sum" for lf_sum, and so on.
-std::string_view state_name(const Fold& fold) {
-  return is_extreme(fold.kind) ? "extreme" : prim_name(fold.kind).substr(sizeof "fold");
-}
-
-/// Whether the fold is the largest of a ratio of magnitudes that no other fold needs.
-bool is_largest_ratio(const detail::Pass& pass, const Fold& fold) {
-  const auto same_term = [&fold](const Fold& other) { return other.value == fold.value; };
-  return fold.kind == Prim::fold_max && !fold.indexed &&
-         pass.body.code[fold.value].prim == Prim::ratio &&
-         std::count_if(pass.folds.begin(), pass.folds.end(), same_term) == 1;
-}
-
-/// Whether a sum may take the term's factors: their product is exact, or a square, which cannot
-/// cancel.
-bool may_contract(const Stage& body, const Instruction& term) {
-  const auto widened = [&body](int value) {
-    const Instruction& factor = body.code[value];
-    return factor.prim == Prim::cast && body.code[factor.args[0]].type == DType::float32;
-  };
-  return term.prim == Prim::mul &&
-         (term.args[0] == term.args[1] || (widened(term.args[0]) && widened(term.args[1])));
-}
-
-std::string structure(std::string_view name, const std::string& members) {
-  return join("typedef struct {\n", members.empty() ? "  char none;\n" : members, "} ", name,
-              ";\n");
-}
 
 class Generator {
  public:
@@ -61,7 +32,8 @@ class Generator {
 
   std::string run(const Dialect& dialect) {
     for (std::size_t value = 0; value < body_.code.size(); ++value) add_instruction(value);
-    for (std::size_t fold = 0; fold < pass_.folds.size(); ++fold) add_fold(fold);
+    const FoldSource folds = fold_source(pass_);
+    element_ += folds.element;
     for (const detail::Store& store : body_.stores) add_store(store);
 
     ChainSource chain;
@@ -71,11 +43,13 @@ class Generator {
     element_ += chain.element;
 
     std::string text =
-        join(settings(), embedded(dialect.prelude), dialect.math, library(), fold_files_);
+        join(settings(), embedded(dialect.prelude), dialect.math, library(), folds.files);
     text += structure("lf_uniforms", uniforms_) + structure("lf_inputs", inputs_) +
-            structure("lf_outputs", outputs_) + structure("lf_runs", runs_);
-    text += join("LF_FN void lf_begin(const lf_arguments* a, lf_uniforms* u, lf_runs* runs) {\n",
-                 begin_, "}\n");
+            structure("lf_outputs", outputs_) + structure("lf_runs", folds.runs);
+    text += join(
+        "LF_FN void lf_begin(const lf_arguments* a, lf_uniforms* u, lf_runs* runs,\n"
+        "                    lf_digits digits) {\n  lf_clear_digits(digits);\n",
+        begin_, folds.begin, "}\n");
     text += join(
         "LF_FN void lf_load(const lf_arguments* a, lf_inputs* in, lf_place place, int lanes) {\n"
         "  const lf_place place_before = lf_locate(a, place.flat - (",
@@ -88,10 +62,10 @@ class Generator {
         "LF_FN void lf_store(const lf_arguments* a, const lf_outputs* out, lf_place place,\n"
         "                    int lanes) {\n",
         store_, "}\n");
-    text += join("LF_FN void lf_flush(lf_runs* runs, i64 first) {\n", flush_, "}\n");
-    text +=
-        pass_.folds.empty() ? "typedef char lf_states;\n" : join(states(), embedded(dialect.merge));
-    text += epilogue();
+    text += join("LF_FN void lf_flush(lf_runs* runs, i64 first) {\n", folds.flush, "}\n");
+    text += pass_.folds.empty() ? "typedef char lf_states;\n"
+                                : join(folds.states, embedded(dialect.merge));
+    text += epilogue(folds);
     const std::string_view lines = embedded("gpu/kernels/lines.h");
     if (!pass_.chain && has_lines()) return join(text, lines, embedded("gpu/kernels/line_folds.h"));
     if (!pass_.chain) return join(text, embedded("gpu/kernels/pass.h"));
@@ -131,6 +105,7 @@ class Generator {
         {"LINE_RANK", pass_.line_rank},
         {"SHORT_OFFSETS", has_short_offsets(pass_) ? 1 : 0},
         {"HAS_FOLDS", pass_.folds.empty() ? 0 : 1},
+        {"EXACT_FOLDS", exact_folds(pass_)},
         {"WORDS", static_cast<int>(parameters_.size())},
         {"COUNT_WORD", Parameters::count_word},
         {"SCRATCH_WORD", Parameters::scratch_word},
@@ -159,9 +134,12 @@ class Generator {
     }
     std::string text = join(embedded("gpu/kernels/memory.h"), embedded("gpu/kernels/places.h"));
     if (halves) text += embedded("core/scalar/half.h");
-    if (types.erase("wide") > 0)
+    const bool exact = exact_folds(pass_) > 0;
+    if (types.erase("wide") > 0 || exact)
       text += join(embedded("core/scalar/wide.h"), embedded("fold/finish.h"));
     if (!pass_.folds.empty()) text += embedded("fold/states.h");
+    if (exact) text += embedded("fold/exact.h");
+    text += embedded("gpu/kernels/digits.h");
     for (const auto& [name, type] : types) {
       text += for_type(type, join(embedded(detail::is_float(type) ? "core/scalar/real.h"
                                                                   : "core/scalar/integer.h"),
@@ -281,35 +259,6 @@ class Generator {
     }
   }
 
-  void add_fold(std::size_t index) {
-    const Fold& fold = pass_.folds[index];
-    const Instruction& term = body_.code[fold.value];
-    const std::string name = join("f", index);
-    const bool filters = is_largest_ratio(pass_, fold);
-    const std::string file = join("gpu/kernels/fold_",
-                                  filters        ? "ratio"
-                                  : fold.indexed ? "indexed"
-                                                 : state_name(fold),
-                                  ".h");
-    fold_files_ +=
-        join("#define LF_FOLD(name) ", name, "_##name\n#define LF_LARGEST ",
-             int{fold.kind == Prim::fold_max}, "\n#define LF_MASKED ", int{fold.mask >= 0}, "\n",
-             for_type(term.type == DType::bool_ ? DType::uint8 : term.type, embedded(file)),
-             "#undef LF_FOLD\n#undef LF_LARGEST\n#undef LF_MASKED\n");
-    std::string args = join("v", fold.value);
-    if (filters || (fold.kind == Prim::fold_sum && may_contract(body_, term))) {
-      args = join("v", term.args[0], ", v", term.args[1]);
-    } else if (fold.kind == Prim::fold_sum) {
-      args += ", 1";
-    } else if (fold.kind == Prim::fold_moments) {
-      args += fold.mask >= 0 ? join(", v", fold.mask) : ", 1";
-    }
-    runs_ += join("  ", name, "_run ", name, ";\n");
-    begin_ += join("  ", name, "_start(&runs->", name, ");\n");
-    element_ += join("  ", name, "_add(&runs->", name, ", slot, ", args, ");\n");
-    flush_ += join("  ", name, "_flush(&runs->", name, ", first);\n");
-  }
-
   void add_store(const detail::Store& store) {
     const Operand& operand = body_.operands[store.operand];
     const std::string name = join("y", store.operand);
@@ -330,54 +279,18 @@ class Generator {
     store_ += join("  lf_write(out->", name, ", ", transfer(store.operand), ");\n");
   }
 
-  [[nodiscard]] std::string states() const {
-    std::string members;
-    std::array<std::string, 4> lines;
-    for (std::size_t i = 0; i < pass_.folds.size(); ++i) {
-      const std::string type = join("lf_", state_name(pass_.folds[i]));
-      members += join("  ", type, " f", i, ";\n");
-      lines[0] += join("  s.f", i, " = ", type, "_start();\n");
-      lines[1] += join("  s.f", i, " = f", i, "_state(&runs->f", i, ");\n");
-      lines[2] += join("  s.f", i, " = ", type, "_merge(a.f", i, ", b.f", i, ");\n");
-      if (!pass_.folds[i].indexed) continue;
-      lines[3] += join("  if (s.f", i, ".index >= 0) s.f", i, ".index = first + s.f", i,
-                       ".index * step;\n");
-    }
-    const auto function = [](std::string_view head, const std::string& assignments) {
-      return join("LF_FN lf_states ", head, " {\n  lf_states s;\n", assignments,
-                  "  return s;\n}\n");
-    };
-    return structure("lf_states", members) + function("lf_start(void)", lines[0]) +
-           function("lf_states_of(const lf_runs* runs)", lines[1]) +
-           function("lf_merge(lf_states a, lf_states b)", lines[2]) +
-           (has_lines() ? function("lf_spread_positions(lf_states own, i64 first, i64 step)",
-                                   "  s = own;\n" + lines[3])
-                        : "");
-  }
-
-  [[nodiscard]] std::string fold_result(const Instruction& result) const {
-    if (result.prim == Prim::kept) return "((volatile LF_GLOBAL i64*)LF_ADDRESS(LF_CHAIN_WORD))[1]";
-    const Fold& fold = pass_.folds[result.immediate];
-    const std::string state = join("s->f", result.immediate);
-    if (result.prim == Prim::position) return state + ".index";
-    if (result.prim >= Prim::count) return join(state, ".", prim_name(result.prim));
-    if (fold.kind == Prim::fold_total) return join("lf_wide(", state, ".low, ", state, ".high)");
-    if (!is_extreme(fold.kind))
-      return join("lf_", state_name(fold), "_", prim_name(result.prim), "(", state, ")");
-    return join("lf_from_key_", type_name(result.type), "(", state, ".key, ",
-                int{fold.kind == Prim::fold_max}, ")");
-  }
-
-  [[nodiscard]] std::string epilogue() const {
+  [[nodiscard]] std::string epilogue(const FoldSource& folds) const {
     const Stage& stage = pass_.epilogue;
-    std::string text = join("LF_FN void lf_epilogue(const lf_arguments* a, const lf_states* s",
-                            has_lines() ? ", lf_place place" : "", ") {\n");
+    std::string text = join(
+        "LF_FN void lf_epilogue(const lf_arguments* a, const lf_states* s, "
+        "lf_digits digits",
+        has_lines() ? ", lf_place place" : "", ") {\n", folds.settle);
     for (std::size_t value = 0; value < stage.code.size(); ++value) {
       const Instruction& instruction = stage.code[value];
       const std::string leaf = fixed_leaf(stage, instruction);
       text += definition(stage, value,
                          !leaf.empty()                      ? leaf
-                         : is_fold_result(instruction.prim) ? fold_result(instruction)
+                         : is_fold_result(instruction.prim) ? fold_result(pass_, instruction)
                                                             : spell(stage, instruction));
     }
     for (const detail::Store& store : stage.stores) {
@@ -385,6 +298,12 @@ class Generator {
       for (std::size_t part = 0; part < parts(operand); ++part) {
         text += join("  ", element(operand, part), " = v", store.values[part], ";\n");
       }
+    }
+    for (std::size_t i = 0; i < pass_.folds.size(); ++i) {
+      if (pass_.folds[i].digits < 0) continue;
+      text +=
+          join("  for (int k = 0; k < LF_EXACT_DIGITS; ++k) (&",
+               element(stage.operands[pass_.folds[i].digits], 0), ")[k] = e", i, ".digit[k];\n");
     }
     return text + "}\n";
   }
@@ -396,11 +315,10 @@ class Generator {
   const Alignment& aligned_;
 
   std::set<std::string> loaded_;
-  std::set<int> fixed_;         ///< values that are the same at every element
-  std::string uniform_values_;  ///< their definitions
-  std::string fold_files_;
-  std::string uniforms_, inputs_, outputs_, runs_;      // members of the structures
-  std::string begin_, load_, element_, store_, flush_;  // bodies of the functions
+  std::set<int> fixed_;                         ///< values that are the same at every element
+  std::string uniform_values_;                  ///< their definitions
+  std::string uniforms_, inputs_, outputs_;     // members of the structures
+  std::string begin_, load_, element_, store_;  // bodies of the functions
 };
 
 }  // namespace

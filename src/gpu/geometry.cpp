@@ -33,7 +33,9 @@ constexpr int unrolled_work = 1536;
 constexpr int spare_registers = 44;
 
 int work_per_element(const Pass& pass) {
-  int work = 3 * static_cast<int>(pass.folds.size());
+  int work = 0;
+  for (const detail::Fold& fold : pass.folds)
+    work += fold.kind != Prim::fold_exact ? 3 : fold.factor < 0 ? 16 : 32;
   for (const detail::Instruction& instruction : pass.body.code) {
     const bool divides = instruction.prim == Prim::div || instruction.prim == Prim::ratio ||
                          instruction.prim == Prim::sqrt;
@@ -80,6 +82,11 @@ Geometry line_geometry(const Pass& pass, int loads, Meeting meeting) {
   const std::int64_t length = pass.count() / pass.lines();
   const auto state = static_cast<int>(std::max(states_bytes(pass), sizeof(double)));
   Geometry geometry{map_threads, state > 64 ? 2 : 4, 1, 1};
+  if (exact_folds(pass) > 0) {
+    // Each thread has its own digits, for one line.
+    geometry.depth = std::min(loads, 4);
+    return geometry;
+  }
   geometry.team = team_for(pass, length, meeting);
   // Threads that meet at barriers do so once for each batch.
   const bool waits = meeting == Meeting::barrier && geometry.team > 1;
@@ -94,7 +101,7 @@ Geometry line_geometry(const Pass& pass, int loads, Meeting meeting) {
 /// Tiles as long as shared memory allows.
 Geometry chain_geometry(const Pass& pass, int width, int most_elements, int element_bytes) {
   const auto states = static_cast<int>(states_bytes(pass));
-  const int merging = std::min(states * chain_threads / warp_threads, 5 << 10);
+  const int merging = states * chain_threads / warp_threads + static_cast<int>(digits_bytes(pass));
   const int room = (chain_shared_bytes - merging) / chain_threads / stashed_bytes(pass);
   width = floor_power(room, width);
   const int depth = std::clamp(std::min(room, most_elements) / width, 1,
@@ -124,10 +131,24 @@ std::size_t states_bytes(const Pass& pass) {
       case Prim::fold_squares: bytes += sizeof(scalar::lf_squares); break;
       case Prim::fold_moments: bytes += sizeof(scalar::lf_moments); break;
       case Prim::fold_total: bytes += sizeof(scalar::lf_total); break;
+      case Prim::fold_exact: bytes += sizeof(scalar::lf_exact::flags); break;
       default: bytes += sizeof(scalar::lf_extreme);
     }
   }
   return bytes;
+}
+
+int exact_folds(const Pass& pass) {
+  return static_cast<int>(std::ranges::count(pass.folds, Prim::fold_exact, &detail::Fold::kind));
+}
+
+std::size_t digits_bytes(const Pass& pass) {
+  return exact_folds(pass) * sizeof(scalar::lf_exact::digit);
+}
+
+std::int64_t fewest_digit_sets(const Pass& pass, std::int64_t count) {
+  // An element moves up to four totals there.
+  return exact_folds(pass) > 0 ? units(count, LF_EXACT_MOST_TERMS / 4) : 0;
 }
 
 Geometry choose_geometry(const Pass& pass, Meeting meeting) {
@@ -188,7 +209,7 @@ std::int64_t group_count(const Pass& pass, const Geometry& geometry, int multipr
   const std::int64_t most = pass.folds.empty()
                                 ? 1 << 30
                                 : std::min(multiprocessors * geometry.resident, most_fold_groups);
-  return std::clamp<std::int64_t>(wanted, 1, most);
+  return std::max(std::clamp<std::int64_t>(wanted, 1, most), fewest_digit_sets(pass, pass.count()));
 }
 
 void find_alignment(const Pass& pass, const Geometry& geometry, const detail::Arguments* arguments,

@@ -47,7 +47,17 @@ Geometry choose_geometry(const detail::Pass& pass, Meeting meeting = Meeting::sh
 /// The number of groups to launch; at least one.
 std::int64_t group_count(const detail::Pass& pass, const Geometry& geometry, int multiprocessors);
 
-/// The size of all the pass's fold states.
+/// The size of lf_states.
 std::size_t states_bytes(const detail::Pass& pass);
+
+int exact_folds(const detail::Pass& pass);
+/// The size of the digits of all those. See kernels/digits.h.
+std::size_t digits_bytes(const detail::Pass& pass);
+/// What a group or a team leaves in the scratch.
+inline std::size_t saved_bytes(const detail::Pass& pass) {
+  return states_bytes(pass) + digits_bytes(pass);
+}
+/// How many sets of digits `count` elements need, so that none overflows.
+std::int64_t fewest_digit_sets(const detail::Pass& pass, std::int64_t count);
 
 }  // namespace lanefold::gpu

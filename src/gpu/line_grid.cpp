@@ -29,14 +29,15 @@ LineGrid::LineGrid(const detail::Pass& pass, const Geometry& geometry, int multi
     : turn_(std::int64_t{geometry.threads} * geometry.bunch) {
   const std::int64_t lines = pass.lines();
   const std::int64_t length = pass.count() / lines;
-  const std::size_t state = pass.chain ? sizeof(double) : states_bytes(pass);
+  const std::size_t state = pass.chain ? sizeof(double) : saved_bytes(pass);
 
   // Enough threads to fill the device, but few enough that their states are a small share of the
   // traffic.
   const std::int64_t wanted = multiprocessors * threads_per_multiprocessor / lines / geometry.team;
   const std::int64_t most =
       length / std::max<std::int64_t>(shortest_strand * geometry.team, 2 * state);
-  std::int64_t shares = std::max<std::int64_t>(std::min(wanted, most), 1);
+  std::int64_t shares =
+      std::max<std::int64_t>({std::min(wanted, most), fewest_digit_sets(pass, length), 1});
   if (pass.chain) shares = wanted < fewest_scan_shares ? 1 : std::min(shares, most_scan_shares);
   const std::int64_t batch = std::int64_t{geometry.depth} * geometry.team;
   const std::int64_t span = units(units(length, shares), batch) * batch;
@@ -55,8 +56,9 @@ LineGrid::LineGrid(const detail::Pass& pass, const Geometry& geometry, int multi
   const auto merge = [&](std::int64_t earlier) {
     LineLaunch launch = elements;
     launch.lines_first = 0;
-    launch.team_bits = bits_of(
-        std::min<std::int64_t>({units(earlier, merged_per_thread), merge_team, geometry.threads}));
+    launch.team_bits =
+        bits_of(std::min<std::int64_t>({units(earlier, merged_per_thread),
+                                        exact_folds(pass) > 0 ? 1 : merge_team, geometry.threads}));
     launch.shares = pass.chain ? 1 : units(earlier, 2 * merged_per_thread << launch.team_bits);
     launch.span = earlier;
     launch.phase = LineLaunch::merge;

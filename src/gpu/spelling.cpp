@@ -38,8 +38,10 @@ std::string spell_finish(const detail::Instruction& finish) {
                 bound(type, true), ")");
   }
   const detail::FloatFormat format = detail::format_of(type);
-  return join("(", type_name(type), ")lf_finish_real", args, format.digits, ", ", format.finest,
-              ")");
+  const std::string rounded = join("lf_finish_real", args, format.digits, ", ", format.finest, ")");
+  // The value is one of the format's, or beyond them all, so narrowing rounds no further.
+  return detail::is_half(type) ? spell_cast(type, DType::float32, "(f32)" + rounded)
+                               : join("(", type_name(type), ")", rounded);
 }
 
 }  // namespace
@@ -80,6 +82,11 @@ std::string spell(const detail::Stage& stage, const detail::Instruction& instruc
         return join("LF_MATH_", type_name(operand), "(", prim_name(prim), ")(", args, ")");
       return join("lf_", prim_name(prim), "_", type_name(operand), "(", args, ")");
   }
+}
+
+std::string structure(std::string_view name, const std::string& members) {
+  return join("typedef struct {\n", members.empty() ? "  char none;\n" : members, "} ", name,
+              ";\n");
 }
 
 std::string for_type(DType type, std::string_view text) {

@@ -22,4 +22,7 @@ std::string spell(const detail::Stage& stage, const detail::Instruction& instruc
 /// `text`, with the macros of core/scalar/ set for `type`.
 std::string for_type(DType type, std::string_view text);
 
+/// A typedef of a struct, which may have no members.
+std::string structure(std::string_view name, const std::string& members);
+
 }  // namespace lanefold::gpu

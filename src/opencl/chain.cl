@@ -73,11 +73,12 @@ LF_FN void lf_deliver(const lf_arguments* a, const __global char* stash, i64 fir
 
 LF_KERNEL void lanefold_pass(LF_PARAMETERS) {
   LF_SCAN_MEMORY(memory);
+  LF_DECLARE_DIGITS(digits);
   LF_PROLOGUE
   const lf_arguments* a = &arguments;
   lf_uniforms uniforms;
   lf_runs runs;
-  lf_begin(a, &uniforms, &runs);
+  lf_begin(a, &uniforms, &runs, digits);
   // The second word is the count that is kept, and the groups' totals follow.
   __global u64* header = (__global u64*)LF_ADDRESS(LF_CHAIN_WORD);
   __global u64* totals = header + 2;
@@ -124,8 +125,8 @@ LF_KERNEL void lanefold_pass(LF_PARAMETERS) {
     header[1] = lf_carry_bits(lf_combine(carry, total));
 #if LF_HAS_FOLDS
   lf_states states = lf_states_of(&runs);
-  if (commits && lf_merge_grid(a, &states, LF_GROUP)) lf_epilogue(a, &states);
+  if (commits && lf_merge_grid(a, &states, digits)) lf_epilogue(a, &states, digits);
 #else
-  if (LF_THREAD == 0 && LF_GROUPS == 1) lf_epilogue(a, 0);
+  if (LF_THREAD == 0 && LF_GROUPS == 1) lf_epilogue(a, 0, digits);
 #endif
 }

@@ -31,7 +31,8 @@ gpu::Geometry wide_geometry(const Pass& pass, const Hardware& hardware) {
   const int resident_threads = geometry.threads * geometry.resident;
   const auto fits = [&](std::size_t threads) {
     return threads <= hardware.most_threads &&
-           threads * (gpu::states_bytes(pass) + sizeof(double)) <= hardware.local_bytes / 2;
+           threads * (gpu::states_bytes(pass) + sizeof(double)) + gpu::digits_bytes(pass) <=
+               hardware.local_bytes / 2;
   };
   geometry.threads = most_threads;
   while (geometry.threads >= fewest_threads && !fits(geometry.threads)) geometry.threads /= 2;
@@ -55,16 +56,18 @@ Grid::Grid(const Pass& pass, const Hardware& hardware)
   const std::int64_t count = std::max<std::int64_t>(pass.count(), 1);
   const std::int64_t tiles = gpu::units(count, tile);
   if (geometry.threads == 1) {
-    groups = std::min(gpu::units(count, elements_per_narrow_group),
-                      pass.chain ? most_chain_groups : most_narrow_groups);
+    // Digits take long to merge, and much of the scratch.
+    const std::int64_t each = elements_per_narrow_group * (1 + 32 * gpu::exact_folds(pass));
+    groups = std::min(gpu::units(count, each), pass.chain ? most_chain_groups : most_narrow_groups);
   } else if (pass.chain) {
     groups = std::min(
         {tiles, std::int64_t{hardware.compute_units} * geometry.resident, most_chain_groups});
   } else {
     groups = std::min(gpu::group_count(pass, geometry, hardware.compute_units), most_wide_groups);
   }
+  groups = std::max<std::size_t>(groups, gpu::fewest_digit_sets(pass, count));
 
-  totals_offset = round_up(groups > 1 ? groups * gpu::states_bytes(pass) : 0, 16);
+  totals_offset = round_up(groups > 1 ? groups * gpu::saved_bytes(pass) : 0, 16);
   // The two words before the totals are those that the generator expects of any chain.
   stash_offset = totals_offset + round_up(pass.chain ? (2 + groups) * sizeof(double) : 0, 16);
   scratch_bytes = stash_offset;

@@ -14,9 +14,9 @@ LF_FN void lf_merge_through(lf_states* states, int team, __local lf_states* of_t
 #endif
 }
 
-// True for one thread of a launch of one group, whose `states` are then those of the whole pass.
-// Of several groups, each leaves its own in the scratch.
-LF_FN bool lf_merge_group(const lf_arguments* a, lf_states* states, int own_group, int left,
+// True for one thread of a launch of one group, whose `states` and `digits` are then those of the
+// whole pass. Of several groups, each leaves its own in the scratch.
+LF_FN bool lf_merge_group(const lf_arguments* a, lf_states* states, lf_digits digits, int left,
                           __local lf_states* of_thread) {
   __global lf_states* of_group = (__global lf_states*)LF_ADDRESS(LF_SCRATCH_WORD);
 #if LF_THREADS == 1
@@ -30,10 +30,17 @@ LF_FN bool lf_merge_group(const lf_arguments* a, lf_states* states, int own_grou
   for (int group = LF_THREAD; group < left; group += LF_THREADS)
     *states = lf_merge(*states, of_group[group]);
 #endif
+#if LF_EXACT_FOLDS > 0
+  lf_gather_digits(digits, (__global i64*)(of_group + left), left);
+#endif
   lf_merge_through(states, LF_THREADS, of_thread);
-  if (LF_THREAD == 0 && LF_GROUPS > 1) of_group[own_group] = *states;
+  if (LF_THREAD == 0 && LF_GROUPS > 1) of_group[LF_GROUP] = *states;
+#if LF_EXACT_FOLDS > 0
+  if (LF_GROUPS > 1)
+    lf_save_digits(digits, (__global i64*)(of_group + LF_GROUPS) + (i64)LF_GROUP * LF_ALL_DIGITS);
+#endif
   return LF_THREAD == 0 && LF_GROUPS == 1;
 }
 
 #define lf_merge_team(states, team) lf_merge_through(states, team, lf_of_thread)
-#define lf_merge_grid(a, states, group) lf_merge_group(a, states, group, lf_left, lf_of_thread)
+#define lf_merge_grid(a, states, digits) lf_merge_group(a, states, digits, lf_left, lf_of_thread)

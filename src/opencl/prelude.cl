@@ -25,6 +25,8 @@ typedef double f64;
 
 #define LF_KERNEL __kernel __attribute__((reqd_work_group_size(LF_THREADS, 1, 1)))
 #define LF_GLOBAL __global
+#define LF_LOCAL __local
+#define LF_DECLARE_LOCAL __local
 #define LF_ADDRESS(index) ((__global char*)(size_t)a->word[index])
 #define LF_THREAD (LF_THREADS == 1 ? 0 : (int)get_local_id(0))
 #define LF_GROUP ((int)get_group_id(0))
@@ -73,6 +75,7 @@ enum { lf_totals, lf_main, lf_finish };
 #define lf_f64_of_bits(bits) as_double((u64)(bits))
 #define lf_mul_high(a, b) mul_hi((u64)(a), (u64)(b))
 #define lf_mul_high_u32(a, b) mul_hi((u32)(a), (u32)(b))
+#define lf_atomic_add atomic_add
 #define lf_uint4(x, y, z, w) ((uint4)(x, y, z, w))
 
 // The larger and the smaller of two; NaN if either is.

@@ -12,6 +12,8 @@ constexpr int body_budget = 640;
 constexpr int epilogue_budget = 320;
 constexpr int memory_cost = 16;
 constexpr int fold_cost = 8;
+/// A GPU also holds an exact fold's digits in shared memory, and has room for a dozen.
+constexpr int exact_fold_cost = 48;
 /// A GPU holds a tile of all that a pass selects in shared memory.
 constexpr std::size_t most_selected_bytes = 128;
 
@@ -153,7 +155,8 @@ class Placer {
     const std::span args(item.args.data(), item.arity());
     Site& site = result_.items[index];
     if (is_fold(item.prim)) {
-      site.pass = place_in_body(args, item.shape, item.along, fold_cost);
+      site.pass = place_in_body(args, item.shape, item.along,
+                                item.prim == Prim::fold_exact ? exact_fold_cost : fold_cost);
     } else if (is_chain(item.prim)) {
       const bool selects = item.prim == Prim::select;
       int mask = args[0];

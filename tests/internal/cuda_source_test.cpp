@@ -79,6 +79,14 @@ TEST_P(CudaSource, OfLines) {
   expect_compiles({argmax(long_lines, axis(1)), exclusive_scan(long_lines, 1, axis(1))}, 90);
 }
 
+TEST_P(CudaSource, OfExactSums) {
+  const AnyExpr x = cast(real(AnyArray(Device(), GetParam(), {4, 5})), DType::float32);
+  const AnyExpr y = cast(x, DType::float64);
+  if (GetParam() != DType::float32) return expect_compiles({mean(x, exact)}, 75);
+  expect_compiles({sum(x, exact), norm_l2(y, exact), inclusive_scan(x), dot(x, x, exact, axis(1))},
+                  90);
+}
+
 TEST_P(CudaSource, OfAnAccumulatorsUpdate) {
   const AnyArray x(Device(), GetParam(), {64});
   std::vector<AnyExpr> words;

@@ -42,9 +42,19 @@ Accumulator merged(const DataSet& data, const Ask& ask) {
 
 /// Results whose bits depend on neither the devices nor the split.
 Results exact_questions(const View<double>& x, const View<std::int16_t>& n) {
-  return {
-      max(x), argmax(x), argmin_abs(x), argmin(x, mask(n > 18)), count_nonzero(x > 0),
-      sum(n), var(n),    argmax(n),     zero_crossings(n),       zero_crossings(x, mask(n != 0))};
+  return {max(x),
+          argmax(x),
+          argmin_abs(x),
+          argmin(x, mask(n > 18)),
+          count_nonzero(x > 0),
+          sum(n),
+          var(n),
+          argmax(n),
+          zero_crossings(n),
+          zero_crossings(x, mask(n != 0)),
+          sum(x, exact),
+          norm_l2(x, exact),
+          mean(cast<float>(x), mask(n > 0), exact)};
 }
 
 TEST(Merge, OneDataSetGivesTheBitsOfOneProcess) {

@@ -36,7 +36,32 @@ LF_FN void lf_take_lines(const lf_arguments* a, const lf_uniforms* uniforms, lf_
   } while (LF_BUNCH == 1 && first + own * pitch < launch.length);
 }
 
+#if LF_HAS_FOLDS
+// What a team leaves in the scratch. With digits, it has one thread.
+typedef struct {
+  lf_states states;
+#if LF_EXACT_FOLDS > 0
+  i64 digits[LF_ALL_DIGITS];
+#endif
+} lf_share;
+
+LF_FN void lf_leave_share(LF_GLOBAL lf_share* share, lf_states states, lf_digits digits) {
+  share->states = states;
+#if LF_EXACT_FOLDS > 0
+  lf_save_digits(digits, share->digits);
+#endif
+}
+
+LF_FN void lf_take_share(const LF_GLOBAL lf_share* share, lf_states* states, lf_digits digits) {
+  *states = lf_merge(*states, share->states);
+#if LF_EXACT_FOLDS > 0
+  lf_gather_digits(digits, share->digits, 1);
+#endif
+}
+#endif
+
 LF_KERNEL void lanefold_pass(LF_PARAMETERS) {
+  LF_DECLARE_DIGITS(digits);
   LF_PROLOGUE
   const lf_arguments* a = &arguments;
   const lf_launch launch = lf_launch_of(a);
@@ -49,14 +74,14 @@ LF_KERNEL void lanefold_pass(LF_PARAMETERS) {
 #pragma unroll
     for (int member = 0; member < LF_BUNCH; ++member) {
       strands[member] = lf_strand_of(a, launch, turn, member);
-      lf_begin(a, &uniforms, &runs[member]);
+      lf_begin(a, &uniforms, &runs[member], digits);
     }
     const lf_size first = (strands[0].share << launch.team_bits) + strands[0].lane;
     if (launch.phase == lf_take_elements)
       lf_take_lines(a, &uniforms, launch, strands, first, pitch, runs);
 
 #if LF_HAS_FOLDS
-    LF_GLOBAL lf_states* saved = (LF_GLOBAL lf_states*)LF_ADDRESS(LF_SCRATCH_WORD);
+    LF_GLOBAL lf_share* saved = (LF_GLOBAL lf_share*)LF_ADDRESS(LF_SCRATCH_WORD);
 #pragma unroll
     for (int member = 0; member < LF_BUNCH; ++member) {
       const lf_strand strand = strands[member];
@@ -64,14 +89,15 @@ LF_KERNEL void lanefold_pass(LF_PARAMETERS) {
       if (launch.phase == lf_merge_shares) {
 #pragma unroll 1
         for (lf_size other = first; other < launch.span; other += pitch)
-          states = lf_merge(states, saved[launch.source + strand.line * launch.span + other]);
+          lf_take_share(&saved[launch.source + strand.line * launch.span + other], &states, digits);
       }
       lf_merge_team(&states, 1 << launch.team_bits);
       if (strand.live && strand.lane == 0) {
         if (launch.shares > 1) {
-          saved[launch.target + strand.line * launch.shares + strand.share] = states;
+          lf_leave_share(&saved[launch.target + strand.line * launch.shares + strand.share], states,
+                         digits);
         } else {
-          lf_epilogue(a, &states, strand.start);
+          lf_epilogue(a, &states, digits, strand.start);
         }
       }
     }

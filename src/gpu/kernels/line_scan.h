@@ -14,16 +14,18 @@ LF_FN void lf_find_carries(lf_launch launch, lf_strand strand, LF_GLOBAL lf_carr
                            lf_carry init, lf_scan_memory memory) {
   const lf_size each = ((launch.span - 1) >> launch.team_bits) + 1;
   const lf_size first = strand.lane * each;
-  const lf_size end = !strand.live ? 0 : first + each < launch.span ? first + each : launch.span;
+  const lf_size left = strand.live ? launch.span - first : 0;
   lf_carry own = lf_identity();
 #pragma unroll 8
-  for (lf_size share = first; share < end; ++share) own = lf_combine(own, totals[share]);
+  for (lf_size k = 0; k < each; ++k)
+    own = lf_combine(own, k < left ? totals[first + k] : lf_identity());
   lf_carry whole;
   lf_carry carry = lf_combine(init, lf_scan_team(own, &whole, 1 << launch.team_bits, memory));
 #pragma unroll 8
-  for (lf_size share = first; share < end; ++share) {
-    const lf_carry total = totals[share];
-    totals[share] = carry;
+  for (lf_size k = 0; k < each; ++k) {
+    if (k >= left) continue;
+    const lf_carry total = totals[first + k];
+    totals[first + k] = carry;
     carry = lf_combine(carry, total);
   }
 }
@@ -72,7 +74,7 @@ LF_KERNEL void lanefold_pass(LF_PARAMETERS) {
   LF_GLOBAL lf_carry* saved = (LF_GLOBAL lf_carry*)LF_ADDRESS(LF_SCRATCH_WORD);
   lf_uniforms uniforms;
   lf_runs runs;
-  lf_begin(a, &uniforms, &runs);
+  lf_begin(a, &uniforms, &runs, 0);
 #pragma unroll 1
   LF_FOR_TURNS(turn, launch) {
     lf_strand strands[LF_BUNCH];

@@ -7,13 +7,14 @@
 #define LF_TILE (LF_THREADS * LF_DEPTH * LF_WIDTH)
 
 LF_KERNEL void lanefold_pass(LF_PARAMETERS) {
+  LF_DECLARE_DIGITS(digits);
   LF_PROLOGUE
   const lf_arguments* a = &arguments;
   const i64 count = (i64)a->word[LF_COUNT_WORD];
   const i64 whole = count - count % LF_TILE;
   lf_uniforms uniforms;
   lf_runs runs;
-  lf_begin(a, &uniforms, &runs);
+  lf_begin(a, &uniforms, &runs, digits);
 
 #ifdef LF_ADJACENT_TILES
   const i64 share = (whole / LF_TILE + LF_GROUPS - 1) / LF_GROUPS * LF_TILE;
@@ -57,6 +58,6 @@ LF_KERNEL void lanefold_pass(LF_PARAMETERS) {
 
 #if LF_HAS_FOLDS
   lf_states states = lf_states_of(&runs);
-  if (lf_merge_grid(a, &states, LF_GROUP)) lf_epilogue(a, &states);
+  if (lf_merge_grid(a, &states, digits)) lf_epilogue(a, &states, digits);
 #endif
 }

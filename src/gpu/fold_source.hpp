@@ -1,0 +1,26 @@
+// The generated part of a kernel's folds. See kernels/fold_sum.h.
+#pragma once
+
+#include <string>
+
+#include "plan/pass.hpp"
+
+namespace lanefold::gpu {
+
+struct FoldSource {
+  std::string files;    ///< each fold's own functions
+  std::string runs;     ///< members of lf_runs
+  std::string begin;    ///< the end of lf_begin
+  std::string element;  ///< part of lf_element
+  std::string flush;    ///< the body of lf_flush
+  std::string states;   ///< lf_states and its functions
+  /// The start of lf_epilogue. For an exact fold number N it defines eN, the carried lf_exact.
+  std::string settle;
+};
+
+FoldSource fold_source(const detail::Pass& pass);
+
+/// The epilogue's expression for what an instruction reads from a fold or a selection.
+std::string fold_result(const detail::Pass& pass, const detail::Instruction& result);
+
+}  // namespace lanefold::gpu
