@@ -130,7 +130,7 @@ struct Extractor {
     const Input b = in[Products ? 1 : 0];
     Measured range;
     Counters<Levels, chains(Levels)> terms(out.exponents[0]);
-    Counters<two_parts ? Levels : 0, chains(Levels)> errors(out.exponents[1]);
+    Counters<int{two_parts} * Levels, chains(Levels)> errors(out.exponents[1]);
     for (std::size_t i = 0; i < n; i += batch * lanes) {
       const T* x = a.fetch<T, batch * lanes>(i);
       const T* y = Products ? b.fetch<T, batch * lanes>(i) : x;

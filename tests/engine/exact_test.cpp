@@ -174,7 +174,7 @@ TEST_P(ExactSums, ColumnsShareTheirPassWithOtherFolds) {
 TEST_P(ExactSums, AMaskHidesAnything) {
   const auto x = upload<double>({1e300, NAN, 3, -1e300, infinity});
   expect_true(questions(x, x, {.mask = isfinite(x)}), {{1e300, 3, -1e300}}, {{1e300, 3, -1e300}});
-  expect_true(questions(x, x, {.mask = x != x && x > 0}), {{}}, {{}});
+  expect_true(questions(x, x, {.mask = isnan(x) && x > 0}), {{}}, {{}});
 }
 
 TEST_P(ExactSums, EdgesOfTheRange) {
