@@ -10,7 +10,6 @@
 #include <cuda/std/tuple>
 
 #if CUB_VERSION >= 300200
-#include <cuda/execution>
 #include <cuda/stream>
 #endif
 
