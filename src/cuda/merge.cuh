@@ -35,6 +35,9 @@ LF_FN bool lf_merge_grid(const lf_arguments* a, lf_states* states, lf_digits dig
   u64* of_group = (u64*)LF_ADDRESS(LF_SCRATCH_WORD);
   lf_state_bits own;
   own.states = *states;
+#if LF_EXACT_FOLDS > 0
+  lf_join_copies(digits);
+#endif
 #pragma unroll 1
   for (bool final = LF_GROUPS == 1;; final = true) {
     lf_merge_warp(&own, 32);

@@ -40,7 +40,6 @@ typedef double f64;
 #define lf_mul_high_u32 __umulhi
 #define lf_atomic_add atomicAdd
 #define lf_local_barrier __syncthreads
-#define lf_from_lane_above(x, distance) __shfl_down_sync(~0u, x, distance)
 #define lf_uint4 make_uint4
 
 // The larger and the smaller of two; NaN if either is. Of two zeros, either.
@@ -69,14 +68,15 @@ LF_FN f32 lf_widen_f16(u16 h) {
   asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"(h));
   return x;
 }
+// The instruction's NaN has every bit set; other devices give one with no payload.
 LF_FN u16 lf_narrow_f16(f32 x) {
   u16 h;
   asm("cvt.rn.f16.f32 %0, %1;" : "=h"(h) : "f"(x));
-  return h;
+  return x != x ? 0x7e00 : h;
 }
 LF_FN u16 lf_narrow_bf16(f32 x) {
   u16 h;
   asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(h) : "f"(x));
-  return h;
+  return x != x ? 0x7fc0 : h;
 }
 #endif

@@ -84,7 +84,7 @@ std::string states(const detail::Pass& pass) {
     return join("LF_FN lf_states ", head, " {\n  lf_states s;\n", assignments, "  return s;\n}\n");
   };
   return structure("lf_states", members) + function("lf_start(void)", lines[0]) +
-         function("lf_states_of(lf_runs* runs)", lines[1]) +
+         function("lf_states_of(const lf_runs* runs)", lines[1]) +
          function("lf_merge(lf_states a, lf_states b)", lines[2]) +
          function("lf_spread_positions(lf_states own, i64 first, i64 step)",
                   "  s = own;\n" + lines[3]);
@@ -100,7 +100,7 @@ FoldSource fold_source(const detail::Pass& pass) {
     const std::string name = join("f", i);
     std::string digits;
     if (fold.kind == Prim::fold_exact) {
-      digits = join(", digits + ", exact++, " * LF_EXACT_DIGITS");
+      digits = join(", lf_digits_of(digits, ", exact++, ")");
       source.settle +=
           join("  lf_exact e", i, ";\n  lf_settle(&e", i, digits, ", s->", name, ");\n");
     }

@@ -106,6 +106,7 @@ class Generator {
         {"SHORT_OFFSETS", has_short_offsets(pass_) ? 1 : 0},
         {"HAS_FOLDS", pass_.folds.empty() ? 0 : 1},
         {"EXACT_FOLDS", exact_folds(pass_)},
+        {"DIGIT_COPIES", geometry_.copies},
         {"WORDS", static_cast<int>(parameters_.size())},
         {"COUNT_WORD", Parameters::count_word},
         {"SCRATCH_WORD", Parameters::scratch_word},

@@ -147,8 +147,8 @@ std::size_t digits_bytes(const Pass& pass) {
 }
 
 std::int64_t fewest_digit_sets(const Pass& pass, std::int64_t count) {
-  // An element moves up to four totals there.
-  return exact_folds(pass) > 0 ? units(count, LF_EXACT_MOST_TERMS / 4) : 0;
+  // An element moves itself there, and at most four totals.
+  return exact_folds(pass) > 0 ? units(count, LF_EXACT_MOST_TERMS / 5) : 0;
 }
 
 Geometry choose_geometry(const Pass& pass, Meeting meeting) {
@@ -186,13 +186,20 @@ Geometry choose_geometry(const Pass& pass, Meeting meeting) {
   const int vector = std::max(element_bytes, 1) * width;
   const int depth = floor_power(std::min(bytes_in_flight / vector, most_vectors),
                                 width > 1 || widest == vector_bytes ? 4 : 16);
-  const auto fits = [&](int loads) {
-    return (loads * vector + static_cast<int>(states_bytes(pass))) / 4 <= spare_registers;
-  };
-  if (fits(depth)) return {fold_threads, 2, width, depth};
-  if (depth * vector == bytes_in_flight && fits(depth / 2))
-    return {fold_threads, 2, width, std::max(depth / 2, 1)};
-  return {fold_threads / 2, 3, width, depth};
+  // An exact fold has totals in registers, from before its batch and after.
+  const int held = static_cast<int>(states_bytes(pass)) + 56 * exact_folds(pass);
+  const auto fits = [&](int loads) { return (loads * vector + held) / 4 <= spare_registers; };
+  Geometry geometry{fold_threads, 2, width, depth};
+  if (!fits(depth) && depth * vector == bytes_in_flight && fits(depth / 2)) {
+    geometry.depth = std::max(depth / 2, 1);
+  } else if (!fits(depth)) {
+    geometry.threads /= 2;
+    geometry.resident = 3;
+  }
+  // With a copy for each thread of a warp, hostile data meets no conflict in shared memory.
+  if (exact_folds(pass) > 0)
+    geometry.copies = floor_power(warp_threads / exact_folds(pass), warp_threads);
+  return geometry;
 }
 
 std::int64_t group_count(const Pass& pass, const Geometry& geometry, int multiprocessors) {

@@ -15,11 +15,12 @@ constexpr std::int64_t units(std::int64_t count, std::int64_t unit) {
 
 /// It follows from the pass alone, never from addresses, so the order of additions does too.
 struct Geometry {
-  int threads;    ///< per group
-  int resident;   ///< groups per multiprocessor; the compiler budgets registers for as many
-  int width;      ///< adjacent elements per vector
-  int depth;      ///< vectors per thread and tile
-  int loads = 1;  ///< of those, how many a flat chain on CUDA loads at a time
+  int threads;     ///< per group
+  int resident;    ///< groups per multiprocessor; the compiler budgets registers for as many
+  int width;       ///< adjacent elements per vector
+  int depth;       ///< vectors per thread and tile
+  int loads = 1;   ///< of those, how many a flat chain on CUDA loads at a time
+  int copies = 1;  ///< of the exact folds' digits; see kernels/digits.h
 
   // Of a pass of several lines. See kernels/lines.h.
   int team = 1;   ///< threads that work together on a line

@@ -29,10 +29,12 @@ gpu::Geometry narrow_geometry(const Pass& pass) {
 gpu::Geometry wide_geometry(const Pass& pass, const Hardware& hardware) {
   gpu::Geometry geometry = gpu::choose_geometry(pass, gpu::Meeting::barrier);
   const int resident_threads = geometry.threads * geometry.resident;
+  while (geometry.copies > 1 &&
+         geometry.copies * gpu::digits_bytes(pass) > hardware.local_bytes / 2)
+    geometry.copies /= 2;
   const auto fits = [&](std::size_t threads) {
     return threads <= hardware.most_threads &&
-           threads * (gpu::states_bytes(pass) + sizeof(double)) + gpu::digits_bytes(pass) <=
-               hardware.local_bytes / 2;
+           threads * (gpu::states_bytes(pass) + sizeof(double)) <= hardware.local_bytes / 2;
   };
   geometry.threads = most_threads;
   while (geometry.threads >= fewest_threads && !fits(geometry.threads)) geometry.threads /= 2;

@@ -32,6 +32,7 @@ LF_FN bool lf_merge_group(const lf_arguments* a, lf_states* states, lf_digits di
 #endif
 #if LF_EXACT_FOLDS > 0
   lf_gather_digits(digits, (__global i64*)(of_group + left), left);
+  lf_join_copies(digits);
 #endif
   lf_merge_through(states, LF_THREADS, of_thread);
   if (LF_THREAD == 0 && LF_GROUPS > 1) of_group[LF_GROUP] = *states;
