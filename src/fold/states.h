@@ -12,10 +12,14 @@ LF_FN lf_sum lf_sum_of(f64 x) {
   return s;
 }
 LF_FN lf_sum lf_sum_start(void) { return lf_sum_of(0); }
+// What `sum`, the rounded a + b, lacks.
+LF_FN f64 lf_sum_error(f64 a, f64 b, f64 sum) {
+  const f64 taken = sum - a;
+  return (a - (sum - taken)) + (b - taken);
+}
 LF_FN lf_sum lf_sum_add(lf_sum s, f64 x) {
   const f64 high = s.high + x;
-  const f64 taken = high - s.high;
-  s.low += (s.high - (high - taken)) + (x - taken);
+  s.low += lf_sum_error(s.high, x, high);
   s.high = high;
   return s;
 }

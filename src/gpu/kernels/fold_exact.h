@@ -1,13 +1,12 @@
 // One thread's share of an exact sum. See fold_sum.h and digits.h. Given: T and LF_PRODUCT.
 //
-// Terms go to a float64 total, or a pair of them, with a check that nothing rounds. If something in
-// a batch does, its terms and the total before it go to the digits. Ordinary data seldom gets
-// there.
+// Terms go to a pair of float64, with a check that nothing rounds. If something in a batch does,
+// its terms and the totals before it go to the digits. Ordinary data seldom gets there.
 
-// One float64 leaves a float32 29 bits to spare, and a pair leaves 53 to anything else. A product
-// of two float64 is two terms, each with its own pair.
-#define LF_PAIRED (LF_PRODUCT || sizeof(T) == 8)
+// A product of two float64 is two terms, each with its own pair.
 #define LF_TERMS (LF_PRODUCT && sizeof(T) == 8 ? 2 : 1)
+// Plain float32 come too fast for that, so each batch is added up first, in one float64.
+#define LF_BY_BATCH (!LF_PRODUCT && sizeof(T) == 4)
 
 typedef struct {
   lf_sum before[LF_TERMS];
@@ -20,6 +19,9 @@ typedef struct {
   LF_FOLD(batch) batch;
   int count;  // of the batch
   bool exact;
+  f64 subtotal;
+  u32 largest;  // of the batch's bits without the sign, which start with the exponent
+  u32 least;    // of the same less 1, so that a zero does not count
   u32 flags;
   lf_digits digits;
 } LF_FOLD(run);
@@ -33,15 +35,13 @@ LF_FN void LF_FOLD(start)(LF_FOLD(run) * r, lf_digits digits) {
 
 // Gives whether the sum is still exact, and finite.
 LF_FN bool LF_FOLD(take)(lf_sum* s, f64 x) {
+  const f64 low = s->low;
   const f64 high = s->high + x;
-  const f64 taken = high - s->high;
-  // The one addition that may round. At least one of the two differences from its result is exact.
-  const f64 part = LF_PAIRED ? s->low : s->high;
-  const f64 rest = LF_PAIRED ? (s->high - (high - taken)) + (x - taken) : x;
-  const f64 whole = part + rest;
+  const f64 error = lf_sum_error(s->high, x, high);
   s->high = high;
-  if (LF_PAIRED) s->low = whole;
-  return (whole - part == rest) & (whole - rest == part);
+  s->low += error;
+  // Only that last addition may round. At least one of these differences is exact.
+  return (s->low - low == error) & (s->low - error == low);
 }
 
 // The term is x y; for a plain one, y is the constant 1.
@@ -57,6 +57,13 @@ LF_FN void LF_FOLD(add)(LF_FOLD(run) * r, int slot, T x, T y) {
   r->batch.x[index] = x;
   if (LF_PRODUCT) r->batch.y[index] = y;
 
+  if (LF_BY_BATCH) {
+    const u32 bits = lf_bits_of_f32((f32)x) << 1;
+    r->subtotal = slot == 0 ? x : r->subtotal + x;
+    r->largest = slot == 0 ? bits : max(r->largest, bits);
+    r->least = slot == 0 ? bits - 1 : min(r->least, bits - 1);
+    return;
+  }
   const f64 product = LF_PRODUCT ? (f64)x * (f64)y : (f64)x;
   r->exact &= LF_FOLD(take)(&r->total[0], product);
   if (LF_TERMS == 1) return;
@@ -88,6 +95,12 @@ LF_COLD u32 LF_FOLD(spill)(const LF_FOLD(batch) * batch, int count, lf_digits di
 }
 
 LF_FN void LF_FOLD(flush)(LF_FOLD(run) * r, i64 first) {
+  if (LF_BY_BATCH) {
+    // A float64 has 29 more bits, for the spread of the exponents and for up to 256 terms.
+    enum { terms = LF_DEPTH * LF_WIDTH, spread = terms <= 16 ? 25 : 21 };
+    r->exact = LF_FOLD(take)(&r->total[0], r->subtotal) &
+               ((int)(r->largest >> 24) - (int)(r->least >> 24) <= spread);
+  }
   if (r->exact) return;
   // Only this copy has its address taken.
   const LF_FOLD(batch) batch = r->batch;
@@ -104,5 +117,5 @@ LF_FN lf_flags LF_FOLD(state)(const LF_FOLD(run) * r) {
   return r->flags | LF_FOLD(spill)(&rest, 0, r->digits);
 }
 
-#undef LF_PAIRED
+#undef LF_BY_BATCH
 #undef LF_TERMS
