@@ -128,6 +128,35 @@ TEST_P(ExactSums, EachAloneOverLongTiles) {
   }
 }
 
+/// Around the spread at which a float64 can no longer add up a few float32.
+TEST_P(ExactSums, SmallTermsSurviveAtEveryDistance) {
+  constexpr std::size_t half = 7 << 13;
+  for (int distance = 18; distance <= 32; ++distance) {
+    const float small = std::ldexp(0x1.000002p0F, -distance);
+    std::vector<float> values(2 * half);
+    for (std::size_t i = 0; i < half; ++i) {
+      values[i] = i % 7 == 0 ? small : 0x1.fffffep0F;
+      values[half + i] = i % 7 == 0 ? 0 : -values[i];
+    }
+    EXPECT_EQ(read(sum<double>(upload(values), exact)), 0x1p13 * small) << distance;
+  }
+}
+
+TEST_P(ExactSums, ShareAPassWithAScanOrASelection) {
+  const Reals values = hostile_values(DType::float32, 40'000, random);
+  const AnyArray x = stored(values, DType::float32);
+  const std::string want = digits(true_result(Stat::sum, values, values, DType::float64));
+  const Array<double> total(device, {});
+  const Array<std::int64_t> count(device, {});
+  const AnyArray out(device, DType::float32, x.shape());
+  for (const Assignment& chain : {Assignment(into(out, inclusive_scan(x))),
+                                  Assignment(into(out, count, copy_if(x, x > 0)))}) {
+    run(into(total, 1.0));
+    EXPECT_EQ(counted([&] { run(chain, into(total, sum<double>(x, exact))); }).passes(), 1);
+    EXPECT_EQ(digits(total.item()), want);
+  }
+}
+
 TEST_P(ExactSums, HalvesWidenAndResultsRoundOnceToThem) {
   for (int trial = 0; trial < 200 && !HasFailure(); ++trial) {
     const DType half = trial % 2 == 0 ? DType::float16 : DType::bfloat16;
