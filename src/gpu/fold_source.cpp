@@ -90,20 +90,20 @@ std::string states(const detail::Pass& pass) {
                   "  s = own;\n" + lines[3]);
 }
 
+std::string digits_of(const detail::Pass& pass, std::size_t fold) {
+  const auto earlier = std::span(pass.folds).first(fold);
+  return join("lf_digits_of(digits, ", std::ranges::count(earlier, Prim::fold_exact, &Fold::kind),
+              ")");
+}
+
 }  // namespace
 
 FoldSource fold_source(const detail::Pass& pass) {
   FoldSource source;
-  int exact = 0;
   for (std::size_t i = 0; i < pass.folds.size(); ++i) {
     const Fold& fold = pass.folds[i];
     const std::string name = join("f", i);
-    std::string digits;
-    if (fold.kind == Prim::fold_exact) {
-      digits = join(", lf_digits_of(digits, ", exact++, ")");
-      source.settle +=
-          join("  lf_exact e", i, ";\n  lf_settle(&e", i, digits, ", s->", name, ");\n");
-    }
+    const std::string digits = fold.kind == Prim::fold_exact ? ", " + digits_of(pass, i) : "";
     source.files += file(pass, fold, name);
     source.runs += join("  ", name, "_run ", name, ";\n");
     source.begin += join("  ", name, "_start(&runs->", name, digits, ");\n");
@@ -114,11 +114,17 @@ FoldSource fold_source(const detail::Pass& pass) {
   return source;
 }
 
+std::string settle(const detail::Pass& pass, std::size_t fold, std::string_view row) {
+  if (pass.folds[fold].kind != Prim::fold_exact) return "";
+  return join("  const lf_settled e", fold, " = lf_settle(", digits_of(pass, fold), ", s->f", fold,
+              ", ", row, ");\n");
+}
+
 std::string fold_result(const detail::Pass& pass, const Instruction& result) {
   if (result.prim == Prim::kept) return "((volatile LF_GLOBAL i64*)LF_ADDRESS(LF_CHAIN_WORD))[1]";
   const Fold& fold = pass.folds[result.immediate];
   const std::string_view asked = prim_name(result.prim);
-  if (fold.kind == Prim::fold_exact) return join("lf_exact_", asked, "(&e", result.immediate, ")");
+  if (fold.kind == Prim::fold_exact) return join("e", result.immediate, ".", asked);
   const std::string state = join("s->f", result.immediate);
   if (result.prim == Prim::position) return state + ".index";
   if (fold.kind == Prim::fold_moments && result.prim != Prim::value) return join(state, ".", asked);

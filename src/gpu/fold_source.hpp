@@ -14,11 +14,12 @@ struct FoldSource {
   std::string element;  ///< part of lf_element
   std::string flush;    ///< the body of lf_flush
   std::string states;   ///< lf_states and its functions
-  /// The start of lf_epilogue. For an exact fold number N it defines eN, the carried lf_exact.
-  std::string settle;
 };
 
 FoldSource fold_source(const detail::Pass& pass);
+
+/// What the epilogue starts with, if the fold is exact. `row` is the address for its digits, or 0.
+std::string settle(const detail::Pass& pass, std::size_t fold, std::string_view row);
 
 /// The epilogue's expression for what an instruction reads from a fold or a selection.
 std::string fold_result(const detail::Pass& pass, const detail::Instruction& result);

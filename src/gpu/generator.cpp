@@ -65,7 +65,7 @@ class Generator {
     text += join("LF_FN void lf_flush(lf_runs* runs, i64 first) {\n", folds.flush, "}\n");
     text += pass_.folds.empty() ? "typedef char lf_states;\n"
                                 : join(folds.states, embedded(dialect.merge));
-    text += epilogue(folds);
+    text += epilogue();
     const std::string_view lines = embedded("gpu/kernels/lines.h");
     if (!pass_.chain && has_lines()) return join(text, lines, embedded("gpu/kernels/line_folds.h"));
     if (!pass_.chain) return join(text, embedded("gpu/kernels/pass.h"));
@@ -280,12 +280,16 @@ class Generator {
     store_ += join("  lf_write(out->", name, ", ", transfer(store.operand), ");\n");
   }
 
-  [[nodiscard]] std::string epilogue(const FoldSource& folds) const {
+  [[nodiscard]] std::string epilogue() const {
     const Stage& stage = pass_.epilogue;
     std::string text = join(
         "LF_FN void lf_epilogue(const lf_arguments* a, const lf_states* s, "
         "lf_digits digits",
-        has_lines() ? ", lf_place place" : "", ") {\n", folds.settle);
+        has_lines() ? ", lf_place place" : "", ") {\n");
+    for (std::size_t i = 0; i < pass_.folds.size(); ++i) {
+      const int row = pass_.folds[i].digits;
+      text += settle(pass_, i, row < 0 ? "0" : "&" + element(stage.operands[row], 0));
+    }
     for (std::size_t value = 0; value < stage.code.size(); ++value) {
       const Instruction& instruction = stage.code[value];
       const std::string leaf = fixed_leaf(stage, instruction);
@@ -299,12 +303,6 @@ class Generator {
       for (std::size_t part = 0; part < parts(operand); ++part) {
         text += join("  ", element(operand, part), " = v", store.values[part], ";\n");
       }
-    }
-    for (std::size_t i = 0; i < pass_.folds.size(); ++i) {
-      if (pass_.folds[i].digits < 0) continue;
-      text +=
-          join("  for (int k = 0; k < LF_EXACT_DIGITS; ++k) (&",
-               element(stage.operands[pass_.folds[i].digits], 0), ")[k] = e", i, ".digit[k];\n");
     }
     return text + "}\n";
   }

@@ -23,9 +23,10 @@ constexpr int map_threads = 256;
 constexpr int fold_threads = 512;
 constexpr int most_fold_groups = 512;
 constexpr int chain_threads = 256;
-/// What limits a chain is the data that can wait on the chip for its carry. Four groups with this
-/// much beat six smaller ones, which spill registers. A kernel may declare 48 KiB.
-constexpr int chain_shared_bytes = 45 << 10;
+/// Of the 48 KiB that a kernel may declare, what is not needed for small things. What limits a
+/// chain is the data that can wait on the chip for its carry, and four groups with this much beat
+/// six smaller ones, which spill registers.
+constexpr int shared_bytes = 45 << 10;
 constexpr int bytes_in_flight = 128;  ///< per thread of a fold
 /// Instructions, over all of a thread's elements, past which unrolling only slows the compiler.
 constexpr int unrolled_work = 1536;
@@ -98,11 +99,17 @@ Geometry line_geometry(const Pass& pass, int loads, Meeting meeting) {
   return geometry;
 }
 
+/// What a group has left after the merge of its warps' states.
+int spare_shared_bytes(const Pass& pass, int threads) {
+  return shared_bytes - static_cast<int>(states_bytes(pass)) * threads / warp_threads;
+}
+
 /// Tiles as long as shared memory allows.
 Geometry chain_geometry(const Pass& pass, int width, int most_elements, int element_bytes) {
   const auto states = static_cast<int>(states_bytes(pass));
-  const int merging = states * chain_threads / warp_threads + static_cast<int>(digits_bytes(pass));
-  const int room = (chain_shared_bytes - merging) / chain_threads / stashed_bytes(pass);
+  const int room =
+      (spare_shared_bytes(pass, chain_threads) - static_cast<int>(digits_bytes(pass))) /
+      chain_threads / stashed_bytes(pass);
   width = floor_power(room, width);
   const int depth = std::clamp(std::min(room, most_elements) / width, 1,
                                width == 1 && pass.chain->selects ? 32 : 16);
@@ -197,8 +204,9 @@ Geometry choose_geometry(const Pass& pass, Meeting meeting) {
     geometry.resident = 3;
   }
   // With a copy for each thread of a warp, hostile data meets no conflict in shared memory.
-  if (exact_folds(pass) > 0)
-    geometry.copies = floor_power(warp_threads / exact_folds(pass), warp_threads);
+  if (const auto digits = static_cast<int>(digits_bytes(pass)); digits > 0)
+    geometry.copies =
+        floor_power(spare_shared_bytes(pass, geometry.threads) / digits, warp_threads);
   return geometry;
 }
 

@@ -91,7 +91,9 @@ std::string math_source(const detail::Pass& pass) {
     for (const Table& table : family.tables) text += definition(table);
     text += join(gpu::embedded(family.file), wrappers);
   }
-  for (const Op op : wanted) text += built_in(op, "f32") + built_in(op, "f64");
+  // NVIDIA's float32 pow is off by 5 units in the last place near overflow.
+  for (const Op op : wanted)
+    text += built_in(op, "f64") + (op == Op::pow ? through_float64(op) : built_in(op, "f32"));
   return text;
 }
 

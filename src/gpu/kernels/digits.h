@@ -64,11 +64,28 @@ LF_FN u32 lf_deposit(lf_digits digits, const lf_exact_term* term, int count) {
   return term->flags;
 }
 
-// The carried state of a fold, from the first copy.
-LF_COLD void lf_settle(lf_exact* s, lf_digits digits, lf_flags flags) {
-  for (int k = 0; k < LF_EXACT_DIGITS; ++k) s->digit[k] = lf_digit(digits, k);
-  s->flags = flags;
-  lf_exact_carry(s);
+// What an epilogue reads from a fold.
+typedef struct {
+  wide value;
+  i32 scale;
+  f64 nonfinite;
+} lf_settled;
+
+// From the first copy. Unless `row` is null, the carried digits go there too.
+LF_COLD lf_settled lf_settle(lf_digits digits, lf_flags flags, LF_GLOBAL i64* row) {
+#if LF_SHARERS > 1 && defined(__CUDA_ARCH__)
+  // One thread runs this. Its own memory has left the caches by then, which cost up to 70 us.
+  __shared__ lf_exact state;
+#else
+  lf_exact state;
+#endif
+  for (int k = 0; k < LF_EXACT_DIGITS; ++k) state.digit[k] = lf_digit(digits, k);
+  state.flags = flags;
+  lf_exact_carry(&state);
+  for (int k = 0; k < (row != 0 ? LF_EXACT_DIGITS : 0); ++k) row[k] = state.digit[k];
+  const lf_settled settled = {lf_exact_value(&state), lf_exact_scale(&state),
+                              lf_exact_nonfinite(&state)};
+  return settled;
 }
 
 // The rest are for all the threads that share the digits.
