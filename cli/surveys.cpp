@@ -45,6 +45,10 @@ class Describer {
   void add(const AnyArray& values, const Block& block) {
     // The report of integers is exact as it is.
     if (exactly_ && !detail::is_integral(values.dtype())) {
+      if (detail::is_pair(values.dtype())) {
+        throw Error(ErrorCode::type,
+                    "--exact takes real data, not " + std::string(name(values.dtype())));
+      }
       const Mask finite = mask(isfinite(values));
       if (!exact_) exact_.emplace();
       exact_->update(sum<double>(values, finite, exact), mean<double>(values, finite, exact),

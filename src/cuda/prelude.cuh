@@ -40,6 +40,7 @@ typedef double f64;
 #define lf_mul_high_u32 __umulhi
 #define lf_atomic_add atomicAdd
 #define lf_local_barrier __syncthreads
+#define lf_rejoin()
 #define lf_uint4 make_uint4
 
 // The larger and the smaller of two; NaN if either is. Of two zeros, either.

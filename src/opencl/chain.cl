@@ -117,15 +117,19 @@ LF_KERNEL void lanefold_pass(LF_PARAMETERS) {
       lf_deliver(a, stash, first, length, lf_combine(carry, before), own, through);
     }
     total = lf_combine(total, whole);
+    lf_rejoin();
   }
-  if (!delivers) lf_scan_team(total, &total, LF_THREADS, memory);
+  // A launch that does not deliver has kept the total of each thread apart.
+  lf_carry of_group;
+  lf_scan_team(total, &of_group, LF_THREADS, memory);
 
-  if (LF_THREAD == 0 && lf_phase == lf_totals) totals[LF_GROUP] = lf_carry_bits(total);
+  if (LF_THREAD == 0 && lf_phase == lf_totals) totals[LF_GROUP] = lf_carry_bits(of_group);
   if (LF_THREAD == 0 && delivers && LF_GROUP == LF_GROUPS - 1)
     header[1] = lf_carry_bits(lf_combine(carry, total));
 #if LF_HAS_FOLDS
   lf_states states = lf_states_of(&runs);
-  if (commits && lf_merge_grid(a, &states, digits)) lf_epilogue(a, &states, digits);
+  if (lf_merge_group(a, &states, digits, lf_left, lf_of_thread, commits && LF_GROUPS > 1))
+    lf_epilogue(a, &states, digits);
 #else
   if (LF_THREAD == 0 && LF_GROUPS == 1) lf_epilogue(a, 0, digits);
 #endif

@@ -47,6 +47,14 @@ typedef double f64;
 // Whether threads may have to meet. Those that take a bunch of lines work alone.
 #define LF_TEAMS (LF_THREADS > 1 && LF_BUNCH == 1)
 
+// Follows a branch that splits a group, in a loop with barriers. PoCL takes one that leads straight
+// back to the loop's head for the same in every thread.
+#if LF_TEAMS
+#define lf_rejoin lf_local_barrier
+#else
+#define lf_rejoin()
+#endif
+
 // No group may wait for another, so a pass of several groups is launched up to three times:
 // `lf_totals` for a chain, `lf_main`, and `lf_finish` for the epilogue. The last is one group with
 // no elements, which merges the states of the `lf_left` groups before it.

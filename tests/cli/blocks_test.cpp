@@ -59,7 +59,7 @@ TEST_F(Blocks, ExactTakesIntegersButNoPairs) {
   const auto integers = vector<std::int64_t>("i.npy", "<i8", {INT64_MAX, INT64_MAX, 1});
   EXPECT_THAT(run({"stats", integers, "--exact"}).out, HasSubstr("18446744073709551615"));
   const auto pairs = write("c.npy", npy("'<c8'", "(1,)", bytes_of<float>({1, 2})));
-  expect_error(run({"stats", pairs, "--exact"}), {"c.npy", "exact takes real data"});
+  expect_error(run({"stats", pairs, "--exact"}), {"c.npy", "--exact takes real data"});
 }
 
 TEST_F(Blocks, LargeFilesTakeUnder512MiB) {

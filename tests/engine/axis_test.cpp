@@ -48,8 +48,8 @@ TEST_P(Axes, ColumnsMatchALoop) {
 /// A GPU deals out short, long and very long lines differently, and again if they lie side by side.
 TEST_P(Axes, LinesOfEveryProportionMatchALoop) {
   const std::vector<std::array<std::int64_t, 3>> shapes{
-      {1031, 2, 1}, {2053, 3, 1}, {259, 13, 1},   {77, 100, 1}, {9, 1001, 1}, {2, 300'007, 1},
-      {1, 3, 2053}, {5, 13, 7},   {1, 40'009, 3}, {3, 701, 2},  {1, 2003, 37}};
+      {1031, 2, 1},   {2053, 3, 1}, {259, 13, 1}, {77, 100, 1},   {9, 1001, 1}, {2, 300'007, 1},
+      {2, 70'001, 1}, {1, 3, 2053}, {5, 13, 7},   {1, 40'009, 3}, {3, 701, 2},  {1, 2003, 37}};
   for (const auto& [outer, length, inner] : shapes) {
     SCOPED_TRACE(testing::Message() << outer << " x " << length << " x " << inner);
     std::vector<int> values(outer * length * inner);

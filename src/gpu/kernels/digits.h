@@ -37,6 +37,13 @@ LF_FN u32 lf_add_word(u32* word, u32 x) { return (*word += x) - x; }
 #define lf_await_sharers()
 #endif
 
+// In a function that stays apart from the kernel, PoCL takes local memory for some other.
+#if LF_SHARERS > 1 && defined(__OPENCL_VERSION__)
+#define LF_COLD_WITH_DIGITS LF_FN
+#else
+#define LF_COLD_WITH_DIGITS LF_COLD
+#endif
+
 // The first copy of the digits of the `n`th exact fold.
 LF_FN lf_digits lf_digits_of(lf_digits all, int n) {
   return all + n * LF_EXACT_DIGITS * LF_DIGIT_COPIES;
@@ -72,7 +79,7 @@ typedef struct {
 } lf_settled;
 
 // From the first copy. Unless `row` is null, the carried digits go there too.
-LF_COLD lf_settled lf_settle(lf_digits digits, lf_flags flags, LF_GLOBAL i64* row) {
+LF_COLD_WITH_DIGITS lf_settled lf_settle(lf_digits digits, lf_flags flags, LF_GLOBAL i64* row) {
 #if LF_SHARERS > 1 && defined(__CUDA_ARCH__)
   // One thread runs this. Its own memory has left the caches by then, which cost up to 70 us.
   __shared__ lf_exact state;

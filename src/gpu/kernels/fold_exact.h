@@ -73,7 +73,7 @@ LF_FN void LF_FOLD(add)(LF_FOLD(run) * r, int slot, T x, T y) {
 }
 
 // Moves the totals `before` a batch, and its first `count` terms, to the digits. Gives their flags.
-LF_COLD u32 LF_FOLD(spill)(const LF_FOLD(batch) * batch, int count, lf_digits digits) {
+LF_COLD_WITH_DIGITS u32 LF_FOLD(spill)(const LF_FOLD(batch) * batch, int count, lf_digits digits) {
   lf_exact_term term;
   u32 flags = 0;
 #pragma unroll 1

@@ -102,5 +102,6 @@ LF_KERNEL void lanefold_pass(LF_PARAMETERS) {
       }
     }
 #endif
+    lf_rejoin();
   }
 }

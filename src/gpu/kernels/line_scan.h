@@ -84,6 +84,7 @@ LF_KERNEL void lanefold_pass(LF_PARAMETERS) {
     lf_carry carry = lf_init(a, &uniforms);
     if (launch.phase == lf_merge_shares) {
       lf_find_carries(launch, strands[0], saved + strands[0].line * launch.span, carry, memory);
+      lf_rejoin();
       continue;
     }
 
@@ -110,10 +111,12 @@ LF_KERNEL void lanefold_pass(LF_PARAMETERS) {
       }
       if (LF_BUNCH > 1) break;
       done += LF_DEPTH << launch.team_bits;
+      lf_rejoin();
     }
     if (launch.phase == lf_find_totals) {
       lf_scan_team(running, &running, 1 << launch.team_bits, memory);
       if (strands[0].live && strands[0].lane == 0) saved[slot] = running;
     }
+    lf_rejoin();
   }
 }
