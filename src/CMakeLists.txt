@@ -14,10 +14,12 @@ add_subdirectory(cpu/math)
 
 # Compiled once per instruction set. The loops over shared scalar code rely on the vectoriser.
 set(kernel_sources cpu/cast_kernels.cpp cpu/chain_kernels.cpp cpu/column_kernels.cpp
-                   cpu/exact_kernels.cpp cpu/fold_kernels.cpp cpu/map_kernels.cpp
-                   cpu/move_kernels.cpp cpu/tally_kernels.cpp)
+                   cpu/exact_kernels.cpp cpu/fold_kernels.cpp cpu/fused_kernels.cpp
+                   cpu/map_kernels.cpp cpu/move_kernels.cpp cpu/tally_kernels.cpp)
+# GCC keeps a block's accumulators in registers only if it unrolls the loop over them.
+set(vectorising -ftree-vectorize -fno-strict-aliasing $<$<CXX_COMPILER_ID:GNU>:-fpeel-loops>)
 set_source_files_properties(${kernel_sources} cpu/access.cpp cpu/exact_singles.cpp PROPERTIES
-                            COMPILE_OPTIONS "-ftree-vectorize;-fno-strict-aliasing")
+                            COMPILE_OPTIONS "${vectorising}")
 
 # An object library, so that tests can reach what the shared one hides.
 add_library(

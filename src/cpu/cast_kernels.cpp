@@ -8,7 +8,37 @@
 
 #include "cpu/map-inl.hpp"
 
+HWY_BEFORE_NAMESPACE();
 namespace lanefold::cpu::HWY_NAMESPACE {
+
+// On other targets Highway's float16 conversions spoil infinities.
+#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
+namespace hn = hwy::HWY_NAMESPACE;
+constexpr hn::ScalableTag<float> singles;
+constexpr hn::Rebind<hwy::float16_t, hn::ScalableTag<float>> halves;
+
+void widen_f16(void* out, const Input* in, std::size_t n) {
+  const Input from = in[0];
+  for (std::size_t i = 0; i < n; i += hn::Lanes(singles)) {
+    hn::StoreU(hn::PromoteTo(singles, hn::LoadU(halves, from.fetch<hwy::float16_t>(i))), singles,
+               static_cast<float*>(out) + i);
+  }
+}
+
+void narrow_f16(void* out, const Input* in, std::size_t n) {
+  const Input from = in[0];
+  const auto nan = hn::Set(singles, std::numeric_limits<float>::quiet_NaN());
+  for (std::size_t i = 0; i < n; i += hn::Lanes(singles)) {
+    const auto x = hn::LoadU(singles, from.fetch<float>(i));
+    // The instruction would keep a NaN's payload, which other targets drop.
+    hn::StoreU(hn::DemoteTo(halves, hn::IfThenElse(hn::IsNaN(x), hn::CopySignToAbs(nan, x), x)),
+               halves, static_cast<hwy::float16_t*>(out) + i);
+  }
+}
+#else
+constexpr MapKernel widen_f16 = mapped<&scalar::lf_widen_f16>;
+constexpr MapKernel narrow_f16 = mapped<&scalar::lf_narrow_f16>;
+#endif
 
 template <class To, class From>
 LF_FN To plain_cast(From x) {
@@ -32,9 +62,9 @@ MapKernel cast_kernel() {
 
 MapKernel find_cast(detail::Prim prim, DType result, DType operand) {
   if (prim == detail::Prim::round_to_odd) return mapped<&scalar::lf_round_to_odd>;
-  if (operand == DType::float16) return mapped<&scalar::lf_widen_f16>;
+  if (operand == DType::float16) return widen_f16;
   if (operand == DType::bfloat16) return mapped<&scalar::lf_widen_bf16>;
-  if (result == DType::float16) return mapped<&scalar::lf_narrow_f16>;
+  if (result == DType::float16) return narrow_f16;
   if (result == DType::bfloat16) return mapped<&scalar::lf_narrow_bf16>;
   return with_real_type(result, [operand]<class To>(To) {
     return with_real_type(operand, []<class From>(From) { return cast_kernel<To, From>(); });
@@ -42,6 +72,7 @@ MapKernel find_cast(detail::Prim prim, DType result, DType operand) {
 }
 
 }  // namespace lanefold::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace lanefold::cpu {

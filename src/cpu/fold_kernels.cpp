@@ -8,74 +8,24 @@
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/fold_kernels.cpp"
 #include <hwy/foreach_target.h>
-#include <hwy/highway.h>
+
+#include "cpu/totals-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace lanefold::cpu::HWY_NAMESPACE {
 
-namespace hn = hwy::HWY_NAMESPACE;
-using scalar::i64;
-using scalar::Ops;
-using scalar::u64;
-
-/// Integer loops run over blocks of this many elements, one accumulator for each.
-template <class T>
-constexpr std::size_t block = sizeof(T) == 1 ? 64 : 128 / sizeof(T);
-
-/// The sum of `Term(x)`, whose type must hold the sum of a lane's share of a tile.
-template <class T, auto Term>
-HWY_INLINE i64 add_up(const Input& in, std::size_t n) {
-  std::array<decltype(Term(T{})), block<T>> sums{};
-  std::size_t i = 0;
-  for (; i + block<T> <= n; i += block<T>) {
-    const T* x = in.fetch<T, block<T>>(i);
-    for (std::size_t lane = 0; lane < block<T>; ++lane) sums[lane] += Term(x[lane]);
-  }
-  std::conditional_t<sizeof(T) <= 2, int, i64> sum = 0;
-  for (const auto part : sums) sum += part;
-  for (; i < n; ++i) sum += Term(*in.at<T>(i));
-  return sum;
-}
-
-template <class T>
-LF_FN auto widened(T x) {
-  static_assert(max_tile / block<T> * 255 <= 0x7fff || sizeof(T) > 1);
-  return static_cast<hwy::MakeSigned<hwy::MakeWide<T>>>(x);
-}
-template <class T>
-LF_FN i64 lower_half(T x) {
-  return static_cast<scalar::u32>(x);
-}
-template <class T>
-LF_FN i64 upper_half(T x) {
-  return static_cast<i64>(x >> 32);
-}
-
-template <class T>
-scalar::lf_total total(const Input& in, std::size_t n) {
-  if constexpr (sizeof(T) < 8) {
-    return scalar::lf_total_of(add_up<T, widened<T>>(in, n), true);
-  } else {
-    const i64 upper = add_up<T, upper_half<T>>(in, n);
-    return lf_total_merge(scalar::lf_total_of(add_up<T, lower_half<T>>(in, n), true),
-                          {static_cast<u64>(upper) << 32, static_cast<u64>(upper >> 32)});
-  }
-}
-
-template <class T, bool Largest>
-u64 integer_extreme(const Input& in, std::size_t n) {
-  constexpr auto better = Largest ? Ops<T>::maximum : Ops<T>::minimum;
-  T best = *in.at<T>(0);
-  std::array<T, block<T>> bests;
+template <Source From, class T, bool Largest>
+u64 integer_extreme(const Input* in, std::size_t n) {
+  using Term = decltype(term<From>(T{}, T{}));
+  constexpr auto better = Largest ? Ops<Term>::maximum : Ops<Term>::minimum;
+  Term best = Largest ? std::numeric_limits<Term>::min() : std::numeric_limits<Term>::max();
+  std::array<Term, block<T>> bests;
   bests.fill(best);
-  std::size_t i = 0;
-  for (; i + block<T> <= n; i += block<T>) {
-    const T* x = in.fetch<T, block<T>>(i);
-    for (std::size_t lane = 0; lane < block<T>; ++lane) bests[lane] = better(bests[lane], x[lane]);
-  }
-  for (const T part : bests) best = better(best, part);
-  for (; i < n; ++i) best = better(best, *in.at<T>(i));
-  return Ops<T>::to_key(best, Largest);
+  for_each_term<From, T>(
+      in, n, [&](std::size_t lane, Term x) { bests[lane] = better(bests[lane], x); },
+      [&](Term x) { best = better(best, x); });
+  for (const Term part : bests) best = better(best, part);
+  return Ops<Term>::to_key(best, Largest);
 }
 
 template <bool Largest, class V>
@@ -83,8 +33,22 @@ HWY_INLINE V better_of(V a, V b) {
   return Largest ? hn::Max(a, b) : hn::Min(a, b);
 }
 
+template <class V>
+HWY_INLINE auto either_is_nan(V a, V b) {
+#if HWY_TARGET == HWY_AVX3
+  if constexpr (sizeof(hn::TFromV<V>) == 4) {
+    return decltype(hn::IsNaN(a)){_mm512_cmp_ps_mask(a.raw, b.raw, _CMP_UNORD_Q)};
+  } else {
+    return decltype(hn::IsNaN(a)){_mm512_cmp_pd_mask(a.raw, b.raw, _CMP_UNORD_Q)};
+  }
+#else
+  return hn::Or(hn::IsNaN(a), hn::IsNaN(b));
+#endif
+}
+
 template <class T, bool Largest>
-u64 real_extreme(const Input& in, std::size_t n) {
+u64 real_extreme(const Input* operands, std::size_t n) {
+  const Input in = operands[0];
   const hn::ScalableTag<T> d;
   constexpr std::size_t lanes = hn::MaxLanes(d);
   auto even = hn::Set(d, *in.at<T>(0));
@@ -99,8 +63,7 @@ u64 real_extreme(const Input& in, std::size_t n) {
     const auto e = hn::LoadU(d, x + 3 * lanes);
     even = better_of<Largest>(even, better_of<Largest>(a, b));
     odd = better_of<Largest>(odd, better_of<Largest>(c, e));
-    nan =
-        hn::Or(nan, hn::Or(hn::Or(hn::IsNaN(a), hn::IsNaN(b)), hn::Or(hn::IsNaN(c), hn::IsNaN(e))));
+    nan = hn::Or(nan, hn::Or(either_is_nan(a, b), either_is_nan(c, e)));
   }
   for (; i < n; i += lanes) {
     const auto x = hn::IfThenElse(hn::FirstN(d, n - i), hn::LoadU(d, in.at<T>(i)), even);
@@ -117,25 +80,34 @@ template <class T>
 std::size_t search(const Input& in, std::size_t /*n*/, u64 key, bool largest) {
   const hn::ScalableTag<T> d;
   const auto wanted = hn::Set(d, Ops<T>::from_key(key, largest));
+  const bool nan = std::is_floating_point_v<T> && key == ~u64{0};
   for (std::size_t i = 0;; i += hn::Lanes(d)) {
     const auto x = hn::LoadU(d, in.at<T>(i));
-    auto found = hn::Eq(x, wanted);
-    if constexpr (std::is_floating_point_v<T>) found = hn::Or(found, hn::IsNaN(x));
+    const auto found = nan ? hn::Not(hn::Eq(x, x)) : hn::Eq(x, wanted);
     if (!hn::AllFalse(d, found)) return i + static_cast<std::size_t>(hn::FindFirstTrue(d, found));
   }
 }
 
 template <class T>
-FoldKernels kernels() {
-  if constexpr (std::is_integral_v<T>) {
-    return {total<T>, integer_extreme<T, false>, integer_extreme<T, true>, search<T>};
-  } else {
+FoldKernels kernels(Source source) {
+  using enum Source;
+  if (source == opposite) {
+    if constexpr (std::is_signed_v<T>) return {best_total<opposite, T>()};
+  } else if constexpr (std::is_floating_point_v<T>) {
     return {nullptr, real_extreme<T, false>, real_extreme<T, true>, search<T>};
+  } else if (source == product) {
+    if constexpr (sizeof(T) < 8) return {best_total<product, T>()};
+  } else if (source == distance) {
+    return {best_total<distance, T>(), nullptr, integer_extreme<distance, T, true>};
+  } else {
+    return {best_total<plain, T>(), integer_extreme<plain, T, false>,
+            integer_extreme<plain, T, true>, search<T>};
   }
+  return {};
 }
 
-FoldKernels find_folds(DType type) {
-  return with_real_type(type, []<class T>(T) { return kernels<T>(); });
+FoldKernels find_folds(Source source, DType operand) {
+  return with_real_type(operand, [source]<class T>(T) { return kernels<T>(source); });
 }
 
 }  // namespace lanefold::cpu::HWY_NAMESPACE
@@ -144,7 +116,9 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace lanefold::cpu {
 
-FoldKernels find_fold_kernels(DType type) { return LANEFOLD_FOR_ISA(find_folds)(type); }
+FoldKernels find_fold_kernels(Source source, DType operand) {
+  return LANEFOLD_FOR_ISA(find_folds)(source, operand);
+}
 
 }  // namespace lanefold::cpu
 #endif

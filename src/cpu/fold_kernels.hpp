@@ -1,4 +1,4 @@
-// Folds over one tile of one real operand. Unlike maps, they leave the padding out.
+// Integer totals, and extremes, over one tile. Unlike maps, they leave the padding out.
 #pragma once
 
 #include <cstdint>
@@ -10,23 +10,23 @@
 namespace lanefold::cpu {
 
 /// The longest tile that narrow accumulators are sized for.
-inline constexpr std::size_t max_tile = 4096;
+inline constexpr std::size_t max_tile = 16384;
 
-/// Of integers.
-using TotalKernel = scalar::lf_total (*)(const Input& in, std::size_t n);
+using TotalKernel = scalar::lf_total (*)(const Input* in, std::size_t n);
 /// The greatest key.
-using ExtremeKernel = std::uint64_t (*)(const Input& in, std::size_t n);
+using ExtremeKernel = std::uint64_t (*)(const Input* in, std::size_t n);
 /// The first element that has `key`, which one must.
 using SearchKernel = std::size_t (*)(const Input& in, std::size_t n, std::uint64_t key,
                                      bool largest);
 
+/// Null for a source that no kernel forms from operands of that type.
 struct FoldKernels {
-  TotalKernel total;
-  ExtremeKernel min;
-  ExtremeKernel max;
-  SearchKernel search;
+  TotalKernel total = nullptr;
+  ExtremeKernel min = nullptr;
+  ExtremeKernel max = nullptr;
+  SearchKernel search = nullptr;  ///< of a plain source only
 };
 
-FoldKernels find_fold_kernels(DType type);
+FoldKernels find_fold_kernels(Source source, DType operand);
 
 }  // namespace lanefold::cpu

@@ -53,7 +53,7 @@ void add_moments(scalar::lf_moments& state, const scalar::lf_moments& tile) {
 Folder::Folder(const detail::Pass& pass) : pass_(pass), slots_(pass.folds.size()) {
   std::vector<std::optional<Measured>> waiting;
   for (const detail::Fold& fold : pass.folds) {
-    kernels_.push_back(find_fold_kernels(pass.body.code[fold.value].type));
+    searches_.push_back(find_fold_kernels(Source::plain, pass.body.code[fold.value].type).search);
     waiting.push_back(recognise(pass.body, fold));
     // Squares that need scaling come from float64 operands.
     if (fold.kind == Prim::fold_squares && waiting.back()->terms.type != DType::float64) {
@@ -89,13 +89,18 @@ Folder::Folder(const detail::Pass& pass) : pass_(pass), slots_(pass.folds.size()
     }
     if (fed[fold]) continue;
     const detail::Fold& which = pass.folds[fold];
-    inputs_.insert(inputs_.end(), {which.value, which.factor});
     if (which.kind == Prim::fold_exact) {
+      inputs_.insert(inputs_.end(), {which.value, which.factor});
       exacts_.push_back({ExactAdder(pass.body, which), fold, slots_});
       slots_ += (sizeof(ExactState) - 1) / sizeof(FoldState) + 1;
-    } else {
-      plain_folds_.push_back(fold);
+      continue;
     }
+    const Terms terms = fold_terms(pass.body, which);
+    const FoldKernels kernels = find_fold_kernels(terms.source, terms.type);
+    inputs_.insert(inputs_.end(), terms.operands.begin(), terms.operands.end());
+    plain_folds_.push_back({fold, terms.operands,
+                            which.kind == Prim::fold_total ? kernels.total : nullptr,
+                            which.kind == Prim::fold_max ? kernels.max : kernels.min});
   }
 }
 
@@ -134,9 +139,9 @@ void Folder::add_extreme(std::size_t fold, FoldState& state, std::uint64_t key, 
                          std::int64_t first, std::size_t n) const {
   if (key <= state.extreme.key && state.extreme.index >= 0) return;
   const detail::Fold& which = pass_.folds[fold];
-  const std::size_t at = which.indexed ? kernels_[fold].search(values[which.value], n, key,
-                                                               which.kind == Prim::fold_max)
-                                       : 0;
+  const std::size_t at =
+      which.indexed ? searches_[fold](values[which.value], n, key, which.kind == Prim::fold_max)
+                    : 0;
   state.extreme = {key, first + static_cast<std::int64_t>(at)};
 }
 
@@ -178,15 +183,13 @@ void Folder::add_tally(const TallyStep& step, FoldState* states, const Input* va
 void Folder::add(FoldState* states, const Input* values, std::int64_t first, std::size_t n) const {
   for (const TallyStep& step : tallies_) add_tally(step, states, values, first, n);
   for (const ExactStep& step : exacts_) step.adder.add(step.in(states), values, n);
-  for (const std::size_t fold : plain_folds_) {
-    const detail::Fold& which = pass_.folds[fold];
-    const FoldKernels& kernels = kernels_[fold];
-    if (which.kind == Prim::fold_total) {
-      states[fold].total =
-          lf_total_merge(states[fold].total, kernels.total(values[which.value], n));
+  for (const PlainStep& step : plain_folds_) {
+    const std::array in{values[step.operands[0]], values[step.operands[1]]};
+    FoldState& state = states[step.fold];
+    if (step.total != nullptr) {
+      state.total = lf_total_merge(state.total, step.total(in.data(), n));
     } else {
-      const ExtremeKernel extreme = which.kind == Prim::fold_max ? kernels.max : kernels.min;
-      add_extreme(fold, states[fold], extreme(values[which.value], n), values, first, n);
+      add_extreme(step.fold, state, step.extreme(in.data(), n), values, first, n);
     }
   }
 }

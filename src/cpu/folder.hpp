@@ -67,6 +67,14 @@ class Folder {
     std::vector<Use> uses;
   };
 
+  /// A fold with a kernel of its own: `total`, or `extreme` if that is null.
+  struct PlainStep {
+    std::size_t fold;
+    std::array<int, 2> operands;
+    TotalKernel total;
+    ExtremeKernel extreme;
+  };
+
   struct ExactStep {
     ExactAdder adder;
     std::size_t fold;
@@ -86,10 +94,10 @@ class Folder {
                    std::int64_t first, std::size_t n) const;
 
   const detail::Pass& pass_;
-  std::vector<FoldKernels> kernels_;  ///< of each fold
+  std::vector<SearchKernel> searches_;  ///< of each fold
   std::vector<TallyStep> tallies_;
   std::vector<ExactStep> exacts_;
-  std::vector<std::size_t> plain_folds_;  ///< the others
+  std::vector<PlainStep> plain_folds_;
   std::vector<int> inputs_;
   std::size_t slots_;
 };

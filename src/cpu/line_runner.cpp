@@ -137,7 +137,7 @@ class LineRunner final : public detail::Kernel {
                    std::int64_t position, std::int64_t end, const Take& take) const {
     const std::int64_t origin = line * layout_.length;
     while (position < end) {
-      const std::size_t n = body_.tile_at(origin + position, origin + end);
+      const std::size_t n = body_.tile_at(origin + position, origin + end, position == 0);
       body_.compute(tape, arguments, origin + position, n, {1, position == 0 ? 1U : 0U});
       take(position, n);
       body_.store(tape, arguments, origin + position, n);

@@ -22,6 +22,10 @@ Pace pace_of(const detail::Pass& pass) {
     touched += bytes(operand);
     widest = std::max(widest, itemsize(operand.type));
   }
+  // The length of a tile bounds a float fold's error, however narrow the memory behind it.
+  for (const detail::Fold& fold : pass.folds) {
+    if (detail::is_float(pass.body.code[fold.value].type)) widest = std::max(widest, sizeof(float));
+  }
   for (const detail::Store& store : pass.body.stores)
     stored += bytes(pass.body.operands[store.operand]);
   for (std::size_t i = 0; pass.chain && !pass.chain->selects && i < pass.chain->targets.size(); ++i)

@@ -99,7 +99,7 @@ class PassRunner final : public detail::Kernel {
     const std::int64_t end = first + std::min(chunk_, count_ - first);
     std::size_t length = 0;
     while (first < end) {
-      const std::size_t n = body_.tile_at(first, end);
+      const std::size_t n = body_.tile_at(first, end, first == 0);
       body_.compute(tape, arguments, first, n, {1, first == 0 ? 1U : 0U});
       folder_.add(states, Tape::values_in(tape), first, n);
       if (chainer_)

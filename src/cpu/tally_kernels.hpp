@@ -10,14 +10,6 @@
 
 namespace lanefold::cpu {
 
-/// How the terms follow from the operands a and b.
-enum class Source : std::uint8_t {
-  plain,       ///< a
-  difference,  ///< a - b
-  product,     ///< a b
-  masked,      ///< a, where the bool b is set
-};
-
 /// Bits that ask for the members of `Tally`.
 namespace measure {
 inline constexpr unsigned sum = 1U << 0;

@@ -21,11 +21,10 @@ bool reads_operand(const Instruction& instruction) {
   return instruction.prim == Prim::array || instruction.prim == Prim::iota;
 }
 
-void apply(MapKernel kernel, const Instruction& instruction, const Input* values, void* out,
+void apply(MapKernel kernel, const std::array<int, 3>& args, const Input* values, void* out,
            std::size_t n) {
   std::array<Input, 3> in;  // NOLINT(*-member-init): a kernel reads only its own operands
-  for (std::size_t i = 0; i < 3 && instruction.args[i] >= 0; ++i)
-    in[i] = values[instruction.args[i]];
+  for (std::size_t i = 0; i < 3 && args[i] >= 0; ++i) in[i] = values[args[i]];
   kernel(out, in.data(), n);
 }
 
@@ -38,6 +37,7 @@ Tape::Tape(const detail::Pass& pass, const detail::Stage& stage, const Shape& sh
       is_single_(shape.rank() == 0),
       row_(shape.rank() > 1 && shape[shape.rank() - 1] >= tuning::long_row ? shape[shape.rank() - 1]
                                                                            : 0),
+      lags_(std::ranges::any_of(stage.code, &Instruction::lagging)),
       pace_(pace),
       kept_(std::move(readers.values)) {
   for (const detail::Operand& operand : stage_.operands) accesses_.emplace_back(shape, operand);
@@ -52,6 +52,8 @@ Tape::Tape(const detail::Pass& pass, const detail::Stage& stage, const Shape& sh
   }
   std::erase(kept_, -1);
   choose_steps();
+  fuse_steps();
+  choose_direct_stores();
   assign_homes(readers.kernels);
 }
 
@@ -68,7 +70,7 @@ void Tape::choose_steps() {
   for (int value = 0; value < static_cast<int>(code.size()); ++value) {
     if (!needed[value]) continue;
     const Instruction& instruction = code[value];
-    Step step{&instruction, value};
+    Step step{&instruction, value, instruction.args};
     step.fill = find_move_kernels(itemsize(instruction.type)).move;
     if (instruction.arity() > 0) {
       step.kernel =
@@ -82,7 +84,35 @@ void Tape::choose_steps() {
     }
     (varying[value] ? varying_ : uniform_).push_back(step);
   }
+}
 
+/// A value that one step alone reads need not pass through the cache.
+void Tape::fuse_steps() {
+  std::vector<int> uses(stage_.code.size());
+  for (const int value : kept_) ++uses[value];
+  for (const Step& step : varying_) {
+    for (std::size_t i = 0; i < step.instruction->arity(); ++i) ++uses[step.args[i]];
+  }
+  std::vector<bool> plain(stage_.code.size());  // whether a step has just its own operation
+  for (Step& step : varying_) {
+    const Instruction& outer = *step.instruction;
+    plain[step.value] = true;
+    for (std::size_t side = 0; side < 2 && outer.arity() == 2 && plain[step.value]; ++side) {
+      const int value = outer.args[side];
+      if (uses[value] != 1 || !plain[value]) continue;
+      const Instruction& inner = stage_.code[value];
+      const MapKernel both = find_fused_kernel(outer.prim, inner.prim, side == 1, outer.type);
+      if (both == nullptr) continue;
+      step.kernel = both;
+      step.args = {inner.args[0], inner.args[1], outer.args[1 - side]};
+      plain[step.value] = false;
+      uses[value] = 0;
+    }
+  }
+  std::erase_if(varying_, [&uses](const Step& step) { return uses[step.value] == 0; });
+}
+
+void Tape::choose_direct_stores() {
   // In place, nothing may be written while a later step could still read it through a pointer.
   const bool alone = stage_.stores.size() == 1 && pass_.folds.empty() && !pass_.chain;
   for (Step& step : varying_) {
@@ -112,8 +142,7 @@ bool Tape::is_lone_kernel(std::size_t kernels) const {
 void Tape::assign_homes(std::size_t kernels) {
   std::vector<int> last_use(stage_.code.size(), -1);
   for (const Step& step : varying_) {
-    for (std::size_t i = 0; i < step.instruction->arity(); ++i)
-      last_use[step.instruction->args[i]] = step.value;
+    for (std::size_t i = 0; i < 3 && step.args[i] >= 0; ++i) last_use[step.args[i]] = step.value;
   }
   for (const int value : kept_) last_use[value] = -1;
 
@@ -123,7 +152,7 @@ void Tape::assign_homes(std::size_t kernels) {
   std::multimap<std::size_t, std::size_t> spare;
   std::map<int, std::size_t> home_of;
   for (Step& step : varying_) {
-    for (const int arg : step.instruction->args) {
+    for (const int arg : step.args) {
       if (arg < 0 || last_use[arg] != step.value) continue;
       if (const auto own = home_of.extract(arg))
         spare.emplace(itemsize(stage_.code[arg].type), own.mapped());
@@ -154,7 +183,7 @@ void Tape::begin(std::byte* memory, const detail::Arguments& arguments,
     const Instruction& instruction = *step.instruction;
     std::byte* home = memory + step.home;
     if (step.kernel != nullptr) {
-      apply(step.kernel, instruction, values, home, 1);
+      apply(step.kernel, step.args, values, home, 1);
     } else if (instruction.prim == Prim::array) {
       const Access& access = accesses_[instruction.immediate];
       access.gather(arguments.address(access.operand()), instruction.part, 0, 1, home);
@@ -199,9 +228,11 @@ void Tape::load(const Step& step, std::byte* memory, const detail::Arguments& ar
   }
 }
 
-std::size_t Tape::tile_at(std::int64_t first, std::int64_t end) const {
+std::size_t Tape::tile_at(std::int64_t first, std::int64_t end, bool starts_line) const {
   const std::int64_t left = row_ > 0 ? std::min(end - first, row_ - first % row_) : end - first;
-  const std::size_t n = std::min(static_cast<std::size_t>(left), tile_);
+  // Where a line starts, the elements before are a copy.
+  const std::size_t n =
+      std::min(static_cast<std::size_t>(left), starts_line && lags_ ? tile_padding : tile_);
   // Kernels work in the arrays themselves on whole blocks; only the rest is copied.
   return n > tile_padding ? n - n % tile_padding : n;
 }
@@ -221,7 +252,7 @@ void Tape::compute(std::byte* memory, const detail::Arguments& arguments, std::i
     }
     if (out == nullptr) out = memory + step.home;
     if (step.kernel != nullptr) {
-      apply(step.kernel, *step.instruction, values, out, n);
+      apply(step.kernel, step.args, values, out, n);
     } else {
       results(*step.instruction, out);
     }

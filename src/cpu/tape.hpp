@@ -29,7 +29,8 @@ class Tape {
        const Pace& pace);
 
   /// The length of the tile at flat index `first`, which stops at `end` at the latest.
-  [[nodiscard]] std::size_t tile_at(std::int64_t first, std::int64_t end) const;
+  [[nodiscard]] std::size_t tile_at(std::int64_t first, std::int64_t end,
+                                    bool starts_line = false) const;
   /// Bytes that a thread must give it to work in, aligned to 64.
   [[nodiscard]] std::size_t memory_bytes() const { return memory_bytes_; }
 
@@ -50,6 +51,7 @@ class Tape {
   struct Step {
     const detail::Instruction* instruction;
     int value;
+    std::array<int, 3> args;     ///< the instruction's, unless the step does an operand's work too
     MapKernel kernel = nullptr;  ///< null for a leaf or a fold's result
     MoveKernel fill = nullptr;
     std::size_t home = 0;    ///< offset in the thread's memory
@@ -58,6 +60,8 @@ class Tape {
   };
 
   void choose_steps();
+  void fuse_steps();
+  void choose_direct_stores();
   [[nodiscard]] bool is_lone_kernel(std::size_t kernels) const;
   void assign_homes(std::size_t kernels);
   void load(const Step& step, std::byte* memory, const detail::Arguments& arguments,
@@ -67,6 +71,7 @@ class Tape {
   const detail::Stage& stage_;
   bool is_single_;    ///< whether it has rank 0
   std::int64_t row_;  ///< the length of the rows at which tiles stop; 0 if they do not
+  bool lags_;
   Pace pace_;
   std::vector<Access> accesses_;  ///< of each operand
   std::vector<Step> uniform_;

@@ -39,7 +39,8 @@ class Matcher {
   }
 
   [[nodiscard]] Measured sum(int value) const {
-    if (is(value, Prim::abs)) return {terms(arg(value, 0)), measure::abs_sum};
+    if (const int size = narrowest(value); is(size, Prim::abs))
+      return {terms(arg(size, 0)), measure::abs_sum};
     if (!is(value, Prim::mul)) return {plain(value), measure::sum};
     if (arg(value, 0) == arg(value, 1)) return {terms(arg(value, 0)), measure::squares};
     return {binary(Source::product, value), measure::sum};
@@ -56,6 +57,42 @@ class Matcher {
       same = is(arg(larger, i), Prim::abs) && arg(arg(larger, i), 0) == error.operands[i];
     }
     return same ? std::optional{error} : std::nullopt;
+  }
+
+  /// cast(a) cast(b) of integers, in a type that holds every such product.
+  [[nodiscard]] std::optional<Terms> whole_product(int value) const {
+    if (!is(value, Prim::mul) || !is(arg(value, 0), Prim::cast) || !is(arg(value, 1), Prim::cast))
+      return std::nullopt;
+    const int a = arg(arg(value, 0), 0);
+    const int b = arg(arg(value, 1), 0);
+    const DType factor = code_[a].type;
+    const DType product = code_[value].type;
+    const bool holds = detail::is_signed(factor) == detail::is_signed(product)
+                           ? itemsize(product) >= 2 * itemsize(factor)
+                           : detail::is_signed(product) && itemsize(product) > 2 * itemsize(factor);
+    if (!holds || code_[b].type != factor || !detail::is_integral(factor)) return std::nullopt;
+    return Terms{Source::product, factor, {a, b}};
+  }
+
+  /// ((a < 0) ^ (b < 0)) & ((0 < a) ^ (0 < b)), as zero_crossings has it.
+  [[nodiscard]] std::optional<Terms> opposite_signs(int value) const {
+    if (!is(value, Prim::bitwise_and)) return std::nullopt;
+    std::array<std::array<int, 2>, 2> tested{};
+    for (std::size_t side = 0; side < 2; ++side) {
+      if (!is(arg(value, side), Prim::bitwise_xor)) return std::nullopt;
+      for (std::size_t i = 0; i < 2; ++i) {
+        const int test = arg(arg(value, side), i);
+        if (!is(test, Prim::lt)) return std::nullopt;
+        const detail::Instruction& bound = code_[arg(test, 1 - side)];
+        if (bound.prim != Prim::literal || bound.immediate != 0) return std::nullopt;
+        tested[side][i] = arg(test, side);
+      }
+    }
+    const DType type = code_[tested[0][0]].type;
+    const bool has_signs = detail::is_float(type) || detail::is_signed(type);
+    if (tested[0] != tested[1] || code_[tested[0][1]].type != type || !has_signs)
+      return std::nullopt;
+    return Terms{Source::opposite, type, tested[0]};
   }
 
  private:
@@ -83,6 +120,20 @@ std::optional<Measured> recognise(const detail::Stage& body, const detail::Fold&
   }
   return Measured{{Source::plain, type, {value, value}},
                   fold.kind == Prim::fold_max ? measure::max : measure::min};
+}
+
+Terms fold_terms(const detail::Stage& body, const detail::Fold& fold) {
+  const Matcher match(body);
+  const int value = fold.value;
+  const bool adds = fold.kind == Prim::fold_total;
+  if (match.is(value, Prim::abs_diff) && (adds || (fold.kind == Prim::fold_max && !fold.indexed))) {
+    const int a = match.arg(value, 0);
+    return {Source::distance, body.code[a].type, {a, match.arg(value, 1)}};
+  }
+  for (const auto& terms : {match.whole_product(value), match.opposite_signs(value)}) {
+    if (adds && terms) return *terms;
+  }
+  return {Source::plain, body.code[value].type, {value, value}};
 }
 
 }  // namespace lanefold::cpu

@@ -1,4 +1,4 @@
-// Recognises the folds that a tally kernel can feed.
+// Recognises the last operations of a fold's terms that its kernel can do itself.
 #pragma once
 
 #include <array>
@@ -24,5 +24,8 @@ struct Measured {
 
 /// Nothing for folds of integers, and for exact ones.
 std::optional<Measured> recognise(const detail::Stage& body, const detail::Fold& fold);
+
+/// For a total or an extreme that no tally feeds. `find_fold_kernels` has a kernel for these terms.
+Terms fold_terms(const detail::Stage& body, const detail::Fold& fold);
 
 }  // namespace lanefold::cpu

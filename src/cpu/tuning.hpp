@@ -10,7 +10,7 @@ namespace lanefold::cpu::tuning {
 inline constexpr std::int64_t cached_bytes = 1 << 20;
 /// From memory, short tiles keep every operand's prefetches in flight. In cache, long tiles spread
 /// the cost of starting each kernel.
-inline constexpr std::size_t streaming_tile_bytes = 2048;
+inline constexpr std::size_t streaming_tile_bytes = 4096;
 inline constexpr std::size_t cached_tile_bytes = 8192;
 /// A kernel that has the pass to itself prefetches all the time, so its tiles are as long as the
 /// accuracy of a float64 sum allows.

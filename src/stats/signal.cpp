@@ -53,15 +53,15 @@ Ref larger_part(const Ref& x) {
 Ref Magnitude::of(const Ref& value) const { return squared ? call(Op::sqrt, value) : value; }
 
 Signal::Signal(const Ref& x) : modest_(is_modest(x)) {
-  const Parts parts = split(x);
+  Parts parts = is_pair(x->type) ? split(x) : Parts{strong(x), {}};
   re_ = computable(parts.re);
-  if (is_pair(x->type)) im_ = parts.im;
+  im_ = std::move(parts.im);
 }
 
 Signal Signal::difference(const Ref& a, const Ref& b) {
-  const Parts x = split(a);
-  const Parts y = split(b);
   const bool complex = is_pair(a->type) || is_pair(b->type);
+  const Parts x = complex ? split(a) : Parts{strong(a), {}};
+  const Parts y = complex ? split(b) : Parts{strong(b), {}};
   Signal signal{real_difference(x.re, y.re), complex ? real_difference(x.im, y.im) : Ref{},
                 is_modest(a) && is_modest(b)};
   if (is_integral(a->type) && is_integral(b->type) && !signal.is_integer()) {
