@@ -1,8 +1,8 @@
 lanefold_require(CLI11 libcli11-dev CONFIG)
 lanefold_require(nlohmann_json nlohmann-json3-dev CONFIG)
 
-add_library(lanefold_bench STATIC layouts.cpp measure.cpp ours.cpp program.cpp reference.cpp
-                                  report.cpp)
+add_library(lanefold_bench STATIC general.cpp layouts.cpp measure.cpp ours.cpp program.cpp
+                                  reference.cpp report.cpp targets.cpp)
 target_include_directories(lanefold_bench PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(
   lanefold_bench
@@ -11,6 +11,9 @@ target_link_libraries(
 
 if(LANEFOLD_BENCH)
   add_subdirectory(cpu)
+
+  add_executable(lanefold_bench_sweep sweep.cpp)
+  target_link_libraries(lanefold_bench_sweep PRIVATE lanefold_bench CLI11::CLI11)
 
   add_executable(lanefold_bench_math math.cpp)
   target_link_libraries(lanefold_bench_math PRIVATE lanefold::lanefold lanefold_warnings)

@@ -10,8 +10,6 @@
 namespace lanefold::bench {
 namespace {
 
-constexpr int turns = 3;
-
 struct Tally {
   std::vector<double> samples;
   std::string problem;
@@ -43,7 +41,7 @@ void take_turn(const Task& task, const Contender& who, const Instruments& instru
 std::vector<Timing> measure(const Task& task, const Contenders& contenders,
                             const Instruments& instruments) {
   std::vector<Tally> tallies(contenders.size());
-  for (int turn = 0; turn < turns; ++turn) {
+  for (int turn = 0; turn < instruments.turns; ++turn) {
     for (std::size_t i = 0; i < contenders.size(); ++i) {
       take_turn(task, contenders[i], instruments, tallies[i]);
     }
@@ -71,17 +69,18 @@ double seconds_of(const std::function<void()>& run) {
 
 std::vector<double> time_on_host(const std::function<void()>& run) {
   constexpr double shortest_sample = 1e-3;
-  constexpr double turn_length = 0.1;
-  constexpr std::size_t most_samples = 15;
+  constexpr double turn_length = 0.03;
+  constexpr std::size_t most_samples = 9;
   int repeats = 1;
   const auto batch = [&] {
     for (int i = 0; i < repeats; ++i) run();
   };
   run();
-  while (seconds_of(batch) < shortest_sample) repeats *= 2;
+  double spent = seconds_of(batch);
+  for (; spent < shortest_sample; spent = seconds_of(batch)) repeats *= 2;
 
-  std::vector<double> samples;
-  for (double spent = 0; spent < turn_length && samples.size() < most_samples;) {
+  std::vector<double> samples{spent / repeats};
+  while (spent < turn_length && samples.size() < most_samples) {
     const double seconds = seconds_of(batch);
     samples.push_back(seconds / repeats);
     spent += seconds;

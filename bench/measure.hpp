@@ -18,6 +18,8 @@ struct Instruments {
   std::function<Values()> stored{};
   /// Replaces the check of the whole workload: says what is wrong with an outcome, or nothing.
   std::function<std::string(const Values&)> check{};
+  /// How often each contender is timed. Where others share the memory, its speed keeps changing.
+  int turns = 3;
 };
 
 struct Timing {

@@ -155,7 +155,7 @@ std::string check(const Workload& work, std::int64_t n, const Contender& who, co
   if (got.size() != want.size()) return "gave " + std::to_string(got.size()) + " results";
   for (std::size_t i = 0; i < want.size(); ++i) {
     if (std::ranges::count(who.excused, i) > 0) continue;
-    const double tolerance = who.role == Role::peer ? 1e-2 : want[i].whole ? 0 : 1e-6;
+    const double tolerance = who.role >= Role::peer ? 1e-2 : want[i].whole ? 0 : 1e-6;
     if (std::abs(got[i] - want[i].value) <= tolerance * want[i].scale) continue;
     std::ostringstream problem;
     problem.precision(17);

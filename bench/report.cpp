@@ -1,9 +1,11 @@
 #include "report.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstdio>
 #include <nlohmann/json.hpp>
+#include <sstream>
 
 namespace lanefold::bench {
 namespace {
@@ -35,14 +37,26 @@ void print_cell(double value, int decimals) {
 }
 
 const char* name(Role role) {
-  return role == Role::lanefold ? "lanefold" : role == Role::floor ? "floor" : "peer";
+  return std::array{"lanefold", "floor", "peer", "aside"}.at(static_cast<std::size_t>(role));
+}
+
+/// What the timings fall short of, or nothing.
+std::string missed(const Target& target, const std::vector<Timing>& timings) {
+  std::ostringstream text;
+  if (speed_against(timings, Role::floor) < target.of_floor)
+    text << ", " << target.of_floor * 100 << "% of the floor";
+  if (speed_against(timings, Role::peer) < target.of_peer)
+    text << ", " << target.of_peer << " x the best peer";
+  if (best(timings, Role::lanefold) > target.seconds) text << ", " << target.seconds * 1e6 << " us";
+  return text.str().erase(0, 2);
 }
 
 }  // namespace
 
 void Report::start(const std::string& suite, const std::string& summary,
-                   const std::string& hardware) {
+                   const std::string& hardware, Targets targets) {
   suite_ = suite;
+  targets_ = targets;
   hardware_ = hardware;
   std::printf("\n%s: %s\n%s\n", suite.c_str(), summary.c_str(), hardware.c_str());
   std::printf("%-25s %11s %11s %11s %11s %11s  %s\n", "workload", "lanefold us", "GB/s", "floor us",
@@ -51,7 +65,7 @@ void Report::start(const std::string& suite, const std::string& summary,
 }
 
 void Report::add(const Task& task, const std::vector<Timing>& timings) {
-  rows_.push_back({suite_, hardware_, task, timings});
+  rows_.push_back({suite_, hardware_, task, timings, missed(targets_(task), timings)});
   const double ours = best(timings, Role::lanefold);
   const double floor = best(timings, Role::floor);
   std::printf("%-9s %-15s", std::string(task.work.name).c_str(), std::string(task.layout).c_str());
@@ -62,11 +76,12 @@ void Report::add(const Task& task, const std::vector<Timing>& timings) {
   print_cell(speed_against(timings, Role::peer), 2);
   const char* separator = "  ";
   for (const Timing& timing : timings) {
-    if (timing.role != Role::peer) continue;
+    if (timing.role < Role::peer) continue;
     std::printf("%s%s %.2f", separator, timing.name.c_str(), timing.seconds * 1e6);
     separator = ", ";
   }
   std::printf("\n");
+  if (!rows_.back().missed.empty()) std::printf("  MISSES %s\n", rows_.back().missed.c_str());
   for (const Timing& timing : timings) {
     if (timing.problem.empty()) continue;
     std::printf("  FAILED %s: %s\n", timing.name.c_str(), timing.problem.c_str());
@@ -98,6 +113,7 @@ std::string Report::json() const {
                     {"bytes", row.task.bytes_moved()},
                     {"speed_against_floor", speed_against(row.timings, Role::floor)},
                     {"speed_against_best_peer", speed_against(row.timings, Role::peer)},
+                    {"misses", row.missed.empty() ? Json() : Json(row.missed)},
                     {"timings", timings}});
   }
   return rows.dump(1);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "measure.hpp"
+#include "targets.hpp"
 
 namespace lanefold::bench {
 
@@ -12,8 +13,9 @@ namespace lanefold::bench {
 /// same figures as JSON.
 class Report {
  public:
-  /// Begins a table.
-  void start(const std::string& suite, const std::string& summary, const std::string& hardware);
+  /// Begins a table, in which the rows that miss their target are marked.
+  void start(const std::string& suite, const std::string& summary, const std::string& hardware,
+             Targets targets);
   /// `timings` begins with lanefold's.
   void add(const Task& task, const std::vector<Timing>& timings);
 
@@ -27,9 +29,11 @@ class Report {
     std::string hardware;
     Task task;
     std::vector<Timing> timings;
+    std::string missed;
   };
   std::string suite_;
   std::string hardware_;
+  Targets targets_ = nullptr;
   std::vector<Row> rows_;
 };
 

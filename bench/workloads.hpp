@@ -89,7 +89,8 @@ struct Task {
 
 using Values = std::vector<double>;
 
-enum class Role { lanefold, floor, peer };
+/// What is `aside` is shown with the peers, but the targets were not set against it.
+enum class Role { lanefold, floor, peer, aside };
 
 /// One way to do a task. Of several with one name, the fastest is reported.
 struct Contender {

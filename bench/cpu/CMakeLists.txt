@@ -14,5 +14,15 @@ set_source_files_properties(${tuned} PROPERTIES COMPILE_OPTIONS "${tuning}")
 target_link_libraries(lanefold_bench_cpu PRIVATE lanefold_bench Eigen3::Eigen TBB::tbb
                                                  PkgConfig::openblas)
 
+set(LANEFOLD_BENCH_IPP "" CACHE PATH "A Python environment with ipp-static, to time Intel IPP too")
+if(LANEFOLD_BENCH_IPP)
+  target_sources(lanefold_bench_cpu PRIVATE ipp.cpp)
+  target_compile_definitions(lanefold_bench_cpu PRIVATE LANEFOLD_BENCH_IPP)
+  target_include_directories(lanefold_bench_cpu SYSTEM PRIVATE ${LANEFOLD_BENCH_IPP}/include)
+  foreach(part s vm core)
+    target_link_libraries(lanefold_bench_cpu PRIVATE ${LANEFOLD_BENCH_IPP}/lib/libipp${part}.a)
+  endforeach()
+endif()
+
 add_executable(lanefold_bench_exact exact.cpp)
 target_link_libraries(lanefold_bench_exact PRIVATE lanefold_bench)

@@ -2,10 +2,9 @@
 // an exact result is wrong.
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <cstdio>
-#include <random>
 
+#include "data.hpp"
 #include "lanefold/lanefold.hpp"
 #include "measure.hpp"
 
@@ -15,23 +14,13 @@ namespace {
 namespace lf = lanefold;
 
 constexpr std::int64_t count = 1 << 26;
-constexpr std::int64_t half = count / 2;
 
-/// Normal numbers, times a power of two from the type's whole range if `hostile`. The second half
-/// is `sign` times the first, but both ends are `ends`.
 template <class T>
-Array<T> sample(bool hostile, int sign, T ends) {
-  using Limits = std::numeric_limits<T>;
-  std::mt19937_64 random(sign + 1);
-  std::normal_distribution<T> normal;
-  std::uniform_int_distribution<int> exponent(Limits::min_exponent, Limits::max_exponent - 4);
+Array<T> sample(bool hostile, Input input) {
+  const Cancelling<T> data{count, hostile};
   Array<T> array(Device(), {count});
   T* values = array.data();
-  for (std::int64_t i = 0; i < half; ++i) {
-    values[i] = hostile ? std::ldexp(normal(random), exponent(random)) : normal(random);
-    values[count - 1 - i] = static_cast<T>(sign) * values[i];
-  }
-  values[0] = values[count - 1] = ends;
+  for (std::int64_t i = 0; i < count; ++i) values[i] = data(input, i);
   return array;
 }
 
@@ -41,7 +30,7 @@ bool time_both(const char* name, const char* data, const Scalar<T>& plain, const
                T want) {
   std::array<std::vector<double>, 2> samples;
   T got = 0;
-  for (int turn = 0; turn < 6; ++turn) {
+  for (int turn = 0; turn < 20; ++turn) {
     for (const double seconds : time_on_host([&] { got = read(turn % 2 == 0 ? plain : precise); }))
       samples[turn % 2].push_back(seconds);
   }
@@ -57,11 +46,13 @@ bool time_both(const char* name, const char* data, const Scalar<T>& plain, const
 
 template <class T>
 bool time_type(bool hostile) {
-  const Array<T> x = sample<T>(hostile, -1, 3);
-  const Array<T> y = sample<T>(hostile, 1, 5);
+  const Array<T> x = sample<T>(hostile, Input::x);
+  const Array<T> y = sample<T>(hostile, Input::y);
   const char* data = hostile ? "hostile" : "normal";
-  const bool sum_is_right = time_both<T>("sum", data, lf::sum(x), lf::sum(x, lf::exact), 6);
-  return time_both<T>("dot", data, lf::dot(x, y), lf::dot(x, y, lf::exact), 30) && sum_is_right;
+  const bool sum_is_right =
+      time_both<T>("sum", data, lf::sum(x), lf::sum(x, lf::exact), Cancelling<T>::sum);
+  return time_both<T>("dot", data, lf::dot(x, y), lf::dot(x, y, lf::exact), Cancelling<T>::dot) &&
+         sum_is_right;
 }
 
 }  // namespace

@@ -1,6 +1,10 @@
 // Plain loops that move a workload's bytes and do next to nothing with them.
 #include <cstring>
 
+#ifdef __SSE__
+#include <xmmintrin.h>
+#endif
+
 #include "cpu/split.hpp"
 
 namespace lanefold::bench {
@@ -9,8 +13,8 @@ namespace {
 using Line = std::uint64_t __attribute__((vector_size(64), aligned(8), may_alias));
 
 /// Reads `Streams` stretches of each input side by side: one core does not fill the memory's
-/// queues from a single stretch on every processor.
-template <int Inputs, int Streams>
+/// queues from a single stretch on every processor. It may prefetch `Ahead` lines too.
+template <int Inputs, int Streams, int Ahead = 0>
 Sum read_lines(const Part& part) {
   const std::int64_t size = part.task.work.element_bytes();
   const std::int64_t first = part.begin * size / sizeof(Line);
@@ -19,6 +23,8 @@ Sum read_lines(const Part& part) {
   const Line* y = static_cast<const Line*>(part.task.y) + first;
   Line seen{};
   for (std::int64_t i = 0; i < length; ++i) {
+    if constexpr (Ahead > 0) __builtin_prefetch(x + i + Ahead, 0, 2);
+    if constexpr (Ahead > 0 && Inputs == 2) __builtin_prefetch(y + i + Ahead, 0, 2);
     Line lines{};
     for (int stream = 0; stream < Streams; ++stream) {
       lines ^= x[stream * length + i];
@@ -40,6 +46,18 @@ void add_part(const Part& part) {
   for (std::int64_t i = 0; i < part.n; ++i) out[i] = x[i] + y[i];
 }
 
+#ifdef __SSE__
+template <int Inputs>
+void stream_part(const Part& part) {
+  const float* x = part.x();
+  const float* y = Inputs == 2 ? part.y() : x;
+  float* out = part.out();
+  for (std::int64_t i = 0, n = part.n; i < n; i += 4)
+    _mm_stream_ps(out + i, _mm_load_ps(x + i) + _mm_load_ps(y + i));
+  _mm_sfence();
+}
+#endif
+
 /// Writes one element for each two that it reads.
 void halve_part(const Part& part) {
   const float* __restrict x = part.x();
@@ -57,9 +75,13 @@ void add_floor(const Task& task, Cores cores, Contenders& contenders) {
   };
   if (task.work.id == Work::copy_if) return add("copy half", halve_part);
   const bool two = task.work.inputs == 2;
+#ifdef __SSE__
+  if (task.work.stores) add("stream", two ? stream_part<2> : stream_part<1>);
+#endif
   if (task.work.stores) return two ? add("add", add_part) : add("copy", copy_part);
   add("read", two ? read_lines<2, 1> : read_lines<1, 1>);
   add("read", two ? read_lines<2, 4> : read_lines<1, 4>);
+  add("read", two ? read_lines<2, 1, 64> : read_lines<1, 1, 128>);
 }
 
 }  // namespace lanefold::bench

@@ -12,6 +12,7 @@ void add_floor(const Task& task, Cores cores, Contenders& contenders);
 void add_eigen(const Task& task, Cores cores, Contenders& contenders);
 void add_openblas(const Task& task, Cores cores, Contenders& contenders);
 void add_execution(const Task& task, Cores cores, Contenders& contenders);
+void add_ipp(const Task& task, Cores cores, Contenders& contenders);
 void add_scans(const Task& task, Cores cores, Contenders& contenders);
 
 }  // namespace lanefold::bench

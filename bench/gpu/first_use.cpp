@@ -94,7 +94,8 @@ void measure_first_use(const std::string& device, const Selection& selection, Re
     report.start(cold ? "first_use" : "first_use_cached",
                  std::string("planning and one run of 2^20 elements, ") +
                      (cold ? "compiled by NVRTC" : "from the disk cache"),
-                 child.value("hardware", device));
+                 child.value("hardware", device),
+                 cold ? targets::gpu_compiled : targets::gpu_cached);
     for (std::size_t i = 0; i < selection.size(); ++i) {
       Timing timing{"lanefold", Role::lanefold, NAN, child.value("error", "")};
       if (timing.problem.empty()) {

@@ -95,8 +95,8 @@ void first_use(const Selection& selection, Report& report) {
 void from_memory(const Selection& selection, Report& report) {
   const Bench bench(1 << 30);
   cudaStream_t stream = bench.native();
-  report.start("memory", "1 GiB per operand, by CUDA events",
-               bench.stream().device().description());
+  report.start("memory", "1 GiB per operand, by CUDA events", bench.stream().device().description(),
+               targets::gpu_memory);
   for (const Workload& work : selection) {
     const Task task = bench.prepare(work);
     Contenders contenders{planned(task, bench.stream())};
@@ -112,7 +112,7 @@ void from_memory(const Selection& selection, Report& report) {
 void in_layouts(const Selection& selection, Report& report) {
   const Bench bench(layout_elements * sizeof(float));
   report.start("layouts", "views and axes within 1 GiB per operand, by CUDA events",
-               bench.stream().device().description());
+               bench.stream().device().description(), targets::gpu_layouts);
   for (const Workload& work : selection) {
     std::vector<Layout> chosen = layouts();
     std::erase_if(chosen, [&work](const Layout& layout) { return layout.id != work.id; });
@@ -167,7 +167,7 @@ void time_exact(const Workload& work, bool hostile, const Stream& stream, Report
 void exactly(const Selection& selection, Report& report) {
   const Stream stream{Device(device_name)};
   report.start("exact", "1 GiB per operand of normal or of hostile data, by CUDA events",
-               stream.device().description());
+               stream.device().description(), targets::gpu_exact);
   for (const Workload& work : selection) {
     if (work.id != Work::sum && work.id != Work::dot) continue;
     for (const bool hostile : {false, true}) {
@@ -192,7 +192,7 @@ void through_opencl(const Selection& selection, Report& report) {
   const Bench bench(1 << 30);
   const Stream stream{Device("opencl")};
   report.start("opencl", "1 GiB per operand, beside lanefold on CUDA, by the host's clock",
-               stream.device().description());
+               stream.device().description(), targets::gpu_opencl);
   std::map<Sample, Arrays> made;
   for (const Workload& work : selection) {
     const Task cuda = bench.prepare(work);
@@ -218,7 +218,7 @@ void to_host(const Selection& selection, Report& report) {
     if (work.id != Work::sum) continue;
     const Bench bench(4096 * sizeof(float));
     report.start("to_host", "4,096 elements to a host value, the expression built at each call",
-                 bench.stream().device().description());
+                 bench.stream().device().description(), targets::gpu_to_host);
     const Task task = bench.prepare(work);
     const Contenders contenders{read_each_time(task, bench.stream()),
                                 cub_sum_to_host(task, bench.native())};

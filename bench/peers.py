@@ -1,0 +1,216 @@
+"""Times lanefold's Python package beside the array libraries that are installed.
+
+Usage: peers.py [--device cuda] [WORKLOAD...]
+
+The workloads are those of lanefold_bench_cpu. Every contender is called from Python, gives new
+arrays, and is checked against NumPy in float64.
+"""
+
+import argparse
+import importlib
+import importlib.util
+import statistics
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+import lanefold as lf
+
+Formula = Callable[[Any, Any], Any]
+Call = Callable[[], Any]
+TURNS = 7
+
+
+@dataclass
+class Workload:
+    ours: Formula
+    # Takes a module with NumPy's names, and the two arrays.
+    theirs: Callable[[Any, Any, Any], Any]
+    dtype: str = "float32"
+    numexpr: str = ""
+    traceable: bool = True  # whether the results' shapes are known beforehand
+
+
+def errors4(xp: Any, x: Any, y: Any) -> Any:
+    error = abs(x - y)
+    relative = error / xp.maximum(abs(x), abs(y))
+    return error.max(), error.mean(), xp.sqrt((error * error).sum()), relative.max()
+
+
+def our_errors4(x: Any, y: Any) -> Any:
+    each = (lf.max_error, lf.mean_error, lf.norm_diff_l2, lf.max_relative_error)
+    return tuple(statistic(x, y) for statistic in each)
+
+
+def widened_dot(xp: Any, x: Any, y: Any) -> Any:
+    return (xp.asarray(x, dtype=xp.int32) * y).sum(dtype=xp.int64)
+
+
+WORKLOADS = {
+    "sum": Workload(lambda x, y: lf.sum(x), lambda xp, x, y: x.sum(), numexpr="sum(x)"),
+    "dot": Workload(lf.dot, lambda xp, x, y: x @ y, numexpr="sum(x * y)"),
+    "argmax": Workload(lambda x, y: lf.argmax(x), lambda xp, x, y: x.argmax()),
+    "l2diff": Workload(lf.norm_diff_l2, lambda xp, x, y: xp.linalg.norm(x - y)),
+    "errors4": Workload(our_errors4, errors4),
+    "stats4": Workload(
+        lambda x, y: (lf.min(x), lf.max(x), lf.mean(x), lf.stddev(x)),
+        lambda xp, x, y: (x.min(), x.max(), x.mean(), x.std()),
+    ),
+    "dot_i16": Workload(lf.dot, widened_dot, "int16"),
+    "maxerr_u8": Workload(
+        lf.max_error, lambda xp, x, y: (xp.maximum(x, y) - xp.minimum(x, y)).max(), "uint8"
+    ),
+    "crossings": Workload(
+        lambda x, y: lf.zero_crossings(x), lambda xp, x, y: xp.count_nonzero(x[:-1] * x[1:] < 0)
+    ),
+    "axpy": Workload(
+        lambda x, y: 2.5 * x + y, lambda xp, x, y: 2.5 * x + y, numexpr="gain * x + y"
+    ),
+    "chain": Workload(
+        lambda x, y: lf.exp(-x * x) * lf.sin(y) + 0.5,
+        lambda xp, x, y: xp.exp(-x * x) * xp.sin(y) + 0.5,
+        numexpr="exp(-x * x) * sin(y) + half",
+    ),
+    "scan_i32": Workload(
+        lambda x, y: lf.inclusive_scan(x, dtype="int32"),
+        lambda xp, x, y: xp.cumsum(x, 0, dtype=xp.int32),
+        "int32",
+    ),
+    "scan_f32": Workload(lambda x, y: lf.inclusive_scan(x), lambda xp, x, y: xp.cumsum(x, 0)),
+    "copy_if": Workload(
+        lambda x, y: lf.copy_if(x, x > 0), lambda xp, x, y: x[x > 0], traceable=False
+    ),
+}
+
+
+def installed(name: str) -> Any:
+    return importlib.import_module(name) if importlib.util.find_spec(name) else None
+
+
+def as_tuple(results: Any) -> tuple[Any, ...]:
+    return results if isinstance(results, tuple) else (results,)
+
+
+def contenders(work: Workload, device: str, x: Any, y: Any) -> Iterator[tuple[str, Call]]:
+    """Each call waits for its results. lanefold's comes first."""
+    on_gpu = device != "cpu"
+    ours = [lf.asarray(each, device=device) for each in (x, y)]
+    stream = lf.Stream(device)
+
+    def evaluate() -> Any:
+        results = lf.eval(*as_tuple(work.ours(*ours)), stream=stream)
+        stream.synchronize()
+        return results
+
+    yield "lanefold", evaluate
+    if not on_gpu:
+        yield "NumPy", lambda: work.theirs(np, x, y)
+    if not on_gpu and work.numexpr and (numexpr := installed("numexpr")):
+        names = {"x": x, "y": y, "gain": np.float32(2.5), "half": np.float32(0.5)}
+        yield "numexpr", lambda: numexpr.evaluate(work.numexpr, names)
+    if on_gpu and (cupy := installed("cupy")):
+        arrays = cupy.asarray(x), cupy.asarray(y)
+        yield "CuPy", waiting(lambda: work.theirs(cupy, *arrays), cupy.cuda.Device().synchronize)
+    if torch := installed("torch"):
+        tensors = [torch.as_tensor(each, device=device) for each in (x, y)]
+        wait = torch.cuda.synchronize if on_gpu else torch.cpu.synchronize
+        yield "PyTorch", waiting(lambda: work.theirs(torch, *tensors), wait)
+        if on_gpu:
+            torch.compiler.reset()
+            compiled = torch.compile(lambda a, b: work.theirs(torch, a, b))
+            yield "torch.compile", waiting(lambda: compiled(*tensors), wait)
+    if on_gpu and work.traceable and (jax := installed("jax")):
+        jax.config.update("jax_enable_x64", True)
+        traced = jax.jit(lambda a, b: work.theirs(jax.numpy, a, b))
+        placed = jax.device_put((x, y))
+        yield "jax.jit", lambda: jax.block_until_ready(traced(*placed))
+
+
+def waiting(call: Call, wait: Call) -> Call:
+    return lambda: (call(), wait())[0]
+
+
+def is_right(got: Any, want: Any, tolerance: float) -> bool:
+    """Floats may differ by `tolerance` times the larger of 1 and the largest result."""
+    for own, expected in zip(as_tuple(got), as_tuple(want), strict=True):
+        value = np.asarray(own if np.isscalar(own) else lf.read(lf.asarray(own)))
+        slack = tolerance * max(np.max(np.abs(expected)), 1) if value.dtype.kind == "f" else 0
+        if value.shape != np.shape(expected) or np.max(np.abs(value - expected)) > slack:
+            return False
+    return True
+
+
+def microseconds(calls: dict[str, Call], repeats: int) -> dict[str, float]:
+    """Medians, taken in turns so that a change in the machine's load touches all."""
+    samples: dict[str, list[float]] = {name: [] for name in calls}
+    for _ in range(TURNS):
+        for name, call in calls.items():
+            time.sleep(0.02)  # the last contender's threads may still be spinning
+            call()
+            start = time.perf_counter()
+            for _ in range(repeats):
+                call()
+            samples[name].append((time.perf_counter() - start) / repeats * 1e6)
+    return {name: statistics.median(each) for name, each in samples.items()}
+
+
+def run_workload(name: str, device: str) -> bool:
+    """Prints a row, and gives whether lanefold's result is right."""
+    work = WORKLOADS[name]
+    count = 2**26 if device == "cpu" else 2**30 // np.dtype(work.dtype).itemsize
+    rng = np.random.default_rng(0)
+    if work.dtype == "float32":
+        x, y = (rng.random(count, np.float32) * 4 - 2 for _ in "xy")
+        want = work.theirs(np, x.astype(np.float64), y.astype(np.float64))
+    else:
+        x, y = (rng.integers(0, 2**24, count, np.int32).astype(work.dtype) for _ in "xy")
+        want = work.theirs(np, x, y)
+    calls = dict(contenders(work, device, x, y))
+    wrong = [
+        who
+        for who, call in calls.items()
+        if not is_right(call(), want, 1e-6 if who == "lanefold" else 1e-2)
+    ]
+    times = microseconds(calls, 1 if device == "cpu" else 5)
+    ours = times.pop("lanefold")
+    peers = ", ".join(f"{who} {value:.0f}" for who, value in times.items())
+    print(f"{name:10} {ours:11.0f} {min(times.values()) / ours:11.2f}  {peers}", flush=True)
+    if wrong:
+        print("  FAILED", ", ".join(wrong))
+    return "lanefold" not in wrong
+
+
+def run_small_call(device: str) -> None:
+    x = np.ones(16 if device == "cpu" else 4096, np.float32)
+    ours = lf.asarray(x, device=device)
+    calls: dict[str, Call] = {"lanefold": lambda: lf.read(lf.sum(ours))}
+    if device == "cpu":
+        calls["lanefold from NumPy"] = lambda: lf.read(lf.sum(x))
+        calls["NumPy"] = x.sum
+    if torch := installed("torch"):
+        tensor = torch.as_tensor(x, device=device)
+        calls["PyTorch"] = lambda: tensor.sum().item()
+    if any(call() != x.size for call in calls.values()):
+        raise SystemExit("a small sum is wrong")
+    times = ", ".join(f"{who} {value:.2f}" for who, value in microseconds(calls, 2000).items())
+    print(f"A sum of {x.size} elements to a Python number, us: {times}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", default=list(WORKLOADS))
+    parser.add_argument("--device", choices=("cpu", "cuda"), default="cpu")
+    options = parser.parse_args()
+    if unknown := set(options.workloads) - set(WORKLOADS):
+        parser.error(f"{', '.join(unknown)}: the workloads are {', '.join(WORKLOADS)}")
+    print(f"{'workload':10} lanefold us x best peer  peers, us")
+    right = [run_workload(name, options.device) for name in options.workloads]
+    run_small_call(options.device)
+    raise SystemExit(0 if all(right) else 1)
+
+
+if __name__ == "__main__":
+    main()
