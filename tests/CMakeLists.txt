@@ -11,7 +11,7 @@ set(short_tests engine/algorithm_test.cpp engine/elementwise_test.cpp engine/ove
                 engine/plan_test.cpp engine/process_test.cpp engine/reports_test.cpp
                 engine/statistics_test.cpp engine/scan_test.cpp engine/selection_test.cpp
                 engine/stream_test.cpp engine/axis_test.cpp engine/accumulator_test.cpp
-                engine/exact_test.cpp)
+                engine/exact_test.cpp engine/cpu_kernels_test.cpp)
 add_executable(lanefold_tests ${short_tests} engine/exact_reference.cpp
                               engine/statistics_sweep_test.cpp)
 # Assertions take far longer to optimise than to run.
@@ -40,6 +40,11 @@ if(LANEFOLD_OPENCL)
   add_test(NAME opencl_wide_groups COMMAND lanefold_tests --gtest_filter=${kinds}/opencl)
   set_tests_properties(opencl_wide_groups PROPERTIES ENVIRONMENT LANEFOLD_OPENCL_TUNING=gpu COST 1)
 endif()
+
+add_executable(lanefold_heap_tests engine/heap_test.cpp)
+target_compile_options(lanefold_heap_tests PRIVATE -O0)
+target_link_libraries(lanefold_heap_tests PRIVATE lanefold_test_support)
+gtest_discover_tests(lanefold_heap_tests TEST_PREFIX engine. DISCOVERY_MODE PRE_TEST)
 
 add_executable(lanefold_probe engine/probe.cpp)
 target_link_libraries(lanefold_probe PRIVATE lanefold lanefold_warnings)

@@ -30,7 +30,13 @@ void Timeline::close() noexcept {
 std::unique_ptr<Buffer> Buffer::allocate(Backend& backend, std::size_t bytes, Memory memory) {
   count(Counter::allocations);
   auto* data = static_cast<std::byte*>(backend.allocate(bytes, memory));
-  return data != nullptr ? std::make_unique<Buffer>(backend, data, bytes, memory) : nullptr;
+  if (data == nullptr) return nullptr;
+  try {
+    return std::make_unique<Buffer>(backend, data, bytes, memory);
+  } catch (const std::bad_alloc&) {
+    backend.deallocate(data, memory);
+    throw;
+  }
 }
 
 void Buffer::begin_use(const std::shared_ptr<Timeline>& timeline, bool writes) {

@@ -106,8 +106,12 @@ void Pool::give_back(Buffer* buffer) noexcept {
   const bool keep = !retired_ && used_bytes_ + idle_bytes_ <= limit_;
   used_bytes_ -= buffer->bytes();
   if (!keep) return;
-  idle_bytes_ += buffer->bytes();
-  idle_.emplace(buffer->bytes(), std::move(owned));
+  try {
+    idle_.emplace(buffer->bytes(), std::move(owned));
+    idle_bytes_ += buffer->bytes();
+  } catch (const std::bad_alloc&) {
+    return;  // it is freed instead
+  }
 }
 
 std::size_t Pool::bytes_held() {

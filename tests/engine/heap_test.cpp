@@ -1,0 +1,119 @@
+// What the library does when the heap runs out, and how much of it the library keeps. This program
+// replaces operator new, so it is apart from the other tests.
+#include <malloc.h>
+
+#include <atomic>
+#include <cstdlib>
+#include <numeric>
+#include <random>
+#include <thread>
+
+#include "support/on_device.hpp"
+
+namespace {
+
+std::atomic<std::int64_t> live_bytes = 0;
+/// This thread's allocations until one fails. Negative: none will.
+thread_local std::int64_t allocations_left = -1;
+
+}  // namespace
+
+void* operator new(std::size_t bytes) {
+  void* memory = allocations_left >= 0 && allocations_left-- == 0 ? nullptr : std::malloc(bytes);
+  if (memory == nullptr) throw std::bad_alloc();
+  live_bytes += static_cast<std::int64_t>(malloc_usable_size(memory));
+  return memory;
+}
+void operator delete(void* memory) noexcept {
+  live_bytes -= static_cast<std::int64_t>(malloc_usable_size(memory));
+  std::free(memory);
+}
+void operator delete(void* memory, std::size_t /*bytes*/) noexcept { operator delete(memory); }
+
+namespace lanefold::test {
+namespace {
+
+constexpr std::int64_t n = 100'000;
+
+/// Fails each allocation of `call` in turn, each time in a new thread, whose caches are empty.
+void fail_each_allocation(std::int64_t (*call)(), std::int64_t want) {
+  bool failed = true;
+  std::int64_t turn = 0;
+  for (; failed && !testing::Test::HasFailure(); ++turn) {
+    std::thread([&] {
+      std::int64_t got = want;
+      allocations_left = turn;
+      try {
+        got = call();
+      } catch (const std::bad_alloc&) {
+        got = call();
+      }
+      failed = std::exchange(allocations_left, -1) < 0;
+      EXPECT_EQ(got, want) << "when allocation " << turn << " fails";
+      EXPECT_EQ(default_stream(Device()).workspace().bytes_in_use(), 0) << turn;
+    }).join();
+  }
+  EXPECT_GT(turn, 10);
+}
+
+TEST(Heap, StatisticsSurviveRunningOut) {
+  fail_each_allocation(
+      [] {
+        const auto x = eval(iota({n}));
+        const auto [total, at] = read(sum(x - min(x)), argmax(x));
+        return total + at + describe(x).count();
+      },
+      n * (n - 1) / 2 + n - 1 + n);
+}
+
+TEST(Heap, ChainsAndAxesSurviveRunningOut) {
+  fail_each_allocation(
+      [] {
+        const auto x = iota({n});
+        const auto kept = eval(copy_if(x, (x & 1) == 0));
+        return read(max(inclusive_scan(kept)) + max(sum(iota({3, 5}), axis(0))));
+      },
+      n / 2 * (n / 2 - 1) + 4 + 9 + 14);
+}
+
+TEST(Heap, PlansAndAccumulatorsSurviveRunningOut) {
+  fail_each_allocation(
+      [] {
+        const Array<double> x(Device(), {n});
+        const Param<double> level{1};
+        const Plan plan = compile(into(x, level));
+        Accumulator seen;
+        for (const double value : {2, 3}) {
+          plan.run(Stream(Device()), bind(level, value));
+          seen.update(sum(x, exact));
+        }
+        return static_cast<std::int64_t>(seen.read<double>());
+      },
+      5 * n);
+}
+
+TEST(Heap, AMillionMixedEvaluationsHoldItSteady) {
+  std::vector<int> counting(3000);
+  std::iota(counting.begin(), counting.end(), 0);
+  std::mt19937 random(1);
+  std::array<std::int64_t, 2> peaks{};
+  constexpr int calls = 1'000'000;
+  for (int call = 0; call < calls; ++call) {
+    // One call in 16 has a shape that is unlikely to be in the plan cache.
+    const std::int64_t length = 1 + static_cast<int>(random() % (call % 16 == 0 ? 3000 : 8));
+    const auto x = view(counting.data(), {length});
+    const std::uint32_t kind = random() % 4;
+    const std::int64_t got = kind == 0   ? read(sum(x + call)) - length * call
+                             : kind == 1 ? read(sum(eval(x)))
+                             : kind == 2 ? read(max(inclusive_scan(x)))
+                                         : read(sum(eval(copy_if(x, x > 0))));
+    ASSERT_EQ(got, length * (length - 1) / 2) << kind;
+    const auto held = static_cast<std::int64_t>(default_stream(Device()).workspace().bytes_held());
+    std::int64_t& peak = peaks[call < calls / 2 ? 0 : 1];
+    peak = std::max(peak, live_bytes + held);
+  }
+  EXPECT_LT(peaks[1], peaks[0] + peaks[0] / 10);
+}
+
+}  // namespace
+}  // namespace lanefold::test
