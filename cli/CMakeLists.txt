@@ -1,10 +1,14 @@
 lanefold_require(CLI11 libcli11-dev CONFIG)
 lanefold_require(nlohmann_json nlohmann-json3-dev CONFIG)
 
-add_executable(lanefold_cli blocks.cpp commands.cpp functions.cpp inputs.cpp main.cpp
-                            mismatches.cpp parser.cpp record.cpp surveys.cpp tokens.cpp)
+add_library(lanefold_cli_parser OBJECT functions.cpp parser.cpp record.cpp tokens.cpp)
+target_include_directories(lanefold_cli_parser PUBLIC .)
+target_link_libraries(lanefold_cli_parser PRIVATE lanefold::lanefold nlohmann_json::nlohmann_json
+                                                  lanefold_warnings)
+
+add_executable(lanefold_cli blocks.cpp commands.cpp inputs.cpp main.cpp mismatches.cpp surveys.cpp)
 # CLI11 takes far longer to optimise than to run.
 set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)
 set_target_properties(lanefold_cli PROPERTIES OUTPUT_NAME lanefold)
-target_link_libraries(lanefold_cli PRIVATE lanefold::io CLI11::CLI11 nlohmann_json::nlohmann_json
-                                           lanefold_warnings)
+target_link_libraries(lanefold_cli PRIVATE lanefold_cli_parser lanefold::io CLI11::CLI11
+                                           nlohmann_json::nlohmann_json lanefold_warnings)
