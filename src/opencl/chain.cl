@@ -115,6 +115,7 @@ LF_KERNEL void lanefold_pass(LF_PARAMETERS) {
     if (delivers) {
       const lf_carry before = lf_combine(total, lf_scan_team(own, &whole, LF_THREADS, memory));
       lf_deliver(a, stash, first, length, lf_combine(carry, before), own, through);
+      lf_rejoin();
     }
     total = lf_combine(total, whole);
     lf_rejoin();
