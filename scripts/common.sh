@@ -15,7 +15,7 @@ declare -A packages=(
           libopenmpi-dev openmpi-bin"
   [python]="python3-dev python3-venv"
   [bench]="libeigen3-dev libopenblas-dev libtbb-dev"
-  [lint]="git clang-format clang-tidy shellcheck python3-venv"
+  [lint]="git clang-format clang-tidy-22 shellcheck python3-venv"
 )
 
 # install_packages GROUP...: installs those that are missing.

@@ -19,7 +19,8 @@ url=file://$work/repository
 
 if [[ $1 == cmake ]]; then
   cp -r "$here/outside" .
-  cmake -S outside -B build -G Ninja -DLANEFOLD_URL="$url"
+  # Unoptimised, as while debugging; the wheel is an optimised build.
+  cmake -S outside -B build -G Ninja -DLANEFOLD_URL="$url" -DCMAKE_BUILD_TYPE=None
   cmake --build build
   env -i build/main
   exit
