@@ -2,8 +2,8 @@
 
 Usage: peers.py [--device cuda] [WORKLOAD...]
 
-The workloads are those of lanefold_bench_cpu. Every contender is called from Python, gives new
-arrays, and is checked against NumPy in float64.
+The workloads are those of lanefold_bench_cpu. Every contender is called from Python and checked
+against NumPy in float64. Peers that can write to arrays made beforehand are also timed that way.
 """
 
 import argparse
@@ -15,9 +15,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 import lanefold as lf
+import numpy as np
 
 Formula = Callable[[Any, Any], Any]
 Call = Callable[[], Any]
@@ -31,13 +30,39 @@ class Workload:
     theirs: Callable[[Any, Any, Any], Any]
     dtype: str = "float32"
     numexpr: str = ""
+    # As `theirs`, with two more arrays like x to write to.
+    reusing: Callable[[Any, Any, Any, Any, Any], Any] | None = None
     traceable: bool = True  # whether the results' shapes are known beforehand
 
 
 def errors4(xp: Any, x: Any, y: Any) -> Any:
     error = abs(x - y)
     relative = error / xp.maximum(abs(x), abs(y))
-    return error.max(), error.mean(), xp.sqrt((error * error).sum()), relative.max()
+    return error.max(), error.mean(), xp.sqrt(error @ error), relative.max()
+
+
+def errors4_into(xp: Any, x: Any, y: Any, a: Any, b: Any) -> Any:
+    larger = xp.maximum(xp.abs(x, out=a), xp.abs(y, out=b), out=b)
+    error = xp.abs(xp.subtract(x, y, out=a), out=a)
+    relative = xp.divide(error, larger, out=b)
+    return error.max(), error.mean(), xp.sqrt(error @ error), relative.max()
+
+
+def maxerr_into(xp: Any, x: Any, y: Any, a: Any, b: Any) -> Any:
+    return xp.subtract(xp.maximum(x, y, out=a), xp.minimum(x, y, out=b), out=a).max()
+
+
+def crossings_into(xp: Any, x: Any, y: Any, a: Any, b: Any) -> Any:
+    return xp.count_nonzero(xp.multiply(x[:-1], x[1:], out=a[1:]) < 0)
+
+
+def chain_into(xp: Any, x: Any, y: Any, a: Any, b: Any) -> Any:
+    bell = xp.exp(xp.negative(xp.multiply(x, x, out=a), out=a), out=a)
+    return xp.add(xp.multiply(bell, xp.sin(y, out=b), out=a), 0.5, out=a)
+
+
+def scan_into(xp: Any, x: Any, y: Any, a: Any, b: Any) -> Any:
+    return xp.cumsum(x, 0, dtype=x.dtype, out=a)
 
 
 def our_errors4(x: Any, y: Any) -> Any:
@@ -53,33 +78,49 @@ WORKLOADS = {
     "sum": Workload(lambda x, y: lf.sum(x), lambda xp, x, y: x.sum(), numexpr="sum(x)"),
     "dot": Workload(lf.dot, lambda xp, x, y: x @ y, numexpr="sum(x * y)"),
     "argmax": Workload(lambda x, y: lf.argmax(x), lambda xp, x, y: x.argmax()),
-    "l2diff": Workload(lf.norm_diff_l2, lambda xp, x, y: xp.linalg.norm(x - y)),
-    "errors4": Workload(our_errors4, errors4),
+    "l2diff": Workload(
+        lf.norm_diff_l2,
+        lambda xp, x, y: xp.linalg.norm(x - y),
+        reusing=lambda xp, x, y, a, b: xp.sqrt(xp.subtract(x, y, out=a) @ a),
+    ),
+    "errors4": Workload(our_errors4, errors4, reusing=errors4_into),
     "stats4": Workload(
         lambda x, y: (lf.min(x), lf.max(x), lf.mean(x), lf.stddev(x)),
         lambda xp, x, y: (x.min(), x.max(), x.mean(), x.std()),
     ),
     "dot_i16": Workload(lf.dot, widened_dot, "int16"),
     "maxerr_u8": Workload(
-        lf.max_error, lambda xp, x, y: (xp.maximum(x, y) - xp.minimum(x, y)).max(), "uint8"
+        lf.max_error,
+        lambda xp, x, y: (xp.maximum(x, y) - xp.minimum(x, y)).max(),
+        "uint8",
+        reusing=maxerr_into,
     ),
     "crossings": Workload(
-        lambda x, y: lf.zero_crossings(x), lambda xp, x, y: xp.count_nonzero(x[:-1] * x[1:] < 0)
+        lambda x, y: lf.zero_crossings(x),
+        lambda xp, x, y: xp.count_nonzero(x[:-1] * x[1:] < 0),
+        reusing=crossings_into,
     ),
     "axpy": Workload(
-        lambda x, y: 2.5 * x + y, lambda xp, x, y: 2.5 * x + y, numexpr="gain * x + y"
+        lambda x, y: 2.5 * x + y,
+        lambda xp, x, y: 2.5 * x + y,
+        numexpr="gain * x + y",
+        reusing=lambda xp, x, y, a, b: xp.add(xp.multiply(x, 2.5, out=a), y, out=a),
     ),
     "chain": Workload(
         lambda x, y: lf.exp(-x * x) * lf.sin(y) + 0.5,
         lambda xp, x, y: xp.exp(-x * x) * xp.sin(y) + 0.5,
         numexpr="exp(-x * x) * sin(y) + half",
+        reusing=chain_into,
     ),
     "scan_i32": Workload(
         lambda x, y: lf.inclusive_scan(x, dtype="int32"),
         lambda xp, x, y: xp.cumsum(x, 0, dtype=xp.int32),
         "int32",
+        reusing=scan_into,
     ),
-    "scan_f32": Workload(lambda x, y: lf.inclusive_scan(x), lambda xp, x, y: xp.cumsum(x, 0)),
+    "scan_f32": Workload(
+        lambda x, y: lf.inclusive_scan(x), lambda xp, x, y: xp.cumsum(x, 0), reusing=scan_into
+    ),
     "copy_if": Workload(
         lambda x, y: lf.copy_if(x, x > 0), lambda xp, x, y: x[x > 0], traceable=False
     ),
@@ -107,17 +148,18 @@ def contenders(work: Workload, device: str, x: Any, y: Any) -> Iterator[tuple[st
 
     yield "lanefold", evaluate
     if not on_gpu:
-        yield "NumPy", lambda: work.theirs(np, x, y)
+        yield from eager("NumPy", work, np, (x, y), lambda: None)
     if not on_gpu and work.numexpr and (numexpr := installed("numexpr")):
         names = {"x": x, "y": y, "gain": np.float32(2.5), "half": np.float32(0.5)}
-        yield "numexpr", lambda: numexpr.evaluate(work.numexpr, names)
+        out = np.empty_like(x) if work.reusing else None
+        yield "numexpr", lambda: numexpr.evaluate(work.numexpr, names, out=out)
     if on_gpu and (cupy := installed("cupy")):
         arrays = cupy.asarray(x), cupy.asarray(y)
-        yield "CuPy", waiting(lambda: work.theirs(cupy, *arrays), cupy.cuda.Device().synchronize)
+        yield from eager("CuPy", work, cupy, arrays, cupy.cuda.Device().synchronize)
     if torch := installed("torch"):
         tensors = [torch.as_tensor(each, device=device) for each in (x, y)]
         wait = torch.cuda.synchronize if on_gpu else torch.cpu.synchronize
-        yield "PyTorch", waiting(lambda: work.theirs(torch, *tensors), wait)
+        yield from eager("PyTorch", work, torch, tensors, wait)
         if on_gpu:
             torch.compiler.reset()
             compiled = torch.compile(lambda a, b: work.theirs(torch, a, b))
@@ -129,6 +171,13 @@ def contenders(work: Workload, device: str, x: Any, y: Any) -> Iterator[tuple[st
         yield "jax.jit", lambda: jax.block_until_ready(traced(*placed))
 
 
+def eager(name: str, work: Workload, xp: Any, xy: Any, wait: Call) -> Iterator[tuple[str, Call]]:
+    yield name, waiting(lambda: work.theirs(xp, *xy), wait)
+    if reusing := work.reusing:
+        a, b = (xp.empty_like(each) for each in xy)
+        yield f"{name} out=", waiting(lambda: reusing(xp, xy[0], xy[1], a, b), wait)
+
+
 def waiting(call: Call, wait: Call) -> Call:
     return lambda: (call(), wait())[0]
 
@@ -138,7 +187,7 @@ def is_right(got: Any, want: Any, tolerance: float) -> bool:
     for own, expected in zip(as_tuple(got), as_tuple(want), strict=True):
         value = np.asarray(own if np.isscalar(own) else lf.read(lf.asarray(own)))
         slack = tolerance * max(np.max(np.abs(expected)), 1) if value.dtype.kind == "f" else 0
-        if value.shape != np.shape(expected) or np.max(np.abs(value - expected)) > slack:
+        if value.shape != np.shape(expected) or not np.all(np.abs(value - expected) <= slack):
             return False
     return True
 

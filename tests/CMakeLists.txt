@@ -38,7 +38,8 @@ if(LANEFOLD_OPENCL)
   set(kinds Axes.Lines* Scans.InPlace* Selections.Several* ExactSums.Fuses*)
   list(JOIN kinds /opencl: kinds)
   add_test(NAME opencl_wide_groups COMMAND lanefold_tests --gtest_filter=${kinds}/opencl)
-  set_tests_properties(opencl_wide_groups PROPERTIES ENVIRONMENT LANEFOLD_OPENCL_TUNING=gpu COST 1)
+  set_tests_properties(opencl_wide_groups PROPERTIES COST 1 ENVIRONMENT
+                       "LANEFOLD_OPENCL_TUNING=gpu;POCL_WORK_GROUP_SPECIALIZATION=1")
 endif()
 
 add_executable(lanefold_heap_tests engine/heap_test.cpp)

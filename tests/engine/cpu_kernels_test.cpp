@@ -108,6 +108,23 @@ TEST_P(CpuKernels, OnlyOppositeSignsCross) {
   check_crossings<double>();
 }
 
+TEST_P(CpuKernels, EveryFloat16WidensAndComesBack) {
+  std::vector<std::uint16_t> bits = download(iota<std::uint16_t>({1 << 16}));
+  const AnyArray halves = AnyArray::borrow(bits.data(), DType::float16, {1 << 16});
+  const std::vector<float> wide = download(Expr<float>(cast(halves, DType::float32)));
+  run(into(halves, view(wide)));
+  for (int i = 0; i < 1 << 16; ++i) {
+    const int exponent = i >> 10 & 31;
+    const int fraction = i & 1023;
+    const bool nan = exponent == 31 && fraction != 0;
+    const double size = exponent == 31 ? INFINITY
+                                       : std::ldexp(fraction + (exponent > 0 ? 1024 : 0),
+                                                    std::max(exponent, 1) - 25);
+    ASSERT_TRUE(nan ? std::isnan(wide[i]) : wide[i] == (i < 0x8000 ? size : -size)) << i;
+    ASSERT_EQ(bits[i], nan ? (i & 0x8000) | 0x7e00 : i);
+  }
+}
+
 /// A copy of `values` that starts or ends where memory does.
 AnyArray beside_guard_page(const AnyArray& values, bool at_end, std::shared_ptr<void>& mapping) {
   const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));

@@ -16,19 +16,29 @@ std::atomic<std::int64_t> live_bytes = 0;
 /// This thread's allocations until one fails. Negative: none will.
 thread_local std::int64_t allocations_left = -1;
 
-}  // namespace
-
-void* operator new(std::size_t bytes) {
-  void* memory = allocations_left >= 0 && allocations_left-- == 0 ? nullptr : std::malloc(bytes);
+void* allocate(std::size_t bytes, std::size_t alignment) {
+  const bool refused = allocations_left >= 0 && allocations_left-- == 0;
+  void* memory = refused ? nullptr : memalign(alignment, bytes);
   if (memory == nullptr) throw std::bad_alloc();
   live_bytes += static_cast<std::int64_t>(malloc_usable_size(memory));
   return memory;
 }
-void operator delete(void* memory) noexcept {
+
+void deallocate(void* memory) {
   live_bytes -= static_cast<std::int64_t>(malloc_usable_size(memory));
   std::free(memory);
 }
-void operator delete(void* memory, std::size_t /*bytes*/) noexcept { operator delete(memory); }
+
+}  // namespace
+
+using std::align_val_t;
+using std::size_t;
+void* operator new(size_t bytes) { return allocate(bytes, alignof(std::max_align_t)); }
+void* operator new(size_t bytes, align_val_t unit) { return allocate(bytes, size_t(unit)); }
+void operator delete(void* memory) noexcept { deallocate(memory); }
+void operator delete(void* memory, size_t) noexcept { deallocate(memory); }
+void operator delete(void* memory, align_val_t) noexcept { deallocate(memory); }
+void operator delete(void* memory, size_t, align_val_t) noexcept { deallocate(memory); }
 
 namespace lanefold::test {
 namespace {

@@ -20,8 +20,9 @@ int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
     lf::eval(lf::cli::parse_expression(text, variables));
   } catch (const lf::cli::Mistake& mistake) {
     if (mistake.excerpt(text).find('^') == std::string::npos) std::abort();
+    ++lf::test::refusals;
   } catch (const lf::Error&) {
-    return 0;
+    ++lf::test::refusals;
   }
   return 0;
 }

@@ -9,6 +9,7 @@
 
 #include "lanefold/io.hpp"
 #include "lanefold/lanefold.hpp"
+#include "target.hpp"
 
 namespace lanefold::test {
 
@@ -26,7 +27,7 @@ struct ScratchFile {
     read(Scalar<std::int64_t>(count_nonzero(io::load(path))));
     io::sample_rate(path);
   } catch (const Error&) {
-    return;
+    ++refusals;
   }
 
   std::filesystem::path path;
