@@ -77,7 +77,10 @@ std::vector<double> time_on_host(const std::function<void()>& run) {
   };
   run();
   double spent = seconds_of(batch);
-  for (; spent < shortest_sample; spent = seconds_of(batch)) repeats *= 2;
+  while (spent < shortest_sample) {
+    repeats *= 2;
+    spent = seconds_of(batch);
+  }
 
   std::vector<double> samples{spent / repeats};
   while (spent < turn_length && samples.size() < most_samples) {

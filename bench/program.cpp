@@ -58,7 +58,7 @@ int run_program(int argc, char** argv, const std::vector<Suite>& suites) try {
   Report report;
   for (const Suite& suite : chosen(suites, suite_names)) {
     suite.run(chosen(workloads, workload_names), report);
-    if (!json_path.empty() && !(std::ofstream(json_path) << report.json() << std::endl)) {
+    if (!json_path.empty() && !(std::ofstream(json_path) << report.json() << '\n' << std::flush)) {
       throw std::runtime_error("cannot write " + json_path);
     }
   }

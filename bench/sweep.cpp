@@ -71,6 +71,7 @@ std::vector<Case> cases(const Operands& operands, const Totals& totals) {
 bool time_case(const Case& work, const AnyArray& out) {
   const Stream& stream = default_stream(out.device());
   std::vector<Assignment> assignments;
+  assignments.reserve(work.results.size());
   for (const AnyExpr& result : work.results) {
     assignments.emplace_back(result.rank() > 0 ? out : AnyArray(out.device(), result.dtype(), {}),
                              result);
@@ -84,7 +85,7 @@ bool time_case(const Case& work, const AnyArray& out) {
   const double median = seconds[seconds.size() / 2];
   const AnyExpr got = lf::sum<double>(lf::real(assignments.front().target()));
   const bool right = lf::read(Scalar<double>(got)) == work.want;
-  std::printf("%s,%s,%lld,%.3f,%.2f,%s\n", work.name, name(out.dtype()).data(),
+  std::printf("%s,%s,%lld,%.3f,%.2f,%s\n", work.name, std::string(name(out.dtype())).c_str(),
               static_cast<long long>(out.size()), median * 1e6,
               work.bytes * static_cast<double>(out.size()) / median * 1e-9,
               right ? "right" : "WRONG");

@@ -38,8 +38,9 @@ bool time_both(const char* name, const char* data, const Scalar<T>& plain, const
     std::ranges::sort(seconds);
     return seconds[seconds.size() / 2] * 1e3;
   };
-  std::printf("%-4s %-8s %-8s %9.2f %9.2f %6.2f%s\n", name, lf::name(dtype_of<T>).data(), data,
-              median(samples[0]), median(samples[1]), median(samples[1]) / median(samples[0]),
+  std::printf("%-4s %-8s %-8s %9.2f %9.2f %6.2f%s\n", name,
+              std::string(lf::name(dtype_of<T>)).c_str(), data, median(samples[0]),
+              median(samples[1]), median(samples[1]) / median(samples[0]),
               got == want ? "" : "  FAILED");
   return got == want;
 }

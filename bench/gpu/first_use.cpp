@@ -48,7 +48,7 @@ Json in_child(const std::function<Json()>& produce) {
   int status = 0;
   if (waitpid(child, &status, 0) < 0) fail("waitpid");
   if (status != 0) return {{"error", "the process ended with status " + std::to_string(status)}};
-  std::rewind(answer.get());
+  if (std::fseek(answer.get(), 0, SEEK_SET) != 0) fail("fseek");
   return Json::parse(answer.get());
 }
 

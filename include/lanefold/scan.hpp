@@ -55,6 +55,7 @@ ScanOptions scan_options(bool exclusive, const Options&... given) {
 }
 
 template <class Result, class X, class... Init>
+// NOLINTNEXTLINE(performance-unnecessary-value-param): most instances change `options`
 auto typed_scan(const X& x, ScanOptions options, const Init&... init) {
   ((options.init = to_expr(init)), ...);
   if constexpr (!std::is_void_v<Result>) {

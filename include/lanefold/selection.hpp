@@ -14,6 +14,7 @@ namespace detail {
 
 /// A selection in the form that the verbs' lists take. It is no operand.
 inline const AnyExpr& as_result(const AnySelection& selection);
+// NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): callers pass their own arguments
 inline const AnyExpr& as_result(const AnyExpr& expr) { return expr; }
 
 }  // namespace detail

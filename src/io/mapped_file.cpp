@@ -13,6 +13,7 @@ OpenFile::OpenFile(const std::filesystem::path& path) {
   // Without O_NONBLOCK, opening a named pipe would wait for a writer.
   const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (descriptor < 0) refuse_with_errno();
+  // NOLINTNEXTLINE(modernize-make-shared): that takes no deleter
   descriptor_.reset(new int(descriptor), [](const int* opened) {
     close(*opened);
     delete opened;

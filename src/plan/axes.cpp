@@ -72,6 +72,7 @@ Strides spread(const Strides& given, Along along, int rank) {
 
 std::vector<Operand*> line_operands(Pass& pass) {
   std::vector<Operand*> all;
+  all.reserve(pass.body.operands.size());
   for (Operand& operand : pass.body.operands) all.push_back(&operand);
   for (std::size_t i = 0; pass.chain && i < pass.chain->targets.size(); ++i)
     all.push_back(&pass.chain->targets[i].operand);

@@ -308,7 +308,8 @@ class Emitter {
     passes().emplace_back().shape = request_.slots[slot].layout->shape;
     Instruction load{.prim = Prim::array, .type = part_of(type)};
     load.immediate = operand(copy, !to_temporary, to_temporary ? slot : temporary);
-    for (; load.part < (is_pair(type) ? 2 : 1); ++load.part) stage(copy).code.push_back(load);
+    const std::uint8_t parts = is_pair(type) ? 2 : 1;
+    for (; load.part < parts; ++load.part) stage(copy).code.push_back(load);
     stage(copy).stores.push_back({operand(copy, to_temporary, to_temporary ? temporary : slot),
                                   {0, is_pair(type) ? 1 : -1}});
   }

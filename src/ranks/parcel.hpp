@@ -18,7 +18,7 @@ struct Failure {
 
   auto members() { return std::tie(code, message); }
 
-  ErrorCode code{};
+  ErrorCode code = ErrorCode::invalid_argument;
   std::string message;
 };
 

@@ -102,8 +102,10 @@ void Executable::run(const Request& request, StreamState& stream, const ArrayNod
   };
 
   for_all_buffers([&](Buffer& buffer, bool writes) { buffer.begin_use(stream.timeline, writes); });
+  // NOLINTNEXTLINE(clang-analyzer-core.NullPointerArithm): with no scratch there are no temporaries
+  std::byte* const after_temporaries = memory + schedule_.temporary_bytes;
   const Arguments arguments{request.addresses.data(), request.scalars.data(), memory,
-                            memory + schedule_.temporary_bytes, scratch != nullptr};
+                            after_temporaries, scratch != nullptr};
   for (const auto& kernel : kernels_) kernel->launch(stream.queue(), arguments);
   count(Counter::passes, std::ssize(kernels_));
   count(Counter::launches, std::ssize(kernels_));

@@ -22,6 +22,7 @@ std::vector<Number> detail::read_numbers(const Stream* stream, std::span<const R
   }
   read(stream, readings);
   std::vector<Number> numbers;
+  numbers.reserve(results.size());
   for (std::size_t i = 0; i < results.size(); ++i)
     numbers.push_back(Number::load(results[i].dtype(), &words[i]));
   return numbers;

@@ -8,6 +8,7 @@
 
 #include "support/on_device.hpp"
 
+// NOLINTBEGIN(performance-unnecessary-value-param): users' lambdas take their numbers by value.
 namespace lanefold::test {
 namespace {
 
@@ -375,3 +376,4 @@ TEST_P(Algorithms, FollowPendingWorkAndOnlyTheHostDereferences) {
 
 }  // namespace
 }  // namespace lanefold::test
+// NOLINTEND(performance-unnecessary-value-param)

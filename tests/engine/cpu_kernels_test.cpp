@@ -149,7 +149,7 @@ std::vector<Value> use_every_kind_of_kernel(const AnyArray& x, const AnyArray& o
     for (const Value& value : values_of(result)) all.push_back(value);
   };
   for (const AnyExpr& result : results) keep(result);
-  run(into(out, where(x == x, x, x)));
+  run(into(out, where(x != 0, x, x)));
   keep(out);
   run(into(out, copy_if(x, x != 0)));
   keep(out);

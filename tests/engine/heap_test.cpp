@@ -17,7 +17,8 @@ std::atomic<std::int64_t> live_bytes = 0;
 thread_local std::int64_t allocations_left = -1;
 
 void* allocate(std::size_t bytes, std::size_t alignment) {
-  const bool refused = allocations_left >= 0 && allocations_left-- == 0;
+  const bool refused = allocations_left == 0;
+  if (allocations_left >= 0) --allocations_left;
   void* memory = refused ? nullptr : memalign(alignment, bytes);
   if (memory == nullptr) throw std::bad_alloc();
   live_bytes += static_cast<std::int64_t>(malloc_usable_size(memory));

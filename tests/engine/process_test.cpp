@@ -22,6 +22,7 @@ std::vector<std::string> probe(const Device& device, const std::vector<std::stri
   std::vector<FILE*> pipes;
   pipes.reserve(settings.size());
   for (const std::string& setting : settings) {
+    // NOLINTNEXTLINE(bugprone-command-processor): the shell applies the test's own settings
     pipes.push_back(popen((setting + " '" + program.string() + "' " + device.name()).c_str(), "r"));
   }
   std::vector<std::string> lines;
