@@ -1,6 +1,7 @@
 #include "cpu/chain_kernels.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 
 #include "cpu/isa.hpp"
@@ -24,6 +25,9 @@ struct Scanner {
   using Ops = scalar::Ops<C>;
   using Limits = std::numeric_limits<C>;
   static constexpr std::size_t lanes = hn::MaxLanes(D());
+  /// Whether sums move whole 128-bit halves and lanes within them, and never use a table of lanes:
+  /// that lookup is slow on Zen 3. The scalar target lacks those moves, so they have no `hn::`.
+  static constexpr bool by_halves = Which == Op::add && lanes * sizeof(C) == 32;
   static constexpr C highest = Limits::has_infinity ? Limits::infinity() : Limits::max();
   static constexpr C lowest = Limits::has_infinity ? -highest : Limits::min();
   static constexpr C identity = Which == Op::add       ? 0
@@ -63,7 +67,12 @@ struct Scanner {
   /// Each step waits for the one before, so several vectors take their steps together.
   template <std::size_t Distance = 1, class... Vs>
   static HWY_INLINE void within(Vs&... x) {
-    if constexpr (Distance < lanes) {
+    if constexpr (by_halves && Distance < lanes / 2) {
+      ((x = many(ShiftLeftLanes<Distance>(D(), x), x)), ...);
+      within<2 * Distance>(x...);
+    } else if constexpr (by_halves) {
+      ((x = many(ConcatLowerLower(D(), hn::Broadcast<Distance - 1>(x), hn::Zero(D())), x)), ...);
+    } else if constexpr (Distance < lanes) {
       const hn::RebindToSigned<D> di;
       const auto from =
           hn::IndicesFromVec(D(), hn::Max(hn::Iota(di, -static_cast<int>(Distance)), hn::Zero(di)));
@@ -78,11 +87,19 @@ struct Scanner {
     }
   }
 
+  static HWY_INLINE V last_of(V x) {
+    if constexpr (by_halves) {
+      return hn::Broadcast<lanes / 2 - 1>(ConcatUpperUpper(D(), x, x));
+    } else {
+      const auto last = hn::Set(hn::RebindToSigned<D>(), lanes - 1);
+      return hn::TableLookupLanes(x, hn::IndicesFromVec(D(), last));
+    }
+  }
+
   template <class T>
   static void accumulate(void* to, const Input& given, std::size_t n) {
     const Input terms = given;
     auto* running = static_cast<C*>(to);
-    const auto last = hn::IndicesFromVec(D(), hn::Set(hn::RebindToSigned<D>(), lanes - 1));
     V carry = hn::Set(D(), running[-1]);
     for (std::size_t i = 0; i < n; i += 4 * lanes) {
       const T* some = terms.fetch<T, 4 * lanes>(i);
@@ -96,7 +113,7 @@ struct Scanner {
       };
       const auto store = [&](std::size_t k, V x) {
         hn::StoreU(many(carry, x), D(), running + i + k * lanes);
-        carry = many(carry, hn::TableLookupLanes(x, last));
+        carry = many(carry, last_of(x));
       };
       V a = load(0);
       V b = load(1);
@@ -172,6 +189,57 @@ ScanKernels find_scans(Op op, DType term, DType result) {
   });
 }
 
+/// For each mask of eight lanes, the numbers of the lanes that it keeps.
+constexpr auto kept_lanes = [] {
+  std::array<std::array<scalar::u8, 8>, 256> table{};
+  for (std::size_t mask = 0; mask < table.size(); ++mask) {
+    std::size_t kept = 0;
+    for (scalar::u8 lane = 0; lane < 8; ++lane) {
+      if ((mask >> lane & 1) != 0) table[mask][kept++] = lane;
+    }
+  }
+  return table;
+}();
+
+/// Moves the 32-bit lanes that `mask` keeps to the front. Highway 1.0.3's Compress is used only
+/// where it is an instruction: GCC copies its tables to the stack at each call, which takes ten
+/// times as long as the rest of a selection.
+template <class D>
+HWY_INLINE hn::Vec<D> packed(D d, hn::Vec<D> x, hn::Mask<D> mask) {
+  if constexpr (hn::MaxLanes(D()) > 8) {
+    return hn::Compress(x, mask);
+  } else {
+    std::array<scalar::u8, 8> bits{};
+    hn::StoreMaskBits(d, mask, bits.data());
+    const auto from = hn::LoadU(hn::Rebind<scalar::u8, D>(), kept_lanes[bits[0]].data());
+    return hn::TableLookupLanes(x, hn::IndicesFromVec(d, hn::PromoteTo(d, from)));
+  }
+}
+
+/// Packs one vector of elements, and gives how many it keeps. A narrow element is widened to a
+/// 32-bit lane, and a wide one takes two. It stores all the lanes, which beats a compressing store.
+template <class T, class D>
+HWY_INLINE std::size_t compress_vector(D d, T* out, const T* values, const scalar::u8* keep) {
+  const hn::Rebind<scalar::i32, D> one_each;
+  const auto flags = hn::PromoteTo(one_each, hn::LoadU(hn::Rebind<scalar::u8, D>(), keep));
+  const auto kept = hn::Ne(flags, hn::Zero(one_each));
+  const auto x = hn::LoadU(d, values);
+  if constexpr (sizeof(T) < 4) {
+    hn::StoreU(hn::DemoteTo(d, packed(one_each, hn::PromoteTo(one_each, x), kept)), d, out);
+  } else {
+    const hn::Repartition<scalar::i32, D> words;
+    auto mask = hn::FirstN(words, 0);
+    if constexpr (sizeof(T) == 4) {
+      mask = kept;
+    } else {
+      const auto doubled = hn::PromoteTo(hn::RebindToSigned<D>(), hn::VecFromMask(one_each, kept));
+      mask = hn::MaskFromVec(hn::BitCast(words, doubled));
+    }
+    hn::StoreU(hn::BitCast(d, packed(words, hn::BitCast(words, x), mask)), d, out);
+  }
+  return hn::CountTrue(one_each, kept);
+}
+
 template <class T>
 std::size_t compress(void* to, const Input& given_values, const Input& given_keep, std::size_t n) {
   const Input values = given_values;
@@ -179,22 +247,10 @@ std::size_t compress(void* to, const Input& given_values, const Input& given_kee
   auto* out = static_cast<T*>(to);
   std::size_t kept = 0;
   std::size_t i = 0;
-  if constexpr (sizeof(T) >= 4 && HWY_TARGET != HWY_SCALAR) {
-    const hn::ScalableTag<T> d;
-    const hn::Rebind<scalar::u32, decltype(d)> words;
-    for (; i + hn::Lanes(d) <= n; i += hn::Lanes(d)) {
-      const auto flags = hn::PromoteTo(
-          words, hn::LoadU(hn::Rebind<scalar::u8, decltype(d)>(), keep.at<scalar::u8>(i)));
-      auto mask = hn::FirstN(d, 0);
-      if constexpr (sizeof(T) == 4) {
-        mask = hn::Ne(flags, hn::Zero(d));
-      } else {
-        mask = hn::Ne(hn::PromoteTo(d, flags), hn::Zero(d));
-      }
-      // Compressing in a register and storing all of it beats a compressing store.
-      hn::StoreU(hn::Compress(hn::LoadU(d, values.fetch<T>(i)), mask), d, out + kept);
-      kept += hn::CountTrue(d, mask);
-    }
+  if constexpr (HWY_TARGET != HWY_SCALAR) {
+    const hn::Rebind<T, hn::ScalableTag<std::conditional_t<sizeof(T) < 4, scalar::u32, T>>> d;
+    for (; i + hn::Lanes(d) <= n; i += hn::Lanes(d))
+      kept += compress_vector(d, out + kept, values.fetch<T>(i), keep.at<scalar::u8>(i));
   }
   for (; i < n; ++i) {
     out[kept] = *values.at<T>(i);
