@@ -10,7 +10,13 @@
 namespace lanefold::bench {
 namespace {
 
-using Line = std::uint64_t __attribute__((vector_size(64), aligned(8), may_alias));
+// GCC keeps a vector in memory if it is wider than the registers. Their width is this alignment.
+using Vector =
+    std::uint64_t __attribute__((vector_size(__BIGGEST_ALIGNMENT__), aligned(8), may_alias));
+constexpr int vectors_in_line = 64 / sizeof(Vector);
+struct Line {
+  Vector vectors[vectors_in_line];
+};
 
 /// Reads `Streams` stretches of each input side by side: one core does not fill the memory's
 /// queues from a single stretch on every processor. It may prefetch `Ahead` lines too.
@@ -21,19 +27,21 @@ Sum read_lines(const Part& part) {
   const std::int64_t length = part.n * size / sizeof(Line) / Streams;
   const Line* x = static_cast<const Line*>(part.task.x) + first;
   const Line* y = static_cast<const Line*>(part.task.y) + first;
-  Line seen{};
+  Vector seen{};
   for (std::int64_t i = 0; i < length; ++i) {
     if constexpr (Ahead > 0) __builtin_prefetch(x + i + Ahead, 0, 2);
     if constexpr (Ahead > 0 && Inputs == 2) __builtin_prefetch(y + i + Ahead, 0, 2);
-    Line lines{};
+    Vector lines{};
     for (int stream = 0; stream < Streams; ++stream) {
-      lines ^= x[stream * length + i];
-      if constexpr (Inputs == 2) lines ^= y[stream * length + i];
+      for (int k = 0; k < vectors_in_line; ++k) {
+        lines ^= x[stream * length + i].vectors[k];
+        if constexpr (Inputs == 2) lines ^= y[stream * length + i].vectors[k];
+      }
     }
     seen ^= lines;
   }
   std::uint64_t bits = 0;
-  for (int lane = 0; lane < 8; ++lane) bits ^= seen[lane];
+  for (std::size_t lane = 0; lane < sizeof seen / sizeof bits; ++lane) bits ^= seen[lane];
   return {static_cast<double>(bits)};
 }
 
