@@ -226,15 +226,12 @@ HWY_INLINE std::size_t compress_vector(D d, T* out, const T* values, const scala
   const auto x = hn::LoadU(d, values);
   if constexpr (sizeof(T) < 4) {
     hn::StoreU(hn::DemoteTo(d, packed(one_each, hn::PromoteTo(one_each, x), kept)), d, out);
+  } else if constexpr (sizeof(T) == 4) {
+    hn::StoreU(hn::BitCast(d, packed(one_each, hn::BitCast(one_each, x), kept)), d, out);
   } else {
     const hn::Repartition<scalar::i32, D> words;
-    auto mask = hn::FirstN(words, 0);
-    if constexpr (sizeof(T) == 4) {
-      mask = kept;
-    } else {
-      const auto doubled = hn::PromoteTo(hn::RebindToSigned<D>(), hn::VecFromMask(one_each, kept));
-      mask = hn::MaskFromVec(hn::BitCast(words, doubled));
-    }
+    const auto doubled = hn::PromoteTo(hn::RebindToSigned<D>(), hn::VecFromMask(one_each, kept));
+    const auto mask = hn::MaskFromVec(hn::BitCast(words, doubled));
     hn::StoreU(hn::BitCast(d, packed(words, hn::BitCast(words, x), mask)), d, out);
   }
   return hn::CountTrue(one_each, kept);

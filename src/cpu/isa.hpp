@@ -9,11 +9,12 @@
 #define HWY_DISABLED_TARGETS (~(HWY_AVX3 | HWY_AVX2 | HWY_BASELINE_CHOICES))
 #define HWY_BASELINE_CHOICES (HWY_EMU128 | HWY_SCALAR | LANEFOLD_HWY_SSE2)
 #define LANEFOLD_HWY_SSE2 (1LL << 14)  // Highway before 1.0.4 has no name for it
-#else
+#elif !defined(HWY_COMPILE_ONLY_STATIC)
 #define HWY_COMPILE_ONLY_STATIC
 #endif
 
 #include <string_view>
+#include <type_traits>
 
 namespace lanefold::cpu {
 
@@ -24,14 +25,17 @@ Isa active_isa();
 
 std::string_view name(Isa isa);
 
+/// The best of a function's builds that may run. One that the compiler's flags leave out is null.
+template <class Function>
+Function for_isa(Function baseline, std::type_identity_t<Function> avx2,
+                 std::type_identity_t<Function> avx512) {
+  if (avx512 != nullptr && active_isa() >= Isa::avx512) return avx512;
+  return avx2 != nullptr && active_isa() >= Isa::avx2 ? avx2 : baseline;
+}
+
 }  // namespace lanefold::cpu
 
 /// The build of a per-target `function` for the active instruction set. For use under HWY_ONCE.
-#if HWY_ARCH_X86
-#define LANEFOLD_FOR_ISA(function)                                                   \
-  (::lanefold::cpu::active_isa() == ::lanefold::cpu::Isa::avx512 ? &N_AVX3::function \
-   : ::lanefold::cpu::active_isa() == ::lanefold::cpu::Isa::avx2 ? &N_AVX2::function \
-                                                                 : &HWY_STATIC_DISPATCH(function))
-#else
-#define LANEFOLD_FOR_ISA(function) (&HWY_STATIC_DISPATCH(function))
-#endif
+#define LANEFOLD_FOR_ISA(function)                                                    \
+  ::lanefold::cpu::for_isa(&HWY_STATIC_DISPATCH(function), HWY_CHOOSE_AVX2(function), \
+                           HWY_CHOOSE_AVX3(function))

@@ -6,34 +6,12 @@
 #include <new>
 #include <vector>
 
-#ifdef __SSE__
-#include <xmmintrin.h>
-#endif
-
 #include "core/per_thread.hpp"
+#include "cpu/standard_arithmetic.hpp"
 #include "cpu/threads.hpp"
 #include "cpu/tuning.hpp"
 
 namespace lanefold::cpu {
-
-/// Rounds to nearest, keeps subnormals and traps nothing, whatever the calling program has set.
-class StandardArithmetic {
-#ifdef __SSE__
- public:
-  StandardArithmetic() {
-    if (differs()) _mm_setcsr(standard);
-  }
-  ~StandardArithmetic() {
-    if (differs()) _mm_setcsr(callers_);
-  }
-
- private:
-  static constexpr unsigned standard = 0x1f80;
-  static constexpr unsigned status_flags = 0x3f;
-  [[nodiscard]] bool differs() const { return (callers_ & ~status_flags) != standard; }
-  unsigned callers_ = _mm_getcsr();
-#endif
-};
 
 /// This thread's memory for tiles. It stays valid until the next call.
 inline std::byte* thread_memory(std::size_t bytes) {
@@ -55,7 +33,7 @@ template <class Work>
 void work_with_memory(std::size_t helpers, std::size_t bytes, const Work& work) {
   thread_memory(bytes);
   auto own = [bytes, &work]() noexcept {
-    [[maybe_unused]] const StandardArithmetic arithmetic;
+    const StandardArithmetic arithmetic;
     std::byte* memory = nullptr;
     try {
       memory = thread_memory(bytes);

@@ -32,5 +32,5 @@ LF_FN f32 lf_round_to_odd(f64 x) {
   const f32 nearest = (f32)x;
   const u32 bits = lf_bits_of_f32(nearest);
   const u32 truncated = fabs((f64)nearest) > fabs(x) ? bits - 1 : bits;
-  return lf_f32_of_bits(((f64)nearest < x) | ((f64)nearest > x) ? truncated | 1 : bits);
+  return lf_f32_of_bits((((f64)nearest < x) | ((f64)nearest > x)) ? truncated | 1 : bits);
 }

@@ -28,12 +28,12 @@ LF_FN T LF_NAME(right_shift)(T a, T b) {
 }
 
 // Truncates and saturates; NaN gives 0.
-#define LF_FROM_REAL(name, Real)                               \
-  LF_FN T LF_NAME(name)(Real x) {                              \
-    const bool low = x <= (Real)LF_LOWEST;                     \
-    const bool high = x >= (Real)LF_HIGHEST;                   \
-    const T inside = (T)(low | high | (x != x) ? (Real)0 : x); \
-    return low ? (T)LF_LOWEST : high ? (T)LF_HIGHEST : inside; \
+#define LF_FROM_REAL(name, Real)                                 \
+  LF_FN T LF_NAME(name)(Real x) {                                \
+    const bool low = x <= (Real)LF_LOWEST;                       \
+    const bool high = x >= (Real)LF_HIGHEST;                     \
+    const T inside = (T)((low | high | (x != x)) ? (Real)0 : x); \
+    return low ? (T)LF_LOWEST : high ? (T)LF_HIGHEST : inside;   \
   }
 LF_FROM_REAL(from_f32, f32)
 LF_FROM_REAL(from_f64, f64)

@@ -7,8 +7,8 @@ LF_FN T LF_NAME(div)(T a, T b) { return a / b; }
 LF_FN T LF_NAME(negate)(T a) { return -a; }
 LF_FN T LF_NAME(abs)(T a) { return fabs(a); }
 LF_FN T LF_NAME(fma)(T a, T b, T c) { return LF_FMA(a, b, c); }
-LF_FN T LF_NAME(minimum)(T a, T b) { return (a < b) | (a != a) ? a : b; }
-LF_FN T LF_NAME(maximum)(T a, T b) { return (a > b) | (a != a) ? a : b; }
+LF_FN T LF_NAME(minimum)(T a, T b) { return ((a < b) | (a != a)) ? a : b; }
+LF_FN T LF_NAME(maximum)(T a, T b) { return ((a > b) | (a != a)) ? a : b; }
 LF_FN u8 LF_NAME(signbit)(T a) { return copysign((T)1, a) < 0; }
 
 // a / b, or 0 where a is 0. A zero never reaches the divider, where it takes a GPU's slow path.
