@@ -15,6 +15,8 @@ declare -A packages=(
           libopenmpi-dev openmpi-bin"
   [python]="python3-dev python3-venv"
   [bench]="libeigen3-dev libopenblas-dev libtbb-dev"
+  [sanitizers]="clang libclang-rt-dev"
+  [aarch64]="g++-aarch64-linux-gnu qemu-user cmake ninja-build pkg-config"
   [lint]="git clang-format clang-tidy-22 shellcheck python3-venv"
 )
 

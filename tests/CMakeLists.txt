@@ -42,6 +42,12 @@ if(LANEFOLD_OPENCL)
                        "LANEFOLD_OPENCL_TUNING=gpu;POCL_WORK_GROUP_SPECIALIZATION=1")
 endif()
 
+add_executable(lanefold_thread_tests engine/threads_test.cpp)
+target_compile_options(lanefold_thread_tests PRIVATE -O0)
+target_link_libraries(lanefold_thread_tests PRIVATE lanefold_test_support)
+gtest_discover_tests(lanefold_thread_tests TEST_PREFIX engine. DISCOVERY_MODE PRE_TEST
+                     NO_PRETTY_VALUES PROPERTIES ENVIRONMENT LANEFOLD_THREADS=4)
+
 add_executable(lanefold_heap_tests engine/heap_test.cpp)
 target_compile_options(lanefold_heap_tests PRIVATE -O0)
 target_link_libraries(lanefold_heap_tests PRIVATE lanefold_test_support)
@@ -63,6 +69,7 @@ target_link_libraries(lanefold_internal_tests PRIVATE lanefold_core lanefold_cpu
 gtest_discover_tests(lanefold_internal_tests TEST_PREFIX internal. DISCOVERY_MODE PRE_TEST
                      NO_PRETTY_VALUES)
 
+add_subdirectory(interface)
 add_subdirectory(math)
 add_subdirectory(docs)
 add_subdirectory(grids)

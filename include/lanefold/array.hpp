@@ -10,8 +10,8 @@
 #include <span>
 #include <type_traits>
 
-#include "lanefold/base/iterator.hpp"
 #include "lanefold/expr.hpp"
+#include "lanefold/iterator.hpp"
 
 namespace lanefold {
 
@@ -67,6 +67,9 @@ template <class>
 inline constexpr bool is_span = false;
 template <class T, std::size_t Extent>
 inline constexpr bool is_span<std::span<T, Extent>> = true;
+
+template <class T>
+concept NotSpan = !is_span<std::remove_const_t<T>>;
 
 }  // namespace detail
 
@@ -141,14 +144,13 @@ View<T> view(T* data, const Shape& shape, const Strides& strides, const Device& 
 }
 
 /// Borrows a contiguous container in host memory. A temporary one is refused.
-template <class Container>
-requires(!std::derived_from<Container, AnyExpr> &&
-         !detail::is_span<std::remove_const_t<Container>>) auto view(Container& values)
+template <detail::NotSpan Container>
+requires(!std::derived_from<Container, AnyExpr>) auto view(Container& values)
     -> decltype(view(std::data(values), Shape(std::size(values)))) {
   return view(std::data(values), Shape(std::size(values)));
 }
-template <class Container>
-requires(!detail::is_span<Container>) void view(const Container&& temporary) = delete;
+template <detail::NotSpan Container>
+void view(const Container&&) = delete;  // a view borrows: keep the container in a variable
 
 template <Element T, std::size_t Extent>
 View<T> view(std::span<T, Extent> values) {

@@ -38,6 +38,8 @@ class LANEFOLD_API AnyExpr {
   /// Where its arrays live; the CPU if it has none, and then it runs on any device.
   [[nodiscard]] Device device() const;
 
+  explicit operator bool() const = delete;  // read(test) gives a bool; where(test, a, b) chooses
+
  private:
   friend struct detail::Access;
   detail::NodeRef node_;
@@ -76,6 +78,9 @@ class Scalar : public Expr<T> {
   explicit Scalar(const AnyExpr& expr) : Expr<T>(expr) { detail::require_rank_zero(expr); }
   /// A constant that keeps its type, unlike a plain number.
   explicit Scalar(T value) : Expr<T>(AnyExpr(Number::load(dtype_of<T>, &value), dtype_of<T>)) {}
+
+  template <std::same_as<T> Value>
+  operator Value() const = delete;  // nothing has run yet: read(scalar) gives the value
 };
 
 /// A scalar that a `Plan` can be given anew at each run, with `bind`.

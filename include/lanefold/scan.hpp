@@ -34,13 +34,6 @@ LANEFOLD_API AnyExpr scan(const AnyExpr& x, const ScanOptions& options = {});
 
 namespace detail {
 
-constexpr DType scan_type(DType x, std::optional<OperandType> init = {}) {
-  // The sum of small unsigned integers is uint64, which with a signed `init` would give float64.
-  if (init && is_integral(x) && is_integral(init->type)) x = promote(OperandType{x}, *init).type;
-  const OperandType total{*result_type(Stat::sum, std::array{OperandType{x}})};
-  return init ? promote(total, *init).type : total.type;
-}
-
 inline void set_option(ScanOptions& options, Op op) { options.op = op; }
 inline void set_option(ScanOptions& options, const Axis& axis) { options.axis = axis.values; }
 

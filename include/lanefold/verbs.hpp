@@ -53,6 +53,9 @@ constexpr bool statically_stores() {
   return true;
 }
 
+template <class Value, class Target>
+concept StoresIn = ExprOrConstant<Value> && statically_stores<Target, Value>();
+
 /// Where `read` leaves one result: at `value` if that is set, and otherwise in `array`.
 struct Reading {
   const AnyExpr* expr;
@@ -121,24 +124,27 @@ concept Assignments = sizeof...(As) > 0 && (std::same_as<As, Assignment> && ...)
 
 }  // namespace detail
 
+#define LANEFOLD_FOR_RUN [[nodiscard("nothing is written until this is given to run")]]
+
 /// Pairs `value`, broadcast and converted as by `cast`, with the array that receives it. Float to
 /// integer and complex to real are refused.
-template <std::derived_from<AnyArray> Target, detail::ExprOrConstant Value>
-requires(detail::statically_stores<Target, Value>()) Assignment
-    into(const Target& target, const Value& value) {
+template <std::derived_from<AnyArray> Target, detail::StoresIn<Target> Value>
+LANEFOLD_FOR_RUN Assignment into(const Target& target, const Value& value) {
   return {target, detail::to_expr(value)};
 }
 
 /// Writes as much of `selection` as fits in `target`, and leaves the rest of `target` as it was.
 /// `count`, one integer, gets the whole length, so a count above the capacity tells of overflow.
-inline Assignment into(const AnyArray& target, const AnyArray& count,
-                       const AnySelection& selection) {
+LANEFOLD_FOR_RUN inline Assignment into(const AnyArray& target, const AnyArray& count,
+                                        const AnySelection& selection) {
   return {target, count, selection};
 }
 /// The same with no count, for the other arrays that share a mask.
-inline Assignment into(const AnyArray& target, const AnySelection& selection) {
+LANEFOLD_FOR_RUN inline Assignment into(const AnyArray& target, const AnySelection& selection) {
   return {target, std::nullopt, selection};
 }
+
+#undef LANEFOLD_FOR_RUN
 
 /// Waits, and gives a `T` for each `Scalar<T>` and a CPU array for anything else.
 template <class... Es>

@@ -170,7 +170,7 @@ nb::object offer(const PyArray& held, const std::optional<HeldStream>& consumer,
   auto owned = std::make_unique<Export<Managed>>(held, consumer);
   Managed& managed = owned->managed;
   const auto [device_type, device_number] = dlpack_device(array.device());
-  managed.tensor.data = array.data();
+  managed.tensor.data = array.size() == 0 ? nullptr : array.data();
   managed.tensor.device = {device_type, device_number};
   managed.tensor.ndim = array.rank();
   managed.tensor.dtype = dlpack_type(array.dtype()).value();

@@ -18,6 +18,8 @@ class Compiler {
   /// The newest NVRTC whose major version is at most `newest`. Throws if there is none.
   explicit Compiler(int newest);
 
+  /// Those that it makes machine code for, in rising order.
+  [[nodiscard]] const std::vector<int>& capabilities() const { return capabilities_; }
   /// Its version and the options for a GPU of this compute capability: 90 for 9.0.
   [[nodiscard]] std::string identity(int capability) const;
   /// Machine code; or PTX, for a GPU that is newer than the compiler.

@@ -1,7 +1,8 @@
-#include "stats/reports.hpp"
+#include "lanefold/reports.hpp"
 
 #include "runtime/access.hpp"
 #include "runtime/numbers.hpp"
+#include "stats/reports.hpp"
 
 namespace lanefold {
 

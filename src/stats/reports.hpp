@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/graph.hpp"
-#include "lanefold/reports.hpp"
+#include "lanefold/base/reports.hpp"
 
 namespace lanefold::detail {
 

@@ -5,7 +5,7 @@
 #include "core/fail.hpp"
 #include "core/lower.hpp"
 #include "core/ranges.hpp"
-#include "lanefold/scan.hpp"
+#include "lanefold/base/statistics.hpp"
 #include "stats/amount.hpp"
 #include "stats/domain.hpp"
 

@@ -167,10 +167,10 @@ TEST_P(Elementwise, MistakesAreNamed) {
   const AnyArray whole(device, DType::int32, {4});
   expect_error([&] { x + iota({3}); }, ErrorCode::shape, {"add", "(4,)", "(3,)"});
   expect_error([&] { x & 1; }, ErrorCode::type, {"bitwise_and", "float32"});
-  expect_error([&] { into(whole, x); }, ErrorCode::type, {"float32", "int32"});
+  expect_error([&] { run(into(whole, x)); }, ErrorCode::type, {"float32", "int32"});
   expect_error(
       [&] {
-        into(x.broadcast_to({2, 4}), 1);
+        run(into(x.broadcast_to({2, 4}), 1));
       },
       ErrorCode::invalid_argument, {"read-only"});
   expect_error([&] { (void)x.slice(1, 0); }, ErrorCode::shape, {"slice", "axis 1", "rank 1"});

@@ -75,7 +75,7 @@ TEST_P(Overlap, OutputsMayNotShareAnElement) {
                ErrorCode::invalid_argument, {"outputs 0 and 1"});
   expect_error(
       [&] {
-        into(view(x.data(), {2, 2}, {1, 1}, device), 0);
+        run(into(view(x.data(), {2, 2}, {1, 1}, device), 0));
       },
       ErrorCode::invalid_argument, {"twice"});
   EXPECT_THAT(download(x), ElementsAre(1, 2, 3, 4));

@@ -1,6 +1,9 @@
 // What process_test.cpp runs in fresh processes: lanefold_probe DEVICE. It prints a sum whose value
-// is known, how many kernels it compiled, and the bits of some statistics that are inexact.
+// is known, how many kernels it compiled, and the bits of some statistics that are inexact. If
+// PROBE_LEAVES_BY is "return" or "exit", it then leaves that way with work in flight.
 #include <cstdio>
+#include <cstdlib>
+#include <string_view>
 
 #include "lanefold/lanefold.hpp"
 
@@ -27,6 +30,15 @@ int main(int argc, char** argv) try {
   at_exit.evaluated = true;
   std::printf("%.0f %s %a,%a\n", known, lf::counters().compilations() > 0 ? "compiled" : "cached",
               total, spread);
+
+  const char* way = std::getenv("PROBE_LEAVES_BY");
+  if (way == nullptr) return 0;
+  static const auto kept = lf::eval(stream, y);
+  for (int step = 0; step < 20; ++step) {
+    lf::run(stream, lf::into(kept, kept * 0.5));
+    lf::eval(lf::sum(kept));
+  }
+  if (std::string_view(way) == "exit") std::exit(0);
 } catch (const lf::Error& error) {
   std::puts(error.what());
 }

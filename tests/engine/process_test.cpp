@@ -1,4 +1,4 @@
-// Repeatability, the environment, forks and the kernel cache.
+// Repeatability, the environment, forks, exits and the kernel cache.
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -89,6 +89,11 @@ TEST_P(Process, ForkedChildrenWorkOrAreTold) {
   waitpid(child, &status, 0);
   EXPECT_EQ(status, 0);
   EXPECT_EQ(read(sum(x)), 49999995000000);
+}
+
+TEST_P(Process, EndsCleanlyWithWorkInFlight) {
+  EXPECT_THAT(probe(device, {"PROBE_LEAVES_BY=return", "PROBE_LEAVES_BY=exit"}),
+              Each(StartsWith("332834500 ")));
 }
 
 TEST_P(Process, ManyRaceOnTheKernelCache) {

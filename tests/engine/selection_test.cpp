@@ -97,8 +97,10 @@ TEST_P(Selections, AMaskWithOneAxisPicksRows) {
 TEST_P(Selections, MistakesAreNamed) {
   const Array<float> grid(device, {4, 3});
   expect_error([&] { copy_if(grid, iota({3})); }, ErrorCode::shape, {"copy_if", "(3,)", "(4, 3)"});
-  expect_error([&] { into(grid, copy_if(grid, grid > 0)); }, ErrorCode::shape, {"(12,)", "(4, 3)"});
-  expect_error([&] { into(grid, grid, copy_if(grid, iota({4}))); }, ErrorCode::shape, {"count"});
+  expect_error([&] { run(into(grid, copy_if(grid, grid > 0))); }, ErrorCode::shape,
+               {"(12,)", "(4, 3)"});
+  expect_error([&] { run(into(grid, grid, copy_if(grid, iota({4})))); }, ErrorCode::shape,
+               {"count"});
 }
 
 }  // namespace

@@ -121,6 +121,34 @@ TEST_P(Streams, WorkspaceRecyclesWithinItsLimit) {
   EXPECT_EQ(workspace.bytes_held(), 0);
 }
 
+TEST_P(Streams, RunningOutAtAnyAllocationLosesNothing) {
+  constexpr int n = 4096;
+  const Stream stream(device);
+  const auto x = eval(default_stream(device), iota<int>({n}));
+  const Array<std::int64_t> out(device, {n});
+  // The scan and the overlap each take a temporary.
+  const auto work = [&] {
+    const auto doubled = eval(stream, x + x);
+    run(stream, into(out, inclusive_scan(doubled) - min(doubled) + out.slice(0, {}, {}, -1)));
+  };
+  run(into(out, 7));
+  int refusals = 0;
+  for (std::size_t limit = 0;; limit += n) {
+    stream.workspace().set_limit(limit);
+    try {
+      work();
+      break;
+    } catch (const Error& error) {
+      ++refusals;
+      ASSERT_EQ(error.code(), ErrorCode::out_of_memory) << error.what();
+      ASSERT_EQ(stream.workspace().bytes_in_use(), 0) << limit;
+      ASSERT_THAT(download(out), testing::Each(7)) << limit;
+    }
+  }
+  EXPECT_GT(refusals, 12);
+  EXPECT_EQ(read(max(out)), n * (n - 1) + 7);
+}
+
 TEST_P(Streams, ArraysOutliveTheirStream) {
   const auto x = eval(Stream(device), iota({4}));
   EXPECT_THAT(download(x), ElementsAre(0, 1, 2, 3));

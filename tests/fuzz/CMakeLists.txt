@@ -1,6 +1,9 @@
 # With LANEFOLD_FUZZ these are libFuzzer's programs. Either way, the tests replay inputs/.
 if(LANEFOLD_FUZZ)
   set(driver -fsanitize=fuzzer)
+  foreach(parsers lanefold_io lanefold_cli_parser)
+    target_compile_options(${parsers} PRIVATE -fsanitize=fuzzer-no-link)
+  endforeach()
 else()
   set(driver lanefold_fuzz_replay)
   add_library(${driver} OBJECT replay.cpp)

@@ -1,6 +1,9 @@
 // The generated CUDA source compiles. This needs NVRTC, but no GPU.
 #include <gtest/gtest.h>
 
+#include <algorithm>
+#include <cstdlib>
+
 #include "cuda/compiler.hpp"
 #include "lanefold/lanefold.hpp"
 #include "plan/planner.hpp"
@@ -11,11 +14,17 @@
 namespace lanefold {
 namespace {
 
-class CudaSource : public testing::TestWithParam<DType> {
+/// The newest major version of NVRTC to use; LANEFOLD_TEST_NVRTC lowers it.
+int newest_nvrtc() {
+  const char* setting = std::getenv("LANEFOLD_TEST_NVRTC");
+  return setting != nullptr ? std::stoi(setting) : 13;
+}
+
+class Nvrtc : public testing::Test {
  protected:
   void SetUp() override {
     try {
-      compiler_.emplace(13);
+      compiler.emplace(newest_nvrtc());
     } catch (const Error& error) {
       GTEST_SKIP() << error.what();
     }
@@ -32,13 +41,31 @@ class CudaSource : public testing::TestWithParam<DType> {
       gpu::find_alignment(pass, geometry, nullptr, aligned);
       const std::string source =
           gpu::generate(pass, geometry, gpu::Parameters(pass), aligned, cuda::dialect);
-      EXPECT_EQ(compiler_->compile(source, capability).substr(1, 3), "ELF");
+      const bool known = std::ranges::count(compiler->capabilities(), capability) > 0;
+      EXPECT_NE(compiler->compile(source, capability).find(known ? "\177ELF" : ".target sm_"),
+                std::string::npos)
+          << capability;
     }
   }
 
- private:
-  std::optional<cuda::Compiler> compiler_;
+  std::optional<cuda::Compiler> compiler;
 };
+
+TEST_F(Nvrtc, CompilesForEveryArchitectureAndForLaterOnes) {
+  const AnyArray x(Device(), DType::float16, {64});
+  const AnyExpr narrow = cast(x + 1, DType::bfloat16);
+  const AnyExpr wide = cast(x, DType::float32);
+  std::vector<int> capabilities = compiler->capabilities();
+  std::erase_if(capabilities, [](int capability) { return capability < 75; });
+  EXPECT_EQ(capabilities.at(0), 75);
+  capabilities.push_back(capabilities.back() + 10);
+  for (const int capability : capabilities) {
+    expect_compiles({narrow, max(wide), argmin(x), sum(wide, exact)}, capability);
+    expect_compiles({inclusive_scan(x), detail::as_result(copy_if(x, x > 0))}, capability);
+  }
+}
+
+class CudaSource : public Nvrtc, public testing::WithParamInterface<DType> {};
 
 TEST_P(CudaSource, OfEveryOperation) {
   const AnyArray x = AnyArray(Device(), GetParam(), {5, 7}).transpose();

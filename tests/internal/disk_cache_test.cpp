@@ -1,8 +1,10 @@
 #include "gpu/disk_cache.hpp"
 
 #include <gtest/gtest.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <fstream>
 #include <thread>
 
@@ -72,6 +74,39 @@ TEST_F(KernelCache, SurvivesLosingItsFolder) {
   std::ofstream(folder) << "a file";
   DiskCache(folder).store("key", code);
   EXPECT_EQ(DiskCache(folder).find("key"), std::nullopt);
+}
+
+TEST_F(KernelCache, AFullDiskSpoilsNoEntryAndLeavesNoDraft) {
+  const DiskCache cache(folder);
+  cache.store("key", code);
+  rlimit usual{};
+  ASSERT_EQ(getrlimit(RLIMIT_FSIZE, &usual), 0);
+  const rlimit tight{code.size() / 2, usual.rlim_max};
+  const auto handler = std::signal(SIGXFSZ, SIG_IGN);
+  setrlimit(RLIMIT_FSIZE, &tight);
+  for (const char* key : {"key", "other"}) cache.store(key, code + "more");
+  setrlimit(RLIMIT_FSIZE, &usual);
+  std::signal(SIGXFSZ, handler);
+  EXPECT_EQ(cache.find("key"), code);
+  EXPECT_EQ(files().size(), 1);
+  cache.store("other", code);
+  EXPECT_EQ(cache.find("other"), code);
+}
+
+TEST_F(KernelCache, AReadOnlyFolderStillServes) {
+  // Permissions do not bind root.
+  constexpr uid_t nobody = 65534;
+  const uid_t user = geteuid();
+  if (user == 0 && seteuid(nobody) != 0) GTEST_SKIP() << "there is no user but root";
+  DiskCache(folder).store("key", code);
+  const fs::path own = files().at(0).parent_path();
+  fs::permissions(own, fs::perms::owner_read | fs::perms::owner_exec);
+  const DiskCache cache(folder);
+  cache.store("other", code);
+  EXPECT_EQ(cache.find("other"), std::nullopt);
+  EXPECT_EQ(cache.find("key"), code);
+  fs::permissions(own, fs::perms::owner_all);
+  ASSERT_EQ(seteuid(user), 0);
 }
 
 TEST_F(KernelCache, ReadersNeverSeeAPartialEntry) {

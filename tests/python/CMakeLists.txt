@@ -13,3 +13,7 @@ foreach(file ${files})
   set_tests_properties(python.${name} PROPERTIES FIXTURES_REQUIRED python_package ENVIRONMENT
                                                  PYTHONPATH=${site} COST 1)
 endforeach()
+if(TARGET lanefold_cli)
+  set_property(TEST python.test_released APPEND PROPERTY ENVIRONMENT
+                                                         LANEFOLD_COMMAND=$<TARGET_FILE:lanefold_cli>)
+endif()

@@ -75,6 +75,11 @@ def test_opencl_shares_neither_memory_nor_streams(opencl):
         lf.Stream(opencl, 1)
 
 
+def test_an_empty_array_crosses_dlpack():
+    empty = lf.eval(lf.iota((3, 2)))[:0]
+    assert np.from_dlpack(empty).shape == (0, 2)
+
+
 def test_what_dlpack_cannot_say_is_refused():
     with pytest.raises(BufferError, match="cint16"):
         lf.empty(1, lf.cint16).__dlpack__()

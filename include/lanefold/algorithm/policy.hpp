@@ -12,7 +12,7 @@
 
 #include "lanefold/base/elements.hpp"
 #include "lanefold/base/error.hpp"
-#include "lanefold/base/iterator.hpp"
+#include "lanefold/iterator.hpp"
 
 namespace lanefold::detail {
 

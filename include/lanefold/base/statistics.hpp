@@ -124,6 +124,14 @@ constexpr std::optional<DType> result_type(Stat stat, std::span<const OperandTyp
   return std::nullopt;
 }
 
+/// The type of a scan of `x` from `init`, unless another is asked for.
+constexpr DType scan_type(DType x, std::optional<OperandType> init = {}) {
+  // The sum of small unsigned integers is uint64, which with a signed `init` would give float64.
+  if (init && is_integral(x) && is_integral(init->type)) x = promote(OperandType{x}, *init).type;
+  const OperandType total{*result_type(Stat::sum, std::array{OperandType{x}})};
+  return init ? promote(total, *init).type : total.type;
+}
+
 }  // namespace detail
 
 constexpr std::string_view name(Stat stat) { return detail::info(stat).name; }
