@@ -50,7 +50,8 @@ AnyArray sliced(const AnyArray& array, int axis, nb::handle slice) {
 
 AnyArray selected(const AnyArray& array, int axis, nb::handle item) {
   if (PyBool_Check(item.ptr()) || PyIndex_Check(item.ptr()) == 0) {
-    raise(PyExc_TypeError, "an index is an integer, a slice, ... or None, not " + class_name(item));
+    raise(PyExc_TypeError, "an index is an integer, a slice, ... or None, not " + class_name(item) +
+                               "; lanefold.copy_if picks by a mask");
   }
   const Py_ssize_t index = PyNumber_AsSsize_t(item.ptr(), PyExc_IndexError);
   if (index == -1 && PyErr_Occurred() != nullptr) throw nb::python_error();

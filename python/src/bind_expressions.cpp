@@ -200,10 +200,16 @@ void bind_expr(nb::module_& module) {
                    "an expression has no truth value; use lanefold.read(lanefold.all(x)), and "
                    "& | ~ in place of and, or, not");
            })
+      .def("__float__",
+           [](const PyExpr&) -> double {
+             raise(PyExc_TypeError, "an expression has no value yet; lanefold.read gives it");
+           })
       .def(
           "__array__",
           [](const PyExpr&, Anything, Anything) {
-            raise(PyExc_TypeError, "an expression has no elements yet; lanefold.read gives them");
+            raise(PyExc_TypeError,
+                  "an expression has no elements yet; lanefold.read gives them, and takes several "
+                  "expressions as arguments, not in a list");
           },
           "dtype"_a = nb::none(), "copy"_a = nb::none(),
           nb::sig("def __array__(self, dtype: typing.Any = None, copy: bool | None = None)"

@@ -3,6 +3,7 @@
 #include <nanobind/stl/string.h>
 
 #include "exchange.hpp"
+#include "selections.hpp"
 
 namespace lanefold::python {
 namespace {
@@ -73,8 +74,13 @@ std::optional<PyExpr> find_operand(nb::handle object) {
 
 PyExpr to_operand(std::string_view caller, nb::handle object) {
   std::optional<PyExpr> operand = find_operand(object);
-  if (!operand) refuse(caller, "expressions, arrays and numbers", object);
-  return std::move(*operand);
+  if (operand) return std::move(*operand);
+  if (instance<PySelection>(object) != nullptr) {
+    raise(PyExc_TypeError, std::string(caller) +
+                               " takes no Selection, whose length is not known yet; lanefold.eval "
+                               "makes an array of it");
+  }
+  refuse(caller, "expressions, arrays and numbers", object);
 }
 
 PyArray to_array(std::string_view caller, nb::handle object) {

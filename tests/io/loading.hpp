@@ -18,7 +18,8 @@ inline std::vector<Number> elements(const AnyArray& array) {
       offset += rest % array.shape()[axis] * array.strides()[axis];
       rest /= array.shape()[axis];
     }
-    const char* address = static_cast<char*>(array.data()) + offset * itemsize(array.dtype());
+    offset *= static_cast<std::int64_t>(itemsize(array.dtype()));
+    const char* address = static_cast<char*>(array.data()) + offset;
     numbers.push_back(Number::load(array.dtype(), address));
   }
   return numbers;

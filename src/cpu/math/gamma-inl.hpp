@@ -85,8 +85,8 @@ HWY_INLINE Doubles gamma_by_recurrence(Doubles x) {
   const Doubles count = select(upwards, n - 1, 1 - n);
   Doubles factor = select(upwards, f + 1, x);
   Doubles product = splat<Doubles>(1);
-  for (double k = 0; any(count > k); ++k) {
-    product = select(count > k, product * factor, product);
+  for (int step = 0; any(count > double(step)); ++step) {
+    product = select(count > double(step), product * factor, product);
     factor = factor + 1;
   }
   const Doubles divisor = select(upwards, 1.0, product);
