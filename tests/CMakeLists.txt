@@ -16,6 +16,9 @@ add_executable(lanefold_tests ${short_tests} engine/exact_reference.cpp
                               engine/statistics_sweep_test.cpp)
 # Assertions take far longer to optimise than to run.
 set_source_files_properties(${short_tests} PROPERTIES COMPILE_OPTIONS -O0)
+list(JOIN CMAKE_CROSSCOMPILING_EMULATOR " " emulator)
+set_source_files_properties(engine/process_test.cpp PROPERTIES COMPILE_DEFINITIONS
+                                                               "LANEFOLD_EMULATOR=\"${emulator}\"")
 target_link_libraries(lanefold_tests PRIVATE lanefold_test_support PkgConfig::mpfr ${CMAKE_DL_LIBS})
 gtest_discover_tests(lanefold_tests TEST_PREFIX engine. DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
 foreach(isa baseline avx2)

@@ -29,8 +29,9 @@ std::string_view name(Isa isa);
 template <class Function>
 Function for_isa(Function baseline, std::type_identity_t<Function> avx2,
                  std::type_identity_t<Function> avx512) {
-  if (avx512 != nullptr && active_isa() >= Isa::avx512) return avx512;
-  return avx2 != nullptr && active_isa() >= Isa::avx2 ? avx2 : baseline;
+  const Isa isa = active_isa();
+  if (avx512 != nullptr && isa >= Isa::avx512) return avx512;
+  return avx2 != nullptr && isa >= Isa::avx2 ? avx2 : baseline;
 }
 
 }  // namespace lanefold::cpu

@@ -45,5 +45,6 @@ target_include_directories(lanefold_reference PRIVATE ${PROJECT_SOURCE_DIR}/incl
 target_compile_options(lanefold_reference PRIVATE -O0)
 target_link_libraries(lanefold_reference PRIVATE lanefold_warnings)
 add_test(NAME docs.reference_is_current
-         COMMAND sh -c "\"$0\" tests/data/math/measured | diff - docs/reference.md" $<TARGET_FILE:lanefold_reference>
+         COMMAND sh -c "\"$@\" tests/data/math/measured | diff - docs/reference.md" sh
+                 ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:lanefold_reference>
          WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})

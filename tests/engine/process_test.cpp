@@ -19,11 +19,12 @@ using testing::StartsWith;
 /// Starts the probe once per setting of the environment, all at once, and gives what each printed.
 std::vector<std::string> probe(const Device& device, const std::vector<std::string>& settings) {
   const fs::path program = fs::read_symlink("/proc/self/exe").replace_filename("lanefold_probe");
+  const std::string command = " " LANEFOLD_EMULATOR " '" + program.string() + "' " + device.name();
   std::vector<FILE*> pipes;
   pipes.reserve(settings.size());
   for (const std::string& setting : settings) {
     // NOLINTNEXTLINE(bugprone-command-processor): the shell applies the test's own settings
-    pipes.push_back(popen((setting + " '" + program.string() + "' " + device.name()).c_str(), "r"));
+    pipes.push_back(popen((setting + command).c_str(), "r"));
   }
   std::vector<std::string> lines;
   for (FILE* pipe : pipes) {
