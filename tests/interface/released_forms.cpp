@@ -43,6 +43,8 @@ extern float* const pointer;
 extern lf::Accumulator seen;
 
 // Types and numbers
+static_assert(sizeof(lf::DType) + sizeof(lf::Op) + sizeof(lf::Stat) == 3 * sizeof(int),
+              "g++ and clang pass narrower enumerations differently");
 static_assert(lf::max_rank >= 8 && lf::Element<lf::float16> && lf::Element<lf::bfloat16>);
 static_assert(lf::dtype_of<lf::element_t<lf::DType::bool_>> == lf::find_dtype("bool"));
 static_assert(lf::itemsize(lf::promote(lf::dtype_of<lf::cint16>, lf::dtype_of<lf::cint32>)) == 8);

@@ -30,7 +30,9 @@
 
 namespace lanefold {
 
-enum class DType : std::uint8_t {
+// Public enumerations are as wide as an int. g++ passes a narrower one with arbitrary upper bits,
+// which a library built by clang would read.
+enum class DType {
 #define LANEFOLD_ROW(id, name, type, kind, bytes) id,
   LANEFOLD_DTYPES(LANEFOLD_ROW)
 #undef LANEFOLD_ROW

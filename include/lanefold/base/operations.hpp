@@ -11,7 +11,7 @@
 
 namespace lanefold {
 
-enum class Op : std::uint8_t {
+enum class Op {
 #define LANEFOLD_OPERATION(name, arity, rule, summary) name,
 #include "lanefold/base/operations.def"
 #undef LANEFOLD_OPERATION

@@ -11,7 +11,7 @@
 
 namespace lanefold {
 
-enum class Stat : std::uint8_t {
+enum class Stat {
 #define LANEFOLD_STATISTIC(name, arity, rule, summary) name,
 #include "lanefold/base/statistics.def"
 #undef LANEFOLD_STATISTIC
@@ -24,7 +24,7 @@ inline constexpr std::array all_stats{
 };
 
 /// What `zero_crossings` counts over neighbours x, y. -0 and NaN count as 0. The values are NPP's.
-enum class CrossingMode : std::uint8_t {
+enum class CrossingMode {
   opposite = 0,  ///< pairs with strictly opposite signs, so 1, 0, -1 has none
   negative = 1,  ///< pairs of which just one is negative
   steps = 2,     ///< the sum of abs(sign(x) - sign(y)) / 2, as float64
