@@ -1,5 +1,6 @@
 // Complex numbers and integer pairs, as arithmetic on their parts.
 #include "core/convert.hpp"
+#include "core/fail.hpp"
 #include "core/lower.hpp"
 
 namespace lanefold::detail {
@@ -95,7 +96,7 @@ Ref lower_pairs(Op op, DType type, std::span<const Ref> operands) {
     case Op::imag: return a.im;
     case Op::conj: return whole({a.re, call(Op::negate, a.im)});
     case Op::arg: return call(Op::atan2, a.im, a.re);
-    default: __builtin_unreachable();  // the table's rules refuse pairs for the rest
+    default: fail(ErrorCode::type, name(op), " does not take ", type);
   }
 }
 
