@@ -6,6 +6,10 @@
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build_dir=$(realpath -m "${LANEFOLD_BUILD_DIR:-$root/build/release}")
 jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
+# Tests run in folders of their own.
+if [[ -n ${LANEFOLD_SAMPLES:-} ]]; then
+  LANEFOLD_SAMPLES=$(realpath "$LANEFOLD_SAMPLES")
+fi
 
 # By their names on Debian and Ubuntu.
 declare -A packages=(
