@@ -35,6 +35,7 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 include(GNUInstallDirs)
+include(cmake/precompile.cmake)
 include(cmake/require.cmake)
 include(cmake/require_module.cmake)
 

@@ -30,6 +30,7 @@ nanobind_add_module(
   src/values.cpp
   src/wide_integers.cpp)
 target_link_libraries(lanefold_python PRIVATE lanefold::lanefold lanefold_warnings)
+lanefold_precompile(lanefold_python <nanobind/nanobind.h>)
 set_target_properties(lanefold_python PROPERTIES OUTPUT_NAME _core INSTALL_RPATH $ORIGIN
                                                  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 

@@ -87,6 +87,7 @@ add_library(
   ranks/totals.cpp
   ranks/wire.cpp)
 target_link_libraries(lanefold_core PUBLIC lanefold_options Threads::Threads)
+lanefold_precompile(lanefold_core)
 set_source_files_properties(
   runtime/device.cpp PROPERTIES COMPILE_DEFINITIONS
   "LANEFOLD_VERSION=\"${PROJECT_VERSION}\";LANEFOLD_WITH_CUDA=$<BOOL:${LANEFOLD_CUDA}>")

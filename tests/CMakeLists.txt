@@ -6,16 +6,26 @@ add_library(lanefold_test_support STATIC support/on_device.cpp support/samples.c
 target_include_directories(lanefold_test_support PUBLIC .)
 target_link_libraries(lanefold_test_support PUBLIC lanefold GTest::gmock_main lanefold_warnings)
 
+# Tests are unoptimised, as assertions take far longer to optimise than to run. All share the
+# headers that this program precompiles.
+add_executable(lanefold_test_headers EXCLUDE_FROM_ALL support/samples.cpp)
+target_compile_options(lanefold_test_headers PRIVATE -O0)
+target_link_libraries(lanefold_test_headers PRIVATE lanefold_test_support)
+lanefold_precompile(lanefold_test_headers <filesystem> <gmock/gmock.h> <random>)
+function(lanefold_add_tests target)
+  add_executable(${target} ${ARGN})
+  target_compile_options(${target} PRIVATE -O0)
+  target_precompile_headers(${target} REUSE_FROM lanefold_test_headers)
+endfunction()
+
 # Through the public interface, on every back end.
-set(short_tests engine/algorithm_test.cpp engine/elementwise_test.cpp engine/overlap_test.cpp
-                engine/plan_test.cpp engine/process_test.cpp engine/reports_test.cpp
-                engine/statistics_test.cpp engine/scan_test.cpp engine/selection_test.cpp
-                engine/stream_test.cpp engine/axis_test.cpp engine/accumulator_test.cpp
-                engine/exact_test.cpp engine/cpu_kernels_test.cpp)
-add_executable(lanefold_tests ${short_tests} engine/exact_reference.cpp
-                              engine/statistics_sweep_test.cpp)
-# Assertions take far longer to optimise than to run.
-set_source_files_properties(${short_tests} PROPERTIES COMPILE_OPTIONS -O0)
+set(long_tests engine/exact_reference.cpp engine/statistics_sweep_test.cpp)
+lanefold_add_tests(
+  lanefold_tests engine/algorithm_test.cpp engine/elementwise_test.cpp engine/overlap_test.cpp
+  engine/plan_test.cpp engine/process_test.cpp engine/reports_test.cpp engine/statistics_test.cpp
+  engine/scan_test.cpp engine/selection_test.cpp engine/stream_test.cpp engine/axis_test.cpp
+  engine/accumulator_test.cpp engine/exact_test.cpp engine/cpu_kernels_test.cpp ${long_tests})
+set_source_files_properties(${long_tests} PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
 list(JOIN CMAKE_CROSSCOMPILING_EMULATOR " " emulator)
 set_source_files_properties(engine/process_test.cpp PROPERTIES COMPILE_DEFINITIONS
                                                                "LANEFOLD_EMULATOR=\"${emulator}\"")
@@ -33,8 +43,7 @@ endforeach()
 
 if(LANEFOLD_OPENCL)
   lanefold_require(OpenCL ocl-icd-opencl-dev)
-  add_executable(lanefold_opencl_tests engine/opencl_test.cpp)
-  target_compile_options(lanefold_opencl_tests PRIVATE -O0)
+  lanefold_add_tests(lanefold_opencl_tests engine/opencl_test.cpp)
   target_link_libraries(lanefold_opencl_tests PRIVATE lanefold_test_support OpenCL::OpenCL)
   add_test(NAME opencl_adoption COMMAND lanefold_opencl_tests --gtest_brief=1)
   # A GPU's kernels, on any device. PoCL is slow to compile them, so these are a few of each kind.
@@ -45,14 +54,12 @@ if(LANEFOLD_OPENCL)
                        "LANEFOLD_OPENCL_TUNING=gpu;POCL_WORK_GROUP_SPECIALIZATION=1")
 endif()
 
-add_executable(lanefold_thread_tests engine/threads_test.cpp)
-target_compile_options(lanefold_thread_tests PRIVATE -O0)
+lanefold_add_tests(lanefold_thread_tests engine/threads_test.cpp)
 target_link_libraries(lanefold_thread_tests PRIVATE lanefold_test_support)
 gtest_discover_tests(lanefold_thread_tests TEST_PREFIX engine. DISCOVERY_MODE PRE_TEST
                      NO_PRETTY_VALUES PROPERTIES ENVIRONMENT LANEFOLD_THREADS=4)
 
-add_executable(lanefold_heap_tests engine/heap_test.cpp)
-target_compile_options(lanefold_heap_tests PRIVATE -O0)
+lanefold_add_tests(lanefold_heap_tests engine/heap_test.cpp)
 target_link_libraries(lanefold_heap_tests PRIVATE lanefold_test_support)
 gtest_discover_tests(lanefold_heap_tests TEST_PREFIX engine. DISCOVERY_MODE PRE_TEST)
 
@@ -62,11 +69,11 @@ add_dependencies(lanefold_tests lanefold_probe)
 
 # Of parts that the library hides.
 add_executable(lanefold_internal_tests internal/finish_test.cpp internal/overlap_test.cpp)
+target_compile_options(lanefold_internal_tests PRIVATE -O0)
 if(LANEFOLD_CUDA)
   target_sources(lanefold_internal_tests PRIVATE internal/cuda_source_test.cpp
                                                  internal/disk_cache_test.cpp)
 endif()
-target_compile_options(lanefold_internal_tests PRIVATE -O0)
 target_link_libraries(lanefold_internal_tests PRIVATE lanefold_core lanefold_cpu_math
                                                       GTest::gtest_main PkgConfig::mpfr)
 gtest_discover_tests(lanefold_internal_tests TEST_PREFIX internal. DISCOVERY_MODE PRE_TEST

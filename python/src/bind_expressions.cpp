@@ -36,7 +36,7 @@ PyExpr call(Op op, const Operands&... operands) {
 std::string signature_start(std::string_view function, int arity) {
   std::string text = "def " + std::string(function) + "(";
   for (int i = 0; i < arity; ++i) {
-    text += std::string(1, static_cast<char>('a' + i)) + ": lanefold._types.Operand, ";
+    text.append(1, static_cast<char>('a' + i)).append(": lanefold._types.Operand, ");
   }
   return text + "/";
 }

@@ -22,6 +22,7 @@ add_library(
   sigmf.cpp
   wav.cpp)
 add_library(lanefold::io ALIAS lanefold_io)
+lanefold_precompile(lanefold_io <filesystem>)
 set_target_properties(
   lanefold_io
   PROPERTIES EXPORT_NAME io

@@ -129,7 +129,8 @@ LF_KERNEL void lanefold_pass(LF_PARAMETERS) {
     header[1] = lf_carry_bits(lf_combine(carry, total));
 #if LF_HAS_FOLDS
   lf_states states = lf_states_of(&runs);
-  if (lf_merge_group(a, &states, digits, lf_left, lf_of_thread, commits && LF_GROUPS > 1))
+  if (lf_merge_group(a, &states, digits, lf_left, lf_of_thread, LF_GROUP, LF_GROUPS,
+                     commits && LF_GROUPS > 1))
     lf_epilogue(a, &states, digits);
 #else
   if (LF_THREAD == 0 && LF_GROUPS == 1) lf_epilogue(a, 0, digits);

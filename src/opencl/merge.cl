@@ -1,7 +1,7 @@
 // Merges the threads' fold states in a fixed order. See prelude.cl for the launches.
 
 // For the whole group, in teams of a power of two. Leaves each team's states in its first thread.
-LF_FN void lf_merge_through(lf_states* states, int team, __local lf_states* of_thread) {
+LF_FN void lf_merge_through(lf_states* states, int team, LF_LOCAL lf_states* of_thread) {
 #if LF_TEAMS
   of_thread[LF_THREAD] = *states;
 #pragma unroll 1
@@ -17,9 +17,9 @@ LF_FN void lf_merge_through(lf_states* states, int team, __local lf_states* of_t
 }
 
 // True for one thread of a launch of one group, whose `states` and `digits` are then those of the
-// whole pass. Of several groups, each that `leaves` puts its own in the scratch.
+// whole pass. Of several groups, each that `leaves` puts its states in the scratch, at `own`.
 LF_FN bool lf_merge_group(const lf_arguments* a, lf_states* states, lf_digits digits, int left,
-                          __local lf_states* of_thread, bool leaves) {
+                          LF_LOCAL lf_states* of_thread, int own, int groups, bool leaves) {
   __global lf_states* of_group = (__global lf_states*)LF_ADDRESS(LF_SCRATCH_WORD);
 #if LF_THREADS == 1
   for (int distance = 1; distance < left; distance *= 2) {
@@ -37,14 +37,14 @@ LF_FN bool lf_merge_group(const lf_arguments* a, lf_states* states, lf_digits di
   lf_join_copies(digits);
 #endif
   lf_merge_through(states, LF_THREADS, of_thread);
-  if (LF_THREAD == 0 && leaves) of_group[LF_GROUP] = *states;
+  if (LF_THREAD == 0 && leaves) of_group[own] = *states;
 #if LF_EXACT_FOLDS > 0
   if (leaves)
-    lf_save_digits(digits, (__global i64*)(of_group + LF_GROUPS) + (i64)LF_GROUP * LF_ALL_DIGITS);
+    lf_save_digits(digits, (__global i64*)(of_group + groups) + (i64)own * LF_ALL_DIGITS);
 #endif
-  return LF_THREAD == 0 && LF_GROUPS == 1;
+  return LF_THREAD == 0 && groups == 1;
 }
 
 #define lf_merge_team(states, team) lf_merge_through(states, team, lf_of_thread)
 #define lf_merge_grid(a, states, digits) \
-  lf_merge_group(a, states, digits, lf_left, lf_of_thread, LF_GROUPS > 1)
+  lf_merge_group(a, states, digits, lf_left, lf_of_thread, LF_GROUP, LF_GROUPS, LF_GROUPS > 1)

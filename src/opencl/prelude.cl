@@ -23,14 +23,9 @@ typedef double f64;
 #define LF_NAN as_double(0x7ff8000000000000ul)
 #define LF_INFINITY as_double(0x7ff0000000000000ul)
 
-#define LF_KERNEL __kernel __attribute__((reqd_work_group_size(LF_THREADS, 1, 1)))
 #define LF_GLOBAL __global
-#define LF_LOCAL __local
-#define LF_DECLARE_LOCAL __local
+#define LF_DECLARE_LOCAL LF_LOCAL
 #define LF_ADDRESS(index) ((__global char*)(size_t)a->word[index])
-#define LF_THREAD (LF_THREADS == 1 ? 0 : (int)get_local_id(0))
-#define LF_GROUP ((int)get_group_id(0))
-#define LF_GROUPS ((int)get_num_groups(0))
 #define LF_MATH_f32(name) lf_##name##_f32
 #define LF_MATH_f64(name) lf_##name##_f64
 
@@ -70,12 +65,45 @@ enum { lf_totals, lf_main, lf_finish };
 #endif
 #define LF_DECLARE_BUFFER(index) , __global char* buffer##index
 #define LF_ADD_BUFFER(index) arguments.word[index] += (size_t)buffer##index;
-#define LF_PARAMETERS LF_GIVEN, const int lf_phase, const int lf_left LF_BUFFERS(LF_DECLARE_BUFFER)
-// Only a kernel may declare local memory.
-#define LF_PROLOGUE                           \
-  __local lf_states lf_of_thread[LF_THREADS]; \
-  lf_arguments arguments = LF_GIVEN_WORDS;    \
+#define LF_ENTRY __kernel __attribute__((reqd_work_group_size(LF_THREADS, 1, 1)))
+#define LF_ENTRY_PARAMETERS \
+  LF_GIVEN, const int lf_phase, const int lf_left LF_BUFFERS(LF_DECLARE_BUFFER)
+#define LF_RESOLVE_ARGUMENTS               \
+  lf_arguments arguments = LF_GIVEN_WORDS; \
   LF_BUFFERS(LF_ADD_BUFFER)
+
+#if LF_THREADS > 1
+#define LF_LOCAL __local
+#define LF_THREAD ((int)get_local_id(0))
+#define LF_GROUP ((int)get_group_id(0))
+#define LF_GROUPS ((int)get_num_groups(0))
+#define LF_KERNEL LF_ENTRY
+#define LF_PARAMETERS LF_ENTRY_PARAMETERS
+#define LF_ARGUMENTS LF_RESOLVE_ARGUMENTS
+#else
+// PoCL compiles a kernel three times over, but a function that it calls only once, if that asks
+// nothing about its group and has no local memory. So the pass is such a function, `lf_alone`.
+#define LF_LOCAL
+#define LF_THREAD 0
+#define LF_GROUP lf_group
+#define LF_GROUPS lf_groups
+#define LF_PARAMETERS \
+  const lf_arguments* resolved, int lf_phase, int lf_left, int lf_group, int lf_groups
+#define LF_ARGUMENTS const lf_arguments arguments = *resolved;
+#define LF_KERNEL                                                                          \
+  LF_COLD void lf_alone(LF_PARAMETERS);                                                    \
+  LF_ENTRY void(lanefold_pass)(LF_ENTRY_PARAMETERS) {                                      \
+    LF_RESOLVE_ARGUMENTS                                                                   \
+    lf_alone(&arguments, lf_phase, lf_left, (int)get_group_id(0), (int)get_num_groups(0)); \
+  }                                                                                        \
+  LF_COLD
+#define lanefold_pass(parameters) lf_alone(parameters)
+#endif
+
+// Only a kernel may declare local memory.
+#define LF_PROLOGUE                            \
+  LF_LOCAL lf_states lf_of_thread[LF_THREADS]; \
+  LF_ARGUMENTS
 
 #define lf_bits_of_f32(x) as_uint((f32)(x))
 #define lf_f32_of_bits(bits) as_float((u32)(bits))

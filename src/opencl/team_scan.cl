@@ -1,8 +1,8 @@
 // A scan of one value per thread, in a fixed order. Given: lf_carry, lf_combine and lf_identity.
 
-typedef __local lf_carry* lf_scan_memory;
+typedef LF_LOCAL lf_carry* lf_scan_memory;
 // Only a kernel may declare local memory. A word after each 16 spreads segments over its banks.
-#define LF_SCAN_MEMORY(name) __local lf_carry name[LF_THREADS + LF_THREADS / 16]
+#define LF_SCAN_MEMORY(name) LF_LOCAL lf_carry name[LF_THREADS + LF_THREADS / 16]
 #define LF_PADDED(thread) ((thread) + (thread) / 16)
 
 // For the whole group, in teams of a power of two. Gives the total of the team's earlier threads,
@@ -16,7 +16,7 @@ LF_FN lf_carry lf_scan_team(lf_carry own, lf_carry* whole, int team, lf_scan_mem
   running[LF_PADDED(LF_THREAD)] = own;
   lf_local_barrier();
   if (LF_THREAD * segment < LF_THREADS) {
-    __local lf_carry* values = running + LF_PADDED(LF_THREAD * segment);
+    LF_LOCAL lf_carry* values = running + LF_PADDED(LF_THREAD * segment);
     lf_carry through = values[0];
     for (int k = 1; k < segment; ++k) values[k] = through = lf_combine(through, values[k]);
   }

@@ -17,9 +17,10 @@ tree=(git --git-dir "$work/repository/.git" --work-tree "$here/../..")
 "${tree[@]}" -c user.name=test -c user.email=test commit --quiet --message test
 url=file://$work/repository
 
+# These test the routes, not the kernels, so they build unoptimised and for one instruction set.
+export CXXFLAGS=-DHWY_COMPILE_ONLY_STATIC
 if [[ $1 == cmake ]]; then
   cp -r "$here/outside" .
-  # Unoptimised, as while debugging; the wheel is an optimised build.
   cmake -S outside -B build -G Ninja -DLANEFOLD_URL="$url" -DCMAKE_BUILD_TYPE=None
   cmake --build build
   env -i build/main
@@ -27,7 +28,7 @@ if [[ $1 == cmake ]]; then
 fi
 
 "$2" -m venv clean
-clean/bin/pip wheel --quiet --no-deps "git+$url"
+clean/bin/pip wheel --quiet --no-deps --config-settings cmake.build-type=None "git+$url"
 clean/bin/pip install --quiet lanefold-*.whl
 package=$(realpath clean/lib/python*/site-packages/lanefold)
 ldd "$package"/_core*.so >libraries

@@ -1,9 +1,9 @@
 lanefold_require(nlohmann_json nlohmann-json3-dev CONFIG)
 include(GoogleTest)
 
-set(short_tests calls_test.cpp families_test.cpp recorded.cpp reference.cpp runner.cpp)
-add_executable(lanefold_npp_tests ${short_tests} values.cpp)
-set_source_files_properties(${short_tests} PROPERTIES COMPILE_OPTIONS -O0)
+lanefold_add_tests(lanefold_npp_tests calls_test.cpp families_test.cpp recorded.cpp reference.cpp
+                   runner.cpp values.cpp)
+set_source_files_properties(values.cpp PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
 target_compile_definitions(lanefold_npp_tests
                            PRIVATE LANEFOLD_TEST_DATA="${PROJECT_SOURCE_DIR}/tests/data")
 target_link_libraries(
