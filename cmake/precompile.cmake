@@ -1,5 +1,5 @@
 # lanefold_precompile(TARGET [HEADER...]): parses the common standard headers, and any others that
-# are given, once for all of a target's sources. That is about half of the time that most take.
+# are given, once for all of a target's sources. That saves about a second for each.
 # The project's own headers stay out, so that a change to one rebuilds only what includes it.
 function(lanefold_precompile target)
   target_precompile_headers(

@@ -6,8 +6,8 @@ add_library(lanefold_test_support STATIC support/on_device.cpp support/samples.c
 target_include_directories(lanefold_test_support PUBLIC .)
 target_link_libraries(lanefold_test_support PUBLIC lanefold GTest::gmock_main lanefold_warnings)
 
-# Tests are unoptimised, as assertions take far longer to optimise than to run. All share the
-# headers that this program precompiles.
+# Tests are unoptimised, as assertions take far longer to optimise than to run. Those of
+# lanefold_add_tests share the headers that this program precompiles.
 add_executable(lanefold_test_headers EXCLUDE_FROM_ALL support/samples.cpp)
 target_compile_options(lanefold_test_headers PRIVATE -O0)
 target_link_libraries(lanefold_test_headers PRIVATE lanefold_test_support)
@@ -67,7 +67,7 @@ add_executable(lanefold_probe engine/probe.cpp)
 target_link_libraries(lanefold_probe PRIVATE lanefold lanefold_warnings)
 add_dependencies(lanefold_tests lanefold_probe)
 
-# Of parts that the library hides.
+# Of parts that the library hides. They take its options, which the shared headers do not fit.
 add_executable(lanefold_internal_tests internal/finish_test.cpp internal/overlap_test.cpp)
 target_compile_options(lanefold_internal_tests PRIVATE -O0)
 if(LANEFOLD_CUDA)
