@@ -9,11 +9,11 @@ target_link_libraries(
   PUBLIC lanefold::lanefold nlohmann_json::nlohmann_json lanefold_warnings
   PRIVATE CLI11::CLI11)
 
+add_executable(lanefold_bench_sweep sweep.cpp)
+target_link_libraries(lanefold_bench_sweep PRIVATE lanefold_bench CLI11::CLI11)
+
 if(LANEFOLD_BENCH)
   add_subdirectory(cpu)
-
-  add_executable(lanefold_bench_sweep sweep.cpp)
-  target_link_libraries(lanefold_bench_sweep PRIVATE lanefold_bench CLI11::CLI11)
 
   add_executable(lanefold_bench_math math.cpp)
   target_link_libraries(lanefold_bench_math PRIVATE lanefold::lanefold lanefold_warnings)

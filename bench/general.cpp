@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "lanefold/lanefold.hpp"
+#include "data.hpp"
 
 namespace lanefold::bench {
 namespace {
@@ -17,26 +17,25 @@ float where(bool test, float a, float b) { return test ? a : b; }
 
 }  // namespace
 
-Contender General::planned(const Array<float>& memory) const {
+Contender General::planned(const View<float>& memory, const Stream& stream) const {
   const std::int64_t n = memory.shape()[1];
-  const auto row = [&](int i) { return Array<float>(memory.slice(0, i, i + 1).reshape({n})); };
+  const auto row = [&](int i) { return View<float>(memory.slice(0, i, i + 1).reshape({n})); };
   const auto [added, compared] = terms(row(0), row(1), row(2));
   const Array<double> total(memory.device(), {});
   const Array<float> largest(memory.device(), {});
   const Plan plan = compile(into(total, sum<double>(added)), into(largest, max(compared)));
-  return {"lanefold", Role::lanefold, [plan] { plan.run(default_stream(plan.device())); },
+  return {"lanefold", Role::lanefold, [plan, stream] { plan.run(stream); },
           [=] {
             return Values{total.item(), largest.item()};
           }};
 }
 
-std::string General::check(const Array<float>& memory, const Values& got) const {
-  const std::int64_t n = memory.shape()[1];
-  const float* a = memory.data();
+std::string General::check(std::int64_t n, const Values& got) const {
+  const auto x = [](std::int64_t i) { return element<float>(Input::x, i); };
   long double total = 0;
   float largest = -INFINITY;
   for (std::int64_t i = 0; i < n; ++i) {
-    const auto [added, compared] = plain_terms(a[i], a[n + i], a[2 * n + i]);
+    const auto [added, compared] = plain_terms(x(i), x(n + i), x(2 * n + i));
     total += added;
     largest = std::max(largest, compared);
   }
@@ -45,15 +44,15 @@ std::string General::check(const Array<float>& memory, const Values& got) const 
 }
 
 std::vector<General> general_cases() {
-#define LANEFOLD_CASE(name, added, compared)                                      \
-  General {                                                                       \
-    name,                                                                         \
-        [](const Array<float>& a, const Array<float>& b, const Array<float>& c) { \
-          return Terms{added, compared};                                          \
-        },                                                                        \
-        [](float a, float b, float c) {                                           \
-          return PlainTerms{added, compared};                                     \
-        }                                                                         \
+#define LANEFOLD_CASE(name, added, compared)                                   \
+  General {                                                                    \
+    name,                                                                      \
+        [](const View<float>& a, const View<float>& b, const View<float>& c) { \
+          return Terms{added, compared};                                       \
+        },                                                                     \
+        [](float a, float b, float c) {                                        \
+          return PlainTerms{added, compared};                                  \
+        }                                                                      \
   }
   return {LANEFOLD_CASE("residual", abs(a * b - c), a + c),
           LANEFOLD_CASE("lengths", sqrt(a * a + b * b + c * c), abs(a - b) * c),

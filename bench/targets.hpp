@@ -26,6 +26,7 @@ inline Target cpu_small(const Task& /*task*/) { return {.seconds = 1e-6}; }
 
 Target gpu_memory(const Task& task);
 Target gpu_layouts(const Task& task);
+inline Target gpu_general(const Task& /*task*/) { return {.of_floor = 0.9}; }
 Target gpu_exact(const Task& task);
 Target gpu_opencl(const Task& task);
 inline Target gpu_to_host(const Task& /*task*/) { return {.of_peer = 1}; }

@@ -35,6 +35,7 @@ add_library(
   core/overlap.cpp
   plan/axes.cpp
   plan/explain.cpp
+  plan/finite.cpp
   plan/placement.cpp
   plan/planner.cpp
   plan/request.cpp
@@ -152,6 +153,7 @@ if(LANEFOLD_CUDA OR LANEFOLD_OPENCL)
       gpu/kernels/memory.h
       gpu/kernels/pass.h
       gpu/kernels/places.h
+      gpu/kernels/shortcuts.h
       gpu/kernels/terms.h)
   add_custom_command(
     OUTPUT embedded_files.inc

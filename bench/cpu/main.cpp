@@ -56,10 +56,10 @@ void in_general(const Selection& selection, Report& report) {
   Task task{*work, memory.size() / 2, data, data + memory.size() / 2, nullptr};
   for (const General& general : general_cases()) {
     task.layout = general.name;
-    Contenders contenders{general.planned(memory)};
+    Contenders contenders{general.planned(memory, default_stream(Device()))};
     add_floor(task, Cores::all, contenders);
     const auto check = [&](const Values& got) {
-      return got.empty() ? "" : general.check(memory, got);
+      return got.empty() ? "" : general.check(memory_elements, got);
     };
     report.add(task,
                measure(task, contenders, {.time = time_on_host, .check = check, .turns = turns}));

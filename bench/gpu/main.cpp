@@ -1,6 +1,8 @@
+#include <algorithm>
 #include <array>
 #include <map>
 
+#include "general.hpp"
 #include "gpu/first_use.hpp"
 #include "gpu/peers.hpp"
 #include "lanefold/lanefold.hpp"
@@ -108,6 +110,22 @@ void from_memory(const Selection& selection, Report& report) {
   }
 }
 
+/// Adds the floors of `whole`, as they would be for the bytes of `task`.
+void add_scaled(const std::vector<Timing>& floors, const Task& whole, const Task& task,
+                std::vector<Timing>& timings) {
+  for (Timing floor : floors) {
+    floor.seconds *=
+        static_cast<double>(task.bytes_moved()) / static_cast<double>(whole.bytes_moved());
+    timings.push_back(floor);
+  }
+}
+
+std::vector<Timing> floors_of(const Task& task, cudaStream_t stream) {
+  Contenders plain;
+  add_floor(task, stream, plain);
+  return measure(task, plain, on_device(task, stream));
+}
+
 /// The floor of a layout is that of its workload on plain vectors, for as many bytes.
 void in_layouts(const Selection& selection, Report& report) {
   const Bench bench(layout_elements * sizeof(float));
@@ -118,21 +136,39 @@ void in_layouts(const Selection& selection, Report& report) {
     std::erase_if(chosen, [&work](const Layout& layout) { return layout.id != work.id; });
     if (chosen.empty()) continue;
     const Task whole = bench.prepare(work);
-    Contenders plain;
-    add_floor(whole, bench.native(), plain);
+    const std::vector<Timing> floors = floors_of(whole, bench.native());
     Instruments instruments = on_device(whole, bench.native());
-    const std::vector<Timing> floors = measure(whole, plain, instruments);
     for (const Layout& layout : chosen) {
       const Task task = layout.task(whole);
       instruments.check = [&layout](const Values& got) { return layout.check(got); };
       auto timings = measure(task, {layout.planned(whole, bench.stream())}, instruments);
-      for (Timing floor : floors) {
-        floor.seconds *=
-            static_cast<double>(task.bytes_moved()) / static_cast<double>(whole.bytes_moved());
-        timings.push_back(floor);
-      }
+      add_scaled(floors, whole, task, timings);
       report.add(task, timings);
     }
+  }
+}
+
+/// The floor is that of a dot product of as many bytes.
+void in_general(const Selection& selection, Report& report) {
+  const auto work = std::ranges::find(selection, Work::dot, &Workload::id);
+  if (work == selection.end()) return;
+  const Bench bench(1 << 30);
+  report.start("general", "a sum and a maximum of expressions, 3 x 1 GiB, by CUDA events",
+               bench.stream().device().description(), targets::gpu_general);
+  const Task whole = bench.prepare(*work);
+  const std::vector<Timing> floors = floors_of(whole, bench.native());
+  const auto memory = device_memory<float>(3 * whole.n);
+  fill(memory.get(), work->sample, Input::x, 3 * whole.n, bench.native());
+  const auto rows = view(memory.get(), {3, whole.n}, bench.stream().device());
+  Task task = whole;
+  task.n = rows.size() / 2;
+  Instruments instruments = on_device(task, bench.native());
+  for (const General& general : general_cases()) {
+    task.layout = general.name;
+    instruments.check = [&](const Values& got) { return general.check(whole.n, got); };
+    auto timings = measure(task, {general.planned(rows, bench.stream())}, instruments);
+    add_scaled(floors, whole, task, timings);
+    report.add(task, timings);
   }
 }
 
@@ -235,6 +271,7 @@ int main(int argc, char** argv) {
                             {{"first_use", bench::first_use},
                              {"memory", bench::from_memory},
                              {"layouts", bench::in_layouts},
+                             {"general", bench::in_general},
                              {"exact", bench::exactly},
                              {"opencl", bench::through_opencl},
                              {"to_host", bench::to_host}});

@@ -190,6 +190,8 @@ void bind_expr(nb::module_& module) {
       .def_prop_ro(
           "rank", [](const PyExpr& self) { return self.value.rank(); }, "The number of axes.")
       .def_prop_ro(
+          "ndim", [](const PyExpr& self) { return self.value.rank(); }, "NumPy's name for `rank`.")
+      .def_prop_ro(
           "size", [](const PyExpr& self) { return self.value.size(); }, "The number of elements.")
       .def_prop_ro(
           "device", [](const PyExpr& self) { return self.value.device(); },

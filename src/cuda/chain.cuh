@@ -211,7 +211,7 @@ LF_KERNEL void lanefold_pass(const lf_arguments arguments) {
         const int slot = (lowest + k) * 32 * LF_WIDTH;
 #pragma unroll
         for (int lane = 0; lane < LF_WIDTH; ++lane)
-          lf_element(a, &uniforms, &inputs[k], &outputs[k], &runs, lane, slot + lane);
+          lf_element(a, &uniforms, &inputs[k], &outputs[k], &runs, lane, slot + lane, false);
         lf_store(a, &outputs[k], lf_locate(a, first + slot), LF_WIDTH);
       }
       own.keep_vectors(outputs, lowest, vectors);
@@ -226,7 +226,7 @@ LF_KERNEL void lanefold_pass(const lf_arguments arguments) {
       if (flat < count) {
         lf_inputs inputs;
         lf_load(a, &inputs, lf_locate(a, flat), 1);
-        lf_element(a, &uniforms, &inputs, &outputs, &runs, 0, 0);
+        lf_element(a, &uniforms, &inputs, &outputs, &runs, 0, 0, false);
         lf_store(a, &outputs, lf_locate(a, flat), 1);
         lf_flush(&runs, flat);
       }

@@ -42,6 +42,7 @@ typedef double f64;
 #define lf_local_barrier __syncthreads
 #define lf_rejoin()
 #define lf_uint4 make_uint4
+#define lf_whole_warp(test) __all_sync(~0u, test)
 
 // The larger and the smaller of two; NaN if either is. Of two zeros, either.
 template <class Real>

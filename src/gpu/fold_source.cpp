@@ -55,12 +55,13 @@ std::string file(const detail::Pass& pass, const Fold& fold, const std::string& 
               "#undef LF_FOLD\n#undef LF_LARGEST\n#undef LF_MASKED\n#undef LF_PRODUCT\n");
 }
 
-/// What the fold's `add` takes of an element.
-std::string terms(const detail::Pass& pass, const Fold& fold) {
+/// What the fold's `add` takes of an element. `finite` is whether a finite pass's term is.
+std::string terms(const detail::Pass& pass, const Fold& fold, bool finite) {
   const Instruction& term = pass.body.code[fold.value];
   if (is_largest_ratio(pass, fold) ||
       (fold.kind == Prim::fold_sum && may_contract(pass.body, term)))
     return join("v", term.args[0], ", v", term.args[1]);
+  if (is_extreme(fold.kind)) return join("v", fold.value, finite ? ", finite" : ", false");
   const bool takes_two = fold.kind == Prim::fold_sum || fold.kind == Prim::fold_moments ||
                          fold.kind == Prim::fold_exact;
   const int second = std::max(fold.mask, fold.factor);
@@ -98,7 +99,7 @@ std::string digits_of(const detail::Pass& pass, std::size_t fold) {
 
 }  // namespace
 
-FoldSource fold_source(const detail::Pass& pass) {
+FoldSource fold_source(const detail::Pass& pass, const std::optional<detail::FinitePass>& finite) {
   FoldSource source;
   for (std::size_t i = 0; i < pass.folds.size(); ++i) {
     const Fold& fold = pass.folds[i];
@@ -107,7 +108,9 @@ FoldSource fold_source(const detail::Pass& pass) {
     source.files += file(pass, fold, name);
     source.runs += join("  ", name, "_run ", name, ";\n");
     source.begin += join("  ", name, "_start(&runs->", name, digits, ");\n");
-    source.element += join("  ", name, "_add(&runs->", name, ", slot, ", terms(pass, fold), ");\n");
+    source.element +=
+        join("  ", name, "_add(&runs->", name, ", slot, ",
+             terms(pass, fold, finite && finite->finite[finite->pass.folds[i].value]), ");\n");
     source.flush += join("  ", name, "_flush(&runs->", name, ", first);\n");
   }
   source.states = states(pass);

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "plan/pass.hpp"
+#include "plan/finite.hpp"
 
 namespace lanefold::gpu {
 
@@ -16,7 +16,7 @@ struct FoldSource {
   std::string states;   ///< lf_states and its functions
 };
 
-FoldSource fold_source(const detail::Pass& pass);
+FoldSource fold_source(const detail::Pass& pass, const std::optional<detail::FinitePass>& finite);
 
 /// What the epilogue starts with, if the fold is exact. `row` is the address for its digits, or 0.
 std::string settle(const detail::Pass& pass, std::size_t fold, std::string_view row);

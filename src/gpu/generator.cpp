@@ -10,6 +10,7 @@
 #include "gpu/fold_source.hpp"
 #include "gpu/spelling.hpp"
 #include "plan/axes.hpp"
+#include "plan/finite.hpp"
 
 namespace lanefold::gpu {
 namespace {
@@ -28,11 +29,14 @@ class Generator {
         body_(pass.body),
         geometry_(geometry),
         parameters_(parameters),
-        aligned_(aligned) {}
+        aligned_(aligned),
+        finite_(geometry.tile() > 1 && exact_folds(pass) == 0 ? detail::assume_finite(pass)
+                                                              : std::nullopt) {}
 
   std::string run(const Dialect& dialect) {
     for (std::size_t value = 0; value < body_.code.size(); ++value) add_instruction(value);
-    const FoldSource folds = fold_source(pass_);
+    const std::string probe = finite_ ? probe_function(finite_->tested) : "";
+    const FoldSource folds = fold_source(pass_, finite_);
     element_ += folds.element;
     for (const detail::Store& store : body_.stores) add_store(store);
 
@@ -56,8 +60,9 @@ class Generator {
         follows_an_element(), "));\n", load_, "}\n");
     text += join(
         "LF_FN void lf_element(const lf_arguments* a, const lf_uniforms* u, const lf_inputs* in,\n"
-        "                      lf_outputs* out, lf_runs* runs, int lane, int slot) {\n",
-        element_, "}\n");
+        "                      lf_outputs* out, lf_runs* runs, int lane, int slot, bool finite) "
+        "{\n",
+        element_, "}\n", probe);
     text += join(
         "LF_FN void lf_store(const lf_arguments* a, const lf_outputs* out, lf_place place,\n"
         "                    int lanes) {\n",
@@ -83,6 +88,21 @@ class Generator {
  private:
   [[nodiscard]] bool has_lines() const { return pass_.line_rank > 0; }
 
+  /// It gives `probe` if the `tested` values of an element are finite, and otherwise NaN. Products
+  /// spare the units that compare, which such a pass keeps busy.
+  [[nodiscard]] std::string probe_function(const std::vector<int>& tested) const {
+    std::string text = join(
+        "LF_FN f32 lf_probe(const lf_arguments* a, const lf_uniforms* u, const lf_inputs* in,\n"
+        "                   int lane, f32 probe) {\n  const bool finite = false;\n",
+        element_);
+    for (const int value : tested) {
+      text += body_.code[value].type == DType::float32
+                  ? join("  probe = LF_FMA(v", value, ", 0.0f, probe);\n")
+                  : join("  probe = fabs(v", value, ") < LF_INFINITY ? probe : (f32)LF_NAN;\n");
+    }
+    return text + "  return probe;\n}\n";
+  }
+
   /// Whether `place` is not the first of its line.
   [[nodiscard]] std::string follows_an_element() const {
     if (!has_lines()) return "place.flat > 0";
@@ -105,6 +125,7 @@ class Generator {
         {"LINE_RANK", pass_.line_rank},
         {"SHORT_OFFSETS", has_short_offsets(pass_) ? 1 : 0},
         {"HAS_FOLDS", pass_.folds.empty() ? 0 : 1},
+        {"PROBES", finite_ ? 1 : 0},
         {"EXACT_FOLDS", exact_folds(pass_)},
         {"DIGIT_COPIES", geometry_.copies},
         {"WORDS", static_cast<int>(parameters_.size())},
@@ -133,7 +154,8 @@ class Generator {
         if (!detail::is_half(type)) types.emplace(type_name(type), type);
       }
     }
-    std::string text = join(embedded("gpu/kernels/memory.h"), embedded("gpu/kernels/places.h"));
+    std::string text = join(embedded("gpu/kernels/memory.h"), embedded("gpu/kernels/places.h"),
+                            embedded("gpu/kernels/shortcuts.h"));
     if (halves) text += embedded("core/scalar/half.h");
     const bool exact = exact_folds(pass_) > 0;
     if (types.erase("wide") > 0 || exact)
@@ -232,6 +254,19 @@ class Generator {
     return join("lane == 0 ? ", first, " : ", at(false, "(lane - 1)"));
   }
 
+  /// The distance between two arrays of bytes, four at a time; empty for any other instruction.
+  std::string packed_distance(const Instruction& distance) {
+    if (distance.prim != Prim::abs_diff || itemsize(distance.type) > 1 || geometry_.width < 4)
+      return "";
+    std::string call = "(u8)lf_byte_distance(";
+    for (std::size_t i = 0; i < 2; ++i) {
+      const Instruction& leaf = body_.code[distance.args[i]];
+      if (leaf.prim != Prim::array || leaf.lagging || fixed_.contains(distance.args[i])) return "";
+      call += join(input(leaf, false), ", ");
+    }
+    return join(call, int{detail::is_signed(body_.code[distance.args[0]].type)}, ", lane)");
+  }
+
   static std::string definition(const Stage& stage, std::size_t value,
                                 const std::string& expression) {
     return join("  const ", type_name(stage.code[value].type), " v", value, " = ", expression,
@@ -249,10 +284,14 @@ class Generator {
       expression = join("u->v", value);
     } else if (varies) {
       expression = varying_leaf(instruction);
-    } else {
+    } else if (expression = packed_distance(instruction); expression.empty()) {
       expression = spell(body_, instruction);
     }
-    element_ += definition(body_, value, expression);
+    const Instruction& if_finite = finite_ ? finite_->pass.body.code[value] : instruction;
+    element_ += definition(body_, value,
+                           if_finite.prim == instruction.prim
+                               ? expression
+                               : join("finite ? ", if_finite.immediate, " : ", expression));
     const auto is_fixed = [this](int arg) { return arg < 0 || fixed_.contains(arg); };
     if (!varies && std::all_of(instruction.args.begin(), instruction.args.end(), is_fixed)) {
       fixed_.insert(static_cast<int>(value));
@@ -312,6 +351,8 @@ class Generator {
   const Geometry& geometry_;
   const Parameters& parameters_;
   const Alignment& aligned_;
+  /// Never with an exact fold, whose batch stays in registers only if its loop is unrolled.
+  std::optional<detail::FinitePass> finite_;
 
   std::set<std::string> loaded_;
   std::set<int> fixed_;                         ///< values that are the same at every element

@@ -94,6 +94,9 @@ Geometry line_geometry(const Pass& pass, int loads, Meeting meeting) {
   if (waits && pass.chain) loads = std::min(loads, 4);
   const std::int64_t each = units(length, geometry.team);
   geometry.depth = each == 3 && loads > 3 ? 3 : ceil_power(each, loads);
+  // A fold's idle loads cost as much as the others.
+  if (!pass.chain && each > 8 && each < geometry.depth)
+    geometry.depth = static_cast<int>(each + each % 2);
   geometry.bunch = waits ? 1 : floor_power(std::min(loads / geometry.depth, 64 / state), 8);
   if (pass.chain) geometry.run = waits ? geometry.depth : 2 - geometry.depth % 2;
   return geometry;
@@ -192,7 +195,9 @@ Geometry choose_geometry(const Pass& pass, Meeting meeting) {
   }
   const int vector = std::max(element_bytes, 1) * width;
   const int depth = floor_power(std::min(bytes_in_flight / vector, most_vectors),
-                                width > 1 || widest == vector_bytes ? 4 : 16);
+                                width > 1 || widest == vector_bytes ? 4
+                                : vector < 4                        ? 16
+                                                                    : 32);
   // An exact fold has totals in registers, from before its batch and after.
   const int held = static_cast<int>(states_bytes(pass)) + 56 * exact_folds(pass);
   const auto fits = [&](int loads) { return (loads * vector + held) / 4 <= spare_registers; };
@@ -200,8 +205,10 @@ Geometry choose_geometry(const Pass& pass, Meeting meeting) {
   if (!fits(depth) && depth * vector == bytes_in_flight && fits(depth / 2)) {
     geometry.depth = std::max(depth / 2, 1);
   } else if (!fits(depth)) {
+    // Half the threads have twice the registers, and need twice the loads in flight. With three
+    // such groups `describe` spilled a few registers, and took 495 us on an H200 and not 307.
     geometry.threads /= 2;
-    geometry.resident = 3;
+    geometry.depth = floor_power(std::min(bytes_in_flight / vector, most_vectors), 2 * depth);
   }
   // With a copy for each thread of a warp, hostile data meets no conflict in shared memory.
   if (const auto digits = static_cast<int>(digits_bytes(pass)); digits > 0)

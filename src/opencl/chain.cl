@@ -20,7 +20,7 @@ LF_FN void lf_take(const lf_arguments* a, const lf_uniforms* uniforms, lf_runs* 
   lf_load(a, &inputs, lf_locate(a, first + k), lanes);
 #pragma unroll
   for (int lane = 0; lane < lanes; ++lane) {
-    lf_element(a, uniforms, &inputs, &outputs, runs, lane, lane);
+    lf_element(a, uniforms, &inputs, &outputs, runs, lane, lane, false);
     const lf_carry term = lf_term_of(&outputs, lane);
 #if LF_SELECTS
     if (commits && term != 0) lf_hold(stash, &outputs, lane, (int)*own * LF_THREADS + LF_THREAD);

@@ -113,6 +113,7 @@ enum { lf_totals, lf_main, lf_finish };
 #define lf_mul_high_u32(a, b) mul_hi((u32)(a), (u32)(b))
 #define lf_atomic_add atomic_add
 #define lf_uint4(x, y, z, w) ((uint4)(x, y, z, w))
+#define lf_whole_warp(test) (test)
 
 // The larger and the smaller of two; NaN if either is.
 #define LF_LARGER LF_NAME(maximum)

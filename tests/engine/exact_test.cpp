@@ -128,14 +128,15 @@ TEST_P(ExactSums, EachAloneOverLongTiles) {
   }
 }
 
-/// Around the spread at which a float64 can no longer add up a few float32.
+/// Around the spreads at which a float64 can no longer add up a few float32, or their lower bits.
 TEST_P(ExactSums, SmallTermsSurviveAtEveryDistance) {
   constexpr std::size_t half = 7 << 13;
-  for (int distance = 18; distance <= 32; ++distance) {
+  for (int distance = 18; distance <= 54; ++distance) {
+    const float large = distance <= 32 ? 0x1.fffffep0F : 0x1.00003ep0F;
     const float small = std::ldexp(0x1.000002p0F, -distance);
     std::vector<float> values(2 * half);
     for (std::size_t i = 0; i < half; ++i) {
-      values[i] = i % 7 == 0 ? small : 0x1.fffffep0F;
+      values[i] = i % 7 == 0 ? small : large;
       values[half + i] = i % 7 == 0 ? 0 : -values[i];
     }
     EXPECT_EQ(read(sum<double>(upload(values), exact)), 0x1p13 * small) << distance;

@@ -1,7 +1,10 @@
+#include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numeric>
 
 #include "support/on_device.hpp"
+#include "support/samples.hpp"
 
 namespace lanefold::test {
 namespace {
@@ -22,6 +25,91 @@ TEST_P(Reports, DescribeLeavesOutWhatIsNotFinite) {
   EXPECT_DOUBLE_EQ(d.stddev(), std::sqrt(98. / 9));
   EXPECT_DOUBLE_EQ(d.rms(), std::sqrt(34. / 3));
   EXPECT_DOUBLE_EQ(d.norm_l2(), std::sqrt(34.));
+}
+
+/// Long enough for whole tiles, of which most are finite and some are not.
+template <class T>
+std::vector<T> mostly_finite(std::uint64_t seed) {
+  std::vector<T> values = download(Expr<T>(random_array(dtype_of<T>, 150'001, seed)));
+  values[8200 + seed] = values[70'000] = values[149'999] = nan;
+  values[8203] = values[40'000 + seed] = inf;
+  values[90'001] = -inf;
+  return values;
+}
+
+template <class T>
+void expect_description(const Description& d, const std::vector<T>& x) {
+  long double sum = 0;
+  long double squares = 0;
+  std::size_t least = 0;
+  std::size_t most = 0;
+  for (std::size_t i = 0; i < x.size(); ++i) {
+    if (!std::isfinite(x[i])) continue;
+    sum += x[i];
+    squares += static_cast<long double>(x[i]) * x[i];
+    least = x[i] < x[least] ? i : least;
+    most = x[i] > x[most] ? i : most;
+  }
+  const long double n = x.size() - 6;
+  EXPECT_EQ(std::tuple(d.nan_count(), d.inf_count(), d.argmin(), d.argmax(), d.min(), d.max()),
+            std::tuple(3, 3, least, most, x[least], x[most]));
+  EXPECT_NEAR(d.sum(), sum, 1e-10);
+  EXPECT_NEAR(d.rms(), std::sqrt(squares / n), 1e-14);
+  EXPECT_NEAR(d.stddev(), std::sqrt((squares - sum * sum / n) / n), 1e-14);
+}
+
+TEST_P(Reports, DescribeLongDataThatIsMostlyFinite) {
+  const auto singles = mostly_finite<float>(1);
+  expect_description(describe(upload(singles)), singles);
+  const auto doubles = mostly_finite<double>(2);
+  expect_description(describe(upload(doubles)), doubles);
+}
+
+TEST_P(Reports, CompareLongDataThatIsMostlyFinite) {
+  const auto want = mostly_finite<float>(1);
+  auto got = mostly_finite<float>(2);
+  const Comparison broken = compare(upload(want), upload(got));
+  EXPECT_EQ(std::tuple(broken.nonfinite_mismatches(), broken.max_error_index()),
+            std::tuple(4, 8201));
+
+  std::vector<double> errors(want.size());
+  std::vector<double> relative(want.size());
+  for (std::size_t i = 0; i < want.size(); ++i) {
+    if (i < 20'000 || !std::isfinite(want[i]) || !std::isfinite(got[i])) {
+      got[i] = want[i];
+      continue;
+    }
+    errors[i] = std::abs(double{want[i]} - got[i]);
+    relative[i] = errors[i] / std::max(std::abs(want[i]), std::abs(got[i]));
+  }
+  const Comparison c = compare(upload(want), upload(got), 3);
+  const auto beyond = [](double error) { return error > 3; };
+  const auto worst = std::ranges::max_element(errors);
+  const auto mean = [](const auto& all) {
+    return std::accumulate(all.begin(), all.end(), 0.L) / all.size();
+  };
+  EXPECT_EQ(std::tuple(c.nonfinite_mismatches(), c.mismatches(), c.first_mismatch()),
+            std::tuple(0, std::ranges::count_if(errors, beyond),
+                       std::ranges::find_if(errors, beyond) - errors.begin()));
+  EXPECT_EQ(std::tuple(c.max_error(), c.max_error_index(), c.max_relative_error()),
+            std::tuple(*worst, worst - errors.begin(), std::ranges::max(relative)));
+  EXPECT_NEAR(c.mean_error(), mean(errors), 1e-14);
+  EXPECT_NEAR(c.mean_relative_error(), mean(relative), 1e-14);
+}
+
+TEST_P(Reports, EachRelativeErrorRoundsOnce) {
+  constexpr std::int64_t count = 100'000;
+  auto a = download(Expr<float>(random_array(DType::float32, count, 1)));
+  auto b = download(Expr<float>(random_array(DType::float32, count, 2)));
+  std::vector<double> want(count);
+  for (int i = 0; i < count; ++i) {
+    a[i] = std::ldexp(a[i], i % 281 - 155);
+    b[i] = std::ldexp(b[i], i % 281 - 155 - i % 37);
+    const double error = std::abs(double{a[i]} - b[i]);
+    want[i] = error == 0 ? 0 : error / std::max(std::abs(a[i]), std::abs(b[i]));
+  }
+  const auto lines = [this](const auto& values) { return upload(values).reshape({count, 1}); };
+  EXPECT_TRUE(download(mean_relative_error(lines(a), lines(b), axis(1))) == want);
 }
 
 TEST_P(Reports, DescribeKeepsIntegersExact) {

@@ -251,9 +251,9 @@ def test_pytorch_pinned_memory_is_ready_when_a_copy_returns(cuda):
 
 
 @pytest.fixture
-def jax(device):
+def jax(dlpack_device):
     module = pytest.importorskip("jax")
-    with module.default_device(module.devices(device.kind)[device.index]):
+    with module.default_device(module.devices(dlpack_device.kind)[dlpack_device.index]):
         yield module
 
 

@@ -5,7 +5,7 @@
 
 // A product of two float64 is two terms, each with its own pair.
 #define LF_TERMS (LF_PRODUCT && sizeof(T) == 8 ? 2 : 1)
-// Plain float32 come too fast for that, so each batch is added up first, in one float64.
+// Plain float32 come too fast for that, so each batch is added up first.
 #define LF_BY_BATCH (!LF_PRODUCT && sizeof(T) == 4)
 
 typedef struct {
@@ -19,7 +19,6 @@ typedef struct {
   LF_FOLD(batch) batch;
   int count;  // of the batch
   bool exact;
-  f64 subtotal;
   u32 largest;  // of the batch's bits without the sign, which start with the exponent
   u32 least;    // of the same less 1, so that a zero does not count
   u32 flags;
@@ -59,7 +58,6 @@ LF_FN void LF_FOLD(add)(LF_FOLD(run) * r, int slot, T x, T y) {
 
   if (LF_BY_BATCH) {
     const u32 bits = lf_bits_of_f32((f32)x) << 1;
-    r->subtotal = slot == 0 ? x : r->subtotal + x;
     r->largest = slot == 0 ? bits : max(r->largest, bits);
     r->least = slot == 0 ? bits - 1 : min(r->least, bits - 1);
     return;
@@ -94,13 +92,30 @@ LF_COLD_WITH_DIGITS u32 LF_FOLD(spill)(const LF_FOLD(batch) * batch, int count, 
   return flags;
 }
 
-LF_FN void LF_FOLD(flush)(LF_FOLD(run) * r, i64 first) {
-  if (LF_BY_BATCH) {
-    // A float64 has 29 more bits, for the spread of the exponents and for up to 256 terms.
-    enum { terms = LF_DEPTH * LF_WIDTH, spread = terms <= 16 ? 25 : 21 };
-    r->exact = LF_FOLD(take)(&r->total[0], r->subtotal) &
-               ((int)(r->largest >> 24) - (int)(r->least >> 24) <= spread);
+// Takes a batch of float32, and gives whether that was exact. The terms' upper bits add up in a
+// float32 that dwarfs them, and what it drops of each adds up in a float64.
+//
+// The float64 alone would do for exponents within 25. But a few of 2^28 normal numbers lie further
+// out, and on an H200 their spills cost the pass 42 us: rare code is fetched from a busy memory.
+LF_FN bool LF_FOLD(take_batch)(LF_FOLD(run) * r) {
+  enum { terms = LF_DEPTH * LF_WIDTH, room = terms <= 16 ? 4 : 8, spread = 52 - 2 * room };
+  const int top = (int)(r->largest >> 24);
+  const f32 bias = lf_f32_of_bits((u32)min(top + room + 2, 255) << 23);
+  f32 upper = bias;
+  f64 lower = 0;
+#pragma unroll
+  for (int k = 0; k < terms; ++k) {
+    if (k >= r->count) continue;
+    const f32 before = upper;
+    upper += (f32)r->batch.x[k];
+    lower += (f32)r->batch.x[k] - (upper - before);
   }
+  const bool first = LF_FOLD(take)(&r->total[0], upper - bias);
+  return first & LF_FOLD(take)(&r->total[0], lower) & (top - (int)(r->least >> 24) <= spread);
+}
+
+LF_FN void LF_FOLD(flush)(LF_FOLD(run) * r, i64 first) {
+  if (LF_BY_BATCH) r->exact = LF_FOLD(take_batch)(r);
   if (r->exact) return;
   // Only this copy has its address taken.
   const LF_FOLD(batch) batch = r->batch;

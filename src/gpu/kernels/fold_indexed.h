@@ -1,4 +1,4 @@
-// One thread's share of an extreme and its index. See fold_sum.h. Given: T and LF_LARGEST.
+// One thread's share of an extreme and its index. See fold_extreme.h. Given: T and LF_LARGEST.
 
 typedef struct {
   i64 index;
@@ -16,13 +16,14 @@ LF_FN void LF_FOLD(start)(LF_FOLD(run) * r) {
   r->index = -1;
   r->best = 0;
 }
-LF_FN void LF_FOLD(add)(LF_FOLD(run) * r, int slot, T x) {
+LF_FN void LF_FOLD(add)(LF_FOLD(run) * r, int slot, T x, bool finite) {
   if (sizeof(T) <= 2) {
     // With the slot in the low half of one word, a single instruction keeps both.
     const i32 high = (i32)((u32)(i32)x << 16 ^ (LF_LOWEST == 0 ? 0x80000000u : 0));
     const i32 both = high | (LF_LARGEST ? 0xffff - slot : slot);
     r->slot = slot == 0 || (LF_LARGEST ? both > r->slot : both < r->slot) ? both : r->slot;
-  } else if (slot == 0 || LF_FOLD(beats)(x, r->batch)) {
+  } else if (slot == 0 ||
+             (finite ? (LF_LARGEST ? x > r->batch : x < r->batch) : LF_FOLD(beats)(x, r->batch))) {
     r->batch = x;
     r->slot = slot;
   }

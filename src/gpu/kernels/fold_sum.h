@@ -1,7 +1,7 @@
 // One thread's share of a float64 sum.
 //
 // Every fold file defines the same five names through LF_FOLD. A thread calls `add` for each
-// element of a batch, with a constant `slot` that is 0 for the first and is its distance from the
+// element of a batch, with a `slot` that is 0 for the first and is its distance from the
 // first otherwise. Then it calls `flush` with the first one's flat index. Batches come in rising
 // order.
 

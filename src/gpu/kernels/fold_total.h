@@ -15,6 +15,13 @@ LF_FN void LF_FOLD(add)(LF_FOLD(run) * r, int slot, T x) {
   }
 }
 LF_FN void LF_FOLD(flush)(LF_FOLD(run) * r, i64 first) {
-  if (sizeof(T) < 8) r->total = lf_total_merge(r->total, lf_total_of((u64)(i64)r->batch, true));
+  // One word holds 2^55 bytes, and spares two registers.
+  if (sizeof(T) == 1) {
+    r->total.low += (u64)(i64)r->batch;
+  } else if (sizeof(T) < 8) {
+    r->total = lf_total_merge(r->total, lf_total_of((u64)(i64)r->batch, true));
+  }
 }
-LF_FN lf_total LF_FOLD(state)(const LF_FOLD(run) * r) { return r->total; }
+LF_FN lf_total LF_FOLD(state)(const LF_FOLD(run) * r) {
+  return sizeof(T) == 1 ? lf_total_of(r->total.low, true) : r->total;
+}

@@ -27,7 +27,7 @@ LF_FN void lf_take_lines(const lf_arguments* a, const lf_uniforms* uniforms, lf_
         const lf_size position = first + (own + k) * pitch;
         if (k > 0 && position >= launch.length) continue;
         lf_outputs outputs;
-        lf_element(a, uniforms, &inputs[member][k], &outputs, &runs[member], 0, k);
+        lf_element(a, uniforms, &inputs[member][k], &outputs, &runs[member], 0, k, false);
         lf_store(a, &outputs, lf_within(a, launch, strands[member].start, position), 1);
       }
       lf_flush(&runs[member], own);

@@ -46,7 +46,7 @@ LF_FN lf_carry lf_scan_batch(const lf_arguments* a, const lf_uniforms* uniforms,
       const lf_size position = lf_position(launch, base, strand.lane, run + k);
       const bool live = strand.live && position < launch.length;
       lf_outputs outputs;
-      lf_element(a, uniforms, &inputs[run + k], &outputs, runs, 0, 0);
+      lf_element(a, uniforms, &inputs[run + k], &outputs, runs, 0, 0, false);
       if (live && delivers) lf_store(a, &outputs, lf_within(a, launch, strand.start, position), 1);
       through[k] = live ? lf_term_of(&outputs, 0) : lf_identity();
       if (k > 0) through[k] = lf_combine(through[k - 1], through[k]);

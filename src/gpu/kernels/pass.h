@@ -6,6 +6,18 @@
 
 #define LF_TILE (LF_THREADS * LF_DEPTH * LF_WIDTH)
 
+// Of a batch that starts at element `first`. It is `finite` only if lf_probe says so of every lane.
+LF_FN void lf_take_vector(const lf_arguments* a, const lf_uniforms* uniforms,
+                          const lf_inputs* inputs, lf_runs* runs, i64 first, int vector,
+                          bool finite) {
+  const int slot = vector * LF_THREADS * LF_WIDTH;
+  lf_outputs outputs;
+#pragma unroll
+  for (int lane = 0; lane < LF_WIDTH; ++lane)
+    lf_element(a, uniforms, inputs, &outputs, runs, lane, slot + lane, finite);
+  lf_store(a, &outputs, lf_locate(a, first + slot), LF_WIDTH);
+}
+
 LF_KERNEL void lanefold_pass(LF_PARAMETERS) {
   LF_DECLARE_DIGITS(digits);
   LF_PROLOGUE
@@ -29,15 +41,24 @@ LF_KERNEL void lanefold_pass(LF_PARAMETERS) {
     for (int vector = 0; vector < LF_DEPTH; ++vector) {
       lf_load(a, &inputs[vector], lf_locate(a, first + vector * LF_THREADS * LF_WIDTH), LF_WIDTH);
     }
+    f32 probe = 0;
+#if LF_PROBES
 #pragma unroll
-    for (int vector = 0; vector < LF_DEPTH; ++vector) {
-      const int slot = vector * LF_THREADS * LF_WIDTH;
-      lf_outputs outputs;
+    for (int k = 0; k < LF_DEPTH * LF_WIDTH; ++k)
+      probe = lf_probe(a, &uniforms, &inputs[k / LF_WIDTH], k % LF_WIDTH, probe);
+#endif
+    if (!LF_PROBES || lf_whole_warp(probe == 0)) {
 #pragma unroll
-      for (int lane = 0; lane < LF_WIDTH; ++lane) {
-        lf_element(a, &uniforms, &inputs[vector], &outputs, &runs, lane, slot + lane);
+      for (int vector = 0; vector < LF_DEPTH; ++vector)
+        lf_take_vector(a, &uniforms, &inputs[vector], &runs, first, vector, LF_PROBES);
+    } else {
+      // The same bits by the long way, which loads again so as to need few registers.
+#pragma unroll 1
+      for (int vector = 0; vector < LF_DEPTH; ++vector) {
+        lf_inputs again;
+        lf_load(a, &again, lf_locate(a, first + vector * LF_THREADS * LF_WIDTH), LF_WIDTH);
+        lf_take_vector(a, &uniforms, &again, &runs, first, vector, false);
       }
-      lf_store(a, &outputs, lf_locate(a, first + slot), LF_WIDTH);
     }
     lf_flush(&runs, first);
   }
@@ -50,7 +71,7 @@ LF_KERNEL void lanefold_pass(LF_PARAMETERS) {
     lf_inputs inputs;
     lf_outputs outputs;
     lf_load(a, &inputs, lf_locate(a, i), 1);
-    lf_element(a, &uniforms, &inputs, &outputs, &runs, 0, 0);
+    lf_element(a, &uniforms, &inputs, &outputs, &runs, 0, 0, false);
     lf_store(a, &outputs, lf_locate(a, i), 1);
     lf_flush(&runs, i);
   }

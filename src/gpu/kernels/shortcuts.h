@@ -1,0 +1,31 @@
+// Steps that NVIDIA's GPUs have shorter ways to take, from CUDA or from OpenCL.
+
+#if defined(__CUDA_ARCH__) || defined(__NV_CL_C_VERSION)
+LF_FN u32 lf_four_distances(u32 a, u32 b) {
+  u32 distances;
+  asm("vabsdiff4.u32.u32.u32 %0, %1, %2, %3;" : "=r"(distances) : "r"(a), "r"(b), "r"(0));
+  return distances;
+}
+
+// The difference of two float32 over the larger of their magnitudes, or 0 if both are, in half the
+// instructions of a division. Nothing nears the ends of float64's range. A divisor of 24 bits keeps
+// the quotient 2^-78 from any tie, and the last step is within 2^-100, so it rounds correctly.
+LF_FN f64 lf_modest_ratio(f64 a, f32 larger) {
+  const f64 b = fmax(larger, 0x1p-149f);
+  f64 inverse;
+  asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(inverse) : "d"(b));
+  const f64 error = LF_FMA(-b, inverse, 1.0);
+  inverse = LF_FMA(inverse, LF_FMA(error, error, error), inverse);
+  const f64 estimate = a * inverse;
+  return LF_FMA(inverse, LF_FMA(-b, estimate, a), estimate);
+}
+#else
+#define lf_four_distances(a, b) as_uint(abs_diff(as_uchar4(a), as_uchar4(b)))
+#define lf_modest_ratio lf_ratio_f64
+#endif
+
+// Between the `k`th bytes of two vectors; its upper bits are arbitrary.
+LF_FN u32 lf_byte_distance(const u32* a, const u32* b, bool is_signed, int k) {
+  const u32 bias = is_signed ? 0x80808080u : 0;
+  return lf_four_distances(a[k / 4] ^ bias, b[k / 4] ^ bias) >> (k % 4 * 8);
+}
