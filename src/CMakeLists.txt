@@ -18,8 +18,9 @@ set(kernel_sources cpu/cast_kernels.cpp cpu/chain_kernels.cpp cpu/column_kernels
                    cpu/map_kernels.cpp cpu/move_kernels.cpp cpu/tally_kernels.cpp)
 # GCC keeps a block's accumulators in registers only if it unrolls the loop over them.
 set(vectorising -ftree-vectorize -fno-strict-aliasing $<$<CXX_COMPILER_ID:GNU>:-fpeel-loops>)
+# With a precompiled header, GCC takes that header's optimisation flags and drops these.
 set_source_files_properties(${kernel_sources} cpu/access.cpp cpu/exact_singles.cpp PROPERTIES
-                            COMPILE_OPTIONS "${vectorising}")
+                            COMPILE_OPTIONS "${vectorising}" SKIP_PRECOMPILE_HEADERS ON)
 
 # An object library, so that tests can reach what the shared one hides.
 add_library(
