@@ -47,6 +47,7 @@ add_library(
   cpu/chainer.cpp
   cpu/column_scan.cpp
   cpu/columns.cpp
+  cpu/errands.cpp
   cpu/exact_adder.cpp
   cpu/exact_singles.cpp
   cpu/folder.cpp

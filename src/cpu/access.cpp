@@ -44,7 +44,7 @@ void Access::for_each_row(std::int64_t first, std::size_t n, const Row& row) con
 }
 
 std::byte* Access::direct_in_row(std::byte* base, std::int64_t first, std::size_t n) const {
-  if (parts_ != 1 || step_ != 1) return nullptr;
+  if (!has_adjacent_rows()) return nullptr;
   const std::int64_t width = (*shape_)[shape_->rank() - 1];
   if (first % width + static_cast<std::int64_t>(n) > width) return nullptr;
   for_each_row(first, 1,

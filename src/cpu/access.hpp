@@ -17,6 +17,8 @@ class Access {
 
   [[nodiscard]] const detail::Operand& operand() const { return *operand_; }
 
+  [[nodiscard]] bool has_adjacent_rows() const { return parts_ == 1 && step_ == 1; }
+
   /// The address of element `first`, if the `n` from there are adjacent real numbers; or null.
   [[nodiscard]] std::byte* direct(std::byte* base, std::int64_t first, std::size_t n) const {
     if (contiguous_) return base + first * bytes_;

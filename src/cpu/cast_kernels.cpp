@@ -13,7 +13,6 @@ namespace lanefold::cpu::HWY_NAMESPACE {
 
 // On other targets Highway's float16 conversions spoil infinities.
 #if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
-namespace hn = hwy::HWY_NAMESPACE;
 constexpr hn::ScalableTag<float> singles;
 constexpr hn::Rebind<hwy::float16_t, hn::ScalableTag<float>> halves;
 

@@ -89,12 +89,27 @@ std::size_t search(const Input& in, std::size_t /*n*/, u64 key, bool largest) {
 }
 
 template <class T>
+bool all_finite(const Input& in, std::size_t n) {
+  const hn::ScalableTag<T> d;
+  const hn::RebindToUnsigned<decltype(d)> bits;
+  // It is 0 for a finite x, and otherwise NaN.
+  const auto probe = [bits](auto x) { return hn::BitCast(bits, hn::Sub(x, x)); };
+  auto seen = hn::Zero(bits);
+  std::size_t i = 0;
+  for (; i + hn::Lanes(d) <= n; i += hn::Lanes(d))
+    seen = hn::Or(seen, probe(hn::LoadU(d, in.at<T>(i))));
+  if (i < n)
+    seen = hn::Or(seen, probe(hn::IfThenElseZero(hn::FirstN(d, n - i), hn::LoadU(d, in.at<T>(i)))));
+  return hn::AllTrue(bits, hn::Eq(seen, hn::Zero(bits)));
+}
+
+template <class T>
 FoldKernels kernels(Source source) {
   using enum Source;
   if (source == opposite) {
     if constexpr (std::is_signed_v<T>) return {best_total<opposite, T>()};
   } else if constexpr (std::is_floating_point_v<T>) {
-    return {nullptr, real_extreme<T, false>, real_extreme<T, true>, search<T>};
+    return {nullptr, real_extreme<T, false>, real_extreme<T, true>, search<T>, all_finite<T>};
   } else if (source == product) {
     if constexpr (sizeof(T) < 8) return {best_total<product, T>()};
   } else if (source == distance) {

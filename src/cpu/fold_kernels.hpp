@@ -19,12 +19,16 @@ using ExtremeKernel = std::uint64_t (*)(const Input* in, std::size_t n);
 using SearchKernel = std::size_t (*)(const Input& in, std::size_t n, std::uint64_t key,
                                      bool largest);
 
+/// Of floats.
+using FiniteKernel = bool (*)(const Input& in, std::size_t n);
+
 /// Null for a source that no kernel forms from operands of that type.
 struct FoldKernels {
   TotalKernel total = nullptr;
   ExtremeKernel min = nullptr;
   ExtremeKernel max = nullptr;
   SearchKernel search = nullptr;  ///< of a plain source only
+  FiniteKernel all_finite = nullptr;
 };
 
 FoldKernels find_fold_kernels(Source source, DType operand);

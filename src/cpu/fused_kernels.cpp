@@ -1,4 +1,4 @@
-// Two float operations in one kernel, each rounded as it would be alone.
+// Two or three float operations in one kernel, each rounded as it would be alone.
 #include "cpu/isa.hpp"
 #include "cpu/map_kernels.hpp"
 #include "cpu/real_types.hpp"
@@ -13,42 +13,71 @@ namespace lanefold::cpu::HWY_NAMESPACE {
 
 using detail::Prim;
 
-template <class T, auto Outer, auto Inner>
-LF_FN T fused(T a, T b, T c) {
-  return Outer(Inner(a, b), c);
-}
-
 template <class T>
-LF_FN T taken_from(T a, T b) {
-  return scalar::Ops<T>::sub(b, a);
-}
-
-template <class T, auto Outer>
-MapKernel with_inner(Prim inner) {
+struct Fused {
   using Ops = scalar::Ops<T>;
-  switch (inner) {
-    case Prim::add: return mapped<&fused<T, Outer, Ops::add>>;
-    case Prim::sub: return mapped<&fused<T, Outer, Ops::sub>>;
-    case Prim::mul: return mapped<&fused<T, Outer, Ops::mul>>;
-    default: return nullptr;
-  }
-}
 
-template <class T>
-MapKernel with_outer(Prim outer, Prim inner, bool second) {
-  using Ops = scalar::Ops<T>;
-  switch (outer) {
-    case Prim::add: return with_inner<T, Ops::add>(inner);
-    case Prim::sub:
-      return second ? with_inner<T, taken_from<T>>(inner) : with_inner<T, Ops::sub>(inner);
-    case Prim::mul: return with_inner<T, Ops::mul>(inner);
-    default: return nullptr;
+  template <auto Outer, auto First>
+  LF_FN T of_both(T a, T b) {
+    return Outer(First(a, b));
   }
-}
+  template <auto Outer, auto First, bool Right>
+  LF_FN T after_unary(T a, T b) {
+    return Right ? Outer(a, First(b)) : Outer(First(a), b);
+  }
+  template <auto Outer, auto First, bool Right>
+  LF_FN T after_binary(T a, T b, T c) {
+    return Right ? Outer(a, First(b, c)) : Outer(First(a, b), c);
+  }
+  template <auto Outer>
+  LF_FN T of_products(T a, T b, T c, T d) {
+    return Outer(a * b, c * d);
+  }
+  template <auto Test>
+  LF_FN T chosen(T a, T b, T c, T d) {
+    return Ops::where(Test(a, b), c, d);
+  }
 
-MapKernel find_fused(Prim outer, Prim inner, bool second, DType type) {
-  if (type == DType::float32) return with_outer<float>(outer, inner, second);
-  return type == DType::float64 ? with_outer<double>(outer, inner, second) : nullptr;
+  /// `make.operator()<function>()` for a sum, a difference or a product; or null.
+  template <class Make>
+  static MapKernel with_arithmetic(std::optional<Prim> prim, const Make& make) {
+    if (prim == Prim::add) return make.template operator()<Ops::add>();
+    if (prim == Prim::sub) return make.template operator()<Ops::sub>();
+    return prim == Prim::mul ? make.template operator()<Ops::mul>() : nullptr;
+  }
+
+  template <auto Outer, bool Right>
+  static MapKernel after(std::optional<Prim> inner) {
+    if (inner == Prim::abs) return mapped<&after_unary<Outer, Ops::abs, Right>>;
+    if (inner == Prim::negate) return mapped<&after_unary<Outer, Ops::negate, Right>>;
+    return with_arithmetic(
+        inner, []<auto First>() { return mapped<&after_binary<Outer, First, Right>>; });
+  }
+
+  template <auto Outer>
+  static MapKernel binary(const Inner& inner) {
+    if (!inner[1]) return after<Outer, false>(inner[0]);
+    if (!inner[0]) return after<Outer, true>(inner[1]);
+    return inner[0] == Prim::mul && inner[1] == Prim::mul ? mapped<&of_products<Outer>> : nullptr;
+  }
+
+  static MapKernel find(Prim outer, const Inner& inner) {
+    if (outer == Prim::where && !inner[1] && !inner[2]) {
+      if (inner[0] == Prim::lt) return mapped<&chosen<Ops::lt>>;
+      return inner[0] == Prim::lte ? mapped<&chosen<Ops::lte>> : nullptr;
+    }
+    if (outer == Prim::abs)
+      return with_arithmetic(
+          inner[0], []<auto First>() { return mapped<&of_both<Ops::abs, First>>; });
+    if (outer == Prim::div) return binary<Ops::div>(inner);
+    return with_arithmetic(
+        outer, [&inner]<auto Outer>() { return binary<Outer>(inner); });
+  }
+};
+
+MapKernel find_fused(Prim outer, const Inner& inner, DType type) {
+  if (type == DType::float32) return Fused<float>::find(outer, inner);
+  return type == DType::float64 ? Fused<double>::find(outer, inner) : nullptr;
 }
 
 }  // namespace lanefold::cpu::HWY_NAMESPACE
@@ -56,8 +85,8 @@ MapKernel find_fused(Prim outer, Prim inner, bool second, DType type) {
 #if HWY_ONCE
 namespace lanefold::cpu {
 
-MapKernel find_fused_kernel(detail::Prim outer, detail::Prim inner, bool second, DType type) {
-  return LANEFOLD_FOR_ISA(find_fused)(outer, inner, second, type);
+MapKernel find_fused_kernel(detail::Prim outer, const Inner& inner, DType type) {
+  return LANEFOLD_FOR_ISA(find_fused)(outer, inner, type);
 }
 
 }  // namespace lanefold::cpu

@@ -23,11 +23,13 @@ struct Input {
   const void* data;
   /// All ones; or zero if every element is the same, and `data` holds `tile_padding` copies.
   std::size_t index_mask;
-  /// How many bytes ahead to prefetch; zero if the data is in cache, or others prefetch it.
-  std::size_t ahead;
+  /// What to prefetch on the way, at `rate` bytes for each element; nothing if that is zero.
+  const std::byte* later = nullptr;
+  std::uint32_t rate = 0;
+  bool nearest = false;  ///< whether `fetch` prefetches into the first-level cache instead
 
   /// Of elements that are in cache.
-  static Input of_tile(const void* data) { return {data, ~std::size_t{0}, 0}; }
+  static Input of_tile(const void* data) { return {data, ~std::size_t{0}}; }
 
   /// The address of elements `i` onwards, good for `tile_padding` of them.
   template <class T>
@@ -35,15 +37,23 @@ struct Input {
     return static_cast<const T*>(data) + (i & index_mask);
   }
 
-  /// As `at`, and prefetches for the next `Count` elements' successors.
+  /// Does the prefetching of `count` elements from `i` on.
+  [[gnu::always_inline]] void prefetch_for(std::size_t i, std::size_t count) const {
+    for (std::size_t byte = 0; byte < count * rate; byte += 64) prefetch(later + i * rate + byte);
+  }
+
+  /// As `at`, and does the prefetching of the next `Count` elements.
   template <class T, std::size_t Count = 1>
-  [[nodiscard]] const T* fetch(std::size_t i) const {
-    const T* here = at<T>(i);
-    if (ahead == 0) return here;
+  [[nodiscard, gnu::always_inline]] const T* fetch(std::size_t i) const {
+    if (rate != 0 && nearest) {
 #pragma GCC unroll 8
-    for (std::size_t line = 0; line < Count * sizeof(T); line += 64)
-      prefetch(reinterpret_cast<const char*>(here) + ahead + line);
-    return here;
+      for (std::size_t k = 0; k < Count; k += 64 / sizeof(T))
+        __builtin_prefetch(later + (i + k) * rate);
+    } else if (rate != 0) {
+#pragma GCC unroll 8
+      for (std::size_t k = 0; k < Count; k += 64 / sizeof(T)) prefetch(later + (i + k) * rate);
+    }
+    return at<T>(i);
   }
 };
 

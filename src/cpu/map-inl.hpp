@@ -9,6 +9,7 @@
 #include <hwy/highway.h>
 
 #include <algorithm>
+#include <array>
 #include <tuple>
 #include <utility>
 
@@ -18,14 +19,17 @@
 HWY_BEFORE_NAMESPACE();
 namespace lanefold::cpu::HWY_NAMESPACE {
 
+namespace hn = hwy::HWY_NAMESPACE;
+
 template <auto Function, class = decltype(Function)>
 struct Mapped;
 
 /// Blocks of a fixed length, which the compiler turns into whole vectors with no tail.
 template <auto Function, class Result, class... Args>
 struct Mapped<Function, Result (*)(Args...)> {
-  static constexpr std::size_t block =
-      std::min(tile_padding, 128 / std::min({sizeof(Result), sizeof(Args)...}));
+  static constexpr std::size_t block = std::min(
+      tile_padding, std::max<std::size_t>(128, 4 * hn::MaxLanes(hn::ScalableTag<scalar::u8>())) /
+                        std::min({sizeof(Result), sizeof(Args)...}));
 
   static HWY_INLINE void run_block(Result* out, const Args*... in) {
     LANEFOLD_INDEPENDENT
@@ -35,9 +39,15 @@ struct Mapped<Function, Result (*)(Args...)> {
   template <std::size_t... I>
   static HWY_INLINE void run_blocks(Result* out, const Input* in, std::size_t n,
                                     std::index_sequence<I...> /*indices*/) {
-    const Input own[] = {in[I]...};  // NOLINT(*-c-arrays): stores to `out` cannot change a copy
-    for (std::size_t i = 0; i < n; i += block)
-      run_block(out + i, own[I].template fetch<Args, block>(i)...);
+    // The prefetches stay in memory, as four operands' would not fit in the registers.
+    const bool prefetches = (in[I].rate | ...) != 0;
+    std::tuple from{in[I].template at<Args>(0)...};
+    const std::array steps{block & in[I].index_mask...};
+    for (std::size_t i = 0; i < n; i += block) {
+      if (prefetches) (in[I].prefetch_for(i, block), ...);
+      run_block(out + i, std::get<I>(from)...);
+      ((std::get<I>(from) += steps[I]), ...);
+    }
   }
 
   static void run(void* out, const Input* in, std::size_t n) {

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <array>
+#include <optional>
+
 #include "core/prim.hpp"
 #include "cpu/kernel.hpp"
 
@@ -8,8 +11,12 @@ namespace lanefold::cpu {
 /// The kernel of an element-wise primitive that gives `result` from operands of type `operand`.
 MapKernel find_map_kernel(detail::Prim prim, DType result, DType operand);
 
-/// The kernel of `outer(inner(a, b), c)`, or with `second` of `outer(c, inner(a, b))`; or null.
-MapKernel find_fused_kernel(detail::Prim outer, detail::Prim inner, bool second, DType type);
+/// For each operand of a primitive, the primitive that the same kernel is to make it with, if any.
+using Inner = std::array<std::optional<detail::Prim>, 3>;
+
+/// The kernel of `outer` after `inner`, on floats of one type; or null. It takes the operands in
+/// the order in which they are written: a, b, c for a b + c, and c, a, b for c - a b.
+MapKernel find_fused_kernel(detail::Prim outer, const Inner& inner, DType type);
 
 // The parts of `find_map_kernel`, one per source file.
 MapKernel find_cast_kernel(detail::Prim prim, DType result, DType operand);

@@ -12,6 +12,7 @@ struct Pace {
   std::size_t lone_tile;  ///< the same, if one kernel does all the work in the arrays themselves
   std::size_t ahead;      ///< bytes to prefetch ahead
   bool past_cache;        ///< whether stores bypass the cache
+  bool nearest = false;   ///< see Input::nearest
 };
 
 Pace pace_of(const detail::Pass& pass);

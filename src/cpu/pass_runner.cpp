@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "cpu/chainer.hpp"
+#include "cpu/finite_tape.hpp"
 #include "cpu/folder.hpp"
 #include "cpu/tape.hpp"
 #include "cpu/worker.hpp"
@@ -33,7 +34,11 @@ class PassRunner final : public detail::Kernel {
         helpers_(helpers_for(count_)),
         states_bytes_(detail::round_up(folder_.slots() * sizeof(FoldState), 64)),
         tape_home_(2 * states_bytes_ + (chainer_ ? chainer_->memory_bytes() : 0)),
-        memory_bytes_(tape_home_ + std::max(body_.memory_bytes(), epilogue_.memory_bytes())) {}
+        finite_home_(tape_home_ + std::max(body_.memory_bytes(), epilogue_.memory_bytes())),
+        memory_bytes_(finite_home_) {
+    if (auto rest = detail::assume_finite(pass); rest && count_ >= tuning::fewest_probed)
+      memory_bytes_ += finite_.emplace(std::move(*rest), pace_).tape.memory_bytes();
+  }
 
   [[nodiscard]] std::size_t scratch_bytes() const override {
     return chunks_ > 1 && !chainer_ ? static_cast<std::size_t>(chunks_) * states_bytes_ : 0;
@@ -45,7 +50,7 @@ class PassRunner final : public detail::Kernel {
     Job job{&arguments, reinterpret_cast<FoldState*>(memory)};
     folder_.start(job.states);
     if (chunks_ == 1 && !chainer_) {
-      body_.begin(memory + tape_home_, arguments);
+      begin(memory, arguments);
       run_chunk(memory, arguments, job.states, 0);
     } else if (chunks_ > 0) {
       work_with_memory(helpers_, memory_bytes_, [&](std::byte* own) { claim_chunks(own, job); });
@@ -64,7 +69,7 @@ class PassRunner final : public detail::Kernel {
   }
 
  private:
-  // A thread's memory holds the pass's states, a chunk's states, the chain's memory and the tape's.
+  // A thread's memory holds the pass's states, a chunk's states, the chain's memory and the tapes'.
   struct Job {
     const Arguments* arguments;
     FoldState* states;
@@ -79,8 +84,15 @@ class PassRunner final : public detail::Kernel {
                                         static_cast<std::size_t>(chunk) * states_bytes_);
   }
 
+  void begin(std::byte* memory, const Arguments& arguments) const {
+    body_.begin(memory + tape_home_, arguments);
+    if (finite_) finite_->tape.begin(memory + finite_home_, arguments);
+  }
+
+  static Lag lag_at(std::int64_t first) { return {1, first == 0 ? 1U : 0U}; }
+
   void claim_chunks(std::byte* memory, Job& job) const {
-    body_.begin(memory + tape_home_, *job.arguments);
+    begin(memory, *job.arguments);
     for (std::int64_t chunk = job.next++; chunk < chunks_; chunk = job.next++) {
       FoldState* states = chainer_ ? reinterpret_cast<FoldState*>(memory + states_bytes_)
                                    : states_of(*job.arguments, chunk);
@@ -94,13 +106,32 @@ class PassRunner final : public detail::Kernel {
   /// Gives how many results the chain has.
   std::size_t run_chunk(std::byte* memory, const Arguments& arguments, FoldState* states,
                         std::int64_t chunk) const {
-    std::byte* tape = memory + tape_home_;
     std::int64_t first = chunk * chunk_;
     const std::int64_t end = first + std::min(chunk_, count_ - first);
+    if (!finite_) return run_tiles(memory, arguments, states, first, end);
+    std::byte* tape = memory + finite_home_;
+    while (first < end) {
+      const std::size_t n = finite_->tape.tile_at(first, end, first == 0);
+      const std::int64_t next = first + static_cast<std::int64_t>(n);
+      finite_->tape.compute(tape, arguments, first, n, lag_at(first));
+      if (finite_->holds(Tape::values_in(tape), n)) {
+        finite_->folder.add(states, Tape::values_in(tape), first, n);
+        finite_->tape.store(tape, arguments, first, n);
+      } else {
+        run_tiles(memory, arguments, states, first, next);
+      }
+      first = next;
+    }
+    return 0;
+  }
+
+  std::size_t run_tiles(std::byte* memory, const Arguments& arguments, FoldState* states,
+                        std::int64_t first, std::int64_t end) const {
+    std::byte* tape = memory + tape_home_;
     std::size_t length = 0;
     while (first < end) {
       const std::size_t n = body_.tile_at(first, end, first == 0);
-      body_.compute(tape, arguments, first, n, {1, first == 0 ? 1U : 0U});
+      body_.compute(tape, arguments, first, n, lag_at(first));
       folder_.add(states, Tape::values_in(tape), first, n);
       if (chainer_)
         length = chainer_->add(memory + 2 * states_bytes_, length, Tape::values_in(tape), n);
@@ -131,11 +162,13 @@ class PassRunner final : public detail::Kernel {
   std::optional<Chainer> chainer_;
   Tape body_;
   Tape epilogue_;
+  std::optional<FiniteTape> finite_;
   std::int64_t chunk_;
   std::int64_t chunks_;
   std::size_t helpers_;
   std::size_t states_bytes_;
   std::size_t tape_home_;
+  std::size_t finite_home_;
   std::size_t memory_bytes_;
 };
 

@@ -21,11 +21,11 @@ bool reads_operand(const Instruction& instruction) {
   return instruction.prim == Prim::array || instruction.prim == Prim::iota;
 }
 
-void apply(MapKernel kernel, const std::array<int, 3>& args, const Input* values, void* out,
-           std::size_t n) {
-  std::array<Input, 3> in;  // NOLINT(*-member-init): a kernel reads only its own operands
-  for (std::size_t i = 0; i < 3 && args[i] >= 0; ++i) in[i] = values[args[i]];
-  kernel(out, in.data(), n);
+using Operands = std::array<Input, 4>;
+
+[[gnu::always_inline]] inline void gather(const std::array<int, 4>& args, const Input* values,
+                                          Operands& operands) {
+  for (std::size_t i = 0; i < args.size() && args[i] >= 0; ++i) operands[i] = values[args[i]];
 }
 
 }  // namespace
@@ -39,7 +39,7 @@ Tape::Tape(const detail::Pass& pass, const detail::Stage& stage, const Shape& sh
                                                                            : 0),
       lags_(std::ranges::any_of(stage.code, &Instruction::lagging)),
       pace_(pace),
-      kept_(std::move(readers.values)) {
+      kept_(readers.values) {
   for (const detail::Operand& operand : stage_.operands) accesses_.emplace_back(shape, operand);
   if (&stage == &pass.body && pass.chain) {
     ++readers.kernels;
@@ -54,6 +54,7 @@ Tape::Tape(const detail::Pass& pass, const detail::Stage& stage, const Shape& sh
   choose_steps();
   fuse_steps();
   choose_direct_stores();
+  assign_errands(readers.values);
   assign_homes(readers.kernels);
 }
 
@@ -70,7 +71,8 @@ void Tape::choose_steps() {
   for (int value = 0; value < static_cast<int>(code.size()); ++value) {
     if (!needed[value]) continue;
     const Instruction& instruction = code[value];
-    Step step{&instruction, value, instruction.args};
+    const auto [a, b, c] = instruction.args;
+    Step step{&instruction, value, {a, b, c, -1}};
     step.fill = find_move_kernels(itemsize(instruction.type)).move;
     if (instruction.arity() > 0) {
       step.kernel =
@@ -97,16 +99,26 @@ void Tape::fuse_steps() {
   for (Step& step : varying_) {
     const Instruction& outer = *step.instruction;
     plain[step.value] = true;
-    for (std::size_t side = 0; side < 2 && outer.arity() == 2 && plain[step.value]; ++side) {
-      const int value = outer.args[side];
-      if (uses[value] != 1 || !plain[value]) continue;
-      const Instruction& inner = stage_.code[value];
-      const MapKernel both = find_fused_kernel(outer.prim, inner.prim, side == 1, outer.type);
-      if (both == nullptr) continue;
-      step.kernel = both;
-      step.args = {inner.args[0], inner.args[1], outer.args[1 - side]};
+    // Each set bit is an operand to make in the same kernel.
+    for (const unsigned sides : {3U, 1U, 2U}) {
+      Inner inner;
+      std::vector<int> args;
+      for (std::size_t i = 0; i < outer.arity(); ++i) {
+        const int value = outer.args[i];
+        const Instruction& first = stage_.code[value];
+        const bool fuses = (sides >> i & 1) != 0 && uses[value] == 1 && plain[value] &&
+                           first.arity() > 0 && stage_.code[first.args[0]].type == outer.type;
+        if (fuses) inner[i] = first.prim;
+        const auto own = fuses ? std::span(first.args).first(first.arity()) : std::span(&value, 1);
+        args.insert(args.end(), own.begin(), own.end());
+      }
+      const MapKernel all = find_fused_kernel(outer.prim, inner, outer.type);
+      if (all == nullptr) continue;
+      step.kernel = all;
+      std::ranges::copy(args, step.args.begin());
       plain[step.value] = false;
-      uses[value] = 0;
+      for (std::size_t i = 0; i < outer.arity(); ++i) uses[outer.args[i]] -= inner[i] ? 1 : 0;
+      break;
     }
   }
   std::erase_if(varying_, [&uses](const Step& step) { return uses[step.value] == 0; });
@@ -126,6 +138,31 @@ void Tape::choose_direct_stores() {
   }
 }
 
+void Tape::assign_errands(const std::vector<int>& folded) {
+  if (pace_.ahead == 0 || pass_.line_rank > 0 || pass_.chain) return;
+  const auto bytes_of = [this](int value) { return itemsize(stage_.code[value].type); };
+  std::vector<Carrier> carriers;
+  std::vector<std::size_t> arrays;
+  for (const Step& step : varying_) {
+    const Instruction& instruction = *step.instruction;
+    if (step.kernel != nullptr) carriers.push_back({cost_of(instruction.prim), {}});
+    for (std::size_t i = 0; i < step.args.size() && step.args[i] >= 0; ++i)
+      carriers.back().bytes.push_back(bytes_of(step.args[i]));
+    if (instruction.prim == Prim::array && accesses_[instruction.immediate].has_adjacent_rows() &&
+        std::ranges::count(streamed_, instruction.immediate) == 0) {
+      streamed_.push_back(instruction.immediate);
+      arrays.push_back(bytes_of(step.value));
+    }
+  }
+  if (carriers.empty()) return;
+  for (const int value : folded) {
+    if (value < 0 || std::ranges::count(folded_, value) > 0) continue;
+    folded_.push_back(value);
+    carriers.push_back({cost_of(Prim::fold_sum), {bytes_of(value)}});
+  }
+  errands_ = deal_errands(carriers, arrays);
+}
+
 bool Tape::is_lone_kernel(std::size_t kernels) const {
   for (const Step& step : varying_) {
     const bool borrowed = step.instruction->prim == Prim::array && step.may_borrow;
@@ -142,7 +179,8 @@ bool Tape::is_lone_kernel(std::size_t kernels) const {
 void Tape::assign_homes(std::size_t kernels) {
   std::vector<int> last_use(stage_.code.size(), -1);
   for (const Step& step : varying_) {
-    for (std::size_t i = 0; i < 3 && step.args[i] >= 0; ++i) last_use[step.args[i]] = step.value;
+    for (std::size_t i = 0; i < step.args.size() && step.args[i] >= 0; ++i)
+      last_use[step.args[i]] = step.value;
   }
   for (const int value : kept_) last_use[value] = -1;
 
@@ -166,7 +204,8 @@ void Tape::assign_homes(std::size_t kernels) {
   while (tile_ > tuning::shortest_tile && tile_ * width > tuning::working_bytes) tile_ /= 2;
   if (&stage_ == &pass_.body && is_lone_kernel(kernels)) tile_ = pace_.lone_tile;
 
-  memory_bytes_ = detail::round_up(stage_.code.size() * sizeof(Input), 64);
+  streams_home_ = stage_.code.size() * sizeof(Input);
+  memory_bytes_ = detail::round_up(streams_home_ + streamed_.size() * sizeof(std::byte*), 64);
   for (Step& step : varying_) step.home = memory_bytes_ + step.home * tile_;
   memory_bytes_ += width * tile_;
   for (Step& step : uniform_) {
@@ -183,7 +222,9 @@ void Tape::begin(std::byte* memory, const detail::Arguments& arguments,
     const Instruction& instruction = *step.instruction;
     std::byte* home = memory + step.home;
     if (step.kernel != nullptr) {
-      apply(step.kernel, step.args, values, home, 1);
+      Operands operands;
+      gather(step.args, values, operands);
+      step.kernel(home, operands.data(), 1);
     } else if (instruction.prim == Prim::array) {
       const Access& access = accesses_[instruction.immediate];
       access.gather(arguments.address(access.operand()), instruction.part, 0, 1, home);
@@ -196,7 +237,7 @@ void Tape::begin(std::byte* memory, const detail::Arguments& arguments,
                                                                      : 0;
       std::memcpy(home, &bits, sizeof bits);
     }
-    values[step.value] = {home, 0, 0};
+    values[step.value] = {home, 0};
     if (is_single_) continue;
     const bool whole = std::find(kept_.begin(), kept_.end(), step.value) != kept_.end();
     step.fill(home + itemsize(instruction.type), 1, home, 0, (whole ? tile_ : tile_padding) - 1);
@@ -213,8 +254,14 @@ void Tape::load(const Step& step, std::byte* memory, const detail::Arguments& ar
   if (!instruction.lagging) lag = {0, 0};
   if (instruction.prim == Prim::array && step.may_borrow && lag.fresh == 0 &&
       n % tile_padding == 0) {
-    value = {access.direct(base, first - lag.distance, n), varies, pace_.ahead};
-    if (value.data != nullptr) return;
+    if (const std::byte* direct = access.direct(base, first - lag.distance, n)) {
+      // Neighbours come from one array, which needs prefetching once.
+      const bool prefetches = pace_.ahead > 0 && errands_.empty() && !instruction.lagging;
+      value = {direct, varies, direct + pace_.ahead,
+               prefetches ? static_cast<std::uint32_t>(itemsize(instruction.type)) : 0,
+               pace_.nearest};
+      return;
+    }
   }
   value = Input::of_tile(home);
   const auto take = [&](std::int64_t from, std::size_t count, std::byte* to) {
@@ -240,6 +287,22 @@ std::size_t Tape::tile_at(std::int64_t first, std::int64_t end, bool starts_line
 void Tape::compute(std::byte* memory, const detail::Arguments& arguments, std::int64_t first,
                    std::size_t n, Lag lag, const Results& results) const {
   Input* values = values_in(memory);
+  auto* const streams = reinterpret_cast<const std::byte**>(memory + streams_home_);
+  for (std::size_t i = 0; !errands_.empty() && i < streamed_.size(); ++i) {
+    const Access& access = accesses_[streamed_[i]];
+    streams[i] = access.direct(arguments.address(access.operand()), first, n);
+  }
+  std::size_t carrier = 0;
+  auto errand = errands_.begin();
+  const auto entrust = [&](Input* operands) {
+    for (; errand != errands_.end() && errand->carrier == carrier; ++errand) {
+      if (streams[errand->array] == nullptr) continue;
+      operands[errand->operand].later = streams[errand->array] + pace_.ahead + errand->start * n;
+      operands[errand->operand].rate = static_cast<std::uint32_t>(errand->rate);
+    }
+    ++carrier;
+  };
+  Operands operands;
   for (const Step& step : varying_) {
     if (reads_operand(*step.instruction)) {
       load(step, memory, arguments, first, n, lag);
@@ -252,12 +315,15 @@ void Tape::compute(std::byte* memory, const detail::Arguments& arguments, std::i
     }
     if (out == nullptr) out = memory + step.home;
     if (step.kernel != nullptr) {
-      apply(step.kernel, step.args, values, out, n);
+      gather(step.args, values, operands);
+      entrust(operands.data());
+      step.kernel(out, operands.data(), n);
     } else {
       results(*step.instruction, out);
     }
     values[step.value] = Input::of_tile(out);
   }
+  for (const int value : folded_) entrust(&values[value]);
 }
 
 void Tape::store(std::byte* memory, const detail::Arguments& arguments, std::int64_t first,

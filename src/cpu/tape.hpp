@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "cpu/access.hpp"
+#include "cpu/errands.hpp"
 #include "cpu/kernel.hpp"
 #include "cpu/pace.hpp"
 #include "plan/pass.hpp"
@@ -51,7 +52,7 @@ class Tape {
   struct Step {
     const detail::Instruction* instruction;
     int value;
-    std::array<int, 3> args;     ///< the instruction's, unless the step does an operand's work too
+    std::array<int, 4> args;     ///< the instruction's, unless the step does an operand's work too
     MapKernel kernel = nullptr;  ///< null for a leaf or a fold's result
     MoveKernel fill = nullptr;
     std::size_t home = 0;    ///< offset in the thread's memory
@@ -64,6 +65,7 @@ class Tape {
   void choose_direct_stores();
   [[nodiscard]] bool is_lone_kernel(std::size_t kernels) const;
   void assign_homes(std::size_t kernels);
+  void assign_errands(const std::vector<int>& folded);
   void load(const Step& step, std::byte* memory, const detail::Arguments& arguments,
             std::int64_t first, std::size_t n, Lag lag) const;
 
@@ -77,8 +79,14 @@ class Tape {
   std::vector<Step> uniform_;
   std::vector<Step> varying_;
   std::vector<int> kept_;  ///< values that folds and stores read
+  /// Unless there are none, no array prefetches itself. The carriers are the kernels of `varying_`,
+  /// and then a reader for each of `folded_`; the arrays are the operands in `streamed_`.
+  std::vector<Errand> errands_;
+  std::vector<int> folded_;
+  std::vector<std::size_t> streamed_;
   /// A multiple of `tile_padding`, and few enough elements to stay in the nearest cache.
   std::size_t tile_ = 0;
+  std::size_t streams_home_ = 0;  ///< of the address of each streamed array's tile
   std::size_t memory_bytes_ = 0;
 };
 

@@ -51,9 +51,7 @@ HWY_INLINE void for_each_term(const Input* in, std::size_t n, const Take& take,
   const Input b = in[From == Source::plain ? 0 : 1];
   std::size_t i = 0;
   for (; i + block<T> <= n; i += block<T>) {
-    // Neighbours come from one array, which needs prefetching once.
-    const T* x =
-        From == Source::plain || From == Source::opposite ? a.at<T>(i) : a.fetch<T, block<T>>(i);
+    const T* x = From == Source::plain ? a.at<T>(i) : a.fetch<T, block<T>>(i);
     const T* y = b.fetch<T, block<T>>(i);
     for (std::size_t lane = 0; lane < block<T>; ++lane) take(lane, term<From>(x[lane], y[lane]));
   }
@@ -163,18 +161,19 @@ i64 add_products(Input a, Input b, std::size_t n) {
 template <class T>
 i64 count_opposite(Input a, Input b, std::size_t n) {
   const hn::ScalableTag<T> d;
-  const auto zero = hn::Zero(d);
-  std::size_t count = 0;
+  const hn::RebindToSigned<decltype(d)> whole;
+  const auto infinity = hn::Set(d, std::numeric_limits<T>::infinity());
+  auto counts = hn::Zero(whole);
   for (std::size_t i = 0; i < n; i += tile_padding) {
-    const T* x = a.at<T>(i);
+    const T* x = a.fetch<T, tile_padding>(i);
     const T* y = b.fetch<T, tile_padding>(i);
     for (std::size_t k = 0; k < tile_padding; k += hn::Lanes(d)) {
-      const auto before = hn::LoadU(d, x + k);
-      const auto turned = hn::Xor(hn::LoadU(d, y + k), hn::And(before, hn::SignBit(d)));
-      count += hn::CountTrue(d, hn::And(hn::Lt(turned, zero), hn::Gt(hn::Abs(before), zero)));
+      // This product cannot underflow, and is NaN if a factor is zero.
+      const auto signs = hn::Mul(hn::LoadU(d, x + k), hn::Mul(hn::LoadU(d, y + k), infinity));
+      counts = hn::Sub(counts, hn::BitCast(whole, hn::VecFromMask(d, hn::Lt(signs, hn::Zero(d)))));
     }
   }
-  return static_cast<i64>(count);
+  return sum_of(whole, counts);
 }
 
 template <Source From, class T>

@@ -22,6 +22,8 @@ inline constexpr std::size_t shortest_tile = 256;
 inline constexpr std::size_t prefetch_bytes = 4096;
 /// Outputs this large would only evict each other, so their stores bypass the cache.
 inline constexpr std::int64_t uncached_store_bytes = 32 << 20;
+/// From this many elements, a second tape for finite tiles pays for its start.
+inline constexpr std::int64_t fewest_probed = 2048;
 
 /// Chunks are what threads claim. A second thread pays from two of the shortest.
 inline constexpr std::int64_t shortest_chunk = 1 << 15;

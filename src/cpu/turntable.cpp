@@ -24,8 +24,7 @@ void Turntable::put(std::byte* memory, const Input* values, std::size_t row, std
                     std::size_t n) const {
   for (const Shelf& shelf : shelves_) {
     const Input& from = values[shelf.value];
-    for (std::size_t at = 0; from.ahead != 0 && at < n * shelf.bytes; at += 64)
-      prefetch(static_cast<const std::byte*>(from.data) + from.ahead + at);
+    from.prefetch_for(0, n);
     shelf.move(shelf.at(memory, line, row), static_cast<std::int64_t>(shelf.pitch), from.data,
                from.index_mask != 0 ? 1 : 0, n);
   }

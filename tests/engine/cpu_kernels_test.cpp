@@ -20,38 +20,70 @@ std::vector<T> random_values(std::int64_t n, std::uint64_t seed) {
   return download(Expr<T>(random_array(dtype_of<T>, n, seed)));
 }
 
+/// An expression, and its values when each operation is taken alone.
 template <class T>
-T apply(Op op, T a, T b) {
-  const volatile T rounded = op == Op::add ? a + b : op == Op::sub ? a - b : a * b;
-  return rounded;
-}
+struct Traced {
+  AnyExpr expr;
+  std::vector<T> values;
+};
 
+/// A unary operation takes `a`.
 template <class T>
-void check_pair_of_operations(Op outer, Op inner, bool second) {
-  constexpr int n = 1000;
-  std::vector<T> a = random_values<T>(n, 1);
-  const std::vector<T> b = random_values<T>(n, 2);
-  const std::vector<T> c = random_values<T>(n, 3);
-  std::vector<T> want(n);
-  for (int i = 0; i < n; ++i) {
-    const T first = apply(inner, a[i], b[i]);
-    want[i] = second ? apply(outer, c[i], first) : apply(outer, first, c[i]);
+Traced<T> apply(Op op, const Traced<T>& a, const Traced<T>& b) {
+  Traced<T> result{
+      expression(op, std::span<const AnyExpr>(std::array{a.expr, b.expr}).first(arity(op))), {}};
+  for (std::size_t i = 0; i < a.values.size(); ++i) {
+    const T x = a.values[i];
+    const T y = b.values[i];
+    const volatile T rounded = op == Op::add   ? x + y
+                               : op == Op::sub ? x - y
+                               : op == Op::mul ? x * y
+                               : op == Op::div ? x / y
+                               : op == Op::abs ? std::abs(x)
+                                               : -x;
+    result.values.push_back(T{rounded});
   }
-  std::vector<AnyExpr> operands{expression(inner, std::vector<AnyExpr>{view(a), view(b)}), view(c)};
-  if (second) std::swap(operands[0], operands[1]);
-  run(into(view(a), expression(outer, operands)));
-  EXPECT_EQ(a, want) << name(outer) << " of " << name(inner) << ", operand " << second;
+  return result;
 }
 
-TEST_P(CpuKernels, TwoOperationsRoundTwice) {
-  for (const Op outer : {Op::add, Op::sub, Op::mul}) {
-    for (const Op inner : {Op::add, Op::sub, Op::mul}) {
-      for (const bool second : {false, true}) {
-        check_pair_of_operations<float>(outer, inner, second);
-        check_pair_of_operations<double>(outer, inner, second);
-      }
+template <class T>
+void check_fused_operations() {
+  std::vector<Traced<T>> x;
+  for (int seed = 0; seed < 4; ++seed) {
+    const Array<T> values(random_array(dtype_of<T>, 1000, seed));
+    x.push_back({values, {values.begin(), values.end()}});
+  }
+  // Each result replaces a copy of one of its own operands.
+  const auto expect = [&x](const auto& build) {
+    const Array<T> own = eval(Expr<T>(x[0].expr) * 1);
+    const Traced<T> result = build(Traced<T>{own, x[0].values});
+    run(into(own, result.expr));
+    EXPECT_EQ(download(own), result.values);
+  };
+  for (const Op outer : {Op::add, Op::sub, Op::mul, Op::div, Op::abs}) {
+    for (const Op inner : {Op::add, Op::sub, Op::mul, Op::abs, Op::negate}) {
+      SCOPED_TRACE(testing::Message() << name(outer) << " of " << name(inner));
+      expect([&](const auto& a) { return apply(outer, apply(inner, a, x[1]), x[2]); });
+      expect([&](const auto& a) { return apply(outer, x[2], apply(inner, a, x[1])); });
+      expect([&](const auto& a) {
+        return apply(outer, apply(inner, a, x[1]), apply(inner, x[2], x[3]));
+      });
     }
   }
+}
+
+TEST_P(CpuKernels, OperationsThatShareAKernelRoundApart) {
+  check_fused_operations<float>();
+  check_fused_operations<double>();
+}
+
+TEST_P(CpuKernels, AChoiceSharesAKernelWithItsTest) {
+  const auto a = upload<float>({1, 2, 3, std::nanf("")});
+  const auto b = upload<float>({2, 2, 2, 2});
+  const auto c = upload<float>({5, 6, 7, 8});
+  EXPECT_THAT(download(where(a < b, c, -c)), testing::ElementsAre(5, -6, -7, -8));
+  EXPECT_THAT(download(where(a >= b, c, 0.F)), testing::ElementsAre(0, 6, 7, 0));
+  EXPECT_THAT(download(where(a < b, cast<double>(c), 0.)), testing::ElementsAre(5, 0, 0, 0));
 }
 
 template <class T>

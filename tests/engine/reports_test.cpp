@@ -97,6 +97,16 @@ TEST_P(Reports, CompareLongDataThatIsMostlyFinite) {
   EXPECT_NEAR(c.mean_relative_error(), mean(relative), 1e-14);
 }
 
+TEST_P(Reports, ATestForFiniteValuesSharesItsPassWithAStoreInPlace) {
+  std::vector<float> values = mostly_finite<float>(1);
+  const auto x = upload(values);
+  const Array<std::int64_t> kept(device, {});
+  run(into(x, where(isfinite(x), x + 1, 7.F)), into(kept, count_nonzero(isfinite(x))));
+  for (float& value : values) value = std::isfinite(value) ? value + 1 : 7;
+  EXPECT_EQ(kept.item(), std::ssize(values) - 6);
+  EXPECT_TRUE(download(x) == values);
+}
+
 TEST_P(Reports, EachRelativeErrorRoundsOnce) {
   constexpr std::int64_t count = 100'000;
   auto a = download(Expr<float>(random_array(DType::float32, count, 1)));
