@@ -61,7 +61,8 @@ gtest_discover_tests(lanefold_thread_tests TEST_PREFIX engine. DISCOVERY_MODE PR
 
 lanefold_add_tests(lanefold_heap_tests engine/heap_test.cpp)
 target_link_libraries(lanefold_heap_tests PRIVATE lanefold_test_support)
-gtest_discover_tests(lanefold_heap_tests TEST_PREFIX engine. DISCOVERY_MODE PRE_TEST)
+gtest_discover_tests(lanefold_heap_tests TEST_PREFIX engine. DISCOVERY_MODE PRE_TEST
+                     NO_PRETTY_VALUES)
 
 add_executable(lanefold_probe engine/probe.cpp)
 target_link_libraries(lanefold_probe PRIVATE lanefold lanefold_warnings)
@@ -71,8 +72,10 @@ add_dependencies(lanefold_tests lanefold_probe)
 add_executable(lanefold_internal_tests internal/finish_test.cpp internal/overlap_test.cpp)
 target_compile_options(lanefold_internal_tests PRIVATE -O0)
 if(LANEFOLD_CUDA)
-  target_sources(lanefold_internal_tests PRIVATE internal/cuda_source_test.cpp
-                                                 internal/disk_cache_test.cpp)
+  target_sources(lanefold_internal_tests PRIVATE internal/cuda_source_test.cpp)
+endif()
+if(LANEFOLD_CUDA OR LANEFOLD_OPENCL)
+  target_sources(lanefold_internal_tests PRIVATE internal/disk_cache_test.cpp)
 endif()
 target_link_libraries(lanefold_internal_tests PRIVATE lanefold_core lanefold_cpu_math
                                                       GTest::gtest_main PkgConfig::mpfr)

@@ -18,7 +18,7 @@
   X(cast)         /* between real types; from int64 to wide; to bool only from 0 and 1 */         \
   X(round_to_odd) /* float64 to float32, on the way to 16 bits */                                 \
   X(mul_high)     /* the upper half of a uint64 product */                                        \
-  X(ratio)        /* a / b, or 0 where a is 0; in a body, only a relative error in float64 */     \
+  X(ratio)        /* a / b, or 0 where a is 0; a fold sees it only of float64 magnitudes */       \
   X(limb)         /* of a wide a: 64 bits, from bit 64 b */                                       \
   X(quotient)     /* of wide a and b: a / b * 2^-c, rounded once; an integer saturates */         \
   X(root)         /* the same of sqrt(a / b) */                                                   \

@@ -20,7 +20,8 @@ inline constexpr std::size_t lone_tile_bytes = 16384;
 inline constexpr std::size_t working_bytes = 24 << 10;
 inline constexpr std::size_t shortest_tile = 256;
 inline constexpr std::size_t prefetch_bytes = 4096;
-/// Outputs this large would only evict each other, so their stores bypass the cache.
+/// Outputs this large would only evict each other, so their stores bypass the cache where
+/// that pays; see pace.cpp.
 inline constexpr std::int64_t uncached_store_bytes = 32 << 20;
 /// From this many elements, a second tape for finite tiles pays for its start.
 inline constexpr std::int64_t fewest_probed = 2048;

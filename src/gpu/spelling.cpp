@@ -2,6 +2,7 @@
 
 #include "core/fail.hpp"
 #include "core/ranges.hpp"
+#include "plan/finite.hpp"
 
 namespace lanefold::gpu {
 
@@ -44,14 +45,6 @@ std::string spell_finish(const detail::Instruction& finish) {
                                : join("(", type_name(type), ")", rounded);
 }
 
-/// Whether it is the relative error of float32.
-bool is_relative_error(const detail::Stage& stage, const detail::Instruction& ratio) {
-  if (ratio.prim != Prim::ratio) return false;
-  const detail::Instruction& divisor = stage.code[ratio.args[1]];
-  return stage.code[ratio.args[0]].prim == Prim::abs && divisor.prim == Prim::cast &&
-         stage.code[divisor.args[0]].type == DType::float32;
-}
-
 }  // namespace
 
 std::string type_name(DType type) {
@@ -78,7 +71,7 @@ std::string spell(const detail::Stage& stage, const detail::Instruction& instruc
   for (std::size_t i = 0; i < instruction.arity(); ++i)
     args += join(i > 0 ? ", v" : "v", instruction.args[i]);
   const DType operand = stage.code[instruction.args[prim == Prim::where ? 1 : 0]].type;
-  if (is_relative_error(stage, instruction)) {
+  if (is_relative_error(stage.code, instruction)) {
     return join("lf_modest_ratio(v", instruction.args[0], ", v",
                 stage.code[instruction.args[1]].args[0], ")");
   }

@@ -37,7 +37,7 @@ int settle(Code& code, int value, const std::vector<int>& tested) {
     step = {.prim = Prim::literal, .type = DType::bool_, .immediate = outcome ? 1U : 0U};
     return value;
   };
-  if (tested_by(code, step) >= 0) return becomes(true);
+  if (std::ranges::count(tested, tested_by(code, step)) > 0) return becomes(true);
   if (step.prim == Prim::ne && a == b && std::ranges::count(tested, a) > 0) return becomes(false);
   if (step.prim == Prim::where) {
     const std::optional<bool> test = known(code, a);
@@ -68,8 +68,8 @@ bool stays_finite(const Code& code, const Instruction& step, const std::vector<b
   if (!all([&finite](int value) { return finite[value]; })) return false;
   switch (step.prim) {
     case Prim::abs:
-    case Prim::maximum:
-    case Prim::ratio: return true;
+    case Prim::maximum: return true;
+    case Prim::ratio: return is_relative_error(code, step);
     case Prim::cast: return step.type == DType::float64;
     case Prim::sub: return step.type == DType::float64 && all(widened);
     default: return false;
@@ -77,6 +77,13 @@ bool stays_finite(const Code& code, const Instruction& step, const std::vector<b
 }
 
 }  // namespace
+
+bool is_relative_error(const Code& code, const Instruction& step) {
+  if (step.prim != Prim::ratio) return false;
+  const Instruction& divisor = code[step.args[1]];
+  return code[step.args[0]].prim == Prim::abs && divisor.prim == Prim::cast &&
+         code[divisor.args[0]].type == DType::float32;
+}
 
 std::optional<FinitePass> assume_finite(const Pass& pass) {
   if (pass.folds.empty() || pass.chain || pass.line_rank > 0) return std::nullopt;

@@ -1,7 +1,7 @@
 find_package(Threads REQUIRED)
 
 lanefold_add_c99_program(lanefold_c_results results_test.c)
-foreach(device cpu cuda)
+foreach(device cpu cuda opencl)
   add_test(NAME c.Results/${device} COMMAND lanefold_c_results ${device})
   set_tests_properties(c.Results/${device} PROPERTIES SKIP_RETURN_CODE 77)
 endforeach()

@@ -24,6 +24,26 @@ TEST_P(Axes, ResultsAreExpressionsOfTheRightShape) {
   expect_error([&] { sum(x, axis(2)); }, ErrorCode::shape, {"sum", "no axis 2"});
 }
 
+TEST_P(Axes, EightAxesThatCannotMerge) {
+  const Shape shape(2, 3, 2, 3, 2, 2, 3, 4);
+  const Strides strides{-3, 7, 23, 47, 149, 307, 617, 1861};
+  const auto memory = eval(default_stream(device), iota<int>({7500}));
+  const View<int> x(AnyArray::borrow(memory.data() + 3, DType::int32, shape, strides, device));
+  std::vector<int> values(x.size(), 3);
+  std::vector<std::int64_t> running(x.size());
+  std::vector<std::int64_t> rows;
+  for (std::int64_t i = 0; i < x.size(); ++i) {
+    for (std::int64_t axis = 7, rest = i; axis >= 0; rest /= shape[axis--])
+      values[i] += rest % shape[axis] * strides[axis];
+    running[i] = values[i] + (i % 4 == 0 ? 0 : running[i - 1]);
+    if (i % 4 == 3) rows.push_back(running[i]);
+  }
+  EXPECT_EQ(download(x * 1), values);
+  EXPECT_EQ(read(sum(x)), std::accumulate(values.begin(), values.end(), 0));
+  EXPECT_EQ(download(sum(x, axis(7))), rows);
+  EXPECT_EQ(download(inclusive_scan(x, axis(7))), running);
+}
+
 TEST_P(Axes, ColumnsMatchALoop) {
   for (const std::int64_t width : {3, 17, 64, 2051}) {
     constexpr std::int64_t height = 531;

@@ -139,8 +139,11 @@ TEST_P(Elementwise, SharedOperandsCountOnce) {
 }
 
 TEST_P(Elementwise, NothingTraps) {
-  EXPECT_THAT(download(upload<int32_t>({7, INT32_MIN, 9}) / upload<int32_t>({0, -1, 3})),
-              ElementsAre(inf, 0x1p31, 3));
+  const auto above = upload<int32_t>({7, INT32_MIN, 9});
+  const auto below = upload<int32_t>({0, -1, 3});
+  EXPECT_THAT(download(above / below), ElementsAre(inf, 0x1p31, 3));
+  for (const auto& rest : {fmod(above, below), remainder(above, below)})
+    EXPECT_THAT(download(rest), ElementsAre(testing::IsNan(), 0, 0));
   EXPECT_THAT(download(cast<int8_t>(upload<double>({std::nan(""), inf, -129, -1.9}))),
               ElementsAre(0, 127, -128, -1));
   EXPECT_THAT(download(upload<int8_t>({127, -128}) + 1), ElementsAre(-128, -127));

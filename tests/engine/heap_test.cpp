@@ -47,7 +47,8 @@ namespace {
 constexpr std::int64_t n = 100'000;
 
 /// Fails each allocation of `call` in turn, each time in a new thread, whose caches are empty.
-void fail_each_allocation(std::int64_t (*call)(), std::int64_t want) {
+void fail_each_allocation(const std::function<std::int64_t()>& call, std::int64_t want,
+                          const Device& device = Device()) {
   bool failed = true;
   std::int64_t turn = 0;
   for (; failed && !testing::Test::HasFailure(); ++turn) {
@@ -61,7 +62,7 @@ void fail_each_allocation(std::int64_t (*call)(), std::int64_t want) {
       }
       failed = std::exchange(allocations_left, -1) < 0;
       EXPECT_EQ(got, want) << "when allocation " << turn << " fails";
-      EXPECT_EQ(default_stream(Device()).workspace().bytes_in_use(), 0) << turn;
+      EXPECT_EQ(default_stream(device).workspace().bytes_in_use(), 0) << turn;
     }).join();
   }
   EXPECT_GT(turn, 10);
@@ -124,6 +125,34 @@ TEST(Heap, AMillionMixedEvaluationsHoldItSteady) {
     peak = std::max(peak, live_bytes + held);
   }
   EXPECT_LT(peaks[1], peaks[0] + peaks[0] / 10);
+}
+
+LANEFOLD_DEVICE_SUITE(DeviceHeap);
+
+TEST_P(DeviceHeap, APassSurvivesRunningOut) {
+  const auto call = [this] { return read(sum(eval(default_stream(device), iota({n})))); };
+  // The driver's compiler shares the heap, and is not under test.
+  call();
+  fail_each_allocation(call, n * (n - 1) / 2, device);
+}
+
+TEST_P(DeviceHeap, ChangingShapesHoldMemoryAndKernelsSteady) {
+  const Stream& stream = default_stream(device);
+  const auto memory = eval(stream, full({20'000}, 1));
+  std::mt19937 random(1);
+  const auto peak = [&] {
+    std::int64_t most = 0;
+    for (int call = 0; call < 10'000; ++call) {
+      const std::int64_t length = 2 + static_cast<int>(random() % 19'000);
+      const auto x = memory.slice(0, 0, length);
+      EXPECT_EQ(call % 2 == 0 ? read(sum(eval(x * call))) : read(sum(x)) * call, length * call);
+      most =
+          std::max(most, live_bytes + static_cast<std::int64_t>(stream.workspace().bytes_held()));
+    }
+    return most;
+  };
+  const std::int64_t first = peak();
+  EXPECT_EQ(counted([&] { EXPECT_LT(peak(), first + first / 10); }).compilations(), 0);
 }
 
 }  // namespace

@@ -97,6 +97,11 @@ TEST_P(Process, EndsCleanlyWithWorkInFlight) {
               Each(StartsWith("332834500 ")));
 }
 
+TEST_P(Process, ACacheThatCannotBeWrittenDoesNoHarm) {
+  EXPECT_THAT(probe(device, {"LANEFOLD_CACHE_DIR=/dev/null/cache"}),
+              Each(StartsWith("332834500 ")));
+}
+
 TEST_P(Process, ManyRaceOnTheKernelCache) {
   if (device == Device()) GTEST_SKIP() << "the CPU compiles nothing";
   const fs::path folder = testing::TempDir() + "lanefold-cache-" + std::to_string(getpid());

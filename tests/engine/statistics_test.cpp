@@ -34,8 +34,10 @@ TEST_P(Statistics, Float32SumsNeitherStallNorDrift) {
     EXPECT_EQ(read(sum(ones), mean(ones)), std::tuple(3e7F, 1.F));
   }
   run(into(grid, 0.1F));
-  EXPECT_NEAR(read(sum<double>(grid.reshape({-1}).slice(0, 0, 10'000'000))), 1000000.0149011612,
-              1e-8);
+  const auto tenths = grid.reshape({-1}).slice(0, 0, 10'000'000);
+  const auto [single, twice] = read(sum(tenths), sum<double>(tenths));
+  EXPECT_EQ(single, 1e6F);
+  EXPECT_NEAR(twice, 1000000.0149011612, 1e-8);
 }
 
 TEST_P(Statistics, VarianceDoesNotCancel) {
@@ -69,7 +71,8 @@ TEST_P(Statistics, NormsNeitherOverflowNorUnderflow) {
 }
 
 TEST_P(Statistics, ExtremesGiveTheFirstNan) {
-  for (const std::vector<int>& places : {std::vector{37, 900}, {0}, {999}}) {
+  for (const std::vector<int>& places :
+       {std::vector{37, 900}, {0}, {999}, download(iota<int>({1000}))}) {
     std::vector<float> values = download(iota<float>({1000}));
     for (const int place : places) values[place] = nan;
     const auto x = upload(values);
@@ -106,6 +109,8 @@ TEST_P(Statistics, UnsignedDifferencesDoNotWrap) {
         read(max_error(x, y), mean_error(x, y), norm_diff_l2_squared(x, y));
     EXPECT_EQ(std::tuple(worst, average, energy / 4.0), std::tuple(255, 157.5, 35112.5));
     EXPECT_NEAR(10 * std::log10(255. * 255 * 4 / energy), 2.6761860866, 1e-9);
+    const Comparison report = compare(x, y);
+    EXPECT_EQ(std::tuple(report.max_error(), report.mean_error()), std::tuple(255, 157.5));
   }
 }
 

@@ -63,6 +63,43 @@ def test_each_kind_of_fold_on_each_shape(device):
                 )
 
 
+def along_last(a, b):
+    """Every statistic in NumPy's terms. `count_in_range` takes b - 1 and b + 1."""
+    size, error = abs(a), abs(a - b)
+    relative = error / np.maximum(size, abs(b))
+    want = {name: getattr(np, name)(a, -1) for name in ("sum", "mean", "var", "any", "all")}
+    for name in ("min", "max", "argmin", "argmax"):
+        want |= {name: getattr(np, name)(a, -1), f"{name}_abs": getattr(np, name)(size, -1)}
+    for name, values in (("norm", a), ("norm_diff", a - b)):
+        for kind, order in (("l1", 1), ("l2", 2), ("inf", np.inf)):
+            want[f"{name}_{kind}"] = np.linalg.norm(values, order, -1)
+        want[f"{name}_l2_squared"] = np.vecdot(values, values)
+    for name, values in (("error", error), ("relative_error", relative)):
+        want |= {f"max_{name}": values.max(-1), f"mean_{name}": values.mean(-1)}
+    return want | {
+        "stddev": a.std(-1),
+        "rms": np.sqrt((a * a).mean(-1)),
+        "dot": np.vecdot(a, b),
+        "vdot": np.vecdot(a, b),
+        "count_nonzero": np.count_nonzero(a, -1),
+        "count_in_range": ((b - 1 <= a) & (a < b + 1)).sum(-1),
+        "zero_crossings": (a[..., 1:] * a[..., :-1] < 0).sum(-1),
+    }
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+def test_every_statistic_of_an_interior_is_numpys(device, axis):
+    rng = np.random.default_rng(4)
+    grids = [rng.integers(-9, 9, (39, 133)) + offset for offset in (0.0, 0.5)]
+    a, b = (lf.asarray(grid, device=device)[1:-1, 1:-1] for grid in grids)
+    want = along_last(*(np.moveaxis(grid[1:-1, 1:-1], axis, -1) for grid in grids))
+    operands = {1: (a,), 2: (a, b), 3: (a, b - 1, b + 1)}
+    got = read_all({s: getattr(lf, s)(*operands[arity(s)], axis=axis) for s in lf.all_stats})
+    assert got.keys() == want.keys()
+    for stat, result in got.items():
+        np.testing.assert_allclose(result, want[stat], 1e-13, err_msg=stat)
+
+
 @pytest.mark.parametrize("name", TYPES)
 @pytest.mark.parametrize(("shape", "axis"), [((3, 131), 1), ((37, 18), 0)], ids=["rows", "columns"])
 def test_every_statistic_is_that_of_each_line(device, name, shape, axis):
