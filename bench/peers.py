@@ -225,7 +225,9 @@ def inputs(dtype: str, count: int) -> list[Any]:
     rng = np.random.default_rng(0)
     if dtype == "float32":
         return [rng.random(count, np.float32) * 4 - 2 for _ in "xy"]
-    return [np.frombuffer(bytearray(rng.bytes(count * np.dtype(dtype).itemsize)), dtype) for _ in "xy"]
+    return [
+        np.frombuffer(bytearray(rng.bytes(count * np.dtype(dtype).itemsize)), dtype) for _ in "xy"
+    ]
 
 
 def run_workload(name: str, device: str) -> bool:
