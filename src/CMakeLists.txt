@@ -78,6 +78,7 @@ add_library(
   runtime/device.cpp
   runtime/executable.cpp
   runtime/expr.cpp
+  runtime/numbers.cpp
   runtime/parallel.cpp
   runtime/plan.cpp
   runtime/pool.cpp

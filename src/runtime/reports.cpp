@@ -1,5 +1,6 @@
 #include "lanefold/reports.hpp"
 
+#include "core/per_thread.hpp"
 #include "runtime/access.hpp"
 #include "runtime/numbers.hpp"
 #include "stats/reports.hpp"
@@ -7,40 +8,28 @@
 namespace lanefold {
 
 using detail::Access;
+using detail::NumberReader;
+using detail::Ref;
 using detail::ReportWriter;
 
-std::vector<Number> detail::read_numbers(const Stream* stream, std::span<const Ref> scalars) {
-  const std::vector<AnyExpr> results(scalars.begin(), scalars.end());
-  std::vector<std::array<std::uint64_t, 2>> words(results.size());
-  std::vector<Reading> readings;
-  for (std::size_t i = 0; i < results.size(); ++i) {
-    const Node& node = *scalars[i];
-    if (node.prim == Prim::literal || node.prim == Prim::constant) {
-      words[i] = as_scalar(node).bits;
-    } else {
-      readings.push_back({&results[i], &words[i]});
-    }
-  }
-  read(stream, readings);
-  std::vector<Number> numbers;
-  numbers.reserve(results.size());
-  for (std::size_t i = 0; i < results.size(); ++i)
-    numbers.push_back(Number::load(results[i].dtype(), &words[i]));
-  return numbers;
-}
-
 Description describe(const Stream& stream, const AnyExpr& x) {
-  const auto scalars = detail::description_scalars(Access::node(x));
-  return ReportWriter::description(detail::read_numbers(&stream, scalars));
+  const auto formula = [](std::span<const Ref> operands, NumberReader::Settings /*none*/) {
+    return detail::description_scalars(operands[0]);
+  };
+  auto& reader = detail::per_thread<NumberReader, Description>();
+  return ReportWriter::description(reader.read(stream, formula, {&Access::node(x), 1}));
 }
 
 Description describe(const AnyExpr& x) { return describe(default_stream(x.device()), x); }
 
 Comparison compare(const Stream& stream, const AnyExpr& want, const AnyExpr& got, double atol,
                    double rtol) {
-  const auto scalars =
-      detail::comparison_scalars(Access::node(want), Access::node(got), atol, rtol);
-  return ReportWriter::comparison(detail::read_numbers(&stream, scalars));
+  const auto formula = [](std::span<const Ref> operands, NumberReader::Settings tolerances) {
+    return detail::comparison_scalars(operands[0], operands[1], tolerances[0], tolerances[1]);
+  };
+  auto& reader = detail::per_thread<NumberReader, Comparison>();
+  const std::array operands{Access::node(want), Access::node(got)};
+  return ReportWriter::comparison(reader.read(stream, formula, operands, {atol, rtol}));
 }
 
 Comparison compare(const AnyExpr& want, const AnyExpr& got, double atol, double rtol) {

@@ -10,6 +10,7 @@
 #include "plan/planner.hpp"
 #include "runtime/access.hpp"
 #include "runtime/executable.hpp"
+#include "runtime/landing.hpp"
 #include "runtime/requests.hpp"
 #include "stats/scans.hpp"
 
@@ -182,7 +183,6 @@ std::vector<AnyArray> eval(const Stream* stream, std::span<const AnyExpr> result
 }
 
 void read(const Stream* stream, std::span<Reading> results) {
-  constexpr std::size_t largest_item = 16;
   static constexpr Layout no_axes;
   Place* place = nullptr;
   for (const Reading& result : results) {
@@ -192,31 +192,23 @@ void read(const Stream* stream, std::span<Reading> results) {
   StreamState& chosen = choose_stream("read", stream, place);
   const bool on_host = chosen.backend.is_host();
 
-  // A GPU that can writes scalars straight to pinned memory, which saves a copy and its latency.
-  const std::shared_ptr<Buffer> landing =
-      on_host ? nullptr : chosen.landing->take(results.size() * largest_item);
+  std::optional<ScalarLanding> landing;
+  if (!on_host) landing.emplace(chosen, results.size());
   Call& call = Call::begin();
   for (std::size_t i = 0; i < results.size(); ++i) {
     Reading& result = results[i];
     const AnyExpr& expr = *result.expr;
     if (result.value != nullptr || (!on_host && expr.rank() == 0)) {
       call.request.add("read", call.value(expr), {expr.dtype(), &no_axes, nullptr},
-                       on_host ? result.value : landing->data() + i * largest_item);
+                       landing ? landing->target(i) : result.value);
     } else {
       call.add("read", expr, Access::array(result.array.emplace(new_array_for(chosen, expr))));
     }
   }
   execute(call.request, chosen);
-  if (on_host) return;
+  if (!landing) return;
 
-  std::vector<std::byte> fetched;
-  if (chosen.backend.can_address_pinned()) {
-    chosen.queue().synchronize();
-  } else {
-    fetched.resize(results.size() * largest_item);
-    chosen.queue().copy(fetched.data(), landing->data(), fetched.size());
-  }
-  const std::byte* scalars = fetched.empty() ? landing->data() : fetched.data();
+  landing->wait();
   for (std::size_t i = 0; i < results.size(); ++i) {
     Reading& result = results[i];
     const AnyExpr& expr = *result.expr;
@@ -225,7 +217,7 @@ void read(const Stream* stream, std::span<Reading> results) {
     if (on_device) {
       transfer(chosen, *result.array, *on_device);
     } else {
-      std::memcpy(result.array ? result.array->data() : result.value, scalars + i * largest_item,
+      std::memcpy(result.array ? result.array->data() : result.value, landing->arrived(i),
                   itemsize(expr.dtype()));
     }
   }

@@ -193,6 +193,44 @@ TEST_P(Reports, CompareHoldsNearOverflow) {
   EXPECT_TRUE(compare(upload<double>({1e308}), upload<double>({-1e308}), 0, 2).ok());
 }
 
+TEST_P(Reports, EachOfARunOfLikeArraysIsReadWhereItLies) {
+  const auto x = upload<float>({1, 2, 4, 8, 16, 32});
+  const auto pair = [&x](int first, int step = 1) {
+    return x.slice(0, first, first + 2 * step, step);
+  };
+  EXPECT_EQ(describe(pair(0)).sum(), 3);
+  EXPECT_EQ(describe(pair(3)).sum(), 24);
+  EXPECT_EQ(describe(pair(1, 2)).sum(), 10);
+  EXPECT_EQ(describe(pair(1, 2) + 1).sum(), 12);
+  EXPECT_EQ(describe(pair(5, -2)).argmin(), 1);
+  EXPECT_EQ(describe(upload<float>({5, 6})).sum(), 11);
+  const std::vector<float> on_host{7, 8};
+  EXPECT_EQ(describe(view(on_host)).sum(), 15);
+  EXPECT_EQ(describe(upload<int>({5, 7})).sum(), 12);
+  EXPECT_EQ(to_string(describe(upload<cint16>({{1, 2}, {3, 4}})).sum()), "4+6j");
+  EXPECT_EQ(to_string(describe(upload<cint16>({{5, 6}, {7, 8}})).sum()), "12+14j");
+
+  EXPECT_EQ(compare(pair(0), pair(0)).max_error(), 0);
+  EXPECT_EQ(compare(pair(0), pair(2)).max_error(), 6);
+  EXPECT_EQ(compare(pair(4), pair(1)).max_error(), 28);
+  EXPECT_EQ(compare(pair(4), pair(1), 20).mismatches(), 1);
+  EXPECT_EQ(compare(pair(4), pair(1), 20, 0.5).mismatches(), 0);
+  expect_error([&] { compare(pair(4), pair(1), -1); }, ErrorCode::invalid_argument, {"atol"});
+  EXPECT_EQ(compare(pair(4), pair(1), 20, 0.5).max_error(), 28);
+}
+
+TEST_P(Reports, NoArrayIsKeptAlive) {
+  const Stream stream(device);
+  const auto x = upload<float>({1, 2});
+  {
+    const Array<float> doubled = eval(stream, x + x);
+    EXPECT_EQ(describe(doubled).sum(), 6);
+    EXPECT_EQ(compare(x, doubled + 1).max_error(), 3);
+    EXPECT_GT(stream.workspace().bytes_in_use(), 0);
+  }
+  EXPECT_EQ(stream.workspace().bytes_in_use(), 0);
+}
+
 TEST_P(Reports, CompareNothingOrUnlikeShapes) {
   const Array<float> none(device, {0});
   const Comparison c = compare(none, none);
