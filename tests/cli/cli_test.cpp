@@ -161,7 +161,10 @@ TEST_F(Command, DevicesSaysWhyABackEndIsMissing) {
 }
 
 TEST_F(Command, DevicesSaysWhyOpenClIsMissing) {
-  const Json listing = run({"devices", "--json"}, "OCL_ICD_VENDORS=/nonexistent/").json();
+  // Khronos's loader reads both variables.
+  const Json listing =
+      run({"devices", "--json"}, "env -u OCL_ICD_FILENAMES OCL_ICD_VENDORS=/nonexistent/").json();
+  ASSERT_FALSE(listing["unavailable"].empty()) << listing;
   EXPECT_EQ(listing["unavailable"].back()["kind"], "opencl");
   EXPECT_THAT(listing["unavailable"].back()["reason"].get<std::string>(),
               testing::ContainsRegex("OpenCL's loader|LANEFOLD_OPENCL"));
