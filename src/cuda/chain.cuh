@@ -101,7 +101,7 @@ struct lf_held : lf_stretch {
 // The terms lie in the stash in their own order.
 struct lf_held : lf_stretch {
   // The total of each of the thread's vectors; once prepared, of all before it in the stretch.
-  lf_carry of_vector[LF_DEPTH];
+  lf_carry of_vector[LF_DEPTH] = {};
 
   static __device__ lf_carry add_up(const lf_outputs* outputs, lf_carry* through) {
     through[0] = lf_term_of(outputs, 0);
@@ -127,11 +127,20 @@ struct lf_held : lf_stretch {
   __device__ void keep_element(const lf_outputs* outputs, int at) {
     lf_write(outputs->term, stash, at, 1, sizeof(lf_term), 1, 1, true);
   }
+  // Takes the first of `of_vector` out, and puts `last` in. The loops of the one ragged stretch go
+  // through the registers like this, as unrolling them takes a fifth of the compiler's time.
+  __device__ lf_carry shift(lf_carry last) {
+    const lf_carry oldest = of_vector[0];
+#pragma unroll
+    for (int vector = 1; vector < LF_DEPTH; ++vector) of_vector[vector - 1] = of_vector[vector];
+    of_vector[LF_DEPTH - 1] = last;
+    return oldest;
+  }
   __device__ void end_elements() {
     __syncwarp();
     lf_carry through[LF_WIDTH];
-#pragma unroll
-    for (int vector = 0; vector < LF_DEPTH; ++vector) of_vector[vector] = add_up(vector, through);
+#pragma unroll 1
+    for (int vector = 0; vector < LF_DEPTH; ++vector) shift(add_up(vector, through));
   }
 
   __device__ lf_carry total() const {
@@ -152,31 +161,30 @@ struct lf_held : lf_stretch {
   }
 
   // Unless the stretch is `whole`, each element is checked against the count.
-  template <bool whole>
-  __device__ void emit(const lf_arguments* a, lf_carry before) const {
+  __device__ __forceinline__ void emit(const lf_arguments* a, int vector, lf_carry before,
+                                       bool whole) const {
+    const i64 flat = start + position(vector);
+    lf_carry through[LF_WIDTH];
+    lf_carry results[LF_WIDTH];
+    add_up(vector, through);
 #pragma unroll
-    for (int vector = 0; vector < LF_DEPTH; ++vector) {
-      const i64 flat = start + position(vector);
-      const lf_carry own = lf_combine(before, of_vector[vector]);
-      lf_carry through[LF_WIDTH];
-      lf_carry results[LF_WIDTH];
-      add_up(vector, through);
-#pragma unroll
-      for (int k = 0; k < LF_WIDTH; ++k) {
-        results[k] = lf_result(own, through, k);
-        if (!whole && flat + k < (i64)a->word[LF_COUNT_WORD])
-          lf_emit(a, &results[k], lf_locate(a, flat + k), 1);
-      }
-      if (whole) lf_emit(a, results, lf_locate(a, flat), LF_WIDTH);
+    for (int k = 0; k < LF_WIDTH; ++k) {
+      results[k] = lf_result(before, through, k);
+      if (!whole && flat + k < (i64)a->word[LF_COUNT_WORD])
+        lf_emit(a, &results[k], lf_locate(a, flat + k), 1);
     }
+    if (whole) lf_emit(a, results, lf_locate(a, flat), LF_WIDTH);
   }
-  __device__ i64 deliver(const lf_arguments* a, const lf_uniforms* uniforms,
-                         lf_carry before) const {
+  __device__ i64 deliver(const lf_arguments* a, const lf_uniforms* uniforms, lf_carry before) {
     before = lf_combine(lf_init(a, uniforms), before);
     if (start + first + LF_STRETCH <= (i64)a->word[LF_COUNT_WORD]) {
-      emit<true>(a, before);
+#pragma unroll
+      for (int vector = 0; vector < LF_DEPTH; ++vector)
+        emit(a, vector, lf_combine(before, of_vector[vector]), true);
     } else {
-      emit<false>(a, before);
+#pragma unroll 1
+      for (int vector = 0; vector < LF_DEPTH; ++vector)
+        emit(a, vector, lf_combine(before, shift(before)), false);
     }
     return 0;
   }
@@ -219,7 +227,8 @@ LF_KERNEL void lanefold_pass(const lf_arguments arguments) {
     lf_flush(&runs, first);
   } else {
 #pragma unroll 1
-    for (int at = own.first + LF_THREAD % 32; at < own.first + LF_STRETCH; at += 32) {
+    for (int row = 0; row < LF_STRETCH; row += 32) {
+      const int at = own.first + row + LF_THREAD % 32;
       const i64 flat = own.start + at;
       lf_outputs outputs;
       lf_pack(outputs.term, sizeof(lf_term), 0, lf_bits_of_term((lf_term)lf_identity()));

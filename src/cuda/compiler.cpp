@@ -58,8 +58,12 @@ std::vector<std::string> Compiler::options(int capability) const {
                  " no longer supports compute capability ", capability / 10, ".", capability % 10);
   }
   // Without --fmad=false, fusing two operations could change a value.
-  return {join("--gpu-architecture=", knows(capability) ? "sm_" : "compute_", *(newer - 1)),
-          "--fmad=false", "--std=c++17", "--disable-warnings"};
+  std::vector<std::string> chosen{
+      join("--gpu-architecture=", knows(capability) ? "sm_" : "compute_", *(newer - 1)),
+      "--fmad=false", "--std=c++17", "--disable-warnings"};
+  // Without textures and the device runtime, compiling takes a tenth less time.
+  if (std::pair(major_, minor_) >= std::pair(12, 4)) chosen.emplace_back("--minimal");
+  return chosen;
 }
 
 std::string Compiler::identity(int capability) const {

@@ -39,18 +39,22 @@ LF_FN void lf_publish(lf_entry* entry, lf_carry total) {
                "l"(bits | 0xffffffffu));
 }
 
-LF_FN lf_carry lf_await(const lf_entry* entry) {
-  for (u64 low, high;;) {
-    asm volatile("ld.relaxed.gpu.global.v2.u64 {%0, %1}, [%2];"
-                 : "=l"(low), "=l"(high)
-                 : "l"(entry));
-    if ((u32)(low & high) & 1) return lf_carry_of_bits(low >> 32 | (high & ~(u64)0xffffffffu));
+// For a whole warp, which leaves the loop together: if it could split, the compiler would make a
+// second copy of every later shuffle.
+LF_FN lf_carry lf_await(const lf_entry* entry, bool wanted) {
+  u64 low = !wanted;
+  u64 high = !wanted;
+  for (;;) {
+    if (((u32)(low & high) & 1) == 0) {
+      asm volatile("ld.relaxed.gpu.global.v2.u64 {%0, %1}, [%2];"
+                   : "=l"(low), "=l"(high)
+                   : "l"(entry));
+    }
+    if (__all_sync(~0u, (u32)(low & high) & 1)) break;
     __nanosleep(300);  // so that the reads do not hold up the write that they wait for
   }
+  return wanted ? lf_carry_of_bits(low >> 32 | (high & ~(u64)0xffffffffu)) : lf_identity();
 }
-
-// The shuffle shows the compiler that a branch on it cannot split a warp.
-LF_FN u32 lf_warp() { return __shfl_sync(~0u, threadIdx.x / 32, 0); }
 
 // Every lane gets the same result.
 LF_FN lf_carry lf_combine_warp(lf_carry own) {
@@ -64,7 +68,7 @@ LF_FN lf_carry lf_combine_warp(lf_carry own) {
 LF_FN lf_carry lf_gather(const lf_arguments* a, u32 level, u32 first, u32 end) {
   if (first >= end) return lf_identity();
   const u32 index = first + threadIdx.x % 32;
-  return lf_combine_warp(index < end ? lf_await(lf_entry_at(a, level, index)) : lf_identity());
+  return lf_combine_warp(lf_await(lf_entry_at(a, level, index), index < end));
 }
 
 // For the whole group. Given its warp's total, publishes the tile's, and gives each thread that of

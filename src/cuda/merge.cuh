@@ -26,6 +26,16 @@ LF_FN void lf_merge_team(lf_states* states, int team) {
   *states = own.states;
 }
 
+// Whoever takes a later ticket sees what this group wrote before it took this one.
+LF_FN u32 lf_take_ticket(u32* counter) {
+  u32 ticket;
+  asm volatile("atom.acq_rel.gpu.inc.u32 %0, [%1], %2;"
+               : "=r"(ticket)
+               : "l"(counter), "r"(LF_GROUPS - 1)
+               : "memory");
+  return ticket;
+}
+
 // True for one thread, whose `states` and `digits` are then those of the whole grid. Each group
 // leaves its own in the scratch and takes a ticket; the one with the last ticket merges them. The
 // ticket counter starts at 0 and ends at 0.
@@ -43,7 +53,7 @@ LF_FN bool lf_merge_grid(const lf_arguments* a, lf_states* states, lf_digits dig
     lf_merge_warp(&own, 32);
     if (LF_THREAD % 32 == 0) of_warp[LF_THREAD / 32] = own;
     __syncthreads();
-    if (LF_THREAD < 32) {
+    if (lf_warp() == 0) {
       own = of_warp[LF_THREAD % lf_warps];
       lf_merge_warp(&own, lf_warps);
     }
@@ -58,9 +68,7 @@ LF_FN bool lf_merge_grid(const lf_arguments* a, lf_states* states, lf_digits dig
     if (LF_THREAD == 0) {
 #pragma unroll
       for (int k = 0; k < lf_state_words; ++k) of_group[k * LF_GROUPS + LF_GROUP] = own.word[k];
-      __threadfence();
-      is_last = atomicInc((u32*)LF_ADDRESS(LF_TICKET_WORD), LF_GROUPS - 1) == LF_GROUPS - 1;
-      __threadfence();
+      is_last = lf_take_ticket((u32*)LF_ADDRESS(LF_TICKET_WORD)) == LF_GROUPS - 1;
     }
     __syncthreads();
     if (!is_last) return false;

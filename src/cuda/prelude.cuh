@@ -44,6 +44,9 @@ typedef double f64;
 #define lf_uint4 make_uint4
 #define lf_whole_warp(test) __all_sync(~0u, test)
 
+// The shuffle shows the compiler that a branch on it cannot split a warp.
+LF_FN u32 lf_warp() { return __shfl_sync(~0u, threadIdx.x / 32, 0); }
+
 // The larger and the smaller of two; NaN if either is. Of two zeros, either.
 template <class Real>
 LF_FN Real LF_LARGER(Real a, Real b) {

@@ -22,6 +22,8 @@ constexpr int warp_threads = 32;
 constexpr int map_threads = 256;
 constexpr int fold_threads = 512;
 constexpr int most_fold_groups = 512;
+/// For each thread of a fold's only group. A merge of groups takes 2.2 us or more on an H200.
+constexpr std::int64_t lone_elements = 8;
 constexpr int chain_threads = 256;
 /// Of the 48 KiB that a kernel may declare, what is not needed for small things. What limits a
 /// chain is the data that can wait on the chip for its carry, and four groups with this much beat
@@ -226,8 +228,9 @@ std::int64_t group_count(const Pass& pass, const Geometry& geometry, int multipr
                    " elements are too many for a scan or a selection on a GPU");
     return tiles;
   }
-  const std::int64_t wanted = pass.count() / tile + units(pass.count() % tile, geometry.threads);
-
+  const bool is_short = !pass.folds.empty() && pass.count() <= lone_elements * geometry.threads;
+  const std::int64_t wanted =
+      is_short ? 1 : pass.count() / tile + units(pass.count() % tile, geometry.threads);
   const std::int64_t most = pass.folds.empty()
                                 ? 1 << 30
                                 : std::min(multiprocessors * geometry.resident, most_fold_groups);
