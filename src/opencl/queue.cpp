@@ -9,7 +9,7 @@ namespace {
 using detail::Counter;
 
 struct EventFence final : detail::Fence {
-  EventFence(const Context& of, Handle taken) : context(of), event(taken, {&Api::clReleaseEvent}) {}
+  EventFence(const Context& of, Owned taken) : context(of), event(std::move(taken)) {}
 
   [[nodiscard]] bool done() const override {
     // Positive while it is pending, and then a status.
@@ -47,8 +47,14 @@ void CommandQueue::copy(void* target, const void* source, std::size_t bytes) {
                 : cl.clEnqueueReadBuffer(queue_.get(), from.buffer, 0, from.offset, bytes, target,
                                          0, nullptr, &event),
         "copying");
-  const std::shared_ptr<detail::Fence> copied = fence_of(event);
-  if (!context_.pinned().hold_for(uploads ? source : target, copied)) copied->synchronize();
+  try {
+    const std::shared_ptr<detail::Fence> copied = fence_of(event);
+    if (!context_.pinned().hold_for(uploads ? source : target, copied)) copied->synchronize();
+  } catch (...) {
+    // The caller is about to free the host's side.
+    cl.clFinish(queue_.get());
+    throw;
+  }
 }
 
 void CommandQueue::synchronize() {
@@ -70,7 +76,7 @@ void CommandQueue::wait(const detail::Fence& fence) {
 }
 
 std::shared_ptr<detail::Fence> CommandQueue::fence_of(Handle event) {
-  auto fence = std::make_shared<EventFence>(context_, event);
+  auto fence = std::make_shared<EventFence>(context_, Owned(event, {&Api::clReleaseEvent}));
   check(api().clFlush(queue_.get()), "submitting work");
   return fence;
 }

@@ -136,6 +136,30 @@ TEST_P(DeviceHeap, APassSurvivesRunningOut) {
   fail_each_allocation(call, n * (n - 1) / 2, device);
 }
 
+TEST_P(DeviceHeap, ACopyThatFailsDoesNotWriteLater) {
+  const Stream& stream = default_stream(device);
+  const auto source = eval(stream, iota({1}) + 5);
+  const Array<std::int64_t> slow(device, {});
+  std::int64_t landed = 0;
+  const auto target = view(&landed, {1});
+  int failures = 0;
+  for (bool failed = true; failed; ++failures) {
+    // The copy has to wait behind this.
+    run(stream, into(slow, sum(iota({1 << 24}) & 7)));
+    allocations_left = failures;
+    try {
+      copy(stream, target, source);
+      EXPECT_EQ(landed, 5);
+    } catch (const std::bad_alloc&) {
+      // The caller may now use its memory for something else.
+    }
+    failed = std::exchange(allocations_left, -1) < 0;
+    landed = -1;
+    stream.synchronize();
+    EXPECT_EQ(landed, -1) << "when allocation " << failures << " fails";
+  }
+}
+
 TEST_P(DeviceHeap, ChangingShapesHoldMemoryAndKernelsSteady) {
   const Stream& stream = default_stream(device);
   const auto memory = eval(stream, full({20'000}, 1));
