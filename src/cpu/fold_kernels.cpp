@@ -41,6 +41,12 @@ HWY_INLINE auto either_is_nan(V a, V b) {
   } else {
     return decltype(hn::IsNaN(a)){_mm512_cmp_pd_mask(a.raw, b.raw, _CMP_UNORD_Q)};
   }
+#elif HWY_TARGET == HWY_AVX2
+  if constexpr (sizeof(hn::TFromV<V>) == 4) {
+    return decltype(hn::IsNaN(a)){_mm256_cmp_ps(a.raw, b.raw, _CMP_UNORD_Q)};
+  } else {
+    return decltype(hn::IsNaN(a)){_mm256_cmp_pd(a.raw, b.raw, _CMP_UNORD_Q)};
+  }
 #else
   return hn::Or(hn::IsNaN(a), hn::IsNaN(b));
 #endif
@@ -81,7 +87,17 @@ std::size_t search(const Input& in, std::size_t /*n*/, u64 key, bool largest) {
   const hn::ScalableTag<T> d;
   const auto wanted = hn::Set(d, Ops<T>::from_key(key, largest));
   const bool nan = std::is_floating_point_v<T> && key == ~u64{0};
-  for (std::size_t i = 0;; i += hn::Lanes(d)) {
+  std::size_t i = 0;
+  // Blocks without it take one branch each.
+  for (; !nan; i += tile_padding) {
+    const T* x = in.at<T>(i);
+    auto found = hn::Eq(hn::LoadU(d, x), wanted);
+#pragma GCC unroll 8
+    for (std::size_t k = hn::MaxLanes(d); k < tile_padding; k += hn::MaxLanes(d))
+      found = hn::Or(found, hn::Eq(hn::LoadU(d, x + k), wanted));
+    if (!hn::AllFalse(d, found)) break;
+  }
+  for (;; i += hn::Lanes(d)) {
     const auto x = hn::LoadU(d, in.at<T>(i));
     const auto found = nan ? hn::Not(hn::Eq(x, x)) : hn::Eq(x, wanted);
     if (!hn::AllFalse(d, found)) return i + static_cast<std::size_t>(hn::FindFirstTrue(d, found));

@@ -48,7 +48,12 @@ Pace pace_of(const detail::Pass& pass) {
     return std::min(std::bit_floor(std::max(bytes_per_tile / widest, tuning::shortest_tile)),
                     max_tile);
   };
-  const std::size_t lone = tile(tuning::lone_tile_bytes);
+  const bool any_length =
+      !pass.chain && pass.line_rank == 0 &&
+      std::ranges::none_of(pass.folds, [&pass](const detail::Fold& fold) {
+        return fold.indexed || detail::is_float(pass.body.code[fold.value].type);
+      });
+  const std::size_t lone = any_length ? max_tile : tile(tuning::lone_tile_bytes);
   if (touched <= tuning::cached_bytes) return {tile(tuning::cached_tile_bytes), lone, 0, false};
   return {tile(tuning::streaming_tile_bytes), lone, tuning::prefetch_bytes,
           stored >= tuning::uncached_store_bytes && !pass.in_place && !is_skylake_server(),

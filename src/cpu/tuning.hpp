@@ -13,7 +13,7 @@ inline constexpr std::int64_t cached_bytes = 1 << 20;
 inline constexpr std::size_t streaming_tile_bytes = 4096;
 inline constexpr std::size_t cached_tile_bytes = 8192;
 /// A kernel that has the pass to itself prefetches all the time, so its tiles are as long as the
-/// accuracy of a float64 sum allows.
+/// accuracy of a float64 sum, and the search for an index, allow. With neither they are longer.
 inline constexpr std::size_t lone_tile_bytes = 16384;
 /// Tiles shrink, down to the shortest, until a pass's values fit this much of the first-level
 /// cache.
