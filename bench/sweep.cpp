@@ -85,7 +85,7 @@ bool time_case(const Case& work, const AnyArray& out) {
   const double median = seconds[seconds.size() / 2];
   const AnyExpr got = lf::sum<double>(lf::real(assignments.front().target()));
   const bool right = lf::read(Scalar<double>(got)) == work.want;
-  std::printf("%s,%s,%lld,%.3f,%.2f,%s\n", work.name, std::string(name(out.dtype())).c_str(),
+  std::printf("%s,%s,%lld,%.3f,%.4g,%s\n", work.name, std::string(name(out.dtype())).c_str(),
               static_cast<long long>(out.size()), median * 1e6,
               work.bytes * static_cast<double>(out.size()) / median * 1e-9,
               right ? "right" : "WRONG");

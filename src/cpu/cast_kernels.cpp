@@ -16,23 +16,31 @@ namespace lanefold::cpu::HWY_NAMESPACE {
 constexpr hn::ScalableTag<float> singles;
 constexpr hn::Rebind<hwy::float16_t, hn::ScalableTag<float>> halves;
 
-void widen_f16(void* out, const Input* in, std::size_t n) {
-  const Input from = in[0];
-  for (std::size_t i = 0; i < n; i += hn::Lanes(singles)) {
-    hn::StoreU(hn::PromoteTo(singles, hn::LoadU(halves, from.fetch<hwy::float16_t>(i))), singles,
-               static_cast<float*>(out) + i);
+/// Calls `convert(to, from)` for each vector.
+template <class To, class From, class Convert>
+HWY_INLINE void convert_all(void* out, const Input in, std::size_t n, const Convert& convert) {
+  for (std::size_t i = 0; i < n; i += tile_padding) {
+    const From* from = in.fetch<From, tile_padding>(i);
+#pragma GCC unroll 8
+    for (std::size_t k = 0; k < tile_padding; k += hn::MaxLanes(singles))
+      convert(static_cast<To*>(out) + i + k, from + k);
   }
 }
 
+void widen_f16(void* out, const Input* in, std::size_t n) {
+  convert_all<float, hwy::float16_t>(out, in[0], n, [](auto* to, const auto* from) HWY_ATTR {
+    hn::StoreU(hn::PromoteTo(singles, hn::LoadU(halves, from)), singles, to);
+  });
+}
+
 void narrow_f16(void* out, const Input* in, std::size_t n) {
-  const Input from = in[0];
-  const auto nan = hn::Set(singles, std::numeric_limits<float>::quiet_NaN());
-  for (std::size_t i = 0; i < n; i += hn::Lanes(singles)) {
-    const auto x = hn::LoadU(singles, from.fetch<float>(i));
+  convert_all<hwy::float16_t, float>(out, in[0], n, [](auto* to, const auto* from) HWY_ATTR {
+    const auto x = hn::LoadU(singles, from);
+    const auto nan = hn::Set(singles, std::numeric_limits<float>::quiet_NaN());
     // The instruction would keep a NaN's payload, which other targets drop.
     hn::StoreU(hn::DemoteTo(halves, hn::IfThenElse(hn::IsNaN(x), hn::CopySignToAbs(nan, x), x)),
-               halves, static_cast<hwy::float16_t*>(out) + i);
-  }
+               halves, to);
+  });
 }
 #else
 constexpr MapKernel widen_f16 = mapped<&scalar::lf_widen_f16>;
