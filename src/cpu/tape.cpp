@@ -1,6 +1,7 @@
 #include "cpu/tape.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 #include <map>
 #include <utility>
@@ -202,7 +203,10 @@ void Tape::assign_homes(std::size_t kernels) {
   }
   tile_ = pace_.tile;
   while (tile_ > tuning::shortest_tile && tile_ * width > tuning::working_bytes) tile_ /= 2;
-  if (&stage_ == &pass_.body && is_lone_kernel(kernels)) tile_ = pace_.lone_tile;
+  if (&stage_ == &pass_.body && is_lone_kernel(kernels)) {
+    const auto count = static_cast<std::size_t>(pass_.count());
+    tile_ = std::min(pace_.lone_tile, std::max(tile_, std::bit_ceil(count)));
+  }
 
   streams_home_ = stage_.code.size() * sizeof(Input);
   memory_bytes_ = detail::round_up(streams_home_ + streamed_.size() * sizeof(std::byte*), 64);
@@ -210,9 +214,13 @@ void Tape::assign_homes(std::size_t kernels) {
   memory_bytes_ += width * tile_;
   for (Step& step : uniform_) {
     step.home = memory_bytes_;
-    // A uniform value that is stored is spread over a whole tile.
-    memory_bytes_ += itemsize(step.instruction->type) * (is_single_ ? tile_padding : tile_);
+    memory_bytes_ += itemsize(step.instruction->type) * copies_of(step);
   }
+}
+
+/// A uniform value that is stored is spread over a whole tile.
+std::size_t Tape::copies_of(const Step& uniform) const {
+  return !is_single_ && std::ranges::count(kept_, uniform.value) > 0 ? tile_ : tile_padding;
 }
 
 void Tape::begin(std::byte* memory, const detail::Arguments& arguments,
@@ -238,9 +246,7 @@ void Tape::begin(std::byte* memory, const detail::Arguments& arguments,
       std::memcpy(home, &bits, sizeof bits);
     }
     values[step.value] = {home, 0};
-    if (is_single_) continue;
-    const bool whole = std::find(kept_.begin(), kept_.end(), step.value) != kept_.end();
-    step.fill(home + itemsize(instruction.type), 1, home, 0, (whole ? tile_ : tile_padding) - 1);
+    if (!is_single_) step.fill(home + itemsize(instruction.type), 1, home, 0, copies_of(step) - 1);
   }
 }
 

@@ -65,6 +65,7 @@ class Tape {
   void choose_direct_stores();
   [[nodiscard]] bool is_lone_kernel(std::size_t kernels) const;
   void assign_homes(std::size_t kernels);
+  [[nodiscard]] std::size_t copies_of(const Step& uniform) const;
   void assign_errands(const std::vector<int>& folded);
   void load(const Step& step, std::byte* memory, const detail::Arguments& arguments,
             std::int64_t first, std::size_t n, Lag lag) const;

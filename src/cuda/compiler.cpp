@@ -52,6 +52,10 @@ bool Compiler::knows(int capability) const {
 }
 
 std::vector<std::string> Compiler::options(int capability) const {
+  if (capability < 70) {
+    detail::fail(ErrorCode::unavailable, "the GPU has compute capability ", capability / 10, ".",
+                 capability % 10, ", and lanefold's kernels need 7.0 or newer");
+  }
   const auto newer = std::upper_bound(capabilities_.begin(), capabilities_.end(), capability);
   if (newer == capabilities_.begin()) {
     detail::fail(ErrorCode::unavailable, "NVRTC ", major_, ".", minor_,

@@ -19,6 +19,12 @@ bool start_together(std::span<const Ref> arrays) {
   return as_array(*arrays.front()).data == as_array(*arrays.back()).data;
 }
 
+/// Their stand-ins would be read as one, and only one owner would order the read.
+bool differ_only_in_owner(std::span<const Ref> arrays) {
+  return start_together(arrays) &&
+         as_array(*arrays.front()).buffer != as_array(*arrays.back()).buffer;
+}
+
 }  // namespace
 
 std::vector<Number> read_numbers(const Stream* stream, std::span<const Ref> scalars) {
@@ -29,7 +35,7 @@ std::vector<Number> read_numbers(const Stream* stream, std::span<const Ref> scal
 
 std::vector<Number> NumberReader::read(const Stream& stream, Formula formula,
                                        std::span<const Ref> operands, Settings settings) {
-  if (!std::ranges::all_of(operands, is_array))
+  if (!std::ranges::all_of(operands, is_array) || differ_only_in_owner(operands))
     return read_numbers(&stream, formula(operands, settings));
 
   if (!fits(operands, settings)) {
