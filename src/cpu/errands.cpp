@@ -16,6 +16,7 @@ std::vector<Errand> deal_errands(std::span<const Carrier> carriers,
   const std::size_t all_bytes = std::accumulate(arrays.begin(), arrays.end(), std::size_t{0});
   std::size_t all_cost = 0;
   for (const Carrier& carrier : carriers) all_cost += carrier.cost;
+  if (all_cost == 0) return {};
 
   std::vector<Errand> errands;
   Errand next{};

@@ -53,7 +53,7 @@ std::vector<Number> NumberReader::read(const Stream& stream, Formula formula,
       while (root != nullptr && root->args[0] != nullptr) root = root->args[0];
       for (std::size_t i = 0; i < stand_ins.size(); ++i) {
         if (stand_ins[i].get() == root)
-          borrowed_.push_back({slot, i, request_.addresses[slot] - as_array(*root).data});
+          borrowed_.push_back({slot, i, request_.addresses[slot] - as_array(*operands[i]).data});
       }
     }
     settings_ = settings;
