@@ -50,7 +50,7 @@ LF_FN lf_carry lf_await(const lf_entry* entry, bool wanted) {
                    : "=l"(low), "=l"(high)
                    : "l"(entry));
     }
-    if (__all_sync(~0u, (u32)(low & high) & 1)) break;
+    if (lf_whole_warp((u32)(low & high) & 1)) break;
     __nanosleep(300);  // so that the reads do not hold up the write that they wait for
   }
   return wanted ? lf_carry_of_bits(low >> 32 | (high & ~(u64)0xffffffffu)) : lf_identity();

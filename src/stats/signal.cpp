@@ -42,10 +42,39 @@ Ref scaled(const Ref& x, const Ref& factor) {
   return pair(DType::complex128, scaled(parts.re, factor), scaled(parts.im, factor));
 }
 
-Ref larger_part(const Ref& x) {
-  if (!is_pair(x->type)) return call(Op::abs, float64_of(x));
-  const Parts parts = split(x);
-  return call(Op::maximum, larger_part(parts.re), larger_part(parts.im));
+Ref number(double value) { return make_literal(value, DType::float64); }
+
+/// From the magnitude to twice that.
+Ref rough_size(const Signal& x) {
+  const Ref re = call(Op::abs, float64_of(x.re()));
+  return x.im() ? call(Op::add, re, call(Op::abs, float64_of(x.im()))) : re;
+}
+
+Ref rough_size(const Ref& a, const Ref& b) {
+  return call(Op::add, rough_size(Signal(a)), rough_size(Signal(b)));
+}
+
+/// By roots of squares that are brought into range: an H200 takes longer over three hypot than over
+/// reading the data. Large operands stay above 1, so they lose only what the quotient cannot hold.
+Ref wide_complex_relative_error(const Ref& a, const Ref& b) {
+  const auto is_tiny = [](const Ref& size) { return call(Op::lt, size, number(0x1p-400)); };
+  const auto choose = [](const Ref& test, double value, const Ref& otherwise = number(1)) {
+    return call(Op::where, test, number(value), otherwise);
+  };
+  const Ref size = rough_size(a, b);
+  Ref factor = choose(is_tiny(size), 0x1p600);
+  factor = choose(call(Op::gt, size, number(0x1p400)), 0x1p-390, factor);
+  factor = choose(call(Op::gt, size, number(0x1p800)), 0x1p-780, factor);
+  const Ref x = scaled(a, factor);
+  const Ref y = scaled(b, factor);
+  const auto square = [](const Signal& z) { return squares(z.re(), z.im()); };
+  const Ref below = call(Op::sqrt, call(Op::maximum, square(Signal(x)), square(Signal(y))));
+
+  const Signal error = Signal::difference(x, y);
+  const Ref tiny = is_tiny(rough_size(error));
+  const Ref lift = choose(tiny, 0x1p600);
+  const Ref lifted = call(Op::sqrt, squares(scaled(error.re(), lift), scaled(error.im(), lift)));
+  return make(Prim::ratio, DType::float64, call(Op::mul, lifted, choose(tiny, 0x1p-600)), below);
 }
 
 }  // namespace
@@ -139,8 +168,7 @@ Amount Signal::root_energy(const Domain& domain, const Ref& count) const {
 
 Rescaled::Rescaled(const Ref& first, const Ref& second) : a(first), b(second) {
   if (is_modest(a) && is_modest(b)) return;
-  const auto number = [](double value) { return make_literal(value, DType::float64); };
-  const Ref size = call(Op::maximum, larger_part(a), larger_part(b));
+  const Ref size = rough_size(a, b);
   factor = call(Op::where, call(Op::gt, size, number(0x1p1020)), number(0.125), number(1));
   if (is_pair(a->type) || is_pair(b->type)) {
     factor = call(Op::where, call(Op::lt, size, number(0x1p-500)), number(0x1p600), factor);
@@ -150,6 +178,8 @@ Rescaled::Rescaled(const Ref& first, const Ref& second) : a(first), b(second) {
 }
 
 Magnitude relative_error(const Ref& a, const Ref& b) {
+  if ((is_pair(a->type) || is_pair(b->type)) && !(is_modest(a) && is_modest(b)))
+    return {wide_complex_relative_error(a, b)};
   const Rescaled safe(a, b);
   const Ref& x = safe.a;
   const Ref& y = safe.b;

@@ -70,6 +70,41 @@ TEST_P(Statistics, NormsNeitherOverflowNorUnderflow) {
   EXPECT_EQ(read(max_relative_error(upload<double>({1.7e308}), upload<double>({-1.7e308}))), 2);
 }
 
+TEST_P(Statistics, ComplexRelativeErrorsHoldAtEveryScale) {
+  using Complex = std::complex<double>;
+  std::vector<Complex> a;
+  std::vector<Complex> b;
+  for (int exponent = -1074; exponent <= 1021; ++exponent) {
+    const double s = std::ldexp(1, exponent);
+    const std::array<std::array<Complex, 2>, 6> pairs{{{{{7 * s, 6 * s}, {-5 * s, -7 * s}}},
+                                                       {{{s, s}, {s, 2 * s}}},
+                                                       {{{1.5, s}, {1.5, 0}}},
+                                                       {{{s, 0x1p-1074}, {s, 0}}},
+                                                       {{{s, 0x1p1023}, {0, 0x1p1023}}},
+                                                       {{{s, s}, {s, s}}}}};
+    for (const auto& [x, y] : pairs) {
+      a.push_back(x);
+      b.push_back(y);
+    }
+  }
+  const auto lines = [this](const auto& values) {
+    return upload(values).reshape({std::ssize(values), 1});
+  };
+  const auto got = download(mean_relative_error(lines(a), lines(b), axis(1)));
+  for (std::size_t i = 0; i < a.size(); ++i) {
+    const std::complex<long double> x = a[i];
+    const std::complex<long double> y = b[i];
+    const long double want = std::abs(x - y) / std::max(std::abs(x), std::abs(y));
+    ASSERT_DOUBLE_EQ(got[i], static_cast<double>(want)) << a[i] << " and " << b[i];
+  }
+  const auto x = upload(a);
+  const auto [from_zero, from_negative] =
+      read(mean_relative_error(x, 0), mean_relative_error(x, -x));
+  EXPECT_EQ(std::pair(from_zero, from_negative), std::pair(1.0, 2.0));
+  for (const Complex bad : {Complex(inf, 0), Complex(inf, nan), Complex(0, nan)})
+    EXPECT_TRUE(std::isnan(read(max_relative_error(upload(std::vector{bad}), 1)))) << bad;
+}
+
 TEST_P(Statistics, ExtremesGiveTheFirstNan) {
   for (const std::vector<int>& places :
        {std::vector{37, 900}, {0}, {999}, download(iota<int>({1000}))}) {
