@@ -45,11 +45,14 @@ struct Input {
   /// As `at`, and does the prefetching of the next `Count` elements.
   template <class T, std::size_t Count = 1>
   [[nodiscard, gnu::always_inline]] const T* fetch(std::size_t i) const {
-    if (rate != 0 && nearest) {
+    // A jump costs little beside a trip to memory, but shows in cache.
+    if (rate == 0) [[likely]]
+      return at<T>(i);
+    if (nearest) {
 #pragma GCC unroll 8
       for (std::size_t k = 0; k < Count; k += 64 / sizeof(T))
         __builtin_prefetch(later + (i + k) * rate);
-    } else if (rate != 0) {
+    } else {
 #pragma GCC unroll 8
       for (std::size_t k = 0; k < Count; k += 64 / sizeof(T)) prefetch(later + (i + k) * rate);
     }

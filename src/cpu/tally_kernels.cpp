@@ -30,6 +30,33 @@ HWY_INLINE V load(const std::uint8_t* x) {
   return hn::PromoteTo(D(), hn::PromoteTo(hn::Rebind<std::int32_t, D>(), bytes));
 }
 
+/// Of terms that need no widening: float32 has twice the lanes.
+template <class T>
+struct Extremes {
+  static constexpr hn::ScalableTag<T> d{};
+
+  HWY_INLINE explicit Extremes(T first) : min(hn::Set(d, first)), max(min) {}
+
+  template <std::size_t Count>
+  HWY_INLINE void add(const T* x) {
+    for (std::size_t k = 0; k < Count; k += 2 * hn::MaxLanes(d)) {
+      const auto a = hn::LoadU(d, x + k);
+      const auto b = hn::LoadU(d, x + k + hn::MaxLanes(d));
+      min = hn::Min(min, hn::Min(a, b));
+      max = hn::Max(max, hn::Max(a, b));
+    }
+  }
+  HWY_INLINE void add_rest(const T* x, std::size_t count) {
+    for (std::size_t k = 0; k < count; k += hn::MaxLanes(d)) {
+      const auto a = hn::IfThenElse(hn::FirstN(d, count - k), hn::LoadU(d, x + k), min);
+      min = hn::Min(min, a);
+      max = hn::Max(max, a);
+    }
+  }
+
+  hn::Vec<hn::ScalableTag<T>> min, max;
+};
+
 /// One vector of accumulators for each measure; those not asked for compile to nothing.
 template <class T, Source From, unsigned Measures>
 struct Lanes {
@@ -42,9 +69,7 @@ struct Lanes {
   HWY_INLINE explicit Lanes(const Tally& tally)
       : factor(hn::Set(D(), tally.factor)),
         centre(hn::Set(D(), tally.centre)),
-        relative(hn::Set(D(), tally.relative)),
-        min(hn::Set(D(), infinity)),
-        max(hn::Set(D(), -infinity)) {
+        relative(hn::Set(D(), tally.relative)) {
     sum = abs_sum = squares = abs_max = count = first = second = nan = hn::Zero(D());
   }
 
@@ -59,17 +84,17 @@ struct Lanes {
                    : From == Source::product  ? hn::Mul(a, b)
                                               : a;
     V size = hn::Abs(term);
-    if constexpr (has(measure::sum))
-      sum = exact_product ? hn::MulAdd(a, b, sum) : hn::Add(sum, term);
+    if constexpr (has(measure::sum)) {
+      // Moments keep Zen's adders busy, so beside them a product with 1 takes the sum elsewhere.
+      sum = exact_product                             ? hn::MulAdd(a, b, sum)
+            : has(measure::moments) && HWY_NATIVE_FMA ? hn::MulAdd(term, factor, sum)
+                                                      : hn::Add(sum, term);
+    }
     if constexpr (has(measure::abs_sum)) abs_sum = hn::Add(abs_sum, size);
     if constexpr (has(measure::squares | measure::scaled_squares)) {
       const V scaled = has(measure::squares) ? term : hn::Mul(term, factor);
       squares = hn::MulAdd(scaled, scaled, squares);
     }
-    if constexpr (has(measure::min))
-      min = hn::Min(min, Partial ? hn::IfThenElse(valid, term, min) : term);
-    if constexpr (has(measure::max))
-      max = hn::Max(max, Partial ? hn::IfThenElse(valid, term, max) : term);
     if constexpr (has(measure::abs_max)) abs_max = hn::Max(abs_max, size);
     if constexpr (has(measure::moments)) {
       V offset = hn::Sub(term, centre);
@@ -99,8 +124,6 @@ struct Lanes {
     sum = hn::Add(sum, other.sum);
     abs_sum = hn::Add(abs_sum, other.abs_sum);
     squares = hn::Add(squares, other.squares);
-    min = hn::Min(min, other.min);
-    max = hn::Max(max, other.max);
     abs_max = hn::Max(abs_max, other.abs_max);
     count = hn::Add(count, other.count);
     first = hn::Add(first, other.first);
@@ -109,7 +132,7 @@ struct Lanes {
     nan = hn::Add(nan, other.nan);
   }
 
-  V factor, centre, relative, min, max, sum, abs_sum, squares, abs_max, count, first, second, nan;
+  V factor, centre, relative, sum, abs_sum, squares, abs_max, count, first, second, nan;
 };
 
 HWY_INLINE double sum_of(V x) { return hn::GetLane(hn::SumOfLanes(D(), x)); }
@@ -125,6 +148,9 @@ void run_tally(const Input* in, std::size_t n, Tally& tally) {
   const Input b = in[From == Source::plain ? 0 : 1];
   const auto all = hn::FirstN(D(), lanes);
   Sums s0(tally), s1(tally), s2(tally), s3(tally);
+  constexpr bool bounds = Sums::has(measure::min | measure::max);
+  static_assert(!bounds || From == Source::plain);
+  Extremes<T> extremes(*a.at<T>(0));
   std::size_t i = 0;
   for (; i + 4 * lanes <= n; i += 4 * lanes) {
     const T* x = a.fetch<T, 4 * lanes>(i);
@@ -133,7 +159,9 @@ void run_tally(const Input* in, std::size_t n, Tally& tally) {
     s1.template add<false>(load(x + lanes), load(y + lanes), all);
     (chains > 2 ? s2 : s0).template add<false>(load(x + 2 * lanes), load(y + 2 * lanes), all);
     (chains > 2 ? s3 : s1).template add<false>(load(x + 3 * lanes), load(y + 3 * lanes), all);
+    if constexpr (bounds) extremes.template add<4 * lanes>(x);
   }
+  if constexpr (bounds) extremes.add_rest(a.at<T>(i), n - i);
   for (; i < n; i += lanes) {
     s0.template add<true>(load(a.at<T>(i)), load(b.at<B>(i)), hn::FirstN(D(), n - i));
   }
@@ -159,9 +187,10 @@ void run_tally(const Input* in, std::size_t n, Tally& tally) {
                          : Sums::has(measure::moments) ? tally.second
                                                        : sum_of(s0.nan);
   const bool nan = std::isnan(witness);
-  if constexpr (Sums::has(measure::min))
-    tally.min = nan ? witness : hn::GetLane(hn::MinOfLanes(D(), s0.min));
-  if constexpr (Sums::has(measure::max)) tally.max = nan ? witness : max_of(s0.max);
+  if constexpr (bounds) {
+    tally.min = nan ? witness : hn::GetLane(hn::MinOfLanes(extremes.d, extremes.min));
+    tally.max = nan ? witness : hn::GetLane(hn::MaxOfLanes(extremes.d, extremes.max));
+  }
   if constexpr (Sums::has(measure::abs_max)) tally.abs_max = nan ? witness : max_of(s0.abs_max);
   if constexpr (Sums::has(measure::relative)) {
     // The relative error of a pair is NaN just when their difference is not finite.
