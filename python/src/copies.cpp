@@ -45,16 +45,8 @@ void copy_into(const PyArray& target, const PyExpr& source, const HeldStream* na
   const bool waits =
       (downloads && !has_pinned(target.sources)) || (uploads && !has_pinned(source.sources));
   evaluation.run(Work::queued, [&] {
-    const auto wait = [&] {
-      if (waits) stream_on(downloads ? from : to).synchronize();
-    };
-    try {
-      detail::copy(stream_of(named), target.array(), source.value);
-    } catch (const std::bad_alloc&) {
-      wait();  // the copy may have started
-      throw;
-    }
-    wait();
+    detail::copy(stream_of(named), target.array(), source.value);
+    if (waits) stream_on(downloads ? from : to).synchronize();
   });
 }
 

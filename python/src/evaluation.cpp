@@ -51,7 +51,7 @@ void Evaluation::use_or_default(const Stream* named) {
   if (!shared_.empty()) use(named != nullptr ? *named : default_stream(shared_.front()->device));
 }
 
-void Evaluation::finish(Work work) {
+void Evaluation::finish(Work work) try {
   for (const Stream& stream : ours_) {
     if (work == Work::finished) {
       for (Source* source : shared_) source->imported.reset();
@@ -70,6 +70,10 @@ void Evaluation::finish(Work work) {
       if (!same(other.stream, stream)) other.stream.wait(end);
     }
   }
+} catch (...) {
+  // No event now keeps the arrays alive, or orders their libraries' work.
+  for (const Stream& stream : ours_) stream.synchronize();
+  throw;
 }
 
 }  // namespace lanefold::python

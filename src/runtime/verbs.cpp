@@ -273,8 +273,15 @@ void copy(const Stream* stream, const AnyArray& target, const AnyExpr& source) {
       target.is_contiguous()
           ? target
           : new_array_for(choose_stream("copy", stream_on(to), &Access::backend(to)), target);
-  transfer(choose_stream("copy", stream_on(mover), &Access::backend(mover)), arrival, dense);
-  if (!target.is_contiguous()) run(stream_on(to), std::array{Assignment(target, arrival)});
+  StreamState& moving = choose_stream("copy", stream_on(mover), &Access::backend(mover));
+  try {
+    transfer(moving, arrival, dense);
+    if (!target.is_contiguous()) run(stream_on(to), std::array{Assignment(target, arrival)});
+  } catch (...) {
+    // The copy may be under way, and the caller about to free what it borrows.
+    if (!moving.queue().is_capturing()) moving.queue().synchronize();
+    throw;
+  }
 }
 
 }  // namespace detail

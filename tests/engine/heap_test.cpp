@@ -138,25 +138,31 @@ TEST_P(DeviceHeap, APassSurvivesRunningOut) {
 
 TEST_P(DeviceHeap, ACopyThatFailsDoesNotWriteLater) {
   const Stream& stream = default_stream(device);
-  const auto source = eval(stream, iota({1}) + 5);
+  // With a second stream, each use of the source ends by allocating an event.
+  const Stream other(device);
+  const auto source = eval(other, iota({1}) + 5);
   const Array<std::int64_t> slow(device, {});
-  std::int64_t landed = 0;
-  const auto target = view(&landed, {1});
-  int failures = 0;
-  for (bool failed = true; failed; ++failures) {
-    // The copy has to wait behind this.
-    run(stream, into(slow, sum(iota({1 << 24}) & 7)));
-    allocations_left = failures;
-    try {
-      copy(stream, target, source);
-      EXPECT_EQ(landed, 5);
-    } catch (const std::bad_alloc&) {
-      // The caller may now use its memory for something else.
+  const auto locked = pinned<std::int64_t>(device, {1});
+  std::int64_t pageable = 0;
+  for (std::int64_t* landed : {&pageable, locked.data()}) {
+    const auto target = view(landed, {1});
+    int failures = 0;
+    for (bool failed = true; failed; ++failures) {
+      // The copy has to wait behind this.
+      run(stream, into(slow, sum(iota({1 << (device.kind() == "cuda" ? 30 : 24)}) & 7)));
+      allocations_left = failures;
+      try {
+        copy(stream, target, source);
+        stream.synchronize();
+        EXPECT_EQ(*landed, 5);
+      } catch (const std::bad_alloc&) {
+        // The caller may now use its memory for something else.
+      }
+      failed = std::exchange(allocations_left, -1) < 0;
+      *landed = -1;
+      stream.synchronize();
+      EXPECT_EQ(*landed, -1) << "when allocation " << failures << " fails";
     }
-    failed = std::exchange(allocations_left, -1) < 0;
-    landed = -1;
-    stream.synchronize();
-    EXPECT_EQ(landed, -1) << "when allocation " << failures << " fails";
   }
 }
 

@@ -73,6 +73,20 @@ TEST_P(Streams, SlowWorkOnBorrowedViewsIsOrderedByEvents) {
   }
 }
 
+TEST_P(Streams, SlowWorkPrecedesAReportOfAnArrayAndABorrowedViewOfIt) {
+  const Stream first(device);
+  const Stream second(device);
+  const Array<int> owner(device, {1000});
+  const auto borrowed = view(owner.data(), {1000}, device);
+  for (int round = 1; round <= 3; ++round) {
+    occupy(first);
+    run(first, into(owner, round));
+    const Event filled = first.record();
+    compare(second, borrowed, owner);
+    EXPECT_TRUE(filled.done());
+  }
+}
+
 TEST_P(Streams, SlowCopiesOfPinnedMemoryDoNotWait) {
   const Stream stream(device);
   const auto host = pinned<int>(device, {1000});
