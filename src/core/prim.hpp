@@ -69,6 +69,9 @@ constexpr bool is_extreme(Prim p) { return p == Prim::fold_min || p == Prim::fol
 /// Whether it reads a finished fold.
 constexpr bool is_fold_result(Prim p) { return p >= Prim::value; }
 constexpr bool is_math(Prim p) { return p < Prim::array && info(op_of(p)).rule == OpRule::math; }
+/// Whether it is a division or a square root: slower than other arithmetic, but faster than most
+/// math functions.
+constexpr bool divides(Prim p) { return p == Prim::div || p == Prim::ratio || p == Prim::sqrt; }
 
 constexpr std::string_view prim_name(Prim prim) {
   if (prim < Prim::array) return name(op_of(prim));

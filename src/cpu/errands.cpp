@@ -6,8 +6,7 @@
 namespace lanefold::cpu {
 
 std::size_t cost_of(detail::Prim prim) {
-  using detail::Prim;
-  if (prim == Prim::div || prim == Prim::ratio || prim == Prim::sqrt) return 3;
+  if (divides(prim)) return 3;
   return is_math(prim) ? 8 : is_fold(prim) ? 2 : 1;
 }
 

@@ -70,6 +70,7 @@ std::string terms(const detail::Pass& pass, const Fold& fold, bool finite) {
 
 std::string states(const detail::Pass& pass) {
   std::string members;
+  std::string list = "#define LF_EACH_STATE(X)";
   std::array<std::string, 4> lines;
   for (std::size_t i = 0; i < pass.folds.size(); ++i) {
     const std::string type = join("lf_", state_name(pass.folds[i]));
@@ -77,6 +78,7 @@ std::string states(const detail::Pass& pass) {
     lines[0] += join("  s.f", i, " = ", type, "_start();\n");
     lines[1] += join("  s.f", i, " = f", i, "_state(&runs->f", i, ");\n");
     lines[2] += join("  s.f", i, " = ", type, "_merge(a.f", i, ", b.f", i, ");\n");
+    list += join(" X(", type, ", f", i, ")");
     if (!pass.folds[i].indexed) continue;
     lines[3] +=
         join("  if (s.f", i, ".index >= 0) s.f", i, ".index = first + s.f", i, ".index * step;\n");
@@ -84,7 +86,7 @@ std::string states(const detail::Pass& pass) {
   const auto function = [](std::string_view head, const std::string& assignments) {
     return join("LF_FN lf_states ", head, " {\n  lf_states s;\n", assignments, "  return s;\n}\n");
   };
-  return structure("lf_states", members) + function("lf_start(void)", lines[0]) +
+  return list + "\n" + structure("lf_states", members) + function("lf_start(void)", lines[0]) +
          function("lf_states_of(const lf_runs* runs)", lines[1]) +
          function("lf_merge(lf_states a, lf_states b)", lines[2]) +
          function("lf_spread_positions(lf_states own, i64 first, i64 step)",

@@ -113,6 +113,7 @@ class Generator {
   }
 
   [[nodiscard]] std::string settings() const {
+    const auto branches = [](Prim prim) { return divides(prim) || is_math(prim); };
     const std::initializer_list<std::pair<std::string_view, int>> values{
         {"THREADS", geometry_.threads},
         {"RESIDENT_GROUPS", geometry_.resident},
@@ -125,6 +126,7 @@ class Generator {
         {"LINE_RANK", pass_.line_rank},
         {"SHORT_OFFSETS", has_short_offsets(pass_) ? 1 : 0},
         {"HAS_FOLDS", pass_.folds.empty() ? 0 : 1},
+        {"BRANCHES", std::ranges::any_of(body_.code, branches, &Instruction::prim) ? 1 : 0},
         {"PROBES", finite_ ? 1 : 0},
         {"EXACT_FOLDS", exact_folds(pass_)},
         {"DIGIT_COPIES", geometry_.copies},

@@ -39,11 +39,8 @@ int work_per_element(const Pass& pass) {
   int work = 0;
   for (const detail::Fold& fold : pass.folds)
     work += fold.kind != Prim::fold_exact ? 3 : fold.factor < 0 ? 16 : 32;
-  for (const detail::Instruction& instruction : pass.body.code) {
-    const bool divides = instruction.prim == Prim::div || instruction.prim == Prim::ratio ||
-                         instruction.prim == Prim::sqrt;
-    work += divides ? 16 : is_math(instruction.prim) ? 48 : 1;
-  }
+  for (const detail::Instruction& instruction : pass.body.code)
+    work += divides(instruction.prim) ? 16 : is_math(instruction.prim) ? 48 : 1;
   return std::max(work, 1);
 }
 

@@ -41,6 +41,7 @@ LF_KERNEL void lanefold_pass(LF_PARAMETERS) {
     for (int vector = 0; vector < LF_DEPTH; ++vector) {
       lf_load(a, &inputs[vector], lf_locate(a, first + vector * LF_THREADS * LF_WIDTH), LF_WIDTH);
     }
+    if (LF_BRANCHES) lf_loads_first();
     f32 probe = 0;
 #if LF_PROBES
 #pragma unroll

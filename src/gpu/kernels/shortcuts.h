@@ -1,6 +1,11 @@
 // Steps that NVIDIA's GPUs have shorter ways to take, from CUDA or from OpenCL.
 
 #if defined(__CUDA_ARCH__) || defined(__NV_CL_C_VERSION)
+// Follows a batch of loads, each of which the compiler would otherwise move down to its first use.
+// They cannot come back across the branch in a root or a division, which costs an H200 up to a
+// tenth. Code with no such branch is better left alone: strided sums lost 5 to 8%.
+#define lf_loads_first() asm volatile("" ::: "memory")
+
 LF_FN u32 lf_four_distances(u32 a, u32 b) {
   u32 distances;
   asm("vabsdiff4.u32.u32.u32 %0, %1, %2, %3;" : "=r"(distances) : "r"(a), "r"(b), "r"(0));
@@ -20,6 +25,7 @@ LF_FN f64 lf_modest_ratio(f64 a, f32 larger) {
   return LF_FMA(inverse, LF_FMA(-b, estimate, a), estimate);
 }
 #else
+#define lf_loads_first() (void)0
 #define lf_four_distances(a, b) as_uint(abs_diff(as_uchar4(a), as_uchar4(b)))
 #define lf_modest_ratio lf_ratio_f64
 #endif
