@@ -45,7 +45,7 @@ struct Input {
   /// As `at`, and does the prefetching of the next `Count` elements.
   template <class T, std::size_t Count = 1>
   [[nodiscard, gnu::always_inline]] const T* fetch(std::size_t i) const {
-    // A jump costs little beside a trip to memory, but shows in cache.
+    // Data in cache takes the straight path: only there does a jump cost anything.
     if (rate == 0) [[likely]]
       return at<T>(i);
     if (nearest) {

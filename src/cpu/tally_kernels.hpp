@@ -25,7 +25,7 @@ inline constexpr unsigned relative = 1U << 8;  ///< raises `relative` to the lar
 
 /// Extremes are NaN if a term is.
 struct Tally {
-  double factor = 1;
+  double factor = 1;  ///< must stay 1 unless `scaled_squares` is asked for
   double centre = 0;
   double relative = 0;
 

@@ -52,7 +52,8 @@ LF_FN void lf_warp_sums(f64& a, f64& b) {
   }
 }
 
-// About one centre, moments merely add. It is chosen as lf_moments_merge does.
+// About one centre, moments merely add. It is chosen as lf_moments_merge does. A lane with no
+// elements must have a finite centre, and does, since masked terms are 0.
 LF_FN bool lf_merged_at_once(lf_moments& m) {
   const f64 guess = __shfl_sync(~0u, m.centre, __ffs(__ballot_sync(~0u, m.count > 0)) - 1);
   f64 count = m.count;

@@ -1,9 +1,9 @@
 // Steps that NVIDIA's GPUs have shorter ways to take, from CUDA or from OpenCL.
 
 #if defined(__CUDA_ARCH__) || defined(__NV_CL_C_VERSION)
-// Follows a batch of loads, each of which the compiler would otherwise move down to its first use.
-// They cannot come back across the branch in a root or a division, which costs an H200 up to a
-// tenth. Code with no such branch is better left alone: strided sums lost 5 to 8%.
+// Keeps a batch of loads together. Without it each sinks to its first use, past the branch in a
+// root or a division, and an H200 loses up to a tenth. Code with no such branch is better left
+// alone: with this, strided sums lose 5 to 8%.
 #define lf_loads_first() asm volatile("" ::: "memory")
 
 LF_FN u32 lf_four_distances(u32 a, u32 b) {
