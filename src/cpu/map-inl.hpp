@@ -39,6 +39,11 @@ struct Mapped<Function, Result (*)(Args...)> {
   template <std::size_t... I>
   static HWY_INLINE void run_blocks(Result* out, const Input* in, std::size_t n,
                                     std::index_sequence<I...> /*indices*/) {
+    // A scalar was just stored alone, and a vector load of it would stall.
+    if (n == 1) {
+      *out = Function(*in[I].template at<Args>(0)...);
+      return;
+    }
     // The prefetches stay in memory, as four operands' would not fit in the registers.
     const bool prefetches = (in[I].rate | ...) != 0;
     std::tuple from{in[I].template at<Args>(0)...};

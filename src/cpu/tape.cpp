@@ -24,9 +24,13 @@ bool reads_operand(const Instruction& instruction) {
 
 using Operands = std::array<Input, 4>;
 
+/// Member by member, as the values were just stored: a wider load would wait for those stores.
 [[gnu::always_inline]] inline void gather(const std::array<int, 4>& args, const Input* values,
                                           Operands& operands) {
-  for (std::size_t i = 0; i < args.size() && args[i] >= 0; ++i) operands[i] = values[args[i]];
+  for (std::size_t i = 0; i < args.size() && args[i] >= 0; ++i) {
+    const volatile Input& value = values[args[i]];
+    operands[i] = {value.data, value.index_mask, value.later, value.rate, value.nearest};
+  }
 }
 
 }  // namespace
