@@ -45,14 +45,11 @@ struct Input {
   /// As `at`, and does the prefetching of the next `Count` elements.
   template <class T, std::size_t Count = 1>
   [[nodiscard, gnu::always_inline]] const T* fetch(std::size_t i) const {
-    // Data in cache takes the straight path: only there does a jump cost anything.
-    if (rate == 0) [[likely]]
-      return at<T>(i);
-    if (nearest) {
+    if (rate != 0 && nearest) {
 #pragma GCC unroll 8
       for (std::size_t k = 0; k < Count; k += 64 / sizeof(T))
         __builtin_prefetch(later + (i + k) * rate);
-    } else {
+    } else if (rate != 0) {
 #pragma GCC unroll 8
       for (std::size_t k = 0; k < Count; k += 64 / sizeof(T)) prefetch(later + (i + k) * rate);
     }

@@ -50,10 +50,17 @@ HWY_INLINE void for_each_term(const Input* in, std::size_t n, const Take& take,
   const Input a = in[0];
   const Input b = in[From == Source::plain ? 0 : 1];
   std::size_t i = 0;
-  for (; i + block<T> <= n; i += block<T>) {
-    const T* x = From == Source::plain ? a.at<T>(i) : a.fetch<T, block<T>>(i);
-    const T* y = b.fetch<T, block<T>>(i);
+  const auto take_block = [&](const T* x, const T* y) __attribute__((always_inline)) {
     for (std::size_t lane = 0; lane < block<T>; ++lane) take(lane, term<From>(x[lane], y[lane]));
+  };
+  // A block of bytes is so little work that asking whether to prefetch adds a quarter to it.
+  if (sizeof(T) == 1 && (a.rate | b.rate) == 0) {
+    for (; i + block<T> <= n; i += block<T>) take_block(a.at<T>(i), b.at<T>(i));
+  } else {
+    for (; i + block<T> <= n; i += block<T>) {
+      take_block(From == Source::plain ? a.at<T>(i) : a.fetch<T, block<T>>(i),
+                 b.fetch<T, block<T>>(i));
+    }
   }
   for (; i < n; ++i) take_last(term<From>(*a.at<T>(i), *b.at<T>(i)));
 }
