@@ -141,7 +141,6 @@ TEST_P(DeviceHeap, ACopyThatFailsDoesNotWriteLater) {
   // With a second stream, each use of the source ends by allocating an event.
   const Stream other(device);
   const auto source = eval(other, iota({1}) + 5);
-  const Array<std::int64_t> slow(device, {});
   const auto locked = pinned<std::int64_t>(device, {1});
   std::int64_t pageable = 0;
   for (std::int64_t* landed : {&pageable, locked.data()}) {
@@ -149,11 +148,12 @@ TEST_P(DeviceHeap, ACopyThatFailsDoesNotWriteLater) {
     int failures = 0;
     for (bool failed = true; failed; ++failures) {
       // The copy has to wait behind this.
-      run(stream, into(slow, sum(iota({1 << (device.kind() == "cuda" ? 30 : 24)}) & 7)));
+      occupy(stream);
       allocations_left = failures;
       try {
         copy(stream, target, source);
-        stream.synchronize();
+        // Only a copy to pinned memory may return before it is done.
+        if (landed != &pageable) stream.synchronize();
         EXPECT_EQ(*landed, 5);
       } catch (const std::bad_alloc&) {
         // The caller may now use its memory for something else.

@@ -9,13 +9,6 @@ using testing::ElementsAre;
 
 LANEFOLD_DEVICE_SUITE(Streams);
 
-/// Keeps a GPU's stream busy for some milliseconds.
-void occupy(const Stream& stream) {
-  // An OpenCL device may be the CPU.
-  const int count = stream.device().kind() == "cuda" ? 1 << 30 : 1 << 22;
-  if (stream.device() != Device()) eval(stream, sum(sin(iota<float>({count}))));
-}
-
 TEST_P(Streams, ResultsFeedLaterStepsWithoutAWait) {
   const Stream stream(device);
   const auto x = upload<float>({3, 4});

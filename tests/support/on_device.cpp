@@ -28,4 +28,10 @@ Counters counted(const std::function<void()>& call) {
   return counters() - before;
 }
 
+void occupy(const Stream& stream) {
+  // An OpenCL device may be the CPU.
+  const int count = stream.device().kind() == "cuda" ? 1 << 30 : 1 << 22;
+  if (stream.device() != Device()) eval(stream, sum(sin(iota<float>({count}))));
+}
+
 }  // namespace lanefold::test

@@ -37,6 +37,9 @@ void expect_error(const std::function<void()>& call, ErrorCode code,
 /// What the counters rose by during `call`.
 Counters counted(const std::function<void()>& call);
 
+/// Keeps a GPU's stream busy for some milliseconds.
+void occupy(const Stream& stream);
+
 }  // namespace lanefold::test
 
 /// Runs the tests of a suite on each of the named devices.
