@@ -79,6 +79,7 @@ add_library(
   runtime/executable.cpp
   runtime/expr.cpp
   runtime/numbers.cpp
+  runtime/owners.cpp
   runtime/parallel.cpp
   runtime/plan.cpp
   runtime/pool.cpp

@@ -9,7 +9,9 @@
 #include <optional>
 #include <span>
 #include <type_traits>
+#include <vector>
 
+#include "lanefold/base/error.hpp"
 #include "lanefold/expr.hpp"
 #include "lanefold/iterator.hpp"
 
@@ -63,6 +65,9 @@ LANEFOLD_API void require_writable(const AnyArray& array);
 LANEFOLD_API void* settled_begin(const AnyArray& array);
 LANEFOLD_API void* host_element(const AnyArray& array, const Dims& index);
 
+/// The owners that were given to `AnyArray::borrow` for the arrays that `expr` reads.
+LANEFOLD_API std::vector<std::shared_ptr<const void>> owners_of(const AnyExpr& expr);
+
 template <class>
 inline constexpr bool is_span = false;
 template <class T, std::size_t Extent>
@@ -70,6 +75,28 @@ inline constexpr bool is_span<std::span<T, Extent>> = true;
 
 template <class T>
 concept NotSpan = !is_span<std::remove_const_t<T>>;
+
+/// `data()` and `size()` do not tell where the elements after the first are.
+template <class T>
+concept HasData = NotSpan<T> && !std::derived_from<T, AnyExpr> && requires(T & values) {
+  requires Element<std::remove_pointer_t<decltype(std::data(values))>>;
+  std::size(values);
+};
+
+/// As Eigen's matrices, blocks and maps do.
+template <class T>
+concept StatesStrides = HasData<T> && requires(T& values) {
+  Shape(values.outerSize(), values.innerSize());
+  Strides(values.outerStride(), values.innerStride());
+};
+
+template <class T>
+concept IteratesInPlace = HasData<T> && !StatesStrides<T> && requires(T & values) {
+  { std::addressof(*std::begin(values)) - std::data(values) } -> std::integral;
+};
+
+template <class T>
+concept HidesLayout = HasData<T> && !StatesStrides<T> && !IteratesInPlace<T>;
 
 }  // namespace detail
 
@@ -143,12 +170,43 @@ View<T> view(T* data, const Shape& shape, const Strides& strides, const Device& 
   return View<T>(AnyArray::borrow(data, dtype_of<T>, shape, strides, device));
 }
 
-/// Borrows a contiguous container in host memory. A temporary one is refused.
-template <detail::NotSpan Container>
-requires(!std::derived_from<Container, AnyExpr>) auto view(Container& values)
-    -> decltype(view(std::data(values), Shape(std::size(values)))) {
-  return view(std::data(values), Shape(std::size(values)));
+/// Borrows a container in host memory, such as a `std::vector`. Throws unless its elements are
+/// evenly spaced. A temporary one is refused.
+template <detail::IteratesInPlace Container>
+auto view(Container& values) {
+  const auto size = static_cast<std::int64_t>(std::size(values));
+  auto* const data = std::data(values);
+  auto each = std::begin(values);
+  if (std::contiguous_iterator<decltype(each)> || size == 0) return view(data, Shape(size));
+
+  auto* const first = data + (std::addressof(*each) - data);
+  std::int64_t stride = 1;
+  for (std::int64_t i = 1; i < size; ++i) {
+    const std::int64_t offset = std::addressof(*++each) - first;
+    if (i == 1) stride = offset;
+    if (offset != i * stride) {
+      throw Error(ErrorCode::shape,
+                  "view: the container's elements are not evenly spaced; write view(data, shape, "
+                  "strides)");
+    }
+  }
+  return view(first, Shape(size), Strides(stride));
 }
+
+/// Borrows a matrix, block or map of Eigen, in the order of its storage. The view has one axis,
+/// unless the columns (or rows, if it is row-major) have gaps between them. Then it has two.
+template <detail::StatesStrides Matrix>
+auto view(Matrix& values) {
+  const Shape shape(values.outerSize(), values.innerSize());
+  const Strides strides(values.outerStride(), values.innerStride());
+  if (shape[0] > 1 && shape[1] > 1 && strides[0] != shape[1] * strides[1])
+    return view(std::data(values), shape, strides);
+  const std::int64_t stride = shape[0] > 1 && shape[1] == 1 ? strides[0] : strides[1];
+  return view(std::data(values), Shape(shape[0] * shape[1]), Strides(stride));
+}
+
+template <detail::HidesLayout Container>
+void view(Container&) = delete;  // its layout is unknown: write view(data, shape, strides)
 template <detail::NotSpan Container>
 void view(const Container&&) = delete;  // a view borrows: keep the container in a variable
 
