@@ -25,6 +25,8 @@ class LANEFOLD_API AnyArray : public AnyExpr {
   /// Checks that `expr` is an array.
   explicit AnyArray(const AnyExpr& expr);
 
+  LANEFOLD_COPIES_SHARE(AnyArray);
+
   /// Borrows `data`, the element at index zero. Without strides it is row-major. `owner`, if given,
   /// is held for as long as any array or expression refers to the memory.
   static AnyArray borrow(void* data, DType type, const Shape& shape,
@@ -116,6 +118,8 @@ class View : public AnyArray {
   template <std::same_as<value_type> Mutable>
   requires std::is_const_v<T> View(const View<Mutable>& view) : AnyArray(view) {}
 
+  LANEFOLD_COPIES_SHARE(View);
+
   [[nodiscard]] T* data() const { return static_cast<T*>(AnyArray::data()); }
   [[nodiscard]] value_type item() const { return AnyArray::item().template as<value_type>(); }
 
@@ -156,6 +160,8 @@ class Array : public View<T> {
   Array(const Device& device, const Shape& shape) : View<T>(AnyArray(device, dtype_of<T>, shape)) {}
   /// Checks the element type at run time.
   explicit Array(const AnyArray& array) : View<T>(array) {}
+
+  LANEFOLD_COPIES_SHARE(Array);
 };
 
 /// Borrows row-major memory on `device`.

@@ -13,6 +13,15 @@
 #include "lanefold/base/shape.hpp"
 #include "lanefold/device.hpp"
 
+// Assignment makes a variable stand for other elements, and writes none. To a temporary, such as
+// `grid.select(0, 0)`, it would do nothing, so that is refused; compilers print the parameter's
+// name. There is no move: what was moved from stays valid.
+#define LANEFOLD_COPIES_SHARE(Class)          \
+  Class(const Class&) = default;              \
+  Class& operator=(const Class&)& = default;  \
+  template <class Use_into_to_write_elements> \
+  void operator=(const Use_into_to_write_elements&) const&& = delete
+
 namespace lanefold {
 
 /// An expression whose element type is known at run time. It is immutable and cheap to copy, keeps
@@ -25,9 +34,7 @@ class LANEFOLD_API AnyExpr {
   AnyExpr(const Number& value, DType type);
   explicit AnyExpr(detail::NodeRef node) : node_(std::move(node)) {}
 
-  // No move: what was moved from stays a valid expression.
-  AnyExpr(const AnyExpr&) = default;
-  AnyExpr& operator=(const AnyExpr&) = default;
+  LANEFOLD_COPIES_SHARE(AnyExpr);
   ~AnyExpr() = default;
 
   [[nodiscard]] DType dtype() const;
@@ -68,6 +75,8 @@ class Expr : public AnyExpr {
 
   template <detail::Typed E>
   requires(dtype_of<typename E::value_type> == dtype_of<T>) Expr(const E& expr) : AnyExpr(expr) {}
+
+  LANEFOLD_COPIES_SHARE(Expr);
 };
 
 /// An expression of rank 0, such as a statistic. `read` gives it as a `T`.
@@ -79,6 +88,8 @@ class Scalar : public Expr<T> {
   /// A constant that keeps its type, unlike a plain number.
   explicit Scalar(T value) : Expr<T>(AnyExpr(Number::load(dtype_of<T>, &value), dtype_of<T>)) {}
 
+  LANEFOLD_COPIES_SHARE(Scalar);
+
   template <std::same_as<T> Value>
   operator Value() const = delete;  // nothing has run yet: read(scalar) gives the value
 };
@@ -88,6 +99,8 @@ template <Element T>
 class Param : public Scalar<T> {
  public:
   explicit Param(T initial = T{}) : Scalar<T>(initial) {}
+
+  LANEFOLD_COPIES_SHARE(Param);
 };
 
 namespace detail {

@@ -103,6 +103,16 @@ COMPILES(lf::view(pointer, {2}, {1}), lf::view(pointer, {2}, {1}, device));
 GIVES(lf::Array<float>, lf::pinned<float>(device, shape));
 GIVES(lf::AnyArray, lf::pinned(device, dtype, shape));
 
+// A variable can be assigned to, and a temporary cannot.
+template <class... Ts>
+constexpr bool only_variables_are_assigned = ((std::is_copy_assignable_v<Ts> &&
+                                               !std::is_assignable_v<Ts, Ts>)&&...);
+static_assert(
+    only_variables_are_assigned<lf::AnyArray, lf::View<int>, lf::View<const int>, lf::Array<int>,
+                                lf::AnyExpr, Floats, lf::Scalar<int>, lf::Param<int>>);
+static_assert(std::is_assignable_v<lf::View<const int>&, lf::Array<int>>);
+static_assert(std::is_assignable_v<Floats&, lf::View<float>>);
+
 // Expressions
 COMPILES(lf::AnyExpr(number), lf::AnyExpr(number, dtype), Floats(any), lf::Scalar<float>(1.F));
 GIVES(Floats, -lf::sqrt(x) + 2 * x - x / gain);
