@@ -13,7 +13,7 @@ set(mpi_environment
 
 # add_mpi_test(NAME RANKS COMMAND...)
 function(add_mpi_test name ranks)
-  add_test(NAME ${name} COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks} ${ARGN})
+  lanefold_add_test(NAME ${name} COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks} ${ARGN})
   # One at a time, so that each finds the kernels that the last has compiled.
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${mpi_environment}" RESOURCE_LOCK mpi TIMEOUT 300)
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${mpi_environment}" RESOURCE_LOCK mpi)
 endfunction()

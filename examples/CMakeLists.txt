@@ -7,7 +7,7 @@ function(add_example name test)
     target_link_libraries(lanefold_${name} PRIVATE lanefold::lanefold lanefold_warnings)
   endif()
   foreach(device cpu cuda opencl)
-    add_test(NAME examples.${test}/${device} COMMAND lanefold_${name} ${device})
+    lanefold_add_test(NAME examples.${test}/${device} COMMAND lanefold_${name} ${device})
   endforeach()
   set_tests_properties(examples.${test}/cuda examples.${test}/opencl
                        PROPERTIES SKIP_REGULAR_EXPRESSION "is not available")
@@ -20,8 +20,8 @@ add_example(particles Particles)
 if(TARGET lanefold_io)
   add_example(multigrid Multigrid)
   target_link_libraries(lanefold_multigrid PRIVATE lanefold::io)
-  add_test(NAME examples.MultigridOfABitmap
-           COMMAND lanefold_multigrid cpu 3 cube.bmp ${PROJECT_SOURCE_DIR}/docs/poisson.png)
+  lanefold_add_test(NAME examples.MultigridOfABitmap
+                    COMMAND lanefold_multigrid cpu 3 cube.bmp ${PROJECT_SOURCE_DIR}/docs/poisson.png)
 endif()
 
 if(TARGET lanefold_mpi)

@@ -1,26 +1,35 @@
 # shellcheck shell=bash
-# What the scripts share: the system packages, and the build.
+# What the scripts share: the packages, the caches, the build and the timing of stages.
 #
-# LANEFOLD_BUILD_DIR replaces the build folder, and CMAKE_BUILD_PARALLEL_LEVEL the number of jobs.
+# LANEFOLD_BUILD_DIR replaces the build folder, LANEFOLD_CHECK_CACHE the folder of caches, and
+# CMAKE_BUILD_PARALLEL_LEVEL the number of jobs.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build_dir=$(realpath -m "${LANEFOLD_BUILD_DIR:-$root/build/release}")
 jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
+cache=$(realpath -m "${LANEFOLD_CHECK_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/lanefold-checks}")
 # Tests run in folders of their own.
 if [[ -n ${LANEFOLD_SAMPLES:-} ]]; then
   LANEFOLD_SAMPLES=$(realpath "$LANEFOLD_SAMPLES")
 fi
 
+# Every cache goes by content and lies outside the checkout, so it serves a fresh clone too.
+export CMAKE_{C,CXX,CUDA}_COMPILER_LAUNCHER=ccache
+export CCACHE_DIR=$cache/ccache CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1
+# Precompiled headers need these. No source uses __DATE__ or __TIME__.
+export CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime
+export POCL_CACHE_DIR=$cache/pocl LANEFOLD_CACHE_DIR=$cache/kernels MYPY_CACHE_DIR=$cache/mypy
+
 # By their names on Debian and Ubuntu.
 declare -A packages=(
-  [build]="g++ cmake ninja-build pkg-config libhwy-dev libsleef-dev libsndfile1-dev
+  [build]="g++ ccache cmake ninja-build pkg-config libhwy-dev libsleef-dev libsndfile1-dev
            libflac-dev libpng-dev libgraphicsmagick1-dev nlohmann-json3-dev libcli11-dev"
-  [test]="git libgtest-dev libgmock-dev libmpfr-dev zlib1g-dev ocl-icd-opencl-dev pocl-opencl-icd
-          libopenmpi-dev openmpi-bin"
+  [test]="git libgtest-dev libgmock-dev libmpfr-dev zlib1g-dev ocl-icd-opencl-dev pocl-opencl-icd"
+  [mpi]="libopenmpi-dev openmpi-bin"
   [python]="python3-dev python3-venv"
   [bench]="libeigen3-dev libopenblas-dev libtbb-dev"
   [sanitizers]="clang libclang-rt-dev"
-  [aarch64]="g++-aarch64-linux-gnu qemu-user cmake ninja-build pkg-config"
+  [aarch64]="g++-aarch64-linux-gnu qemu-user ccache cmake ninja-build pkg-config"
   [lint]="git clang-format clang-tidy-22 shellcheck python3-venv"
 )
 
@@ -46,20 +55,36 @@ install_packages() {
     apt-get install -y -qq --no-install-recommends "${missing[@]}"
 }
 
-# Sets $python to an interpreter with what the Python package needs to be built and tested.
-make_python_environment() {
-  local folder=$root/build/python-environment list=$root/tests/python/requirements.txt
+# install_python_packages LIST...: sets $python to an interpreter that has the packages in these
+# files of tests/python.
+install_python_packages() {
+  local list folder=$cache/python
   python=$folder/bin/python
-  cmp -s "$list" "$folder/requirements.txt" && return
-  echo "Installing the Python tests' requirements in $folder"
-  python3 -m venv "$folder"
-  "$python" -m pip install --quiet --disable-pip-version-check --requirement "$list"
-  cp "$list" "$folder"
+  [[ -x $python ]] || python3 -m venv --clear "$folder"
+  for list in "$@"; do
+    cmp -s "$root/tests/python/$list" "$folder/$list" && continue
+    echo "Installing from PyPI, in $folder: $(grep -v '^#' "$root/tests/python/$list" | xargs)"
+    "$python" -m pip install --quiet --disable-pip-version-check --no-compile \
+      --requirement "$root/tests/python/$list"
+    cp "$root/tests/python/$list" "$folder"
+  done
+}
+
+# stage NAME COMMAND...: runs the command, and then prints its time, also to LANEFOLD_STAGE_LOG.
+stage() {
+  local start=$SECONDS
+  "${@:2}"
+  printf '%5d s  %s\n' $((SECONDS - start)) "$1" | tee -a "${LANEFOLD_STAGE_LOG:-/dev/null}"
 }
 
 # configure PRESET [CMAKE_OPTION...]
 configure() {
   CMAKE_GENERATOR=Ninja cmake -S "$root" -B "$build_dir" --log-level=WARNING --preset "$@"
+}
+
+# run_tests [CTEST_OPTION...]
+run_tests() {
+  ctest --test-dir "$build_dir" --parallel "$jobs" --output-on-failure --no-tests=error "$@"
 }
 
 # build [TARGET...]

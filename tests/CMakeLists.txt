@@ -1,10 +1,12 @@
 lanefold_require(GTest "libgtest-dev libgmock-dev" CONFIG)
 lanefold_require_module(mpfr libmpfr-dev)
-include(GoogleTest)
 
 add_library(lanefold_test_support STATIC support/on_device.cpp support/samples.cpp)
 target_include_directories(lanefold_test_support PUBLIC .)
 target_link_libraries(lanefold_test_support PUBLIC lanefold GTest::gmock_main lanefold_warnings)
+
+add_library(lanefold_isa_guard OBJECT support/isa_guard.cpp)
+target_link_libraries(lanefold_isa_guard PRIVATE lanefold GTest::gtest lanefold_warnings)
 
 # Tests are unoptimised, as assertions take far longer to optimise than to run. Those of
 # lanefold_add_tests share the headers that this program precompiles.
@@ -30,14 +32,14 @@ list(JOIN CMAKE_CROSSCOMPILING_EMULATOR " " emulator)
 set_source_files_properties(engine/process_test.cpp PROPERTIES COMPILE_DEFINITIONS
                                                                "LANEFOLD_EMULATOR=\"${emulator}\"")
 target_link_libraries(lanefold_tests PRIVATE lanefold_test_support PkgConfig::mpfr ${CMAKE_DL_LIBS})
-gtest_discover_tests(lanefold_tests TEST_PREFIX engine. DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
+lanefold_discover_tests(lanefold_tests engine)
 foreach(isa baseline avx2)
-  add_test(NAME engine_${isa} COMMAND lanefold_tests --gtest_brief=1 --gtest_filter=*/cpu-*Huge*)
-  set_tests_properties(engine_${isa} PROPERTIES ENVIRONMENT LANEFOLD_ISA=${isa})
+  lanefold_add_isa_test(engine ${isa} lanefold_tests --gtest_filter=*/cpu-*Huge*)
 endforeach()
+target_link_libraries(lanefold_tests PRIVATE lanefold_isa_guard)
 foreach(threads 1 2)
-  add_test(NAME exact_threads_${threads} COMMAND lanefold_tests --gtest_brief=1
-                                                 --gtest_filter=ExactSums.*/cpu)
+  lanefold_add_test(NAME exact_threads_${threads} COMMAND lanefold_tests --gtest_brief=1
+                                                          --gtest_filter=ExactSums.*/cpu)
   set_tests_properties(exact_threads_${threads} PROPERTIES ENVIRONMENT LANEFOLD_THREADS=${threads})
 endforeach()
 
@@ -45,24 +47,22 @@ if(LANEFOLD_OPENCL)
   lanefold_require(OpenCL ocl-icd-opencl-dev)
   lanefold_add_tests(lanefold_opencl_tests engine/opencl_test.cpp)
   target_link_libraries(lanefold_opencl_tests PRIVATE lanefold_test_support OpenCL::OpenCL)
-  add_test(NAME opencl_adoption COMMAND lanefold_opencl_tests --gtest_brief=1)
+  lanefold_add_test(NAME opencl_adoption COMMAND lanefold_opencl_tests --gtest_brief=1)
   # A GPU's kernels, on any device. PoCL is slow to compile them, so these are a few of each kind.
   set(kinds Axes.Lines* Scans.InPlace* Selections.Several* ExactSums.Fuses*)
   list(JOIN kinds /opencl: kinds)
-  add_test(NAME opencl_wide_groups COMMAND lanefold_tests --gtest_filter=${kinds}/opencl)
+  lanefold_add_test(NAME opencl_wide_groups COMMAND lanefold_tests --gtest_filter=${kinds}/opencl)
   set_tests_properties(opencl_wide_groups PROPERTIES COST 1 ENVIRONMENT
                        "LANEFOLD_OPENCL_TUNING=gpu;POCL_WORK_GROUP_SPECIALIZATION=1")
 endif()
 
 lanefold_add_tests(lanefold_thread_tests engine/threads_test.cpp)
 target_link_libraries(lanefold_thread_tests PRIVATE lanefold_test_support)
-gtest_discover_tests(lanefold_thread_tests TEST_PREFIX engine. DISCOVERY_MODE PRE_TEST
-                     NO_PRETTY_VALUES PROPERTIES ENVIRONMENT LANEFOLD_THREADS=4)
+lanefold_discover_tests(lanefold_thread_tests engine ENVIRONMENT LANEFOLD_THREADS=4)
 
 lanefold_add_tests(lanefold_heap_tests engine/heap_test.cpp)
 target_link_libraries(lanefold_heap_tests PRIVATE lanefold_test_support)
-gtest_discover_tests(lanefold_heap_tests TEST_PREFIX engine. DISCOVERY_MODE PRE_TEST
-                     NO_PRETTY_VALUES)
+lanefold_discover_tests(lanefold_heap_tests engine)
 
 lanefold_add_tests(lanefold_container_tests engine/containers_test.cpp)
 target_link_libraries(lanefold_container_tests PRIVATE lanefold_test_support)
@@ -78,13 +78,21 @@ target_compile_options(lanefold_internal_tests PRIVATE -O0)
 if(LANEFOLD_CUDA)
   target_sources(lanefold_internal_tests PRIVATE internal/cuda_source_test.cpp)
 endif()
+set(LANEFOLD_TEST_NVRTC_DIR "" CACHE PATH "A folder with NVRTC; the tests that need it then never skip")
+if(LANEFOLD_TEST_NVRTC_DIR)
+  set_target_properties(lanefold_internal_tests PROPERTIES BUILD_RPATH ${LANEFOLD_TEST_NVRTC_DIR})
+  target_compile_definitions(lanefold_internal_tests PRIVATE LANEFOLD_REQUIRE_NVRTC)
+endif()
 if(LANEFOLD_CUDA OR LANEFOLD_OPENCL)
   target_sources(lanefold_internal_tests PRIVATE internal/disk_cache_test.cpp)
 endif()
 target_link_libraries(lanefold_internal_tests PRIVATE lanefold_core lanefold_cpu_math
                                                       GTest::gtest_main PkgConfig::mpfr)
-gtest_discover_tests(lanefold_internal_tests TEST_PREFIX internal. DISCOVERY_MODE PRE_TEST
-                     NO_PRETTY_VALUES)
+lanefold_discover_tests(lanefold_internal_tests internal)
+
+lanefold_add_test(NAME checks.EveryTestHasATimeout
+                  COMMAND ${CMAKE_COMMAND} -DCTEST=${CMAKE_CTEST_COMMAND} -DBUILD=${PROJECT_BINARY_DIR}
+                          -P ${CMAKE_CURRENT_SOURCE_DIR}/timeouts.cmake)
 
 add_subdirectory(interface)
 add_subdirectory(math)

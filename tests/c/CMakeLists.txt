@@ -2,10 +2,10 @@ find_package(Threads REQUIRED)
 
 lanefold_add_c99_program(lanefold_c_results results_test.c)
 foreach(device cpu cuda opencl)
-  add_test(NAME c.Results/${device} COMMAND lanefold_c_results ${device})
+  lanefold_add_test(NAME c.Results/${device} COMMAND lanefold_c_results ${device})
   set_tests_properties(c.Results/${device} PROPERTIES SKIP_RETURN_CODE 77)
 endforeach()
 
 lanefold_add_c99_program(lanefold_c_errors errors_test.c)
 target_link_libraries(lanefold_c_errors PRIVATE Threads::Threads)
-add_test(NAME c.Errors COMMAND lanefold_c_errors)
+lanefold_add_test(NAME c.Errors COMMAND lanefold_c_errors)

@@ -1,6 +1,5 @@
 lanefold_require(GTest "libgtest-dev libgmock-dev" CONFIG)
 lanefold_require(nlohmann_json nlohmann-json3-dev CONFIG)
-include(GoogleTest)
 
 lanefold_add_tests(lanefold_cli_tests blocks_test.cpp cli_test.cpp compare_test.cpp eval_test.cpp)
 add_dependencies(lanefold_cli_tests lanefold_cli)
@@ -8,4 +7,4 @@ target_include_directories(lanefold_cli_tests PRIVATE ..)
 target_compile_definitions(lanefold_cli_tests PRIVATE LANEFOLD_VERSION="${PROJECT_VERSION}")
 target_link_libraries(lanefold_cli_tests PRIVATE GTest::gmock_main nlohmann_json::nlohmann_json
                                                  lanefold_warnings)
-gtest_discover_tests(lanefold_cli_tests TEST_PREFIX cli. DISCOVERY_MODE PRE_TEST)
+lanefold_discover_tests(lanefold_cli_tests cli)

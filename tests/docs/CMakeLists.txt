@@ -28,7 +28,7 @@ foreach(page ${pages})
     target_link_libraries(${target} PRIVATE lanefold::mpi)
     add_mpi_test(docs.${name} 3 $<TARGET_FILE:${target}>)
   else()
-    add_test(NAME docs.${name} COMMAND ${target})
+    lanefold_add_test(NAME docs.${name} COMMAND ${target})
   endif()
 endforeach()
 if(TARGET lanefold_io)
@@ -38,13 +38,13 @@ endif()
 
 extract_program(docs/c.md c.c)
 lanefold_add_c99_program(lanefold_docs_c ${CMAKE_CURRENT_BINARY_DIR}/c.c)
-add_test(NAME docs.c COMMAND lanefold_docs_c)
+lanefold_add_test(NAME docs.c COMMAND lanefold_docs_c)
 
 add_executable(lanefold_reference ${PROJECT_SOURCE_DIR}/tools/reference.cpp)
 target_include_directories(lanefold_reference PRIVATE ${PROJECT_SOURCE_DIR}/include)
 target_compile_options(lanefold_reference PRIVATE -O0)
 target_link_libraries(lanefold_reference PRIVATE lanefold_warnings)
-add_test(NAME docs.reference_is_current
-         COMMAND sh -c "\"$@\" tests/data/math/measured | diff - docs/reference.md" sh
-                 ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:lanefold_reference>
-         WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+lanefold_add_test(NAME docs.reference_is_current
+                  COMMAND sh -c "\"$@\" tests/data/math/measured | diff - docs/reference.md" sh
+                          ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:lanefold_reference>
+                  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})

@@ -1,4 +1,4 @@
 lanefold_add_tests(lanefold_grid_tests multigrid_test.cpp norms_test.cpp)
 target_include_directories(lanefold_grid_tests PRIVATE ${PROJECT_SOURCE_DIR}/examples)
 target_link_libraries(lanefold_grid_tests PRIVATE lanefold_test_support)
-gtest_discover_tests(lanefold_grid_tests TEST_PREFIX grids. DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
+lanefold_discover_tests(lanefold_grid_tests grids)

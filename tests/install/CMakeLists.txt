@@ -1,4 +1,4 @@
-add_test(
+lanefold_add_test(
   NAME install.MovedPrefixServesOutsidePrograms
   COMMAND
     ${CMAKE_COMMAND} -E env CMAKE=${CMAKE_COMMAND} CMAKE_GENERATOR=${CMAKE_GENERATOR}
@@ -14,23 +14,24 @@ foreach(library lanefold lanefold_io lanefold_mpi lanefold_npps)
     list(APPEND libraries $<TARGET_FILE:${library}>)
   endif()
 endforeach()
-add_test(NAME install.OnlyThePublicInterfaceIsExported
-         COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/exports.sh ${PROJECT_SOURCE_DIR}/include ${libraries})
+lanefold_add_test(NAME install.OnlyThePublicInterfaceIsExported
+                  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/exports.sh ${PROJECT_SOURCE_DIR}/include ${libraries})
 
 find_program(LANEFOLD_SHLIBDEPS dpkg-shlibdeps)
 if(LANEFOLD_SHLIBDEPS AND TARGET lanefold_cli AND PROJECT_IS_TOP_LEVEL)
-  add_test(NAME install.TheDebRunsUnpacked
-           COMMAND ${CMAKE_COMMAND} -E env CPACK=${CMAKE_CPACK_COMMAND}
-                   ${CMAKE_CURRENT_SOURCE_DIR}/deb.sh ${PROJECT_BINARY_DIR})
+  lanefold_add_test(NAME install.TheDebRunsUnpacked
+                    COMMAND ${CMAKE_COMMAND} -E env CPACK=${CMAKE_CPACK_COMMAND}
+                            ${CMAKE_CURRENT_SOURCE_DIR}/deb.sh ${PROJECT_BINARY_DIR})
+  set_tests_properties(install.TheDebRunsUnpacked PROPERTIES LABELS packaging)
 endif()
 
-# Each of these builds the library anew, on every core.
+# These build the library anew, as users do.
 set(from_git ${CMAKE_CURRENT_SOURCE_DIR}/from_git.sh)
-add_test(NAME install.FetchContentFromGit COMMAND ${from_git} cmake)
-set_tests_properties(install.FetchContentFromGit PROPERTIES RUN_SERIAL ON)
+lanefold_add_test(NAME install.FetchContentFromGit COMMAND ${from_git} cmake)
+set_tests_properties(install.FetchContentFromGit PROPERTIES LABELS packaging)
 if(LANEFOLD_PYTHON)
-  add_test(NAME install.WheelFromGit COMMAND ${from_git} wheel ${Python_EXECUTABLE})
-  set_tests_properties(install.WheelFromGit PROPERTIES RUN_SERIAL ON)
+  lanefold_add_test(NAME install.WheelFromGit COMMAND ${from_git} wheel ${Python_EXECUTABLE})
+  set_tests_properties(install.WheelFromGit PROPERTIES LABELS packaging)
 endif()
 
 # Never built by default; it gives the linters the outside programs' compile commands.

@@ -19,6 +19,8 @@ url=file://$work/repository
 
 # These test the routes, not the kernels, so they build unoptimised and for one instruction set.
 export CXXFLAGS=-DHWY_COMPILE_ONLY_STATIC
+# A compiler cache then sees the same relative paths in every run.
+export CCACHE_BASEDIR=$work TMPDIR=$work
 if [[ $1 == cmake ]]; then
   cp -r "$here/outside" .
   cmake -S outside -B build -G Ninja -DLANEFOLD_URL="$url" -DCMAKE_BUILD_TYPE=None
@@ -28,7 +30,10 @@ if [[ $1 == cmake ]]; then
 fi
 
 "$2" -m venv clean
-clean/bin/pip wheel --quiet --no-deps --config-settings cmake.build-type=None "git+$url"
+cat "$here"/../python/requirements*.txt >pins.txt
+export PIP_{,BUILD_}CONSTRAINT="$work/pins.txt"
+clean/bin/pip wheel --quiet --no-deps --config-settings cmake.build-type=None \
+  --config-settings build-dir=build "git+$url"
 clean/bin/pip install --quiet lanefold-*.whl
 package=$(realpath clean/lib/python*/site-packages/lanefold)
 ldd "$package"/_core*.so >libraries

@@ -1,8 +1,8 @@
-add_test(NAME interface.LikelyMistakesGetTheirRemedy
-         COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/mistakes.sh ${CMAKE_CXX_COMPILER}
-                 ${PROJECT_SOURCE_DIR}/include)
-add_test(NAME interface.IncludesPointDownTheLayers COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/layers.sh
-         WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+lanefold_add_test(NAME interface.LikelyMistakesGetTheirRemedy
+                  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/mistakes.sh ${CMAKE_CXX_COMPILER}
+                          ${PROJECT_SOURCE_DIR}/include)
+lanefold_add_test(NAME interface.IncludesPointDownTheLayers COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/layers.sh
+                  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 
 # Compiling it is the test.
 add_library(lanefold_released_forms OBJECT released_forms.cpp)

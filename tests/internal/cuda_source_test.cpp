@@ -26,7 +26,11 @@ class Nvrtc : public testing::Test {
     try {
       compiler.emplace(newest_nvrtc());
     } catch (const Error& error) {
+#ifdef LANEFOLD_REQUIRE_NVRTC
+      FAIL() << error.what();
+#else
       GTEST_SKIP() << error.what();
+#endif
     }
   }
 

@@ -1,5 +1,4 @@
 lanefold_require(nlohmann_json nlohmann-json3-dev CONFIG)
-include(GoogleTest)
 
 lanefold_add_tests(lanefold_npp_tests calls_test.cpp families_test.cpp recorded.cpp reference.cpp
                    runner.cpp values.cpp)
@@ -9,7 +8,7 @@ target_compile_definitions(lanefold_npp_tests
 target_link_libraries(
   lanefold_npp_tests PRIVATE lanefold_npps lanefold_npps_formulas lanefold_test_support
                              nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
-gtest_discover_tests(lanefold_npp_tests TEST_PREFIX npp. DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
+lanefold_discover_tests(lanefold_npp_tests npp)
 
 enable_language(C)
 set(CMAKE_C_STANDARD 99)
@@ -23,7 +22,7 @@ add_link_options(${sanitizers})
 add_executable(lanefold_npp_c99 program.c)
 target_compile_options(lanefold_npp_c99 PRIVATE -pedantic-errors)
 target_link_libraries(lanefold_npp_c99 PRIVATE lanefold::npps)
-add_test(NAME npp.OurHeaderServesC99 COMMAND lanefold_npp_c99)
+lanefold_add_test(NAME npp.OurHeaderServesC99 COMMAND lanefold_npp_c99)
 
 find_package(CUDAToolkit QUIET)
 set(roots ${NPP_ROOT} $ENV{NPP_ROOT})
@@ -43,7 +42,7 @@ target_link_libraries(lanefold_npp_program PUBLIC CUDA::cudart)
 add_executable(lanefold_npp_relinked prototypes.c)
 target_link_libraries(lanefold_npp_relinked PRIVATE lanefold_npp_program lanefold::npps)
 foreach(device cpu cuda)
-  add_test(NAME npp.Relinked/${device} COMMAND lanefold_npp_relinked ${device})
+  lanefold_add_test(NAME npp.Relinked/${device} COMMAND lanefold_npp_relinked ${device})
   set_tests_properties(npp.Relinked/${device} PROPERTIES SKIP_RETURN_CODE 77)
 endforeach()
 
@@ -51,6 +50,6 @@ endforeach()
 if(NOT sanitizers)
   add_executable(lanefold_npp_original)
   target_link_libraries(lanefold_npp_original PRIVATE lanefold_npp_program ${NPP_SIGNAL})
-  add_test(NAME npp.Preloaded COMMAND lanefold_npp_original)
+  lanefold_add_test(NAME npp.Preloaded COMMAND lanefold_npp_original)
   set_tests_properties(npp.Preloaded PROPERTIES ENVIRONMENT LD_PRELOAD=$<TARGET_FILE:lanefold_npps>)
 endif()

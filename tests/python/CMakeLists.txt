@@ -2,13 +2,13 @@
 find_package(Python REQUIRED COMPONENTS Interpreter)
 set(site ${CMAKE_CURRENT_BINARY_DIR}/site)
 
-add_test(NAME python.install COMMAND ${CMAKE_COMMAND} --install ${PROJECT_BINARY_DIR} --component
-                                     python --prefix ${site})
+lanefold_add_test(NAME python.install COMMAND ${CMAKE_COMMAND} --install ${PROJECT_BINARY_DIR} --component
+                                              python --prefix ${site})
 set_tests_properties(python.install PROPERTIES FIXTURES_SETUP python_package COST 2)
 file(GLOB files CONFIGURE_DEPENDS test_*.py)
 foreach(file ${files})
   cmake_path(GET file STEM name)
-  add_test(NAME python.${name} COMMAND ${Python_EXECUTABLE} -m pytest ${file})
+  lanefold_add_test(NAME python.${name} COMMAND ${Python_EXECUTABLE} -m pytest ${file})
   # They are among the longest, so they start early.
   set_tests_properties(python.${name} PROPERTIES FIXTURES_REQUIRED python_package ENVIRONMENT
                                                  PYTHONPATH=${site} COST 1)
