@@ -29,6 +29,7 @@ add_library(
   core/convert.cpp
   core/counters.cpp
   core/graph.cpp
+  core/interrupt.cpp
   core/layout.cpp
   core/lower.cpp
   core/lower_pairs.cpp
@@ -74,6 +75,8 @@ add_library(
   runtime/accumulation.cpp
   runtime/accumulator.cpp
   runtime/array.cpp
+  runtime/assignment.cpp
+  runtime/binding.cpp
   runtime/buffer.cpp
   runtime/device.cpp
   runtime/executable.cpp

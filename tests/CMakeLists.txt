@@ -26,7 +26,8 @@ lanefold_add_tests(
   lanefold_tests engine/algorithm_test.cpp engine/elementwise_test.cpp engine/overlap_test.cpp
   engine/plan_test.cpp engine/process_test.cpp engine/reports_test.cpp engine/statistics_test.cpp
   engine/scan_test.cpp engine/selection_test.cpp engine/stream_test.cpp engine/axis_test.cpp
-  engine/accumulator_test.cpp engine/exact_test.cpp engine/cpu_kernels_test.cpp ${long_tests})
+  engine/accumulator_test.cpp engine/exact_test.cpp engine/cpu_kernels_test.cpp
+  engine/into_test.cpp engine/kernel_cache_test.cpp engine/memory_test.cpp ${long_tests})
 set_source_files_properties(${long_tests} PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
 list(JOIN CMAKE_CROSSCOMPILING_EMULATOR " " emulator)
 set_source_files_properties(engine/process_test.cpp PROPERTIES COMPILE_DEFINITIONS
@@ -84,7 +85,8 @@ if(LANEFOLD_TEST_NVRTC_DIR)
   target_compile_definitions(lanefold_internal_tests PRIVATE LANEFOLD_REQUIRE_NVRTC)
 endif()
 if(LANEFOLD_CUDA OR LANEFOLD_OPENCL)
-  target_sources(lanefold_internal_tests PRIVATE internal/disk_cache_test.cpp)
+  target_sources(lanefold_internal_tests PRIVATE internal/disk_cache_test.cpp
+                                                 internal/kernel_cache_test.cpp)
 endif()
 target_link_libraries(lanefold_internal_tests PRIVATE lanefold_core lanefold_cpu_math
                                                       GTest::gtest_main PkgConfig::mpfr)

@@ -151,7 +151,8 @@ lanefold_status lanefold_eval(const lanefold_stream* stream, size_t count,
                               lanefold_expr* const* results, lanefold_expr** out);
 
 /* `value` is broadcast and converted to `target`; float to integer and complex to real are refused.
- * A selection writes as much as fits, and its whole length goes to `count`. */
+ * An integer statistic saturates, and an index that may not fit is refused. A selection writes as
+ * much as fits, and its whole length goes to `count`; with no count, there must be room for all. */
 typedef struct lanefold_assignment {
   const lanefold_expr* target;
   const lanefold_expr* value;

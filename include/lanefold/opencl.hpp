@@ -15,7 +15,8 @@ namespace lanefold::opencl {
 
 /// A stream that runs on `queue`, which must be in order. Its `device()` stands for the queue's
 /// device within the queue's context: arrays on it are buffers of that context, and do not mix with
-/// those of another. The stream holds the queue, and the context is held until the process ends.
+/// those of another. The stream holds the queue. The context is released with the device's last
+/// stream, array and plan; only `adopt` and `view` take the device after that.
 LANEFOLD_API Stream adopt(_cl_command_queue* queue);
 
 /// The elements of `buffer`, a buffer of the device's context, with the one at index zero `offset`

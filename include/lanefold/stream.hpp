@@ -31,7 +31,8 @@ class LANEFOLD_API Event {
   std::shared_ptr<detail::Fence> fence_;
 };
 
-/// A stream's memory for scratch and results, recycled in stream order without waiting.
+/// A stream's memory for scratch and results, recycled in stream order without waiting. The
+/// workspaces of a device together keep a bounded amount of idle memory, and give back the rest.
 class LANEFOLD_API Workspace {
  public:
   /// Bytes taken from the system or the driver and not given back.
@@ -75,10 +76,12 @@ class LANEFOLD_API Stream {
 
  private:
   friend struct detail::Access;
+  explicit Stream(std::shared_ptr<detail::StreamState> state) : state_(std::move(state)) {}
   std::shared_ptr<detail::StreamState> state_;
 };
 
-/// The calling thread's stream on `device`, which verbs use when none is named.
+/// The calling thread's stream on `device`, which verbs use when none is named. An adopted OpenCL
+/// context has one for all threads, which lasts until the context is released.
 LANEFOLD_API const Stream& default_stream(const Device& device);
 
 }  // namespace lanefold

@@ -127,7 +127,8 @@ concept Assignments = sizeof...(As) > 0 && (std::same_as<As, Assignment> && ...)
 #define LANEFOLD_FOR_RUN [[nodiscard("nothing is written until this is given to run")]]
 
 /// Pairs `value`, broadcast and converted as by `cast`, with the array that receives it. Float to
-/// integer and complex to real are refused.
+/// integer and complex to real are refused. An integer statistic saturates instead of wrapping, and
+/// an index is refused unless the target's type holds every value that it can have.
 template <std::derived_from<AnyArray> Target, detail::StoresIn<Target> Value>
 LANEFOLD_FOR_RUN Assignment into(const Target& target, const Value& value) {
   return {target, detail::to_expr(value)};
@@ -139,7 +140,7 @@ LANEFOLD_FOR_RUN inline Assignment into(const AnyArray& target, const AnyArray& 
                                         const AnySelection& selection) {
   return {target, count, selection};
 }
-/// The same with no count, for the other arrays that share a mask.
+/// The same with no count. Throws unless `target` has room for everything that could be kept.
 LANEFOLD_FOR_RUN inline Assignment into(const AnyArray& target, const AnySelection& selection) {
   return {target, std::nullopt, selection};
 }

@@ -3,6 +3,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <atomic>
 #include <cstdlib>
 #include <cstring>
 
@@ -21,7 +23,18 @@ class HostQueue final : public detail::Queue {
  public:
   [[nodiscard]] void* native_handle() const override { return nullptr; }
   void copy(void* target, const void* source, std::size_t bytes) override {
-    std::memmove(target, source, bytes);
+    constexpr std::size_t piece = std::size_t{1} << 20;
+    std::atomic<std::size_t> next = 0;
+    auto work = [&] {
+      for (std::size_t at = next.fetch_add(piece); at < bytes; at = next.fetch_add(piece)) {
+        if (at > 0) checkpoint();
+        std::memcpy(static_cast<std::byte*>(target) + at,
+                    static_cast<const std::byte*>(source) + at, std::min(piece, bytes - at));
+      }
+    };
+    share_work(
+        std::clamp<std::size_t>(bytes / piece, 1, thread_count()) - 1,
+        [](void* context) { (*static_cast<decltype(work)*>(context))(); }, &work);
   }
   void synchronize() override {}
   std::shared_ptr<detail::Fence> record() override { return nullptr; }
@@ -40,10 +53,9 @@ class Host final : public detail::Backend {
     return detail::join(cpu::name(active_isa()), " vectors, ", thread_count(),
                         thread_count() == 1 ? " thread" : " threads");
   }
-  [[nodiscard]] std::size_t memory_bytes() const override {
-    static const auto bytes =
-        static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
-    return bytes;
+  [[nodiscard]] std::size_t memory_bytes() const override { return memory_bytes_; }
+  [[nodiscard]] detail::IdleLimits idle_limits() const override {
+    return detail::IdleLimits::of_host(memory_bytes_);
   }
   [[nodiscard]] bool is_host() const override { return true; }
 
@@ -70,7 +82,14 @@ class Host final : public detail::Backend {
   std::unique_ptr<detail::Kernel> prepare(const detail::Pass& pass) override {
     return pass.line_rank > 0 ? make_line_runner(pass) : make_pass_runner(pass);
   }
+
+ private:
+  std::size_t memory_bytes_ =
+      static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
 };
+
+// Made while the library loads, so that no fork finds a thread in the middle of that.
+[[maybe_unused]] const detail::Backend& early_host = backend();
 
 }  // namespace
 

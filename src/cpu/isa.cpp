@@ -3,6 +3,7 @@
 #include <hwy/targets.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstdlib>
 #include <string>
 
@@ -33,8 +34,10 @@ Isa best_allowed() {
 }  // namespace
 
 Isa active_isa() {
-  static const Isa isa = std::min(best_supported(), best_allowed());
-  return isa;
+  // The guard of a static variable could be held during a fork.
+  static constinit std::atomic<int> chosen = -1;
+  if (chosen < 0) chosen = static_cast<int>(std::min(best_supported(), best_allowed()));
+  return static_cast<Isa>(chosen.load());
 }
 
 std::string_view name(Isa isa) {

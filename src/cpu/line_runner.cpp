@@ -82,8 +82,10 @@ class LineRunner final : public detail::Kernel {
     const auto work = [&](std::byte* memory) {
       body_.begin(memory + body_home_, arguments);
       epilogue_.begin(memory + epilogue_home_, arguments);
-      for (std::int64_t index = next++; index < count; index = next++)
+      for (std::int64_t index = next++; index < count; index = next++) {
+        if (index > 0) checkpoint();
         (this->*task)(memory, arguments, index);
+      }
       if (layout_.pace.past_cache) finish_streaming();
     };
     work_with_memory(std::min<std::size_t>(helpers_, count - 1),
@@ -141,6 +143,7 @@ class LineRunner final : public detail::Kernel {
       body_.compute(tape, arguments, origin + position, n, {1, position == 0 ? 1U : 0U});
       take(position, n);
       body_.store(tape, arguments, origin + position, n);
+      checkpoint(origin + position, origin + position + static_cast<std::int64_t>(n));
       position += static_cast<std::int64_t>(n);
     }
   }
@@ -187,6 +190,8 @@ class LineRunner final : public detail::Kernel {
       stored(first, n);
       line += n;
     }
+    const auto width = static_cast<std::int64_t>(part.lines);
+    checkpoint(position * width, (position + 1) * width);
   }
 
   void fold_turned(std::byte* memory, const Arguments& arguments, const Part& part) const {
@@ -233,6 +238,7 @@ class LineRunner final : public detail::Kernel {
     for (std::int64_t segment = 1; segment < segments_; ++segment) {
       for (std::size_t line = 0; line < part.lines; ++line)
         folder_.merge(states + line * slots_, saved(arguments, segment, part.line + line));
+      checkpoint(segment * layout_.block, (segment + 1) * layout_.block);
     }
     finish(memory, arguments, part, false);
   }

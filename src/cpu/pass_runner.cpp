@@ -120,7 +120,7 @@ class PassRunner final : public detail::Kernel {
       } else {
         run_tiles(memory, arguments, states, first, next);
       }
-      first = next;
+      checkpoint(std::exchange(first, next), next);
     }
     return 0;
   }
@@ -136,6 +136,7 @@ class PassRunner final : public detail::Kernel {
       if (chainer_)
         length = chainer_->add(memory + 2 * states_bytes_, length, Tape::values_in(tape), n);
       body_.store(tape, arguments, first, n);
+      checkpoint(first, first + static_cast<std::int64_t>(n));
       first += static_cast<std::int64_t>(n);
     }
     return length;
@@ -145,7 +146,10 @@ class PassRunner final : public detail::Kernel {
   void take_turn(std::byte* memory, Job& job, const FoldState* states, std::int64_t chunk,
                  std::size_t length) const {
     std::byte* own = memory + 2 * states_bytes_;
-    while (job.turn.load(std::memory_order_acquire) != chunk) std::this_thread::yield();
+    while (job.turn.load(std::memory_order_acquire) != chunk) {
+      checkpoint();
+      std::this_thread::yield();
+    }
     const std::uint64_t carry =
         chunk == 0 ? chainer_->first_carry(Tape::values_in(memory + tape_home_)) : job.carry;
     job.carry = chainer_->next_carry(own, length, carry);

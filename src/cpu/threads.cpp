@@ -14,6 +14,7 @@
 #include <thread>
 
 #include "core/fail.hpp"
+#include "core/interrupt.hpp"
 
 namespace lanefold::cpu {
 namespace {
@@ -26,6 +27,12 @@ void linger(const Test& ready) {
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::microseconds(100);
   while (!ready() && std::chrono::steady_clock::now() < deadline) std::this_thread::yield();
 }
+
+/// What takes a helper out of work that its caller has left.
+struct Abandoned {};
+
+/// On a helper, whether that is so.
+thread_local const std::atomic<bool>* abandoned = nullptr;
 
 class Pool {
  public:
@@ -41,14 +48,28 @@ class Pool {
       seats_ = helpers;
     }
     called_.notify_all();
-    work(context);
-    seats_ = 0;
-    linger([this] { return working_ == 0; });
-    std::unique_lock lock(mutex_);
-    finished_.wait(lock, [this] { return working_ == 0; });
+    try {
+      work(context);
+      seats_ = 0;
+      while (!helpers_finish()) detail::poll_interrupt();
+    } catch (...) {
+      seats_ = 0;
+      abandoned_ = true;
+      while (!helpers_finish()) continue;
+      abandoned_ = false;
+      throw;
+    }
   }
 
  private:
+  /// Waits a while for that.
+  bool helpers_finish() {
+    const auto finished = [this] { return working_ == 0; };
+    linger(finished);
+    std::unique_lock lock(mutex_);
+    return finished_.wait_for(lock, std::chrono::milliseconds(10), finished);
+  }
+
   void grow(std::size_t wanted) {
     try {
       for (; started_ < wanted; ++started_) std::thread([this] { serve(); }).detach();
@@ -58,6 +79,7 @@ class Pool {
   }
 
   [[noreturn]] void serve() {
+    abandoned = &abandoned_;
     for (;;) {
       linger([this] { return seats_ > 0; });
       std::unique_lock lock(mutex_);
@@ -67,7 +89,11 @@ class Pool {
       });
       ++working_;
       lock.unlock();
-      work_(context_);
+      try {
+        work_(context_);
+      } catch (const Abandoned&) {
+        // The caller has the reason.
+      }
       lock.lock();
       seats_ = 0;  // there is no work left
       if (--working_ == 0) finished_.notify_one();
@@ -77,6 +103,7 @@ class Pool {
   /// Whether a caller has the helpers. Not a mutex, as that caller's work may come here again.
   std::atomic<bool> taken_ = false;
   std::size_t started_ = 0;
+  std::atomic<bool> abandoned_ = false;
 
   std::mutex mutex_;
   std::condition_variable called_;
@@ -113,8 +140,15 @@ int choose_thread_count() {
 }  // namespace
 
 int thread_count() {
-  static const int count = choose_thread_count();
+  // The guard of a static variable could be held during a fork.
+  static constinit std::atomic<int> count = 0;
+  if (int unset = 0; count == 0) count.compare_exchange_strong(unset, choose_thread_count());
   return count;
+}
+
+void checkpoint() {
+  if (abandoned == nullptr) return detail::poll_interrupt();
+  if (abandoned->load(std::memory_order_relaxed)) throw Abandoned{};
 }
 
 void share_work(std::size_t helpers, void (*work)(void*), void* context) {

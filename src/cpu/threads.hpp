@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 namespace lanefold::cpu {
 
@@ -10,7 +11,17 @@ int thread_count();
 
 /// Calls `work(context)` on this thread and on up to `helpers` others, and returns when all those
 /// calls have. Helpers that are busy or slow to wake do not take part, so each call must go on
-/// until no work is left. `work` must not throw on a helper.
+/// until no work is left. On a helper, only `checkpoint` may throw. If `work` throws on this
+/// thread, the helpers leave at their next checkpoint.
 void share_work(std::size_t helpers, void (*work)(void*), void* context);
+
+/// Throws if the work that this thread takes part in is interrupted.
+void checkpoint();
+
+/// The same, once in some microseconds of a walk that has just gone from `first` to `next`.
+inline void checkpoint(std::int64_t first, std::int64_t next) {
+  if ((first ^ next) >> 14 != 0) [[unlikely]]
+    checkpoint();
+}
 
 }  // namespace lanefold::cpu

@@ -6,7 +6,7 @@
 #include <new>
 #include <vector>
 
-#include "core/per_thread.hpp"
+#include "core/interrupt.hpp"
 #include "cpu/standard_arithmetic.hpp"
 #include "cpu/threads.hpp"
 #include "cpu/tuning.hpp"
@@ -18,7 +18,7 @@ inline std::byte* thread_memory(std::size_t bytes) {
   struct alignas(64) Line {
     std::array<std::byte, 64> bytes;
   };
-  auto& lines = detail::per_thread<std::vector<Line>>();
+  auto& lines = detail::per_call<std::vector<Line>>();
   if (lines.size() * sizeof(Line) < bytes) lines.resize(bytes / sizeof(Line) + 1);
   return reinterpret_cast<std::byte*>(lines.data());
 }
@@ -32,7 +32,7 @@ inline std::size_t helpers_for(std::int64_t count) {
 template <class Work>
 void work_with_memory(std::size_t helpers, std::size_t bytes, const Work& work) {
   thread_memory(bytes);
-  auto own = [bytes, &work]() noexcept {
+  auto own = [bytes, &work] {
     const StandardArithmetic arithmetic;
     std::byte* memory = nullptr;
     try {

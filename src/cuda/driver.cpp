@@ -1,7 +1,6 @@
 #include "cuda/driver.hpp"
 
-#include <pthread.h>
-
+#include "gpu/fork_guard.hpp"
 #include "gpu/shared_library.hpp"
 
 namespace lanefold::cuda {
@@ -11,7 +10,7 @@ using detail::fail;
 
 constexpr int oldest_version = 12000;
 
-bool inherited = false;
+using Guard = gpu::ForkGuard<Driver>;
 
 const char* explain(const Driver& api, Status status) {
   const char* text = nullptr;
@@ -33,20 +32,18 @@ Driver load() {
     fail(ErrorCode::unavailable, "NVIDIA's driver is for CUDA ", api.version / 1000, "; ",
          oldest_version / 1000, " or newer is needed");
   }
-  pthread_atfork(nullptr, nullptr, [] { inherited = true; });
   return api;
 }
 
 }  // namespace
 
-bool is_inherited() { return inherited; }
+bool is_inherited() { return Guard::is_inherited(); }
 
 const Driver& driver() {
-  if (inherited) {
+  if (is_inherited()) {
     fail(ErrorCode::unavailable, "CUDA cannot be used in a process forked after it was started");
   }
-  static const Driver api = load();
-  return api;
+  return Guard::loaded(load);
 }
 
 void check(Status status, std::string_view doing) {

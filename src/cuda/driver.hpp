@@ -45,6 +45,7 @@ using Handle = void*;
   X(cuEventQuery, "", Handle)                                                               \
   X(cuEventSynchronize, "", Handle)                                                         \
   X(cuModuleLoadData, "", Handle*, const void*)                                             \
+  X(cuModuleUnload, "", Handle)                                                             \
   X(cuModuleGetFunction, "", Handle*, Handle, const char*)                                  \
   X(cuLaunchKernel, "", Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, \
     unsigned, Handle, void**, void**)

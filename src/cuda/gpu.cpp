@@ -21,6 +21,7 @@ enum class Attribute {
 };
 constexpr int memory_type_attribute = 2;
 constexpr unsigned portable_and_mapped = 0x1 | 0x2;
+constexpr std::size_t fewest_unloaded = 64;
 
 int attribute(int device, Attribute which) {
   int value = 0;
@@ -100,17 +101,50 @@ std::unique_ptr<detail::Queue> Gpu::adopt_queue(void* native) {
   return std::make_unique<StreamQueue>(*this, native);
 }
 
+void Gpu::synchronize_all_streams() {
+  detail::count(detail::Counter::waits);
+  check(ContextScope(context())->cuCtxSynchronize(), "running earlier work");
+}
+
 std::unique_ptr<detail::Kernel> Gpu::prepare(const detail::Pass& pass) {
+  // Here, since a warm call never comes this way, and so neither does one that is being captured.
+  unload_retired();
   return make_pass_kernel(*this, pass);
 }
 
-Handle Gpu::function(const std::string& source) {
+void Gpu::retire(const Function& function) noexcept {
+  if (function.module == nullptr || function.captured || is_inherited()) return;
+  try {
+    const std::lock_guard lock(mutex_);
+    retired_.push_back(function.module);
+  } catch (const std::exception&) {
+    // With no memory for the list, it stays loaded.
+  }
+}
+
+void Gpu::unload_retired() {
+  driver();  // throws after a fork
+  std::vector<Handle> modules;
+  {
+    const std::lock_guard lock(mutex_);
+    if (retired_.size() < fewest_unloaded) return;
+    modules.swap(retired_);
+  }
+  synchronize_all_streams();
   const ContextScope api(context());
-  std::unique_lock all(mutex_);
-  Loaded& loaded = kernels_[source];
-  all.unlock();
-  const std::lock_guard one(loaded.mutex);
-  if (loaded.function != nullptr) return loaded.function;
+  for (Handle module : modules) api->cuModuleUnload(module);
+}
+
+std::shared_ptr<Function> Gpu::function(const std::string& source) {
+  const ContextScope api(context());
+  std::shared_ptr<Function> loaded = functions_.find(source, [this] {
+    return std::shared_ptr<Function>(new Function, [this](const Function* unused) {
+      retire(*unused);
+      delete unused;
+    });
+  });
+  const std::lock_guard lock(loaded->loading);
+  if (loaded->kernel != nullptr) return loaded;
 
   const gpu::DiskCache disk(gpu::DiskCache::default_folder());
   const std::string key = compiler_.identity(capability_) + source;
@@ -118,8 +152,9 @@ Handle Gpu::function(const std::string& source) {
   if (!code) disk.store(key, code.emplace(compiler_.compile(source, capability_)));
   Handle module = nullptr;
   check(api->cuModuleLoadData(&module, code->c_str()), "loading a kernel");
-  check(api->cuModuleGetFunction(&loaded.function, module, gpu::kernel_name), "loading a kernel");
-  return loaded.function;
+  loaded->module = module;
+  check(api->cuModuleGetFunction(&loaded->kernel, module, gpu::kernel_name), "loading a kernel");
+  return loaded;
 }
 
 std::vector<detail::Backend*> devices() {

@@ -1,14 +1,26 @@
 #pragma once
 
-#include <map>
+#include <atomic>
+#include <memory>
 #include <mutex>
 #include <string>
+#include <vector>
 
 #include "cuda/compiler.hpp"
 #include "cuda/driver.hpp"
+#include "gpu/kernel_cache.hpp"
 #include "plan/backend.hpp"
 
 namespace lanefold::cuda {
+
+/// A compiled kernel, which stays loaded while it is held.
+struct Function {
+  std::mutex loading;
+  Handle module = nullptr;
+  Handle kernel = nullptr;
+  /// Whether a graph has captured it. That may run it at any later time, so it is never unloaded.
+  std::atomic<bool> captured = false;
+};
 
 /// One GPU. It works in the device's primary context, which the CUDA runtime uses too.
 class Gpu final : public detail::Backend {
@@ -19,6 +31,10 @@ class Gpu final : public detail::Backend {
   [[nodiscard]] int index() const override { return index_; }
   [[nodiscard]] std::string description() const override;
   [[nodiscard]] std::size_t memory_bytes() const override { return memory_bytes_; }
+  [[nodiscard]] detail::IdleLimits idle_limits() const override {
+    return detail::IdleLimits::of_gpu(memory_bytes_);
+  }
+  [[nodiscard]] bool is_inherited() const override { return cuda::is_inherited(); }
   [[nodiscard]] bool can_address(const void* address) const override;
 
   void* allocate(std::size_t bytes, detail::Memory memory) override;
@@ -26,6 +42,7 @@ class Gpu final : public detail::Backend {
 
   std::unique_ptr<detail::Queue> create_queue() override;
   std::unique_ptr<detail::Queue> adopt_queue(void* native) override;
+  void synchronize_all_streams() override;
   std::unique_ptr<detail::Kernel> prepare(const detail::Pass& pass) override;
 
   /// Created at first use, so that listing the devices takes none of their memory.
@@ -33,15 +50,14 @@ class Gpu final : public detail::Backend {
   [[nodiscard]] int multiprocessors() const { return multiprocessors_; }
   /// Whether the address is ordinary host memory, which the driver knows nothing of.
   [[nodiscard]] bool is_pageable(const void* address) const;
-  /// The kernel of this source: from memory, from the disk, or compiled. It stays loaded, since a
-  /// captured graph may run it at any later time.
-  Handle function(const std::string& source);
+  /// The kernel of this source: from memory, from the disk, or compiled.
+  std::shared_ptr<Function> function(const std::string& source);
 
  private:
-  struct Loaded {
-    std::mutex mutex;
-    Handle function = nullptr;
-  };
+  /// A kernel that nothing holds may still be running, so its module waits for `unload_retired`.
+  void retire(const Function& function) noexcept;
+  /// Waits for the device and unloads them, if there are enough to be worth that.
+  void unload_retired();
 
   const Compiler& compiler_;
   int index_;
@@ -51,9 +67,10 @@ class Gpu final : public detail::Backend {
   bool reads_pageable_;
   std::size_t memory_bytes_ = 0;
 
-  mutable std::mutex mutex_;
   mutable std::atomic<Handle> context_ = nullptr;
-  std::map<std::string, Loaded> kernels_;
+  gpu::KernelCache<Function> functions_;
+  std::mutex mutex_;
+  std::vector<Handle> retired_;
 };
 
 }  // namespace lanefold::cuda

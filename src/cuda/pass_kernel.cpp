@@ -1,5 +1,7 @@
 #include "cuda/pass_kernel.hpp"
 
+#include <map>
+
 #include "core/per_thread.hpp"
 #include "cuda/queue.hpp"
 #include "gpu/line_grid.hpp"
@@ -38,14 +40,15 @@ class PassKernel final : public detail::Kernel {
 
   void launch(detail::Queue& queue, const Arguments& arguments) const override {
     const ContextScope api(gpu_.context());
-    Handle kernel = function(arguments);
+    Function& chosen = function(arguments);
     auto& stream = static_cast<StreamQueue&>(queue);
+    if (!chosen.captured && stream.is_capturing()) chosen.captured = true;
     auto& words = detail::per_thread<std::vector<std::uint64_t>, PassKernel>();
     parameters_.fill(arguments, words);
     words[Parameters::scratch_word] = reinterpret_cast<std::uintptr_t>(arguments.scratch);
     const auto enqueue = [&](std::int64_t groups) {
       void* parameter = words.data();
-      check(api->cuLaunchKernel(kernel, static_cast<unsigned>(groups), 1, 1,
+      check(api->cuLaunchKernel(chosen.kernel, static_cast<unsigned>(groups), 1, 1,
                                 static_cast<unsigned>(geometry_.threads), 1, 1, 0,
                                 stream.native_handle(), &parameter, nullptr),
             "launching a kernel");
@@ -67,14 +70,15 @@ class PassKernel final : public detail::Kernel {
 
  private:
   /// The variant of the kernel for the alignment of these addresses.
-  Handle function(const Arguments& arguments) const {
+  Function& function(const Arguments& arguments) const {
+    driver();  // throws after a fork, when the lock may be held for ever
     auto& aligned = detail::per_thread<gpu::Alignment, PassKernel>();
     gpu::find_alignment(pass_, geometry_, &arguments, aligned);
     const std::lock_guard lock(mutex_);
-    Handle& variant = variants_[aligned];
+    std::shared_ptr<Function>& variant = variants_[aligned];
     if (variant == nullptr)
       variant = gpu_.function(gpu::generate(pass_, geometry_, parameters_, aligned, dialect));
-    return variant;
+    return *variant;
   }
 
   Gpu& gpu_;
@@ -87,7 +91,7 @@ class PassKernel final : public detail::Kernel {
   std::size_t zeroed_bytes_;
 
   mutable std::mutex mutex_;
-  mutable std::map<gpu::Alignment, Handle> variants_;
+  mutable std::map<gpu::Alignment, std::shared_ptr<Function>> variants_;
 };
 
 }  // namespace

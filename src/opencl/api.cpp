@@ -1,13 +1,12 @@
 #include "opencl/api.hpp"
 
-#include <pthread.h>
-
+#include "gpu/fork_guard.hpp"
 #include "gpu/shared_library.hpp"
 
 namespace lanefold::opencl {
 namespace {
 
-bool inherited = false;
+using Guard = gpu::ForkGuard<Api>;
 
 Api load() {
   const gpu::SharedLibrary library("OpenCL's loader", {"libOpenCL.so.1"});
@@ -15,7 +14,6 @@ Api load() {
 #define LANEFOLD_ROW(Result, name, ...) library.bind(functions.name, #name);
   LANEFOLD_OPENCL_FUNCTIONS(LANEFOLD_ROW)
 #undef LANEFOLD_ROW
-  pthread_atfork(nullptr, nullptr, [] { inherited = true; });
   return functions;
 }
 
@@ -36,13 +34,14 @@ std::string_view explain(Status status) {
 
 }  // namespace
 
+bool is_inherited() { return Guard::is_inherited(); }
+
 const Api& api() {
-  if (inherited) {
+  if (is_inherited()) {
     detail::fail(ErrorCode::unavailable,
                  "OpenCL cannot be used in a process forked after it was started");
   }
-  static const Api functions = load();
-  return functions;
+  return Guard::loaded(load);
 }
 
 bool is_out_of_memory(Status status) { return status == -4 || status == -6; }
@@ -55,7 +54,7 @@ void check(Status status, std::string_view doing) {
 
 // NOLINTNEXTLINE(bugprone-exception-escape): there is a handle, so the loader has been loaded
 void Release::operator()(Handle handle) const noexcept {
-  if (!inherited) (api().*function)(handle);
+  if (!is_inherited()) (api().*function)(handle);
 }
 
 }  // namespace lanefold::opencl

@@ -62,6 +62,7 @@ enum class Info : std::uint32_t {
   X(Status, clGetDeviceInfo, Handle, LANEFOLD_QUERY)                                               \
   X(Handle, clCreateContext, const std::intptr_t*, unsigned, const Handle*, void*, void*, Status*) \
   X(Status, clRetainContext, Handle)                                                               \
+  X(Status, clReleaseContext, Handle)                                                              \
   X(Handle, clCreateCommandQueue, Handle, Handle, Flags, Status*)                                  \
   X(Status, clGetCommandQueueInfo, Handle, LANEFOLD_QUERY)                                         \
   X(Status, clRetainCommandQueue, Handle)                                                          \
@@ -81,6 +82,7 @@ enum class Info : std::uint32_t {
   X(Status, clGetProgramBuildInfo, Handle, Handle, LANEFOLD_QUERY)                                 \
   X(Status, clReleaseProgram, Handle)                                                              \
   X(Handle, clCreateKernel, Handle, const char*, Status*)                                          \
+  X(Status, clReleaseKernel, Handle)                                                               \
   X(Status, clSetKernelArg, Handle, unsigned, std::size_t, const void*)                            \
   X(Status, clGetEventInfo, Handle, LANEFOLD_QUERY)                                                \
   X(Status, clWaitForEvents, unsigned, const Handle*)                                              \
@@ -90,6 +92,8 @@ enum class Info : std::uint32_t {
   X(Status, clEnqueueReadBuffer, Handle, Handle, unsigned, std::size_t, std::size_t, void*,        \
     LANEFOLD_EVENTS)                                                                               \
   X(Status, clEnqueueWriteBuffer, Handle, Handle, unsigned, std::size_t, std::size_t, const void*, \
+    LANEFOLD_EVENTS)                                                                               \
+  X(Status, clEnqueueCopyBuffer, Handle, Handle, Handle, std::size_t, std::size_t, std::size_t,    \
     LANEFOLD_EVENTS)                                                                               \
   X(void*, clEnqueueMapBuffer, Handle, Handle, unsigned, Flags, std::size_t, std::size_t,          \
     LANEFOLD_EVENTS, Status*)                                                                      \
@@ -106,6 +110,8 @@ struct Api {
 
 /// Loads the ICD loader. Throws if it is missing, or if this process was forked after that.
 const Api& api();
+/// Whether `api` throws for the second of those reasons.
+bool is_inherited();
 
 bool is_out_of_memory(Status status);
 

@@ -13,8 +13,13 @@ namespace lanefold::opencl {
 /// if there is none.
 std::vector<detail::Backend*> devices();
 
-/// The back end for the device and the context of a `cl_command_queue`.
-detail::Backend& device_of_queue(void* queue);
+/// The back end for the device and the context of a `cl_command_queue`, in service for as long as
+/// `lease` is held.
+struct Adopted {
+  detail::Backend* device;
+  std::shared_ptr<detail::Lease> lease;
+};
+Adopted device_of_queue(void* queue);
 
 /// A user's `cl_mem`, which has addresses for as long as `start` is held.
 struct Borrowed {

@@ -63,7 +63,7 @@ std::string binary_of(const Owned& program) {
 
 }  // namespace
 
-Handle load_kernel(Handle context, const Hardware& hardware, const std::string& source) {
+Owned load_kernel(Handle context, const Hardware& hardware, const std::string& source) {
   const gpu::DiskCache disk(gpu::DiskCache::default_folder());
   const std::string key = detail::join(hardware.identity, options, "\n", source);
   Owned program;
@@ -73,7 +73,8 @@ Handle load_kernel(Handle context, const Hardware& hardware, const std::string& 
     if (const std::string binary = binary_of(program); !binary.empty()) disk.store(key, binary);
   }
   Status status = 0;
-  Handle kernel = api().clCreateKernel(program.get(), gpu::kernel_name, &status);
+  Owned kernel(api().clCreateKernel(program.get(), gpu::kernel_name, &status),
+               {&Api::clReleaseKernel});
   check(status, "loading a kernel");
   return kernel;
 }

@@ -7,6 +7,6 @@
 namespace lanefold::opencl {
 
 /// A new `cl_kernel` for a pass's source, from the disk cache or else from the device's compiler.
-Handle load_kernel(Handle context, const Hardware& hardware, const std::string& source);
+Owned load_kernel(Handle context, const Hardware& hardware, const std::string& source);
 
 }  // namespace lanefold::opencl

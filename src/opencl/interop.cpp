@@ -38,12 +38,15 @@ Borrowed borrow(detail::Backend& device, void* buffer) {
   if ((flags & write_only) != 0)
     fail(ErrorCode::invalid_argument, "view: kernels cannot read a CL_MEM_WRITE_ONLY buffer");
 
+  // The buffer keeps its context alive, also if the device had released that.
+  const std::shared_ptr<Session> session = context.open();
   // A sub-buffer is a part of its parent's addresses, so that overlaps are seen.
   Handle parent = about<Handle>(buffer, Info::mem_associated_memobject);
   std::byte* start = context.addresses().add(parent != nullptr ? parent : buffer);
   if (start == nullptr) fail(ErrorCode::out_of_memory, "view: the process has no addresses left");
-  const std::shared_ptr<std::byte> whole(
-      start, [&context](std::byte* first) { context.deallocate(first, detail::Memory::device); });
+  const std::shared_ptr<std::byte> whole(start, [&context, session](std::byte* first) {
+    context.deallocate(first, detail::Memory::device);
+  });
   return {{whole, start + about<std::size_t>(buffer, Info::mem_offset)},
           about<std::size_t>(buffer, Info::mem_size),
           (flags & read_only) == 0};

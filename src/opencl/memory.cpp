@@ -44,6 +44,7 @@ std::byte* AddressSpace::add(Handle buffer) {
 }
 
 void AddressSpace::remove(const void* start) {
+  api();  // throws after a fork, when the lock may be held for ever
   const std::lock_guard lock(mutex_);
   const auto range = ranges_.find(number(start));
   if (--range->second.holders > 0) return;
@@ -53,6 +54,7 @@ void AddressSpace::remove(const void* start) {
 }
 
 Spot AddressSpace::find(const void* address) const {
+  api();  // throws after a fork
   const std::lock_guard lock(mutex_);
   const auto range = containing(ranges_, address);
   if (range == ranges_.end()) return {};

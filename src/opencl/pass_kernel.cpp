@@ -1,6 +1,7 @@
 #include "opencl/pass_kernel.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "core/counters.hpp"
 #include "core/fail.hpp"
@@ -57,7 +58,7 @@ class PassKernel final : public detail::Kernel {
 
     const std::lock_guard lock(chosen.mutex);
     const auto set = [&](unsigned parameter, const void* value, std::size_t bytes) {
-      check(cl.clSetKernelArg(chosen.kernel, parameter, bytes, value), "passing an argument");
+      check(cl.clSetKernelArg(chosen.kernel.get(), parameter, bytes, value), "passing an argument");
     };
     unsigned next = first_buffer;
     for (const std::size_t word : address_words_) {
@@ -79,7 +80,7 @@ class PassKernel final : public detail::Kernel {
       set(left_parameter, &left, sizeof left);
       const auto threads = static_cast<std::size_t>(grid_.geometry.threads);
       const std::size_t all = groups * threads;
-      check(cl.clEnqueueNDRangeKernel(queue.native_handle(), chosen.kernel, 1, nullptr, &all,
+      check(cl.clEnqueueNDRangeKernel(queue.native_handle(), chosen.kernel.get(), 1, nullptr, &all,
                                       &threads, 0, nullptr, nullptr),
             "launching a kernel");
       // The runtime counts one launch for each pass.
@@ -121,13 +122,14 @@ class PassKernel final : public detail::Kernel {
 
   /// The variant of the kernel for the alignment of these addresses.
   Function& function(const Arguments& arguments) const {
+    api();  // throws after a fork, when the lock may be held for ever
     auto& aligned = detail::per_thread<gpu::Alignment, PassKernel>();
     gpu::find_alignment(pass_, grid_.geometry, &arguments, aligned);
     // A CPU gains nothing from a second variant.
     if (grid_.geometry.threads == 1) std::fill(aligned.begin(), aligned.end(), false);
     const std::lock_guard lock(mutex_);
-    Function*& variant = variants_[aligned];
-    if (variant == nullptr) variant = &context_.function(source(aligned));
+    std::shared_ptr<Function>& variant = variants_[aligned];
+    if (!variant || !variant->loaded) variant = context_.function(source(aligned));
     return *variant;
   }
 
@@ -139,7 +141,7 @@ class PassKernel final : public detail::Kernel {
   bool words_in_memory_;  ///< if they are more than the device takes as parameters
 
   mutable std::mutex mutex_;
-  mutable std::map<gpu::Alignment, Function*> variants_;
+  mutable std::map<gpu::Alignment, std::shared_ptr<Function>> variants_;
 };
 
 }  // namespace

@@ -37,9 +37,14 @@ void CommandQueue::copy(void* target, const void* source, std::size_t bytes) {
   const Spot to = context_.addresses().find(target);
   const Spot from = context_.addresses().find(source);
   const bool uploads = to.buffer != nullptr;
-  if (uploads == (from.buffer != nullptr)) {
-    detail::fail(ErrorCode::device_mismatch, "copy: one side must be live memory of ",
-                 context_.name, ", and the other the host's");
+  if (!uploads && from.buffer == nullptr)
+    detail::fail(ErrorCode::device_mismatch, "copy: neither side is live memory of ",
+                 context_.name);
+  if (uploads && from.buffer != nullptr) {
+    check(cl.clEnqueueCopyBuffer(queue_.get(), from.buffer, to.buffer, from.offset, to.offset,
+                                 bytes, 0, nullptr, nullptr),
+          "copying");
+    return check(cl.clFlush(queue_.get()), "submitting work");
   }
   Handle event = nullptr;
   check(uploads ? cl.clEnqueueWriteBuffer(queue_.get(), to.buffer, 0, to.offset, bytes, source, 0,

@@ -19,6 +19,7 @@ struct Access {
   static const auto& count(const Assignment& assignment) { return assignment.count_; }
   static const AnyExpr& mask(const AnySelection& selection) { return selection.mask_; }
   static StreamState& state(const Stream& stream) { return *stream.state_; }
+  static Stream stream(std::shared_ptr<StreamState> state) { return Stream(std::move(state)); }
 
   static Binding binding(const Ref& replaced, const Ref& array,
                          std::array<std::uint64_t, 2> value = {}) {

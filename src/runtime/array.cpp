@@ -163,7 +163,8 @@ AnyArray pinned(const Device& device, DType type, const Shape& shape) {
       detail::Buffer::allocate(backend, bytes, detail::Memory::pinned);
   if (!buffer) fail(ErrorCode::out_of_memory, "pinned: there is no room for ", bytes, " bytes");
   return array_of(detail::make_array(&Access::backend(Device()), type, buffer->data(),
-                                     Layout::row_major(shape), true, buffer.get(), buffer));
+                                     Layout::row_major(shape), true, buffer.get(),
+                                     detail::with_lease(backend, buffer)));
 }
 
 }  // namespace lanefold

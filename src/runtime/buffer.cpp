@@ -17,6 +17,7 @@ std::shared_ptr<Fence> Timeline::record() {
 }
 
 void Timeline::close() noexcept {
+  if (backend_.is_inherited()) return;
   const std::lock_guard lock(mutex_);
   try {
     if (used_) queue_->synchronize();
@@ -40,6 +41,10 @@ std::unique_ptr<Buffer> Buffer::allocate(Backend& backend, std::size_t bytes, Me
 }
 
 void Buffer::begin_use(const std::shared_ptr<Timeline>& timeline, bool writes) {
+  if (backend_.is_inherited()) {
+    fail(ErrorCode::unavailable, "memory of ", backend_.name,
+         " cannot be used in a process forked after the device was started");
+  }
   const std::lock_guard lock(mutex_);
   std::erase_if(uses_, [](const Use& use) { return use.timeline->is_closed(); });
   const auto elsewhere = [&timeline](const Use& use) { return use.timeline != timeline; };

@@ -4,7 +4,7 @@
 #include <unordered_map>
 
 #include "core/counters.hpp"
-#include "core/per_thread.hpp"
+#include "core/interrupt.hpp"
 #include "plan/planner.hpp"
 
 namespace lanefold::detail {
@@ -22,7 +22,7 @@ struct SignatureHash {
 };
 
 /// Per thread, so that a call takes no lock. When it is full it starts again: planning costs tens
-/// of microseconds, and compiled kernels have a cache of their own.
+/// of microseconds, and a device keeps its latest kernels loaded by itself.
 struct Cache {
   static constexpr std::size_t most_entries = 1024;
   static constexpr std::size_t most_words = std::size_t{1} << 18;
@@ -58,7 +58,7 @@ Executable::Executable(const Request& request, Backend& backend) : schedule_(pla
 
 const std::shared_ptr<const Executable>& Executable::find(const Request& request,
                                                           Backend& backend) {
-  Cache& cache = per_thread<Cache>();
+  Cache& cache = per_call<Cache>();
   Signature& signature = cache.signature;
   signature.assign(1, reinterpret_cast<std::uintptr_t>(&backend));
   request.write_signature(signature);
@@ -106,7 +106,10 @@ void Executable::run(const Request& request, StreamState& stream, const ArrayNod
   std::byte* const after_temporaries = memory + schedule_.temporary_bytes;
   const Arguments arguments{request.addresses.data(), request.scalars.data(), memory,
                             after_temporaries, scratch != nullptr};
-  for (const auto& kernel : kernels_) kernel->launch(stream.queue(), arguments);
+  for (const auto& kernel : kernels_) {
+    if (kernel != kernels_.front() && stream.backend.is_host()) poll_interrupt();
+    kernel->launch(stream.queue(), arguments);
+  }
   count(Counter::passes, std::ssize(kernels_));
   count(Counter::launches, std::ssize(kernels_));
 

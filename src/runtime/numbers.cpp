@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/per_thread.hpp"
+#include "core/interrupt.hpp"
 #include "runtime/landing.hpp"
 
 namespace lanefold::detail {
@@ -28,7 +28,7 @@ bool differ_only_in_owner(std::span<const Ref> arrays) {
 }  // namespace
 
 std::vector<Number> read_numbers(const Stream* stream, std::span<const Ref> scalars) {
-  NumberReader& reader = per_thread<NumberReader>();
+  NumberReader& reader = per_call<NumberReader>();
   reader.prepare(scalars);
   return reader.run(stream, scalars);
 }

@@ -26,7 +26,10 @@ bool fits(const AnyArray& array, std::size_t offset, std::size_t bytes) {
 
 }  // namespace
 
-Stream adopt(_cl_command_queue* queue) { return {Access::device(&device_of_queue(queue)), queue}; }
+Stream adopt(_cl_command_queue* queue) {
+  const Adopted adopted = device_of_queue(queue);
+  return {Access::device(adopted.device), queue};
+}
 
 AnyArray view(_cl_mem* buffer, std::size_t offset, DType type, const Shape& shape,
               const std::optional<Strides>& strides, const Device& device) {

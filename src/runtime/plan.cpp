@@ -1,7 +1,7 @@
 #include "lanefold/plan.hpp"
 
 #include "core/fail.hpp"
-#include "core/per_thread.hpp"
+#include "core/interrupt.hpp"
 #include "runtime/access.hpp"
 #include "runtime/executable.hpp"
 #include "runtime/requests.hpp"
@@ -13,6 +13,7 @@ struct PlanState {
   std::vector<Assignment> assignments;  ///< own the graph that `request` refers to
   Request request;
   std::shared_ptr<const Executable> executable;
+  std::optional<IdleAllowance> scratch;
 };
 
 namespace {
@@ -134,8 +135,9 @@ Plan::Plan(std::span<const Assignment> assignments) {
   auto state = std::make_shared<detail::PlanState>();
   state->assignments.assign(assignments.begin(), assignments.end());
   state->request = detail::request_for("compile", state->assignments);
-  state->executable = detail::Executable::find(
-      state->request, Access::backend(Access::device(state->request.place)));
+  detail::Backend& backend = Access::backend(Access::device(state->request.place));
+  state->executable = detail::Executable::find(state->request, backend);
+  state->scratch.emplace(backend, state->executable->scratch_bytes());
   state->executable->warm(state->request);
   state_ = std::move(state);
 }
@@ -151,7 +153,7 @@ void Plan::run(const Stream& stream, std::span<const Binding> bindings) const {
   detail::StreamState& chosen = detail::choose_stream("Plan::run", &stream, planned.place);
   if (bindings.empty()) return state_->executable->run(planned, chosen);
 
-  auto& bound = detail::per_thread<detail::Request, Plan>();
+  auto& bound = detail::per_call<detail::Request, Plan>();
   bound = planned;
   const detail::ArrayNode* scratch = nullptr;
   for (std::size_t i = 0; i < bindings.size(); ++i) {

@@ -1,6 +1,6 @@
 #include "lanefold/reports.hpp"
 
-#include "core/per_thread.hpp"
+#include "core/interrupt.hpp"
 #include "runtime/access.hpp"
 #include "runtime/numbers.hpp"
 #include "stats/reports.hpp"
@@ -16,7 +16,7 @@ Description describe(const Stream& stream, const AnyExpr& x) {
   const auto formula = [](std::span<const Ref> operands, NumberReader::Settings /*none*/) {
     return detail::description_scalars(operands[0]);
   };
-  auto& reader = detail::per_thread<NumberReader, Description>();
+  auto& reader = detail::per_call<NumberReader, Description>();
   return ReportWriter::description(reader.read(stream, formula, {&Access::node(x), 1}));
 }
 
@@ -27,7 +27,7 @@ Comparison compare(const Stream& stream, const AnyExpr& want, const AnyExpr& got
   const auto formula = [](std::span<const Ref> operands, NumberReader::Settings tolerances) {
     return detail::comparison_scalars(operands[0], operands[1], tolerances[0], tolerances[1]);
   };
-  auto& reader = detail::per_thread<NumberReader, Comparison>();
+  auto& reader = detail::per_call<NumberReader, Comparison>();
   const std::array operands{Access::node(want), Access::node(got)};
   return ReportWriter::comparison(reader.read(stream, formula, operands, {atol, rtol}));
 }

@@ -11,8 +11,9 @@ using detail::Access;
 
 namespace detail {
 
-StreamState::StreamState(Backend& device, std::unique_ptr<Queue> queue)
+StreamState::StreamState(Backend& device, std::shared_ptr<Lease> held, std::unique_ptr<Queue> queue)
     : backend(device),
+      lease(std::move(held)),
       timeline(std::make_shared<Timeline>(device, std::move(queue))),
       workspace(std::make_shared<Pool>(device, Memory::device)),
       landing(std::make_shared<Pool>(
@@ -23,6 +24,16 @@ StreamState::~StreamState() {
   workspace->retire();
 }
 
+std::shared_ptr<const void> with_lease(Backend& device, std::shared_ptr<const void> memory) {
+  struct Both {
+    std::shared_ptr<Lease> lease;
+    std::shared_ptr<const void> memory;
+  };
+  std::shared_ptr<Lease> lease = device.lease();
+  if (!lease) return memory;
+  return std::make_shared<Both>(Both{std::move(lease), std::move(memory)});
+}
+
 std::size_t array_bytes(DType type, const Shape& shape) {
   check_shape("Array", shape, static_cast<std::int64_t>(itemsize(type)));
   return static_cast<std::size_t>(element_count(shape)) * itemsize(type);
@@ -31,7 +42,7 @@ std::size_t array_bytes(DType type, const Shape& shape) {
 Ref StreamState::new_array(DType type, const Shape& shape) const {
   const std::shared_ptr<Buffer> buffer = workspace->take(array_bytes(type, shape));
   return make_array(&backend, type, buffer->data(), Layout::row_major(shape), true,
-                    buffer->needs_ordering() ? buffer.get() : nullptr, buffer);
+                    buffer->needs_ordering() ? buffer.get() : nullptr, with_lease(backend, buffer));
 }
 
 StreamState& choose_stream(std::string_view caller, const Stream* named, Place* place) {
@@ -55,14 +66,19 @@ void Event::synchronize() const {
 std::size_t Workspace::bytes_held() const { return pool_->bytes_held(); }
 std::size_t Workspace::bytes_in_use() const { return pool_->bytes_in_use(); }
 void Workspace::set_limit(std::size_t bytes) const { pool_->set_limit(bytes); }
-void Workspace::trim() const { pool_->trim(); }
+void Workspace::trim() const {
+  pool_->trim();
+  pool_->forget_loops();
+}
 
 Stream::Stream(const Device& device)
     : state_(std::make_shared<detail::StreamState>(Access::backend(device),
+                                                   Access::backend(device).lease(),
                                                    Access::backend(device).create_queue())) {}
 
 Stream::Stream(const Device& device, void* native)
     : state_(std::make_shared<detail::StreamState>(Access::backend(device),
+                                                   Access::backend(device).lease(),
                                                    Access::backend(device).adopt_queue(native))) {}
 
 Device Stream::device() const { return Access::device(&state_->backend); }
@@ -90,7 +106,15 @@ const Stream& default_stream(const Device& device) {
   for (const Stream& stream : streams) {
     if (&Access::state(stream).backend == &Access::backend(device)) return stream;
   }
-  return streams.emplace_back(device);
+  detail::Backend& backend = Access::backend(device);
+  const std::shared_ptr<detail::Lease> lease = backend.lease();
+  if (!lease) return streams.emplace_back(device);
+  const std::lock_guard lock(lease->mutex);
+  if (!lease->default_stream) {
+    lease->default_stream = std::make_shared<Stream>(Access::stream(
+        std::make_shared<detail::StreamState>(backend, nullptr, backend.create_queue())));
+  }
+  return *static_cast<const Stream*>(lease->default_stream.get());
 }
 
 }  // namespace lanefold

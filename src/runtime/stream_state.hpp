@@ -12,7 +12,8 @@ namespace lanefold::detail {
 /// What the copies of a `Stream` share.
 class StreamState {
  public:
-  StreamState(Backend& device, std::unique_ptr<Queue> queue);
+  /// `held` is null for a lease's own stream.
+  StreamState(Backend& device, std::shared_ptr<Lease> held, std::unique_ptr<Queue> queue);
   ~StreamState();
   StreamState(const StreamState&) = delete;
   StreamState& operator=(const StreamState&) = delete;
@@ -23,6 +24,7 @@ class StreamState {
   [[nodiscard]] Ref new_array(DType type, const Shape& shape) const;
 
   Backend& backend;
+  const std::shared_ptr<Lease> lease;
   const std::shared_ptr<Timeline> timeline;
   const std::shared_ptr<Pool> workspace;
   /// Where kernels write the scalars that `read` gives: pinned memory, if they can address that.
@@ -31,6 +33,9 @@ class StreamState {
 
 /// The named stream, which must be on `place` unless that is null; or else the default one there.
 StreamState& choose_stream(std::string_view caller, const Stream* named, Place* place);
+
+/// An owner that holds `memory`, and after it the lease of its device, if that has one.
+std::shared_ptr<const void> with_lease(Backend& device, std::shared_ptr<const void> memory);
 
 /// Throws unless an array of this type and shape can exist; gives its size in bytes.
 std::size_t array_bytes(DType type, const Shape& shape);

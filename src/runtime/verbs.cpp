@@ -5,8 +5,7 @@
 
 #include "core/convert.hpp"
 #include "core/fail.hpp"
-#include "core/per_thread.hpp"
-#include "core/ranges.hpp"
+#include "core/interrupt.hpp"
 #include "plan/planner.hpp"
 #include "runtime/access.hpp"
 #include "runtime/executable.hpp"
@@ -21,7 +20,7 @@ namespace {
 /// The calling thread's request under construction.
 struct Call {
   static Call& begin() {
-    Call& call = per_thread<Call>();
+    Call& call = per_call<Call>();
     call.request.clear();
     call.constants.clear();
     return call;
@@ -61,36 +60,7 @@ AnyArray new_array_for(const StreamState& stream, const AnyExpr& expr) {
   return AnyArray(AnyExpr(stream.new_array(expr.dtype(), expr.shape())));
 }
 
-AnyExpr converted(const AnyArray& target, const AnyExpr& value) {
-  const Ref& node = Access::node(value);
-  const Layout& layout = Access::array(target).layout;
-  if (!target.is_writable()) fail(ErrorCode::invalid_argument, "into: the target is read-only");
-  if (node->prim == Prim::select) {
-    Shape largest = node->shape;
-    largest[0] = layout.shape[0];
-    if (largest != layout.shape) {
-      fail(ErrorCode::shape, "into: a selection from shape ", node->shape, " does not fit ",
-           layout.shape, "; only the first lengths may differ");
-    }
-  } else if (node->shape != layout.shape && broadcast(layout.shape, node->shape) != layout.shape) {
-    fail(ErrorCode::shape, "into: shape ", node->shape, " does not broadcast to ", layout.shape);
-  }
-  if (node->place != nullptr && node->place != Access::node(target)->place) {
-    fail(ErrorCode::device_mismatch, "into: the target is on ", target.device().name(),
-         " and the value on ", node->place->name, "; copy one first");
-  }
-  if (!stores_into(node->type, target.dtype())) {
-    fail(ErrorCode::type, "into: ", node->type, " is not stored as ", target.dtype(),
-         " without a cast");
-  }
-  if (overlaps_itself(layout)) {
-    fail(ErrorCode::invalid_argument, "into: a target of shape ", layout.shape, " with strides ",
-         layout.strides, " holds an element twice");
-  }
-  return AnyExpr(convert_output(node, target.dtype()));
-}
-
-/// Copies a contiguous array to another of its size on another device.
+/// Copies a contiguous array to another of its size, which it does not overlap.
 void transfer(StreamState& stream, const AnyArray& target, const AnyArray& source) {
   const std::array<std::pair<Buffer*, bool>, 2> uses{
       {{Access::array(source).buffer, false}, {Access::array(target).buffer, true}}};
@@ -101,6 +71,22 @@ void transfer(StreamState& stream, const AnyArray& target, const AnyArray& sourc
 
   for (const auto& [buffer, writes] : uses) {
     if (buffer != nullptr) buffer->end_use(*stream.timeline, writes);
+  }
+}
+
+/// The first `length` rows of a new array, which hold at most half as much again as their own size.
+AnyArray first_rows(StreamState& stream, const AnyArray& whole, std::int64_t length) {
+  AnyArray rows = whole.slice(0, 0, length);
+  const std::size_t bytes = array_bytes(rows.dtype(), rows.shape());
+  if (array_bytes(whole.dtype(), whole.shape()) <= bytes + bytes / 2 + scratch_alignment)
+    return rows;
+  try {
+    AnyArray fitted = new_array_for(stream, rows);
+    transfer(stream, fitted, rows);
+    return fitted;
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::out_of_memory) throw;
+    return rows;  // a result that is too roomy is better than none
   }
 }
 
@@ -176,7 +162,7 @@ std::vector<AnyArray> eval(const Stream* stream, std::span<const AnyExpr> result
   execute(call.request, chosen);
   for (std::size_t i = results.size(); !counts.empty() && i-- > 0;) {
     if (!is_selection(results[i])) continue;
-    arrays[i] = arrays[i].slice(0, 0, counts.back().item().as<std::int64_t>());
+    arrays[i] = first_rows(chosen, arrays[i], counts.back().item().as<std::int64_t>());
     counts.pop_back();
   }
   return arrays;
@@ -285,30 +271,6 @@ void copy(const Stream* stream, const AnyArray& target, const AnyExpr& source) {
 }
 
 }  // namespace detail
-
-Assignment::Assignment(const AnyArray& target, const AnyExpr& value)
-    : target_(target), value_(detail::converted(target, value)) {}
-
-Assignment::Assignment(const AnyArray& target, const std::optional<AnyArray>& count,
-                       const AnySelection& selection)
-    : Assignment(target, detail::as_result(selection)) {
-  if (!count) return;
-  const DType type = count->dtype();
-  if (count->size() != 1 || !detail::is_integral(type) || type == DType::bool_) {
-    detail::fail(count->size() != 1 ? ErrorCode::shape : ErrorCode::type,
-                 "into: the count must be one integer, not ", type, " of shape ", count->shape());
-  }
-  // A count that saturates must still be above the capacity, to tell of overflow.
-  const std::int64_t capacity = target.rank() == 0 ? 1 : target.shape()[0];
-  if (detail::highest(type) < value_.shape()[0] && detail::highest(type) <= capacity) {
-    detail::fail(ErrorCode::type, "into: a count of ", type, " cannot tell whether ", capacity,
-                 " places were enough");
-  }
-  const detail::Ref length = detail::selected_length(detail::Access::node(value_));
-  const AnyArray scalar = count->reshape({});
-  const AnyExpr value(type == DType::int64 ? length : detail::saturate(length, type, 0));
-  count_ = {scalar, detail::converted(scalar, value), detail::Access::mask(selection)};
-}
 
 std::string explain(std::span<const Assignment> assignments) {
   return explain(plan(detail::request_for("explain", assignments)));

@@ -126,7 +126,12 @@ Ref Partial::finish() const {
     }
     nodes.push_back(node);
   }
-  return nodes.back();
+  const Step* root = &steps_.back();
+  while (!root->origin && root->prim == Prim::expand) root = &steps_[root->args[0]];
+  if (!root->origin || states_.empty()) return nodes.back();
+  const Ref length =
+      with_note(make_constant(states_.begin()->second.length, DType::int64), Note::length);
+  return with_origin(make(Prim::expand, root->type, nodes.back(), length), root->origin);
 }
 
 std::vector<Ref*> Partial::words() {

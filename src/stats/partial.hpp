@@ -26,7 +26,8 @@ class Partial {
   /// Appends the data of a `later` that `is_like` this one.
   void append(const Partial& later);
 
-  /// The result over all the data.
+  /// The result over all the data. A statistic keeps its `origin`, and has the length of its lines
+  /// beside it.
   [[nodiscard]] Ref finish() const;
 
   /// The states' words, which refer to the blocks until they are replaced by their values.

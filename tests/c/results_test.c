@@ -153,6 +153,15 @@ static void scans_and_selections(void) {
   OK(lanefold_run(stream, 1, &places));
   VALUES((lanefold_expr*)places.target, 0, 3);
   VALUES((lanefold_expr*)places.count, 3);
+  const lanefold_assignment uncounted = {places.target, places.value, NULL};
+  FAILS(lanefold_run(stream, 1, &uncounted), SHAPE, "room for 2");
+
+  lanefold_expr* many =
+      call("cast", EXPRS(call("mul", EXPRS(x, number(100)), NULL)), OPTIONS(.dtype = "int32"));
+  const lanefold_assignment narrow = {array("uint8", 0, NULL), call("sum", EXPRS(many), NULL),
+                                      NULL};
+  OK(lanefold_run(stream, 1, &narrow));
+  VALUES((lanefold_expr*)narrow.target, 255);
 }
 
 static void plans_take_bindings(void) {

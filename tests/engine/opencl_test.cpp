@@ -5,6 +5,7 @@
 #include <CL/cl.h>
 
 #include <numeric>
+#include <thread>
 
 #include "support/on_device.hpp"
 
@@ -47,6 +48,19 @@ class Adoption : public OnDevice {
                                   values.data(), 0, nullptr, nullptr),
               0);
     return values;
+  }
+
+  /// A driver's own threads let go of finished commands a moment after the wait for them ends.
+  bool references_fall_to(cl_uint wanted) const {
+    for (int attempt = 0; attempt < 1000 && references() != wanted; ++attempt)
+      std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    return references() == wanted;
+  }
+  cl_uint references() const {
+    cl_uint count = 0;
+    EXPECT_EQ(clGetContextInfo(context, CL_CONTEXT_REFERENCE_COUNT, sizeof count, &count, nullptr),
+              0);
+    return count;
   }
 
   cl_device_id id = nullptr;
@@ -110,8 +124,32 @@ TEST_P(Adoption, ContextsAreApartUntilCopied) {
   EXPECT_EQ(opencl::adopt(own_queue).device(), device);
 }
 
+TEST_P(Adoption, AContextIsReleasedWithItsLastUser) {
+  const cl_uint before = references();
+  for (int round = 0; round < 2; ++round) {
+    Device theirs;
+    {
+      const Array<int> result = eval(opencl::adopt(queue), iota<int>({4}));
+      theirs = result.device();
+      const auto staging = pinned<int>(theirs, {4});
+      copy(staging, result);
+      const Plan plan = compile(into(result, result * 2));
+      std::thread([&plan] { plan.run(); }).join();
+      EXPECT_EQ(describe(result).sum(), 12);
+      EXPECT_GT(references(), before);
+    }
+    EXPECT_TRUE(references_fall_to(before));
+    expect_error([&] { Array<int>(theirs, {1}); }, ErrorCode::unavailable, {"was released"});
+    EXPECT_EQ(describe(opencl::view<int>(counting(4), 0, {4}, theirs)).sum(), 6);
+    ASSERT_EQ(clReleaseMemObject(buffers.back()), 0);
+    buffers.pop_back();
+    EXPECT_TRUE(references_fall_to(before));
+  }
+}
+
 TEST_P(Adoption, MistakesAreNamed) {
-  const Device theirs = opencl::adopt(queue).device();
+  const Stream stream = opencl::adopt(queue);
+  const Device theirs = stream.device();
   cl_mem buffer = counting(4);
   const auto refuses = [](cl_mem memory, std::size_t offset, std::int64_t stride, const Device& on,
                           ErrorCode code, const std::string& fragment) {

@@ -2,8 +2,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cfenv>
 #include <filesystem>
+#include <thread>
 
 #include "support/on_device.hpp"
 #include "support/samples.hpp"
@@ -90,6 +92,43 @@ TEST_P(Process, ForkedChildrenWorkOrAreTold) {
   waitpid(child, &status, 0);
   EXPECT_EQ(status, 0);
   EXPECT_EQ(read(sum(x)), 49999995000000);
+}
+
+TEST_P(Process, AForkWhileAnotherThreadWorksNeverHangs) {
+  const Stream stream(device);
+  const auto x = eval(stream, iota({100}));
+  const auto staging = pinned<std::int64_t>(device, {100});
+  const Array<std::int64_t> total(device, {});
+  const Plan plan = compile(into(total, sum(x)));
+  const std::vector<std::function<void()>> calls{
+      [&] { copy(stream, staging, x); }, [&] { read(sum(staging)); }, [&] { plan.run(stream); },
+      [&] { eval(stream, x + 1); }, [&] { view(x.data(), {1}, device); }};
+  for (const auto& call : calls) call();
+  std::atomic<bool> done = false;
+  std::thread busy([&] {
+    while (!done) {
+      for (const auto& call : calls) call();
+    }
+  });
+  for (int round = 0; round < 50 && !HasFailure(); ++round) {
+    const pid_t child = fork();
+    if (child == 0) {
+      alarm(60);
+      for (const auto& call : calls) {
+        try {
+          call();
+        } catch (const Error& error) {
+          if (device == Device() || error.code() != ErrorCode::unavailable) _exit(1);
+        }
+      }
+      _exit(0);
+    }
+    int status = -1;
+    waitpid(child, &status, 0);
+    EXPECT_EQ(status, 0);
+  }
+  done = true;
+  busy.join();
 }
 
 TEST_P(Process, EndsCleanlyWithWorkInFlight) {

@@ -161,7 +161,7 @@ TEST_P(Scans, HugeLengthsAreCountedIn64Bits) {
   const Array<int64_t> places(device, {2});
   const Array<int64_t> count(device, {});
   const auto keep = x > 0;
-  run(into(values, count, copy_if(x, keep)), into(places, nonzero(keep)));
+  run(into(values, count, copy_if(x, keep)), into(places, count, nonzero(keep)));
   EXPECT_THAT(download(values), ElementsAre(1, 9));
   EXPECT_THAT(download(places), ElementsAre(3, n - 2));
   run(into(places, count, nonzero(!keep)));

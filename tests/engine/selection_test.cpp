@@ -72,7 +72,7 @@ TEST_P(Selections, SeveralArraysInPlaceInOnePass) {
 
 TEST_P(Selections, AnOverlappingOutputKeepsItsRest) {
   const auto x = upload<int>({1, -2, 3, -4, 5, -6});
-  run(into(x.slice(0, 1), copy_if(x, x > 0)));
+  run(into(x.slice(0, 1), Array<int>(device, {}), copy_if(x, x > 0)));
   EXPECT_THAT(download(x), ElementsAre(1, 1, 3, 5, 5, -6));
 }
 

@@ -1,0 +1,98 @@
+// How much memory results and idle workspaces hold.
+#include "support/on_device.hpp"
+
+namespace lanefold::test {
+namespace {
+
+using std::size_t;
+using std::uint8_t;
+using testing::ElementsAre;
+
+constexpr size_t megabyte = size_t{1} << 20;
+
+class Memory : public OnDevice {
+ protected:
+  void SetUp() override {
+    OnDevice::SetUp();
+    if (!IsSkipped()) default_stream(device).workspace().trim();
+  }
+  void TearDown() override {
+    if (!IsSkipped()) default_stream(device).workspace().trim();
+  }
+
+  static size_t idle(const Workspace& workspace) {
+    return workspace.bytes_held() - workspace.bytes_in_use();
+  }
+  /// No device keeps more, except for a loop or a plan.
+  size_t usual_limit() const { return (device == Device() ? 256 : 1024) * megabyte; }
+};
+
+LANEFOLD_RUN_ON(Memory, "cpu", "cuda", "opencl");
+
+TEST_P(Memory, ASelectionHoldsAboutItsOwnSize) {
+  const Stream stream(device);
+  const auto x = iota<int>({1 << 20});
+  std::vector<Array<int>> results;
+  results.reserve(10);
+  for (int i = 0; i < 10; ++i) results.push_back(eval(stream, copy_if(x, x >= i && x < i + 3)));
+  EXPECT_LE(stream.workspace().bytes_in_use(), 10 * 256);
+  EXPECT_THAT(download(results.back()), ElementsAre(9, 10, 11));
+
+  results = {eval(stream, copy_if(x, x >= 1 << 19))};
+  EXPECT_EQ(stream.workspace().bytes_in_use(), 2 * megabyte);
+  EXPECT_TRUE(read(all(results[0] == iota({1 << 19}) + (1 << 19))));
+  results = {eval(stream, copy_if(x, x < 0))};
+  EXPECT_EQ(results[0].size(), 0);
+  EXPECT_LE(stream.workspace().bytes_in_use(), 256);
+}
+
+TEST_P(Memory, DroppedResultsAreGivenBack) {
+  for (int round = 0; round < 2; ++round) {
+    std::vector<Array<uint8_t>> results;
+    results.reserve(15);
+    for (int i = 0; i < 15; ++i) results.emplace_back(device, Shape{200 * megabyte});
+    results.clear();
+    // A GPU has room to keep these for a loop.
+    if (round > 0 && device != Device()) continue;
+    EXPECT_LE(idle(default_stream(device).workspace()), usual_limit());
+  }
+}
+
+TEST_P(Memory, TheStreamsOfADeviceShareOneBound) {
+  const auto each = static_cast<std::int64_t>(usual_limit() / 4);
+  std::vector<Stream> streams;
+  size_t total = 0;
+  for (int i = 0; i < 6; ++i) eval(streams.emplace_back(device), full({each}, uint8_t{1}));
+  for (const Stream& stream : streams) total += idle(stream.workspace());
+  EXPECT_LE(total, usual_limit());
+}
+
+TEST_P(Memory, ALoopKeepsMoreThanTheUsualBound) {
+  const auto step = [this] {
+    const Array<uint8_t> a(device, {150 * megabyte});
+    const Array<uint8_t> b(device, {150 * megabyte});
+  };
+  step();
+  step();
+  EXPECT_EQ(counted([&] {
+              step();
+              step();
+            }).allocations(),
+            0);
+}
+
+TEST_P(Memory, APlanKeepsItsScratchWhileItLives) {
+  const Array<std::int64_t> total(device, {});
+  const auto n = static_cast<std::int64_t>(usual_limit() / 8 + 1000);
+  {
+    const Plan plan = compile(into(total, max(inclusive_scan(iota({n})))));
+    ASSERT_GT(plan.scratch_bytes(), usual_limit());
+    plan.run();
+    EXPECT_EQ(counted([&] { plan.run(); }).allocations(), 0);
+    EXPECT_EQ(total.item(), n * (n - 1) / 2);
+  }
+  EXPECT_LE(idle(default_stream(device).workspace()), usual_limit());
+}
+
+}  // namespace
+}  // namespace lanefold::test
