@@ -16,6 +16,7 @@ nanobind_add_module(
   src/bind_arrays.cpp
   src/bind_devices.cpp
   src/bind_expressions.cpp
+  src/bind_plans.cpp
   src/bind_ranks.cpp
   src/bind_reports.cpp
   src/bind_scans.cpp
@@ -28,7 +29,8 @@ nanobind_add_module(
   src/sources.cpp
   src/streams.cpp
   src/values.cpp
-  src/wide_integers.cpp)
+  src/wide_integers.cpp
+  src/writes.cpp)
 target_link_libraries(lanefold_python PRIVATE lanefold::lanefold lanefold_warnings)
 lanefold_precompile(lanefold_python <nanobind/nanobind.h>)
 set_target_properties(lanefold_python PROPERTIES OUTPUT_NAME _core INSTALL_RPATH $ORIGIN

@@ -3,14 +3,13 @@
 Functions and operators build lazy expressions from arrays of NumPy, PyTorch, CuPy or JAX, which
 they do not copy. `read`, `eval` and `run` evaluate any number of expressions together.
 
-Types and broadcasting are NumPy 2's. The math functions are C's, so `round` takes halves away from
-zero and `remainder` rounds the quotient to nearest, unlike NumPy's functions of those names.
+Types, broadcasting and the meanings of NumPy's names are NumPy 2's.
 """
 
 import builtins as _builtins
 import typing as _typing
 
-from lanefold import _core
+from lanefold import _core, _torch
 from lanefold import mpi as mpi
 from lanefold import testing as testing
 from lanefold._core import *  # noqa: F403
@@ -26,3 +25,5 @@ if not _typing.TYPE_CHECKING:
 for _member in vars(_core).values():
     if isinstance(_member, type):
         _member.__module__ = __name__
+
+_core.Expr.__torch_function__ = classmethod(_torch.torch_function)  # type: ignore[attr-defined]

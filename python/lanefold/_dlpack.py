@@ -5,6 +5,7 @@ from functools import cache
 from typing import Any
 
 from lanefold._streams import CUPY, LEGACY_STREAM, OTHER, TORCH
+from lanefold._torch import TensorLoan
 
 _CUDA_DEVICE_TYPES = (2, 13)  # plain and managed memory
 _UNORDERED = -1
@@ -34,17 +35,17 @@ def _torch_capsule(tensor: Any) -> object:
         return _capsule(tensor, _UNORDERED)
 
 
-def request_capsule(array: Any) -> tuple[object, int, bool]:
-    """The capsule, the library's flag, and whether the library lets its arrays be written.
+def request_capsule(array: Any) -> tuple[object, int, bool, TensorLoan | None]:
+    """The capsule, the library's flag, whether its arrays may be written, and a tensor's loan.
 
     A GPU array is ready on the current stream of the library with that flag.
     """
     packages = _packages_of(array.__class__)
     if "torch" in packages:
-        return _torch_capsule(array), TORCH, True
+        return _torch_capsule(array), TORCH, True, TensorLoan(array)
     if "cupy" in packages:
-        return _capsule(array, _UNORDERED), CUPY, True
+        return _capsule(array, _UNORDERED), CUPY, True, None
     on_gpu = array.__dlpack_device__()[0] in _CUDA_DEVICE_TYPES
     # JAX's arrays are immutable, but its capsules do not say so.
     writable = packages.isdisjoint(("jax", "jaxlib"))
-    return _capsule(array, LEGACY_STREAM if on_gpu else None), OTHER, writable
+    return _capsule(array, LEGACY_STREAM if on_gpu else None), OTHER, writable, None

@@ -1,7 +1,8 @@
 """The NumPy arrays and types that the extension does not recognise by itself."""
 
 import sys
-from collections.abc import Callable
+from array import array as BuiltinArray
+from collections.abc import Callable, Sequence
 from functools import cache, partial
 from typing import Any
 
@@ -19,6 +20,8 @@ _PAIR_OF = {
     "float32": "complex64",
     "float64": "complex128",
 }
+_FLAT_SEQUENCES = (str, bytes, bytearray, memoryview, range, BuiltinArray)
+_COPIED_AT_ONCE = 1 << 22  # elements
 
 
 def _pair_name(dtype: NumPyDType) -> str | None:
@@ -88,10 +91,28 @@ def _is_readable_in_place(array: NumPyArray) -> bool:
     )
 
 
+def _holds_masked_array(given: object) -> bool:
+    """Whether it is one, or has one among its sequences at any depth."""
+    masked = sys.modules.get("numpy.ma")
+    if masked is None:
+        return False
+    pending: list[Sequence[Any]] = [(given,)]
+    seen: set[int] = set()
+    while pending:
+        items = pending.pop()
+        for kind in set(map(type, items)):
+            if issubclass(kind, masked.MaskedArray):
+                return True
+            if issubclass(kind, Sequence) and not issubclass(kind, _FLAT_SEQUENCES):
+                inner = {id(each): each for each in items if type(each) is kind}
+                pending += [each for key, each in inner.items() if key not in seen]
+                seen.update(inner)
+    return False
+
+
 def _as_numpy(given: Any) -> NumPyArray | None:
     """What is made here from Python's own values is read-only, since writes would be lost."""
-    masked = sys.modules.get("numpy.ma")
-    if masked is not None and isinstance(given, masked.MaskedArray):
+    if _holds_masked_array(given):
         raise TypeError("a masked array would lose its mask; pass its data, and mask=~its.mask")
     if isinstance(given, np.ndarray):
         return np.asarray(given)
@@ -103,6 +124,16 @@ def _as_numpy(given: Any) -> NumPyArray | None:
         return np.asarray(memoryview(given))
     except TypeError:
         return None
+
+
+def _refresh(copy: NumPyArray, original: NumPyArray) -> None:
+    """Copies in pieces, between which Ctrl-C is seen."""
+    if copy.size <= _COPIED_AT_ONCE:
+        np.copyto(copy, original)
+        return
+    axis = next(axis for axis, length in enumerate(copy.shape) if length > 1)
+    for halves in zip(*(np.array_split(x, 2, axis) for x in (copy, original)), strict=True):
+        _refresh(*halves)
 
 
 def adapt(given: Any) -> tuple[NumPyArray, DType, Callable[[], None] | None] | None:
@@ -118,7 +149,7 @@ def adapt(given: Any) -> tuple[NumPyArray, DType, Callable[[], None] | None] | N
         return array, dtype, None
     distinct = array[(*(slice(None if step else 1) for step in array.strides), ...)]
     copy = np.empty(distinct.shape, array.dtype.newbyteorder("="))
-    return np.broadcast_to(copy, array.shape), dtype, partial(np.copyto, copy, distinct)
+    return np.broadcast_to(copy, array.shape), dtype, partial(_refresh, copy, distinct)
 
 
 def as_bfloat16(bits: NumPyArray) -> NumPyArray:

@@ -8,7 +8,7 @@ from lanefold._types import Operand
 __all__ = ["assert_close"]
 
 
-def assert_close(want: Operand, got: Operand, atol: float = 0.0, rtol: float = 0.0) -> None:
+def assert_close(want: Operand, got: Operand, *, atol: float = 0.0, rtol: float = 0.0) -> None:
     """Raises `AssertionError` unless the shapes are equal and `compare` finds no mismatch.
 
     The message says how many elements differ, where, and by how much. The types may differ, and so
@@ -21,13 +21,17 @@ def assert_close(want: Operand, got: Operand, atol: float = 0.0, rtol: float = 0
     if a.device != b.device:
         device = b.device if a.device == lf.Device("cpu") else a.device
         a, b = (x if x.device == device else lf.copy_to(device, x) for x in (a, b))
-    report = lf.compare(a, b, atol, rtol)
+    report = lf.compare(a, b, atol=atol, rtol=rtol)
     if report.ok:
         return
+    if rtol == 0 or report.nonfinite_mismatches:
+        worst = f"largest error {report.max_error} {_place(a, b, report.max_error_index)}"
+    else:
+        worst = f"furthest beyond its tolerance {_place(a, b, _furthest_beyond(a, b, rtol))}"
     lines = [
         f"{report.mismatches} of {report.count} elements differ (atol={atol}, rtol={rtol})",
         f"first mismatch {_place(a, b, report.first_mismatch)}",
-        f"largest error {report.max_error} {_place(a, b, report.max_error_index)}",
+        worst,
         f"largest relative error {report.max_relative_error:.3g}, rmse {report.rmse:.3g}",
     ]
     if report.nonfinite_mismatches:
@@ -39,6 +43,20 @@ def _expression(x: Operand) -> lf.Expr:
     if isinstance(x, lf.Expr):
         return x
     return lf.asarray(np.asarray(x) if isinstance(x, int | float | complex) else x)
+
+
+def _furthest_beyond(want: lf.Expr, got: lf.Expr, rtol: float) -> int:
+    """The flat index of the finite pair whose error most exceeds its tolerance."""
+    names = want.dtype.name, got.dtype.name
+    wide = lf.complex128 if any(name.startswith("c") for name in names) else lf.float64
+    a, b = lf.cast(want, wide), lf.cast(got, wide)
+    # Integers differ exactly. Floats are quartered where their difference could overflow.
+    integers = all(name.startswith(("int", "uint")) for name in names)
+    huge = lf.maximum(lf.abs(a), lf.abs(b)) > 1e300
+    unit = lf.where(huge, 0.25, 1.0)
+    error = lf.abs_diff(want, got) if integers else lf.abs(a * unit - b * unit)
+    excess = (error - rtol * lf.abs(a * unit)) / unit
+    return int(lf.read(lf.argmax(excess, mask=lf.isfinite(a) & lf.isfinite(b))))
 
 
 def _place(want: lf.Expr, got: lf.Expr, index: int) -> str:

@@ -1,39 +1,56 @@
 // The accumulator that Python holds.
 #pragma once
 
+#include <memory>
 #include <mutex>
+#include <thread>
 
 #include "evaluation.hpp"
 #include "lanefold/accumulator.hpp"
 
 namespace lanefold::python {
 
-/// Calls give up the GIL, so threads take turns by a lock, which is only ever taken without it.
+/// Its value is read and replaced under the GIL, so a reader, a signal handler or a forked child
+/// sees it between two changes. Changes work on a copy, and take turns.
 class PyAccumulator {
  public:
   PyAccumulator() = default;
   explicit PyAccumulator(Accumulator value) : value_(std::move(value)) {}
 
-  /// Calls `change(accumulator)`, or `change(accumulator, stream)`.
+  /// Calls `change(accumulator)`, or `change(accumulator, stream)`, without the GIL.
   template <class Change>
   void apply(const Sources& sources, const HeldStream* stream, const Change& change) {
     release_finished();
+    const Turn turn(*this);
+    Accumulator changed = value_;
     evaluate(sources, stream, Work::queued, [&] {
-      const std::lock_guard lock(mutex_);
-      if (stream == nullptr) return change(value_);
-      change(value_, stream->stream);
+      if (stream == nullptr) return change(changed);
+      change(changed, stream->stream);
     });
+    value_ = changed;
   }
 
-  Accumulator snapshot() {
-    return without_gil([this] {
-      const std::lock_guard lock(mutex_);
-      return value_;
-    });
-  }
+  [[nodiscard]] Accumulator snapshot() const { return value_; }
 
  private:
-  std::mutex mutex_;
+  struct Lock {
+    pid_t process = getpid();
+    std::timed_mutex mutex;
+    std::thread::id holder;  ///< under the GIL
+  };
+
+  class Turn {
+   public:
+    explicit Turn(PyAccumulator& of);
+    ~Turn();
+    Turn(const Turn&) = delete;
+    Turn& operator=(const Turn&) = delete;
+
+   private:
+    std::shared_ptr<Lock> lock_;
+  };
+
+  std::shared_ptr<Lock> lock_;
   Accumulator value_;
 };
 

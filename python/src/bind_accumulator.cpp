@@ -50,6 +50,24 @@ nb::object report(PyAccumulator& self) {
 
 }  // namespace
 
+PyAccumulator::Turn::Turn(PyAccumulator& of) {
+  // The thread that held the lock during a fork is not in the child.
+  if (!of.lock_ || of.lock_->process != getpid()) of.lock_ = std::make_shared<Lock>();
+  lock_ = of.lock_;
+  if (lock_->holder == std::this_thread::get_id())
+    raise(PyExc_RuntimeError, "a signal's handler cannot change an accumulator during its update");
+  for (bool mine = lock_->mutex.try_lock(); !mine;) {
+    handle_signals();
+    mine = without_gil([this] { return lock_->mutex.try_lock_for(std::chrono::milliseconds(50)); });
+  }
+  lock_->holder = std::this_thread::get_id();
+}
+
+PyAccumulator::Turn::~Turn() {
+  lock_->holder = {};
+  lock_->mutex.unlock();
+}
+
 void bind_accumulator(nb::module_& module) {
   nb::class_<PyAccumulator>(
       module, "Accumulator",
@@ -63,8 +81,8 @@ void bind_accumulator(nb::module_& module) {
            "on statistics and numbers; every update must ask for the same ones.")
       .def("update_description", update_description, "block"_a, nb::kw_only(),
            "stream"_a = nb::none(), "Appends a block for the fields of `describe`.")
-      .def("update_comparison", update_comparison, "want"_a, "got"_a, "atol"_a = 0.0,
-           "rtol"_a = 0.0, nb::kw_only(), "stream"_a = nb::none(),
+      .def("update_comparison", update_comparison, "want"_a, "got"_a, nb::kw_only(), "atol"_a = 0.0,
+           "rtol"_a = 0.0, "stream"_a = nb::none(),
            "Appends a pair of blocks for the fields of `compare`.")
       .def("merge", merge, "later"_a, nb::kw_only(), "stream"_a = nb::none(),
            "Appends all the blocks that `later` has seen, on any device.")

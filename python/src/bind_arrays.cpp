@@ -8,6 +8,8 @@
 #include "copies.hpp"
 #include "evaluation.hpp"
 #include "exchange.hpp"
+#include "operators.hpp"
+#include "writes.hpp"
 
 namespace lanefold::python {
 namespace {
@@ -162,6 +164,53 @@ void define_views(nb::class_<PyArray, PyExpr>& type) {
           "shape"_a, "A read-only view that repeats the elements, by NumPy's broadcasting.");
 }
 
+void set_item(const PyArray& self, Anything key, Operand value) {
+  const PyArray target = indexed(self, key);
+  check_target("an assignment", target);
+  // `x[key] += y` ends by assigning the view that it has just written to itself.
+  if (const auto* given = instance<PyArray>(value)) {
+    const AnyArray from = given->array();
+    const AnyArray to = target.array();
+    if (from.data() == to.data() && from.dtype() == to.dtype() && from.shape() == to.shape() &&
+        from.strides() == to.strides() && from.device() == to.device() && to.is_writable())
+      return;
+  }
+  write(assign(target, value));
+}
+
+/// As in NumPy, a result may be narrowed to the array's type, but not to another kind of integer.
+void check_kind(const std::string& method, DType result, DType target) {
+  if ((target == DType::bool_ && result != DType::bool_) ||
+      (detail::is_unsigned(target) && detail::is_signed(result))) {
+    raise(PyExc_TypeError, method + ": " + std::string(name(result)) + " is not stored as " +
+                               std::string(name(target)) + " without a cast");
+  }
+}
+
+void define_writes(nb::class_<PyArray, PyExpr>& type) {
+  type.def("__setitem__", set_item, nb::arg().none(), nb::arg(),
+           "Writes to the view that the index gives, as `run(into(...))` does.");
+  for (const auto& [stem, op] : arithmetic_operators) {
+    const std::string method = "__i" + std::string(stem) + "__";
+    const std::string signature =
+        "def " + method + "(self, other: lanefold._types.Operand, /) -> Array";
+    const auto update = [method, op = op, plain = "__" + std::string(stem) + "__"](
+                            nb::pointer_and_handle<PyArray> self, Operand other) -> nb::object {
+      nb::object result = self.h.attr(plain.c_str())(other.object);
+      if (result.is(Py_NotImplemented))
+        raise(PyExc_TypeError, method + " takes no " + class_name(other));
+      check_target(method, *self.p);
+      // A power of integers has 64 bits and a sign whatever its base has.
+      const DType own = self.p->value.dtype();
+      if (op != Op::pow || own == DType::bool_)
+        check_kind(method, instance<PyExpr>(result)->value.dtype(), own);
+      write(assign(*self.p, result));
+      return nb::borrow(self.h);
+    };
+    type.def(method.c_str(), update, nb::sig(signature.c_str()));
+  }
+}
+
 void define_exports(nb::class_<PyArray, PyExpr>& type) {
   type.def("item", item, "The only element, as a Python number. On a GPU this waits.")
       .def("__int__", [](const PyArray& self) { return nb::int_(from_number(item(self))); })
@@ -200,8 +249,14 @@ void bind_arrays(nb::module_& module) {
           [](const PyArray& self) { return reinterpret_cast<std::uintptr_t>(self.array().data()); },
           "The address, on its device, of the element at index zero.")
       .def_prop_ro(
-          "strides", [](const PyArray& self) { return from_dims(self.array().strides()); },
-          "The step along each axis, in elements, where NumPy counts bytes.")
+          "strides",
+          [](const PyArray& self) {
+            Strides steps = self.array().strides();
+            for (int axis = 0; axis < steps.rank(); ++axis)
+              steps[axis] *= static_cast<std::int64_t>(itemsize(self.value.dtype()));
+            return from_dims(steps);
+          },
+          "The step along each axis, in bytes.")
       .def_prop_ro(
           "is_writable", [](const PyArray& self) { return self.array().is_writable(); },
           "Whether it can be the target of `into` and `copy`.")
@@ -209,6 +264,7 @@ void bind_arrays(nb::module_& module) {
           "is_contiguous", [](const PyArray& self) { return self.array().is_contiguous(); },
           "Whether the elements are adjacent, in row-major order.");
   define_views(type);
+  define_writes(type);
   define_exports(type);
 
   module.def("asarray", asarray, "array"_a, nb::kw_only(), "device"_a = nb::none(),

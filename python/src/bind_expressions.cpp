@@ -7,6 +7,7 @@
 
 #include "bindings.hpp"
 #include "lanefold/statistics.hpp"
+#include "operators.hpp"
 #include "values.hpp"
 #include "wide_integers.hpp"
 
@@ -75,8 +76,14 @@ struct Keyword {
   std::string_view doc;
 };
 
+constexpr bool is_product(Stat stat) { return stat == Stat::dot || stat == Stat::vdot; }
+
 constexpr std::array keywords{
-    Keyword{[](Stat) { return true; }, "axis: lanefold._types.ShapeLike | None = None",
+    Keyword{is_product, "axis: lanefold._types.ShapeLike | None = ...",
+            "axis: the axis or axes to reduce, or None for all. It must be given wherever NumPy's\n"
+            "    function of this name is not the sum of the broadcast product."},
+    Keyword{[](Stat stat) { return !is_product(stat); },
+            "axis: lanefold._types.ShapeLike | None = None",
             "axis: the axis or axes to reduce; all by default. An index counts within them."},
     Keyword{[](Stat) { return true; }, "keepdims: bool = False",
             "keepdims: leaves the reduced axes in the result, with length 1."},
@@ -98,6 +105,19 @@ constexpr std::array keywords{
         "    no order and no device."},
 };
 
+/// Raises where NumPy's function of the same name would give something else.
+void check_is_numpys(Stat stat, const AnyExpr& a, const AnyExpr& b) {
+  // Shapes that broadcast pair their elements in row-major order if they agree from the last axis.
+  bool agrees = a.size() == b.size();
+  for (int back = 1; back <= std::min(a.rank(), b.rank()); ++back)
+    agrees = agrees && a.shape()[a.rank() - back] == b.shape()[b.rank() - back];
+  if (stat == Stat::vdot ? agrees : a.rank() == b.rank() && a.rank() <= 1) return;
+  raise(PyExc_ValueError, std::string(name(stat)) + " of shapes " + to_string(a.shape()) + " and " +
+                              to_string(b.shape()) +
+                              " sums the broadcast product, unlike NumPy's; give axis=, or "
+                              "axis=None for all axes");
+}
+
 /// Every statistic parses every keyword, and the engine refuses those that its signature omits.
 template <std::size_t... I>
 void define_stat(nb::module_& module, Stat stat, std::index_sequence<I...> /*operands*/) {
@@ -115,7 +135,8 @@ void define_stat(nb::module_& module, Stat stat, std::index_sequence<I...> /*ope
                             DTypeLike dtype, std::optional<int> scale, std::optional<int> ddof,
                             std::optional<std::string_view> mode, bool exactly) {
     StatOptions options{.scale = scale, .ddof = ddof, .keepdims = keepdims, .exact = exactly};
-    if (!axis.is_none()) options.axis = to_dims(axis);
+    const bool has_axis = !axis.object.is(Py_Ellipsis);
+    if (has_axis && !axis.is_none()) options.axis = to_dims(axis);
     if (!dtype.is_none()) options.dtype = to_dtype(dtype);
     if (mode) options.mode = to_mode(*mode);
     Sources of_mask;
@@ -125,16 +146,20 @@ void define_stat(nb::module_& module, Stat stat, std::index_sequence<I...> /*ope
       of_mask = keep.sources;
     }
     const std::array given{operands.object...};
-    PyExpr result =
-        combine([&](const auto& values) { return lanefold::expression(stat, values, options); },
-                to_operand(name(stat), narrowed(stat, given, I))...);
+    PyExpr result = combine(
+        [&](const auto& values) {
+          if (is_product(stat) && !has_axis) check_is_numpys(stat, values.front(), values.back());
+          return lanefold::expression(stat, values, options);
+        },
+        to_operand(name(stat), narrowed(stat, given, I))...);
     result.sources += of_mask;
     return result;
   };
   module.def(function.c_str(), build, (static_cast<void>(I), nb::arg())..., nb::kw_only(),
-             "axis"_a = nb::none(), "keepdims"_a = false, "mask"_a = nb::none(),
-             "dtype"_a = nb::none(), "scale"_a = nb::none(), "ddof"_a = nb::none(),
-             "mode"_a = nb::none(), "exact"_a = false, nb::sig(signature.c_str()), doc.c_str());
+             "axis"_a.none() = nb::handle(is_product(stat) ? Py_Ellipsis : Py_None),
+             "keepdims"_a = false, "mask"_a = nb::none(), "dtype"_a = nb::none(),
+             "scale"_a = nb::none(), "ddof"_a = nb::none(), "mode"_a = nb::none(),
+             "exact"_a = false, nb::sig(signature.c_str()), doc.c_str());
 }
 
 void define_binary(nb::class_<PyExpr>& type, const std::string& method, Op op, bool reflected) {
@@ -154,26 +179,25 @@ void define_binary(nb::class_<PyExpr>& type, const std::string& method, Op op, b
 }
 
 void define_operators(nb::class_<PyExpr>& type) {
-  using Operator = std::pair<std::string, Op>;
-  for (const auto& [stem, op] :
-       {Operator{"add", Op::add}, Operator{"sub", Op::sub}, Operator{"mul", Op::mul},
-        Operator{"truediv", Op::div}, Operator{"pow", Op::pow}, Operator{"and", Op::bitwise_and},
-        Operator{"or", Op::bitwise_or}, Operator{"xor", Op::bitwise_xor},
-        Operator{"lshift", Op::left_shift}, Operator{"rshift", Op::right_shift}}) {
-    define_binary(type, "__" + stem + "__", op, false);
-    define_binary(type, "__r" + stem + "__", op, true);
+  const auto method = [](std::string_view prefix, const Operator& each) {
+    return std::string(prefix).append(each.stem).append("__");
+  };
+  for (const Operator& each : arithmetic_operators) {
+    define_binary(type, method("__", each), each.op, false);
+    define_binary(type, method("__r", each), each.op, true);
   }
-  for (const auto& [method, op] :
-       {Operator{"__lt__", Op::lt}, Operator{"__le__", Op::lte}, Operator{"__eq__", Op::eq},
-        Operator{"__ge__", Op::gte}, Operator{"__gt__", Op::gt}, Operator{"__ne__", Op::ne}}) {
-    define_binary(type, method, op, false);
+  for (const Operator& each :
+       {Operator{"lt", Op::lt}, Operator{"le", Op::lte}, Operator{"eq", Op::eq},
+        Operator{"ge", Op::gte}, Operator{"gt", Op::gt}, Operator{"ne", Op::ne}}) {
+    define_binary(type, method("__", each), each.op, false);
   }
-  for (const Operator& unary : {Operator{"__neg__", Op::negate}, Operator{"__abs__", Op::abs},
-                                Operator{"__invert__", Op::bitwise_not}}) {
-    type.def(unary.first.c_str(), [op = unary.second](const PyExpr& a) { return call(op, a); });
+  for (const Operator& each : {Operator{"neg", Op::negate}, Operator{"abs", Op::abs},
+                               Operator{"invert", Op::bitwise_not}}) {
+    type.def(method("__", each).c_str(), [op = each.op](const PyExpr& a) { return call(op, a); });
   }
   type.def("__pos__", [](const PyExpr& a) { return a; });
-  // NumPy and CuPy then leave `theirs + ours` to the reflected operators.
+  // NumPy and CuPy then leave `theirs + ours` to the reflected operators, and refuse
+  // `theirs += ours`.
   type.attr("__array_ufunc__") = nb::none();
 }
 

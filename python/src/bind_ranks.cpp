@@ -12,20 +12,6 @@ namespace {
 
 using namespace nb::literals;
 
-/// Holds the GIL for its lifetime, on a thread that has given it up.
-class TakenGil {
- public:
-  TakenGil() {
-    call_or_park([this] { state_ = PyGILState_Ensure(); });
-  }
-  TakenGil(const TakenGil&) = delete;
-  TakenGil& operator=(const TakenGil&) = delete;
-  ~TakenGil() { PyGILState_Release(state_); }
-
- private:
-  PyGILState_STATE state_{};
-};
-
 /// Passes each collective on to the method of that name. The core calls it without the GIL.
 class PyRanks final : public detail::Ranks {
  public:

@@ -112,8 +112,8 @@ void bind_reports(nb::module_& module) {
 
   module.def("describe", describe_one, "x"_a, nb::kw_only(), "stream"_a = nb::none(),
              "The usual questions about one array, answered at once in one pass.");
-  module.def("compare", compare_two, "want"_a, "got"_a, "atol"_a = 0.0, "rtol"_a = 0.0,
-             nb::kw_only(), "stream"_a = nb::none(),
+  module.def("compare", compare_two, "want"_a, "got"_a, nb::kw_only(), "atol"_a = 0.0,
+             "rtol"_a = 0.0, "stream"_a = nb::none(),
              "Compares arrays of equal shapes and any two element types, at once and in one pass.\n"
              "Integers differ exactly. Two NaNs, or the same infinity, are equal; any other pair\n"
              "that is not finite is a mismatch.");

@@ -61,13 +61,28 @@ void define_scan(nb::module_& module, const char* function, bool exclusive, cons
 PySelection select_elements(Operand x, Operand mask) {
   const PyExpr operand = to_operand("copy_if", x);
   const PyExpr keep = to_operand("copy_if", mask);
+  if (keep.value.rank() > 1 && keep.value.rank() < operand.value.rank()) {
+    raise(PyExc_ValueError, "copy_if: a mask of shape " + to_string(keep.value.shape()) +
+                                " could mean the first or the last axes of shape " +
+                                to_string(operand.value.shape()) +
+                                "; give it one axis, or all, as mask[..., None] does");
+  }
   PySelection selection{{operand.value, keep.value}, operand.sources};
   selection.sources += keep.sources;
   return selection;
 }
 
+PySelection select_flat_indices(Operand mask) {
+  const PyExpr keep = to_operand("flatnonzero", mask);
+  return {nonzero(keep.value), keep.sources};
+}
+
 PySelection select_indices(Operand mask) {
   const PyExpr keep = to_operand("nonzero", mask);
+  if (keep.value.rank() > 1) {
+    raise(PyExc_ValueError, "nonzero takes one axis, not shape " + to_string(keep.value.shape()) +
+                                "; flatnonzero gives flat indices");
+  }
   return {nonzero(keep.value), keep.sources};
 }
 
@@ -105,9 +120,12 @@ void bind_selection(nb::module_& module) {
       });
   module.def("copy_if", select_elements, "x"_a, "mask"_a,
              "The elements of `x` where `mask`, broadcast to its shape, is not zero, in order and\n"
-             "along one axis. If `mask` has one axis and `x` has more, the rows that it picks.");
+             "along one axis. If `mask` has one axis and `x` has more, the rows that it picks.\n"
+             "A mask with several axes must have as many as `x`.");
   module.def("nonzero", select_indices, "mask"_a,
-             "The flat indices at which `mask` is not zero, as NumPy's `flatnonzero` gives.");
+             "The indices at which `mask`, which has one axis, is not zero.");
+  module.def("flatnonzero", select_flat_indices, "mask"_a,
+             "The flat indices at which `mask` is not zero.");
 }
 
 }  // namespace

@@ -11,6 +11,7 @@ void bind_expressions(nb::module_& module);
 void bind_arrays(nb::module_& module);
 void bind_scans(nb::module_& module);
 void bind_verbs(nb::module_& module);
+void bind_plans(nb::module_& module);
 void bind_reports(nb::module_& module);
 void bind_accumulator(nb::module_& module);
 void bind_ranks(nb::module_& module);

@@ -5,6 +5,7 @@
 #include "evaluation.hpp"
 #include "lanefold/base/error.hpp"
 #include "lanefold/verbs.hpp"
+#include "writes.hpp"
 
 namespace lanefold::python {
 namespace {
@@ -26,6 +27,7 @@ bool is_array(const AnyExpr& expr) {
 
 void copy_into(const PyArray& target, const PyExpr& source, const HeldStream* named) {
   release_finished();
+  announce_write(target);
   Sources sources = target.sources;
   sources += source.sources;
   const Device to = target.value.device();

@@ -73,7 +73,7 @@ Device device_of(const Tensor& tensor) {
 /// Gives a tensor back to its producer.
 template <class Managed>
 struct Loan {
-  explicit Loan(Managed* taken) : managed(taken) {}
+  Loan(Managed* taken, nb::object of) : managed(taken), tensor(std::move(of)) {}
   Loan(const Loan&) = delete;
   Loan& operator=(const Loan&) = delete;
   ~Loan() {
@@ -81,15 +81,16 @@ struct Loan {
   }
 
   Managed* managed;
+  nb::object tensor;  ///< a `TensorLoan`, which holds the storage; or None
 };
 
 template <class Managed>
-PyArray consume(nb::handle capsule, Libraries library, bool writable) {
+PyArray consume(nb::handle capsule, Libraries library, bool writable, const nb::object& lender) {
   auto* managed = static_cast<Managed*>(PyCapsule_GetPointer(capsule.ptr(), Managed::name));
   if (managed == nullptr || PyCapsule_SetName(capsule.ptr(), Managed::used_name) != 0) {
     throw nb::python_error();
   }
-  const Owner loan(new Loan(managed), DeleteWithGil{});
+  const Owner loan(new Loan(managed, lender), DeleteWithGil{});
   if constexpr (std::same_as<Managed, Versioned>) {
     if (managed->major != 1) raise(PyExc_BufferError, "the tensor is of a DLPack after version 1");
     // What is written to a copy would be lost.
@@ -114,13 +115,23 @@ PyArray consume(nb::handle capsule, Libraries library, bool writable) {
     array.sources->memory = loan;
     array.sources->imported = current.at(0).stream.record();
   }
+  if (!lender.is_none()) {
+    if (!array.sources) array.sources = Sources::single();
+    array.sources->tensor = lender;
+  }
   return array;
 }
 
+/// Where the consumer of an export works. Neither is set on the CPU, nor if it asks for no order.
+struct Consumer {
+  std::optional<HeldStream> stream{};  ///< the current stream of a library
+  /// Any other stream may be destroyed at any time, and need not be the one that does the work.
+  bool has_own_streams = false;
+};
+
 /// Orders a GPU array's past before the consumer's stream. If that is the current stream of a
-/// library, later evaluations are ordered with the library, and the stream is returned. Any other
-/// stream may be destroyed at any time, so it is not remembered.
-std::optional<HeldStream> hand_to_stream(const PyArray& array, std::uintptr_t handle) {
+/// library, later evaluations are ordered with the library.
+Consumer hand_to_stream(const PyArray& array, std::uintptr_t handle) {
   const Device device = array.value.device();
   const Libraries libraries = handle == per_thread_stream ? 0 : libraries_on(device, handle);
   std::vector<HeldStream> current;
@@ -131,41 +142,48 @@ std::optional<HeldStream> hand_to_stream(const PyArray& array, std::uintptr_t ha
   ordered.acquire(array.array());
   if (current.empty()) {
     Stream(device, reinterpret_cast<void*>(handle)).wait(ordered.record());
-    return std::nullopt;
+    return {.has_own_streams = true};
   }
   array.sources->libraries |= libraries;
-  return current.front();
+  return {current.front()};
 }
 
 /// What an exported tensor keeps until its consumer lets go.
 template <class Managed>
 struct Export {
-  Export(PyArray exported, std::optional<HeldStream> stream)
+  Export(PyArray exported, Consumer taker)
       : array(std::move(exported)),
-        consumer(std::move(stream)),
+        consumer(std::move(taker)),
         shape(array.value.shape()),
-        strides(array.array().strides()) {}
+        strides(array.array().strides()) {
+    if (!consumer.has_own_streams) return;
+    ++array.sources->unordered_exports;
+    array.sources->unordered_work = true;
+  }
   Export(const Export&) = delete;
   Export& operator=(const Export&) = delete;
 
   /// The consumer's kernels may still be running, and the memory must not be recycled under them.
   ~Export() {
     try {
-      if (consumer) consumer->stream.acquire(array.array());
+      if (consumer.stream) consumer.stream->stream.acquire(array.array());
+      if (!consumer.has_own_streams) return;
+      ++array.sources->unordered_returns;
+      hold_for_device(array.array(), array.sources);
     } catch (const std::exception&) {
       // A device that has failed runs no more work, and its next call reports the failure.
     }
   }
 
   PyArray array;
-  std::optional<HeldStream> consumer;
+  Consumer consumer;
   Shape shape;
   Strides strides;
   Managed managed;
 };
 
 template <class Managed>
-nb::object offer(const PyArray& held, const std::optional<HeldStream>& consumer, bool copied) {
+nb::object offer(const PyArray& held, const Consumer& consumer, bool copied) {
   const AnyArray array = held.array();
   auto owned = std::make_unique<Export<Managed>>(held, consumer);
   Managed& managed = owned->managed;
@@ -202,9 +220,10 @@ PyArray import_dlpack(nb::handle object) {
   const nb::object capsule = answer[0];
   const auto library = nb::cast<Libraries>(answer[1]);
   const bool writable = nb::cast<bool>(answer[2]);
+  const nb::object lender = answer[3];
   return PyCapsule_IsValid(capsule.ptr(), Versioned::name) != 0
-             ? consume<Versioned>(capsule, library, writable)
-             : consume<Unversioned>(capsule, library, writable);
+             ? consume<Versioned>(capsule, library, writable, lender)
+             : consume<Unversioned>(capsule, library, writable, lender);
 }
 
 DlpackDevice dlpack_device(const Device& device) {
@@ -236,8 +255,9 @@ nb::object export_dlpack(const PyArray& array, std::optional<std::intptr_t> stre
   }
 
   release_finished();
+  if (array.sources) array.sources->tell_tensor("check");
   const PyArray exported = copies ? copy_to_device(device, array) : array;
-  std::optional<HeldStream> consumer;
+  Consumer consumer;
   if (device == Device()) {
     hand_to_host(exported);
   } else if (stream != unordered) {

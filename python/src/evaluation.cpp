@@ -17,11 +17,20 @@ bool same(const Stream& a, const Stream& b) {
 
 }  // namespace
 
+void handle_signals() {
+  if (gettid() != getpid()) return;  // handlers run on the main thread only
+  const TakenGil taken;
+  int status = 0;
+  call_or_park([&status] { status = PyErr_CheckSignals(); });
+  if (status != 0) throw nb::python_error();
+}
+
 Evaluation::Evaluation(const Sources& sources) {
   Device asked_on;
   Libraries asked = 0;
   for (Source* source : sources.members()) {
     if (source->refresh.is_valid()) call_python(source->refresh);
+    source->tell_tensor("check");
     if (source->libraries == 0) continue;
     shared_.push_back(source);
     if (std::exchange(asked_on, source->device) != source->device) asked = 0;

@@ -53,7 +53,27 @@ struct BorrowedBuffer {
   ~BorrowedBuffer() { PyBuffer_Release(&view); }
 
   Py_buffer view{};
+  nb::object resize_guard;
 };
+
+/// A weak reference to the NumPy array that owns the memory, if one does. While there is one, NumPy
+/// refuses to `resize` that array even with `refcheck=False`, which ignores exported buffers.
+nb::object guard_against_resize(nb::handle object) {
+  static PyObject* const base = PyUnicode_InternFromString("base");
+  for (nb::object at = nb::borrow(object); !at.is_none();) {
+    if (PyMemoryView_Check(at.ptr())) {
+      at = nb::getattr(at, "obj");
+    } else if (!is_a(at, numpy_array)) {
+      at = nb::getattr(at, base, nb::none());  // what `as_strided` puts in between has one too
+      if (!is_a(at, numpy_array)) break;
+    } else if (nb::object below = nb::getattr(at, base); !below.is_none()) {
+      at = std::move(below);
+    } else {
+      return checked(PyWeakref_NewRef(at.ptr(), nullptr));
+    }
+  }
+  return {};
+}
 
 /// The object's memory as it lies, with elements of `type` or else of the type that it declares.
 /// Nothing if the engine cannot read it so.
@@ -75,6 +95,7 @@ std::optional<AnyArray> borrow_buffer(nb::handle object, std::optional<DType> ty
   if (view.itemsize != item || reinterpret_cast<std::uintptr_t>(view.buf) % alignment != 0) {
     if (view.len > 0) return std::nullopt;
   }
+  buffer->resize_guard = guard_against_resize(object);
   Shape shape;
   Strides strides;
   for (int axis = 0; axis < view.ndim; ++axis) {
@@ -169,11 +190,13 @@ std::optional<PyArray> import_host(nb::handle object) {
   if (!refresh.is_none()) {
     array.sources = Sources::single();
     array.sources->refresh = refresh;
+    array.sources->resize_guard = guard_against_resize(object);
   }
   return array;
 }
 
 void hand_to_host(const PyArray& array) {
+  if (array.sources) array.sources->tell_tensor("pin");
   if (array.sources && array.sources->refresh.is_valid()) call_python(array.sources->refresh);
   without_gil([host = array.array()] { default_stream(Device()).acquire(host); });
 }

@@ -107,6 +107,20 @@ class ReleasedGil {
   PyThreadState* thread_;
 };
 
+/// Holds the GIL for its lifetime, on a thread that has given it up.
+class TakenGil {
+ public:
+  TakenGil() {
+    call_or_park([this] { state_ = PyGILState_Ensure(); });
+  }
+  TakenGil(const TakenGil&) = delete;
+  TakenGil& operator=(const TakenGil&) = delete;
+  ~TakenGil() { PyGILState_Release(state_); }
+
+ private:
+  PyGILState_STATE state_{};
+};
+
 template <class Work>
 auto without_gil(const Work& work) {
   const ReleasedGil released;

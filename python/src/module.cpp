@@ -105,6 +105,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_arrays(module);
   bind_scans(module);
   bind_verbs(module);
+  bind_plans(module);
   bind_reports(module);
   bind_accumulator(module);
   bind_ranks(module);

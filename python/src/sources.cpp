@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "lanefold/base/error.hpp"
+#include "lanefold/binding.hpp"
 
 namespace lanefold::python {
 namespace {
@@ -17,6 +18,36 @@ struct Held {
 std::deque<Held>& held_memory() {
   static auto& held = *new std::deque<Held>;
   return held;
+}
+
+/// What `hold_for_device` holds.
+struct Returned {
+  /// Beyond either, the host waits for the device rather than hold more.
+  static constexpr std::size_t most_arrays = 64;
+  static constexpr std::size_t most_bytes = std::size_t{256} << 20;
+
+  std::vector<std::pair<AnyArray, Sources>> arrays;
+  std::size_t bytes = 0;
+};
+
+Returned& returned() {
+  static auto& all = *new Returned;
+  return all;
+}
+
+void release_returned() {
+  const Returned done = std::exchange(returned(), {});
+  try {
+    std::vector<Device> waited;
+    for (const auto& each : done.arrays) {
+      const Device device = each.first.device();
+      if (std::ranges::count(waited, device) > 0) continue;
+      without_gil([&device] { detail::synchronize_all_streams(device); });
+      waited.push_back(device);
+    }
+  } catch (const Error&) {
+    // A device that has failed runs no more work, and its next call reports the failure.
+  }
 }
 
 bool finished(const std::vector<Source::Use>& uses) {
@@ -33,7 +64,14 @@ Source::~Source() {
   if (!finished(uses)) held_memory().push_back({std::move(memory), std::move(uses)});
 }
 
+void hold_for_device(const AnyArray& array, const Sources& sources) {
+  returned().arrays.emplace_back(array, sources);
+  returned().bytes += static_cast<std::size_t>(array.size()) * itemsize(array.dtype());
+}
+
 void release_finished() {
+  if (returned().arrays.size() > Returned::most_arrays || returned().bytes > Returned::most_bytes)
+    release_returned();
   // Only the oldest is asked, so that a host that runs far ahead does not query every event.
   std::deque<Held>& held = held_memory();
   while (!held.empty() && finished(held.front().uses)) {
@@ -43,6 +81,7 @@ void release_finished() {
 }
 
 void release_all_finished() {
+  release_returned();
   std::deque<Held>& held = held_memory();
   std::vector<Owner> done;  // may run Python code, so they go once the list is whole
   for (Held& each : held) {

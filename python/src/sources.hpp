@@ -6,18 +6,25 @@
 #include <optional>
 #include <vector>
 
+#include "lanefold/array.hpp"
 #include "streams.hpp"
 
 namespace lanefold::python {
 
 /// An array, with all its views, that needs attention at each evaluation: any on a GPU, since
-/// another library may come to share it; a pinned one; and one that is read through a copy.
+/// another library may come to share it; a pinned one; one that is read through a copy; and a
+/// tensor of PyTorch's.
 struct Source {
   Source() = default;
   Source(const Source&) = delete;
   Source& operator=(const Source&) = delete;
   /// Leaves `memory` held until the work that uses it is done. Does not wait.
   ~Source();
+
+  /// Calls a method of `tensor`, if there is one.
+  void tell_tensor(const char* method) const {
+    if (tensor.is_valid()) call_python(nb::getattr(tensor, method));
+  }
 
   /// The end of the last evaluation on one stream.
   struct Use {
@@ -32,6 +39,14 @@ struct Source {
   std::optional<Event> imported;  ///< the work that its library had queued when it was imported
   std::vector<Use> uses;          ///< kept only where there is `memory`
   nb::object refresh;             ///< brings the copy up to date
+  nb::object resize_guard;        ///< of what is copied
+  nb::object tensor;              ///< a `TensorLoan`
+
+  /// Exports to consumers on streams that we cannot name, such as JAX's; those that they have given
+  /// back; and whether their work may be running. Only a wait for the whole device follows that.
+  std::uint64_t unordered_exports = 0;
+  std::uint64_t unordered_returns = 0;
+  bool unordered_work = false;
 };
 
 /// A set of sources. A union takes constant time, and no chain of them is walked by recursion.
@@ -51,6 +66,10 @@ class Sources {
   struct Node;
   std::shared_ptr<Node> root_;
 };
+
+/// Holds an array that such a consumer has given back, until the device is next waited for. That
+/// is not done here: this may be called on a thread of the driver's, which must not call it.
+void hold_for_device(const AnyArray& array, const Sources& sources);
 
 /// Gives back the memory of dropped sources, oldest first, up to one whose work has not finished.
 void release_finished();

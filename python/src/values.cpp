@@ -93,12 +93,16 @@ PyArray to_array(std::string_view caller, nb::handle object) {
 
 PyArray to_target(std::string_view caller, nb::handle object) {
   PyArray target = to_array(caller, object);
+  check_target(caller, target);
+  return target;
+}
+
+void check_target(std::string_view caller, const PyArray& target) {
   if (target.sources && target.sources->refresh.is_valid()) {
     raise(PyExc_ValueError, std::string(caller) +
                                 ": the target is byte-swapped, is unaligned or has strides that "
                                 "are not whole elements, so it can only be read");
   }
-  return target;
 }
 
 Number to_number(std::string_view caller, nb::handle object) {

@@ -44,6 +44,7 @@ PyExpr to_operand(std::string_view caller, nb::handle object);
 PyArray to_array(std::string_view caller, nb::handle object);
 /// An array that the caller will write to.
 PyArray to_target(std::string_view caller, nb::handle object);
+void check_target(std::string_view caller, const PyArray& target);
 /// A Python or NumPy number.
 Number to_number(std::string_view caller, nb::handle object);
 DType to_dtype(nb::handle object);

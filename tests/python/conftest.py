@@ -26,6 +26,11 @@ KINDS = {
 }
 
 
+@pytest.fixture
+def torch():
+    return pytest.importorskip("torch")
+
+
 def device_parameters(backend):
     marks = [] if backend.kind == "cpu" else [pytest.mark.gpu]
     if not backend.devices:

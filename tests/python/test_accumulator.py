@@ -4,6 +4,7 @@ import itertools
 import math
 import threading
 from fractions import Fraction
+from functools import partial
 
 import numpy as np
 import pytest
@@ -149,11 +150,13 @@ def test_reports(device, name):
     a, b = (lf.asarray(values, device=device) for values in (want, got))
     described = accumulated(lambda block: [a[block]], CUTS, lf.Accumulator.update_description)
     compared = accumulated(
-        lambda block: [a[block], b[block], 0.5], CUTS, lf.Accumulator.update_comparison
+        lambda block: [a[block], b[block]],
+        CUTS,
+        partial(lf.Accumulator.update_comparison, atol=0.5),
     )
     for ours, whole in [
         (described.description(), lf.describe(a)),
-        (compared.comparison(), lf.compare(a, b, 0.5)),
+        (compared.comparison(), lf.compare(a, b, atol=0.5)),
     ]:
         for key, value in fields(whole).items():
             expected = value if isinstance(value, int) else pytest.approx(value, rel=1e-13)

@@ -59,7 +59,13 @@ def test_views(device):
 
 def test_new_arrays(device):
     for x in (lf.empty((2, 3), "int16", device=device), lf.Array(device, (2, 3), np.int16)):
-        assert (x.shape, x.strides, x.rank, x.ndim, x.size) == ((2, 3), (3, 1), 2, 2, 6)
+        assert (x.shape, x.strides, x.rank, x.ndim, x.size) == (
+            (2, 3),
+            (3 * x.dtype.itemsize, x.dtype.itemsize),
+            2,
+            2,
+            6,
+        )
         assert (x.dtype, x.device) == (lf.int16, device)
         lf.run(lf.into(x, 7))
         assert lf.read(x).tolist() == [[7] * 3] * 2

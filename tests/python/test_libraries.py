@@ -226,14 +226,13 @@ def test_a_plan_replays_from_a_pytorch_graph(cuda):
     assert out[:2].tolist() == [1, 0]
 
 
-@pytest.mark.gpu
-def test_pytorch_tensors_of_each_type_go_in_and_out(dlpack_device):
-    torch = pytest.importorskip("torch")
+def test_pytorch_tensors_of_each_type_go_in_and_out(torch, dlpack_device):
     for name in [*NUMPY_TYPES, "bfloat16"]:
         dtype = getattr(torch, name)
         tensor = torch.arange(12).reshape(3, 4).to(dtype).to(dlpack_device.name).T[1:]
         x = lf.asarray(tensor)
-        assert (x.dtype, x.device, x.strides) == (lf.DType(dtype), dlpack_device, tensor.stride())
+        assert (x.dtype, x.device) == (lf.DType(dtype), dlpack_device)
+        assert x.strides == tuple(step * dtype.itemsize for step in tensor.stride())
         back = torch.from_dlpack(x)
         assert (back.dtype, back.data_ptr()) == (dtype, tensor.data_ptr())
     halves = torch.full((4,), 0.5, dtype=torch.bfloat16, device=dlpack_device.name)
@@ -286,3 +285,54 @@ def test_jax_work_is_ordered_both_ways(jax, dlpack_device):
         x = lf.asarray(slow_fill(jax.numpy.zeros((side, side)), n))
         assert lf.read(lf.sum(x)) == n * size
         assert int(jax.numpy.from_dlpack(lf.eval(x + slow_zero + 1)).sum()) == (n + 1) * size
+
+
+@pytest.mark.parametrize("fate", ["dropped", "written"])
+def test_jax_reads_an_exported_array_whatever_becomes_of_it(cuda, fate):
+    jax = pytest.importorskip("jax")
+    stream = lf.default_stream(cuda)
+
+    @jax.jit
+    def late_sum(matrix, values):
+        matrix = jax.lax.fori_loop(0, 20, lambda _, m: m @ m, matrix)
+        return jax.numpy.maximum(values, matrix[0, 0].astype("int32")).sum()
+
+    with jax.default_device(jax.devices("cuda")[cuda.index]):
+        for _ in range(ROUNDS):
+            ours = lf.eval(lf.full(SIZE, 3, lf.int32), stream=stream)
+            total = late_sum(jax.numpy.zeros((4096, 4096)), jax.numpy.from_dlpack(ours))
+            if fate == "written":
+                ours += 2
+            del ours
+            lf.eval(lf.full(SIZE, 5, lf.int32), stream=stream)
+            assert int(total) == 3 * SIZE
+
+
+def test_a_consumer_on_a_stream_of_its_own_is_waited_for(cuda):
+    cupy = CuPy(cuda)
+    side, stream = cupy.stream(side=True), lf.Stream(cuda)
+
+    class Exported:
+        """Asks for the capsule while its stream is not the current one."""
+
+        def __init__(self, array):
+            self.capsule = array.__dlpack__(stream=side.ptr)
+            self.__dlpack_device__ = array.__dlpack_device__
+
+        def __dlpack__(self, **_options):
+            return self.capsule
+
+    for written in (False, True) * ROUNDS:
+        ours = lf.eval(lf.full(SIZE, 3, lf.int32), stream=stream)
+        shared = cupy.from_dlpack(Exported(ours))
+        with side:
+            cupy.delay()
+            total = shared.sum()
+        if written:
+            lf.run(lf.into(ours, 4), stream=stream)
+        del ours, shared
+        lf.eval(lf.full(SIZE, 5, lf.int32), stream=stream)
+        side.synchronize()
+        assert int(total) == 3 * SIZE
+    stream.synchronize()
+    assert stream.workspace.bytes_in_use == 0

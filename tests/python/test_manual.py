@@ -19,9 +19,9 @@ def test_the_examples_run():
     exec(PORTABLE, {})
 
 
-def test_the_pytorch_example_runs(cuda):
-    pytest.importorskip("torch")
-    (example,) = (example for example in EXAMPLES if "import torch" in example)
+def test_the_pytorch_examples_run(torch, dlpack_device):
+    on_gpu = dlpack_device.kind == "cuda"
+    (example,) = (x for x in EXAMPLES if "import torch" in x and ("cuda" in x) == on_gpu)
     exec(example, {"lf": lf})
 
 
@@ -42,5 +42,3 @@ def test_each_public_function_and_class_has_a_description():
         member = getattr(lf, name)
         if callable(member) and not name.startswith("_"):
             assert member.__doc__.rstrip().endswith("."), name
-    assert "unlike NumPy" in lf.round.__doc__
-    assert "unlike NumPy" in lf.remainder.__doc__

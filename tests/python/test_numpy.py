@@ -33,7 +33,7 @@ class OldProducer(Producer):
 def test_each_type_goes_in_and_out_with_no_copy(name):
     values = edge_values(name)[::-2]
     x = lf.asarray(values)
-    assert (x.dtype.name, x.address, x.strides) == (name, values.ctypes.data, (-2,))
+    assert (x.dtype.name, x.address, x.strides) == (name, values.ctypes.data, values.strides)
     back = np.asarray(x)
     assert back.ctypes.data == values.ctypes.data
     assert back.flags.writeable
@@ -151,7 +151,7 @@ def test_a_broadcast_array_is_not_expanded_in_its_copy():
     _, most_bytes = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert most_bytes < values.nbytes / 10
-    assert (x.shape, x.strides) == (values.shape, (0, 1))
+    assert (x.shape, x.strides) == (values.shape, (0, 8))
     row[0] = 4
     assert lf.read(lf.sum(x)) == 7 * 10**6
     assert lf.read(row[:1].reshape(())) == 4

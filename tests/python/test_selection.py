@@ -43,7 +43,7 @@ def test_eval_gives_rows_on_the_device_beside_other_results(device):
 def test_a_mask_of_several_axes_is_broadcast_and_flattens():
     grid = np.arange(12).reshape(3, 4).T
     assert_same(lf.read(lf.copy_if(grid, [[1, 0, 1]])), grid[:, ::2].ravel())
-    assert_same(lf.read(lf.nonzero(grid % 5)), np.flatnonzero(grid % 5))
+    assert_same(lf.read(lf.flatnonzero(grid % 5)), np.flatnonzero(grid % 5))
 
 
 @pytest.mark.parametrize("capacity", [0, 10, 333, 900])
@@ -150,9 +150,9 @@ def test_one_selection_goes_to_many_targets(device):
     x = lf.asarray(np.array([1.0, -2.0, 3.0]), device=device)
     selection, targets = (
         lf.copy_if(x, x > 0),
-        [lf.empty(2, lf.float64, device=device) for _ in range(20)],
+        [lf.empty(3, lf.float64, device=device) for _ in range(20)],
     )
     before = lf.counters()
     lf.run(*(lf.into(target, selection) for target in targets))
     assert (lf.counters() - before).passes == 2
-    assert [lf.read(target).tolist() for target in targets] == [[1, 3]] * 20
+    assert [lf.read(target[:2]).tolist() for target in targets] == [[1, 3]] * 20

@@ -43,3 +43,18 @@ def test_a_nan_is_pointed_out():
 
 def test_shapes_are_not_broadcast():
     assert failure(np.zeros(3), np.zeros((1, 3))) == "the shapes differ: want (3,), got (1, 3)"
+
+
+@pytest.mark.parametrize(
+    ("want", "got"),
+    [
+        ([1000, 1e-3, 1e-3], [1000.5, 1.1e-3, 9e-3]),
+        ([2**60, 10, 10], [2**60 + 1000, 11, 13]),
+        ([1000j, np.nan, 1e-3], [1000.5j, np.nan, 9e-3]),
+        ([1e308, np.inf, 1e308], [1.0001e308, np.inf, -1e308]),
+    ],
+)
+def test_the_element_furthest_beyond_its_tolerance_is_named(want, got):
+    message = failure(want, got, rtol=1e-3)
+    assert "furthest beyond its tolerance at (2,)" in message
+    assert "(0,)" not in message

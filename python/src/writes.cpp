@@ -1,0 +1,38 @@
+#include "writes.hpp"
+
+#include "evaluation.hpp"
+#include "lanefold/binding.hpp"
+#include "selections.hpp"
+#include "wide_integers.hpp"
+
+namespace lanefold::python {
+
+PyAssignment assign(const PyArray& target, nb::handle value) {
+  Sources sources = target.sources;
+  if (const auto* selection = instance<PySelection>(value)) {
+    sources += selection->sources;
+    return {{target.array(), std::nullopt, selection->value}, sources, {target}};
+  }
+  const PyExpr from = to_operand("into", narrowed(value, target.value.dtype()));
+  sources += from.sources;
+  return {{target.array(), from.value}, sources, {target}};
+}
+
+void announce_write(const PyArray& target) {
+  if (!target.sources) return;
+  target.sources->tell_tensor("announce_write");
+  if (!target.sources->unordered_work) return;
+  const std::uint64_t exports = target.sources->unordered_exports;
+  const bool all_returned = exports == target.sources->unordered_returns;
+  without_gil([device = target.value.device()] { detail::synchronize_all_streams(device); });
+  if (all_returned && exports == target.sources->unordered_exports)
+    target.sources->unordered_work = false;
+}
+
+void write(const PyAssignment& assignment) {
+  release_finished();
+  for (const PyArray& target : assignment.targets) announce_write(target);
+  evaluate(assignment.sources, nullptr, Work::queued, [&] { run(assignment.value); });
+}
+
+}  // namespace lanefold::python

@@ -1,0 +1,103 @@
+"""Memory that its owner moves, or that means more than its numbers, is never misread."""
+
+import collections
+
+import numpy as np
+import pytest
+
+import lanefold as lf
+
+SIZE = 1 << 20
+
+MOVES = {
+    "data": lambda t: setattr(t, "data", t.new_zeros(SIZE)),
+    "set_": lambda t: t.set_(t.new_zeros(SIZE)),
+    "resize_": lambda t: t.resize_(4 * SIZE),
+    "storage freed": lambda t: t.untyped_storage().resize_(0),
+    "storage grown": lambda t: t.untyped_storage().resize_(16 * SIZE),
+    "share_memory_": lambda t: t.share_memory_(),
+}
+
+
+@pytest.mark.parametrize("move", MOVES)
+def test_a_tensor_that_has_moved_is_refused(torch, dlpack_device, move):
+    if move == "share_memory_" and dlpack_device.kind != "cpu":
+        pytest.skip("it moves nothing on a GPU")
+    tensor = torch.ones(SIZE, device=dlpack_device.name)
+    x, total = lf.asarray(tensor), lf.sum(tensor)
+    plan = lf.compile(lf.into(tensor, 2))
+    MOVES[move](tensor)
+    for use in (
+        lambda: lf.read(total),
+        lambda: lf.eval(x[1:] + 1),
+        lambda: lf.describe(x),
+        lambda: lf.Accumulator().update(total),
+        lambda: lf.copy_to("cpu", x),
+        x[0].item,
+        x.__dlpack__,
+        plan.run,
+    ):
+        with pytest.raises(BufferError, match="has moved"):
+            use()
+
+
+def test_a_view_of_a_storage_that_has_moved_is_refused(torch):
+    whole = torch.ones(SIZE)
+    total = lf.sum(whole[5:])
+    whole.resize_(4 * SIZE)
+    with pytest.raises(BufferError, match="has moved"):
+        lf.read(total)
+
+
+def test_a_numpy_view_of_a_tensor_keeps_its_memory(torch):
+    tensor = torch.ones(SIZE)
+    view = np.asarray(lf.asarray(tensor))
+    with pytest.raises(RuntimeError, match="not resizable"):
+        tensor.resize_(4 * SIZE)
+    tensor.data = torch.zeros(SIZE)
+    assert view.sum() == SIZE
+
+
+@pytest.mark.parametrize(
+    "view",
+    [
+        lambda a: a,
+        lambda a: a[::2],
+        lambda a: a.view(np.recarray),
+        lambda a: a.view(a.dtype.newbyteorder()),
+        lambda a: np.lib.stride_tricks.sliding_window_view(a, 2),
+        memoryview,
+    ],
+)
+def test_numpy_cannot_resize_what_is_borrowed(view):
+    values = np.ones(SIZE, np.int16)
+    want, total = np.sum(view(values)), lf.sum(view(values))
+    with pytest.raises(ValueError, match="cannot resize"):
+        values.resize(4 * SIZE, refcheck=False)
+    assert lf.read(total) == want
+    del total
+    values.resize(3, refcheck=False)
+    assert values.tolist() == [1, 1, 1]
+
+
+MASKED = np.ma.array([1.0, 1e9], mask=[False, True])
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        [MASKED, MASKED],
+        ([1.0, 2.0], MASKED),
+        [[[1.0, 2.0]], [MASKED]],
+        [collections.deque([MASKED])],
+        [1.0, np.ma.masked],
+    ],
+)
+def test_a_list_of_masked_arrays_is_refused(given):
+    with pytest.raises(TypeError, match="would lose its mask"):
+        lf.sum(given)
+
+
+def test_a_large_awkward_array_is_copied_whole():
+    values = np.arange(9_000_001, dtype=np.dtype(np.int32).newbyteorder())[None]
+    assert lf.compare(values, lf.iota(values.shape)).ok
