@@ -32,6 +32,7 @@ add_library(
   core/interrupt.cpp
   core/layout.cpp
   core/lower.cpp
+  core/lower_integers.cpp
   core/lower_pairs.cpp
   core/number.cpp
   core/overlap.cpp

@@ -109,14 +109,20 @@ void print_operations() {
     const Rule rule = [op](DType type) { return detail::result_type(op, type); };
     if (detail::info(op).rule != OpRule::math) {
       row({call(name(op), arity(op)), std::string(summary(op))});
+    }
+    if (detail::info(op).rule != OpRule::math || detail::exact_type(op, DType::int8)) {
       rules.emplace_back(code(name(op)), rule);
     } else if (!std::exchange(math_listed, true)) {
-      rules.emplace_back("math functions", rule);
+      rules.emplace_back("other math functions", rule);
     }
   }
-  table("Result types of operations",
-        "The column is the promoted type of the operands. An empty cell is a type that is refused.",
-        type_header());
+  table(
+      "Result types of operations",
+      "The column is the promoted type of the operands. An empty cell is a type that is refused.\n"
+      "For `pow` it is the base's type, and the exponent is unsigned or a plain integer of 0 or "
+      "more.\n"
+      "Other powers of integers are floats, like the other math functions.",
+      type_header());
   grouped(rules);
 }
 

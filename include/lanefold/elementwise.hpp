@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <span>
 
+#include "lanefold/base/error.hpp"
 #include "lanefold/base/operations.hpp"
 #include "lanefold/expr.hpp"
 
@@ -37,8 +38,13 @@ template <Op Which, class... Ts>
 auto call(const Ts&... operands) {
   const std::array<AnyExpr, sizeof...(Ts)> erased{to_expr(operands)...};
   if constexpr (AllStatic<Ts...>) {
-    return ExprOver<element_t<*static_result<Which, Ts...>()>, Ts...>(
-        lanefold::expression(Which, erased));
+    constexpr DType type = *static_result<Which, Ts...>();
+    const AnyExpr result = lanefold::expression(Which, erased);
+    if (Which == Op::pow && result.dtype() != type) {
+      throw Error(ErrorCode::type,
+                  "pow: a negative power of integers is a float; give the exponent as one: -1.0");
+    }
+    return ExprOver<element_t<type>, Ts...>(result);
   } else {
     return lanefold::expression(Which, erased);
   }

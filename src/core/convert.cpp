@@ -14,9 +14,9 @@ Ref convert_real(const Ref& x, DType type) {
   if (from == type) return x;
   if (is_half(from)) return convert_real(make(Prim::cast, DType::float32, x), type);
   if (is_half(type) && from != DType::float32) {
-    const Ref single = itemsize(from) <= 2 ? convert_real(x, DType::float32)
-                                           : make(Prim::round_to_odd, DType::float32,
-                                                  convert_real(x, DType::float64));
+    const Ref single = itemsize(from) <= 2
+                           ? convert_real(x, DType::float32)
+                           : make(Prim::round_to_odd, DType::float32, float64_for_narrowing(x));
     return make(Prim::cast, type, single);
   }
   if (type == DType::bool_) return make(Prim::ne, type, x, make_literal(0, from));
@@ -120,7 +120,9 @@ Ref saturate(const Ref& x, DType type, int scale) {
 
   const bool single =
       scale == 0 && is_float(x->type) && itemsize(x->type) <= 4 && is_integral(type);
-  Ref value = convert(x, single ? DType::float32 : DType::float64);
+  Ref value = single                   ? convert(x, DType::float32)
+              : type == DType::float64 ? convert(x, type)
+                                       : float64_for_narrowing(x);
   if (scale != 0) value = call(Op::mul, value, make_weak(std::ldexp(1.0, -scale)));
   if (type == DType::bool_) return call(Op::gt, value, make_literal(0.5, value->type));
   if (is_integral(type)) return convert(call(Op::rint, value), type);

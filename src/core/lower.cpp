@@ -46,6 +46,23 @@ Ref compare_by_value(Op op, DType common, std::span<const Ref> x) {
   return {};
 }
 
+/// The operations that compare their operands, of 64-bit integers with floats. Null for the others,
+/// and for a plain float that is too small to equal an integer that rounds.
+Ref lower_unrounded(Op op, const Ref& a, const Ref& b) {
+  if (!is_comparison(op) && op != Op::abs_diff && op != Op::fdim) return {};
+  if (is_pair(a->type) || is_pair(b->type)) {
+    const Parts x = split(a);
+    const Parts y = split(b);
+    const Op both = op == Op::eq ? Op::logical_and : op == Op::ne ? Op::logical_or : Op::hypot;
+    return call(both, call(op, x.re, y.re), call(op, x.im, y.im));
+  }
+  const auto is_small = [](const Ref& x) {
+    return x->weak && std::fabs(as_scalar(*x).number.as<double>()) < 0x1p53;
+  };
+  if (is_comparison(op) && (is_small(a) || is_small(b))) return {};
+  return call(op, unrounded_difference(a, b), make_literal(0, DType::float64));
+}
+
 /// A plain integer bound that does not bind is moved to the end of the type's range.
 Ref clip_bound(const Ref& bound, DType type, bool upper) {
   if (!bound->weak || !is_integral(type)) return bound;
@@ -118,6 +135,14 @@ Ref lower_real(Op op, DType t, const Args& x) {
   switch (op) {
     case Op::fdivide: return make(Prim::div, t, a, b);
     case Op::fabs: return make(Prim::abs, t, a);
+    case Op::round_away: return make(Prim::round, t, a);
+    case Op::ieee_remainder: return make(Prim::remainder, t, a, b);
+    case Op::mod: {
+      const Ref rest = make(Prim::fmod, t, a, b);
+      const Ref opposite = test(Prim::bitwise_xor, call(Op::signbit, a), call(Op::signbit, b));
+      const Ref moved = call(Op::logical_and, rest, opposite);
+      return call(Op::copysign, call(Op::where, moved, call(Op::add, rest, b), rest), b);
+    }
     case Op::square:
     case Op::abs_squared: return make(Prim::mul, t, a, a);
     case Op::abs_diff: return make(Prim::abs, t, make(Prim::sub, t, a, b));
@@ -146,7 +171,8 @@ DType working_type(Op op, DType common, DType result) {
     case OpRule::power:
     case OpRule::quotient:
     case OpRule::shift:
-    case OpRule::math: return result;
+    case OpRule::math:
+    case OpRule::derived_math: return result;
     case OpRule::angle: return is_pair(common) ? pair_of(result) : result;
     case OpRule::pair: return part_of(result);
     default: return common;
@@ -162,20 +188,13 @@ Ref choose(const Ref& condition, const Ref& a, const Ref& b) {
 
 }  // namespace
 
-Ref integer_magnitude(const Ref& x) {
-  return convert(call(Op::abs, x), integer_of(false, itemsize(x->type)));
+Ref mostly(const Ref& test, const Ref& usual, const Ref& rare) {
+  return make(Prim::mostly, usual->type, test, usual, rare);
 }
 
-Ref integer_distance(const Ref& a, const Ref& b) {
-  const DType common = promote(operand_type(a), operand_type(b)).type;
-  if (is_integral(common)) {
-    return make(Prim::abs_diff, integer_of(false, itemsize(common)), convert(a, common),
-                convert(b, common));
-  }
-  // A negative number and a uint64 can be more than 2^64 apart; then nothing cancels.
-  const Ref exact = integer_distance(convert(a, DType::uint64), convert(b, DType::uint64));
-  return call(Op::where, call(Op::signbit, is_signed(a->type) ? a : b),
-              call(Op::abs, call(Op::sub, a, b)), convert(exact, DType::float64));
+OperandType operand_type(const Ref& x) {
+  return {x->type, x->weak,
+          x->weak && is_integral(x->type) && exact_value(as_scalar(*x).number) < 0};
 }
 
 Ref lower(Op op, std::span<const Ref> operands) {
@@ -194,12 +213,17 @@ Ref lower(Op op, std::span<const Ref> operands) {
   if (is_comparison(op)) {
     if (Ref answer = compare_by_value(op, common, operands)) return answer;
   }
+  if (count == 2 && promotion_rounds(first, operands[1])) {
+    if (Ref answer = lower_unrounded(op, first, operands[1])) return answer;
+  }
 
   const DType working = working_type(op, common, *result);
   Args x;
   try {
-    if (op == Op::abs_diff && is_integral(first->type) && is_integral(operands[1]->type)) {
-      return integer_distance(first, operands[1]);
+    if (is_integral(first->type) && is_integral(operands.back()->type)) {
+      if (op == Op::abs_diff) return integer_distance(first, operands[1]);
+      if (exact_type(op, common) && (op != Op::pow || is_integral(common)))
+        return integer_math(op, common, operands);
     }
     for (std::size_t i = op == Op::where ? 1 : 0; i < count; ++i) {
       const bool bound = op == Op::clip && i > 0;

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "core/graph.hpp"
+#include "core/lower_integers.hpp"
 
 namespace lanefold::detail {
 
@@ -19,13 +20,10 @@ Ref call(Op op, const Refs&... operands) {
 /// The operation on operands that all have the pair type `type`.
 Ref lower_pairs(Op op, DType type, std::span<const Ref> operands);
 
-/// abs(a - b) of real integers of any two types: exact and unsigned, or float64 if they promote to
-/// that.
-Ref integer_distance(const Ref& a, const Ref& b);
+/// `usual` where the bool `test` holds, and `rare` elsewhere. Tests must seldom fail, since a back
+/// end computes `rare` only near one that does.
+Ref mostly(const Ref& test, const Ref& usual, const Ref& rare);
 
-/// abs(x) of a real integer, in the unsigned type of its width.
-Ref integer_magnitude(const Ref& x);
-
-inline OperandType operand_type(const Ref& x) { return {x->type, x->weak}; }
+OperandType operand_type(const Ref& x);
 
 }  // namespace lanefold::detail

@@ -2,6 +2,7 @@
 #include "core/convert.hpp"
 #include "core/fail.hpp"
 #include "core/lower.hpp"
+#include "core/ranges.hpp"
 
 namespace lanefold::detail {
 namespace {
@@ -11,26 +12,109 @@ Ref sub(const Ref& a, const Ref& b) { return call(Op::sub, a, b); }
 Ref mul(const Ref& a, const Ref& b) { return call(Op::mul, a, b); }
 Ref where(const Ref& test, const Ref& a, const Ref& b) { return call(Op::where, test, a, b); }
 
-Parts product(const Parts& a, const Parts& b) {
-  return {sub(mul(a.re, b.re), mul(a.im, b.im)), add(mul(a.re, b.im), mul(a.im, b.re))};
+Ref abs(const Ref& x) { return call(Op::abs, x); }
+Ref both(const Ref& a, const Ref& b) { return call(Op::logical_and, a, b); }
+
+Parts times(const Parts& z, const Ref& factor) { return {mul(z.re, factor), mul(z.im, factor)}; }
+
+Parts mostly(const Ref& test, const Parts& usual, const Parts& rare) {
+  return {detail::mostly(test, usual.re, rare.re), detail::mostly(test, usual.im, rare.im)};
 }
 
-/// Smith's method: dividing through by the divisor's larger part keeps the terms in range.
-Parts quotient(const Parts& a, const Parts& b) {
-  const Ref zero = make_literal(0, b.re->type);
-  const Ref flat = call(Op::gte, call(Op::abs, b.re), call(Op::abs, b.im));
-  const Ref larger = where(flat, b.re, b.im);
-  const Ref smaller = where(flat, b.im, b.re);
-  const Ref slope = call(Op::div, smaller, larger);
-  const Ref re_slope = mul(a.re, slope);
-  const Ref im_slope = mul(a.im, slope);
-  const Ref vanishes = call(Op::logical_and, flat, call(Op::eq, larger, zero));
-  const Ref size = where(vanishes, zero, add(larger, mul(smaller, slope)));
-  const auto part = [&](const Ref& own, const Ref& if_flat, const Ref& if_steep) {
-    return call(Op::div, where(vanishes, own, where(flat, if_flat, if_steep)), size);
+/// 2 to the power of a share of the largest exponent that the type of `x` has.
+Ref power_of_two(const Ref& x, double share) {
+  return make_literal(std::exp2(std::round(share * std::ilogb(format_of(x->type).largest))),
+                      x->type);
+}
+
+/// a b, plus `c` unless that is empty.
+Parts plain_product(const Parts& a, const Parts& b, const Parts& c) {
+  Parts z{sub(mul(a.re, b.re), mul(a.im, b.im)), add(mul(a.re, b.im), mul(a.im, b.re))};
+  return c.re ? Parts{add(z.re, c.re), add(z.im, c.im)} : z;
+}
+
+/// A part that overflows is formed again from operands that are too small for that.
+Parts product(const Parts& a, const Parts& b, const Parts& c = {}) {
+  const Parts z = plain_product(a, b, c);
+  const Ref down = power_of_two(a.re, -0.55);
+  const Ref up = power_of_two(a.re, 0.55);
+  const Parts small =
+      plain_product(times(a, down), times(b, down), c.re ? times(times(c, down), down) : c);
+  const auto part = [&up](const Ref& plain, const Ref& scaled) {
+    // Scaling may have taken the factor of an infinity to 0.
+    const Ref stays = call(Op::logical_or, call(Op::isfinite, plain), call(Op::isnan, scaled));
+    return where(stays, plain, mul(mul(scaled, up), up));
   };
-  return {part(a.re, add(a.re, im_slope), add(re_slope, a.im)),
-          part(a.im, sub(a.im, re_slope), sub(im_slope, a.re))};
+  return mostly(call(Op::isfinite, add(z.re, z.im)), z,
+                {part(z.re, small.re), part(z.im, small.im)});
+}
+
+/// Smith's method, which divides through by the divisor's larger part.
+struct Divisor {
+  explicit Divisor(const Parts& b)
+      : flat(call(Op::gte, abs(b.re), abs(b.im))),
+        larger(where(flat, b.re, b.im)),
+        smaller(where(flat, b.im, b.re)),
+        slope(call(Op::div, smaller, larger)),
+        size(add(larger, mul(smaller, slope))) {}
+
+  /// What to divide by `size`, given `a` and a times the slope.
+  [[nodiscard]] Parts dividend(const Parts& a, const Parts& sloped) const {
+    return {where(flat, add(a.re, sloped.im), add(sloped.re, a.im)),
+            where(flat, sub(a.im, sloped.re), sub(sloped.im, a.re))};
+  }
+
+  Ref flat;
+  Ref larger;
+  Ref smaller;
+  Ref slope;
+  Ref size;
+};
+
+/// With operands scaled away from the ends of the range, and a slope that may underflow, as Baudin
+/// and Smith propose. A divisor of 0 gives infinities.
+Parts careful_quotient(const Parts& given_a, const Parts& given_b) {
+  const DType type = given_a.re->type;
+  const auto number = [type](double value) { return make_literal(value, type); };
+  const auto factor_for = [&](const Parts& z) {
+    const Ref size = call(Op::maximum, abs(z.re), abs(z.im));
+    return where(
+        call(Op::gt, size, power_of_two(size, 0.98)), number(0.25),
+        where(call(Op::lt, size, power_of_two(size, -0.33)), power_of_two(size, 0.66), number(1)));
+  };
+  const Ref a_factor = factor_for(given_a);
+  const Ref b_factor = factor_for(given_b);
+  const Parts a = times(given_a, a_factor);
+  const Divisor b(times(given_b, b_factor));
+  const Ref underflows = both(b.smaller, call(Op::lt, abs(b.slope), power_of_two(b.slope, -0.99)));
+  const auto sloped = [&](const Ref& x) {
+    return where(underflows, mul(b.smaller, call(Op::div, x, b.larger)), mul(x, b.slope));
+  };
+  const Parts above = b.dividend(a, {sloped(a.re), sloped(a.im)});
+  const Ref vanishes = both(b.flat, call(Op::eq, b.larger, number(0)));
+  const auto part = [&](const Ref& own, const Ref& mixed) {
+    return call(Op::div, where(vanishes, own, mixed), where(vanishes, number(0), b.size));
+  };
+  return times({part(a.re, above.re), part(a.im, above.im)}, call(Op::div, b_factor, a_factor));
+}
+
+Parts quotient(const Parts& a, const Parts& given) {
+  const Divisor b(given);
+  const Parts above = b.dividend(a, times(a, b.slope));
+  const auto is_large_enough = [](const Ref& size) {
+    return call(Op::gt, size, power_of_two(size, -0.33));
+  };
+  const auto or_zero = [](const Ref& test, const Ref& x) {
+    return call(Op::logical_or, test, call(Op::eq, x, make_literal(0, x->type)));
+  };
+  const Ref size_above = add(abs(above.re), abs(above.im));
+  const Ref size_below = abs(b.size);
+  const Ref in_range =
+      both(both(call(Op::isfinite, add(size_above, size_below)), is_large_enough(size_below)),
+           both(or_zero(is_large_enough(size_above), size_above),
+                or_zero(is_large_enough(abs(b.slope)), b.smaller)));
+  return mostly(in_range, {call(Op::div, above.re, b.size), call(Op::div, above.im, b.size)},
+                careful_quotient(a, given));
 }
 
 Ref modulus(const Ref& re, const Ref& im) {
@@ -77,7 +161,7 @@ Ref lower_pairs(Op op, DType type, std::span<const Ref> operands) {
     case Op::negate: return whole(each(op));
     case Op::mul: return whole(product(a, b));
     case Op::square: return whole(product(a, a));
-    case Op::fma: return add(whole(product(a, b)), operands[2]);
+    case Op::fma: return whole(product(a, b, split(operands[2])));
     case Op::div:
     case Op::fdivide: return whole(quotient(a, b));
     case Op::sign: return whole(direction(a));

@@ -12,6 +12,18 @@ namespace lanefold {
 
 using detail::Int128;
 
+namespace {
+
+/// A second rounding of this, to a narrower float, gives what one rounding would.
+double rounded_to_odd(Int128 value) {
+  constexpr Int128 limit = Int128{1} << 52;
+  int exponent = 0;
+  for (; value > limit || value < -limit; ++exponent) value = value >> 1 | (value & 1);
+  return std::ldexp(static_cast<double>(value), exponent);
+}
+
+}  // namespace
+
 std::uint16_t detail::half_from(DType type, double value) {
   const float odd = scalar::lf_round_to_odd(value);
   return type == DType::float16 ? scalar::lf_narrow_f16(odd) : scalar::lf_narrow_bf16(odd);
@@ -76,7 +88,9 @@ void Number::store(DType type, void* address) const {
   }
   if (im_ != 0) detail::fail(ErrorCode::type, *this, " is complex, and ", type, " is not");
   if (detail::is_float(type)) {
-    const double value = is_integer_ ? static_cast<double>(exact_re_) : re_;
+    const double value = !is_integer_             ? re_
+                         : type == DType::float64 ? static_cast<double>(exact_re_)
+                                                  : rounded_to_odd(exact_re_);
     if (type == DType::float64) {
       std::memcpy(address, &value, sizeof value);
     } else if (type == DType::float32) {

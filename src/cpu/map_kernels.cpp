@@ -26,15 +26,20 @@ MapKernel find_for(Prim prim) {
     LANEFOLD_CASE(Signless<T>, negate)
     LANEFOLD_CASE(Signless<T>, eq)
     LANEFOLD_CASE(Signless<T>, ne)
-    LANEFOLD_CASE(Signless<T>, where)
-    LANEFOLD_CASE(T, minimum)
-    LANEFOLD_CASE(T, maximum)
-    LANEFOLD_CASE(T, lt)
-    LANEFOLD_CASE(T, lte)
+    case Prim::mostly:
+      LANEFOLD_CASE(Signless<T>, where)
+      LANEFOLD_CASE(T, minimum)
+      LANEFOLD_CASE(T, maximum)
+      LANEFOLD_CASE(T, lt)
+      LANEFOLD_CASE(T, lte)
     default: break;
   }
   if constexpr (std::is_signed_v<T>) {
     if (prim == Prim::abs) return mapped<&scalar::Ops<T>::abs>;
+  }
+  if constexpr (std::is_unsigned_v<T> && sizeof(T) >= 4) {
+    if (prim == Prim::div_whole) return mapped<&scalar::Ops<T>::div_whole>;
+    if (prim == Prim::pow_whole) return mapped<&scalar::Ops<scalar::u64>::pow_whole>;
   }
   if constexpr (std::is_integral_v<T>) {
     switch (prim) {
@@ -75,7 +80,7 @@ MapKernel find_map_kernel(detail::Prim prim, DType result, DType operand) {
   if (prim == Prim::cast || prim == Prim::round_to_odd)
     return find_cast_kernel(prim, result, operand);
   if (is_math(prim)) return find_math_kernel(op_of(prim), result);
-  return LANEFOLD_FOR_ISA(find)(prim, prim == Prim::where ? result : operand);
+  return LANEFOLD_FOR_ISA(find)(prim, chooses(prim) ? result : operand);
 }
 
 }  // namespace lanefold::cpu

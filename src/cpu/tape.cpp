@@ -58,6 +58,7 @@ Tape::Tape(const detail::Pass& pass, const detail::Stage& stage, const Shape& sh
   std::erase(kept_, -1);
   choose_steps();
   fuse_steps();
+  find_rare_steps();
   choose_direct_stores();
   assign_errands(readers.values);
   assign_homes(readers.kernels);
@@ -129,6 +130,17 @@ void Tape::fuse_steps() {
   std::erase_if(varying_, [&uses](const Step& step) { return uses[step.value] == 0; });
 }
 
+void Tape::find_rare_steps() {
+  std::vector<bool> usual(stage_.code.size());
+  for (const int value : kept_) usual[value] = true;
+  for (auto step = varying_.rbegin(); step != varying_.rend(); ++step) {
+    step->is_rare = step->kernel != nullptr && !usual[step->value];
+    const std::size_t needed = step->instruction->prim == Prim::mostly ? 2 : step->args.size();
+    for (std::size_t i = 0; !step->is_rare && i < needed && step->args[i] >= 0; ++i)
+      usual[step->args[i]] = true;
+  }
+}
+
 void Tape::choose_direct_stores() {
   // In place, nothing may be written while a later step could still read it through a pointer.
   const bool alone = stage_.stores.size() == 1 && pass_.folds.empty() && !pass_.chain;
@@ -150,8 +162,8 @@ void Tape::assign_errands(const std::vector<int>& folded) {
   std::vector<std::size_t> arrays;
   for (const Step& step : varying_) {
     const Instruction& instruction = *step.instruction;
-    if (step.kernel != nullptr) carriers.push_back({cost_of(instruction.prim), {}});
-    for (std::size_t i = 0; i < step.args.size() && step.args[i] >= 0; ++i)
+    if (step.always_runs()) carriers.push_back({cost_of(instruction.prim), {}});
+    for (std::size_t i = 0; step.always_runs() && i < step.args.size() && step.args[i] >= 0; ++i)
       carriers.back().bytes.push_back(bytes_of(step.args[i]));
     if (instruction.prim == Prim::array && accesses_[instruction.immediate].has_adjacent_rows() &&
         std::ranges::count(streamed_, instruction.immediate) == 0) {
@@ -195,15 +207,21 @@ void Tape::assign_homes(std::size_t kernels) {
   std::multimap<std::size_t, std::size_t> spare;
   std::map<int, std::size_t> home_of;
   for (Step& step : varying_) {
+    // In the home of its usual value, a Prim::mostly has nothing to copy.
+    if (step.instruction->prim == Prim::mostly && last_use[step.args[1]] == step.value) {
+      if (auto own = home_of.extract(step.args[1])) home_of[step.value] = own.mapped();
+    }
     for (const int arg : step.args) {
       if (arg < 0 || last_use[arg] != step.value) continue;
       if (const auto own = home_of.extract(arg))
         spare.emplace(itemsize(stage_.code[arg].type), own.mapped());
     }
     const std::size_t bytes = itemsize(step.instruction->type);
-    const auto reused = spare.extract(bytes);
-    step.home = home_of[step.value] =
-        reused ? reused.mapped() : std::exchange(width, width + bytes);
+    if (!home_of.contains(step.value)) {
+      const auto reused = spare.extract(bytes);
+      home_of[step.value] = reused ? reused.mapped() : std::exchange(width, width + bytes);
+    }
+    step.home = home_of[step.value];
   }
   tile_ = pace_.tile;
   while (tile_ > tuning::shortest_tile && tile_ * width > tuning::working_bytes) tile_ /= 2;
@@ -296,6 +314,13 @@ std::size_t Tape::tile_at(std::int64_t first, std::int64_t end, bool starts_line
 
 void Tape::compute(std::byte* memory, const detail::Arguments& arguments, std::int64_t first,
                    std::size_t n, Lag lag, const Results& results) const {
+  // Starting again is safe: in place, only the last step writes to an array.
+  if (!run_steps(memory, arguments, first, n, lag, results, false))
+    run_steps(memory, arguments, first, n, lag, results, true);
+}
+
+bool Tape::run_steps(std::byte* memory, const detail::Arguments& arguments, std::int64_t first,
+                     std::size_t n, Lag lag, const Results& results, bool rare_steps) const {
   Input* values = values_in(memory);
   auto* const streams = reinterpret_cast<const std::byte**>(memory + streams_home_);
   for (std::size_t i = 0; !errands_.empty() && i < streamed_.size(); ++i) {
@@ -314,6 +339,7 @@ void Tape::compute(std::byte* memory, const detail::Arguments& arguments, std::i
   };
   Operands operands;
   for (const Step& step : varying_) {
+    if (step.is_rare && !rare_steps) continue;
     if (reads_operand(*step.instruction)) {
       load(step, memory, arguments, first, n, lag);
       continue;
@@ -324,9 +350,14 @@ void Tape::compute(std::byte* memory, const detail::Arguments& arguments, std::i
       out = access.direct(arguments.address(access.operand()), first, n);
     }
     if (out == nullptr) out = memory + step.home;
-    if (step.kernel != nullptr) {
+    if (step.instruction->prim == Prim::mostly && !rare_steps) {
+      const Input& test = values[step.args[0]];
+      const Input& usual = values[step.args[1]];
+      if (std::memchr(test.data, 0, test.index_mask == 0 ? 1 : n) != nullptr) return false;
+      if (usual.data != out) step.fill(out, 1, usual.data, usual.index_mask == 0 ? 0 : 1, n);
+    } else if (step.kernel != nullptr) {
       gather(step.args, values, operands);
-      entrust(operands.data());
+      if (step.always_runs()) entrust(operands.data());
       step.kernel(out, operands.data(), n);
     } else {
       results(*step.instruction, out);
@@ -334,6 +365,7 @@ void Tape::compute(std::byte* memory, const detail::Arguments& arguments, std::i
     values[step.value] = Input::of_tile(out);
   }
   for (const int value : folded_) entrust(&values[value]);
+  return true;
 }
 
 void Tape::store(std::byte* memory, const detail::Arguments& arguments, std::int64_t first,

@@ -58,10 +58,17 @@ class Tape {
     std::size_t home = 0;    ///< offset in the thread's memory
     int store = -1;          ///< a store whose memory the kernel may write directly
     bool may_borrow = true;  ///< of a load: whether it may point into the array
+    bool is_rare = false;    ///< whether it is needed only where the test of a Prim::mostly fails
+
+    /// Whether its kernel runs for every tile.
+    [[nodiscard]] bool always_runs() const {
+      return kernel != nullptr && !is_rare && instruction->prim != detail::Prim::mostly;
+    }
   };
 
   void choose_steps();
   void fuse_steps();
+  void find_rare_steps();
   void choose_direct_stores();
   [[nodiscard]] bool is_lone_kernel(std::size_t kernels) const;
   void assign_homes(std::size_t kernels);
@@ -69,6 +76,9 @@ class Tape {
   void assign_errands(const std::vector<int>& folded);
   void load(const Step& step, std::byte* memory, const detail::Arguments& arguments,
             std::int64_t first, std::size_t n, Lag lag) const;
+  /// Without `rare_steps`, it gives up, and gives false, as soon as the tile needs one.
+  bool run_steps(std::byte* memory, const detail::Arguments& arguments, std::int64_t first,
+                 std::size_t n, Lag lag, const Results& results, bool rare_steps) const;
 
   const detail::Pass& pass_;
   const detail::Stage& stage_;

@@ -70,7 +70,7 @@ std::string spell(const detail::Stage& stage, const detail::Instruction& instruc
   std::string args;
   for (std::size_t i = 0; i < instruction.arity(); ++i)
     args += join(i > 0 ? ", v" : "v", instruction.args[i]);
-  const DType operand = stage.code[instruction.args[prim == Prim::where ? 1 : 0]].type;
+  const DType operand = stage.code[instruction.args[chooses(prim) ? 1 : 0]].type;
   if (is_relative_error(stage.code, instruction)) {
     return join("lf_modest_ratio(v", instruction.args[0], ", v",
                 stage.code[instruction.args[1]].args[0], ")");
@@ -80,6 +80,7 @@ std::string spell(const detail::Stage& stage, const detail::Instruction& instruc
     case Prim::quotient:
     case Prim::root: return spell_finish(instruction);
     case Prim::limb: return join("v", instruction.args[0], ".limb[v", instruction.args[1], "]");
+    case Prim::mostly: return join("lf_where_", type_name(operand), "(", args, ")");
     case Prim::round_to_odd:
     case Prim::mul_high: return join("lf_", prim_name(prim), "(", args, ")");
     default:

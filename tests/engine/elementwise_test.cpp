@@ -142,8 +142,8 @@ TEST_P(Elementwise, NothingTraps) {
   const auto above = upload<int32_t>({7, INT32_MIN, 9});
   const auto below = upload<int32_t>({0, -1, 3});
   EXPECT_THAT(download(above / below), ElementsAre(inf, 0x1p31, 3));
-  for (const auto& rest : {fmod(above, below), remainder(above, below)})
-    EXPECT_THAT(download(rest), ElementsAre(testing::IsNan(), 0, 0));
+  for (const auto& rest : {fmod(above, below), remainder(above, below), mod(above, below)})
+    EXPECT_THAT(download(rest), ElementsAre(0, 0, 0));
   EXPECT_THAT(download(cast<int8_t>(upload<double>({std::nan(""), inf, -129, -1.9}))),
               ElementsAre(0, 127, -128, -1));
   EXPECT_THAT(download(upload<int8_t>({127, -128}) + 1), ElementsAre(-128, -127));

@@ -163,6 +163,7 @@ namespace detail {
 struct OperandType {
   DType type;
   bool weak = false;
+  bool negative = false;  ///< whether it is known to be a plain integer below 0
 };
 
 constexpr OperandType promote(OperandType a, OperandType b) {

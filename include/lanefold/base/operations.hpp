@@ -44,7 +44,8 @@ enum class OpRule : std::uint8_t {
   part,               ///< the type of a pair's parts
   angle,              ///< as `math`, of the parts
   pair,               ///< real types give the pair that holds them
-  math,               ///< real types; integers give at least float32
+  math,               ///< real types; integers give at least float32, but see `exact_type`
+  derived_math,       ///< the same, for a function that is built from others
 };
 
 struct OpInfo {
@@ -62,23 +63,56 @@ inline constexpr std::array op_table{
 
 constexpr const OpInfo& info(Op op) { return op_table[static_cast<std::size_t>(op)]; }
 
-/// The promoted type of an operation's operands.
-constexpr DType common_type(Op op, std::span<const OperandType> operands) {
-  if (info(op).rule == OpRule::choice) operands = operands.subspan(1);
-  // Arrays meet first, so that the order of the operands does not matter.
-  std::array<OperandType, 2> met{{{DType::bool_, false}, {DType::bool_, true}}};
-  const auto integer_array = [](OperandType x) { return !x.weak && is_integral(x.type); };
-  const bool to_floats = info(op).rule == OpRule::math && integer_array(operands.front()) &&
-                         integer_array(operands.back());
-  for (OperandType operand : operands) {
-    // As in NumPy, integers become floats one by one: uint16 with int16 gives float32.
-    if (to_floats) operand.type = promote_real(operand.type, DType::float32);
-    met[operand.weak] = promote(met[operand.weak], operand);
-  }
-  return promote(met[0], met[1]).type;
+/// What a name means in Python and the command line, which follow NumPy where it differs from C.
+constexpr Op numpy_meaning(Op op) {
+  return op == Op::round ? Op::rint : op == Op::remainder ? Op::mod : op;
 }
 
 constexpr DType math_type(DType t) { return is_float(t) ? t : promote_real(t, DType::float32); }
+
+/// What a math function gives for integers of type `t`, if it takes integers to integers.
+constexpr std::optional<DType> exact_type(Op op, DType t) {
+  switch (op) {
+    case Op::ceil:
+    case Op::floor:
+    case Op::trunc:
+    case Op::rint:
+    case Op::round:
+    case Op::round_away:
+    case Op::fmax:
+    case Op::fmin: return t;
+    case Op::fmod:
+    case Op::mod: return t == DType::bool_ ? DType::int8 : t;
+    case Op::remainder:
+    case Op::ieee_remainder: return integer_of(true, itemsize(t));
+    case Op::fdim: return integer_of(false, itemsize(t));
+    // A narrower type would wrap at the first square.
+    case Op::pow: return t == DType::uint64 ? t : DType::int64;
+    default: return std::nullopt;
+  }
+}
+
+/// The promoted type of an operation's operands.
+constexpr DType common_type(Op op, std::span<const OperandType> operands) {
+  if (info(op).rule == OpRule::choice) operands = operands.subspan(1);
+  const OperandType first = operands.front();
+  const OperandType last = operands.back();
+  const bool integers = is_integral(first.type) && is_integral(last.type);
+  const bool may_be_negative = last.weak ? last.negative : is_signed(last.type);
+  if (op == Op::pow && integers && !may_be_negative) return *exact_type(op, first.type);
+
+  // Arrays meet first, so that the order of the operands does not matter.
+  std::array<OperandType, 2> met{{{DType::bool_, false}, {DType::bool_, true}}};
+  const bool to_floats = info(op).rule == OpRule::math && integers && !first.weak && !last.weak &&
+                         (op == Op::pow || !exact_type(op, first.type));
+  for (OperandType operand : operands) {
+    // As in NumPy, integers become floats one by one: uint16 with int16 gives float32.
+    if (to_floats) operand.type = math_type(operand.type);
+    met[operand.weak] = promote(met[operand.weak], operand);
+  }
+  const DType common = promote(met[0], met[1]).type;
+  return op == Op::pow && integers ? math_type(common) : common;
+}
 
 constexpr DType magnitude_type(DType t) {
   return kind(t) == TypeKind::integer_pair ? DType::float64 : part_of(t);
@@ -116,7 +150,10 @@ constexpr std::optional<DType> result_type(Op op, DType t) {
     case OpRule::part: return part_of(t);
     case OpRule::angle: return math_type(magnitude_type(t));
     case OpRule::pair: return is_pair(t) ? std::nullopt : std::optional{pair_of(t)};
-    case OpRule::math: return is_pair(t) ? std::nullopt : std::optional{math_type(t)};
+    case OpRule::math:
+    case OpRule::derived_math:
+      if (is_pair(t)) return std::nullopt;
+      return is_float(t) ? t : exact_type(op, t).value_or(math_type(t));
   }
   return std::nullopt;
 }

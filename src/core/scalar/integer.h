@@ -14,6 +14,17 @@ LF_FN U LF_NAME(abs_diff)(T a, T b) {
   return (U)((W)LF_NAME(maximum)(a, b) - (W)LF_NAME(minimum)(a, b));
 }
 
+// These two are for unsigned types.
+LF_FN T LF_NAME(div_whole)(T a, T b) { return b == 0 ? (T)0 : (T)(a / b); }
+LF_FN T LF_NAME(pow_whole)(T a, T b) {
+  T power = 1;
+  for (U bits = (U)b; bits != 0; bits >>= 1) {
+    if ((bits & 1) != 0) power = LF_NAME(mul)(power, a);
+    a = LF_NAME(mul)(a, a);
+  }
+  return power;
+}
+
 LF_FN T LF_NAME(bitwise_and)(T a, T b) { return (T)(a & b); }
 LF_FN T LF_NAME(bitwise_or)(T a, T b) { return (T)(a | b); }
 LF_FN T LF_NAME(bitwise_xor)(T a, T b) { return (T)(a ^ b); }
