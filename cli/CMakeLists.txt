@@ -1,12 +1,13 @@
 lanefold_require(CLI11 libcli11-dev CONFIG)
 lanefold_require(nlohmann_json nlohmann-json3-dev CONFIG)
 
-add_library(lanefold_cli_parser OBJECT functions.cpp parser.cpp record.cpp tokens.cpp)
+add_library(lanefold_cli_parser OBJECT functions.cpp parser.cpp plain_numbers.cpp record.cpp tokens.cpp)
 target_include_directories(lanefold_cli_parser PUBLIC .)
 target_link_libraries(lanefold_cli_parser PRIVATE lanefold::lanefold nlohmann_json::nlohmann_json
                                                   lanefold_warnings)
 
-add_executable(lanefold_cli blocks.cpp commands.cpp inputs.cpp main.cpp mismatches.cpp surveys.cpp)
+add_executable(lanefold_cli blocks.cpp commands.cpp inputs.cpp main.cpp mapped_inputs.cpp
+                            mismatches.cpp surveys.cpp)
 # CLI11 takes far longer to optimise than to run.
 set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)
 set_target_properties(lanefold_cli PROPERTIES OUTPUT_NAME lanefold)

@@ -1,13 +1,12 @@
 #include "commands.hpp"
 
 #include <algorithm>
-#include <climits>
 #include <cmath>
 #include <iostream>
-#include <set>
 
 #include "blocks.hpp"
 #include "lanefold/lanefold.hpp"
+#include "mapped_inputs.hpp"
 #include "parser.hpp"
 #include "record.hpp"
 #include "surveys.hpp"
@@ -94,32 +93,50 @@ bool is_wav(std::string path) {
   return path.ends_with(".wav");
 }
 
-/// The rate of the inputs that state one, or else `fallback`.
-int common_rate(const std::vector<std::string>& files, int fallback) {
-  std::set<double> rates;
-  for (const std::string& file : files) {
-    if (const auto rate = io::sample_rate(file)) rates.insert(std::round(*rate));
+io::SaveOptions save_options(const EvalRequest& request, const Inputs& inputs,
+                             const std::vector<std::string>& files) {
+  io::SaveOptions options{.colormap = request.colormap,
+                          .sample_rate = request.rate,
+                          .sample_format = request.sample_format};
+  if (request.output && is_wav(*request.output)) {
+    for (const std::string& file : files) {
+      if (!inputs.is_described(file) || !io::sample_format(file)) {
+        options.sources.emplace_back(file);
+      } else if (!options.sample_rate) {
+        // Audio that is read as raw has another sample format than its header says.
+        options.sample_rate = static_cast<int>(*io::sample_rate(file));
+      }
+    }
   }
-  if (rates.empty()) return fallback;
-  if (rates.size() > 1 || !(*rates.begin() >= 1 && *rates.begin() <= INT_MAX)) {
-    throw std::runtime_error("the inputs have no one sample rate that WAV can hold; give --rate");
-  }
-  return static_cast<int>(*rates.begin());
+  if (!request.range.empty()) options.range = {request.range.front(), request.range.back()};
+  return options;
 }
 
-io::SaveOptions save_options(const EvalRequest& request, const std::vector<std::string>& files) {
-  io::SaveOptions options{.colormap = request.colormap};
-  if (!request.range.empty()) options.range = {request.range.front(), request.range.back()};
-  if (is_wav(*request.output)) {
-    options.sample_rate = request.rate ? *request.rate : common_rate(files, options.sample_rate);
+/// An array of a file's type and shape, which takes no memory.
+AnyArray stand_in(const io::Reader& file) {
+  return AnyArray(Device(), file.dtype(), {}).broadcast_to(file.shape());
+}
+
+/// What `eval` prints.
+std::string summary_of(const AnyExpr& result, const Settings& settings) {
+  Record record;
+  add_layout(record, result);
+  if (result.rank() > 0) {
+    describe(result).for_each_field(
+        [&](std::string_view key, const Number& value) { record.add(key, value); });
+    return shown(record, settings);
   }
-  return options;
+  const Number value = read(result).item();
+  record.add("value", value);
+  return (settings.json ? record.json() : text_of(value)) + "\n";
 }
 
 }  // namespace
 
+std::string failure_line(const std::string& cause) { return "lanefold: " + one_line(cause) + "\n"; }
+
 ExitStatus report_failure(const std::exception& error) {
-  std::cerr << "lanefold: " << one_line(error.what()) << '\n';
+  std::cerr << failure_line(error.what());
   return ExitStatus::error;
 }
 
@@ -143,6 +160,8 @@ ExitStatus run_stats(const StatsRequest& request, const Settings& settings, std:
 ExitStatus run_compare(const CompareRequest& request, const Settings& settings, std::ostream& out) {
   const Device device(settings.device);
   const Inputs inputs({request.want, request.got}, settings.raw);
+  const io::SaveOptions diff_colours{.range = {{0, 1}}, .colormap = io::Colormap::heat};
+  if (request.diff) io::check_save(*request.diff, full({1, 1}, 0.0), diff_colours);
   const io::Reader want = inputs.open(request.want);
   const io::Reader got = inputs.open(request.got);
   if (want.shape() != got.shape()) {
@@ -158,8 +177,7 @@ ExitStatus run_compare(const CompareRequest& request, const Settings& settings, 
   if (request.diff) {
     const Mismatches mismatches{on_device(device, want.read()), on_device(device, got.read()),
                                 request.atol, request.rtol};
-    io::save(*request.diff, mismatches.picture(),
-             {.range = {{0, 1}}, .colormap = io::Colormap::heat});
+    io::save(*request.diff, mismatches.picture(), diff_colours);
   }
 
   Record record;
@@ -181,27 +199,38 @@ ExitStatus run_eval(const EvalRequest& request, const Settings& settings, std::o
   files.reserve(named_files.size());
   for (const auto& binding : named_files) files.push_back(binding.second);
   const Inputs inputs(files, settings.raw);
-  Variables variables;
-  for (const auto& [name, file] : named_files) {
-    variables.emplace(name, on_device(device, inputs.open(file).read()));
-  }
+  if (request.output) io::check_save(*request.output);
 
-  AnyExpr result = parse_expression(request.expression, variables);
-  if (request.output) {
-    result = eval(result);
-    io::save(*request.output, result, save_options(request, files));
+  const io::SaveOptions options = save_options(request, inputs, files);
+  std::map<std::string, io::Reader> readers;
+  Variables variables;
+  // A sample that wrapped in its own type would seem to fit the output.
+  Names widened;
+  for (const auto& [name, file] : named_files) {
+    const io::Reader& reader = readers.emplace(name, inputs.open(file)).first->second;
+    variables.emplace(name, stand_in(reader));
+    if (std::ranges::count(options.sources, std::filesystem::path(file)) > 0 &&
+        detail::is_integral(reader.dtype()) && io::sample_format(file)) {
+      widened.insert(name);
+    }
   }
-  Record record;
-  add_layout(record, result);
-  if (result.rank() > 0) {
-    describe(result).for_each_field(
-        [&](std::string_view key, const Number& value) { record.add(key, value); });
-    out << shown(record, settings);
-  } else {
-    const Number value = read(result).item();
-    record.add("value", value);
-    out << (settings.json ? record.json() : text_of(value)) << '\n';
+  // Mistakes show in this rehearsal, before any samples are read.
+  const AnyExpr rehearsal = parse_expression(request.expression, variables, widened);
+  if (request.output) io::check_save(*request.output, rehearsal, options);
+
+  MappedInputs mapped;
+  for (auto& [name, array] : variables) {
+    const Shape shape = array.shape();
+    array = on_device(device, mapped.add(readers.at(name), position_of(0, shape), shape));
   }
+  AnyExpr result = parse_expression(request.expression, variables, widened);
+  // Widened samples are computed twice, since they would take several times their file's size.
+  if (request.output && widened.empty()) result = eval(result);
+  const std::string summary = summary_of(result, settings);
+  mapped.check();
+  if (request.output) io::save(*request.output, result, options);
+  if (!widened.empty()) mapped.check();
+  out << summary;
   return ExitStatus::success;
 } catch (const Mistake& mistake) {
   report_failure(mistake);

@@ -45,6 +45,7 @@ struct EvalRequest {
   std::vector<double> range;
   io::Colormap colormap = io::Colormap::grey;
   std::optional<int> rate;
+  std::optional<std::string> sample_format;
 };
 
 /// Reports a file that cannot be read, and goes on to the next.
@@ -54,7 +55,9 @@ ExitStatus run_compare(const CompareRequest& request, const Settings& settings, 
 ExitStatus run_eval(const EvalRequest& request, const Settings& settings, std::ostream& out);
 ExitStatus run_devices(const Settings& settings, std::ostream& out);
 
-/// Prints one line on standard error.
+/// An error as it is printed.
+std::string failure_line(const std::string& cause);
+/// Prints that line on standard error.
 ExitStatus report_failure(const std::exception& error);
 
 }  // namespace lanefold::cli

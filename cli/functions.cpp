@@ -1,7 +1,6 @@
 #include "functions.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include "lanefold/base/error.hpp"
 #include "lanefold/verbs.hpp"
@@ -23,29 +22,17 @@ void require_operands(const Token& name, const Arguments& arguments, int count) 
                           std::to_string(arguments.operands.size()));
 }
 
-/// `op` of plain numbers. As in Python, a power of integers is exact. Integers that would wrap are
-/// refused, and a power beyond int64 stays a float.
-Number folded(const Token& at, Op op, const std::vector<Value>& operands) {
-  const Number result = read(expression(op, expressions(operands))).item();
-  const auto is_integer = [](const Value& x) { return x.plain->is_integer(); };
-  if (!std::ranges::all_of(operands, is_integer) || result.is_bool()) return result;
-  const Number& a = *operands.front().plain;
-  const Number& b = *operands.back().plain;
-  if (op == Op::pow && b >= 0 && std::abs(result) < 0x1p63) {
-    if (std::abs(a) <= 1) return result.as<std::int64_t>();
-    std::int64_t power = 1;
-    for (auto left = b.as<int>(); left > 0; --left) {
-      if (__builtin_mul_overflow(power, a.as<std::int64_t>(), &power)) return result;
-    }
-    return power;
-  }
-  const double rounded = op == Op::add          ? a + b
-                         : op == Op::sub        ? a - b
-                         : op == Op::mul        ? a * b
-                         : op == Op::left_shift ? a * std::exp2(b)
-                                                : result.as<double>();
-  if (std::abs(rounded - result) >= 0x1p63) throw Mistake(at, "the result does not fit int64");
-  return result;
+/// Refuses operands of which NumPy's function of that name gives something else than a sum over
+/// their broadcast product. With `axis`, the caller has asked for that sum.
+void require_numpy_meaning(const Token& name, Stat stat, const Arguments& arguments) {
+  if ((stat != Stat::dot && stat != Stat::vdot) || arguments.keys.contains("axis")) return;
+  const Shape& a = arguments.operands[0].expr.shape();
+  const Shape& b = arguments.operands[1].expr.shape();
+  if (a == b && (stat == Stat::vdot || a.rank() < 2)) return;
+  throw Mistake(name,
+                std::string(name.text) + " of shapes " + to_string(a) + " and " + to_string(b) +
+                    " would be the sum of their broadcast product, unlike NumPy's; give axis= " +
+                    "for that sum along an axis, or axis=None for all of it");
 }
 
 AnyExpr convert(const Token& name, const Arguments& arguments) {
@@ -75,9 +62,12 @@ void require_function(const Token& name) {
 }
 
 Value apply(const Token& at, Op op, const std::vector<Value>& operands) try {
-  const bool plain =
-      std::ranges::all_of(operands, [](const Value& x) { return x.plain.has_value(); });
-  return plain ? Value(folded(at, op, operands)) : Value(expression(op, expressions(operands)));
+  std::vector<Number> plain;
+  for (const Value& operand : operands) {
+    if (operand.plain) plain.push_back(*operand.plain);
+  }
+  if (plain.size() == operands.size()) return Value(folded(at, op, plain));
+  return Value(expression(op, expressions(operands)));
 } catch (const Error& error) {
   throw Mistake(at, error.what());
 }
@@ -85,6 +75,7 @@ Value apply(const Token& at, Op op, const std::vector<Value>& operands) try {
 Value call(const Token& name, const Arguments& arguments) try {
   if (const auto stat = find_stat(name.text)) {
     require_operands(name, arguments, arity(*stat));
+    require_numpy_meaning(name, *stat, arguments);
     return Value(expression(*stat, expressions(arguments.operands), arguments.options));
   }
   if (const auto op = find_op(name.text)) {

@@ -6,13 +6,14 @@
 #include <vector>
 
 #include "lanefold/statistics.hpp"
+#include "plain_numbers.hpp"
 #include "tokens.hpp"
 
 namespace lanefold::cli {
 
 struct Value {
   explicit Value(const AnyExpr& lazy) : expr(lazy) {}
-  explicit Value(const Number& number) : expr(number), plain(number) {}
+  explicit Value(const Number& number) : expr(operand_of(number)), plain(number) {}
 
   AnyExpr expr;
   /// Set for a plain number, which takes its type from the array that it meets.

@@ -104,12 +104,16 @@ Inputs::Inputs(const Words& files, RawOptions options) : options_(std::move(opti
   for (const std::string& word : options_.offset) parse_offset(split(word).value);
 }
 
-io::Reader Inputs::open(const std::string& file) const {
+bool Inputs::is_described(const std::string& file) const {
   const auto given_for = [&](const std::string& name) {
     return value_for(options_.dtype, name) || value_for(options_.shape, name) ||
            value_for(options_.offset, name);
   };
-  if (!given_for(file) && !(given_for("") && io::is_raw(file))) return io::Reader(file);
+  return given_for(file) || (given_for("") && io::is_raw(file));
+}
+
+io::Reader Inputs::open(const std::string& file) const {
+  if (!is_described(file)) return io::Reader(file);
 
   const auto value = [&](const Words& words) {
     const auto own = value_for(words, file);

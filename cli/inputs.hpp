@@ -21,6 +21,8 @@ class Inputs {
   /// Refuses an option that is malformed or would apply to none of `files`.
   Inputs(const std::vector<std::string>& files, RawOptions options);
 
+  /// Whether the options describe the file, so that any header of its own does not count.
+  [[nodiscard]] bool is_described(const std::string& file) const;
   [[nodiscard]] io::Reader open(const std::string& file) const;
 
  private:

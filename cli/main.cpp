@@ -39,7 +39,7 @@ Put -- before one that starts with a minus sign.
 Examples:
   lanefold eval 'sqrt(x*x + y*y)' x=a.npy y=b.npy -o length.png --colormap heat
   lanefold eval 'stddev(x, mask=x > 0, ddof=1)' x=a.npy
-  lanefold eval 'saturate_cast(x[:, 0] * 0.5, dtype=int16)' x=stereo.flac -o left.wav)";
+  lanefold eval 'x[:, 0] * 0.5' x=stereo.flac -o left.wav)";
 
 /// NaN unless all of `text` is a number. CLI11's own range checks let NaN through.
 double number_in(const std::string& text) {
@@ -137,6 +137,12 @@ CLI::App* add_eval(CLI::App& app, EvalRequest& request, Settings& settings) {
       ->check(CLI::IsMember(colormaps))
       ->needs(output);
   command->add_option("--rate", request.rate, "A WAV file's sample rate; by default the inputs'")
+      ->needs(output);
+  command
+      ->add_option("--sample-format", request.sample_format,
+                   "A WAV file's samples: uint8, int16, int24, int32, float32 or float64; by "
+                   "default the inputs'")
+      ->type_name("FORMAT")
       ->needs(output);
   add_file_options(command, settings);
   return command->footer(eval_footer);

@@ -1,8 +1,10 @@
 #include "mismatches.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
+#include <optional>
 
 #include "blocks.hpp"
 #include "lanefold/lanefold.hpp"
@@ -16,23 +18,26 @@ constexpr double match = -1;
 
 AnyExpr widened(const AnyExpr& x) { return cast(x, promote(x.dtype(), DType::float64)); }
 
-/// abs(a - b), which for integers is rounded only after the subtraction.
-Expr<double> distance(const AnyExpr& a, const AnyExpr& b) {
-  if (detail::is_integral(promote(a.dtype(), b.dtype()))) return cast<double>(abs_diff(a, b));
-  Expr<double> rounded(abs_diff(widened(a), widened(b)));
-  if (!detail::is_integral(a.dtype()) || !detail::is_integral(b.dtype())) return rounded;
-  // uint64 meets a signed type in float64.
-  const auto whole = abs_diff(cast<std::uint64_t>(a), cast<std::uint64_t>(b));
-  return Expr<double>(where(signbit(a) || signbit(b), rounded, cast<double>(whole)));
+bool has_64_bit_integers(const Mismatches& pair) {
+  return std::ranges::any_of(std::array{pair.want.dtype(), pair.got.dtype()}, [](DType type) {
+    return type == DType::int64 || type == DType::uint64;
+  });
+}
+
+/// abs(want - got), which is rounded only after the subtraction.
+AnyExpr distance(const Mismatches& pair) {
+  if (has_64_bit_integers(pair)) return abs_diff(pair.want, pair.got);
+  return abs_diff(widened(pair.want), widened(pair.got));
 }
 
 Expr<double> scores(const Mismatches& pair) {
   const auto& [want, got, atol, rtol] = pair;
-  const Expr<double> error = distance(want, got);
+  const AnyExpr error = distance(pair);
   const AnyExpr alike = widened(want) == widened(got) || (isnan(want) && isnan(got));
-  return Expr<double>(where(isfinite(want) && isfinite(got),
-                            where(error > atol + rtol * abs(widened(want)), error, match),
-                            where(alike, match, infinity)));
+  return Expr<double>(
+      where(isfinite(want) && isfinite(got),
+            where(error > atol + rtol * abs(widened(want)), cast<double>(error), match),
+            where(alike, match, infinity)));
 }
 
 /// Gives the mismatches of some rows, one at a time, worst first. It starts with only a bound on
@@ -41,26 +46,40 @@ class Search {
  public:
   Search(const Mismatches& rows, std::int64_t first_index)
       : scores_(scores(rows)), first_index_(first_index) {
-    const double bound = read(max_error(rows.want, rows.got)).item();
-    if (!std::isnan(bound)) score_ = bound > 0 ? bound : match;
+    const AnyExpr errors = distance(rows);
+    if (errors.dtype() == DType::uint64) digits_.emplace(errors);
+    const Number bound =
+        read(has_64_bit_integers(rows) ? max(errors) : max_error(rows.want, rows.got)).item();
+    if (!std::isnan(bound)) severity_.first = bound > 0 ? bound.as<double>() : match;
+    if (digits_) severity_.second = bound.as<std::uint64_t>();
   }
 
-  /// The present mismatch's, or the bound; `match` if none is left.
-  [[nodiscard]] double score() const { return score_; }
+  /// The present mismatch's, or the bound. Its score is `match` if none is left.
+  [[nodiscard]] Severity severity() const { return severity_; }
   [[nodiscard]] bool has_started() const { return at_ >= 0; }
   [[nodiscard]] std::int64_t index() const { return first_index_ + at_; }
 
   void advance() {
-    const double last = has_started() ? score_ : infinity;
-    const auto unseen = scores_ < last || (scores_ == last && iota(scores_.shape()) > at_);
-    const auto left = where(unseen, scores_, match);
-    std::tie(score_, at_) = read(max(left), argmax(left));
+    const auto [score, digits] = has_started() ? severity_ : Severity(infinity, UINT64_MAX);
+    const auto is_later = iota(scores_.shape()) > at_;
+    if (digits_) {
+      const auto unseen = *digits_ < digits || (*digits_ == digits && is_later);
+      const auto left = where(unseen && scores_ != match, *digits_, 0);
+      const auto [largest, at] = read(max(left), argmax(left));
+      severity_ = largest > 0 ? severity_of(largest) : Severity(match, 0);
+      at_ = at;
+    } else {
+      const auto left = where(scores_ < score || (scores_ == score && is_later), scores_, match);
+      std::tie(severity_.first, at_) = read(max(left), argmax(left));
+    }
   }
 
  private:
   Expr<double> scores_;
+  /// The errors, if they are integers that a score may round.
+  std::optional<Expr<std::uint64_t>> digits_;
   std::int64_t first_index_;
-  double score_ = infinity;
+  Severity severity_{infinity, 0};
   std::int64_t at_ = -1;
 };
 
@@ -109,13 +128,18 @@ Expr<double> as_plane(const Array<double>& scores) {
 
 }  // namespace
 
+Severity severity_of(const Number& error) {
+  const bool has_digits = error.is_integer() && detail::exact_value(error) <= UINT64_MAX;
+  return {error.as<double>(), has_digits ? error.as<std::uint64_t>() : 0};
+}
+
 std::vector<Mismatch> Mismatches::worst(std::size_t count) const {
   std::vector<Mismatch> found;
   if (want.size() == 0) return found;
   std::vector<Search> bands = searches(*this);
   while (found.size() < count) {
-    Search& band = *std::ranges::max_element(bands, {}, &Search::score);
-    if (band.score() == match) break;
+    Search& band = *std::ranges::max_element(bands, {}, &Search::severity);
+    if (band.severity().first == match) break;
     if (band.has_started()) {
       const Dims position = position_of(band.index(), want.shape());
       const Number a = element(want, position);

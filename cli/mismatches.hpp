@@ -1,11 +1,16 @@
 // Where two arrays of one shape differ, by the rule of `lanefold::compare`.
 #pragma once
 
+#include <utility>
 #include <vector>
 
 #include "lanefold/array.hpp"
 
 namespace lanefold::cli {
+
+/// Orders errors: as a float64, and then by the digits of an integer, which that may have lost.
+using Severity = std::pair<double, std::uint64_t>;
+Severity severity_of(const Number& error);
 
 struct Mismatch {
   /// Flat and row-major.

@@ -57,13 +57,13 @@ Number literal(const Token& token) {
 
 class Parser {
  public:
-  Parser(std::string_view text, const Variables& variables)
-      : tokens_(tokenize(text)), variables_(variables) {}
+  Parser(std::string_view text, const Variables& variables, const Names& widened)
+      : tokens_(tokenize(text)), variables_(variables), widened_(widened) {}
 
   AnyExpr whole() {
     const Value value = nested();
     if (next().kind != Token::Kind::end) unexpected("an operator");
-    return value.expr;
+    return value.plain ? result_of(tokens_.front(), *value.plain) : value.expr;
   }
 
  private:
@@ -135,7 +135,7 @@ class Parser {
     if (const auto variable = variables_.find(name.text); variable != variables_.end()) {
       AnyArray array = variable->second;
       while (take("[")) array = indexed(array);
-      return Value(array);
+      return Value(widened_.contains(name.text) ? cast(array, DType::int64) : array);
     }
     if (constants.contains(name.text)) return Value(Number(constants.at(name.text)));
     std::vector<std::string_view> known;
@@ -174,7 +174,8 @@ class Parser {
   T integer() {
     const Token& first = next();
     const std::optional<Number> number = nested().plain;
-    if (!number || !number->is_integer()) throw Mistake(first, "expected a whole number");
+    if (!number || !number->is_integer() || number->is_bool())
+      throw Mistake(first, "expected a whole number");
     try {
       return number->as<T>();
     } catch (const Error& error) {
@@ -208,9 +209,10 @@ class Parser {
 
   bool truth() { return choice("truth value", {"false", "true", "False", "True"}) % 2 == 1; }
 
-  /// One axis, or several in parentheses.
-  Dims axes() {
-    if (!take("(")) return {integer<int>()};
+  /// One axis, several in parentheses, or None for all.
+  std::optional<Dims> axes() {
+    if (take("None")) return std::nullopt;
+    if (!take("(")) return Dims(integer<int>());
     Dims list;
     do {
       if (list.rank() == max_rank) throw Mistake(next(), "more axes than an array can have");
@@ -243,17 +245,18 @@ class Parser {
 
   std::vector<Token> tokens_;
   const Variables& variables_;
+  const Names& widened_;
   std::size_t position_ = 0;
   int level_ = 0;
 };
 
 }  // namespace
 
-AnyExpr parse_expression(std::string_view text, const Variables& variables) {
+AnyExpr parse_expression(std::string_view text, const Variables& variables, const Names& widened) {
   if (text.size() > most_bytes) {
     throw Mistake({Token::Kind::end, "", most_bytes}, "the expression is over the limit of 64 KiB");
   }
-  return Parser(text, variables).whole();
+  return Parser(text, variables, widened).whole();
 }
 
 }  // namespace lanefold::cli

@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <map>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -12,7 +13,11 @@ namespace lanefold::cli {
 
 using Variables = std::map<std::string, AnyArray, std::less<>>;
 
-/// Throws a `Mistake`, also for an expression that is past a limit.
-AnyExpr parse_expression(std::string_view text, const Variables& variables);
+using Names = std::set<std::string, std::less<>>;
+
+/// The variables named in `widened` are int64, whatever their arrays' type. Throws a `Mistake`,
+/// also for an expression that is past a limit. No element is read.
+AnyExpr parse_expression(std::string_view text, const Variables& variables,
+                         const Names& widened = {});
 
 }  // namespace lanefold::cli

@@ -9,6 +9,7 @@
 #include "blocks.hpp"
 #include "inputs.hpp"
 #include "lanefold/lanefold.hpp"
+#include "mapped_inputs.hpp"
 
 namespace lanefold::cli {
 namespace {
@@ -106,7 +107,7 @@ class Comparer {
     first_.offer(block.index_in_whole(own.first_mismatch()), true, true);
     if (own.ok()) return;
     if (worst_.size() < places_shown ||
-        std::pair(own.max_error().as<double>(), -at) > rank(worst_.back()))
+        std::pair(severity_of(own.max_error()), -at) > rank(worst_.back()))
       add_worst(pair, block);
   }
 
@@ -121,8 +122,8 @@ class Comparer {
   }
 
  private:
-  static std::pair<double, std::int64_t> rank(const Mismatch& each) {
-    return {each.error.as<double>(), -each.index};
+  static std::pair<Severity, std::int64_t> rank(const Mismatch& each) {
+    return {severity_of(each.error), -each.index};
   }
 
   void add_worst(const Mismatches& pair, const Block& block) {
@@ -196,9 +197,11 @@ FileDescription describe_file(const io::Reader& file, const std::vector<int>& ax
   Describer whole(exactly);
   std::vector<Describer> channels(count, whole);
   for_each_block({&file, 1}, "stats", [&](const Block& block) {
-    const AnyArray values = on_device(device, file.read(block.start, block.extent));
+    MappedInputs mapped;
+    const AnyArray values = on_device(device, mapped.add(file, block.start, block.extent));
     whole.add(values, block);
     if (count > 0) add_to_channels(channels, values, block, kept);
+    mapped.check();
   });
 
   FileDescription result{{}, std::vector<Record>(count)};
@@ -214,9 +217,11 @@ FileComparison compare_files(const io::Reader& want, const io::Reader& got, doub
                              double rtol, const Device& device) {
   Comparer comparer;
   for_each_block(std::array{want, got}, "compare", [&](const Block& block) {
-    comparer.add({on_device(device, want.read(block.start, block.extent)),
-                  on_device(device, got.read(block.start, block.extent)), atol, rtol},
+    MappedInputs mapped;
+    comparer.add({on_device(device, mapped.add(want, block.start, block.extent)),
+                  on_device(device, mapped.add(got, block.start, block.extent)), atol, rtol},
                  block);
+    mapped.check();
   });
   return comparer.result();
 }

@@ -8,6 +8,7 @@
 #include <optional>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "lanefold/array.hpp"
 
@@ -18,8 +19,7 @@ namespace lanefold::io {
 /// channels) and an image is (height, width, channels), top row first and in R, G, B, A order; a
 /// single channel has no axis.
 ///
-/// The array may be strided, and may map the file, which must then stay as it is while the array
-/// lives. Writing to the array never changes the file.
+/// The array may be strided. It is a copy, so later changes to the file do not reach it.
 LANEFOLD_API AnyArray load(const std::filesystem::path& path);
 
 /// What a file of raw samples does not say about itself.
@@ -36,14 +36,16 @@ struct RawLayout {
 /// As `load`, but takes the file for raw samples whatever its name and content.
 LANEFOLD_API AnyArray load_raw(const std::filesystem::path& path, const RawLayout& layout);
 
-/// A file to be read in parts. Of a .npy, raw, IQ or SigMF file, only the parts in use take memory,
-/// so it may be of any size. A file of another format is loaded when it is opened.
+/// A file to be read in parts. Of a .npy, raw, IQ, SigMF or uncompressed WAV file, only the parts
+/// in use take memory, so it may be of any size. A file of another format is loaded when it is
+/// opened.
 class LANEFOLD_API Reader {
  public:
   /// These take a file as `load` and `load_raw` do.
   explicit Reader(const std::filesystem::path& path);
   Reader(const std::filesystem::path& path, const RawLayout& layout);
 
+  [[nodiscard]] const std::filesystem::path& path() const;
   [[nodiscard]] DType dtype() const;
   [[nodiscard]] Shape shape() const;
   /// Whether neighbours along the first axis, not the last, are adjacent in the file. Parts that
@@ -54,6 +56,10 @@ class LANEFOLD_API Reader {
   [[nodiscard]] AnyArray read(const Dims& start, const Shape& extent) const;
   /// All of them.
   [[nodiscard]] AnyArray read() const;
+  /// As `read`, but maps the elements where they lie if they are adjacent and need no conversion,
+  /// so the part may be larger than memory. If the file then shrinks, touching what it lost raises
+  /// SIGBUS. Writing to the array never changes the file.
+  [[nodiscard]] AnyArray map(const Dims& start, const Shape& extent) const;
 
  private:
   struct State;
@@ -65,6 +71,10 @@ LANEFOLD_API bool is_raw(const std::filesystem::path& path);
 
 /// The frames per second of a WAV, FLAC or SigMF file that states them.
 LANEFOLD_API std::optional<double> sample_rate(const std::filesystem::path& path);
+
+/// What the samples of a WAV or FLAC file are: "int" or "uint" and their bits, such as "int24", or
+/// "float32" or "float64". Full scale is the range of those bits, and -1 to 1 for floats.
+LANEFOLD_API std::optional<std::string> sample_format(const std::filesystem::path& path);
 
 /// The colours of a field, from the start of its range to the end.
 enum class Colormap {
@@ -79,16 +89,30 @@ struct SaveOptions {
   /// Values beyond get the nearer end's colour, and a constant field gets the middle one.
   std::optional<std::pair<double, double>> range{};
   Colormap colormap = Colormap::grey;
-  /// Frames per second.
-  int sample_rate = 48000;
+  /// Frames per second; by default those of the sources, or 48000 if none states any.
+  std::optional<int> sample_rate{};
+  /// "uint8", "int9" to "int32", "float32" or "float64"; by default that of the sources, or the
+  /// type of the values if none is audio. Another format scales the values, to keep their loudness.
+  std::optional<std::string> sample_format{};
+  /// The files that the values come from. Those whose loaded arrays the values are, or read, count
+  /// without being named. A copy that `eval` or `copy_to` made does not lead back to its file.
+  std::vector<std::filesystem::path> sources{};
 };
 
 /// Writes `values`, from any device, in the format that the extension names: .npy, .wav, .png,
 /// .bmp, .pgm or .ppm. Axes are as `load` gives them. An image of uint8 or uint16 keeps its values
 /// unless a range or colours are asked for; any other real type is drawn with 8 bits a channel.
 ///
-/// The file is written under another name and then renamed, so a failure leaves `path` as it was.
+/// Audio is rounded to its sample format, and a sample that does not fit that is an error.
+///
+/// The file gets its name only when it is whole, so a failure or a signal leaves `path` as it was.
 LANEFOLD_API void save(const std::filesystem::path& path, const AnyExpr& values,
                        const SaveOptions& options = {});
+
+/// These throw what `save` would, as far as that is known without computing the values: of the
+/// extension and the folder, and then also of the type, the shape and the options.
+LANEFOLD_API void check_save(const std::filesystem::path& path);
+LANEFOLD_API void check_save(const std::filesystem::path& path, const AnyExpr& values,
+                             const SaveOptions& options = {});
 
 }  // namespace lanefold::io

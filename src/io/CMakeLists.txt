@@ -10,17 +10,23 @@ add_library(
   image.cpp
   image_formats.cpp
   image_writers.cpp
+  input_file.cpp
   load.cpp
-  mapped_file.cpp
   npy.cpp
   npy_header.cpp
   output_file.cpp
+  pcm.cpp
   picture.cpp
   raw.cpp
+  recording.cpp
+  riff.cpp
   samples.cpp
   save.cpp
   sigmf.cpp
-  wav.cpp)
+  wav.cpp
+  wav_codecs.cpp
+  wav_format.cpp
+  wav_writer.cpp)
 add_library(lanefold::io ALIAS lanefold_io)
 lanefold_precompile(lanefold_io <filesystem>)
 set_target_properties(

@@ -4,7 +4,7 @@
 
 #include <memory>
 
-#include "io/mapped_file.hpp"
+#include "io/input_file.hpp"
 
 namespace lanefold::io {
 namespace {
@@ -42,6 +42,7 @@ void require_pixel_limit(std::uint64_t width, std::uint64_t height) {
 
 AnyArray decode_image(std::string_view bytes, const ImageLayout& layout) {
   require_pixel_limit(layout.width, layout.height);
+  require_quantum_depth(layout.bits, QuantumDepth);
   start_graphics_magick();
   Problem problem;
   const std::unique_ptr<ImageInfo, decltype(&DestroyImageInfo)> request(CloneImageInfo(nullptr),

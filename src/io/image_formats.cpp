@@ -1,5 +1,6 @@
 // What the header of each image format says about its samples.
 #include <algorithm>
+#include <bit>
 #include <charconv>
 #include <cstdlib>
 #include <cstring>
@@ -38,8 +39,8 @@ bool has_png_chunk(std::string_view bytes, std::string_view name) {
 
 }  // namespace
 
-AnyArray read_png(const MappedFile& file) {
-  const std::string_view bytes = file.bytes();
+AnyArray read_png(const InputFile& file) {
+  const std::string bytes = file.read();
   const std::uint64_t colour_type = header_field(bytes, 25, 1);
   const bool palette = (colour_type & 1) != 0;
   return decode_image(bytes,
@@ -52,11 +53,11 @@ AnyArray read_png(const MappedFile& file) {
                        .bits = palette ? 8 : static_cast<int>(header_field(bytes, 24, 1))});
 }
 
-AnyArray read_bmp(const MappedFile& file) {
+AnyArray read_bmp(const InputFile& file) {
   constexpr std::uint64_t os2_header = 12;
   constexpr std::uint64_t first_header_with_alpha = 56;
   constexpr std::uint64_t bit_fields = 3;
-  const std::string_view bytes = file.bytes();
+  std::string bytes = file.read();
   const std::uint64_t header = header_field(bytes, 14, 4);
   const std::size_t width = header == os2_header ? 2 : 4;
   // A negative height means that the top row comes first.
@@ -64,6 +65,10 @@ AnyArray read_bmp(const MappedFile& file) {
     return std::abs(std::int64_t{static_cast<std::int32_t>(header_field(bytes, at, width))});
   };
   const bool masked = header != os2_header && header_field(bytes, 30, 4) == bit_fields;
+  for (std::size_t colour = 0; masked && colour < 3; ++colour) {
+    if (std::popcount(header_field(bytes, 54 + 4 * colour, 4)) > 8)
+      refuse("a BMP image with more than 8 bits a channel is not read");
+  }
   const ImageLayout layout{
       .format = "BMP",
       .width = side(18),
@@ -74,13 +79,14 @@ AnyArray read_bmp(const MappedFile& file) {
   if (!masked || layout.height == header_field(bytes, 22, 4)) return decode_image(bytes, layout);
 
   // GraphicsMagick takes bit masks only with the bottom row first.
-  std::memcpy(file.data() + 22, &layout.height, 4);
+  std::memcpy(&bytes[22], &layout.height, 4);
   return decode_image(bytes, layout).slice(0, {}, {}, -1);
 }
 
-AnyArray read_pnm(const MappedFile& file) {
-  const std::string magic(file.bytes().substr(0, 2));
-  std::string_view rest = file.bytes().substr(magic.size());
+AnyArray read_pnm(const InputFile& file) {
+  const std::string bytes = file.read();
+  const std::string magic = bytes.substr(0, 2);
+  std::string_view rest = std::string_view(bytes).substr(magic.size());
   const std::uint32_t width = take_pnm_number(rest);
   const std::uint32_t height = take_pnm_number(rest);
   const std::uint32_t white = take_pnm_number(rest);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <csetjmp>
+#include <tuple>
 
 #include "io/picture.hpp"
 #include "io/raw.hpp"
@@ -13,22 +14,18 @@
 namespace lanefold::io {
 namespace {
 
-struct Picture {
-  Picture(const AnyExpr& values, const SaveOptions& options) : pixels(picture_of(values, options)) {
+struct Picture : PictureLayout {
+  Picture(const AnyExpr& values, const SaveOptions& options)
+      : PictureLayout(values, options), pixels(picture_of(values, options)) {
     // Each format that has 16-bit samples puts the high byte first.
-    swap_bytes({row(0), height * row_bytes}, pixels.dtype());
+    swap_bytes({row(0), height * row_bytes()}, pixels.dtype());
   }
 
   [[nodiscard]] char* row(std::size_t index) const {
-    return static_cast<char*>(pixels.data()) + index * row_bytes;
+    return static_cast<char*>(pixels.data()) + index * row_bytes();
   }
 
   AnyArray pixels;
-  std::size_t height = pixels.shape()[0];
-  std::size_t width = pixels.shape()[1];
-  std::size_t channels = pixels.shape()[2];
-  std::size_t bits = 8 * itemsize(pixels.dtype());
-  std::size_t row_bytes = width * channels * bits / 8;
 };
 
 /// Returns whether it succeeded. libpng fails by `longjmp`, so nothing here has a destructor.
@@ -49,25 +46,27 @@ bool encode_png(png_structp png, png_infop info, std::FILE* stream, const Pictur
   return true;
 }
 
-void write_pnm(OutputFile& file, const Picture& picture, std::size_t channels) {
-  if (picture.channels != channels) {
-    refuse("PGM holds 1 channel and PPM 3, but the picture has " +
-           std::to_string(picture.channels) + "; PNG holds any");
-  }
-  file.write((channels == 1 ? "P5\n" : "P6\n") + std::to_string(picture.width) + " " +
-             std::to_string(picture.height) + (picture.bits == 8 ? "\n255\n" : "\n65535\n"));
-  file.write({picture.row(0), picture.height * picture.row_bytes});
+void check_pnm(const PictureLayout& picture, std::size_t channels) {
+  if (picture.channels == channels) return;
+  refuse("PGM holds 1 channel and PPM 3, but the picture has " + std::to_string(picture.channels) +
+         "; PNG holds any");
 }
 
-/// Everything before the rows, each of which takes `pitch` bytes.
-std::string bmp_header(const Picture& picture, std::size_t pitch) {
+/// The bytes from one row to the next.
+std::size_t bmp_pitch(const PictureLayout& picture) { return (picture.row_bytes() + 3) / 4 * 4; }
+
+/// Everything before the rows. Refuses what BMP cannot hold.
+std::string bmp_header(const PictureLayout& picture) {
+  if (picture.bits > 8 || picture.channels == 2) {
+    refuse("BMP holds 8-bit grey, RGB or RGBA; PNG also holds 16 bits, and grey with alpha");
+  }
   const auto word = [](std::uint64_t value) { return little_endian(value, 4); };
   const bool alpha = picture.channels == 4;
   constexpr std::size_t file_header = 14;
   constexpr std::uint64_t bit_fields = 3;
   constexpr std::uint64_t pixels_per_metre = 3780;
   const std::size_t info_size = alpha ? 108 : 40;
-  const std::uint64_t data = pitch * picture.height;
+  const std::uint64_t data = bmp_pitch(picture) * picture.height;
 
   std::string info = word(info_size) + word(picture.width) + word(picture.height) +
                      little_endian(1, 2) + little_endian(8 * picture.channels, 2) +
@@ -86,6 +85,20 @@ std::string bmp_header(const Picture& picture, std::size_t pitch) {
 
 }  // namespace
 
+void check_png(const AnyExpr& values, const SaveOptions& options) {
+  std::ignore = PictureLayout(values, options);
+}
+
+void check_bmp(const AnyExpr& values, const SaveOptions& options) { bmp_header({values, options}); }
+
+void check_pgm(const AnyExpr& values, const SaveOptions& options) {
+  check_pnm({values, options}, 1);
+}
+
+void check_ppm(const AnyExpr& values, const SaveOptions& options) {
+  check_pnm({values, options}, 3);
+}
+
 void write_png(OutputFile& file, const AnyExpr& values, const SaveOptions& options) {
   const Picture picture(values, options);
   // The default handlers print.
@@ -102,15 +115,12 @@ void write_png(OutputFile& file, const AnyExpr& values, const SaveOptions& optio
 
 void write_bmp(OutputFile& file, const AnyExpr& values, const SaveOptions& options) {
   const Picture picture(values, options);
-  if (picture.bits > 8 || picture.channels == 2) {
-    refuse("BMP holds 8-bit grey, RGB or RGBA; PNG also holds 16 bits, and grey with alpha");
-  }
-  std::string row((picture.row_bytes + 3) / 4 * 4, '\0');
-  file.write(bmp_header(picture, row.size()));
+  std::string row(bmp_pitch(picture), '\0');
+  file.write(bmp_header(picture));
   // The bottom row comes first, and blue before red.
   for (std::size_t y = picture.height; y-- > 0;) {
-    std::copy_n(picture.row(y), picture.row_bytes, row.begin());
-    for (std::size_t at = 0; picture.channels > 1 && at < picture.row_bytes;
+    std::copy_n(picture.row(y), picture.row_bytes(), row.begin());
+    for (std::size_t at = 0; picture.channels > 1 && at < picture.row_bytes();
          at += picture.channels) {
       std::swap(row[at], row[at + 2]);
     }
@@ -118,12 +128,11 @@ void write_bmp(OutputFile& file, const AnyExpr& values, const SaveOptions& optio
   }
 }
 
-void write_pgm(OutputFile& file, const AnyExpr& values, const SaveOptions& options) {
-  write_pnm(file, Picture(values, options), 1);
-}
-
-void write_ppm(OutputFile& file, const AnyExpr& values, const SaveOptions& options) {
-  write_pnm(file, Picture(values, options), 3);
+void write_pnm(OutputFile& file, const AnyExpr& values, const SaveOptions& options) {
+  const Picture picture(values, options);
+  file.write((picture.channels == 1 ? "P5\n" : "P6\n") + std::to_string(picture.width) + " " +
+             std::to_string(picture.height) + (picture.bits == 8 ? "\n255\n" : "\n65535\n"));
+  file.write({picture.row(0), picture.height * picture.row_bytes()});
 }
 
 }  // namespace lanefold::io

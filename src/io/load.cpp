@@ -12,33 +12,31 @@
 namespace lanefold::io {
 namespace {
 
-/// Samples that can be read in parts, or the whole array.
-using Contents = std::variant<Samples, AnyArray>;
-
-template <AnyArray (*Read)(const MappedFile&)>
-Contents decoded(const OpenFile& file) {
-  return Read(MappedFile(file));
+template <auto Read>
+Contents opened(const InputFile& file) {
+  return Read(file);
 }
 
 struct Format {
   /// How the file starts; '?' stands for any byte.
   std::string_view signature;
-  Contents (*open)(const OpenFile&);
-  double (*rate)(const MappedFile&) = nullptr;
+  Contents (*open)(const InputFile&);
+  Recording (*recording)(const InputFile&) = nullptr;
 };
 
 constexpr std::array formats{
-    Format{"\x93NUMPY", [](const OpenFile& file) -> Contents { return npy_samples(file); }},
-    Format{"RIFF????WAVE", decoded<read_wav>, wav_rate},
-    Format{"RIFX????WAVE", decoded<read_wav>, wav_rate},
-    Format{"RF64????WAVE", decoded<read_wav>, wav_rate},
-    Format{"fLaC", decoded<read_flac>, flac_rate},
-    Format{"\x89PNG", decoded<read_png>},
-    Format{"BM", decoded<read_bmp>},
-    Format{"P2", decoded<read_pnm>},
-    Format{"P3", decoded<read_pnm>},
-    Format{"P5", decoded<read_pnm>},
-    Format{"P6", decoded<read_pnm>},
+    Format{"\x93NUMPY", opened<npy_samples>},
+    Format{"RIFF????WAVE", read_wav, wav_recording},
+    Format{"RIFX????WAVE", read_wav, wav_recording},
+    Format{"RF64????WAVE", read_wav, wav_recording},
+    Format{"BW64????WAVE", read_wav, wav_recording},
+    Format{"fLaC", opened<read_flac>, flac_recording},
+    Format{"\x89PNG", opened<read_png>},
+    Format{"BM", opened<read_bmp>},
+    Format{"P2", opened<read_pnm>},
+    Format{"P3", opened<read_pnm>},
+    Format{"P5", opened<read_pnm>},
+    Format{"P6", opened<read_pnm>},
 };
 
 bool starts_with(std::string_view bytes, std::string_view signature) {
@@ -47,12 +45,11 @@ bool starts_with(std::string_view bytes, std::string_view signature) {
 }
 
 /// Null if the file has no signature.
-const Format* format_of(const OpenFile& file) {
+const Format* format_of(const InputFile& file) {
   constexpr std::size_t longest_signature = 12;
-  MappedFile head(file, 0, longest_signature);
-  if (head.bytes().starts_with("ID3")) head = MappedFile(file);
+  const std::string head = file.read(flac_start(file), longest_signature);
   for (const Format& format : formats) {
-    if (starts_with(after_id3_tag(head.bytes()), format.signature)) return &format;
+    if (starts_with(head, format.signature)) return &format;
   }
   return nullptr;
 }
@@ -60,13 +57,13 @@ const Format* format_of(const OpenFile& file) {
 Contents raw_contents(const std::filesystem::path& path, RawLayout layout) {
   if (!layout.dtype) layout.dtype = iq_type_of(path);
   if (!layout.dtype) refuse("raw samples need a dtype");
-  return raw_samples(OpenFile(path), layout);
+  return raw_samples(InputFile(path), layout);
 }
 
 Contents contents_of(const std::filesystem::path& path) {
   if (iq_type_of(path)) return raw_contents(path, {});
   if (is_sigmf(path)) return sigmf_samples(path);
-  const OpenFile file(path);
+  const InputFile file(path);
   const Format* format = format_of(file);
   if (format == nullptr) {
     refuse(
@@ -87,16 +84,42 @@ void check_part(const Dims& start, const Shape& extent, const Shape& shape) {
 
 }  // namespace
 
+Recording recording_of(const std::filesystem::path& path) {
+  if (iq_type_of(path)) return {};
+  if (is_sigmf(path)) return {.rate = sigmf_rate(path)};
+  const InputFile file(path);
+  const Format* format = format_of(file);
+  return format != nullptr && format->recording != nullptr ? format->recording(file) : Recording{};
+}
+
 struct Reader::State {
+  [[nodiscard]] AnyArray part(const Dims& start, const Shape& extent, const Shape& whole,
+                              decltype(&Samples::read) fetch) const {
+    return naming(path, [&] {
+      check_part(start, extent, whole);
+      if (const auto* samples = std::get_if<Samples>(&contents))
+        return marked((samples->*fetch)(start, extent), recording);
+      AnyArray array = std::get<AnyArray>(contents);
+      for (int axis = 0; axis < array.rank(); ++axis)
+        array = array.slice(axis, start[axis], start[axis] + extent[axis]);
+      return marked(array, recording);
+    });
+  }
+
   std::filesystem::path path;
   Contents contents;
+  Recording recording{};
 };
 
 Reader::Reader(const std::filesystem::path& path)
-    : state_(new State{path, naming(path, [&] { return contents_of(path); })}) {}
+    : state_(new State(naming(path, [&] {
+        return State{path, contents_of(path), recording_of(path)};
+      }))) {}
 
 Reader::Reader(const std::filesystem::path& path, const RawLayout& layout)
     : state_(new State{path, naming(path, [&] { return raw_contents(path, layout); })}) {}
+
+const std::filesystem::path& Reader::path() const { return state_->path; }
 
 DType Reader::dtype() const {
   return std::visit([](const auto& held) { return held.dtype(); }, state_->contents);
@@ -114,15 +137,11 @@ bool Reader::is_column_major() const {
 AnyArray Reader::read() const { return read(Dims(std::vector<int>(shape().rank())), shape()); }
 
 AnyArray Reader::read(const Dims& start, const Shape& extent) const {
-  return naming(state_->path, [&] {
-    check_part(start, extent, shape());
-    if (const auto* samples = std::get_if<Samples>(&state_->contents))
-      return samples->read(start, extent);
-    AnyArray part = std::get<AnyArray>(state_->contents);
-    for (int axis = 0; axis < part.rank(); ++axis)
-      part = part.slice(axis, start[axis], start[axis] + extent[axis]);
-    return part;
-  });
+  return state_->part(start, extent, shape(), &Samples::read);
+}
+
+AnyArray Reader::map(const Dims& start, const Shape& extent) const {
+  return state_->part(start, extent, shape(), &Samples::map);
 }
 
 AnyArray load(const std::filesystem::path& path) { return Reader(path).read(); }
@@ -134,7 +153,7 @@ AnyArray load_raw(const std::filesystem::path& path, const RawLayout& layout) {
 bool is_raw(const std::filesystem::path& path) {
   if (is_sigmf(path)) return false;
   if (iq_type_of(path)) return true;
-  const Format* format = naming(path, [&] { return format_of(OpenFile(path)); });
+  const Format* format = naming(path, [&] { return format_of(InputFile(path)); });
   // Samples can start with a signature of two bytes by chance, so then the name must agree.
   constexpr std::array images{".bmp", ".pgm", ".ppm", ".pnm"};
   return format == nullptr ||
@@ -142,13 +161,12 @@ bool is_raw(const std::filesystem::path& path) {
 }
 
 std::optional<double> sample_rate(const std::filesystem::path& path) {
-  return naming(path, [&]() -> std::optional<double> {
-    if (is_sigmf(path)) return sigmf_rate(path);
-    const OpenFile file(path);
-    const Format* format = format_of(file);
-    if (format == nullptr || format->rate == nullptr) return std::nullopt;
-    return format->rate(MappedFile(file));
-  });
+  return naming(path, [&] { return recording_of(path).rate; });
+}
+
+std::optional<std::string> sample_format(const std::filesystem::path& path) {
+  const auto format = naming(path, [&] { return recording_of(path).format; });
+  return format ? std::optional(format->name()) : std::nullopt;
 }
 
 }  // namespace lanefold::io

@@ -5,9 +5,8 @@
 
 namespace lanefold::io {
 
-Samples npy_samples(const OpenFile& file) {
-  constexpr std::uint64_t longest_header = 1 << 24;
-  const NpyHeader header = parse_npy_header(MappedFile(file, 0, longest_header).bytes());
+Samples npy_samples(const InputFile& file) {
+  const NpyHeader header = parse_npy_header(file);
   return {
       file, header.data_offset, {header.type, header.order}, header.shape, header.fortran_order};
 }

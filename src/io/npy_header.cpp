@@ -155,19 +155,22 @@ std::string format_npy_header(DType type, const Shape& shape) {
   return std::string("\x93NUMPY\1") + '\0' + little_endian(text.size(), 2) + text;
 }
 
-NpyHeader parse_npy_header(std::string_view file) {
+NpyHeader parse_npy_header(const InputFile& file) {
   constexpr std::size_t version_at = 6;
   constexpr std::size_t length_at = 8;
-  const std::uint64_t version = header_field(file, version_at, 1);
+  constexpr std::size_t longest_text = 1 << 24;
+  const std::string start = file.read(0, length_at + 4);
+  const std::uint64_t version = header_field(start, version_at, 1);
   if (version < 1 || version > 3) refuse("unknown .npy version " + std::to_string(version));
   const std::size_t length_width = version == 1 ? 2 : 4;
-  const std::size_t length = header_field(file, length_at, length_width);
+  const std::size_t length = header_field(start, length_at, length_width);
 
   NpyHeader header;
   header.data_offset = length_at + length_width + length;
-  require_header(file, header.data_offset);
+  const std::string text = file.read(length_at + length_width, std::min(length, longest_text));
+  require_header(text, length);
 
-  Literal literal(file.substr(length_at + length_width, length));
+  Literal literal(text);
   std::set<std::string_view> keys;
   literal.expect("{");
   literal.items("}", [&] {

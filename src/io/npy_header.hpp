@@ -2,9 +2,8 @@
 
 #include <cstddef>
 #include <string>
-#include <string_view>
 
-#include "io/mapped_file.hpp"
+#include "io/input_file.hpp"
 #include "lanefold/base/dtype.hpp"
 #include "lanefold/base/shape.hpp"
 
@@ -20,7 +19,7 @@ struct NpyHeader {
 };
 
 /// Reads the header of a .npy file of version 1, 2 or 3.
-NpyHeader parse_npy_header(std::string_view file);
+NpyHeader parse_npy_header(const InputFile& file);
 
 /// What comes before row-major, little-endian elements in a .npy file.
 std::string format_npy_header(DType type, const Shape& shape);

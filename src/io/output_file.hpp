@@ -1,14 +1,30 @@
 #pragma once
 
+#include <csignal>
 #include <cstdint>
 #include <cstdio>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 
 namespace lanefold::io {
 
-/// A file that takes its name only when it is whole. Without `commit`, it leaves nothing behind.
+/// Keeps signals from this thread while it lives. They arrive afterwards.
+class HeldSignals {
+ public:
+  HeldSignals();
+  HeldSignals(const HeldSignals&) = delete;
+  HeldSignals& operator=(const HeldSignals&) = delete;
+  ~HeldSignals();
+
+ private:
+  sigset_t before_{};
+};
+
+/// A file that has no name until it is whole, so that without `commit` nothing stays behind,
+/// however the process ends. Where the file system has no such files, as NFS, it has a temporary
+/// name, and signals wait until that is gone.
 class OutputFile {
  public:
   explicit OutputFile(const std::filesystem::path& path);
@@ -22,8 +38,12 @@ class OutputFile {
   void commit();
 
  private:
+  /// Chooses `temporary_`.
+  const char* temporary_name();
+
   std::filesystem::path target_;
   std::filesystem::path temporary_;
+  std::optional<HeldSignals> held_;
   std::FILE* stream_ = nullptr;
 };
 

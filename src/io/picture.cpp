@@ -26,12 +26,13 @@ Shape image_shape(const AnyExpr& values) {
   return shape;
 }
 
+bool keeps_values(const AnyExpr& values, const SaveOptions& options) {
+  return (values.dtype() == DType::uint8 || values.dtype() == DType::uint16) &&
+         options.colormap == Colormap::grey && !options.range;
+}
+
 std::pair<double, double> range_of(const AnyExpr& values, const SaveOptions& options) {
-  if (options.range) {
-    const auto [first, last] = *options.range;
-    if (!std::isfinite(first) || !std::isfinite(last)) refuse("the range must be finite");
-    return *options.range;
-  }
+  if (options.range) return *options.range;
   if (values.dtype() == DType::bool_) return {0, 1};
   const Description found = describe(values);
   if (found.argmin() < 0) return {0, 0};
@@ -58,16 +59,25 @@ Expr<std::uint8_t> to_byte(const Expr<double>& intensity) {
 
 }  // namespace
 
-AnyArray picture_of(const AnyExpr& values, const SaveOptions& options) {
+PictureLayout::PictureLayout(const AnyExpr& values, const SaveOptions& options) {
   const Shape shape = image_shape(values);
   const bool grey = options.colormap == Colormap::grey;
-  const bool storable = values.dtype() == DType::uint8 || values.dtype() == DType::uint16;
-  if (storable && grey && !options.range) return copy_to(Device(), values).reshape(shape);
   if (!grey && shape[2] > 1) refuse("a colour map is for one channel, not " + to_string(shape));
+  if (options.range &&
+      !(std::isfinite(options.range->first) && std::isfinite(options.range->second)))
+    refuse("the range must be finite");
+  height = shape[0];
+  width = shape[1];
+  channels = grey ? shape[2] : 3;
+  bits = keeps_values(values, options) ? 8 * itemsize(values.dtype()) : 8;
+}
+
+AnyArray picture_of(const AnyExpr& values, const SaveOptions& options) {
+  if (keeps_values(values, options)) return copy_to(Device(), values);
 
   const auto [first, last] = range_of(values, options);
   const Expr<double> level = levels(cast<double>(values), first, last);
-  if (grey) return copy_to(Device(), to_byte(level)).reshape(shape);
+  if (options.colormap == Colormap::grey) return copy_to(Device(), to_byte(level));
 
   constexpr std::array magenta{1.0, 0.0, 1.0};
   const std::array parts = colours(level, options.colormap);
@@ -79,7 +89,7 @@ AnyArray picture_of(const AnyExpr& values, const SaveOptions& options) {
                 to_byte(where(isnan(level), magenta[index], parts[index])));
   };
   run(channel(0), channel(1), channel(2));
-  return copy_to(Device(), pixels).reshape({shape[0], shape[1], 3});
+  return copy_to(Device(), pixels);
 }
 
 }  // namespace lanefold::io

@@ -61,7 +61,7 @@ std::optional<std::string> iq_type_of(const std::filesystem::path& path) {
   return found == types.end() ? std::nullopt : std::optional(found->second);
 }
 
-Samples raw_samples(const OpenFile& file, const RawLayout& layout, std::uint64_t trailing) {
+Samples raw_samples(const InputFile& file, const RawLayout& layout, std::uint64_t trailing) {
   const SampleType type = sample_type(*layout.dtype);
   const std::uint64_t size = file.size();
   if (trailing > size) refuse("truncated: it is shorter than its trailing bytes");

@@ -13,6 +13,6 @@ namespace lanefold::io {
 std::optional<std::string> iq_type_of(const std::filesystem::path& path);
 
 /// `layout` must have a type. The last `trailing` bytes of the file are not samples.
-Samples raw_samples(const OpenFile& file, const RawLayout& layout, std::uint64_t trailing = 0);
+Samples raw_samples(const InputFile& file, const RawLayout& layout, std::uint64_t trailing = 0);
 
 }  // namespace lanefold::io

@@ -2,31 +2,37 @@
 #pragma once
 
 #include <optional>
+#include <variant>
 
+#include "io/recording.hpp"
 #include "io/samples.hpp"
 #include "lanefold/array.hpp"
 
 namespace lanefold::io {
 
-Samples npy_samples(const OpenFile& file);
-AnyArray read_wav(const MappedFile& file);
-AnyArray read_flac(const MappedFile& file);
-AnyArray read_png(const MappedFile& file);
-AnyArray read_bmp(const MappedFile& file);
+/// Samples that can be read in parts, or the whole array.
+using Contents = std::variant<Samples, AnyArray>;
+
+Samples npy_samples(const InputFile& file);
+Contents read_wav(const InputFile& file);
+AnyArray read_flac(const InputFile& file);
+AnyArray read_png(const InputFile& file);
+AnyArray read_bmp(const InputFile& file);
 /// PGM and PPM, binary or text.
-AnyArray read_pnm(const MappedFile& file);
+AnyArray read_pnm(const InputFile& file);
 /// Either file of a recording stands for both.
 Samples sigmf_samples(const std::filesystem::path& path);
 
-/// Frames per second.
-double wav_rate(const MappedFile& file);
-double flac_rate(const MappedFile& file);
+/// These read headers only. The last takes a file of any format.
+Recording wav_recording(const InputFile& file);
+Recording flac_recording(const InputFile& file);
 std::optional<double> sigmf_rate(const std::filesystem::path& path);
+Recording recording_of(const std::filesystem::path& path);
 
 bool is_sigmf(const std::filesystem::path& path);
 
-/// `bytes` without the ID3v2 tag that music players put in front of FLAC.
-std::string_view after_id3_tag(std::string_view bytes);
+/// Where FLAC starts, after any ID3v2 tag that music players put in front; 0 in other files.
+std::uint64_t flac_start(const InputFile& file);
 
 inline Shape recording_shape(std::int64_t frames, std::int64_t channels) {
   return channels == 1 ? Shape(frames) : Shape(frames, channels);

@@ -2,6 +2,7 @@
 
 #include <cerrno>
 #include <filesystem>
+#include <new>
 #include <string>
 #include <system_error>
 
@@ -23,6 +24,8 @@ auto naming(const std::filesystem::path& path, const Work& work) {
     throw Error(error.code(), path.string() + ": " + error.what());
   } catch (const std::filesystem::filesystem_error& error) {
     throw Error(ErrorCode::io, path.string() + ": " + error.code().message());
+  } catch (const std::bad_alloc&) {
+    throw Error(ErrorCode::out_of_memory, path.string() + ": there is no memory for its contents");
   }
 }
 

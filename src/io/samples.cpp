@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstring>
-#include <optional>
 
 #include "lanefold/elementwise.hpp"
 #include "lanefold/verbs.hpp"
@@ -18,75 +16,61 @@ void reverse_each(std::span<char> data) {
   for (std::size_t i = 0; i < data.size(); i += Width) std::reverse(&data[i], &data[i] + Width);
 }
 
-/// Bytes of samples that this process may rewrite, aligned for any type.
-struct Bytes {
-  std::span<char> data;
-  std::shared_ptr<const void> owner;
-};
-
-Bytes mapped(const OpenFile& file, std::uint64_t offset, std::size_t length, DType type) {
-  const MappedFile part(file, offset, length);
-  char* data = part.data();
-  if (offset % itemsize(type) != 0)
-    data = static_cast<char*>(std::memmove(part.memory().get(), data, length));
-  return {{data, length}, part.memory()};
-}
-
-/// Copies a run of bytes from each point of a grid, with a small part of the file mapped at a time.
-Bytes gathered(const OpenFile& file, std::uint64_t first, std::size_t run, const Shape& grid,
-               const Strides& steps) {
-  constexpr std::size_t window_bytes = std::size_t{16} << 20;
-  const std::size_t runs = data_bytes(DType::uint8, grid);
-  const auto memory = std::make_shared<AnyArray>(Device(), DType::uint8, Shape(runs * run));
-  const std::span all(static_cast<char*>(memory->data()), runs * run);
-  std::optional<MappedFile> window;
+void gather(const InputFile& file, const Runs& runs, std::span<char> all) {
+  const auto& [first, run, grid, steps] = runs;
+  // A system call costs about as much as copying a page, so shorter runs come from a window.
+  constexpr std::size_t window_bytes = 4096;
+  std::string window;
   std::uint64_t window_start = 0;
   Dims index(std::vector<int>(grid.rank()));
   std::uint64_t offset = first;
   for (std::size_t done = 0; done < all.size(); done += run) {
-    if (!window || offset + run > window_start + window->bytes().size()) {
-      window.emplace(file, offset, std::max(run, window_bytes));
-      window_start = offset;
+    if (run >= window_bytes || run == all.size()) {
+      file.read(offset, all.subspan(done, run));
+    } else {
+      if (offset + run > window_start + window.size())
+        window = file.read(window_start = offset, window_bytes);
+      window.copy(&all[done], run, offset - window_start);
     }
-    std::memcpy(&all[done], window->data() + (offset - window_start), run);
     for (int axis = grid.rank(); axis-- > 0;) {
       offset += steps[axis];
       if (++index[axis] < grid[axis]) break;
       offset -= steps[axis] * std::exchange(index[axis], 0);
     }
   }
-  return {all, memory};
 }
 
-AnyArray decoded(const Bytes& bytes, const SampleType& type, const Shape& shape) {
-  if (type.stored == DType::bool_) {
-    // A page that is already right is left untouched, so that it is never copied.
-    for (char& truth : bytes.data) {
-      if (static_cast<unsigned char>(truth) > 1) truth = 1;
-    }
-  }
-  if (type.order == ByteOrder::big) swap_bytes(bytes.data, type.stored);
-  const auto as = [&](const Shape& lengths) {
-    return AnyArray::borrow(bytes.data.data(), type.stored, lengths, {}, Device(), bytes.owner);
-  };
-  if (!type.integer_iq) return as(shape);
+/// The memory of `array` as other elements.
+AnyArray reinterpreted(const AnyArray& array, DType type, const Shape& shape) {
+  return AnyArray::borrow(array.data(), type, shape, {}, Device(),
+                          std::make_shared<AnyArray>(array));
+}
 
-  const AnyArray parts = as(Shape(bytes.data.size() / itemsize(type.stored)));
+/// May rewrite `bytes`.
+AnyArray decoded(const View<std::uint8_t>& bytes, const SampleType& type, const Shape& shape) {
+  const std::span data(reinterpret_cast<char*>(bytes.data()), bytes.size());
+  if (type.packed) return unpack_pcm(data, *type.packed, type.order, type.stored).reshape(shape);
+  if (type.stored == DType::bool_) run(into(bytes, minimum(bytes, 1)));
+  if (type.order == ByteOrder::big) swap_bytes(data, type.stored);
+  if (!type.integer_iq) return reinterpreted(bytes, type.stored, shape);
+
+  const AnyArray parts =
+      reinterpreted(bytes, type.stored, Shape(data.size() / itemsize(type.stored)));
   const AnyArray floats = eval(cast(parts, promote(type.stored, DType::float32)));
-  return AnyArray::borrow(floats.data(), detail::pair_of(floats.dtype()), shape, {}, Device(),
-                          std::make_shared<AnyArray>(floats));
+  return reinterpreted(floats, detail::pair_of(floats.dtype()), shape);
 }
 
 }  // namespace
 
-Samples::Samples(OpenFile file, std::uint64_t offset, SampleType type, const Shape& shape,
+Samples::Samples(InputFile file, std::uint64_t offset, SampleType type, const Shape& shape,
                  bool column_major)
     : file_(std::move(file)),
       offset_(offset),
       type_(type),
       shape_(shape),
       column_major_(column_major) {
-  require_data(data_bytes(type.stored, shape) * (type.integer_iq ? 2 : 1), file_.size() - offset);
+  const std::size_t count = data_bytes(type.stored, shape) / itemsize(type.stored);
+  require_data(count * type.width(), file_.size() - offset);
 }
 
 DType Samples::dtype() const {
@@ -98,8 +82,7 @@ Dims Samples::in_file_order(Dims dims) const {
   return dims;
 }
 
-AnyArray Samples::read(const Dims& start, const Shape& extent) const {
-  if (data_bytes(dtype(), extent) == 0) return {Device(), dtype(), extent};
+Runs Samples::runs_of(const Dims& start, const Shape& extent) const {
   const Shape whole = in_file_order(shape_);
   const Dims corner = in_file_order(start);
   const Shape part = in_file_order(extent);
@@ -115,10 +98,28 @@ AnyArray Samples::read(const Dims& start, const Shape& extent) const {
     first += corner[axis] * step;
     if (run == step) run *= std::exchange(grid[axis], 1);
   }
-  const Bytes bytes = data_bytes(DType::uint8, grid) == 1
-                          ? mapped(file_, first, run, type_.stored)
-                          : gathered(file_, first, run, grid, steps);
-  const AnyArray array = decoded(bytes, type_, part);
+  return {first, static_cast<std::size_t>(run), grid, steps};
+}
+
+AnyArray Samples::read(const Dims& start, const Shape& extent) const {
+  if (data_bytes(dtype(), extent) == 0) return {Device(), dtype(), extent};
+  const Runs runs = runs_of(start, extent);
+  const Array<std::uint8_t> bytes(Device(), Shape(detail::element_count(runs.grid) * runs.bytes));
+  gather(file_, runs, std::span(reinterpret_cast<char*>(bytes.data()), bytes.size()));
+  const AnyArray array = decoded(bytes, type_, in_file_order(extent));
+  return column_major_ ? array.transpose() : array;
+}
+
+AnyArray Samples::map(const Dims& start, const Shape& extent) const {
+  const bool is_usable = !type_.packed && !type_.integer_iq && type_.order == ByteOrder::little &&
+                         type_.stored != DType::bool_ &&
+                         offset_ % itemsize(detail::part_of(type_.stored)) == 0;
+  if (!is_usable || data_bytes(dtype(), extent) == 0) return read(start, extent);
+  const Runs runs = runs_of(start, extent);
+  if (detail::element_count(runs.grid) > 1) return read(start, extent);
+  const std::shared_ptr<char> memory = file_.map(runs.first, runs.bytes);
+  const AnyArray array =
+      AnyArray::borrow(memory.get(), type_.stored, in_file_order(extent), {}, Device(), memory);
   return column_major_ ? array.transpose() : array;
 }
 

@@ -5,18 +5,49 @@
 #include "io/writers.hpp"
 
 namespace lanefold::io {
+namespace {
+
+struct Writer {
+  decltype(&check_wav) check;
+  decltype(&write_wav) write;
+};
+
+Writer writer_for(const std::filesystem::path& path) {
+  const std::map<std::string, Writer> writers{
+      {".npy", {[](const AnyExpr&, const SaveOptions&) {}, write_npy}},
+      {".wav", {check_wav, write_wav}},
+      {".png", {check_png, write_png}},
+      {".bmp", {check_bmp, write_bmp}},
+      {".pgm", {check_pgm, write_pnm}},
+      {".ppm", {check_ppm, write_pnm}}};
+  const auto writer = writers.find(extension_of(path));
+  if (writer == writers.end()) {
+    refuse("unknown extension; the formats written are .npy, .wav, .png, .bmp, .pgm and .ppm");
+  }
+  return writer->second;
+}
+
+}  // namespace
+
+void check_save(const std::filesystem::path& path) {
+  naming(path, [&] {
+    writer_for(path);
+    const OutputFile trial(path);
+  });
+}
+
+void check_save(const std::filesystem::path& path, const AnyExpr& values,
+                const SaveOptions& options) {
+  check_save(path);
+  naming(path, [&] { writer_for(path).check(values, options); });
+}
 
 void save(const std::filesystem::path& path, const AnyExpr& values, const SaveOptions& options) {
-  const std::map<std::string, decltype(&write_npy)> writers{
-      {".npy", write_npy}, {".wav", write_wav}, {".png", write_png},
-      {".bmp", write_bmp}, {".pgm", write_pgm}, {".ppm", write_ppm}};
   naming(path, [&] {
-    const auto writer = writers.find(extension_of(path));
-    if (writer == writers.end()) {
-      refuse("unknown extension; the formats written are .npy, .wav, .png, .bmp, .pgm and .ppm");
-    }
+    const Writer writer = writer_for(path);
+    writer.check(values, options);
     OutputFile file(path);
-    writer->second(file, values, options);
+    writer.write(file, values, options);
     file.commit();
   });
 }

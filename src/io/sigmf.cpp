@@ -31,7 +31,7 @@ fs::path companion(const fs::path& path, const std::string& extension) {
 /// Returns `use(file)`. Its failures name `path` too, unless the user `named` that very file.
 template <class Use>
 auto with_file(const fs::path& path, const fs::path& named, const Use& use) {
-  const auto work = [&] { return use(OpenFile(path)); };
+  const auto work = [&] { return use(InputFile(path)); };
   return path == named ? work() : naming(path.filename(), work);
 }
 
@@ -55,8 +55,8 @@ struct Metadata {
   std::optional<double> rate;
 };
 
-Metadata parse_metadata(const OpenFile& file) try {
-  const Json root = Json::parse(MappedFile(file).bytes());
+Metadata parse_metadata(const InputFile& file) try {
+  const Json root = Json::parse(file.read());
   const Json& global = root.at("global");
   Metadata metadata;
   metadata.layout.dtype = global.at("core:datatype").get<std::string>();
@@ -95,7 +95,7 @@ Samples sigmf_samples(const fs::path& path) {
   const Metadata metadata = metadata_of(path);
   const fs::path data = metadata.dataset.empty() ? companion(path, data_extension)
                                                  : path.parent_path() / metadata.dataset;
-  return with_file(data, path, [&](const OpenFile& file) {
+  return with_file(data, path, [&](const InputFile& file) {
     return raw_samples(file, metadata.layout, metadata.trailing_bytes);
   });
 }

@@ -13,7 +13,8 @@ std::vector<std::shared_ptr<const void>> owners_of(const AnyExpr& expr) {
     const Node* node = pending.back();
     pending.pop_back();
     if (node == nullptr || !seen.insert(node).second) continue;
-    if (node->prim == Prim::array && as_array(*node).owner) owners.push_back(as_array(*node).owner);
+    if (node->prim == Prim::array && as_array(*node).owner.use_count() > 0)
+      owners.push_back(as_array(*node).owner);
     // The arguments past the operands lead from a view to its array.
     pending.insert(pending.end(), node->args.begin(), node->args.end());
   }

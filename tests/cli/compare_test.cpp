@@ -73,6 +73,15 @@ TEST_F(Command, AWorstPlacesErrorKeepsEveryDigit) {
   EXPECT_EQ(report["worst"][0]["error"].dump(), "9223372036854775805");
 }
 
+TEST_F(Command, TheWorstPlacesAreInTheOrderOfTheirExactErrors) {
+  constexpr std::int64_t large = std::int64_t{1} << 60;
+  const std::string want =
+      vector<std::int64_t>("a.npy", "<i8", {large, large + 2, 0, large + 1, large + 2});
+  const std::string got = vector<std::int64_t>("b.npy", "<i8", {0, 0, 0, 0, 0});
+  EXPECT_THAT(worst_indices(run({"compare", want, got, "--json"})),
+              ::testing::ElementsAre(1, 4, 3, 0));
+}
+
 TEST_F(Command, PeakAddsPsnr) {
   const std::string want = vector<float>("want.npy", "<f4", {0, 0});
   const std::string got = vector<float>("got.npy", "<f4", {1, -1});

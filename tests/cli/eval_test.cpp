@@ -45,6 +45,47 @@ TEST_F(Eval, OperatorsBindAsInPython) {
   expect_value("abs(3 + 4j) + .25e+1", "7.5");
 }
 
+TEST_F(Eval, PlainIntegersKeepEveryDigit) {
+  expect_value("3 ** 40", "12157665459056928801");
+  expect_value("2 ** 63 - 1", "9223372036854775807");
+  expect_value("-9223372036854775808", "-9223372036854775808");
+  expect_value("(10 ** 30 + 1) - 10 ** 30", "1");
+  expect_value("2 ** 64 + 1 > 2 ** 64", "true");
+  expect_value("(2 ** 64 - 1) >> 4", "1152921504606846975");
+  expect_value("(-1) ** 9007199254740993", "-1");
+  expect_value("max(x / 2 ** 100) * 2 ** 100 == 12", "true");
+  expect_mistake("3 ** 50", 0, "717897987691852588770249");
+  expect_mistake("square(4294967296)", 0, "does not fit int64");
+  expect_mistake("-9223372036854775807 - 2", 21, "does not fit int64");
+}
+
+TEST_F(Eval, ProductsHaveNumPysAnswerOrNone) {
+  expect_value("dot(grid[0], grid[1])", "32");
+  expect_value("vdot(grid, grid)", "91");
+  expect_value("dot(grid, grid, axis=None)", "91");
+  expect_value("max(dot(grid, grid[0], axis=1))", "32");
+  expect_mistake("dot(grid, grid[0])", 0, "axis=");
+  expect_mistake("dot(grid, grid)", 0, "axis=None");
+  expect_mistake("dot(x, 2)", 0, "axis=");
+  expect_mistake("vdot(grid[:, :1], grid[:1, :2])", 0, "(2, 1) and (1, 2)");
+  expect_mistake("x[1 > 0]", 2, "whole number");
+}
+
+TEST_F(Eval, WhatCannotBeWrittenIsRefusedBeforeTheWork) {
+  // The work would take hours.
+  const std::string huge = write("huge.npy", npy("'<f8'", "(137438953472,)", ""));
+  std::filesystem::resize_file(huge, std::filesystem::file_size(huge) + (std::int64_t{1} << 40));
+  const auto refusal = [&](const std::string& output, const std::string& rate = "8000") {
+    return run({"eval", "x - sum(sin(x))", "x=" + huge, "-o", path(output), "--rate", rate});
+  };
+  expect_error(refusal("absent/a.npy"), {"absent/a.npy", "No such file"});
+  expect_error(refusal("a.jpg"), {"a.jpg", "unknown extension"});
+  expect_error(refusal("a.png"), {"a.png", "(137438953472,)"});
+  expect_error(refusal("a.wav", "0"), {"a.wav", "sample rate"});
+  for (const char* picture : {"absent/a.png", "a.jpg", "a.pgm"})
+    expect_error(run({"compare", huge, huge, "--diff", path(picture)}), {picture});
+}
+
 TEST_F(Eval, CallsOperationsAndStatisticsByName) {
   expect_value("norm_l2(x) == 13", "true");
   expect_value("argmax(where((x > 0) & (x < 5), x, -inf))", "0");

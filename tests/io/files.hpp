@@ -40,6 +40,15 @@ std::string bytes_of(const std::vector<T>& values) {
   return {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T)};
 }
 
+/// `value` in `width` bytes.
+inline std::string little(std::int64_t value, std::size_t width) {
+  return bytes_of<std::int64_t>({value}).substr(0, width);
+}
+inline std::string big(std::int64_t value, std::size_t width) {
+  const std::string bytes = little(value, width);
+  return {bytes.rbegin(), bytes.rend()};
+}
+
 /// A .npy file with this very header text.
 inline std::string npy_with_header(const std::string& header, const std::string& data,
                                    char version = 1) {

@@ -1,6 +1,7 @@
 #include <FLAC/stream_encoder.h>
 
 #include "loading.hpp"
+#include "sounds.hpp"
 
 namespace lanefold::test {
 namespace {
@@ -50,6 +51,34 @@ TEST_F(Flac, TagsAndAnUnknownLengthMakeNoDifference) {
   expect_loads(bytes.replace(22, 4, big(0, 4)), DType::int16, {40}, ramp());
 }
 
+TEST_F(Flac, ALengthThatIsTooShortMakesNoDifference) {
+  std::string bytes = encoded(16, 1, ramp());
+  expect_loads(bytes + std::string(50, '\0'), DType::int16, {40}, ramp());
+  for (const int stated : {0, 7, 16}) {
+    bytes.replace(22, 4, big(stated, 4));
+    expect_loads(bytes, DType::int16, {40}, ramp());
+    expect_loads(bytes + "TAG" + std::string(125, ' '), DType::int16, {40}, ramp());
+    expect_refused(bytes.substr(0, bytes.size() - 3), "truncated");
+  }
+}
+
+TEST_F(Flac, TheSameAudioIsEqualAsWavAndKeepsItsDepthWhenSaved) {
+  for (const int bits : {12, 20, 24}) {
+    std::ignore = encoded(bits, 1, ramp());
+    const AnyArray flac = io::load(path("a.flac"));
+    expect_loads(wav({.bits = 32, .valid_bits = bits, .data = packed(ramp(), 4, 32 - bits)}),
+                 flac.dtype(), {40}, ramp());
+    io::save(path("a.wav"), flac);
+    EXPECT_EQ(io::sample_format(path("a.wav")), "int" + std::to_string(bits));
+    const int width = (bits + 7) / 8;
+    EXPECT_THAT(contents(path("a.wav")),
+                testing::EndsWith(packed(ramp(), width, 8 * width - bits)));
+  }
+  std::ignore = encoded(8, 1, {-128, 0, 1, 127});
+  io::save(path("a.wav"), io::load(path("a.flac")));
+  expect_loads(contents(path("a.wav")), DType::uint8, {4}, {0, 128, 129, 255});
+}
+
 TEST_F(Flac, DamageIsRefused) {
   const std::string bytes = encoded(16, 1, ramp());
   expect_every_cut_refused(bytes);
@@ -57,6 +86,9 @@ TEST_F(Flac, DamageIsRefused) {
   std::string flipped = bytes;
   flipped[bytes.size() - 3] ^= 0x10;
   expect_refused(flipped, "damaged");
+  expect_refused(bytes + bytes, "damaged");
+  const std::size_t second = bytes.find("\xff\xf8", bytes.find("\xff\xf8") + 1);
+  expect_refused(std::string(bytes).erase(second, bytes.rfind("\xff\xf8") - second), "truncated");
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include <zlib.h>
 
+#include "io/image.hpp"
 #include "loading.hpp"
 
 namespace lanefold::test {
@@ -89,6 +90,14 @@ TEST_F(Image, BmpHasAlphaOnlyWithAMaskForIt) {
   expect_loads(bmp(1, 32, pixel, colours), DType::uint8, {1, 1, 3}, {3, 2, 1});
   expect_loads(bmp(1, 32, pixel, colours + little(0xff000000, 4)), DType::uint8, {1, 1, 4},
                {3, 2, 1, 4});
+}
+
+TEST_F(Image, BitsThatTheDecoderWouldLoseAreRefused) {
+  const std::string ten_each = little(0x3ff00000, 4) + little(0xffc00, 4) + little(0x3ff, 4);
+  expect_refused(bmp(1, 32, "1234", ten_each), "more than 8 bits");
+  EXPECT_NO_THROW(io::require_quantum_depth(8, 8));
+  EXPECT_THAT([] { io::require_quantum_depth(16, 8); },
+              testing::ThrowsMessage<Error>(testing::HasSubstr("--with-quantum-depth=16")));
 }
 
 TEST_F(Image, BmpWithMasksMayHaveEitherRowFirst) {

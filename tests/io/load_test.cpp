@@ -1,6 +1,7 @@
 #include <sys/stat.h>
 
 #include "loading.hpp"
+#include "sounds.hpp"
 
 namespace lanefold::test {
 namespace {
@@ -22,10 +23,29 @@ TEST_F(Loading, ContentDecidesTheFormat) {
 
 TEST_F(Loading, WritingToTheArrayLeavesTheFile) {
   const std::string bytes = npy("'|u1'", "(2,)", "\1\2");
-  const Array<std::uint8_t> array(io::load(write("a.npy", bytes)));
-  array[0] = 9;
-  EXPECT_EQ(array[0], 9);
-  EXPECT_EQ(contents(path("a.npy")), bytes);
+  const io::Reader file(write("a.npy", bytes));
+  for (const AnyArray& each : {file.read(), file.map({0}, {2})}) {
+    const Array<std::uint8_t> array(each);
+    array[0] = 9;
+    EXPECT_THAT(array, testing::ElementsAre(9, 2));
+    EXPECT_EQ(contents(path("a.npy")), bytes);
+  }
+}
+
+TEST_F(Loading, AFileThatShrinksLeavesWhatWasLoadedAndRefusesMore) {
+  const std::string data(20'000, '\7');
+  for (const std::string& file : {write("a.npy", npy("'|u1'", "(20000,)", data)),
+                                  write("a.wav", wav({.bits = 8, .data = data}))}) {
+    const Array<std::uint8_t> loaded(io::load(file));
+    const io::Reader reader(file);
+    for (const std::size_t size : {std::filesystem::file_size(file) - 1, std::size_t{0}}) {
+      std::filesystem::resize_file(file, size);
+      EXPECT_EQ(loaded[19'999], 7);
+      EXPECT_THAT(
+          [&] { return reader.read(); },
+          testing::ThrowsMessage<Error>(file + ": the file shrank while it was being read"));
+    }
+  }
 }
 
 }  // namespace

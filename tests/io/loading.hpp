@@ -25,15 +25,6 @@ inline std::vector<Number> elements(const AnyArray& array) {
   return numbers;
 }
 
-/// `value` in `width` bytes.
-inline std::string little(std::int64_t value, std::size_t width) {
-  return bytes_of<std::int64_t>({value}).substr(0, width);
-}
-inline std::string big(std::int64_t value, std::size_t width) {
-  const std::string bytes = little(value, width);
-  return {bytes.rbegin(), bytes.rend()};
-}
-
 class Loading : public WithFiles {
  protected:
   /// The file has no extension, so only its content can tell its format.

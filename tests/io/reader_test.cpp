@@ -20,7 +20,7 @@ void expect_parts(const io::Reader& file, const Value& value) {
       start[axis] = static_cast<std::int64_t>(random() % extent[axis]);
       extent[axis] = static_cast<std::int64_t>(random() % (extent[axis] - start[axis] + 1));
     }
-    const AnyArray part = file.read(start, extent);
+    const AnyArray part = trial % 2 == 0 ? file.read(start, extent) : file.map(start, extent);
     ASSERT_EQ(part.shape(), extent);
     ASSERT_EQ(part.dtype(), file.dtype());
     std::int64_t at = 0;

@@ -1,4 +1,6 @@
 #include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include <cfloat>
 #include <cmath>
@@ -128,19 +130,25 @@ TEST_F(Saving, TrueIsWhite) {
 }
 
 TEST_F(Saving, RefusesWhatTheFormatCannotHold) {
+  const auto expect_foreseen = [&](const std::string& file, const AnyExpr& values,
+                                   const std::string& cause, const io::SaveOptions& options = {}) {
+    expect_refused(file, values, cause, options);
+    EXPECT_THAT([&] { io::check_save(path(file), values, options); },
+                testing::ThrowsMessage<Error>(HasSubstr(cause)));
+  };
   const AnyExpr field = iota<float>({2, 2});
-  expect_refused("a.jpg", field, "the formats written are .npy");
-  expect_refused("absent/a.npy", field, "No such file");
-  expect_refused("a.png", iota<float>({4}), "(4,)");
-  expect_refused("a.png", iota<float>({0, 4}), "not empty");
-  expect_refused("a.png", iota<float>({1 << 15, (1 << 15) + 1}), "2^30 pixels");
-  expect_refused("a.png", cast(field, DType::complex64), "complex");
-  expect_refused("a.png", field, "finite", {.range = {{0, NAN}}});
-  expect_refused("a.png", iota<float>({2, 2, 3}), "one channel", {.colormap = io::Colormap::heat});
-  expect_refused("a.pgm", field, "has 3", {.colormap = io::Colormap::heat});
-  expect_refused("a.bmp", cast(field, DType::uint16), "16 bits");
-  expect_refused("a.wav", cast(field, DType::int64), "not int64");
-  expect_refused("a.wav", iota<float>({2, 5000}), "(2, 5000)");
+  expect_foreseen("a.jpg", field, "the formats written are .npy");
+  expect_foreseen("absent/a.npy", field, "No such file");
+  expect_foreseen("a.png", iota<float>({4}), "(4,)");
+  expect_foreseen("a.png", iota<float>({0, 4}), "not empty");
+  expect_foreseen("a.png", iota<float>({1 << 15, (1 << 15) + 1}), "2^30 pixels");
+  expect_foreseen("a.png", cast(field, DType::complex64), "complex");
+  expect_foreseen("a.png", field, "finite", {.range = {{0, NAN}}});
+  expect_foreseen("a.png", iota<float>({2, 2, 3}), "one channel", {.colormap = io::Colormap::heat});
+  expect_foreseen("a.pgm", field, "has 3", {.colormap = io::Colormap::heat});
+  expect_foreseen("a.bmp", cast(field, DType::uint16), "16 bits");
+  expect_foreseen("a.wav", cast(field, DType::int64), "not int64");
+  expect_foreseen("a.wav", iota<float>({2, 5000}), "(2, 5000)");
   EXPECT_EQ(file_count(), 0);
 }
 
@@ -158,6 +166,26 @@ TEST_F(Saving, AFailedWriteLeavesTheOldFile) {
   std::signal(SIGXFSZ, handler);
   for (const std::string& file : names) EXPECT_EQ(contents(path(file)), "old");
   EXPECT_EQ(file_count(), std::ssize(names));
+}
+
+TEST_F(Saving, ASignalDuringAWriteLeavesNothing) {
+  const AnyArray large = eval(pixels({300, 300}, DType::uint8));
+  std::ignore = write("old.npy", "old");
+  for (const char* file : {"old.npy", "new.wav", "new.png"}) {
+    const pid_t child = fork();
+    if (child == 0) {
+      std::signal(SIGXFSZ, [](int) { kill(getpid(), SIGKILL); });
+      const rlimit small{1000, 1000};
+      setrlimit(RLIMIT_FSIZE, &small);
+      io::save(path(file), large);
+      _exit(0);
+    }
+    int status = 0;
+    waitpid(child, &status, 0);
+    EXPECT_EQ(WTERMSIG(status), SIGKILL);
+  }
+  EXPECT_EQ(file_count(), 1);
+  EXPECT_EQ(contents(path("old.npy")), "old");
 }
 
 TEST_F(Saving, ReplacesItsOwnInputThroughALinkAndKeepsPermissions) {

@@ -1,35 +1,19 @@
-#include <optional>
-
 #include "loading.hpp"
+#include "sounds.hpp"
 
 namespace lanefold::test {
 namespace {
 
 using Wav = Loading;
 
-constexpr int pcm = 1;
-constexpr int ieee_float = 3;
-constexpr int mu_law = 7;
+const std::vector<double> six{5, -6, 0, 700, -32768, 9};
+const std::string list_chunk = "LIST" + little(6, 4) + "INFOab";
+const std::string id3v1_tag = "TAG" + std::string(125, ' ');
 
-struct Sound {
-  int coding = pcm;
-  int bits = 16;
-  int channels = 1;
-  std::string data{};
-  std::optional<std::int64_t> stated_size{};
-  bool big_endian = false;
-};
-
-/// A chunk of odd length comes before the samples.
-std::string wav(const Sound& sound) {
-  const auto number = sound.big_endian ? big : little;
-  const int frame = sound.bits / 8 * sound.channels;
-  const std::string body = "WAVEfmt " + number(16, 4) + number(sound.coding, 2) +
-                           number(sound.channels, 2) + number(8000, 4) + number(8000 * frame, 4) +
-                           number(frame, 2) + number(sound.bits, 2) + "JUNK" + number(3, 4) +
-                           "abc " + "data" +
-                           number(sound.stated_size.value_or(sound.data.size()), 4) + sound.data;
-  return (sound.big_endian ? "RIFX" : "RIFF") + number(std::ssize(body), 4) + body;
+std::vector<double> ramp(int count, double step) {
+  std::vector<double> values(count);
+  for (int i = 0; i < count; ++i) values[i] = (i - count / 2) * step;
+  return values;
 }
 
 TEST_F(Wav, SamplesKeepTheirStoredValues) {
@@ -47,19 +31,59 @@ TEST_F(Wav, SamplesKeepTheirStoredValues) {
 }
 
 TEST_F(Wav, BigEndian) {
-  expect_loads(wav({.data = big(258, 2) + big(-3, 2), .big_endian = true}), DType::int16, {2},
+  expect_loads(wav({.data = big(258, 2) + big(-3, 2), .container = "RIFX"}), DType::int16, {2},
                {258, -3});
 }
 
 TEST_F(Wav, Rf64GivesItsSizesInAChunkOfTheirOwn) {
-  std::string chunks =
-      wav({.data = bytes_of<std::int16_t>({5, -6}), .stated_size = 0xffffffff}).substr(12);
-  chunks.erase(chunks.find("JUNK"), 12);  // libsndfile takes no chunk of odd length in RF64
-  const std::string file = "RF64" + little(-1, 4) + "WAVEds64" + little(28, 4) +
-                           little(40 + std::ssize(chunks), 8) + little(4, 8) + little(2, 8) +
-                           little(0, 4) + chunks;
-  expect_loads(file, DType::int16, {2}, {5, -6});
-  expect_every_cut_refused(file);
+  for (const char* container : {"RF64", "BW64"}) {
+    const std::string file = wav({.data = packed(six, 2), .container = container});
+    expect_loads(file, DType::int16, {6}, six);
+    expect_loads(file + list_chunk, DType::int16, {6}, six);
+    expect_every_cut_refused(file);
+    for (const std::int64_t unknown : {0L, -1L, INT64_MAX}) {
+      expect_loads(wav({.data = packed(six, 2),
+                        .stated_size = unknown,
+                        .riff_size = unknown,
+                        .container = container}),
+                   DType::int16, {6}, six);
+    }
+  }
+}
+
+TEST_F(Wav, BitsThatDoNotCountAreDropped) {
+  const std::vector<double> values{-2048, 2047, 0, 1, -1, 300};
+  for (const auto& [bits, width, type] :
+       {std::tuple{12, 2, DType::int16}, std::tuple{20, 3, DType::int32},
+        std::tuple{24, 4, DType::int32}, std::tuple{20, 4, DType::int32},
+        std::tuple{16, 4, DType::int16}, std::tuple{16, 3, DType::int16}}) {
+    SCOPED_TRACE(std::to_string(bits) + " bits in " + std::to_string(width) + " bytes");
+    const int shift = 8 * width - bits;
+    const std::string data = packed(values, width, shift);
+    expect_loads(wav({.bits = 8 * width, .channels = 2, .valid_bits = bits, .data = data}), type,
+                 {3, 2}, values);
+    expect_loads(wav({.bits = bits, .block_bytes = width, .data = data}), type, {6}, values);
+    expect_loads(wav({.bits = bits,
+                      .block_bytes = width,
+                      .data = packed(values, width, shift, big),
+                      .container = "RIFX"}),
+                 type, {6}, values);
+    expect_refused(wav({.bits = 8 * width, .valid_bits = bits, .data = packed(values, width)}),
+                   "others are in use");
+  }
+  expect_loads(wav({.bits = 4, .data = "\xf0\x10"}), DType::uint8, {2}, {15, 1});
+}
+
+TEST_F(Wav, TheSamplesTellWhatABlockThatIsTooLargeMeans) {
+  const std::vector<double> values = ramp(600, 27'001);
+  std::string zero_extended;
+  for (const double sample : values) zero_extended += packed({sample}, 3) + '\0';
+  for (const std::string& data : {packed(values, 4, 8), packed(values, 4), zero_extended})
+    expect_loads(wav({.bits = 24, .block_bytes = 4, .data = data}), DType::int32, {600}, values);
+  expect_refused(wav({.bits = 24, .block_bytes = 4, .data = bytes_of<float>({0.1F, -0.3F})}),
+                 "all 32 are in use");
+  for (const int wrong : {0, 1, 4})
+    expect_loads(wav({.block_bytes = wrong, .data = packed(six, 2)}), DType::int16, {6}, six);
 }
 
 TEST_F(Wav, CompandedSamplesAreDecoded) {
@@ -70,15 +94,68 @@ TEST_F(Wav, CompandedSamplesAreDecoded) {
 TEST_F(Wav, NoFrames) { expect_loads(wav({.channels = 2}), DType::int16, {0, 2}, {}); }
 
 TEST_F(Wav, WrittenToAPipe) {
-  for (const std::int64_t unknown : {0x7ffff000LL, 0xffffffffLL}) {
-    expect_loads(wav({.data = bytes_of<std::int16_t>({5, 6}), .stated_size = unknown}),
-                 DType::int16, {2}, {5, 6});
+  for (const std::int64_t unknown : {0L, 0x7fff0000L, 0x7ffff000L, 0x80000000L, 0xffffffffL}) {
+    for (const std::string& after :
+         {std::string(), list_chunk, id3v1_tag, list_chunk + id3v1_tag}) {
+      expect_loads(wav({.data = packed(six, 2), .stated_size = unknown}) + after, DType::int16, {6},
+                   six);
+    }
+    expect_loads(wav({.coding = mu_law, .bits = 8, .data = "\xff\x80", .stated_size = unknown}),
+                 DType::int16, {2}, {0, 32124});
   }
 }
 
+TEST_F(Wav, WhatFollowsTheSamplesIsLeftOut) {
+  for (const std::string& after :
+       {list_chunk, "own!" + little(2, 4) + "ab", "own!" + little(1, 4) + "a" + list_chunk,
+        list_chunk.substr(0, 10), id3v1_tag, "ID3\3" + std::string(20, '\1'),
+        std::string(100, '\0')}) {
+    expect_loads(wav({.data = packed(six, 2)}) + after, DType::int16, {6}, six);
+    for (const std::string& pad : {std::string(), std::string(1, '\0')}) {
+      if (pad.empty() && after.starts_with("own!")) continue;
+      expect_loads(wav({.bits = 8, .data = "abc"}).append(pad) + after, DType::uint8, {3},
+                   {97, 98, 99});
+    }
+  }
+}
+
+TEST_F(Wav, AStaleSizeGivesWayOrIsRefused) {
+  const std::vector<double> values = ramp(3000, 7);
+  expect_loads(wav({.data = packed(values, 2), .stated_size = 200}), DType::int16, {3000}, values);
+  expect_loads(wav({.data = packed(values, 2), .stated_size = 200, .container = "RF64"}),
+               DType::int16, {3000}, values);
+  const std::string whole = wav({.data = packed(six, 2)});
+  expect_loads(wav({.data = packed(six, 2), .stated_size = 4, .riff_size = whole.size() - 8}),
+               DType::int16, {6}, six);
+  expect_refused(wav({.data = packed(six, 2), .stated_size = 4}), "8 more follow");
+  expect_refused(whole + whole, "a second recording");
+}
+
+TEST_F(Wav, ALongFileIsReadToItsLastSample) {
+  const auto expect_whole = [&](const Sound& sound, std::int64_t bytes, const std::string& after) {
+    SCOPED_TRACE(sound.container + " stating " + std::to_string(*sound.stated_size));
+    const std::string file = write("long.wav", wav(sound));
+    append_sparse(file, bytes, {{bytes - 2, little(-77, 2) + after}});
+    const io::Reader reader(file);
+    ASSERT_EQ(reader.shape(), Shape(bytes / 2));
+    EXPECT_EQ(reader.read({bytes / 2 - 1}, {1}).item().as<int>(), -77);
+  };
+  constexpr std::int64_t two_gib = std::int64_t{1} << 31;
+  for (const std::string& after : {std::string(), list_chunk}) {
+    expect_whole({.stated_size = 0x7ffff000}, two_gib + 4000, after);
+    expect_whole({.stated_size = 0x7ffff000}, 0x7ffff000, after);
+    expect_whole({.stated_size = 0xffffffff}, 2 * two_gib + 4000, after);
+    expect_whole({.stated_size = 4000}, 4 * two_gib + 4000, after);
+    expect_whole({.stated_size = 0}, 2 * two_gib, after);
+    expect_whole({.stated_size = 2 * two_gib + 4000, .container = "RF64"}, 2 * two_gib + 4000,
+                 after);
+  }
+  expect_refused(wav({.stated_size = 2 * two_gib + 16, .container = "RF64"}), "truncated");
+}
+
 TEST_F(Wav, AnUnfinishedRecordingIsReadToItsEnd) {
-  std::string bytes = wav({.data = bytes_of<std::int16_t>({5, 6, 0, 0, 7}), .stated_size = 0});
-  bytes.replace(4, 4, little(48, 4));
+  const std::string bytes =
+      wav({.data = bytes_of<std::int16_t>({5, 6, 0, 0, 7}), .stated_size = 0});
   expect_loads(bytes, DType::int16, {5}, {5, 6, 0, 0, 7});
   expect_loads(wav({.data = "JUNK" + little(2, 4) + "ab", .stated_size = 0}), DType::int16, {0},
                {});
@@ -89,6 +166,7 @@ TEST_F(Wav, RefusesTruncationAndDamage) {
   expect_every_cut_refused(wav({.data = data}));
   expect_refused(wav({.data = data, .stated_size = 600}), "promises 600 bytes");
   expect_refused(wav({.channels = 0, .data = data}), "damaged WAV");
+  expect_refused(wav({.bits = 64, .data = little(1, 8)}), "not as int64");
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "io/mapped_file.hpp"
+#include "io/input_file.hpp"
 
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -7,9 +7,11 @@
 
 #include <algorithm>
 
+#include "lanefold/algorithm/parallel.hpp"
+
 namespace lanefold::io {
 
-OpenFile::OpenFile(const std::filesystem::path& path) {
+InputFile::InputFile(const std::filesystem::path& path) {
   // Without O_NONBLOCK, opening a named pipe would wait for a writer.
   const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (descriptor < 0) refuse_with_errno();
@@ -27,14 +29,37 @@ OpenFile::OpenFile(const std::filesystem::path& path) {
   size_ = static_cast<std::uint64_t>(status.st_size);
 }
 
-MappedFile::MappedFile(const OpenFile& file, std::uint64_t offset, std::uint64_t length)
-    : lead_(offset % static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE))),
-      size_(std::min(length, file.size() - offset)) {
-  const std::size_t mapped = lead_ + size_;
-  void* address = mmap(nullptr, mapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE,
-                       file.descriptor(), static_cast<off_t>(offset - lead_));
+void InputFile::read(std::uint64_t offset, std::span<char> target) const {
+  // One thread cannot copy as fast as all of them reduce.
+  constexpr std::size_t piece = std::size_t{2} << 20;
+  const auto read_piece = [&](std::size_t index) {
+    const std::size_t end = std::min((index + 1) * piece, target.size());
+    for (std::size_t at = index * piece; at < end;) {
+      const ssize_t count =
+          pread(*descriptor_, &target[at], end - at, static_cast<off_t>(offset + at));
+      if (count == 0) refuse("the file shrank while it was being read");
+      if (count < 0 && errno != EINTR) refuse_with_errno();
+      if (count > 0) at += count;
+    }
+  };
+  if (target.size() <= piece) return read_piece(0);
+  detail::parallel_for(static_cast<std::ptrdiff_t>((target.size() + piece - 1) / piece),
+                       read_piece);
+}
+
+std::string InputFile::read(std::uint64_t offset, std::uint64_t length) const {
+  std::string bytes(std::min(length, size_ - std::min(offset, size_)), '\0');
+  read(offset, std::span(bytes));
+  return bytes;
+}
+
+std::shared_ptr<char> InputFile::map(std::uint64_t offset, std::size_t length) const {
+  const std::size_t lead = offset % static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE));
+  void* address = mmap(nullptr, lead + length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE,
+                       *descriptor_, static_cast<off_t>(offset - lead));
   if (address == MAP_FAILED) refuse_with_errno();
-  memory_.reset(static_cast<char*>(address), [mapped](char* start) { munmap(start, mapped); });
+  return {static_cast<char*>(address) + lead,
+          [address, mapped = lead + length](char* /*first*/) { munmap(address, mapped); }};
 }
 
 std::uint64_t header_field(std::string_view bytes, std::size_t offset, std::size_t width,
