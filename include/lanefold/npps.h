@@ -37,6 +37,7 @@ typedef enum {
   NPP_NULL_POINTER_ERROR = -8,
   NPP_SIZE_ERROR = -6,          ///< too few elements, or too many for an `int` index
   NPP_BAD_ARGUMENT_ERROR = -5,  ///< memory that is misaligned, overlaps, or is not the device's
+  NPP_NOT_IMPLEMENTED_ERROR = -3,  ///< the program was built with the headers of CUDA 12.3 or older
   NPP_NO_ERROR = 0,
   NPP_SUCCESS = 0
 } NppStatus;
@@ -310,6 +311,11 @@ typedef struct {
 
 #ifdef __cplusplus
 extern "C" {
+#endif
+
+#ifndef LANEFOLD_NPPS_LIBRARY
+// Tells the library that this program's lengths are size_t, whichever CUDA it runs with.
+__attribute__((weak, visibility("default"))) char lanefold_npps_header = 1;
 #endif
 
 #define LANEFOLD_PLAIN(...) LANEFOLD_NPPS_PROTOTYPE(__VA_ARGS__);

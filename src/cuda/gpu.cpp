@@ -19,7 +19,6 @@ enum class Attribute {
   capability_minor = 76,
   pageable_memory_access = 88,
 };
-constexpr int memory_type_attribute = 2;
 constexpr unsigned portable_and_mapped = 0x1 | 0x2;
 constexpr std::size_t fewest_unloaded = 64;
 
@@ -29,6 +28,28 @@ int attribute(int device, Attribute which) {
         "asking about a device");
   return value;
 }
+
+/// What the driver knows of an address. What does not apply stays zero.
+struct Pointer {
+  static constexpr unsigned device_memory = 2;
+
+  Pointer(Handle context, const void* address) {
+    // The call for one attribute fails on pageable memory, which tools report as the program's
+    // error.
+    std::array attributes{2, 3, 8, 9};  // CUpointer_attribute, for the members in their order
+    std::array<void*, 4> answers{&memory_type, &address_in_context, &is_managed, &device};
+    check(ContextScope(context)->cuPointerGetAttributes(attributes.size(), attributes.data(),
+                                                        answers.data(), address),
+          "asking about a pointer");
+  }
+
+  [[nodiscard]] bool is_pageable() const { return memory_type == 0; }
+
+  unsigned memory_type = 0;
+  void* address_in_context = nullptr;
+  unsigned is_managed = 0;
+  int device = 0;
+};
 
 }  // namespace
 
@@ -59,17 +80,15 @@ Handle Gpu::context() const {
 }
 
 bool Gpu::is_pageable(const void* address) const {
-  // The call for one attribute fails on such memory, which tools report as the program's error.
-  int wanted = memory_type_attribute;
-  unsigned type = 0;
-  void* answer = &type;
-  check(ContextScope(context())->cuPointerGetAttributes(1, &wanted, &answer, address),
-        "asking about a pointer");
-  return type == 0;
+  return Pointer(context(), address).is_pageable();
 }
 
 bool Gpu::can_address(const void* address) const {
-  return reads_pageable_ || !is_pageable(address);
+  const Pointer pointer(context(), address);
+  if (pointer.is_pageable()) return reads_pageable_;
+  // Another GPU's memory has an address here only if the program has enabled peer access.
+  return pointer.memory_type != Pointer::device_memory || pointer.is_managed != 0 ||
+         pointer.device == index_ || pointer.address_in_context != nullptr;
 }
 
 void* Gpu::allocate(std::size_t bytes, Memory memory) {

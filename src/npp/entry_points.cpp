@@ -3,6 +3,7 @@
 #include <type_traits>
 
 #include "npp/execute.hpp"
+#include "npp/toolkit.hpp"
 
 namespace lanefold::npp {
 namespace {
@@ -20,7 +21,10 @@ bool any(std::initializer_list<bool> tests) {
 }
 
 NppStatus give_size(std::size_t size, std::size_t* bytes) {
+  if (has_int_lengths()) return NPP_NOT_IMPLEMENTED_ERROR;
   if (bytes == nullptr) return NPP_NULL_POINTER_ERROR;
+  if (reinterpret_cast<std::uintptr_t>(bytes) % alignof(std::size_t) != 0)
+    return NPP_BAD_ARGUMENT_ERROR;
   *bytes = size;
   return NPP_SUCCESS;
 }

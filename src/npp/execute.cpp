@@ -9,6 +9,7 @@
 #include "lanefold/base/error.hpp"
 #include "lanefold/plan.hpp"
 #include "npp/formulas.hpp"
+#include "npp/toolkit.hpp"
 
 namespace lanefold::npp {
 namespace {
@@ -150,6 +151,7 @@ NppStatus launch(const Function& function, const Call& call, const NppStreamCont
 
 NppStatus execute(const Function& function, const Call& call, bool has_null,
                   const NppStreamContext& context) noexcept {
+  if (has_int_lengths()) return NPP_NOT_IMPLEMENTED_ERROR;
   if (call.n == 0) return NPP_SIZE_ERROR;
   if (has_null) return NPP_NULL_POINTER_ERROR;
   if (call.index != nullptr && call.n - 1 > INT_MAX) return NPP_SIZE_ERROR;

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "lanefold/base/dtype.hpp"
+#define LANEFOLD_NPPS_LIBRARY
 #include "lanefold/npps.h"
 
 // clang-format off

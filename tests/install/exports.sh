@@ -7,7 +7,8 @@ export LC_ALL=C
 headers=$1
 shift
 
-exported() { nm --dynamic --defined-only --demangle --format=just-symbols "$@"; }
+# nm also lists the version that the drop-in's symbols carry.
+exported() { nm --dynamic --defined-only --demangle --format=just-symbols "$@" | sed '/^libnpps/d'; }
 public_words=$(find "$headers" -type f -exec sed 's|//.*||' {} + | grep -oE '\w+' | sort -u)
 
 status=0

@@ -24,6 +24,28 @@ target_compile_options(lanefold_npp_c99 PRIVATE -pedantic-errors)
 target_link_libraries(lanefold_npp_c99 PRIVATE lanefold::npps)
 lanefold_add_test(NAME npp.OurHeaderServesC99 COMMAND lanefold_npp_c99)
 
+foreach(library cudart nppc npps)
+  add_library(lanefold_old_${library} SHARED old_toolkit.c)
+  target_compile_definitions(lanefold_old_${library} PRIVATE AS_${library})
+  # As in NVIDIA's libraries, the symbols' version is the library's name.
+  target_link_options(lanefold_old_${library} PRIVATE LINKER:--default-symver INTERFACE LINKER:--no-as-needed)
+  add_executable(lanefold_npp_old_${library} old_program.c)
+  target_link_libraries(lanefold_npp_old_${library} PRIVATE lanefold_old_${library})
+endforeach()
+foreach(library cudart nppc)
+  target_link_libraries(lanefold_npp_old_${library} PRIVATE lanefold::npps)
+  lanefold_add_test(NAME npp.OldHeadersAreRefused/${library} COMMAND lanefold_npp_old_${library} -3 0)
+endforeach()
+# A sanitizer's runtime refuses to be loaded after another library.
+if(NOT sanitizers)
+  lanefold_add_test(NAME npp.PreloadingLeavesAnOldNppInPlace COMMAND lanefold_npp_old_npps 0 200)
+  set_tests_properties(npp.PreloadingLeavesAnOldNppInPlace
+                       PROPERTIES ENVIRONMENT LD_PRELOAD=$<TARGET_FILE:lanefold_npps>)
+endif()
+add_executable(lanefold_npp_c99_old_cuda program.c)
+target_link_libraries(lanefold_npp_c99_old_cuda PRIVATE lanefold::npps lanefold_old_cudart)
+lanefold_add_test(NAME npp.OurHeaderServesAnOldCuda COMMAND lanefold_npp_c99_old_cuda)
+
 find_package(CUDAToolkit QUIET)
 set(roots ${NPP_ROOT} $ENV{NPP_ROOT})
 find_path(NPP_INCLUDE_DIR npps.h HINTS ${roots} ${CUDAToolkit_INCLUDE_DIRS} PATH_SUFFIXES include)
@@ -46,7 +68,6 @@ foreach(device cpu cuda)
   set_tests_properties(npp.Relinked/${device} PROPERTIES SKIP_RETURN_CODE 77)
 endforeach()
 
-# A sanitizer's runtime refuses to be loaded after another library.
 if(NOT sanitizers)
   add_executable(lanefold_npp_original)
   target_link_libraries(lanefold_npp_original PRIVATE lanefold_npp_program ${NPP_SIGNAL})

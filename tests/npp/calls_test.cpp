@@ -164,6 +164,18 @@ TEST_P(NppCall, ExtremesGiveTheFirstNanAndEveryGivesTheFirstOperand) {
   EXPECT_THAT(test::download(b), ElementsAre(2, IsNan(), 1, IsNan()));
 }
 
+TEST(NppDevices, MemoryOfAnotherGpuIsABadArgument) {
+  std::vector<Device> gpus = devices();
+  std::erase_if(gpus, [](const Device& each) { return each.kind() != "cuda"; });
+  if (gpus.size() < 2) GTEST_SKIP() << "this takes two CUDA devices";
+  const Array<int> own(gpus[0], {1});
+  const Array<int> other(gpus[1], {4});
+  const Array<Npp8u> scratch(gpus[0], {buffer_bytes});
+  EXPECT_EQ(nppsMax_32s_Ctx(other.data(), 4, own.data(), scratch.data(),
+                            context_for(default_stream(gpus[0]))),
+            NPP_BAD_ARGUMENT_ERROR);
+}
+
 TEST_P(NppCall, RefusalsAreStatusesAndWriteNothing) {
   const auto memory = ready<int>({1, 2, 3, 4});
   const auto guarded = buffer();
