@@ -2,7 +2,7 @@
 // or, from cuda.cuh, `cuda::on(stream)`. Each returns when its work is done.
 //
 // A reduction or a scan works in the common type of `init` and the elements, so a plain 0 narrows
-// nothing. An output may be the input itself, except in `copy_if`; it may not overlap it otherwise.
+// nothing. An output may be the input itself; it may not overlap it otherwise.
 #pragma once
 
 #include <functional>

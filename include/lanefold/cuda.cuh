@@ -175,8 +175,14 @@ class ThroughCub : public PolicyBase {
   template <class In, class Out, class Test>
   std::ptrdiff_t copy_if(std::int64_t n, In first, Out out, Test& keep) const {
     return fetched(std::int64_t{0}, [&](void* scratch, std::size_t& bytes, std::int64_t* count) {
-      return cub::DeviceSelect::If(scratch, bytes, bare(first, n), bare(out, n), count, n,
-                                   Returning<bool, Test>{keep}, native());
+      const auto from = bare(first, n);
+      const auto to = bare(out, n);
+      const Returning<bool, Test> test{keep};
+      if constexpr (std::is_convertible_v<decltype(to), decltype(from)>) {
+        if (from == decltype(from)(to))
+          return cub::DeviceSelect::If(scratch, bytes, to, count, n, test, native());
+      }
+      return cub::DeviceSelect::If(scratch, bytes, from, to, count, n, test, native());
     });
   }
 

@@ -65,6 +65,11 @@ void expect_standard_results(const Stream& stream, int n) {
     const auto end = lf::copy_if(policy, x.begin(), x.end(), y.begin(),
                                  [=] __device__(int a) { return a > bound; });
     EXPECT_EQ(download(y.slice(0, 0, end - y.begin())), kept);
+
+    lf::copy(y, x);
+    const auto packed = lf::copy_if(policy, y.begin(), y.end(), y.begin(),
+                                    [=] __device__(int a) { return a > bound; });
+    EXPECT_EQ(download(y.slice(0, 0, packed - y.begin())), kept);
   }
 }
 

@@ -199,6 +199,16 @@ TYPED_TEST(HostAlgorithms, CallAPredicateOncePerElement) {
   EXPECT_EQ(std::count(calls.begin(), calls.end(), 1), std::ssize(values));
 }
 
+TYPED_TEST(HostAlgorithms, SelectInPlace) {
+  Ints values = numbers(500001);
+  Ints want = values;
+  std::erase_if(want, [](int x) { return x <= 0; });
+  values.erase(lf::copy_if(TypeParam(), values.cbegin(), values.cend(), values.begin(),
+                           [](int x) { return x > 0; }),
+               values.end());
+  EXPECT_TRUE(values == want);
+}
+
 TYPED_TEST(HostAlgorithms, PassOnTheFirstException) {
   Ints values(50001);
   std::iota(values.begin(), values.end(), 0);

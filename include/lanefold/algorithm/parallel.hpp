@@ -125,11 +125,13 @@ class Parallel : public PolicyBase {
     });
     std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
     const auto target = detail::unwrapped(out, offsets.back());
-    chunks.each<Out>([&](auto chunk, auto begin, auto length) {
+    const auto pack = [&](auto chunk, auto begin, auto length) {
       for (auto i = begin, next = offsets[chunk]; i < begin + length; ++i) {
         if (kept[i]) target[next++] = elements[i];
       }
-    });
+    };
+    // In place, a chunk would overwrite what earlier ones have yet to read.
+    detail::is_in_place(elements, target) ? pack(0, std::ptrdiff_t{0}, n) : chunks.each<Out>(pack);
     return offsets.back();
   }
 

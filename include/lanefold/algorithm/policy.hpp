@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <functional>
 #include <iterator>
+#include <memory>
 #include <optional>
 #include <string>
 #include <type_traits>
@@ -96,6 +97,18 @@ It unwrapped(const It& first, std::ptrdiff_t /*n*/, const Device& /*device*/ = {
 template <class T>
 T* unwrapped(const Iterator<T>& first, std::ptrdiff_t n, const Device& device = {}) {
   return checked_address(first, n, device);
+}
+
+/// Whether both are at one element. Iterators that cannot be compared are not.
+template <class In, class Out>
+bool is_in_place(const In& first, const Out& out) {
+  if constexpr (std::contiguous_iterator<In> && std::contiguous_iterator<Out>) {
+    return static_cast<const void*>(std::to_address(first)) == std::to_address(out);
+  } else if constexpr (std::equality_comparable_with<In, Out>) {
+    return first == out;
+  } else {
+    return false;
+  }
 }
 
 }  // namespace lanefold::detail
