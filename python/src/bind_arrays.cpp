@@ -37,6 +37,12 @@ PyArray allocate_pinned(DeviceLike device, ShapeLike shape, DTypeLike dtype) {
 
 PyArray asarray(ArrayLike object, DeviceLike device) {
   PyArray array = to_array("asarray", object);
+  if (!array.sources && (nb::isinstance<nb::list>(object) || nb::isinstance<nb::tuple>(object))) {
+    // The copy is read-only, as a write would not reach the list; but here the caller keeps it.
+    const AnyArray copy = array.array();
+    array.value = AnyArray::borrow(copy.data(), copy.dtype(), copy.shape(), copy.strides(), {},
+                                   std::make_shared<AnyArray>(copy));
+  }
   if (device.is_none()) return array;
   const Device wanted = to_device(device);
   return wanted == array.value.device() ? array : copy_to_device(wanted, array);

@@ -38,6 +38,12 @@ def test_an_index_is_written_through(device):
     assert_same(lf.read(x), values)
 
 
+def test_an_array_made_from_a_list_is_written():
+    x = lf.asarray([1, 2])
+    x += 1
+    assert lf.read(x).tolist() == [2, 3]
+
+
 def test_an_expression_is_rebound_and_its_arrays_are_left_alone():
     values = np.ones(2)
     e = lf.asarray(values) * 2
