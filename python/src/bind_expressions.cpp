@@ -6,6 +6,7 @@
 #include <array>
 
 #include "bindings.hpp"
+#include "lanefold/base/error.hpp"
 #include "lanefold/statistics.hpp"
 #include "operators.hpp"
 #include "values.hpp"
@@ -51,15 +52,24 @@ void with_arity(int arity, const Define& define) {
 }
 
 template <std::size_t... I>
-void define_op(nb::module_& module, Op op, std::index_sequence<I...> /*operands*/) {
-  const std::string function(name(op));
+void define_op(nb::module_& module, Op named, std::index_sequence<I...> /*operands*/) {
+  const Op op = detail::numpy_meaning(named);
+  const std::string function(name(named));
   const std::string signature = signature_start(function, arity(op)) + ") -> Expr";
   const std::string doc = std::string(summary(op)) + ".";
   module.def(
       function.c_str(),
-      [op](OperandAt<I>... operands) {
+      [op, named](OperandAt<I>... operands) {
         const std::array given{operands.object...};
-        return call(op, to_operand(name(op), narrowed(op, given, I))...);
+        try {
+          return call(op, to_operand(name(named), narrowed(op, given, I))...);
+        } catch (const Error& error) {
+          // The message names the function that was called.
+          const std::string_view message = error.what();
+          if (!message.starts_with(name(op))) throw;
+          throw Error(error.code(),
+                      std::string(name(named)).append(message.substr(name(op).size())));
+        }
       },
       nb::sig(signature.c_str()), doc.c_str());
 }

@@ -16,8 +16,9 @@ struct Operator {
 inline constexpr std::array arithmetic_operators{
     Operator{"add", Op::add},           Operator{"sub", Op::sub},
     Operator{"mul", Op::mul},           Operator{"truediv", Op::div},
-    Operator{"pow", Op::pow},           Operator{"and", Op::bitwise_and},
-    Operator{"or", Op::bitwise_or},     Operator{"xor", Op::bitwise_xor},
-    Operator{"lshift", Op::left_shift}, Operator{"rshift", Op::right_shift}};
+    Operator{"mod", Op::mod},           Operator{"pow", Op::pow},
+    Operator{"and", Op::bitwise_and},   Operator{"or", Op::bitwise_or},
+    Operator{"xor", Op::bitwise_xor},   Operator{"lshift", Op::left_shift},
+    Operator{"rshift", Op::right_shift}};
 
 }  // namespace lanefold::python

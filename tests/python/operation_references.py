@@ -1,6 +1,8 @@
 """What each element-wise operation gives for operands of one type, by NumPy, SciPy and libm."""
 
 import ctypes.util
+import math
+from fractions import Fraction
 
 import numpy as np
 from scipy import special
@@ -39,9 +41,12 @@ EXACT_MATH = {
     "fdim": from_c("fdim", 2),
     "fmax": np.fmax,
     "fmin": np.fmin,
+    "ieee_remainder": ieee_remainder,
     "logb": from_c("logb"),
-    "remainder": ieee_remainder,
-    "round": from_c("round"),
+    "mod": np.mod,
+    "remainder": np.remainder,
+    "round": np.round,
+    "round_away": from_c("round"),
 }
 ROUNDED_MATH = {
     **{
@@ -179,6 +184,38 @@ INTEGER_PAIRS = {
 }
 
 
+def rest(whole):
+    """What is left after a quotient that `whole` rounds; 0 of a division by 0."""
+    return lambda a, b: a - b * whole(Fraction(a, b)) if b else 0
+
+
+def same_type(name):
+    return name
+
+
+def number_type(name):
+    return "int8" if name == "bool" else name
+
+
+# The math functions that take integers to integers: on Python's, and the type of the result.
+INTEGER_MATH = {
+    **dict.fromkeys("ceil floor rint round round_away trunc".split(), (int, same_type)),
+    **dict.fromkeys(("mod", "remainder"), (rest(math.floor), number_type)),
+    "fdim": (lambda a, b: max(a - b, 0), unsigned),
+    "fmax": (max, same_type),
+    "fmin": (min, same_type),
+    "fmod": (rest(math.trunc), number_type),
+    "ieee_remainder": (rest(round), lambda name: unsigned(name)[1:]),
+    "pow": (lambda a, b: pow(a, b, 2**64), lambda name: name if name == "uint64" else "int64"),
+}
+
+
+def integer_math(op, name, operands):
+    function, result_type = INTEGER_MATH[op]
+    exact = [function(*map(int, each)) % 2**64 for each in zip(*operands, strict=True)]
+    return np.array(exact, np.uint64).astype(result_type(name))
+
+
 def arity(name):
     """From the signature, which the docstring starts with."""
     return getattr(lf, name).__doc__.split("/")[0].count(":")
@@ -198,6 +235,8 @@ def expected(op, name, operands):
         return result.astype(numpy_type(name)) if result.dtype == np.float32 else result
     if is_pair(name):
         raise TypeError("the math functions are real")
+    if op in INTEGER_MATH and not is_float(name) and not (op == "pow" and name.startswith("int")):
+        return integer_math(op, name, operands)
     result_type = numpy_type(math_type(name))
     operands = [x.astype(result_type) for x in operands]
     if op == "nextafter":

@@ -1,4 +1,4 @@
-"""Signals and forks during an evaluation. The work here would take an hour or more if it ran to its end."""
+"""Signals and forks during an evaluation. The work here is far too long to run to its end."""
 
 import contextlib
 import os

@@ -7,6 +7,17 @@ import lanefold as lf
 from support import assert_same
 
 
+def test_round_and_remainder_are_numpys_and_cs_have_other_names(device):
+    halves, whole = (lf.asarray(x, device=device) for x in ([0.5, 1.5, 2.5, -2.5], [5, -1]))
+    assert lf.read(lf.round(halves)).tolist() == [0, 2, 2, -2]
+    assert lf.read(lf.round_away(halves)).tolist() == [1, 2, 3, -3]
+    assert_same(lf.read(lf.remainder(whole, 3)), np.array([2, 2]))
+    assert lf.read(lf.ieee_remainder(whole, 3)).tolist() == [-1, -1]
+    assert lf.read(lf.round(2.5)) == 2
+    assert "halves to even" in lf.round.__doc__
+    assert "sign of b" in lf.remainder.__doc__
+
+
 @pytest.mark.parametrize("shapes", [((2, 2), (2, 2)), ((2, 2), (2,)), ((2,), (2, 2)), ((2,), ())])
 def test_dot_is_not_mistaken_for_a_matrix_product(shapes):
     a, b = (np.full(shape, 3) for shape in shapes)

@@ -127,7 +127,7 @@ def test_operators_are_their_functions(device):
     a, b = np.array([5, -3, 2, 7], np.int32), np.array([1, 2, 2, 3], np.int32)
     x, y = lf.asarray(a, device=device), lf.asarray(b, device=device)
     built, wanted = {}, {}
-    for name in "add sub mul truediv and_ or_ xor lshift rshift lt le eq ge gt ne".split():
+    for name in "add sub mul truediv mod and_ or_ xor lshift rshift lt le eq ge gt ne".split():
         function = getattr(operator, name)
         built |= {(name, 0): function(x, y), (name, 1): function(x, 2), (name, 2): function(9, y)}
         wanted |= {(name, 0): function(a, b), (name, 1): function(a, 2), (name, 2): function(9, b)}
@@ -135,7 +135,18 @@ def test_operators_are_their_functions(device):
         built[function], wanted[function] = function(x), function(a)
     for key, got in read_all(built).items():
         assert_same(got, wanted[key], key)
-    np.testing.assert_allclose(lf.read(x**2, 2**y), [a**2, 2**b], rtol=1e-15)
+    assert_same(lf.read(x**2), a.astype(np.int64) ** 2)
+    np.testing.assert_allclose(lf.read(2**y), 2**b, rtol=1e-15)
+
+
+def test_integers_keep_their_digits(device):
+    def on_device(value, name):
+        return lf.asarray(np.array(value, name), device=device)
+
+    odd, stamp = on_device(2**53 + 1, "int64"), on_device(1700000000123456789, "int64")
+    assert lf.read(lf.floor(odd), lf.round(odd), lf.fmax(odd, 0)) == (2**53 + 1,) * 3
+    assert lf.read(on_device(4097, "int16") ** 2, lf.fmod(stamp, 10**9)) == (16785409, 123456789)
+    assert lf.read(odd > on_device(2**53, "float64")) is True
 
 
 @pytest.mark.parametrize("name", NUMPY_TYPES)

@@ -15,6 +15,7 @@ from support import NUMPY_TYPES, assert_same, edge_values, parts, random_values
 RENAMED = {"sub": "subtract", "mul": "multiply", "div": "divide", "negate": "negative"}
 RENAMED |= {"lt": "less", "lte": "less_equal", "gt": "greater", "gte": "greater_equal"}
 RENAMED |= {"eq": "equal", "ne": "not_equal"}
+COMPARISONS = ("lt", "lte", "gt", "gte", "eq", "ne")
 FOR_FLOATS = ("sqrt", "floor", "rint", "fabs")
 LIKE_NUMPY = (
     *RENAMED,
@@ -91,6 +92,9 @@ def numpy_step(op, operands):
     common = np.result_type(*operands)
     if (common.kind == "c" and op in NOT_FOR_COMPLEX) or (common.kind != "f" and op in FOR_FLOATS):
         return None
+    if op in COMPARISONS and any(getattr(x, "dtype", None) in ("i8", "u8") for x in operands):
+        # NumPy would round them to meet a float, and Python does not.
+        operands = [np.asarray(x).astype(object) for x in operands]
     try:
         if op in ("minimum", "maximum") and np.any((operands[0] == 0) & (operands[1] == 0)):
             return None  # either zero, which a division would tell apart

@@ -8,11 +8,11 @@ import pytest
 import lanefold as lf
 from support import assert_same
 
-IN_PLACE = "iadd isub imul itruediv ipow iand ior ixor ilshift irshift".split()
+IN_PLACE = "iadd isub imul itruediv imod ipow iand ior ixor ilshift irshift".split()
 
 
 def operands(name):
-    dtype = np.float32 if name in ("itruediv", "ipow") else np.int16
+    dtype = np.float32 if name == "itruediv" else np.int16
     return np.array([4, -2, 8], dtype), np.array([1, 2, 2], np.uint8)
 
 
