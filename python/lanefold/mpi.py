@@ -109,5 +109,5 @@ def _taking_part(communicator: Intracomm) -> Iterator[_Ranks]:
         yield ranks
     except Exception as error:
         if not ranks.has_begun:
-            lf._fail_over(ranks, f"{type(error).__name__}: {error}")
+            lf._fail_over(ranks, f"{type(error).__name__}: {error}", isinstance(error, MemoryError))
         raise

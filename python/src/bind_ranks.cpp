@@ -74,9 +74,10 @@ nb::tuple offset_over(nb::handle object, Operand x, const ScanOptions& options,
   return nb::tuple(both);
 }
 
-void fail_over(nb::handle object, const std::string& reason) {
+void fail_over(nb::handle object, const std::string& reason, bool is_out_of_memory) {
   PyRanks ranks(object);
-  without_gil([&] { detail::fail_over(ranks, Error(ErrorCode::invalid_argument, reason)); });
+  const ErrorCode code = is_out_of_memory ? ErrorCode::out_of_memory : ErrorCode::invalid_argument;
+  without_gil([&] { detail::fail_over(ranks, Error(code, reason)); });
 }
 
 }  // namespace

@@ -71,8 +71,8 @@ Parcel Parcel::unpack(Wire::Words words) {
   return parcel;
 }
 
-Wire::Words Parcel::pack(std::size_t length) {
-  Wire wire;
+Wire::Words Parcel::pack(std::size_t length, Wire::Words room) {
+  Wire wire(std::move(room));
   wire(length, *this);
   Wire::Words words = std::move(wire).written();
   if (words.size() > length) {
@@ -91,9 +91,11 @@ void join_parcels(const void* earlier, void* later) noexcept {
     Parcel first = parcel_at(earlier);
     words = joined(std::move(first), parcel_at(later)).pack(length);
   } catch (const std::exception&) {
-    words = Parcel{.failure = Failure::current()}.pack(length);
+    // There may be no memory for a whole parcel, and a failure is read from its first words.
+    words = Parcel{.failure = Failure::current()}.pack(Parcel::failure_words);
+    words.front() = static_cast<std::int64_t>(length);
   }
-  std::memcpy(later, words.data(), length * sizeof(std::int64_t));
+  std::memcpy(later, words.data(), words.size() * sizeof(std::int64_t));
 }
 
 }  // namespace lanefold::detail

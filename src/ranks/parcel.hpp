@@ -29,8 +29,8 @@ struct Parcel {
 
   /// Throws the failure, if the parcel holds one.
   static Parcel unpack(Wire::Words words);
-  /// In exactly `length` words.
-  [[nodiscard]] Wire::Words pack(std::size_t length);
+  /// In exactly `length` words, in the memory of `room` if that is large enough.
+  [[nodiscard]] Wire::Words pack(std::size_t length, Wire::Words room = {});
 
   auto members() {
     return std::tie(first_rank, last_rank, failure, totals, accumulation.subject,

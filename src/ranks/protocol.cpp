@@ -1,5 +1,6 @@
 // The collectives of a call. The first tells every rank whether to go on, and with parcels of what
-// length. From then on a failure travels in the parcels, so no rank leaves another waiting.
+// length. If some rank must then find more memory, a second tells whether it did. From then on a
+// failure travels in the parcels, so no rank leaves another waiting.
 #include <algorithm>
 #include <functional>
 #include <limits>
@@ -22,7 +23,8 @@ enum : std::size_t {
   offsets,
   release,
   negated_release,
-  frame_words,  ///< of a parcel without its results
+  negated_room,  ///< for a parcel, in the memory that the rank has taken
+  frame_words,   ///< of a parcel without its results
   result_count,
   /// Each result's words. They are kept apart because a result of no elements has other steps, so
   /// a joined parcel can be longer than any rank's. Results past the last place share places.
@@ -67,55 +69,95 @@ void agree(Ranks& ranks, Agreement& words, const std::optional<Failure>& own) {
   Parcel::unpack(std::move(packed));
 }
 
-std::size_t agreed_length(std::string_view caller, const Agreement& words) {
+std::int64_t length_of(const Agreement& words) {
+  std::int64_t length = words[frame_words];
+  for (std::int64_t i = 0; i < words[result_count]; ++i) length += words[place_of_result(i)];
+  return std::max<std::int64_t>(length, Parcel::failure_words);
+}
+
+std::int64_t agreed_length(std::string_view caller, const Agreement& words) {
   if (words[release] != -words[negated_release])
     fail(ErrorCode::invalid_argument, caller, ": the ranks run different releases of lanefold");
   if (words[merges] != 0 && words[offsets] != 0)
     fail(ErrorCode::invalid_argument, "mpi: some ranks call merge, and others offset");
-  std::int64_t length = words[frame_words];
-  for (std::int64_t i = 0; i < words[result_count]; ++i) length += words[place_of_result(i)];
+  const std::int64_t length = length_of(words);
   if (length > most_words) {
     fail(ErrorCode::out_of_memory, caller, ": the states take ", length * sizeof(std::int64_t),
          " bytes, and a message holds less than 2 GiB; ask for fewer lines at a time");
   }
-  return std::max<std::size_t>(length, Parcel::failure_words);
+  return length;
 }
 
-/// This rank's parcel, which `fill` completes, at the length that suits all ranks.
-Wire::Words agreed_parcel(std::string_view caller, Ranks& ranks,
-                          const std::function<void(Parcel&)>& fill) {
+/// The memory for one exchange of parcels, which is taken while a failure can still be told.
+struct Messages {
+  void reserve(std::size_t length) {
+    // MPI takes buffers of its own, and ends the job or leaves the others waiting if it gets none.
+    constexpr std::size_t parcels_in_mpi = 4;
+    *this = {};
+    own.reserve(length);
+    joined.reserve(length);
+    for_mpi.reserve(parcels_in_mpi * length);
+  }
+
+  Wire::Words own;
+  Wire::Words joined;
+  Wire::Words for_mpi;
+};
+
+/// This rank's parcel, which `fill` completes, and room for another, at the length that suits all
+/// ranks.
+Messages agreed_messages(std::string_view caller, Ranks& ranks,
+                         const std::function<void(Parcel&)>& fill) {
+  // This holds the usual results, so that a rank without any rarely needs more.
+  constexpr std::int64_t least_room = 2048;
   Parcel own{ranks.rank(), ranks.rank()};
+  Messages messages;
   Agreement words{};
-  std::optional<Failure> failure;
-  try {
+  const auto together = [&](const auto& step) {
+    std::optional<Failure> failure;
+    try {
+      step();
+    } catch (const std::exception&) {
+      messages = {};
+      failure = Failure::current(join(caller, ": on rank ", ranks.rank(), ": "));
+    }
+    agree(ranks, words, failure);
+  };
+
+  together([&] {
     fill(own);
     words = proposal(own);
-  } catch (const std::exception&) {
-    failure = Failure::current(join(caller, ": on rank ", ranks.rank(), ": "));
-  }
-  agree(ranks, words, failure);
-  return own.pack(agreed_length(caller, words));
+    const std::int64_t room = std::clamp(length_of(words), least_room, most_words);
+    messages.reserve(room);
+    words[negated_room] = -room;
+  });
+  const std::int64_t length = agreed_length(caller, words);
+  if (length > -words[negated_room]) together([&] { messages.reserve(length); });
+  messages.own = own.pack(length, std::move(messages.own));
+  messages.joined.resize(length);
+  messages.for_mpi = Wire::Words();
+  return messages;
 }
 
 }  // namespace
 
 Accumulator merge_over(Ranks& ranks, const Accumulator& own) {
-  Wire::Words mine = agreed_parcel("mpi::merge", ranks, [&own](Parcel& parcel) {
+  Messages messages = agreed_messages("mpi::merge", ranks, [&own](Parcel& parcel) {
     parcel.accumulation = Accumulation::of(own);
     parcel.accumulation.move_to(&Access::backend(Device()));
   });
   // MPI does not promise that an all-reduce gives every rank the same bits.
-  Wire::Words all(mine.size());
-  ranks.reduce(mine, all);
-  ranks.broadcast(all, 0);
-  return Parcel::unpack(std::move(all)).accumulation.as_accumulator();
+  ranks.reduce(messages.own, messages.joined);
+  ranks.broadcast(messages.joined, 0);
+  return Parcel::unpack(std::move(messages.joined)).accumulation.as_accumulator();
 }
 
 std::array<AnyArray, 2> offset_over(Ranks& ranks, const Stream* stream, const AnyExpr& x,
                                     const ScanOptions& options) {
-  Wire::Words all = agreed_parcel(
+  Messages messages = agreed_messages(
       "mpi::offset", ranks, [&](Parcel& parcel) { parcel.totals.emplace(stream, x, options); });
-  Wire::Words before(all.size());
+  Wire::Words& all = messages.own;
+  Wire::Words& before = messages.joined;
   ranks.exclusive_scan(all, before);
   const int last = ranks.size() - 1;
   if (ranks.rank() == last && last > 0) join_parcels(before.data(), all.data());
@@ -127,7 +169,7 @@ std::array<AnyArray, 2> offset_over(Ranks& ranks, const Stream* stream, const An
 }
 
 void fail_over(Ranks& ranks, const Error& reason) {
-  agreed_parcel("mpi", ranks, [&reason](Parcel& /*parcel*/) { throw reason; });
+  agreed_messages("mpi", ranks, [&reason](Parcel& /*parcel*/) { throw reason; });
   __builtin_unreachable();
 }
 

@@ -17,8 +17,8 @@ class Wire {
  public:
   using Words = std::vector<std::int64_t>;
 
-  /// For writing.
-  Wire() = default;
+  /// For writing, in the memory of `room` as far as that goes.
+  explicit Wire(Words room = {}) : written_(std::move(room)) { written_.clear(); }
   /// For reading. The arrays that are read lie in `source`, and keep it alive.
   explicit Wire(std::shared_ptr<const Words> source) : source_(std::move(source)) {}
 

@@ -1,5 +1,6 @@
 lanefold_add_tests(
-  lanefold_mpi_tests errors_test.cpp merge_test.cpp offset_test.cpp traffic_test.cpp world.cpp)
+  lanefold_mpi_tests errors_test.cpp memory_test.cpp merge_test.cpp offset_test.cpp traffic_test.cpp
+  world.cpp)
 target_link_libraries(lanefold_mpi_tests PRIVATE lanefold::mpi lanefold_test_support)
 foreach(ranks 1 2 3 7)
   add_mpi_test(mpi.Ranks${ranks} ${ranks} $<TARGET_FILE:lanefold_mpi_tests> --gtest_brief=1)

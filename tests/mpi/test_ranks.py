@@ -91,6 +91,12 @@ def test_a_mistake_on_one_rank_is_an_error_on_every_rank(pattern, call):
     message_everywhere(ValueError, f"rank {LAST}: .*{pattern}", lambda: call(WORLD.rank == LAST))
 
 
+def test_a_rank_without_memory_gives_every_rank_a_memory_error(monkeypatch):
+    if WORLD.rank == LAST:
+        monkeypatch.setattr(lf._core, "_offset_over", lambda *_: bytearray(2**62))
+    message_everywhere(MemoryError, f"rank {LAST}: ", lambda: lf.mpi.offset(WORLD, 1))
+
+
 def test_what_is_no_communicator_is_refused():
     with pytest.raises(TypeError, match="not Accumulator"):
         lf.mpi.merge(lf.Accumulator(), WORLD)
