@@ -81,7 +81,7 @@ Value call(const Token& name, const Arguments& arguments) try {
   if (const auto op = find_op(name.text)) {
     require_operands(name, arguments, arity(*op));
     if (!arguments.keys.empty()) throw Mistake(name, std::string(name.text) + " takes no options");
-    return apply(name, *op, arguments.operands);
+    return apply(name, detail::numpy_meaning(*op), arguments.operands);
   }
   return Value(convert(name, arguments));
 } catch (const Error& error) {

@@ -59,6 +59,21 @@ TEST_F(Eval, PlainIntegersKeepEveryDigit) {
   expect_mistake("-9223372036854775807 - 2", 21, "does not fit int64");
 }
 
+TEST_F(Eval, RoundingAndRemaindersHaveNumPysMeanings) {
+  expect_value("round(2.5)", "2");
+  expect_value("round(x[0] - 0.5)", "2");
+  expect_value("round_away(2.5)", "3");
+  expect_value("remainder(5, 3) * 10 + remainder(-1, 3)", "22");
+  expect_value("remainder(x[1], 3)", "2");
+  expect_value("ieee_remainder(5.0, 3)", "-1");
+}
+
+TEST_F(Eval, FunctionsOfIntegersKeepEveryDigit) {
+  expect_value("cast(4097, dtype=int16) ** 2", "16785409");
+  expect_value("fmod(1700000000123456789, 10 ** 9)", "123456789");
+  expect_value("fmax(floor(round(2 ** 53 + 1)), 0)", "9007199254740993");
+}
+
 TEST_F(Eval, ProductsHaveNumPysAnswerOrNone) {
   expect_value("dot(grid[0], grid[1])", "32");
   expect_value("vdot(grid, grid)", "91");
