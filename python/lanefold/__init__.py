@@ -26,4 +26,4 @@ for _member in vars(_core).values():
     if isinstance(_member, type):
         _member.__module__ = __name__
 
-_core.Expr.__torch_function__ = classmethod(_torch.torch_function)  # type: ignore[attr-defined]
+_core.Expr.__torch_function__ = classmethod(_torch.torch_function)
