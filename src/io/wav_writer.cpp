@@ -1,4 +1,5 @@
 // Writing WAV files as loud as the recordings that the values come from.
+#include <algorithm>
 #include <climits>
 #include <cmath>
 #include <cstring>

@@ -12,7 +12,7 @@ const std::string id3v1_tag = "TAG" + std::string(125, ' ');
 
 std::vector<double> ramp(int count, double step) {
   std::vector<double> values(count);
-  for (int i = 0; i < count; ++i) values[i] = (i - count / 2) * step;
+  for (int i = 0; i < count; ++i) values[i] = (i - count / 2.0) * step;
   return values;
 }
 
