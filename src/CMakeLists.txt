@@ -15,7 +15,8 @@ add_subdirectory(cpu/math)
 # Compiled once per instruction set. The loops over shared scalar code rely on the vectoriser.
 set(kernel_sources cpu/cast_kernels.cpp cpu/chain_kernels.cpp cpu/column_kernels.cpp
                    cpu/exact_kernels.cpp cpu/fold_kernels.cpp cpu/fused_kernels.cpp
-                   cpu/map_kernels.cpp cpu/move_kernels.cpp cpu/tally_kernels.cpp)
+                   cpu/long_scan_kernels.cpp cpu/map_kernels.cpp cpu/move_kernels.cpp
+                   cpu/tally_kernels.cpp)
 # GCC keeps a block's accumulators in registers only if it unrolls the loop over them.
 set(vectorising -ftree-vectorize -fno-strict-aliasing $<$<CXX_COMPILER_ID:GNU>:-fpeel-loops>)
 # With a precompiled header, GCC takes that header's optimisation flags and drops these.
@@ -52,6 +53,7 @@ add_library(
   cpu/errands.cpp
   cpu/exact_adder.cpp
   cpu/exact_singles.cpp
+  cpu/float_tiles.cpp
   cpu/folder.cpp
   cpu/isa.cpp
   cpu/line_layout.cpp
@@ -143,6 +145,7 @@ if(LANEFOLD_CUDA OR LANEFOLD_OPENCL)
       core/scalar/ordered.h
       core/scalar/real.h
       core/scalar/wide.h
+      fold/carries.h
       fold/exact.h
       fold/finish.h
       fold/states.h
@@ -152,6 +155,7 @@ if(LANEFOLD_CUDA OR LANEFOLD_OPENCL)
       gpu/kernels/fold_indexed.h
       gpu/kernels/fold_moments.h
       gpu/kernels/fold_ratio.h
+      gpu/kernels/fold_scaled_sum.h
       gpu/kernels/fold_squares.h
       gpu/kernels/fold_sum.h
       gpu/kernels/fold_total.h

@@ -28,20 +28,24 @@
   X(scan)     /* of a, from b; c is the literal 2 Op + exclusive. Flat, it has one axis. */        \
   X(select)   /* b, or the pair of b and c, where the bool a */                                    \
   X(reload)   /* a, read back from memory in the shape of the iota b */                            \
-  X(fold_sum) /* of float64 */                                                                     \
-  X(fold_squares) /* of float64 */                                                                 \
-  X(fold_moments) /* of float64; with a bool b, of those where b, and a is 0 elsewhere */          \
-  X(fold_total)   /* of integers or bool */                                                        \
-  X(fold_exact)   /* of a float32 or float64 a; with a b of that type, of the true product */      \
-  X(fold_min)     /* of any real type of arithmetic */                                             \
+  X(fold_sum) /* these two of float64 that is far from the ends of its range */                    \
+  X(fold_moments)    /* with a bool b, of those where b, and a is 0 elsewhere */                   \
+  X(fold_scaled_sum) /* these four of any float64: of a, or of a b */                              \
+  X(fold_distances)  /* the sum of |a - b| */                                                      \
+  X(fold_squares)    /* of a, or of a - b */                                                       \
+  X(fold_scaled_moments)                                                                           \
+  X(fold_total) /* of integers or bool */                                                          \
+  X(fold_exact) /* of a float32 or float64 a; with a b of that type, of the true product */        \
+  X(fold_min)   /* of any real type of arithmetic */                                               \
   X(fold_max)                                                                                      \
-  X(value)  /* of a fold: its sum, squared deviations, wide total or leading bits, or extreme */   \
-  X(kept)   /* of a select: how many elements */                                                   \
-  X(factor) /* of fold_squares: the unit of the elements whose squares `value` adds */             \
-  X(scale)  /* these three of fold_exact: its finite terms add up to `value` 2^-scale */           \
+  X(value)   /* of a fold: its sum, squared deviations, wide total or leading bits, or extreme */  \
+  X(kept)    /* of a select: how many elements */                                                  \
+  X(factor)  /* of a scaled fold: `value` is in units of its square */                             \
+  X(residue) /* of a float sum: what the rounded `value` lacks */                                  \
+  X(scale)   /* these three of fold_exact: its finite terms add up to `value` 2^-scale */          \
   X(nonfinite) /* the sum of its other terms */                                                    \
   X(digits)    /* all its digits, a row for each line; back ends see `Fold::digits` instead */     \
-  X(count)     /* these three of fold_moments: the members of its state */                         \
+  X(count)     /* these three of moments: the members of their state */                            \
   X(centre)                                                                                        \
   X(first)                                                                                         \
   X(position) /* of an extreme: its index within the line */
@@ -69,6 +73,13 @@ constexpr bool is_fold(Prim p) { return p >= Prim::fold_sum && p <= Prim::fold_m
 /// Whether each result depends on all the elements before it.
 constexpr bool is_chain(Prim p) { return p == Prim::scan || p == Prim::select; }
 constexpr bool is_extreme(Prim p) { return p == Prim::fold_min || p == Prim::fold_max; }
+constexpr bool is_moments(Prim p) {
+  return p == Prim::fold_moments || p == Prim::fold_scaled_moments;
+}
+/// Whether it is a fold with a `factor`.
+constexpr bool is_scaled(Prim p) {
+  return p >= Prim::fold_scaled_sum && p <= Prim::fold_scaled_moments;
+}
 /// Whether it reads a finished fold.
 constexpr bool is_fold_result(Prim p) { return p >= Prim::value; }
 constexpr bool is_math(Prim p) { return p < Prim::array && info(op_of(p)).rule == OpRule::math; }

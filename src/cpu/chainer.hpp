@@ -6,12 +6,21 @@
 
 #include "cpu/access.hpp"
 #include "cpu/chain_kernels.hpp"
+#include "cpu/long_scan_kernels.hpp"
 #include "plan/pass.hpp"
 
 namespace lanefold::cpu {
 
+/// What one chunk hands to the next.
+struct Carry {
+  std::uint64_t bits = 0;  ///< of a count, of a scan's carry, or of the value of a long one
+  double excess = 0;       ///< of a long carry
+};
+
 /// A thread works a chunk into memory of its own, which stays in its cache. It then needs only the
 /// carry of all earlier chunks to write the results, so the input is read once.
+///
+/// A scan with a long carry runs in plain arithmetic until a tile leaves the range that is safe.
 class Chainer {
  public:
   /// `pass` has a chain, and outlives this. With `past_cache`, results bypass the cache.
@@ -20,14 +29,13 @@ class Chainer {
   [[nodiscard]] std::size_t memory_bytes() const { return memory_bytes_; }
 
   /// The carry into the first chunk. `values` has a tile for each instruction.
-  [[nodiscard]] std::uint64_t first_carry(const Input* values) const;
+  [[nodiscard]] Carry first_carry(const Input* values) const;
   /// Adds a tile to a chunk that has `length` results so far, and gives how many it has then.
   std::size_t add(std::byte* memory, std::size_t length, const Input* values, std::size_t n) const;
   /// The carry out of the chunk.
-  [[nodiscard]] std::uint64_t next_carry(const std::byte* memory, std::size_t length,
-                                         std::uint64_t carry) const;
+  [[nodiscard]] Carry next_carry(std::byte* memory, std::size_t length, Carry carry) const;
   /// Writes the results of the chunk that starts at flat index `first`.
-  void write(std::byte* memory, std::size_t length, std::uint64_t carry, std::int64_t first,
+  void write(std::byte* memory, std::size_t length, Carry given, std::int64_t first,
              const detail::Arguments& arguments) const;
 
  private:
@@ -41,10 +49,15 @@ class Chainer {
   };
 
   [[nodiscard]] static std::size_t room(std::size_t bytes);
+  /// The running results of a scan's chunk; their excess is only set once `make_long` has run.
+  [[nodiscard]] static LongCarries running_in(std::byte* memory);
+  /// Gives no excess to the first `length` running results, unless the chunk has some already.
+  static void make_long(std::byte* memory, std::size_t length);
 
   const detail::Chain& chain_;
   bool past_cache_;
   std::size_t carry_bytes_;
+  const LongScanKernels* long_;
   std::vector<Stream> streams_;
   std::size_t memory_bytes_ = 0;
 };

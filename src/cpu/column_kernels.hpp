@@ -21,9 +21,11 @@ struct Words {
 
 struct ColumnKernels {
   std::size_t words;
-  /// `in` has the terms and the mask. A line's positions come in order, with no gap.
+  /// `in` has the terms, and the mask or the second operand. A line's positions come in order, with
+  /// no gap.
   void (*add)(Words states, const Input* in, std::size_t n, std::int64_t position);
   void (*value)(Words states, std::size_t n, void* out);
+  void (*residue)(Words states, std::size_t n, void* out) = nullptr;
   void (*factor)(Words states, std::size_t n, void* out) = nullptr;
 };
 

@@ -9,15 +9,17 @@ namespace {
 
 using detail::Prim;
 
-// The memory's four rooms.
+// The memory's five rooms.
 constexpr std::size_t carries = 0;
 constexpr std::size_t terms = 1;
 constexpr std::size_t next_carries = 2;
 constexpr std::size_t results = 3;
+constexpr std::size_t excesses = 4;
 
 }  // namespace
 
-ColumnScan::ColumnScan(const detail::Pass& pass, std::size_t width) : chain_(*pass.chain) {
+ColumnScan::ColumnScan(const detail::Pass& pass, std::size_t width)
+    : chain_(*pass.chain), long_(find_long_scan_kernels(pass)) {
   const DType carry = pass.body.code[chain_.init].type;
   const DType term = pass.body.code[chain_.term].type;
   carry_bytes_ = itemsize(carry);
@@ -31,7 +33,10 @@ ColumnScan::ColumnScan(const detail::Pass& pass, std::size_t width) : chain_(*pa
 }
 
 void ColumnScan::start(std::byte* memory, const Input* values, std::size_t n) const {
-  move_(memory + carries * room_, 1, values[chain_.init].data, 0, n);
+  if (long_ == nullptr) return move_(memory + carries * room_, 1, values[chain_.init].data, 0, n);
+  const scalar::lf_long_carry init = long_->of(*values[chain_.init].at<double>(0));
+  move_(memory + carries * room_, 1, &init.value, 0, n);
+  move_(memory + excesses * room_, 1, &init.excess, 0, n);
 }
 
 void ColumnScan::add(std::byte* memory, const Input* values, std::size_t line,
@@ -44,6 +49,13 @@ void ColumnScan::add(std::byte* memory, const Input* values, std::size_t line,
   }
   // Not in place: the kernel's padding would reach the carries of other lines.
   std::byte* next = memory + next_carries * room_;
+  if (long_ != nullptr) {
+    const auto reals = [](std::byte* room) { return reinterpret_cast<double*>(room); };
+    long_->step({reals(own), reals(memory + excesses * room_) + line}, in[1].at<double>(0),
+                reals(next), chain_.exclusive, n);
+    const Input result = Input::of_tile(next);
+    return narrow_(memory + results * room_, &result, n);
+  }
   combine_(next, in.data(), n);
   const Input result = Input::of_tile(chain_.exclusive ? own : next);
   narrow_(memory + results * room_, &result, n);

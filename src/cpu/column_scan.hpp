@@ -6,6 +6,7 @@
 
 #include "cpu/access.hpp"
 #include "cpu/kernel.hpp"
+#include "cpu/long_scan_kernels.hpp"
 #include "plan/pass.hpp"
 
 namespace lanefold::cpu {
@@ -16,7 +17,7 @@ class ColumnScan {
   /// `pass` has a scan, and outlives this.
   ColumnScan(const detail::Pass& pass, std::size_t width);
 
-  [[nodiscard]] std::size_t memory_bytes() const { return 4 * room_; }
+  [[nodiscard]] std::size_t memory_bytes() const { return 5 * room_; }
 
   /// Starts the first `n` lines. `values` has a tile for each instruction.
   void start(std::byte* memory, const Input* values, std::size_t n) const;
@@ -32,7 +33,8 @@ class ColumnScan {
   std::size_t room_;
   MapKernel widen_;  ///< of a term to a carry; null if it is one
   MapKernel combine_;
-  MapKernel narrow_;  ///< of a carry to a result
+  const LongScanKernels* long_;  ///< replaces `combine_` unless it is null
+  MapKernel narrow_;             ///< of a carry to a result
   MoveKernel move_;
   std::vector<Access> targets_;
 };

@@ -1,5 +1,6 @@
 #include "cpu/columns.hpp"
 
+#include <algorithm>
 #include <cstring>
 
 namespace lanefold::cpu {
@@ -19,7 +20,8 @@ Columns::Columns(const detail::Pass& pass, std::size_t width)
 
 std::vector<int> Columns::inputs() const {
   std::vector<int> values;
-  for (const detail::Fold& fold : pass_.folds) values.insert(values.end(), {fold.value, fold.mask});
+  for (const detail::Fold& fold : pass_.folds)
+    values.insert(values.end(), {fold.value, fold.mask, fold.second});
   return values;
 }
 
@@ -36,7 +38,8 @@ void Columns::add(std::byte* memory, const Input* values, std::size_t line, std:
                   std::int64_t position) const {
   for (std::size_t fold = 0; fold < columns_.size(); ++fold) {
     const detail::Fold& which = pass_.folds[fold];
-    const std::array in{values[which.value], values[which.mask >= 0 ? which.mask : which.value]};
+    const int other = std::max(which.mask, which.second);
+    const std::array in{values[which.value], values[other >= 0 ? other : which.value]};
     columns_[fold].kernels.add(words(memory, fold, line), in.data(), n, position);
   }
 }
@@ -48,7 +51,9 @@ void Columns::read(std::byte* memory, const detail::Instruction& instruction, st
   if (const auto member = member_read_by(instruction.prim)) {
     std::memcpy(out, states.at<std::uint64_t>(*member), 8 * n);
   } else {
-    (instruction.prim == Prim::value ? kernels.value : kernels.factor)(states, n, out);
+    (instruction.prim == Prim::value     ? kernels.value
+     : instruction.prim == Prim::residue ? kernels.residue
+                                         : kernels.factor)(states, n, out);
   }
 }
 

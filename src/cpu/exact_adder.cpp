@@ -64,8 +64,8 @@ void ExactState::merge(const ExactState& other) {
 }
 
 ExactAdder::ExactAdder(const detail::Stage& body, const detail::Fold& fold)
-    : operands_{fold.value, fold.factor >= 0 ? fold.factor : fold.value},
-      terms_(terms_of(body.code[fold.value].type, fold.factor >= 0)),
+    : operands_{fold.value, fold.second >= 0 ? fold.second : fold.value},
+      terms_(terms_of(body.code[fold.value].type, fold.second >= 0)),
       kernels_(exact_kernels(terms_)),
       singles_(exact_singles(terms_)) {}
 

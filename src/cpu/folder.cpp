@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "cpu/access.hpp"
+#include "cpu/float_tiles.hpp"
 #include "cpu/real_types.hpp"
 #include "cpu/terms.hpp"
 
@@ -14,40 +15,6 @@ namespace {
 using detail::Prim;
 using Real = scalar::Ops<double>;
 
-/// Takes the squares again, scaled, if their sum shows that some may have left float64's range.
-scalar::lf_squares safe_squares(Source source, const Input* in, std::size_t n, double sum) {
-  const int band = sum > 0x1p800 ? 1 : sum < 0x1p-800 ? -1 : 0;
-  if (band == 0) return scalar::lf_squares_of(sum, 0);
-  const auto kernels = tally_kernels(DType::float64);
-  Tally tally{.factor = scalar::lf_squares_unit(-band)};
-  std::find_if(kernels.begin(), kernels.end(), [source](const TallyKernel& kernel) {
-    return kernel.source == source && kernel.measures == measure::scaled_squares;
-  })->run(in, n, tally);
-  return scalar::lf_squares_of(tally.squares, band);
-}
-
-/// Takes the moments again, about their mean, while the centre is far from it.
-scalar::lf_moments centred_moments(const TallyKernel& kernel, const Input* in, std::size_t n,
-                                   Tally tally) {
-  for (int tries = 0;; ++tries) {
-    const scalar::lf_moments moments{tally.count, tally.centre, tally.first, tally.second};
-    if (tries == 2 || !lf_moments_off_centre(moments)) return moments;
-    tally.centre += tally.first / tally.count;
-    if (!std::isfinite(tally.centre)) return moments;
-    kernel.run(in, n, tally);
-  }
-}
-
-void add_moments(scalar::lf_moments& state, const scalar::lf_moments& tile) {
-  if (state.centre != tile.centre) {
-    state = lf_moments_merge(state, tile);
-    return;
-  }
-  state.count += tile.count;
-  state.first += tile.first;
-  state.second += tile.second;
-}
-
 }  // namespace
 
 Folder::Folder(const detail::Pass& pass) : pass_(pass), slots_(pass.folds.size()) {
@@ -55,10 +22,6 @@ Folder::Folder(const detail::Pass& pass) : pass_(pass), slots_(pass.folds.size()
   for (const detail::Fold& fold : pass.folds) {
     searches_.push_back(find_fold_kernels(Source::plain, pass.body.code[fold.value].type).search);
     waiting.push_back(recognise(pass.body, fold));
-    // Squares that need scaling come from float64 operands.
-    if (fold.kind == Prim::fold_squares && waiting.back()->terms.type != DType::float64) {
-      waiting.back()->terms = {Source::plain, DType::float64, {fold.value, fold.value}};
-    }
   }
   std::vector<bool> fed(waiting.size());
   for (std::size_t fold = 0; fold < waiting.size(); ++fold) {
@@ -66,7 +29,7 @@ Folder::Folder(const detail::Pass& pass) : pass_(pass), slots_(pass.folds.size()
     for (const TallyKernel& kernel : waiting[fold] ? tally_kernels(waiting[fold]->terms.type)
                                                    : std::span<const TallyKernel>()) {
       if (kernel.source != waiting[fold]->terms.source) continue;
-      TallyStep step{&kernel, waiting[fold]->terms.operands, {}};
+      TallyStep step{&kernel, waiting[fold]->terms.type, waiting[fold]->terms.operands, {}};
       unsigned covered = 0;
       for (std::size_t other = fold; other < waiting.size(); ++other) {
         if (fed[other] || !waiting[other] || waiting[other]->terms != waiting[fold]->terms)
@@ -90,7 +53,7 @@ Folder::Folder(const detail::Pass& pass) : pass_(pass), slots_(pass.folds.size()
     if (fed[fold]) continue;
     const detail::Fold& which = pass.folds[fold];
     if (which.kind == Prim::fold_exact) {
-      inputs_.insert(inputs_.end(), {which.value, which.factor});
+      inputs_.insert(inputs_.end(), {which.value, which.second});
       exacts_.push_back({ExactAdder(pass.body, which), fold, slots_});
       slots_ += (sizeof(ExactState) - 1) / sizeof(FoldState) + 1;
       continue;
@@ -112,6 +75,11 @@ void Folder::start(FoldState* states) const {
       case Prim::fold_sum: state.sum = scalar::lf_sum_start(); break;
       case Prim::fold_squares: state.squares = scalar::lf_squares_start(); break;
       case Prim::fold_moments: state.moments = scalar::lf_moments_start(); break;
+      case Prim::fold_scaled_sum:
+      case Prim::fold_distances: state.scaled_sum = scalar::lf_scaled_sum_start(); break;
+      case Prim::fold_scaled_moments:
+        state.scaled_moments = scalar::lf_scaled_moments_start();
+        break;
       case Prim::fold_total: state.total = scalar::lf_total_start(); break;
       case Prim::fold_exact: break;
       default: state.extreme = scalar::lf_extreme_start();
@@ -128,6 +96,13 @@ void Folder::merge(FoldState* states, const FoldState* others) const {
       case Prim::fold_sum: a.sum = lf_sum_merge(a.sum, b.sum); break;
       case Prim::fold_squares: a.squares = lf_squares_merge(a.squares, b.squares); break;
       case Prim::fold_moments: a.moments = lf_moments_merge(a.moments, b.moments); break;
+      case Prim::fold_scaled_sum:
+      case Prim::fold_distances:
+        a.scaled_sum = lf_scaled_sum_merge(a.scaled_sum, b.scaled_sum);
+        break;
+      case Prim::fold_scaled_moments:
+        a.scaled_moments = lf_scaled_moments_merge(a.scaled_moments, b.scaled_moments);
+        break;
       case Prim::fold_total: a.total = lf_total_merge(a.total, b.total); break;
       case Prim::fold_exact: break;
       default: a.extreme = lf_extreme_merge(a.extreme, b.extreme);
@@ -151,25 +126,32 @@ void Folder::add_tally(const TallyStep& step, FoldState* states, const Input* va
   Tally tally;
   for (const auto [fold, what] : step.uses) {
     const FoldState& state = states[fold];
-    if (what == measure::moments && std::isfinite(state.moments.centre))
-      tally.centre = state.moments.centre;
+    if (what == measure::moments) {
+      const bool is_scaled = pass_.folds[fold].kind == Prim::fold_scaled_moments;
+      const double centre = is_scaled ? state.scaled_moments.moments.centre : state.moments.centre;
+      if (std::isfinite(centre) && (!is_scaled || state.scaled_moments.band == 0))
+        tally.centre = centre;
+    }
     if (what == measure::relative && state.extreme.index >= 0) {
       tally.relative = Real::from_key(state.extreme.key, true);
     }
   }
   step.kernel->run(in.data(), n, tally);
+  const FloatTile tile{*step.kernel, step.type, in.data(), n, tally};
   for (const auto [fold, what] : step.uses) {
     FoldState& state = states[fold];
-    const Prim kind = pass_.folds[fold].kind;
+    const detail::Fold& which = pass_.folds[fold];
+    const Prim kind = which.kind;
     if (kind == Prim::fold_sum) {
-      state.sum = lf_sum_add(state.sum, what == measure::sum       ? tally.sum
-                                        : what == measure::abs_sum ? tally.abs_sum
-                                                                   : tally.squares);
+      state.sum = lf_sum_merge(state.sum, tile.sum(what));
+    } else if (kind == Prim::fold_scaled_sum || kind == Prim::fold_distances) {
+      tile.add_to(state.scaled_sum, which, what);
     } else if (kind == Prim::fold_squares) {
-      state.squares = lf_squares_merge(
-          state.squares, safe_squares(step.kernel->source, in.data(), n, tally.squares));
+      tile.add_to(state.squares, which);
     } else if (kind == Prim::fold_moments) {
-      add_moments(state.moments, centred_moments(*step.kernel, in.data(), n, tally));
+      tile.add_to(state.moments);
+    } else if (kind == Prim::fold_scaled_moments) {
+      tile.add_to(state.scaled_moments);
     } else {
       const double found = what == measure::min       ? tally.min
                            : what == measure::max     ? tally.max
@@ -224,11 +206,22 @@ void Folder::read(const FoldState* states, const detail::Instruction& instructio
     if (instruction.prim == Prim::nonfinite) return put(lf_exact_nonfinite(total));
     return put(lf_exact_value(total));
   }
-  if (instruction.prim == Prim::factor) return put(lf_squares_factor(state.squares));
+  const bool factor = instruction.prim == Prim::factor;
+  const auto put_sum = [&](const scalar::lf_sum& sum) {
+    put(instruction.prim == Prim::residue ? lf_sum_residue(sum) : lf_sum_value(sum));
+  };
   switch (kind) {
-    case Prim::fold_sum: return put(lf_sum_value(state.sum));
-    case Prim::fold_squares: return put(lf_squares_value(state.squares));
+    case Prim::fold_sum: return put_sum(state.sum);
+    case Prim::fold_scaled_sum:
+    case Prim::fold_distances:
+      return factor ? put(lf_scaled_sum_factor(state.scaled_sum))
+                    : put_sum(lf_scaled_sum_whole(state.scaled_sum));
+    case Prim::fold_squares:
+      return factor ? put(lf_squares_factor(state.squares)) : put_sum(state.squares.sum);
     case Prim::fold_moments: return put(lf_moments_value(state.moments));
+    case Prim::fold_scaled_moments:
+      return put(factor ? lf_scaled_moments_factor(state.scaled_moments)
+                        : lf_scaled_moments_value(state.scaled_moments));
     case Prim::fold_total: return put(scalar::lf_wide(state.total.low, state.total.high));
     default:
       with_real_type(instruction.type, [&]<class T>(T) {

@@ -17,6 +17,8 @@ union FoldState {
   scalar::lf_sum sum;
   scalar::lf_squares squares;
   scalar::lf_moments moments;
+  scalar::lf_scaled_sum scaled_sum;
+  scalar::lf_scaled_moments scaled_moments;
   scalar::lf_total total;
   scalar::lf_extreme extreme;
 };
@@ -63,6 +65,7 @@ class Folder {
   };
   struct TallyStep {
     const TallyKernel* kernel;
+    DType type;
     std::array<int, 2> operands;
     std::vector<Use> uses;
   };

@@ -160,7 +160,7 @@ class LineRunner final : public detail::Kernel {
   }
 
   void scan_along(std::byte* memory, const Arguments& arguments, const Part& part) const {
-    auto* carries = reinterpret_cast<std::uint64_t*>(memory);
+    auto* carries = reinterpret_cast<Carry*>(memory);
     std::byte* tape = memory + body_home_;
     std::byte* work = memory + work_home_;
     std::fill_n(carries, part.lines, chainer_->first_carry(Tape::values_in(tape)));
@@ -169,7 +169,7 @@ class LineRunner final : public detail::Kernel {
       run_stretch(tape, arguments, part.line + line, start, end, [&](auto /*position*/, auto n) {
         length = chainer_->add(work, length, Tape::values_in(tape), n);
       });
-      const std::uint64_t carry = carries[line];
+      const Carry carry = carries[line];
       carries[line] = chainer_->next_carry(work, length, carry);
       chainer_->write(work, length, carry, (part.line + line) * layout_.length + start, arguments);
     });

@@ -62,7 +62,7 @@ class PassRunner final : public detail::Kernel {
     if (pass_.epilogue.stores.empty()) return;
     const auto read = [this, &job](const detail::Instruction& result, std::byte* out) {
       if (result.prim != detail::Prim::kept) return folder_.read(job.states, result, out);
-      std::memcpy(out, &job.carry, sizeof job.carry);
+      std::memcpy(out, &job.carry.bits, sizeof job.carry.bits);
     };
     epilogue_.begin(memory + tape_home_, arguments, std::cref(read));
     epilogue_.store(memory + tape_home_, arguments, 0, 1);
@@ -76,7 +76,7 @@ class PassRunner final : public detail::Kernel {
     std::atomic<std::int64_t> next = 0;
     /// The chunk that may use `carry` and `states`, in a pass with a chain.
     std::atomic<std::int64_t> turn = 0;
-    std::uint64_t carry = 0;
+    Carry carry{};
   };
 
   [[nodiscard]] FoldState* states_of(const Arguments& arguments, std::int64_t chunk) const {
@@ -150,7 +150,7 @@ class PassRunner final : public detail::Kernel {
       checkpoint();
       std::this_thread::yield();
     }
-    const std::uint64_t carry =
+    const Carry carry =
         chunk == 0 ? chainer_->first_carry(Tape::values_in(memory + tape_home_)) : job.carry;
     job.carry = chainer_->next_carry(own, length, carry);
     folder_.merge(job.states, states);

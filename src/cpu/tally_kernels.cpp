@@ -57,6 +57,50 @@ struct Extremes {
   hn::Vec<hn::ScalableTag<T>> min, max;
 };
 
+HWY_INLINE double sum_of(V x) { return hn::GetLane(hn::SumOfLanes(D(), x)); }
+
+/// A sum in each lane. If `Compensated`, it is `lf_sum_add_quickly`'s, half on the multipliers.
+template <bool Compensated>
+struct Running {
+  HWY_INLINE Running() : high(hn::Zero(D())), low(high) {}
+
+  HWY_INLINE void add_product(V a, V b) {
+    const V before = high;
+    high = hn::MulAdd(a, b, before);
+    if constexpr (Compensated) low = hn::Add(low, hn::MulAdd(a, b, hn::Sub(before, high)));
+  }
+  HWY_INLINE void add(V x, V one) {
+    if constexpr (Compensated) return add_product(x, one);
+    high = hn::Add(high, x);
+  }
+  HWY_INLINE void merge(const Running& other) {
+    const V before = high;
+    high = hn::Add(before, other.high);
+    if constexpr (Compensated) {
+      const V taken = hn::Sub(high, before);
+      const V error = hn::Add(hn::Sub(before, hn::Sub(high, taken)), hn::Sub(other.high, taken));
+      low = hn::Add(hn::Add(low, other.low), error);
+    }
+  }
+  [[nodiscard]] HWY_INLINE scalar::lf_sum total() const {
+    if constexpr (!Compensated) return scalar::lf_sum_of(sum_of(high));
+    const hn::RebindToSigned<D> di;
+    Running all = *this;
+#pragma GCC unroll 4
+    for (std::size_t distance = lanes / 2; distance > 0; distance /= 2) {
+      const auto across = hn::IndicesFromVec(
+          D(), hn::Xor(hn::Iota(di, 0), hn::Set(di, static_cast<std::int64_t>(distance))));
+      Running other;
+      other.high = hn::TableLookupLanes(all.high, across);
+      other.low = hn::TableLookupLanes(all.low, across);
+      all.merge(other);
+    }
+    return {hn::GetLane(all.high), hn::GetLane(all.low)};
+  }
+
+  V high, low;
+};
+
 /// One vector of accumulators for each measure; those not asked for compile to nothing.
 template <class T, Source From, unsigned Measures>
 struct Lanes {
@@ -70,7 +114,7 @@ struct Lanes {
       : factor(hn::Set(D(), tally.factor)),
         centre(hn::Set(D(), tally.centre)),
         relative(hn::Set(D(), tally.relative)) {
-    sum = abs_sum = squares = abs_max = count = first = second = nan = hn::Zero(D());
+    abs_max = count = first = second = nan = hn::Zero(D());
   }
 
   /// In a `Partial` vector, only the lanes of `valid` count.
@@ -85,15 +129,19 @@ struct Lanes {
                                               : a;
     V size = hn::Abs(term);
     if constexpr (has(measure::sum)) {
-      // Moments keep Zen's adders busy, so beside them a product with 1 takes the sum elsewhere.
-      sum = exact_product                             ? hn::MulAdd(a, b, sum)
-            : has(measure::moments) && HWY_NATIVE_FMA ? hn::MulAdd(term, factor, sum)
-                                                      : hn::Add(sum, term);
+      if constexpr (exact_product) {
+        sum.add_product(a, b);
+      } else if constexpr (has(measure::moments) && HWY_NATIVE_FMA) {
+        // Moments keep Zen's adders busy, so beside them a product with 1 takes the sum elsewhere.
+        sum.add_product(term, factor);
+      } else {
+        sum.add(term, factor);
+      }
     }
-    if constexpr (has(measure::abs_sum)) abs_sum = hn::Add(abs_sum, size);
+    if constexpr (has(measure::abs_sum)) abs_sum.add(size, factor);
     if constexpr (has(measure::squares | measure::scaled_squares)) {
       const V scaled = has(measure::squares) ? term : hn::Mul(term, factor);
-      squares = hn::MulAdd(scaled, scaled, squares);
+      squares.add_product(scaled, scaled);
     }
     if constexpr (has(measure::abs_max)) abs_max = hn::Max(abs_max, size);
     if constexpr (has(measure::moments)) {
@@ -121,9 +169,9 @@ struct Lanes {
   }
 
   HWY_INLINE void merge(const Lanes& other) {
-    sum = hn::Add(sum, other.sum);
-    abs_sum = hn::Add(abs_sum, other.abs_sum);
-    squares = hn::Add(squares, other.squares);
+    sum.merge(other.sum);
+    abs_sum.merge(other.abs_sum);
+    squares.merge(other.squares);
     abs_max = hn::Max(abs_max, other.abs_max);
     count = hn::Add(count, other.count);
     first = hn::Add(first, other.first);
@@ -132,10 +180,10 @@ struct Lanes {
     nan = hn::Add(nan, other.nan);
   }
 
-  V factor, centre, relative, sum, abs_sum, squares, abs_max, count, first, second, nan;
+  Running<sizeof(T) == 8> sum, abs_sum, squares;
+  V factor, centre, relative, abs_max, count, first, second, nan;
 };
 
-HWY_INLINE double sum_of(V x) { return hn::GetLane(hn::SumOfLanes(D(), x)); }
 HWY_INLINE double max_of(V x) { return hn::GetLane(hn::MaxOfLanes(D(), x)); }
 
 template <class T, Source From, unsigned Measures>
@@ -171,10 +219,10 @@ void run_tally(const Input* in, std::size_t n, Tally& tally) {
     s0.merge(s2);
   }
 
-  if constexpr (Sums::has(measure::sum)) tally.sum = sum_of(s0.sum);
-  if constexpr (Sums::has(measure::abs_sum)) tally.abs_sum = sum_of(s0.abs_sum);
+  if constexpr (Sums::has(measure::sum)) tally.sum = s0.sum.total();
+  if constexpr (Sums::has(measure::abs_sum)) tally.abs_sum = s0.abs_sum.total();
   if constexpr (Sums::has(measure::squares | measure::scaled_squares))
-    tally.squares = sum_of(s0.squares);
+    tally.squares = s0.squares.total();
   if constexpr (Sums::has(measure::moments)) {
     tally.count = From == Source::masked ? sum_of(s0.count) : static_cast<double>(n);
     tally.first = sum_of(s0.first);
@@ -183,7 +231,7 @@ void run_tally(const Input* in, std::size_t n, Tally& tally) {
   if constexpr (!Sums::has(measure::min | measure::max | measure::abs_max | measure::relative))
     return;
 
-  const double witness = Sums::has(measure::abs_sum)   ? tally.abs_sum
+  const double witness = Sums::has(measure::abs_sum)   ? tally.abs_sum.high
                          : Sums::has(measure::moments) ? tally.second
                                                        : sum_of(s0.nan);
   const bool nan = std::isnan(witness);

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "cpu/kernel.hpp"
+#include "fold/host.hpp"
 #include "lanefold/base/dtype.hpp"
 
 namespace lanefold::cpu {
@@ -29,9 +30,11 @@ struct Tally {
   double centre = 0;
   double relative = 0;
 
-  double sum = 0;
-  double abs_sum = 0;
-  double squares = 0;
+  /// Of float64 operands, these keep their rounding errors, so that a mean of equal values is
+  /// exact.
+  scalar::lf_sum sum{};
+  scalar::lf_sum abs_sum{};
+  scalar::lf_sum squares{};
   double min = 0;
   double max = 0;
   double abs_max = 0;

@@ -25,11 +25,14 @@ class Matcher {
     return {Source::plain, code_[value].type, {value, value}};
   }
 
-  [[nodiscard]] Terms binary(Source source, int value) const {
-    const int a = narrowest(arg(value, 0));
-    const int b = narrowest(arg(value, 1));
+  [[nodiscard]] Terms binary(Source source, int first, int second) const {
+    const int a = narrowest(first);
+    const int b = narrowest(second);
     if (code_[a].type == code_[b].type) return {source, code_[a].type, {a, b}};
-    return {source, DType::float64, {arg(value, 0), arg(value, 1)}};
+    return {source, DType::float64, {first, second}};
+  }
+  [[nodiscard]] Terms binary(Source source, int value) const {
+    return binary(source, arg(value, 0), arg(value, 1));
   }
 
   /// A float32 difference is rounded, so only a float64 one is left to the kernel.
@@ -106,9 +109,19 @@ std::optional<Measured> recognise(const detail::Stage& body, const detail::Fold&
   const int value = fold.value;
   const DType type = body.code[value].type;
   if (!detail::is_float(type) || fold.kind == Prim::fold_exact) return std::nullopt;
-  if (fold.kind == Prim::fold_sum) return match.sum(value);
-  if (fold.kind == Prim::fold_squares) return Measured{match.terms(value), measure::squares};
-  if (fold.kind == Prim::fold_moments) {
+  if (fold.kind == Prim::fold_squares) {
+    // Only float64 operands have a kernel that scales them.
+    Terms terms = fold.second < 0 ? match.terms(value)
+                                  : Terms{Source::difference, type, {value, fold.second}};
+    if (terms.type != type) terms = {Source::plain, type, {value, value}};
+    return Measured{terms, measure::squares};
+  }
+  if (fold.kind == Prim::fold_distances)
+    return Measured{match.binary(Source::difference, value, fold.second), measure::abs_sum};
+  if (fold.second >= 0)
+    return Measured{match.binary(Source::product, value, fold.second), measure::sum};
+  if (fold.kind == Prim::fold_sum || fold.kind == Prim::fold_scaled_sum) return match.sum(value);
+  if (is_moments(fold.kind)) {
     Terms terms = match.plain(value);
     if (fold.mask >= 0) terms = {Source::masked, terms.type, {terms.operands[0], fold.mask}};
     return Measured{terms, measure::moments};

@@ -231,7 +231,7 @@ LF_KERNEL void lanefold_pass(const lf_arguments arguments) {
       const int at = own.first + row + LF_THREAD % 32;
       const i64 flat = own.start + at;
       lf_outputs outputs;
-      lf_pack(outputs.term, sizeof(lf_term), 0, lf_bits_of_term((lf_term)lf_identity()));
+      lf_pack(outputs.term, sizeof(lf_term), 0, lf_bits_of_term((lf_term)lf_neutral()));
       if (flat < count) {
         lf_inputs inputs;
         lf_load(a, &inputs, lf_locate(a, flat), 1);

@@ -9,7 +9,7 @@
 // A GPU starts the groups of a launch in order, so those that a tile waits for are running. CUB's
 // scans rely on the same.
 //
-// Given: lf_carry, lf_combine, lf_identity, and lf_carry_bits and its inverse.
+// Given: lf_carry, lf_combine, lf_identity, and lf_carry_word and its inverse.
 
 // Of a group's warps, the last reads the levels from 2 up, two read level 1, and the others level
 // 0.
@@ -21,10 +21,10 @@ struct lf_header {
   i64 total;
 };
 
-// Each half of a total shares a word with a flag, so no fence is needed.
+// Each half of a total's words shares a word with a flag, so no fence is needed.
+enum { lf_carry_words = 1 + LF_LONG_CARRY };
 struct __align__(16) lf_entry {
-  u64 low;
-  u64 high;
+  u64 halves[lf_carry_words][2];
 };
 
 // Each level after the first has the room that level 1 needs.
@@ -34,26 +34,36 @@ LF_FN lf_entry* lf_entry_at(const lf_arguments* a, u32 level, u32 index) {
 }
 
 LF_FN void lf_publish(lf_entry* entry, lf_carry total) {
-  const u64 bits = lf_carry_bits(total);
-  asm volatile("st.relaxed.gpu.global.v2.u64 [%0], {%1, %2};" ::"l"(entry), "l"(bits << 32 | 1),
-               "l"(bits | 0xffffffffu));
+#pragma unroll
+  for (int k = 0; k < lf_carry_words; ++k) {
+    const u64 bits = lf_carry_word(total, k);
+    asm volatile("st.relaxed.gpu.global.v2.u64 [%0], {%1, %2};" ::"l"(entry->halves[k]),
+                 "l"(bits << 32 | 1), "l"(bits | 0xffffffffu));
+  }
 }
 
 // For a whole warp, which leaves the loop together: if it could split, the compiler would make a
 // second copy of every later shuffle.
 LF_FN lf_carry lf_await(const lf_entry* entry, bool wanted) {
-  u64 low = !wanted;
-  u64 high = !wanted;
-  for (;;) {
-    if (((u32)(low & high) & 1) == 0) {
-      asm volatile("ld.relaxed.gpu.global.v2.u64 {%0, %1}, [%2];"
-                   : "=l"(low), "=l"(high)
-                   : "l"(entry));
+  u64 words[lf_carry_words] = {};
+  for (bool has_all = !wanted;;) {
+    if (!has_all) {
+      has_all = true;
+#pragma unroll
+      for (int k = 0; k < lf_carry_words; ++k) {
+        u64 low;
+        u64 high;
+        asm volatile("ld.relaxed.gpu.global.v2.u64 {%0, %1}, [%2];"
+                     : "=l"(low), "=l"(high)
+                     : "l"(entry->halves[k]));
+        has_all &= ((u32)(low & high) & 1) != 0;
+        words[k] = low >> 32 | (high & ~(u64)0xffffffffu);
+      }
     }
-    if (lf_whole_warp((u32)(low & high) & 1)) break;
+    if (lf_whole_warp(has_all)) break;
     __nanosleep(300);  // so that the reads do not hold up the write that they wait for
   }
-  return wanted ? lf_carry_of_bits(low >> 32 | (high & ~(u64)0xffffffffu)) : lf_identity();
+  return wanted ? lf_carry_of_words(words) : lf_identity();
 }
 
 // Every lane gets the same result.

@@ -65,6 +65,13 @@ LF_FN bool lf_merged_at_once(lf_moments& m) {
   return true;
 }
 
+LF_FN bool lf_merged_at_once(lf_scaled_moments& s) {
+  s = lf_scaled_moments_raised(s, __any_sync(~0u, s.band > 0)    ? 1
+                                  : __any_sync(~0u, s.band == 0) ? 0
+                                                                 : -1);
+  return lf_merged_at_once(s.moments);
+}
+
 // Leaves the whole warp's states in its first lane.
 LF_FN void lf_merge_warp(lf_states& s) {
 #define LF_TRY_AT_ONCE(type, name) const bool name##_merged = lf_merged_at_once(s.name);

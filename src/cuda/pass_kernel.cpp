@@ -27,7 +27,8 @@ class PassKernel final : public detail::Kernel {
                              gpu::group_count(pass, geometry_, gpu.multiprocessors()))),
         states_bytes_(detail::round_up(groups_ > 1 ? groups_ * gpu::saved_bytes(pass) : 0, 16)),
         // See look_back.cuh: a header, the first level of the tree, and six more.
-        zeroed_bytes_(pass.chain          ? 16 * (1 + std::size_t{groups_} + 6 * (groups_ / 32 + 1))
+        zeroed_bytes_(pass.chain ? 16 + 2 * gpu::carry_bytes(pass) *
+                                            (std::size_t{groups_} + 6 * (groups_ / 32 + 1))
                       : states_bytes_ > 0 ? 16
                                           : 0) {}
 

@@ -3,6 +3,17 @@
 typedef int lf_scan_memory;
 #define LF_SCAN_MEMORY(name) const lf_scan_memory name = 0
 
+#if LF_LONG_CARRY
+#define LF_BY_MEMBER(shuffle)                                                   \
+  template <class... Rest>                                                      \
+  LF_FN lf_carry shuffle(u32 mask, lf_carry c, Rest... rest) {                  \
+    return {shuffle(mask, c.value, rest...), shuffle(mask, c.excess, rest...)}; \
+  }
+LF_BY_MEMBER(__shfl_sync)
+LF_BY_MEMBER(__shfl_up_sync)
+LF_BY_MEMBER(__shfl_xor_sync)
+#endif
+
 // For a whole warp, in teams of a power of two. Gives the total of the team's earlier threads, and
 // sets `whole` to that of all.
 template <class Total>

@@ -5,6 +5,7 @@
 
 namespace lanefold::scalar {
 
+#include "fold/carries.h"
 #include "fold/exact.h"
 #include "fold/finish.h"
 #include "fold/states.h"

@@ -31,17 +31,21 @@ std::string arithmetic(const detail::Pass& pass) {
                          : chain.op == Op::mul     ? "1"
                          : chain.op == Op::minimum ? "LF_HIGHEST"
                                                    : "LF_LOWEST";
-  return join(
+  std::string text = join(
       "#define LF_SELECTS ", int{chain.selects}, "\n#define LF_EXCLUSIVE ", int{chain.exclusive},
-      "\n#define LF_STASHED_BYTES ", stashed_bytes(pass), "\ntypedef ", type_name(term),
-      " lf_term;\n", "LF_FN lf_term lf_term_of_bits(u64 bits) { return ", from_bits(term, "bits"),
+      "\n#define LF_LONG_CARRY ", int{pass.has_long_carry()}, "\n#define LF_STASHED_BYTES ",
+      stashed_bytes(pass), "\ntypedef ", type_name(term), " lf_term;\ntypedef ", type_name(carry),
+      " lf_value;\n", "LF_FN lf_term lf_term_of_bits(u64 bits) { return ", from_bits(term, "bits"),
       "; }\nLF_FN u64 lf_bits_of_term(lf_term x) { return ", to_bits(term, "x"), "; }\n",
-      for_type(
-          carry,
-          join("typedef T lf_carry;\n", "LF_FN T lf_identity(void) { return ", identity, "; }\n",
-               "LF_FN T lf_combine(T a, T b) { return LF_NAME(", name(chain.op), ")(a, b); }\n",
-               "LF_FN u64 lf_carry_bits(T x) { return ", to_bits(carry, "x"), "; }\n",
-               "LF_FN T lf_carry_of_bits(u64 bits) { return ", from_bits(carry, "bits"), "; }\n")));
+      for_type(carry, join("LF_FN T lf_neutral(void) { return ", identity, "; }\n")));
+  if (pass.has_long_carry()) {
+    return join(text, embedded("fold/carries.h"), "#define LF_CARRY(name) lf_long_", name(chain.op),
+                "_##name\n");
+  }
+  return join(text, "#define lf_combine lf_", name(chain.op), "_", type_name(carry), "\n",
+              "LF_FN u64 lf_carry_word(lf_value x, int k) { return ", to_bits(carry, "x"), "; }\n",
+              "LF_FN lf_value lf_carry_of_words(const u64* words) { return ",
+              from_bits(carry, "words[0]"), "; }\n");
 }
 
 std::string word(std::size_t index) { return join("(i64)a->word[", index, "]"); }
@@ -116,7 +120,7 @@ ChainSource chain_source(const detail::Pass& pass, const Geometry& geometry,
     } else {
       deliver +=
           join("#pragma unroll\n  for (int i = 0; i < lanes; ++i) lf_pack(words, ", itemsize(type),
-               ", i, ", to_bits(type, join("(", type_name(type), ")results[i]")),
+               ", i, ", to_bits(type, join("(", type_name(type), ")lf_value_of(results[i])")),
                ");\n  lf_write(words, ", place, ", lanes, ", aligned[index++] ? "true" : "false",
                ");\n");
     }

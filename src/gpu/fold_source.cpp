@@ -18,6 +18,7 @@ using detail::Stage;
 /// "sum" for lf_sum, and so on.
 std::string_view state_name(const Fold& fold) {
   if (fold.kind == Prim::fold_exact) return "flags";
+  if (fold.kind == Prim::fold_distances) return "scaled_sum";
   return is_extreme(fold.kind) ? "extreme" : prim_name(fold.kind).substr(sizeof "fold");
 }
 
@@ -45,14 +46,26 @@ std::string file(const detail::Pass& pass, const Fold& fold, const std::string& 
   const std::string_view kind = is_largest_ratio(pass, fold)    ? "ratio"
                                 : fold.indexed                  ? "indexed"
                                 : fold.kind == Prim::fold_exact ? "exact"
+                                : is_moments(fold.kind)         ? "moments"
                                                                 : state_name(fold);
   const DType term = pass.body.code[fold.value].type;
-  return join("#define LF_FOLD(name) ", name, "_##name\n#define LF_LARGEST ",
-              int{fold.kind == Prim::fold_max}, "\n#define LF_MASKED ", int{fold.mask >= 0},
-              "\n#define LF_PRODUCT ", int{fold.factor >= 0}, "\n",
+  const std::initializer_list<std::pair<std::string_view, bool>> switches{
+      {"LF_LARGEST", fold.kind == Prim::fold_max},
+      {"LF_MASKED", fold.mask >= 0},
+      {"LF_PRODUCT", fold.second >= 0},
+      {"LF_DISTANCE", fold.kind == Prim::fold_distances},
+      {"LF_SCALED", is_scaled(fold.kind)},
+  };
+  std::string before = join("#define LF_FOLD(name) ", name, "_##name\n");
+  std::string after = "#undef LF_FOLD\n";
+  for (const auto& [macro, value] : switches) {
+    before += join("#define ", macro, " ", int{value}, "\n");
+    after += join("#undef ", macro, "\n");
+  }
+  return join(before,
               for_type(term == DType::bool_ ? DType::uint8 : term,
                        embedded(join("gpu/kernels/fold_", kind, ".h"))),
-              "#undef LF_FOLD\n#undef LF_LARGEST\n#undef LF_MASKED\n#undef LF_PRODUCT\n");
+              after);
 }
 
 /// What the fold's `add` takes of an element. `finite` is whether a finite pass's term is.
@@ -62,10 +75,12 @@ std::string terms(const detail::Pass& pass, const Fold& fold, bool finite) {
       (fold.kind == Prim::fold_sum && may_contract(pass.body, term)))
     return join("v", term.args[0], ", v", term.args[1]);
   if (is_extreme(fold.kind)) return join("v", fold.value, finite ? ", finite" : ", false");
-  const bool takes_two = fold.kind == Prim::fold_sum || fold.kind == Prim::fold_moments ||
-                         fold.kind == Prim::fold_exact;
-  const int second = std::max(fold.mask, fold.factor);
-  return join("v", fold.value, !takes_two ? "" : second >= 0 ? join(", v", second) : ", 1");
+  if (fold.kind == Prim::fold_total) return join("v", fold.value);
+  const int second = std::max(fold.mask, fold.second);
+  return join("v", fold.value,
+              second >= 0                       ? join(", v", second)
+              : fold.kind == Prim::fold_squares ? ", 0"
+                                                : ", 1");
 }
 
 std::string states(const detail::Pass& pass) {
@@ -132,7 +147,8 @@ std::string fold_result(const detail::Pass& pass, const Instruction& result) {
   if (fold.kind == Prim::fold_exact) return join("e", result.immediate, ".", asked);
   const std::string state = join("s->f", result.immediate);
   if (result.prim == Prim::position) return state + ".index";
-  if (fold.kind == Prim::fold_moments && result.prim != Prim::value) return join(state, ".", asked);
+  if (result.prim == Prim::count || result.prim == Prim::centre || result.prim == Prim::first)
+    return join(state, is_scaled(fold.kind) ? ".moments." : ".", asked);
   if (fold.kind == Prim::fold_total) return join("lf_wide(", state, ".low, ", state, ".high)");
   if (!is_extreme(fold.kind)) return join("lf_", state_name(fold), "_", asked, "(", state, ")");
   return join("lf_from_key_", type_name(result.type), "(", state, ".key, ",

@@ -74,12 +74,11 @@ class Generator {
     const std::string_view lines = embedded("gpu/kernels/lines.h");
     if (!pass_.chain && has_lines()) return join(text, lines, embedded("gpu/kernels/line_folds.h"));
     if (!pass_.chain) return join(text, embedded("gpu/kernels/pass.h"));
-    if (!pass_.chain->selects) {
-      text += join("LF_FN ", type_name(body_.code[pass_.chain->init].type),
-                   " lf_init(const lf_arguments* a, const lf_uniforms* u) {\n", uniform_values_,
-                   "  return v", pass_.chain->init, ";\n}\n");
-    }
     text += join(chain.functions, embedded(dialect.team_scan));
+    if (!pass_.chain->selects) {
+      text += join("LF_FN lf_carry lf_init(const lf_arguments* a, const lf_uniforms* u) {\n",
+                   uniform_values_, "  return lf_carry_of(v", pass_.chain->init, ");\n}\n");
+    }
     if (has_lines()) return join(text, lines, embedded("gpu/kernels/line_scan.h"));
     for (const std::string_view file : dialect.chain) text += file.empty() ? "" : embedded(file);
     return text;
@@ -114,6 +113,9 @@ class Generator {
 
   [[nodiscard]] std::string settings() const {
     const auto branches = [](Prim prim) { return divides(prim) || is_math(prim); };
+    const bool any_branch =
+        std::ranges::any_of(body_.code, branches, &Instruction::prim) ||
+        std::ranges::any_of(pass_.folds, detail::is_scaled, &detail::Fold::kind);
     const std::initializer_list<std::pair<std::string_view, int>> values{
         {"THREADS", geometry_.threads},
         {"RESIDENT_GROUPS", geometry_.resident},
@@ -126,7 +128,7 @@ class Generator {
         {"LINE_RANK", pass_.line_rank},
         {"SHORT_OFFSETS", has_short_offsets(pass_) ? 1 : 0},
         {"HAS_FOLDS", pass_.folds.empty() ? 0 : 1},
-        {"BRANCHES", std::ranges::any_of(body_.code, branches, &Instruction::prim) ? 1 : 0},
+        {"BRANCHES", any_branch ? 1 : 0},
         {"PROBES", finite_ ? 1 : 0},
         {"EXACT_FOLDS", exact_folds(pass_)},
         {"DIGIT_COPIES", geometry_.copies},

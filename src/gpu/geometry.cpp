@@ -38,7 +38,7 @@ constexpr int spare_registers = 44;
 int work_per_element(const Pass& pass) {
   int work = 0;
   for (const detail::Fold& fold : pass.folds)
-    work += fold.kind != Prim::fold_exact ? 3 : fold.factor < 0 ? 16 : 32;
+    work += fold.kind != Prim::fold_exact ? 3 : fold.second < 0 ? 16 : 32;
   for (const detail::Instruction& instruction : pass.body.code)
     work += divides(instruction.prim) ? 16 : is_math(instruction.prim) ? 48 : 1;
   return std::max(work, 1);
@@ -80,7 +80,7 @@ int team_for(const Pass& pass, std::int64_t length, Meeting meeting) {
 /// A thread can have `loads` elements in flight.
 Geometry line_geometry(const Pass& pass, int loads, Meeting meeting) {
   const std::int64_t length = pass.count() / pass.lines();
-  const auto state = static_cast<int>(std::max(states_bytes(pass), sizeof(double)));
+  const auto state = static_cast<int>(std::max(states_bytes(pass), carry_bytes(pass)));
   Geometry geometry{map_threads, state > 64 ? 2 : 4, 1, 1};
   if (exact_folds(pass) > 0) {
     // Each thread has its own digits, for one line.
@@ -132,6 +132,10 @@ int stashed_bytes(const Pass& pass) {
   return std::max(static_cast<int>(bytes), 1);
 }
 
+std::size_t carry_bytes(const Pass& pass) {
+  return pass.has_long_carry() ? sizeof(scalar::lf_long_carry) : sizeof(double);
+}
+
 std::size_t states_bytes(const Pass& pass) {
   std::size_t bytes = 0;
   for (const detail::Fold& fold : pass.folds) {
@@ -139,6 +143,9 @@ std::size_t states_bytes(const Pass& pass) {
       case Prim::fold_sum: bytes += sizeof(scalar::lf_sum); break;
       case Prim::fold_squares: bytes += sizeof(scalar::lf_squares); break;
       case Prim::fold_moments: bytes += sizeof(scalar::lf_moments); break;
+      case Prim::fold_scaled_sum:
+      case Prim::fold_distances: bytes += sizeof(scalar::lf_scaled_sum); break;
+      case Prim::fold_scaled_moments: bytes += sizeof(scalar::lf_scaled_moments); break;
       case Prim::fold_total: bytes += sizeof(scalar::lf_total); break;
       case Prim::fold_exact: bytes += sizeof(scalar::lf_exact::flags); break;
       default: bytes += sizeof(scalar::lf_extreme);

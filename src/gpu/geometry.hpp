@@ -48,6 +48,9 @@ Geometry choose_geometry(const detail::Pass& pass, Meeting meeting = Meeting::sh
 /// The number of groups to launch; at least one.
 std::int64_t group_count(const detail::Pass& pass, const Geometry& geometry, int multiprocessors);
 
+/// Room for an lf_carry.
+std::size_t carry_bytes(const detail::Pass& pass);
+
 /// The size of lf_states.
 std::size_t states_bytes(const detail::Pass& pass);
 

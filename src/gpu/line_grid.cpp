@@ -29,7 +29,7 @@ LineGrid::LineGrid(const detail::Pass& pass, const Geometry& geometry, int multi
     : turn_(std::int64_t{geometry.threads} * geometry.bunch) {
   const std::int64_t lines = pass.lines();
   const std::int64_t length = pass.count() / lines;
-  const std::size_t state = pass.chain ? sizeof(double) : saved_bytes(pass);
+  const std::size_t state = pass.chain ? carry_bytes(pass) : saved_bytes(pass);
 
   // Enough threads to fill the device, but few enough that their states are a small share of the
   // traffic.

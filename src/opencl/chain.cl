@@ -81,14 +81,14 @@ LF_KERNEL void lanefold_pass(LF_PARAMETERS) {
   lf_begin(a, &uniforms, &runs, digits);
   // The second word is the count that is kept, and the groups' totals follow.
   __global u64* header = (__global u64*)LF_ADDRESS(LF_CHAIN_WORD);
-  __global u64* totals = header + 2;
+  __global lf_carry* totals = (__global lf_carry*)(header + 2);
   const bool delivers = lf_phase == lf_main;
   const bool commits = lf_phase != (LF_STAGED ? lf_main : lf_totals);
 
   lf_carry earlier = lf_identity();
 #pragma unroll 1
   for (int group = LF_THREAD; group < (delivers ? LF_GROUP : 0); group += LF_THREADS)
-    earlier = lf_combine(earlier, lf_carry_of_bits(totals[group]));
+    earlier = lf_combine(earlier, totals[group]);
   lf_carry carry;
   lf_scan_team(earlier, &carry, LF_THREADS, memory);
 #if !LF_SELECTS
@@ -107,10 +107,10 @@ LF_KERNEL void lanefold_pass(LF_PARAMETERS) {
                            (LF_STAGED ? tile : (i64)LF_GROUP) * LF_TILE * (LF_STASHED_BYTES + 1);
     __global u8* held = (__global u8*)stash + LF_TILE * LF_STASHED_BYTES + LF_THREAD;
     lf_carry through[LF_RUN];
-    const lf_carry own = LF_STAGED && delivers ? *held
+    const lf_carry own = LF_STAGED && delivers ? lf_carry_of(*held)
                                                : lf_take_run(a, &uniforms, &runs, stash, first,
                                                              length, commits, through);
-    if (LF_STAGED && !delivers) *held = (u8)own;
+    if (LF_STAGED && !delivers) *held = (u8)lf_value_of(own);
     lf_carry whole = own;
     if (delivers) {
       const lf_carry before = lf_combine(total, lf_scan_team(own, &whole, LF_THREADS, memory));
@@ -124,9 +124,9 @@ LF_KERNEL void lanefold_pass(LF_PARAMETERS) {
   lf_carry of_group;
   lf_scan_team(total, &of_group, LF_THREADS, memory);
 
-  if (LF_THREAD == 0 && lf_phase == lf_totals) totals[LF_GROUP] = lf_carry_bits(of_group);
+  if (LF_THREAD == 0 && lf_phase == lf_totals) totals[LF_GROUP] = of_group;
   if (LF_THREAD == 0 && delivers && LF_GROUP == LF_GROUPS - 1)
-    header[1] = lf_carry_bits(lf_combine(carry, total));
+    header[1] = lf_carry_word(lf_combine(carry, total), 0);
 #if LF_HAS_FOLDS
   lf_states states = lf_states_of(&runs);
   if (lf_merge_group(a, &states, digits, lf_left, lf_of_thread, LF_GROUP, LF_GROUPS,

@@ -34,7 +34,7 @@ gpu::Geometry wide_geometry(const Pass& pass, const Hardware& hardware) {
     geometry.copies /= 2;
   const auto fits = [&](std::size_t threads) {
     return threads <= hardware.most_threads &&
-           threads * (gpu::states_bytes(pass) + sizeof(double)) <= hardware.local_bytes / 2;
+           threads * (gpu::states_bytes(pass) + gpu::carry_bytes(pass)) <= hardware.local_bytes / 2;
   };
   geometry.threads = most_threads;
   while (geometry.threads >= fewest_threads && !fits(geometry.threads)) geometry.threads /= 2;
@@ -71,7 +71,9 @@ Grid::Grid(const Pass& pass, const Hardware& hardware)
 
   totals_offset = round_up(groups > 1 ? groups * gpu::saved_bytes(pass) : 0, 16);
   // The two words before the totals are those that the generator expects of any chain.
-  stash_offset = totals_offset + round_up(pass.chain ? (2 + groups) * sizeof(double) : 0, 16);
+  stash_offset =
+      totals_offset +
+      round_up(pass.chain ? 2 * sizeof(double) + groups * gpu::carry_bytes(pass) : 0, 16);
   scratch_bytes = stash_offset;
   if (!pass.chain || !pass.chain->selects) return;
   staged = pass.in_place && groups > 1;

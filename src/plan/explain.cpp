@@ -70,8 +70,9 @@ std::string explain(const Schedule& schedule) {
     text += describe(pass.body, 'v');
     for (std::size_t i = 0; i < pass.folds.size(); ++i) {
       const Fold& fold = pass.folds[i];
+      const bool subtracts = fold.kind == Prim::fold_distances || fold.kind == Prim::fold_squares;
       text += join("  f", i, " = ", prim_name(fold.kind), " v", fold.value,
-                   fold.factor >= 0 ? join(" times v", fold.factor) : "",
+                   fold.second >= 0 ? join(subtracts ? " minus v" : " times v", fold.second) : "",
                    fold.mask >= 0 ? join(" where v", fold.mask) : "",
                    fold.indexed ? " with index" : "", "\n");
       if (fold.digits >= 0)

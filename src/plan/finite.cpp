@@ -106,7 +106,7 @@ std::optional<FinitePass> assume_finite(const Pass& pass) {
   }
   for (Store& store : rest.body.stores) std::ranges::for_each(store.values, replace);
   for (Fold& fold : rest.folds) {
-    for (int* value : {&fold.value, &fold.mask, &fold.factor}) replace(*value);
+    for (int* value : {&fold.value, &fold.mask, &fold.second}) replace(*value);
     if (fold.mask >= 0 && known(code, fold.mask).value_or(false)) fold.mask = -1;
   }
   return FinitePass{std::move(tested), std::move(rest), std::move(finite)};

@@ -57,9 +57,9 @@ struct Stage {
 struct Fold {
   Prim kind;
   int value;
-  int mask;         ///< of Prim::fold_moments; -1 if there is none
+  int mask;         ///< of moments; -1 if there is none
   bool indexed;     ///< of an extreme: whether its position is read
-  int factor = -1;  ///< of Prim::fold_exact: what multiplies `value`, in the same type; or -1
+  int second = -1;  ///< what multiplies `value` or is taken from it, in the same type; or -1
   /// Of Prim::fold_exact: an int64 operand of the epilogue, or -1. A line's element of it is the
   /// first of LF_EXACT_DIGITS adjacent ones, which get the digits of the carried state.
   int digits = -1;
@@ -102,6 +102,13 @@ struct Pass {
   [[nodiscard]] std::int64_t count() const { return element_count(shape); }
   [[nodiscard]] Shape line_shape() const { return Shape(std::span(shape.begin(), line_rank)); }
   [[nodiscard]] std::int64_t lines() const { return element_count(line_shape()); }
+  /// Whether it has a scan whose terms may combine to more than float64's range. See
+  /// fold/carries.h.
+  [[nodiscard]] bool has_long_carry() const {
+    if (!chain || chain->selects) return false;
+    const DType term = body.code[chain->term].type;
+    return chain->op == Op::mul ? is_float(term) : chain->op == Op::add && term == DType::float64;
+  }
 };
 
 struct Schedule {

@@ -210,7 +210,7 @@ class Emitter {
     for (const int index : duties(site).folds) {
       const Item& item = graph_.items[index];
       Fold fold{item.prim, code_of[item.args[0]], code_of[item.args[1]], item.indexed};
-      if (fold.kind == Prim::fold_exact) fold.factor = std::exchange(fold.mask, -1);
+      if (!is_moments(fold.kind)) fold.second = std::exchange(fold.mask, -1);
       if (digits_of_.contains(index)) fold.digits = digits_of_[index];
       passes()[site.pass].folds.push_back(fold);
     }

@@ -23,7 +23,8 @@ Ref total_of(const Stream* stream, const Ref& x, Op op, const std::optional<Dims
     total = identity(op, x->type);
   } else if (op == Op::add) {
     // Integers wrap in a scan, where `sum` would saturate.
-    total = is_float(x->type) ? domain.sum(x) : convert(narrow(domain.total(x)), x->type);
+    total =
+        is_float(x->type) ? domain.sum(x).as(x->type) : convert(narrow(domain.total(x)), x->type);
   } else if (op == Op::mul) {
     // No fold multiplies, so this is the end of the scan itself.
     const AnyExpr running = lanefold::scan(AnyExpr(x), {.op = op, .dtype = x->type, .axis = axis});

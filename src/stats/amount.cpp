@@ -6,29 +6,53 @@
 
 namespace lanefold::detail {
 
-Amount Amount::of_exact_fold(const Ref& fold) {
-  Amount result(make(Prim::value, wide_type, fold));
+Amount Amount::of_fold(const Ref& fold) {
+  Amount result(make(Prim::value, fold->type, fold));
   result.fold_ = fold;
+  if (is_scaled(fold->prim)) result.unit_ = make(Prim::factor, DType::float64, fold);
   return result;
 }
 
 Amount Amount::with(Prim prim, const Amount& other) const {
-  return Amount(make(prim, value_->type, value_, other.value_));
+  if (!unit_ && !other.unit_) return Amount(make(prim, value_->type, value_, other.value_));
+  const auto unit_of = [](const Amount& x) {
+    return x.unit_ ? x.unit_ : make_literal(1, DType::float64);
+  };
+  const Ref unit = call(Op::maximum, unit_of(*this), unit_of(other));
+  const auto in_unit = [&](const Amount& x) {
+    const Ref step = call(Op::div, unit_of(x), unit);
+    return call(Op::mul, call(Op::mul, x.value_, step), step);
+  };
+  Amount result(make(prim, DType::float64, in_unit(*this), in_unit(other)));
+  result.unit_ = unit;
+  return result;
 }
 
 Amount Amount::over(const Ref& count) const {
-  if (!is_exact())
-    return Amount(make(Prim::div, value_->type, value_, convert(count, value_->type)));
+  const Ref divisor = is_exact() ? widen(count) : convert(count, value_->type);
   Amount result = *this;
-  result.divisor_ = divisor_ ? wide(Prim::mul, divisor_, widen(count)) : widen(count);
+  result.divisor_ = divisor_ ? make(Prim::mul, divisor->type, divisor_, divisor) : divisor;
   return result;
 }
 
 Amount Amount::root() const {
-  if (!is_exact()) return Amount(make(Prim::sqrt, value_->type, value_));
   Amount result = *this;
   result.root_ = true;
   return result;
+}
+
+Ref Amount::finished(DType type) const {
+  Ref x = divisor_ ? make(Prim::div, value_->type, value_, divisor_) : value_;
+  if (divisor_ && fold_ && !is_moments(fold_->prim) && itemsize(type) == 8) {
+    // The sum's rounding and the quotient's would leave a mean of equal values an ulp off.
+    const Ref left = call(Op::add, call(Op::fma, call(Op::negate, x), divisor_, value_),
+                          make(Prim::residue, DType::float64, fold_));
+    x = call(Op::where, call(Op::isnan, left), x, call(Op::add, x, call(Op::div, left, divisor_)));
+  }
+  if (root_) x = make(Prim::sqrt, x->type, x);
+  if (!unit_) return x;
+  x = call(Op::mul, x, unit_);
+  return root_ ? x : call(Op::mul, x, unit_);
 }
 
 Ref Amount::rounded(DType type, const Ref& scale) const {
@@ -45,13 +69,14 @@ Ref Amount::exact_fold_as(DType type) const {
 }
 
 Ref Amount::as(DType type, int scale) const {
-  if (fold_) return exact_fold_as(type);
+  if (fold_ && is_exact()) return exact_fold_as(type);
   const DType from = value_->type;
   if (from != wide_type) {
     const bool fits = (is_float(type) && !(is_half(type) && is_integral(from))) ||
                       (is_integral(from) && is_integral(type) && lowest(from) >= lowest(type) &&
                        highest(from) <= highest(type));
-    return fits && scale == 0 ? convert(value_, type) : saturate(value_, type, scale);
+    const Ref x = finished(type);
+    return fits && scale == 0 ? convert(x, type) : saturate(x, type, scale);
   }
   // With a literal 0, a compiler drops all of the rounding from a plain total.
   const Ref shift = scale == 0 ? make_literal(0, DType::int32) : make_constant(scale, DType::int32);

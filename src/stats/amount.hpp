@@ -6,13 +6,14 @@
 
 namespace lanefold::detail {
 
-/// A real scalar: a float, or exactly an integer or a sum of floats, that over an integer, or the
-/// root of that.
+/// A real scalar: an integer or a float, that over an integer, or the root of that. A float may lie
+/// outside float64's range until the end.
 class Amount {
  public:
   /// From a float, an integer or a wide integer.
   explicit Amount(Ref value) : value_(std::move(value)) {}
-  static Amount of_exact_fold(const Ref& fold);
+  /// The `value` of a fold of floats.
+  static Amount of_fold(const Ref& fold);
 
   /// Of two floats or two wide integers.
   friend Amount operator+(const Amount& a, const Amount& b) { return a.with(Prim::add, b); }
@@ -31,11 +32,14 @@ class Amount {
   [[nodiscard]] Amount with(Prim prim, const Amount& other) const;
   [[nodiscard]] Ref rounded(DType type, const Ref& scale) const;
   [[nodiscard]] Ref exact_fold_as(DType type) const;
+  /// What to convert to `type`.
+  [[nodiscard]] Ref finished(DType type) const;
 
   Ref value_;
-  Ref divisor_;  ///< wide; null for 1
+  Ref unit_;     ///< a float `value_` is in units of the square of this; null for 1
+  Ref divisor_;  ///< wide, or a float64 under a float; null for 1
   bool root_ = false;
-  Ref fold_;  ///< the exact fold that `value_` is read from; or null
+  Ref fold_;  ///< the fold of floats that `value_` is read from; or null
 };
 
 }  // namespace lanefold::detail

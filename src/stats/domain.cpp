@@ -65,9 +65,21 @@ Ref Domain::fold(Prim kind, const Ref& x, const Ref& second) const {
                      {}, along_);
 }
 
-Ref Domain::sum(const Ref& x) const { return value_of(fold(Prim::fold_sum, x)); }
+Amount Domain::sum(const Ref& x) const {
+  return is_modest(x) ? modest_sum(float64_of(x)) : Amount::of_fold(fold(Prim::fold_scaled_sum, x));
+}
 
-Ref Domain::deviations(const Ref& x) const { return value_of(fold(Prim::fold_moments, x, keep_)); }
+Amount Domain::modest_sum(const Ref& x) const { return Amount::of_fold(fold(Prim::fold_sum, x)); }
+
+Amount Domain::sum(const Ref& a, const Ref& b) const {
+  if (is_modest(a) && is_modest(b)) return modest_sum(call(Op::mul, float64_of(a), float64_of(b)));
+  return Amount::of_fold(fold(Prim::fold_scaled_sum, float64_of(a), float64_of(b)));
+}
+
+Amount Domain::deviations(const Ref& x) const {
+  const Prim kind = is_modest(x) ? Prim::fold_moments : Prim::fold_scaled_moments;
+  return Amount::of_fold(fold(kind, float64_of(x), keep_));
+}
 
 Ref Domain::total(const Ref& x) const { return value_of(fold(Prim::fold_total, x)); }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/graph.hpp"
+#include "stats/amount.hpp"
 
 namespace lanefold::detail {
 
@@ -30,17 +31,22 @@ class Domain {
 
   // These take terms that are 0 where the mask keeps nothing.
 
-  /// Of float64.
-  [[nodiscard]] Ref sum(const Ref& x) const;
-  /// Of float64: the sum of the squared deviations from the mean.
-  [[nodiscard]] Ref deviations(const Ref& x) const;
+  /// Of a real `x`, as floats.
+  [[nodiscard]] Amount sum(const Ref& x) const;
+  /// Of float64 terms that are far from the ends of its range, as those made from narrower types
+  /// are.
+  [[nodiscard]] Amount modest_sum(const Ref& x) const;
+  /// Of the product of two real operands, as floats.
+  [[nodiscard]] Amount sum(const Ref& a, const Ref& b) const;
+  /// Of floats: the sum of the squared deviations from the mean.
+  [[nodiscard]] Amount deviations(const Ref& x) const;
   /// Of integers, exactly, as a wide integer.
   [[nodiscard]] Ref total(const Ref& x) const;
   /// Of the product of integers of any two types, exactly, as a wide integer.
   [[nodiscard]] Ref total(const Ref& a, const Ref& b) const;
   /// Of magnitudes; 0 if there are none.
   [[nodiscard]] Ref largest(const Ref& x) const;
-  /// A fold, for the primitives that read its results. `second` is its mask or its factor.
+  /// A fold, for the primitives that read its results. `second` is its other operand.
   [[nodiscard]] Ref fold(Prim kind, const Ref& x, const Ref& second = {}) const;
 
   /// Of the kept elements of a real `x`, whatever the others hold.
@@ -52,6 +58,11 @@ class Domain {
   bool finite_;
   Along along_;
 };
+
+/// Whether float64 holds every square and sum of such elements, with room to spare.
+inline bool is_modest(const Ref& x) { return part_of(x->type) != DType::float64; }
+
+inline Ref float64_of(const Ref& x) { return convert(x, DType::float64); }
 
 /// The value of a real type that add, mul, minimum or maximum leaves no trace of.
 Ref identity(Op op, DType type);

@@ -62,8 +62,7 @@ Ref exceeds(const Ref& want, const Ref& got, double atol, double rtol) {
   const Rescaled safe(want, got);
   if (safe.factor) bound = call(Op::mul, bound, safe.factor);
   const Ref size = float64_of(Signal(safe.a).magnitudes());
-  return Signal::difference(safe.a, safe.b)
-      .exceeds(call(Op::add, bound, call(Op::mul, size, make_weak(rtol))));
+  return safe.difference.exceeds(call(Op::add, bound, call(Op::mul, size, make_weak(rtol))));
 }
 
 double decibels(double signal, double noise) {
@@ -99,7 +98,7 @@ std::vector<Ref> description_scalars(const Ref& given) {
     if (kept.is_integer()) {
       std::ranges::copy(limbs_of(domain.total(part)), &scalars[place]);
     } else {
-      scalars[place] = domain.sum(float64_of(part));
+      scalars[place] = domain.sum(part).as(DType::float64);
     }
   };
   put_sum(described::sum, kept.re());

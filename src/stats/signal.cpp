@@ -1,13 +1,13 @@
 #include "stats/signal.hpp"
 
+#include <limits>
+
 #include "core/lower.hpp"
 
 namespace lanefold::detail {
 namespace {
 
 Ref computable(const Ref& x) { return is_half(x->type) ? convert(x, DType::float32) : x; }
-
-bool is_modest(const Ref& x) { return part_of(x->type) != DType::float64; }
 
 Ref squares(const Ref& re, const Ref& im) {
   const Ref first = call(Op::square, float64_of(re));
@@ -16,24 +16,17 @@ Ref squares(const Ref& re, const Ref& im) {
 
 Ref real_difference(const Ref& a, const Ref& b) {
   if (is_integral(a->type) && is_integral(b->type)) return integer_distance(a, b);
+  if (promotion_rounds(a, b)) return unrounded_difference(a, b);
   return call(Op::sub, float64_of(a), float64_of(b));
 }
 
-/// The sum of the squares of `x` is `sum` times the square of `unit`.
-struct ScaledSquares {
-  ScaledSquares(const Domain& domain, const Ref& x) {
-    const Ref state = domain.fold(Prim::fold_squares, float64_of(x));
-    sum = make(Prim::value, DType::float64, state);
-    unit = make(Prim::factor, DType::float64, state);
-  }
-  Ref sum;
-  Ref unit;
-};
-
-/// hypot, which would let an infinity hide a NaN.
-Ref modulus(const Ref& re, const Ref& im) {
-  const Ref larger = call(Op::maximum, re, im);
-  return call(Op::where, call(Op::isnan, larger), larger, call(Op::hypot, re, im));
+/// The squared modulus, which an infinite part makes infinite even beside a NaN, as in `hypot`.
+Ref squared_modulus(const Ref& re, const Ref& im) {
+  Ref sum = squares(re, im);
+  if (is_integral(re->type) && is_integral(im->type)) return sum;
+  const Ref infinite = call(Op::logical_or, call(Op::isinf, re), call(Op::isinf, im));
+  const Ref infinity = make_literal(std::numeric_limits<double>::infinity(), DType::float64);
+  return mostly(call(Op::eq, sum, sum), sum, call(Op::where, infinite, infinity, sum));
 }
 
 Ref scaled(const Ref& x, const Ref& factor) {
@@ -54,6 +47,15 @@ Ref rough_size(const Ref& a, const Ref& b) {
   return call(Op::add, rough_size(Signal(a)), rough_size(Signal(b)));
 }
 
+/// See `Rescaled`.
+Ref safe_factor(const Ref& a, const Ref& b) {
+  if (is_modest(a) && is_modest(b)) return {};
+  const Ref size = rough_size(a, b);
+  Ref factor = call(Op::where, call(Op::gt, size, number(0x1p1020)), number(0.125), number(1));
+  if (!is_pair(a->type) && !is_pair(b->type)) return factor;
+  return call(Op::where, call(Op::lt, size, number(0x1p-500)), number(0x1p600), factor);
+}
+
 /// By roots of squares that are brought into range: an H200 takes longer over three hypot than over
 /// reading the data. Large operands stay above 1, so they lose only what the quotient cannot hold.
 Ref wide_complex_relative_error(const Ref& a, const Ref& b) {
@@ -70,7 +72,7 @@ Ref wide_complex_relative_error(const Ref& a, const Ref& b) {
   const auto square = [](const Signal& z) { return squares(z.re(), z.im()); };
   const Ref below = call(Op::sqrt, call(Op::maximum, square(Signal(x)), square(Signal(y))));
 
-  const Signal error = Signal::difference(x, y);
+  const Signal error = Signal::difference(a, b, factor);
   const Ref tiny = is_tiny(rough_size(error));
   const Ref lift = choose(tiny, 0x1p600);
   const Ref lifted = call(Op::sqrt, squares(scaled(error.re(), lift), scaled(error.im(), lift)));
@@ -102,13 +104,24 @@ Signal Signal::difference(const Ref& a, const Ref& b) {
         call(Op::where, negative, call(Op::sub, without, bits), integer_distance(without, bits));
     signal.carry_ = call(Op::logical_and, negative, call(Op::lt, signal.low_, without));
   }
+  if (!is_modest(a) && !is_modest(b)) {
+    signal.minuend_ = x;
+    signal.subtrahend_ = y;
+  }
   return signal;
+}
+
+Signal Signal::difference(const Ref& a, const Ref& b, const Ref& factor) {
+  if (!factor) return difference(a, b);
+  if (!promotion_rounds(a, b)) return difference(scaled(a, factor), scaled(b, factor));
+  const Signal whole = difference(a, b);
+  return {scaled(whole.re_, factor), whole.im_ ? scaled(whole.im_, factor) : Ref{}, false};
 }
 
 Magnitude Signal::magnitude() const {
   if (!im_) return {is_integer() ? integer_magnitude(re_) : call(Op::abs, re_)};
-  if (modest_) return {squares(re_, im_), true};
-  return {modulus(re_, im_)};
+  if (modest_) return {squared_modulus(re_, im_), true};
+  return {call(Op::hypot, re_, im_)};
 }
 
 Ref Signal::magnitudes() const {
@@ -137,8 +150,22 @@ Amount Signal::largest(const Domain& domain) const {
 
 Amount Signal::magnitude_sum(const Domain& domain) const {
   if (carry_) return Amount(domain.total(low_)) + Amount(times_limb(domain.total(carry_)));
-  if (!im_ && !is_integer()) return Amount(domain.sum(call(Op::abs, float64_of(re_))));
-  return Amount(im_ ? domain.sum(magnitudes()) : domain.total(magnitudes()));
+  if (!im_ && is_integer()) return Amount(domain.total(magnitudes()));
+  if (!im_ && minuend_.re)
+    return Amount::of_fold(domain.fold(Prim::fold_distances, minuend_.re, subtrahend_.re));
+  const Ref sizes = im_ ? magnitudes() : call(Op::abs, float64_of(re_));
+  if (modest_) return domain.modest_sum(sizes);
+  if (!im_) return domain.sum(sizes);
+  // A modulus that overflows counts as four times that of a quarter.
+  const auto quarter = [](const Ref& own, const Ref& minuend, const Ref& subtrahend) {
+    const Ref factor = number(0.25);
+    return minuend ? call(Op::sub, scaled(minuend, factor), scaled(subtrahend, factor))
+                   : scaled(own, factor);
+  };
+  const Ref smaller = call(Op::hypot, quarter(re_, minuend_.re, subtrahend_.re),
+                           quarter(im_, minuend_.im, subtrahend_.im));
+  const Ref fits = call(Op::isfinite, sizes);
+  return domain.sum(mostly(fits, sizes, smaller), call(Op::where, fits, number(1), number(4)));
 }
 
 Amount Signal::energy(const Domain& domain) const {
@@ -147,35 +174,25 @@ Amount Signal::energy(const Domain& domain) const {
     return Amount(domain.total(low_, low_)) + cross + cross +
            Amount(times_limb(times_limb(domain.total(carry_))));
   }
-  if (!is_integer() && modest_) return Amount(domain.sum(squares(re_, im_)));
-  const auto of = [&](const Ref& part) {
+  if (!is_integer() && modest_) return domain.modest_sum(squares(re_, im_));
+  const auto of = [&](const Ref& part, const Ref& minuend, const Ref& subtrahend) {
     if (is_integer()) return Amount(domain.total(part, part));
-    const ScaledSquares found(domain, part);
-    return Amount(call(Op::mul, call(Op::mul, found.sum, found.unit), found.unit));
+    return Amount::of_fold(
+        domain.fold(Prim::fold_squares, minuend ? minuend : float64_of(part), subtrahend));
   };
-  return im_ ? of(re_) + of(im_) : of(re_);
+  const Amount real = of(re_, minuend_.re, subtrahend_.re);
+  return im_ ? real + of(im_, minuend_.im, subtrahend_.im) : real;
 }
 
 Amount Signal::root_energy(const Domain& domain, const Ref& count) const {
-  const auto root = [&count](const Amount& sum) { return (count ? sum.over(count) : sum).root(); };
-  if (modest_) return root(energy(domain));
-  const auto of = [&](const Ref& part) {
-    const ScaledSquares found(domain, part);
-    return call(Op::mul, root(Amount(found.sum)).as(DType::float64), found.unit);
-  };
-  return Amount(im_ ? modulus(of(re_), of(im_)) : of(re_));
+  return (count ? energy(domain).over(count) : energy(domain)).root();
 }
 
-Rescaled::Rescaled(const Ref& first, const Ref& second) : a(first), b(second) {
-  if (is_modest(a) && is_modest(b)) return;
-  const Ref size = rough_size(a, b);
-  factor = call(Op::where, call(Op::gt, size, number(0x1p1020)), number(0.125), number(1));
-  if (is_pair(a->type) || is_pair(b->type)) {
-    factor = call(Op::where, call(Op::lt, size, number(0x1p-500)), number(0x1p600), factor);
-  }
-  a = scaled(a, factor);
-  b = scaled(b, factor);
-}
+Rescaled::Rescaled(const Ref& first, const Ref& second)
+    : factor(safe_factor(first, second)),
+      a(factor ? scaled(first, factor) : first),
+      b(factor ? scaled(second, factor) : second),
+      difference(Signal::difference(first, second, factor)) {}
 
 Magnitude relative_error(const Ref& a, const Ref& b) {
   if ((is_pair(a->type) || is_pair(b->type)) && !(is_modest(a) && is_modest(b)))
@@ -183,7 +200,7 @@ Magnitude relative_error(const Ref& a, const Ref& b) {
   const Rescaled safe(a, b);
   const Ref& x = safe.a;
   const Ref& y = safe.b;
-  const Magnitude error = Signal::difference(x, y).magnitude();
+  const Magnitude error = safe.difference.magnitude();
   const auto size = [&error](const Ref& operand) {
     const Signal signal(operand);
     return error.squared ? squares(signal.re(), signal.im()) : signal.magnitude().key;

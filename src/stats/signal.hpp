@@ -22,6 +22,8 @@ class Signal {
   explicit Signal(const Ref& x);
   /// a - b, up to the signs of its parts.
   static Signal difference(const Ref& a, const Ref& b);
+  /// The same times a float64 power of two, which is applied before anything can overflow.
+  static Signal difference(const Ref& a, const Ref& b, const Ref& factor);
 
   [[nodiscard]] const Ref& re() const { return re_; }
   /// Null if the signal is real.
@@ -51,20 +53,22 @@ class Signal {
   /// Of a uint64 less a signed integer, `re_` is rounded. Exactly, it is `low_` + 2^64 `carry_`.
   Ref low_;
   Ref carry_;
+  /// Of a difference that may overflow: its operands, in float64 parts.
+  Parts minuend_;
+  Parts subtrahend_;
 };
 
 /// Two operands times one power of two, so that no difference or modulus of them overflows and no
 /// modulus is subnormal. The factor is null if their types see to that.
 struct Rescaled {
   Rescaled(const Ref& first, const Ref& second);
+  Ref factor;
   Ref a;
   Ref b;
-  Ref factor;
+  Signal difference;
 };
 
 /// abs(a - b) / max(abs(a), abs(b)) as a float64, where 0 / 0 is 0.
 Magnitude relative_error(const Ref& a, const Ref& b);
-
-inline Ref float64_of(const Ref& x) { return convert(x, DType::float64); }
 
 }  // namespace lanefold::detail

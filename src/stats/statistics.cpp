@@ -92,7 +92,7 @@ class Builder {
   }
   Ref mean_relative_error() const {
     const Magnitude error = relative_error(a(), b());
-    return give(Amount(domain_.sum(error.of(error.key))).over(domain_.count()));
+    return give(domain_.modest_sum(error.of(error.key)).over(domain_.count()));
   }
 
   Ref zero_crossings() const {
@@ -134,12 +134,12 @@ class Builder {
   /// Whether it needs the exact fold, which integers do not.
   bool is_exact(const Signal& x) const { return choices_.exact && !x.is_integer(); }
   Amount exact_sum(const Ref& x, const Ref& factor = {}) const {
-    return Amount::of_exact_fold(domain_.fold(Prim::fold_exact, x, factor));
+    return Amount::of_fold(domain_.fold(Prim::fold_exact, x, factor));
   }
 
   Amount sum_of(const Ref& part) const {
     if (is_integral(part->type)) return Amount(domain_.total(part));
-    return choices_.exact ? exact_sum(part) : Amount(domain_.sum(float64_of(part)));
+    return choices_.exact ? exact_sum(part) : domain_.sum(part);
   }
   Amount count(const Ref& test) const { return Amount(domain_.total(domain_.zeroed(test))); }
 
@@ -148,7 +148,7 @@ class Builder {
     const Ref n = domain_.count();
     // For integers, n times the squared deviations.
     const auto spread = [&](const Ref& part) {
-      if (!x.is_integer()) return Amount(domain_.deviations(float64_of(part)));
+      if (!x.is_integer()) return domain_.deviations(part);
       const Ref first = domain_.total(part);
       return Amount(wide(Prim::sub, wide(Prim::mul, widen(n), domain_.total(part, part)),
                          wide(Prim::mul, first, first)));
@@ -180,25 +180,26 @@ class Builder {
     const Signal x(a());
     const Signal y(b());
     const bool integers = x.is_integer() && y.is_integer();
-    // Integers take a total per product. Floats join the products of each element first.
-    const auto term = [&](const Ref& p, const Ref& q) {
-      if (!p || !q) return Ref{};
-      return integers ? domain_.total(p, q) : call(Op::mul, float64_of(p), float64_of(q));
+    const auto of = [&](const Ref& p, const Ref& q) {
+      return integers ? Amount(domain_.total(p, q)) : domain_.sum(p, q);
     };
-    const auto join = [&](const Ref& first, bool subtract, const Ref& second) {
-      Ref all = first;
-      if (first && second) {
-        all = make(subtract ? Prim::sub : Prim::add, first->type, first, second);
-      } else if (second && subtract) {
-        all = integers ? wide(Prim::sub, wide_literal(0), second) : call(Op::negate, second);
-      } else if (second) {
-        all = second;
+    // The sum of p q, and of r s with a sign. A part that is null is 0.
+    const auto both = [&](const Ref& p, const Ref& q, bool subtract, const Ref& r, const Ref& s) {
+      if (!r || !s) return of(p, q);
+      if (!p || !q) {
+        if (!subtract) return of(r, s);
+        return Amount(integers ? wide_literal(0) : make_literal(0, DType::float64)) - of(r, s);
       }
-      return Amount(integers ? all : domain_.sum(all));
+      if (integers || !is_modest(p) || !is_modest(q))
+        return subtract ? of(p, q) - of(r, s) : of(p, q) + of(r, s);
+      // Products that cannot overflow are joined first, which saves a fold.
+      return domain_.modest_sum(call(subtract ? Op::sub : Op::add,
+                                     call(Op::mul, float64_of(p), float64_of(q)),
+                                     call(Op::mul, float64_of(r), float64_of(s))));
     };
-    const Amount re = join(term(x.re(), y.re()), !conjugate, term(x.im(), y.im()));
+    const Amount re = both(x.re(), y.re(), !conjugate, x.im(), y.im());
     if (!x.im() && !y.im()) return give(re);
-    return give(re, join(term(x.re(), y.im()), conjugate, term(x.im(), y.re())));
+    return give(re, both(x.re(), y.im(), conjugate, x.im(), y.re()));
   }
 
   Stat stat_;

@@ -203,7 +203,7 @@ TEST_P(Statistics, AProductIsRoundedBeforeItIsAdded) {
 }
 
 TEST_P(Statistics, OddInputsAndResultTypes) {
-  EXPECT_TRUE(std::isnan(read(norm_inf(upload<std::complex<double>>({{inf, nan}})))));
+  EXPECT_EQ(read(norm_inf(upload<std::complex<double>>({{inf, nan}}))), inf);
   const auto large = upload<int32_t>({100'000});
   EXPECT_EQ(read(sum<float16>(large), norm_inf<float16>(large)), std::tuple(65504.F, 65504.F));
   const auto bytes = upload<uint8_t>({255, 0, 2});

@@ -101,13 +101,14 @@ TEST_P(CudaSource, OfEveryFold) {
   const AnyArray x(Device(), GetParam(), {64});
   const AnyExpr re = real(x);
   expect_compiles({sum(x), stddev(x, mask(re > 0)), norm_l2(x), min(re), argmax_abs(x),
-                   zero_crossings(re - iota({64}))},
+                   zero_crossings(re - iota({64})), dot(x, x), mean_error(x, re)},
                   90);
 }
 
 TEST_P(CudaSource, OfScansAndSelections) {
   const AnyArray x(Device(), GetParam(), {64});
   expect_compiles({exclusive_scan(x, 1), sum(x), detail::as_result(copy_if(x, x != 0))}, 90);
+  if (detail::is_float(GetParam())) expect_compiles({inclusive_scan(x, Op::mul)}, 90);
 }
 
 TEST_P(CudaSource, OfLines) {

@@ -1,4 +1,5 @@
-// One thread's share of the moments. See fold_sum.h. Given: LF_MASKED.
+// One thread's share of the moments. See fold_sum.h. Given: LF_MASKED, and LF_SCALED, without which
+// the band is always 0.
 //
 // The only thread of a group has too long a share for a running total, so it merges blocks of 16
 // batches as a binary tree. Level k holds 2^k blocks if that bit of their count is set.
@@ -8,21 +9,33 @@ typedef struct {
   f64 first;
   f64 second;
   int count;
+  int band;
   bool centred;
 #if LF_THREADS == 1
   u64 batches;
-  lf_moments level[60];
+  lf_scaled_moments level[60];
 #endif
 } LF_FOLD(run);
 
 LF_FN void LF_FOLD(start)(LF_FOLD(run) * r) {
   r->moments = lf_moments_start();
+  r->first = r->second = 0;
+  r->band = LF_SCALED ? -1 : 0;
   r->centred = false;
 #if LF_THREADS == 1
   r->batches = 0;
 #endif
 }
 LF_FN void LF_FOLD(add)(LF_FOLD(run) * r, int slot, f64 x, u8 keep) {
+  if (LF_SCALED && (r->band != 0 || lf_band_of(x) > 0)) {
+    const int band = max(r->band, (int)lf_band_of(x));
+    const f64 step = lf_band_step(r->band, band);
+    r->moments = lf_moments_times(r->moments, step);
+    r->first *= step;
+    r->second = r->second * step * step;
+    r->band = band;
+    x *= lf_band_unit(-band);
+  }
   // The first centre is the first element that is kept.
   if ((slot == 0 || LF_MASKED) && !r->centred) r->moments.centre = x;
   r->centred |= keep != 0;
@@ -40,21 +53,25 @@ LF_FN void LF_FOLD(flush)(LF_FOLD(run) * r, i64 first) {
   r->moments = m;
 #if LF_THREADS == 1
   if (++r->batches % 16 != 0) return;
+  lf_scaled_moments block = lf_scaled_moments_of(m, r->band);
   int k = 0;
-  for (; (r->batches / 16 >> k & 1) == 0; ++k) m = lf_moments_merge(r->level[k], m);
-  r->level[k] = m;
+  for (; (r->batches / 16 >> k & 1) == 0; ++k) block = lf_scaled_moments_merge(r->level[k], block);
+  r->level[k] = block;
   r->moments = lf_moments_start();
   r->centred = false;
 #endif
 }
-LF_FN lf_moments LF_FOLD(state)(const LF_FOLD(run) * r) {
+LF_FN lf_scaled_moments LF_FOLD(whole)(const LF_FOLD(run) * r) {
+  lf_scaled_moments all = lf_scaled_moments_of(r->moments, r->band);
 #if LF_THREADS == 1
-  lf_moments m = r->moments;
   for (int k = 0; r->batches / 16 >> k != 0; ++k) {
-    if (r->batches / 16 >> k & 1) m = lf_moments_merge(r->level[k], m);
+    if (r->batches / 16 >> k & 1) all = lf_scaled_moments_merge(r->level[k], all);
   }
-  return m;
-#else
-  return r->moments;
 #endif
+  return all;
 }
+#if LF_SCALED
+LF_FN lf_scaled_moments LF_FOLD(state)(const LF_FOLD(run) * r) { return LF_FOLD(whole)(r); }
+#else
+LF_FN lf_moments LF_FOLD(state)(const LF_FOLD(run) * r) { return LF_FOLD(whole)(r).moments; }
+#endif

@@ -1,8 +1,25 @@
 // What the kernels with a chain share. See chain_source.cpp for what it is given.
 
+#if LF_LONG_CARRY
+typedef lf_long_carry lf_carry;
+#define lf_carry_of LF_CARRY(of)
+#define lf_combine LF_CARRY(combine)
+#define lf_value_of LF_CARRY(value)
+LF_FN u64 lf_carry_word(lf_carry c, int k) { return lf_bits_of_f64(k == 0 ? c.value : c.excess); }
+LF_FN lf_carry lf_carry_of_words(const u64* words) {
+  return lf_long_carry_of(lf_f64_of_bits(words[0]), lf_f64_of_bits(words[1]));
+}
+#else
+typedef lf_value lf_carry;
+LF_FN lf_carry lf_carry_of(lf_value x) { return x; }
+LF_FN lf_value lf_value_of(lf_carry c) { return c; }
+#endif
+
+LF_FN lf_carry lf_identity(void) { return lf_carry_of(lf_neutral()); }
+
 // Those of a selection are its mask.
 LF_FN lf_carry lf_term_of(const lf_outputs* outputs, int lane) {
-  return lf_term_of_bits(lf_unpack(outputs->term, sizeof(lf_term), lane));
+  return lf_carry_of(lf_term_of_bits(lf_unpack(outputs->term, sizeof(lf_term), lane)));
 }
 
 // The scan's result for the `k`th element of a run, given the totals before it and through each.
