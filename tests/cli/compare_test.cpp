@@ -82,6 +82,17 @@ TEST_F(Command, TheWorstPlacesAreInTheOrderOfTheirExactErrors) {
               ::testing::ElementsAre(1, 4, 3, 0));
 }
 
+TEST_F(Command, ALargeIntegerDiffersFromTheFloatNextToIt) {
+  const std::string want = vector<std::int64_t>("a.npy", "<i8", {0, (std::int64_t{1} << 60) + 9});
+  const std::string got = vector<double>("b.npy", "<f8", {0, 0x1p60});
+  for (const std::string& device : devices()) {
+    const Outcome outcome = run({"compare", want, got, "--json", "--device", device});
+    expect_fields(outcome, R"({"mismatches": 1, "max_error": 9})");
+    ASSERT_THAT(worst_indices(outcome), ::testing::ElementsAre(1)) << device;
+    EXPECT_EQ(outcome.json()["worst"][0]["error"], 9);
+  }
+}
+
 TEST_F(Command, PeakAddsPsnr) {
   const std::string want = vector<float>("want.npy", "<f4", {0, 0});
   const std::string got = vector<float>("got.npy", "<f4", {1, -1});
