@@ -24,10 +24,10 @@ export POCL_CACHE_DIR=$cache/pocl LANEFOLD_CACHE_DIR=$cache/kernels MYPY_CACHE_D
 declare -A packages=(
   [build]="g++ ccache cmake ninja-build pkg-config libhwy-dev libsleef-dev libsndfile1-dev
            libflac-dev libpng-dev libgraphicsmagick1-dev nlohmann-json3-dev libcli11-dev"
-  [test]="git libgtest-dev libgmock-dev libmpfr-dev zlib1g-dev ocl-icd-opencl-dev pocl-opencl-icd"
+  [test]="git libeigen3-dev libgtest-dev libgmock-dev libmpfr-dev zlib1g-dev ocl-icd-opencl-dev pocl-opencl-icd"
   [mpi]="libopenmpi-dev openmpi-bin"
   [python]="python3-dev python3-venv"
-  [bench]="libeigen3-dev libopenblas-dev libtbb-dev"
+  [bench]="libopenblas-dev libtbb-dev"
   [sanitizers]="clang libclang-rt-dev"
   [aarch64]="g++-aarch64-linux-gnu qemu-user ccache cmake ninja-build pkg-config"
   [lint]="git clang-format clang-tidy-22 shellcheck python3-venv"

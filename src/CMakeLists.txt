@@ -42,6 +42,7 @@ add_library(
   plan/finite.cpp
   plan/placement.cpp
   plan/planner.cpp
+  plan/rare.cpp
   plan/request.cpp
   plan/simplify.cpp
   ${kernel_sources}

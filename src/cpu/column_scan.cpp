@@ -51,8 +51,9 @@ void ColumnScan::add(std::byte* memory, const Input* values, std::size_t line,
   std::byte* next = memory + next_carries * room_;
   if (long_ != nullptr) {
     const auto reals = [](std::byte* room) { return reinterpret_cast<double*>(room); };
-    long_->step({reals(own), reals(memory + excesses * room_) + line}, in[1].at<double>(0),
-                reals(next), chain_.exclusive, n);
+    const auto step = chain_.exclusive ? long_->exclusive_step : long_->inclusive_step;
+    step({reals(own), reals(memory + excesses * room_) + line}, in[1].at<double>(0), reals(next),
+         n);
     const Input result = Input::of_tile(next);
     return narrow_(memory + results * room_, &result, n);
   }

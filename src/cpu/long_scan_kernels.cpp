@@ -17,9 +17,15 @@ using namespace scalar;
 
 template <bool Adds>
 struct LongScanner {
-  static constexpr auto of = Adds ? lf_long_add_of : lf_long_mul_of;
-  static constexpr auto combine = Adds ? lf_long_add_combine : lf_long_mul_combine;
-  static constexpr auto value = Adds ? lf_long_add_value : lf_long_mul_value;
+  static HWY_INLINE lf_long_carry of(double x) {
+    return Adds ? lf_long_add_of(x) : lf_long_mul_of(x);
+  }
+  static HWY_INLINE lf_long_carry combine(lf_long_carry a, lf_long_carry b) {
+    return Adds ? lf_long_add_combine(a, b) : lf_long_mul_combine(a, b);
+  }
+  static HWY_INLINE double value(lf_long_carry c) {
+    return Adds ? lf_long_add_value(c) : lf_long_mul_value(c);
+  }
 
   /// A group of terms is the difference or the ratio of two running results. So if those are in
   /// range, no group has left it.
@@ -32,6 +38,15 @@ struct LongScanner {
     u64 others = 0;
     for (std::size_t i = 0; i < n; ++i) others |= u64{!is_plain(running[i])};
     return others == 0;
+  }
+
+  static lf_long_carry plainest(lf_long_carry carry) {
+    const double whole = value(carry);
+    return !Adds && is_plain(whole) ? lf_long_carry{whole, 0} : carry;
+  }
+  static lf_long_carry plainest_of(double term) { return plainest(of(term)); }
+  static lf_long_carry plainest_combined(lf_long_carry a, lf_long_carry b) {
+    return plainest(combine(a, b));
   }
 
   template <class T>
@@ -57,21 +72,21 @@ struct LongScanner {
       running.value[i] = value(combine(carry, {running.value[i], running.excess[i]}));
   }
 
-  static void step(LongCarries carries, const double* terms, double* results, bool exclusive,
-                   std::size_t n) {
+  template <bool Exclusive>
+  static void step(LongCarries carries, const double* terms, double* results, std::size_t n) {
     LANEFOLD_INDEPENDENT
     for (std::size_t i = 0; i < n; ++i) {
       const lf_long_carry before{carries.value[i], carries.excess[i]};
       const lf_long_carry after = combine(before, of(terms[i]));
-      results[i] =
-          value({exclusive ? before.value : after.value, exclusive ? before.excess : after.excess});
+      results[i] = value(Exclusive ? before : after);
       carries.value[i] = after.value;
       carries.excess[i] = after.excess;
     }
   }
 
   template <class T>
-  static constexpr LongScanKernels kernels{of, combine, are_plain, accumulate<T>, finish, step};
+  static constexpr LongScanKernels kernels{plainest_of, plainest_combined, are_plain, accumulate<T>,
+                                           finish,      step<false>,       step<true>};
 };
 
 const LongScanKernels* find_long_scans(Op op, DType term) {

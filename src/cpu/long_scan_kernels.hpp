@@ -19,6 +19,7 @@ struct LongCarries {
 };
 
 struct LongScanKernels {
+  /// These two give a carry with no excess if they can.
   scalar::lf_long_carry (*of)(double term);
   scalar::lf_long_carry (*combine)(scalar::lf_long_carry a, scalar::lf_long_carry b);
   /// Whether running results that plain arithmetic gave are right, and are carries with no excess.
@@ -27,9 +28,10 @@ struct LongScanKernels {
   void (*accumulate)(LongCarries running, const Input& terms, std::size_t n);
   /// Combines `carry` with each of `running`, and leaves the rounded results as their values.
   void (*finish)(LongCarries running, scalar::lf_long_carry carry, std::size_t n);
-  /// Combines each carry with its term, and writes the results: from before that if `exclusive`.
-  void (*step)(LongCarries carries, const double* terms, double* results, bool exclusive,
-               std::size_t n);
+  /// Combines each carry with its term, and writes the results from after or from before that.
+  using Step = void (*)(LongCarries carries, const double* terms, double* results, std::size_t n);
+  Step inclusive_step;
+  Step exclusive_step;
 };
 
 /// Null unless the pass `has_long_carry`.

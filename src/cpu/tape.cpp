@@ -9,6 +9,7 @@
 #include "cpu/map_kernels.hpp"
 #include "cpu/tuning.hpp"
 #include "plan/axes.hpp"
+#include "plan/rare.hpp"
 
 namespace lanefold::cpu {
 namespace {
@@ -58,7 +59,6 @@ Tape::Tape(const detail::Pass& pass, const detail::Stage& stage, const Shape& sh
   std::erase(kept_, -1);
   choose_steps();
   fuse_steps();
-  find_rare_steps();
   choose_direct_stores();
   assign_errands(readers.values);
   assign_homes(readers.kernels);
@@ -73,12 +73,14 @@ void Tape::choose_steps() {
       needed[code[value].args[i]] = true;
   }
 
+  const std::vector<bool> rare = rare_values(stage_, kept_);
   std::vector<bool> varying(code.size());
   for (int value = 0; value < static_cast<int>(code.size()); ++value) {
     if (!needed[value]) continue;
     const Instruction& instruction = code[value];
     const auto [a, b, c] = instruction.args;
     Step step{&instruction, value, {a, b, c, -1}};
+    step.is_rare = rare[value];
     step.fill = find_move_kernels(itemsize(instruction.type)).move;
     if (instruction.arity() > 0) {
       step.kernel =
@@ -128,17 +130,6 @@ void Tape::fuse_steps() {
     }
   }
   std::erase_if(varying_, [&uses](const Step& step) { return uses[step.value] == 0; });
-}
-
-void Tape::find_rare_steps() {
-  std::vector<bool> usual(stage_.code.size());
-  for (const int value : kept_) usual[value] = true;
-  for (auto step = varying_.rbegin(); step != varying_.rend(); ++step) {
-    step->is_rare = step->kernel != nullptr && !usual[step->value];
-    const std::size_t needed = step->instruction->prim == Prim::mostly ? 2 : step->args.size();
-    for (std::size_t i = 0; !step->is_rare && i < needed && step->args[i] >= 0; ++i)
-      usual[step->args[i]] = true;
-  }
 }
 
 void Tape::choose_direct_stores() {

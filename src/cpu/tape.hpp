@@ -68,7 +68,6 @@ class Tape {
 
   void choose_steps();
   void fuse_steps();
-  void find_rare_steps();
   void choose_direct_stores();
   [[nodiscard]] bool is_lone_kernel(std::size_t kernels) const;
   void assign_homes(std::size_t kernels);

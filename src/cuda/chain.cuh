@@ -106,8 +106,7 @@ struct lf_held : lf_stretch {
   static __device__ lf_carry add_up(const lf_outputs* outputs, lf_carry* through) {
     through[0] = lf_term_of(outputs, 0);
 #pragma unroll
-    for (int k = 1; k < LF_WIDTH; ++k)
-      through[k] = lf_combine(through[k - 1], lf_term_of(outputs, k));
+    for (int k = 1; k < LF_WIDTH; ++k) through[k] = lf_join(through[k - 1], lf_term_of(outputs, k));
     return through[LF_WIDTH - 1];
   }
   __device__ lf_carry add_up(int vector, lf_carry* through) const {

@@ -1,4 +1,4 @@
-// A scan of one value per thread, in a fixed order. Given: lf_carry, lf_combine and lf_identity.
+// A scan of one value per thread, in a fixed order. Given: what gpu/kernels/terms.h defines.
 
 typedef int lf_scan_memory;
 #define LF_SCAN_MEMORY(name) const lf_scan_memory name = 0
@@ -20,11 +20,12 @@ template <class Total>
 LF_FN Total lf_scan_team(Total own, Total* whole, int team, lf_scan_memory = 0) {
   const int lane = LF_THREAD & (team - 1);
   if (team > 1) {
+    own = lf_normal(own);
 #pragma unroll
     for (int distance = 1; distance < 32; distance *= 2) {
       if (distance >= team) break;
       const Total earlier = __shfl_up_sync(~0u, own, distance);
-      if (lane >= distance) own = lf_combine(earlier, own);
+      if (lane >= distance) own = lf_join(earlier, own);
     }
     *whole = __shfl_sync(~0u, own, team - 1, team);
     own = __shfl_up_sync(~0u, own, 1);

@@ -44,7 +44,10 @@ LF_FN f64 lf_sum_residue(lf_sum s) { return lf_sum_error(s.high, s.low, s.high +
 // band b is 2^(600 b), and a state's true value is `value` times the square of `factor`.
 LF_FN f64 lf_band_unit(i64 band) { return band > 0 ? 0x1p600 : band < 0 ? 0x1p-600 : 1.0; }
 // In the unit of its band, the square of `x` is far from both ends of the range.
-LF_FN i64 lf_band_of(f64 x) { return fabs(x) > 0x1p400 ? 1 : fabs(x) < 0x1p-400 ? -1 : 0; }
+#define LF_BAND_LIMIT 0x1p400
+LF_FN i64 lf_band_of(f64 x) {
+  return fabs(x) > LF_BAND_LIMIT ? 1 : fabs(x) < 1 / LF_BAND_LIMIT ? -1 : 0;
+}
 // What takes a number from the unit of one band to that of the same or a higher one.
 LF_FN f64 lf_band_step(i64 from, i64 to) {
   return to == from ? 1.0 : to == from + 1 ? 0x1p-600 : 0.0;

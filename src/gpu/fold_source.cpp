@@ -116,7 +116,8 @@ std::string digits_of(const detail::Pass& pass, std::size_t fold) {
 
 }  // namespace
 
-FoldSource fold_source(const detail::Pass& pass, const std::optional<detail::FinitePass>& finite) {
+FoldSource fold_source(const detail::Pass& pass, const std::optional<detail::FinitePass>& finite,
+                       bool probes) {
   FoldSource source;
   for (std::size_t i = 0; i < pass.folds.size(); ++i) {
     const Fold& fold = pass.folds[i];
@@ -125,9 +126,13 @@ FoldSource fold_source(const detail::Pass& pass, const std::optional<detail::Fin
     source.files += file(pass, fold, name);
     source.runs += join("  ", name, "_run ", name, ";\n");
     source.begin += join("  ", name, "_start(&runs->", name, digits, ");\n");
-    source.element +=
-        join("  ", name, "_add(&runs->", name, ", slot, ",
-             terms(pass, fold, finite && finite->finite[finite->pass.folds[i].value]), ");\n");
+    std::string given = terms(pass, fold, finite && finite->finite[finite->pass.folds[i].value]);
+    const bool is_probed = probes && is_scaled(fold.kind);
+    if (is_probed)
+      source.probe += join("  if (!", name, "_is_ordinary(&runs->", name, ", ", given,
+                           ")) probe = (f32)LF_NAN;\n");
+    if (is_scaled(fold.kind) || is_moments(fold.kind)) given += is_probed ? ", finite" : ", false";
+    source.element += join("  ", name, "_add(&runs->", name, ", slot, ", given, ");\n");
     source.flush += join("  ", name, "_flush(&runs->", name, ", first);\n");
   }
   source.states = states(pass);

@@ -8,6 +8,7 @@
 namespace lanefold::gpu {
 
 struct FoldSource {
+  std::string probe;    ///< statements of lf_probe
   std::string files;    ///< each fold's own functions
   std::string runs;     ///< members of lf_runs
   std::string begin;    ///< the end of lf_begin
@@ -16,7 +17,9 @@ struct FoldSource {
   std::string states;   ///< lf_states and its functions
 };
 
-FoldSource fold_source(const detail::Pass& pass, const std::optional<detail::FinitePass>& finite);
+/// If it `probes`, a batch that passes lf_probe has only ordinary terms for the scaled folds.
+FoldSource fold_source(const detail::Pass& pass, const std::optional<detail::FinitePass>& finite,
+                       bool probes);
 
 /// What the epilogue starts with, if the fold is exact. `row` is the address for its digits, or 0.
 std::string settle(const detail::Pass& pass, std::size_t fold, std::string_view row);

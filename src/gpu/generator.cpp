@@ -11,6 +11,7 @@
 #include "gpu/spelling.hpp"
 #include "plan/axes.hpp"
 #include "plan/finite.hpp"
+#include "plan/rare.hpp"
 
 namespace lanefold::gpu {
 namespace {
@@ -30,13 +31,15 @@ class Generator {
         geometry_(geometry),
         parameters_(parameters),
         aligned_(aligned),
-        finite_(geometry.tile() > 1 && exact_folds(pass) == 0 ? detail::assume_finite(pass)
-                                                              : std::nullopt) {}
+        rare_(rare_values(body_, body_results(pass))),
+        finite_(may_probe() ? detail::assume_finite(pass) : std::nullopt),
+        // The compiler would compute a term that has a branch twice.
+        probes_(finite_ || (may_probe() && scaled_folds(pass) > 0 && !has_branch())) {}
 
   std::string run(const Dialect& dialect) {
     for (std::size_t value = 0; value < body_.code.size(); ++value) add_instruction(value);
-    const std::string probe = finite_ ? probe_function(finite_->tested) : "";
-    const FoldSource folds = fold_source(pass_, finite_);
+    const FoldSource folds = fold_source(pass_, finite_, probes_);
+    const std::string probe = probes_ ? probe_function(folds.probe) : "";
     element_ += folds.element;
     for (const detail::Store& store : body_.stores) add_store(store);
 
@@ -87,19 +90,30 @@ class Generator {
  private:
   [[nodiscard]] bool has_lines() const { return pass_.line_rank > 0; }
 
-  /// It gives `probe` if the `tested` values of an element are finite, and otherwise NaN. Products
-  /// spare the units that compare, which such a pass keeps busy.
-  [[nodiscard]] std::string probe_function(const std::vector<int>& tested) const {
+  /// Never with an exact fold, whose batch stays in registers only if its loop is unrolled.
+  [[nodiscard]] bool may_probe() const {
+    return geometry_.tile() > 1 && !has_lines() && !pass_.chain && exact_folds(pass_) == 0;
+  }
+  [[nodiscard]] bool has_branch() const {
+    return std::ranges::any_of(body_.code, [](const Instruction& step) {
+      return divides(step.prim) || is_math(step.prim) || step.prim == Prim::mostly;
+    });
+  }
+
+  /// It gives `probe` if the tested values of an element are finite and pass the `folds`' tests,
+  /// and otherwise NaN. Products spare the units that compare, which such a pass keeps busy.
+  [[nodiscard]] std::string probe_function(const std::string& folds) const {
     std::string text = join(
         "LF_FN f32 lf_probe(const lf_arguments* a, const lf_uniforms* u, const lf_inputs* in,\n"
-        "                   int lane, f32 probe) {\n  const bool finite = false;\n",
+        "                   const lf_runs* runs, int lane, f32 probe) {\n  const bool finite = "
+        "false;\n",
         element_);
-    for (const int value : tested) {
+    for (const int value : finite_ ? finite_->tested : std::vector<int>()) {
       text += body_.code[value].type == DType::float32
                   ? join("  probe = LF_FMA(v", value, ", 0.0f, probe);\n")
                   : join("  probe = fabs(v", value, ") < LF_INFINITY ? probe : (f32)LF_NAN;\n");
     }
-    return text + "  return probe;\n}\n";
+    return text + folds + "  return probe;\n}\n";
   }
 
   /// Whether `place` is not the first of its line.
@@ -112,10 +126,6 @@ class Generator {
   }
 
   [[nodiscard]] std::string settings() const {
-    const auto branches = [](Prim prim) { return divides(prim) || is_math(prim); };
-    const bool any_branch =
-        std::ranges::any_of(body_.code, branches, &Instruction::prim) ||
-        std::ranges::any_of(pass_.folds, detail::is_scaled, &detail::Fold::kind);
     const std::initializer_list<std::pair<std::string_view, int>> values{
         {"THREADS", geometry_.threads},
         {"RESIDENT_GROUPS", geometry_.resident},
@@ -128,8 +138,8 @@ class Generator {
         {"LINE_RANK", pass_.line_rank},
         {"SHORT_OFFSETS", has_short_offsets(pass_) ? 1 : 0},
         {"HAS_FOLDS", pass_.folds.empty() ? 0 : 1},
-        {"BRANCHES", any_branch ? 1 : 0},
-        {"PROBES", finite_ ? 1 : 0},
+        {"BRANCHES", has_branch() ? 1 : 0},
+        {"PROBES", probes_ ? 1 : 0},
         {"EXACT_FOLDS", exact_folds(pass_)},
         {"DIGIT_COPIES", geometry_.copies},
         {"WORDS", static_cast<int>(parameters_.size())},
@@ -277,6 +287,22 @@ class Generator {
                 ";\n");
   }
 
+  /// A Prim::mostly, with the rare values that it needs inside a branch.
+  [[nodiscard]] std::string branch(std::size_t value) const {
+    const auto [test, usual, rare] = body_.code[value].args;
+    std::set<int> needed;
+    for (std::vector<int> pending{rare}; !pending.empty();) {
+      const int next = pending.back();
+      pending.pop_back();
+      if (next < 0 || !rare_[next] || !needed.insert(next).second) continue;
+      pending.insert(pending.end(), body_.code[next].args.begin(), body_.code[next].args.end());
+    }
+    std::string text = join("  ", type_name(body_.code[value].type), " v", value, " = v", usual,
+                            ";\n  if (v", test, " == 0) {\n");
+    for (const int each : needed) text += definition(body_, each, spell(body_, body_.code[each]));
+    return join(text, "  v", value, " = v", rare, ";\n  }\n");
+  }
+
   void add_instruction(std::size_t value) {
     const Instruction& instruction = body_.code[value];
     std::string expression = fixed_leaf(body_, instruction);
@@ -292,10 +318,14 @@ class Generator {
       expression = spell(body_, instruction);
     }
     const Instruction& if_finite = finite_ ? finite_->pass.body.code[value] : instruction;
-    element_ += definition(body_, value,
-                           if_finite.prim == instruction.prim
-                               ? expression
-                               : join("finite ? ", if_finite.immediate, " : ", expression));
+    if (!rare_[value]) {
+      element_ += instruction.prim == Prim::mostly
+                      ? branch(value)
+                      : definition(body_, value,
+                                   if_finite.prim == instruction.prim
+                                       ? expression
+                                       : join("finite ? ", if_finite.immediate, " : ", expression));
+    }
     const auto is_fixed = [this](int arg) { return arg < 0 || fixed_.contains(arg); };
     if (!varies && std::all_of(instruction.args.begin(), instruction.args.end(), is_fixed)) {
       fixed_.insert(static_cast<int>(value));
@@ -355,8 +385,9 @@ class Generator {
   const Geometry& geometry_;
   const Parameters& parameters_;
   const Alignment& aligned_;
-  /// Never with an exact fold, whose batch stays in registers only if its loop is unrolled.
+  std::vector<bool> rare_;
   std::optional<detail::FinitePass> finite_;
+  bool probes_;  ///< whether batches that pass lf_probe take a shorter way
 
   std::set<std::string> loaded_;
   std::set<int> fixed_;                         ///< values that are the same at every element

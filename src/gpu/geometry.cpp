@@ -96,7 +96,9 @@ Geometry line_geometry(const Pass& pass, int loads, Meeting meeting) {
   // A fold's idle loads cost as much as the others.
   if (!pass.chain && each > 8 && each < geometry.depth)
     geometry.depth = static_cast<int>(each + each % 2);
-  geometry.bunch = waits ? 1 : floor_power(std::min(loads / geometry.depth, 64 / state), 8);
+  const int bunch_bytes = scaled_folds(pass) > 0 ? 96 : 64;
+  geometry.bunch =
+      waits ? 1 : floor_power(std::min(loads / geometry.depth, bunch_bytes / state), 8);
   if (pass.chain) geometry.run = waits ? geometry.depth : 2 - geometry.depth % 2;
   return geometry;
 }
@@ -119,7 +121,9 @@ Geometry chain_geometry(const Pass& pass, int width, int most_elements, int elem
   const int loads = depth * vector + states <= 4 * spare_registers
                         ? depth
                         : floor_power(bytes_in_flight / vector, depth);
-  return {chain_threads, states > 32 ? 2 : 4, width, depth, loads};
+  // With four groups, long carries spill registers.
+  const int resident = states > 32 ? 2 : pass.has_long_carry() ? 3 : 4;
+  return {chain_threads, resident, width, depth, loads};
 }
 
 }  // namespace
@@ -152,6 +156,11 @@ std::size_t states_bytes(const Pass& pass) {
     }
   }
   return bytes;
+}
+
+int scaled_folds(const Pass& pass) {
+  return static_cast<int>(
+      std::ranges::count_if(pass.folds, detail::is_scaled, &detail::Fold::kind));
 }
 
 int exact_folds(const Pass& pass) {
@@ -204,8 +213,11 @@ Geometry choose_geometry(const Pass& pass, Meeting meeting) {
                                 width > 1 || widest == vector_bytes ? 4
                                 : vector < 4                        ? 16
                                                                     : 32);
-  // An exact fold has totals in registers, from before its batch and after.
-  const int held = static_cast<int>(states_bytes(pass)) + 56 * exact_folds(pass);
+  // An exact fold has totals in registers, from before its batch and after. A scaled one has more
+  // than its state too: without that, four statistics of float64 spill, and take 309 us and not
+  // 248.
+  const int held =
+      static_cast<int>(states_bytes(pass)) + 56 * exact_folds(pass) + 8 * scaled_folds(pass);
   const auto fits = [&](int loads) { return (loads * vector + held) / 4 <= spare_registers; };
   Geometry geometry{fold_threads, 2, width, depth};
   if (!fits(depth) && depth * vector == bytes_in_flight && fits(depth / 2)) {

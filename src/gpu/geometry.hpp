@@ -54,6 +54,7 @@ std::size_t carry_bytes(const detail::Pass& pass);
 /// The size of lf_states.
 std::size_t states_bytes(const detail::Pass& pass);
 
+int scaled_folds(const detail::Pass& pass);
 int exact_folds(const detail::Pass& pass);
 /// The size of the digits of all those. See kernels/digits.h.
 std::size_t digits_bytes(const detail::Pass& pass);

@@ -25,7 +25,7 @@ LF_FN void lf_take(const lf_arguments* a, const lf_uniforms* uniforms, lf_runs* 
 #if LF_SELECTS
     if (commits && term != 0) lf_hold(stash, &outputs, lane, (int)*own * LF_THREADS + LF_THREAD);
 #endif
-    through[k + lane] = *own = lf_combine(*own, term);
+    through[k + lane] = *own = lane == 0 ? lf_combine(*own, term) : lf_join(*own, term);
   }
   lf_flush(runs, first + k);
   if (commits) lf_store(a, &outputs, lf_locate(a, first + k), lanes);

@@ -4,6 +4,8 @@
 #include <bit>
 #include <limits>
 
+#include "plan/rare.hpp"
+
 namespace lanefold::detail {
 namespace {
 
@@ -39,7 +41,7 @@ int settle(Code& code, int value, const std::vector<int>& tested) {
   };
   if (std::ranges::count(tested, tested_by(code, step)) > 0) return becomes(true);
   if (step.prim == Prim::ne && a == b && std::ranges::count(tested, a) > 0) return becomes(false);
-  if (step.prim == Prim::where) {
+  if (chooses(step.prim)) {
     const std::optional<bool> test = known(code, a);
     return !test ? value : *test ? b : c;
   }
@@ -88,8 +90,10 @@ bool is_relative_error(const Code& code, const Instruction& step) {
 std::optional<FinitePass> assume_finite(const Pass& pass) {
   if (pass.folds.empty() || pass.chain || pass.line_rank > 0) return std::nullopt;
   std::vector<int> tested;
-  for (const Instruction& step : pass.body.code) {
-    if (const int value = tested_by(pass.body.code, step); value >= 0) tested.push_back(value);
+  const std::vector<bool> rare = rare_values(pass.body, body_results(pass));
+  for (std::size_t step = 0; step < rare.size(); ++step) {
+    const int value = tested_by(pass.body.code, pass.body.code[step]);
+    if (value >= 0 && !rare[step]) tested.push_back(value);
   }
   if (tested.empty()) return std::nullopt;
 

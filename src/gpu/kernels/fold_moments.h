@@ -26,8 +26,12 @@ LF_FN void LF_FOLD(start)(LF_FOLD(run) * r) {
   r->batches = 0;
 #endif
 }
-LF_FN void LF_FOLD(add)(LF_FOLD(run) * r, int slot, f64 x, u8 keep) {
-  if (LF_SCALED && (r->band != 0 || lf_band_of(x) > 0)) {
+// Whether `x` needs no scaling, and leaves the band as it is.
+LF_FN bool LF_FOLD(is_ordinary)(const LF_FOLD(run) * r, f64 x, u8 keep) {
+  return fabs(x) <= (r->band == 0 ? LF_BAND_LIMIT : 0.0);
+}
+LF_FN void LF_FOLD(add)(LF_FOLD(run) * r, int slot, f64 x, u8 keep, bool ordinary) {
+  if (LF_SCALED && !ordinary && !LF_FOLD(is_ordinary)(r, x, keep)) {
     const int band = max(r->band, (int)lf_band_of(x));
     const f64 step = lf_band_step(r->band, band);
     r->moments = lf_moments_times(r->moments, step);

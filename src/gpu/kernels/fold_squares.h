@@ -9,10 +9,13 @@ LF_FN void LF_FOLD(start)(LF_FOLD(run) * r) {
   r->ordinary = lf_sum_start();
   r->others = lf_squares_start();
 }
-LF_FN void LF_FOLD(add)(LF_FOLD(run) * r, int slot, f64 x, f64 y) {
-  const f64 difference = x - y;
-  if (lf_band_of(difference) == 0 || difference == 0) {
-    r->ordinary = lf_sum_add_quickly(r->ordinary, difference * difference);
+LF_FN bool LF_FOLD(is_ordinary)(const LF_FOLD(run) * r, f64 x, f64 y) {
+  const f64 size = fabs(x - y);
+  return (size <= LF_BAND_LIMIT) & ((size >= 1 / LF_BAND_LIMIT) | (size == 0));
+}
+LF_FN void LF_FOLD(add)(LF_FOLD(run) * r, int slot, f64 x, f64 y, bool ordinary) {
+  if (ordinary || LF_FOLD(is_ordinary)(r, x, y)) {
+    r->ordinary = lf_sum_add_quickly(r->ordinary, (x - y) * (x - y));
   } else {
     r->others = lf_squares_merge(r->others, lf_squares_of_difference(x, y));
   }

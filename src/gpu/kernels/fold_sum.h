@@ -3,7 +3,7 @@
 // Every fold file defines the same five names through LF_FOLD. A thread calls `add` for each
 // element of a batch, with a `slot` that is 0 for the first and is its distance from the
 // first otherwise. Then it calls `flush` with the first one's flat index. Batches come in rising
-// order.
+// order. A scaled fold also has `is_ordinary`, and its `add` is told whether that is known to hold.
 
 typedef struct {
   lf_sum sum;

@@ -46,7 +46,7 @@ LF_KERNEL void lanefold_pass(LF_PARAMETERS) {
 #if LF_PROBES
 #pragma unroll
     for (int k = 0; k < LF_DEPTH * LF_WIDTH; ++k)
-      probe = lf_probe(a, &uniforms, &inputs[k / LF_WIDTH], k % LF_WIDTH, probe);
+      probe = lf_probe(a, &uniforms, &inputs[k / LF_WIDTH], &runs, k % LF_WIDTH, probe);
 #endif
     if (!LF_PROBES || lf_whole_warp(probe == 0)) {
 #pragma unroll
