@@ -27,7 +27,7 @@ class Totals {
   /// What that would be of no elements.
   [[nodiscard]] AnyArray result_of_nothing() const;
 
-  auto members() { return std::tie(op_, type_, parts_); }
+  auto members() { return std::tie(op_, type_, parts_, exponents_); }
 
  private:
   [[nodiscard]] std::string summary() const;
@@ -35,6 +35,9 @@ class Totals {
   Op op_{};
   DType type_{};
   std::vector<Ref> parts_;  ///< CPU arrays, two for a pair. Floats are carried as float64.
+  /// Of a sum or a product of floats, each part is in units of 2 to the power of these. So nothing
+  /// leaves float64's range, however the ranks are grouped.
+  std::vector<Ref> exponents_;
 };
 
 }  // namespace lanefold::detail

@@ -33,6 +33,17 @@ TEST(Offset, IntegersWrapAsInAScan) {
   expect_global_scan(eval(full({length}, std::numeric_limits<std::int64_t>::max())), Op::add);
 }
 
+TEST(Offset, TotalsMayLeaveTheRangeOnTheWay) {
+  const auto total_of = [](const Expr<double>& values, Op op) {
+    return std::get<1>(mpi::offset(MPI_COMM_WORLD, own_share(View<double>(eval(values))), op));
+  };
+  const auto early = iota({length}) < length / 2;
+  const auto first = iota({length}) == 0;
+  EXPECT_EQ(total_of(where(first, 0.0, where(early, 0x1p1023, -0x1p1023)), Op::add), -0x1p1023);
+  EXPECT_EQ(total_of(where(first, 1.0, where(early, 0x1p-6, -0x1p6)), Op::mul), 0x1p6);
+  EXPECT_EQ(total_of(where(first, 0.0, 0x1p6), Op::mul), 0);
+}
+
 TEST(Offset, PairsAreAdded) {
   const auto x = cast<float>(numbers());
   expect_global_scan(eval(make_complex(x, x * x)), Op::add);
