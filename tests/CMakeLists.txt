@@ -68,7 +68,7 @@ lanefold_discover_tests(lanefold_heap_tests engine)
 
 lanefold_add_tests(lanefold_container_tests engine/containers_test.cpp)
 target_link_libraries(lanefold_container_tests PRIVATE lanefold_test_support)
-gtest_discover_tests(lanefold_container_tests TEST_PREFIX engine. DISCOVERY_MODE PRE_TEST)
+lanefold_discover_tests(lanefold_container_tests engine)
 
 add_executable(lanefold_probe engine/probe.cpp)
 target_link_libraries(lanefold_probe PRIVATE lanefold lanefold_warnings)

@@ -29,7 +29,7 @@ class PassRunner final : public detail::Kernel {
         epilogue_(pass, pass.epilogue, no_axes_, {}, {tile_padding, tile_padding, 0, false}),
         chunk_(static_cast<std::int64_t>(
             chainer_ ? tuning::chain_chunk
-                     : detail::round_up(count_ / tuning::most_chunks + 1, tuning::shortest_chunk))),
+                     : detail::round_up(count_ / most_chunks() + 1, tuning::shortest_chunk))),
         chunks_(count_ == 0 ? 0 : (count_ - 1) / chunk_ + 1),
         helpers_(helpers_for(count_)),
         states_bytes_(detail::round_up(folder_.slots() * sizeof(FoldState), 64)),
@@ -82,6 +82,13 @@ class PassRunner final : public detail::Kernel {
   [[nodiscard]] FoldState* states_of(const Arguments& arguments, std::int64_t chunk) const {
     return reinterpret_cast<FoldState*>(arguments.scratch +
                                         static_cast<std::size_t>(chunk) * states_bytes_);
+  }
+
+  [[nodiscard]] std::int64_t most_chunks() const {
+    const auto each =
+        static_cast<std::int64_t>(detail::round_up(folder_.slots() * sizeof(FoldState) + 1, 64));
+    return std::clamp(tuning::saved_state_bytes / each, tuning::most_chunks / 2,
+                      tuning::most_chunks);
   }
 
   void begin(std::byte* memory, const Arguments& arguments) const {

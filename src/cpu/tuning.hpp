@@ -29,6 +29,9 @@ inline constexpr std::int64_t fewest_probed = 2048;
 /// Chunks are what threads claim. A second thread pays from two of the shortest.
 inline constexpr std::int64_t shortest_chunk = 1 << 15;
 inline constexpr std::int64_t most_chunks = 512;
+/// A flat pass has fewer chunks, down to half, so that their states fit this much. The NPP drop-in
+/// promises a buffer of that size.
+inline constexpr std::int64_t saved_state_bytes = 64 << 10;
 /// The results of a scan or a selection wait in the second-level cache for their turn.
 inline constexpr std::size_t chain_chunk = 1 << 14;
 /// Tiles stop at the ends of rows this long, so that kernels can read them where they are.

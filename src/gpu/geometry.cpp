@@ -22,6 +22,8 @@ constexpr int warp_threads = 32;
 constexpr int map_threads = 256;
 constexpr int fold_threads = 512;
 constexpr int most_fold_groups = 512;
+/// With more than 128 bytes of states, fewer groups still fit the NPP drop-in's buffer.
+constexpr int most_heavy_fold_groups = 400;
 /// For each thread of a fold's only group. A merge of groups takes 2.2 us or more on an H200.
 constexpr std::int64_t lone_elements = 8;
 constexpr int chain_threads = 256;
@@ -247,9 +249,11 @@ std::int64_t group_count(const Pass& pass, const Geometry& geometry, int multipr
   const bool is_short = !pass.folds.empty() && pass.count() <= lone_elements * geometry.threads;
   const std::int64_t wanted =
       is_short ? 1 : pass.count() / tile + units(pass.count() % tile, geometry.threads);
-  const std::int64_t most = pass.folds.empty()
-                                ? 1 << 30
-                                : std::min(multiprocessors * geometry.resident, most_fold_groups);
+  const std::int64_t most =
+      pass.folds.empty()
+          ? 1 << 30
+          : std::min(multiprocessors * geometry.resident,
+                     states_bytes(pass) > 128 ? most_heavy_fold_groups : most_fold_groups);
   return std::max(std::clamp<std::int64_t>(wanted, 1, most), fewest_digit_sets(pass, pass.count()));
 }
 

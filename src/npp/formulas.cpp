@@ -63,9 +63,12 @@ class Formula {
 
  private:
   Assignment out(const AnyExpr& value) const { return {*operands_.out, value}; }
-  Assignment index(const AnyExpr& value) const { return {*operands_.index, value}; }
+  /// A call is refused if its indices might not fit.
+  Assignment index(const AnyExpr& value) const { return {*operands_.index, cast<int>(value)}; }
   Assignment second(const AnyExpr& value) const { return {*operands_.second, value}; }
-  Assignment second_index(const AnyExpr& value) const { return {*operands_.second_index, value}; }
+  Assignment second_index(const AnyExpr& value) const {
+    return {*operands_.second_index, cast<int>(value)};
+  }
 
   /// Of the call's inputs, scaled and rounded to its result type.
   AnyExpr statistic(Stat stat, StatOptions options = {}) const {

@@ -98,7 +98,7 @@ Doubles answers(const std::vector<AnyArray>& results, std::int64_t line = -1) {
 
 LANEFOLD_DEVICE_SUITE(Range);
 
-TEST_P(Range, StatisticsOfHugeAndTinyValues) {
+TEST_P(Range, StatisticsOfVastAndTinyValues) {
   const auto all = [&](const Doubles& values) {
     const auto x = upload(values);
     return read(sum(x), mean(x), var(x), stddev(x));
@@ -120,7 +120,7 @@ TEST_P(Range, StatisticsOfHugeAndTinyValues) {
   EXPECT_THAT(read(stddev(z)), DoubleEq(std::sqrt(2) * 1e200));
 }
 
-TEST_P(Range, ReportsOfHugeValues) {
+TEST_P(Range, ReportsOfVastValues) {
   const auto x = upload<double>({1.5e308, 1.5e308, 0, 0, 0, 0, 0, 0});
   const Description described = describe(x);
   EXPECT_EQ(described.mean(), 1.5e308 / 4);
