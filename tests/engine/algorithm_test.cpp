@@ -267,6 +267,52 @@ TEST(ParallelAlgorithms, GiveTheSameBitsOnOneThread) {
   EXPECT_EQ(alone, std::vector(2, total()));
 }
 
+/// Each running total fits, but not the total of every chunk. All are exact.
+template <class Values, class Combine>
+void expect_running_totals(const Values& values, Combine op) {
+  using T = typename Values::value_type;
+  Values want(values.size());
+  std::partial_sum(values.begin(), values.end(), want.begin(), op);
+  Values got(values.size());
+  lf::inclusive_scan(par, values.begin(), values.end(), got.begin(), op);
+  EXPECT_EQ(got, want);
+  lf::exclusive_scan(par, values.begin() + 1, values.end(), got.begin(), values[0], op);
+  EXPECT_TRUE(std::equal(want.begin(), want.end() - 1, got.begin()));
+  EXPECT_EQ(lf::reduce(par, values.begin() + 1, values.end(), values[0], op), want.back());
+  std::atomic<std::size_t> calls = 1;
+  const auto term = [&calls](T x) { return ++calls, x; };
+  EXPECT_EQ(lf::transform_reduce(par, values.begin() + 1, values.end(), values[0], op, term),
+            want.back());
+  EXPECT_EQ(calls, values.size());
+}
+
+template <class Values>
+void expect_totals_in_range() {
+  using T = typename Values::value_type;
+  using Real = decltype(std::abs(T()));
+  const Real huge = std::ldexp(Real(1), std::numeric_limits<Real>::max_exponent - 1);
+  const auto among = [](Real usual, Real first, Real later) {
+    Values values(3000, usual);
+    values[0] = first;
+    values[100] = values[101] = later;
+    return values;
+  };
+  for (const Values& factors :
+       {among(huge, 0, 2), among(1, huge, 4 / huge), among(1, 4 / huge, huge / 4)}) {
+    expect_running_totals(factors, std::multiplies<>());
+    expect_running_totals(factors, [](T a, T b) { return a * b; });
+  }
+  expect_running_totals(among(0, -huge, huge), std::plus<>());
+  expect_running_totals(among(0, -huge, huge), [](T a, T b) { return a + b; });
+}
+
+TEST(ParallelAlgorithms, StayInRangeWhereTheRunningTotalDoes) {
+  expect_totals_in_range<std::vector<double>>();
+  expect_totals_in_range<std::deque<double>>();
+  expect_totals_in_range<std::vector<float>>();
+  expect_totals_in_range<std::deque<std::complex<float>>>();
+}
+
 TEST(ParallelAlgorithms, GivePlainSumsToTheEngine) {
   std::vector<float> x(1000, 1);
   const auto passes = [](const std::function<void()>& call) { return counted(call).passes(); };

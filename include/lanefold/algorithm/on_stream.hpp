@@ -2,6 +2,8 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
+#include <complex>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -45,8 +47,16 @@ class OnStream : public PolicyBase {
     const Op which = operator_of<T>(op);
     const auto start = static_cast<T>(init);
     if (n == 0) return start;
-    const AnyExpr result = total<T>(which, Scalar<T>(start), full({n}, terms));
-    return lanefold::read(stream_, Scalar<T>(result));
+    const auto total_of = [&](T first, const AnyExpr& rest) {
+      return lanefold::read(stream_, Scalar<T>(total<T>(which, Scalar<T>(first), rest)));
+    };
+    const T result = total_of(start, full({n}, terms));
+    if constexpr (part_of(dtype_of<T>) == DType::float64) {
+      // `start` may bring back a sum that is out of range, though by no more than a factor of 2.
+      if (which == Op::add && (std::isinf(std::real(result)) || std::isinf(std::imag(result))))
+        return 2.0 * total_of(0.5 * start, full({n}, lanefold::cast<T>(terms) * 0.5));
+    }
+    return result;
   }
 
   template <class In, class Out, class T, class Combine, class Kind>

@@ -12,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include "lanefold/algorithm/groups.hpp"
 #include "lanefold/algorithm/on_stream.hpp"
 #include "lanefold/algorithm/policy.hpp"
 #include "lanefold/algorithm/sequenced.hpp"
@@ -60,9 +61,13 @@ concept VectorNumber =
 template <class It>
 concept ContiguousNumbers = std::contiguous_iterator<It> && VectorNumber<ValueOf<It>>;
 
-/// A sum in `T` that the engine's kernels can take.
+template <class Combine, class T>
+concept FloatProduct = PlainProduct<Combine, T> && Element<T> && std::floating_point<Widened<T>>;
+
+/// A sum or a product in `T` that the engine's kernels can take.
 template <class Combine, class T, class... Its>
-concept VectorSum = PlainSum<Combine, T> && VectorNumber<T> &&(ContiguousNumbers<Its>&&...);
+concept VectorTotal = VectorNumber<T> &&
+    (PlainSum<Combine, T> || FloatProduct<Combine, T>)&&(ContiguousNumbers<Its>&&...);
 
 template <class Out, class T>
 concept Receives = stores_into(dtype_of<T>, dtype_of<ValueOf<Out>>);
@@ -88,13 +93,14 @@ class Parallel : public PolicyBase {
   template <class Init, class Combine, class F, class... Ins>
   static auto reduce(std::ptrdiff_t n, Init init, Combine& op, F& term, Ins... inputs) {
     using T = ReductionOf<Init, F, Ins...>;
-    if constexpr (std::same_as<F, std::identity> && VectorSum<Combine, T, Ins...>) {
+    if constexpr (std::same_as<F, std::identity> && VectorTotal<Combine, T, Ins...>) {
       return engine().reduce(n, init, op, term, for_engine(inputs, n)...);
     } else {
       const Running<T, Combine> running{op};
-      typename Running<T, Combine>::Carry total = static_cast<T>(std::move(init));
-      for (auto& part : totals(running, Chunks(n), n, term, detail::unwrapped(inputs, n)...)) {
-        running.add(total, std::move(*part));
+      using Carry = typename Running<T, Combine>::Carry;
+      Carry total = static_cast<T>(std::move(init));
+      for (auto& groups : totals(running, Chunks(n), n, term, detail::unwrapped(inputs, n)...)) {
+        for (auto&& part : groups) running.add(total, Carry(std::move(part)));
       }
       return static_cast<T>(std::move(total));
     }
@@ -103,7 +109,7 @@ class Parallel : public PolicyBase {
   template <class In, class Out, class T, class Combine, class Kind>
   static void scan(std::ptrdiff_t n, In first, Out out, std::optional<T> init, Combine& op,
                    Kind kind) {
-    if constexpr (VectorSum<Combine, T, In, Out> && Receives<Out, T>) {
+    if constexpr (VectorTotal<Combine, T, In, Out> && Receives<Out, T>) {
       engine().scan(n, for_engine(first, n), for_engine(out, n), init, op, kind);
     } else {
       scan_chunks(n, detail::unwrapped(first, n), detail::unwrapped(out, n), std::move(init), op,
@@ -149,13 +155,14 @@ class Parallel : public PolicyBase {
     (static_cast<void>(detail::unwrapped(each, n)), ...);
   }
 
-  /// The total of each chunk that ends within the first `n` elements.
+  /// The `group_totals` of each chunk that ends within the first `n` elements.
   template <class R, class F, class... Ins>
   static auto totals(const R& running, const Chunks& chunks, std::ptrdiff_t n, F& term,
                      Ins... inputs) {
-    std::vector<std::optional<typename R::Carry>> parts(chunks.count());
+    std::vector<std::vector<typename R::Carry>> parts(chunks.count());
     chunks.each([&](auto chunk, auto begin, auto length) {
-      if (begin + length <= n) parts[chunk] = running.fold_alone(length, term, (inputs + begin)...);
+      if (begin + length <= n)
+        parts[chunk] = detail::group_totals(running, length, term, (inputs + begin)...);
     });
     return parts;
   }
@@ -166,15 +173,19 @@ class Parallel : public PolicyBase {
     const Running<T, Combine> running{op};
     const Chunks chunks(n);
     std::identity itself;
-    // Each chunk's total gives way to what comes before the chunk. The last total is not needed.
-    auto starts = totals(running, chunks, n - 1, itself, first);
-    std::optional<typename Running<T, Combine>::Carry> before(std::move(init));
-    for (auto& start : starts) {
-      auto own = std::exchange(start, before);
-      if (before && own) {
-        running.add(*before, std::move(*own));
-      } else {
-        before = std::move(own);
+    using Carry = typename Running<T, Combine>::Carry;
+    std::vector<std::optional<Carry>> starts;
+    starts.reserve(chunks.count());
+    std::optional<Carry> before(std::move(init));
+    // The last chunk's total is not needed.
+    for (auto& groups : totals(running, chunks, n - 1, itself, first)) {
+      starts.push_back(before);
+      for (auto&& part : groups) {
+        if (before) {
+          running.add(*before, Carry(std::move(part)));
+        } else {
+          before.emplace(std::move(part));
+        }
       }
     }
     chunks.each<Out>([&](auto chunk, auto begin, auto length) {

@@ -67,6 +67,10 @@ auto scan_start(Init init) {
 template <class Combine, class T>
 concept PlainSum = std::same_as<Combine, std::plus<>> || std::same_as<Combine, std::plus<T>>;
 
+template <class Combine, class T>
+concept PlainProduct =
+    std::same_as<Combine, std::multiplies<>> || std::same_as<Combine, std::multiplies<T>>;
+
 template <class It>
 std::ptrdiff_t length(const It& first, const It& last) {
   const auto n = static_cast<std::ptrdiff_t>(last - first);

@@ -14,16 +14,19 @@ namespace lanefold::detail {
 /// Running totals that give results of type `T`.
 template <class T, class Combine>
 struct Running {
-  /// A plain sum of floats is carried in double, where small terms are not lost.
-  static constexpr bool widens = PlainSum<Combine, T> && std::same_as<Widened<T>, float>;
+  /// A plain sum or product of floats is carried in double, where small terms are not lost.
+  static constexpr bool widens =
+      std::same_as<Widened<T>, float> && (PlainSum<Combine, T> || PlainProduct<Combine, T>);
   using Carry = std::conditional_t<widens, double, T>;
 
   Combine& op;
 
   template <class Term>
   void add(Carry& total, Term&& term) const {
-    if constexpr (widens) {
+    if constexpr (widens && PlainSum<Combine, T>) {
       total += static_cast<double>(term);
+    } else if constexpr (widens) {
+      total *= static_cast<double>(term);
     } else {
       total = static_cast<T>(std::invoke(op, std::move(total), std::forward<Term>(term)));
     }
@@ -33,12 +36,6 @@ struct Running {
   Carry fold(Carry total, std::ptrdiff_t n, F& term, Ins... inputs) const {
     for (std::ptrdiff_t i = 0; i < n; ++i) add(total, std::invoke(term, inputs[i]...));
     return total;
-  }
-
-  /// The same with no initial value, so `n` is at least 1.
-  template <class F, class... Ins>
-  Carry fold_alone(std::ptrdiff_t n, F& term, Ins... inputs) const {
-    return fold(static_cast<Carry>(std::invoke(term, *inputs...)), n - 1, term, (inputs + 1)...);
   }
 
   /// Each element is read before its result is written, so `out` may be `first`.
