@@ -24,8 +24,8 @@ class Riff {
   /// What the "fmt " chunk holds.
   [[nodiscard]] const std::string& format() const { return *format_; }
 
-  /// Where the samples are. Their stated size holds if only metadata follows them. A size that is a
-  /// placeholder, is stale or has wrapped at 32 bits gives way to what the file holds. Refuses a
+  /// Where the samples are. Their stated size holds if only metadata and zeros follow them. A size
+  /// that is a placeholder or has wrapped at 32 bits gives way to what the file holds. Refuses a
   /// file that is truncated, or whose last bytes may or may not be samples.
   [[nodiscard]] Extent samples(std::uint64_t frame_bytes) const;
 
@@ -37,8 +37,10 @@ class Riff {
   [[nodiscard]] std::optional<Chunk> chunk_at(std::uint64_t at) const;
   [[nodiscard]] std::uint64_t after(const Extent& chunk) const;
   [[nodiscard]] bool is_padding(std::uint64_t at) const;
+  void require_no_recording(std::uint64_t from) const;
   [[nodiscard]] bool is_metadata(std::uint64_t at) const;
   [[nodiscard]] std::uint64_t start_of_last_metadata() const;
+  [[nodiscard]] Extent samples_to_end(std::uint64_t frame_bytes) const;
 
   const InputFile& file_;
   ByteOrder order_;

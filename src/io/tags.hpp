@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstddef>
 #include <string_view>
 
 namespace lanefold::io {
@@ -16,6 +17,19 @@ inline bool starts_with_tag(std::string_view rest) {
   constexpr std::array signatures{"ID3\2", "ID3\3", "ID3\4", "TAG+", "APETAGEX", "LYRICSBEGIN"};
   return (rest.starts_with("TAG") && rest.size() == id3v1_bytes) ||
          std::ranges::any_of(signatures, [&](const char* each) { return rest.starts_with(each); });
+}
+
+/// The length of the ID3 tag that starts `rest`, which is the rest of the file; or 0.
+inline std::size_t id3_bytes(std::string_view rest) {
+  constexpr std::size_t header = 10;
+  constexpr std::size_t extended_v1 = 227;
+  if (rest.starts_with("TAG") && rest.size() == id3v1_bytes) return id3v1_bytes;
+  if (rest.starts_with("TAG+")) return extended_v1;
+  if (rest.size() < header || !rest.starts_with("ID3") || !starts_with_tag(rest)) return 0;
+  std::size_t size = 0;
+  for (const char digit : rest.substr(6, 4)) size = size << 7 | (digit & 0x7f);
+  const bool has_footer = (rest[5] & 0x10) != 0;
+  return header + size + (has_footer ? header : 0);
 }
 
 }  // namespace lanefold::io

@@ -17,24 +17,36 @@ bool all_fit(const InputFile& file, const Extent& data, const PcmLayout& layout,
   return true;
 }
 
-/// A block that is larger than its samples can mean three things, and only the samples tell which:
+/// Refuses a header whose block size and depth disagree, unless something else backs the depth.
+void require_wrong_block(const Extent& data, const WavFormat& format) {
+  const std::size_t frame = format.sample_bytes * format.channels;
+  const std::size_t block = format.block_bytes;
+  // Some programs leave the size out, or give that of one sample.
+  if (block == frame || block == 0 || block == format.sample_bytes) return;
+  if (format.bytes_per_second == format.rate * frame) return;
+  if (data.size % frame == 0 && data.size % block != 0) return;
+  refuse("its header says that a sample has " + std::to_string(format.bits) +
+         " bits, but that a frame of " + std::to_string(format.channels) + " has " +
+         std::to_string(block) +
+         " bytes, and the samples do not tell which is right; correct the " +
+         "header, or read the file as raw from byte " + std::to_string(data.start));
+}
+
+/// A block that is larger than its samples can mean three things, which the samples may tell apart:
 /// they are in the high bits, as the standard has it; in the low bits, as ALSA's arecord writes
 /// them; or the size of the block is wrong.
 PcmLayout layout_of(const InputFile& file, const Extent& data, const WavFormat& format,
                     ByteOrder order) {
   const PcmLayout tight{format.sample_bytes, format.bits};
   const std::size_t room = format.block_bytes / format.channels;
-  if (tight.bytes == 1 || room <= tight.bytes || room > 4) return tight;
-  for (const bool in_high_bits : {true, false}) {
-    const PcmLayout padded{room, format.bits, in_high_bits};
-    if (all_fit(file, data, padded, order)) return padded;
+  if (tight.bytes > 1 && room > tight.bytes && room <= 4 &&
+      format.block_bytes % format.channels == 0) {
+    for (const bool in_high_bits : {true, false}) {
+      const PcmLayout padded{room, format.bits, in_high_bits};
+      if (all_fit(file, data, padded, order)) return padded;
+    }
   }
-  // Cool Edit gives its floats such a header.
-  if (tight.bytes == 3 && format.bytes_per_second != format.rate * tight.bytes * format.channels) {
-    refuse("its header says that a sample has " + std::to_string(format.bits) +
-           " bits in 4 bytes, but all 32 are in use; read the file as raw from byte " +
-           std::to_string(data.start));
-  }
+  require_wrong_block(data, format);
   return tight;
 }
 
@@ -43,7 +55,8 @@ PcmLayout layout_of(const InputFile& file, const Extent& data, const WavFormat& 
 Contents read_wav(const InputFile& file) {
   const Riff riff(file);
   const WavFormat format = WavFormat::parse(riff.format(), riff.order());
-  const Extent data = riff.samples(format.sample_bytes * format.channels);
+  const Extent data = riff.samples(format.is_compressed() ? format.block_bytes
+                                                          : format.sample_bytes * format.channels);
   if (format.is_compressed()) return decode_wav(file, riff, data);
 
   SampleType type{format.samples().dtype(), riff.order()};
@@ -51,6 +64,8 @@ Contents read_wav(const InputFile& file) {
     const PcmLayout layout = layout_of(file, data, format, riff.order());
     if (layout.bytes != type.width() || std::cmp_not_equal(layout.bits, 8 * layout.bytes))
       type.packed = layout;
+  } else {
+    require_wrong_block(data, format);
   }
   const auto frames = static_cast<std::int64_t>(data.size / (type.width() * format.channels));
   return Samples(file, data.start, type, recording_shape(frames, format.channels));

@@ -19,6 +19,8 @@ struct Sound {
   /// If set, the header is extensible.
   std::optional<int> valid_bits{};
   std::optional<int> block_bytes{};
+  /// What the header's bytes per second imply for a frame; by default, the block's size.
+  std::optional<int> bytes_by_rate{};
   std::string data{};
   std::optional<std::int64_t> stated_size{};
   std::optional<std::int64_t> riff_size{};
@@ -32,8 +34,9 @@ inline std::string wav(const Sound& sound) {
   const bool wide = sound.container.ends_with("64");
   const int frame = sound.block_bytes.value_or((sound.bits + 7) / 8 * sound.channels);
   std::string format = number(sound.valid_bits ? 0xfffe : sound.coding, 2) +
-                       number(sound.channels, 2) + number(8000, 4) + number(8000 * frame, 4) +
-                       number(frame, 2) + number(sound.bits, 2);
+                       number(sound.channels, 2) + number(8000, 4) +
+                       number(8000 * sound.bytes_by_rate.value_or(frame), 4) + number(frame, 2) +
+                       number(sound.bits, 2);
   if (sound.valid_bits) {
     format += number(22, 2) + number(*sound.valid_bits, 2) + number(0, 4) +
               number(sound.coding, 4) + number(0, 2) + number(0x10, 2) + big(0x8000, 2) +

@@ -10,6 +10,17 @@ const std::vector<double> six{5, -6, 0, 700, -32768, 9};
 const std::string list_chunk = "LIST" + little(6, 4) + "INFOab";
 const std::string id3v1_tag = "TAG" + std::string(125, ' ');
 
+const std::string id3v2_tag = "ID3\3" + little(0, 2) + big(0x0102, 4) + std::string(130, 'x');
+
+std::string ape_tag(bool has_header) {
+  const auto frame = [](std::int64_t flags) {
+    return "APETAGEX" + little(2000, 4) + little(44, 4) + little(1, 4) + little(flags, 4) +
+           little(0, 8);
+  };
+  const std::string item = little(1, 4) + little(0, 4) + "ab" + '\0' + "c";
+  return has_header ? frame(0xa0000000) + item + frame(0x80000000) : item + frame(0);
+}
+
 std::vector<double> ramp(int count, double step) {
   std::vector<double> values(count);
   for (int i = 0; i < count; ++i) values[i] = (i - count / 2.0) * step;
@@ -80,10 +91,26 @@ TEST_F(Wav, TheSamplesTellWhatABlockThatIsTooLargeMeans) {
   for (const double sample : values) zero_extended += packed({sample}, 3) + '\0';
   for (const std::string& data : {packed(values, 4, 8), packed(values, 4), zero_extended})
     expect_loads(wav({.bits = 24, .block_bytes = 4, .data = data}), DType::int32, {600}, values);
-  expect_refused(wav({.bits = 24, .block_bytes = 4, .data = bytes_of<float>({0.1F, -0.3F})}),
-                 "all 32 are in use");
-  for (const int wrong : {0, 1, 4})
-    expect_loads(wav({.block_bytes = wrong, .data = packed(six, 2)}), DType::int16, {6}, six);
+}
+
+TEST_F(Wav, ABlockThatDisagreesWithTheDepthIsOutvotedOrRefused) {
+  for (const int wrong : {0, 1, 4, 8})
+    expect_loads(wav({.block_bytes = wrong, .bytes_by_rate = 2, .data = packed(six, 2)}),
+                 DType::int16, {6}, six);
+  expect_loads(wav({.block_bytes = 8, .data = packed(six, 2)}), DType::int16, {6}, six);
+  expect_loads(wav({.channels = 2, .block_bytes = 2, .data = packed(six, 2)}), DType::int16, {3, 2},
+               six);
+  for (const Sound& sound :
+       {Sound{.bits = 24, .block_bytes = 4, .data = bytes_of<float>({0.1F, -0.3F})},
+        Sound{.bits = 24, .block_bytes = 8, .data = packed(six, 8, 40)},
+        Sound{.bits = 16, .block_bytes = 8, .data = packed(six, 8)},
+        Sound{.bits = 8, .block_bytes = 2, .data = packed(six, 2)},
+        Sound{.bits = 24, .block_bytes = 2, .data = packed(six, 2)},
+        Sound{.coding = ieee_float,
+        .bits = 32,
+        .block_bytes = 8,
+        .data = bytes_of<double>({0.1, 2})}})
+    expect_refused(wav(sound), "do not tell which is right");
 }
 
 TEST_F(Wav, CompandedSamplesAreDecoded) {
@@ -96,7 +123,9 @@ TEST_F(Wav, NoFrames) { expect_loads(wav({.channels = 2}), DType::int16, {0, 2},
 TEST_F(Wav, WrittenToAPipe) {
   for (const std::int64_t unknown : {0L, 0x7fff0000L, 0x7ffff000L, 0x80000000L, 0xffffffffL}) {
     for (const std::string& after :
-         {std::string(), list_chunk, id3v1_tag, list_chunk + id3v1_tag}) {
+         {std::string(), list_chunk, id3v1_tag, list_chunk + id3v1_tag, id3v2_tag, ape_tag(true),
+          ape_tag(false) + id3v1_tag, "own!" + little(4, 4) + "abcd", list_chunk + id3v2_tag,
+          list_chunk + little(0, 6)}) {
       expect_loads(wav({.data = packed(six, 2), .stated_size = unknown}) + after, DType::int16, {6},
                    six);
     }
@@ -105,11 +134,18 @@ TEST_F(Wav, WrittenToAPipe) {
   }
 }
 
+TEST_F(Wav, AZeroThatMayBeAPadByteIsRefused) {
+  const std::string piped = wav({.bits = 8, .data = "abcde", .stated_size = 0xffffffff});
+  expect_loads(piped, DType::uint8, {5}, {97, 98, 99, 100, 101});
+  expect_refused(piped + '\0', "may be a sample or padding");
+  expect_refused(piped + '\0' + list_chunk, "may be a sample or padding");
+}
+
 TEST_F(Wav, WhatFollowsTheSamplesIsLeftOut) {
   for (const std::string& after :
        {list_chunk, "own!" + little(2, 4) + "ab", "own!" + little(1, 4) + "a" + list_chunk,
         list_chunk.substr(0, 10), id3v1_tag, "ID3\3" + std::string(20, '\1'),
-        std::string(100, '\0')}) {
+        std::string(100, '\0'), std::string(8192, '\0'), little(0, 2) + list_chunk}) {
     expect_loads(wav({.data = packed(six, 2)}) + after, DType::int16, {6}, six);
     for (const std::string& pad : {std::string(), std::string(1, '\0')}) {
       if (pad.empty() && after.starts_with("own!")) continue;
@@ -119,16 +155,23 @@ TEST_F(Wav, WhatFollowsTheSamplesIsLeftOut) {
   }
 }
 
-TEST_F(Wav, AStaleSizeGivesWayOrIsRefused) {
+TEST_F(Wav, BytesThatMayBeSamplesOrJunkAreRefused) {
   const std::vector<double> values = ramp(3000, 7);
-  expect_loads(wav({.data = packed(values, 2), .stated_size = 200}), DType::int16, {3000}, values);
-  expect_loads(wav({.data = packed(values, 2), .stated_size = 200, .container = "RF64"}),
-               DType::int16, {3000}, values);
-  const std::string whole = wav({.data = packed(six, 2)});
-  expect_loads(wav({.data = packed(six, 2), .stated_size = 4, .riff_size = whole.size() - 8}),
-               DType::int16, {6}, six);
+  const std::string data = packed(values, 2);
+  const std::int64_t whole = std::ssize(wav({.data = data})) - 8;
+  expect_refused(wav({.data = data, .stated_size = 200}), "5800 more follow");
+  expect_refused(wav({.data = data, .stated_size = 200, .container = "RF64"}), "5800 more follow");
+  expect_refused(wav({.data = data, .stated_size = 200, .riff_size = whole}), "5800 more follow");
   expect_refused(wav({.data = packed(six, 2), .stated_size = 4}), "8 more follow");
-  expect_refused(whole + whole, "a second recording");
+  expect_loads(wav({.data = data, .stated_size = 200, .riff_size = 0}), DType::int16, {3000},
+               values);
+}
+
+TEST_F(Wav, ASecondRecordingIsRefused) {
+  const std::string whole = wav({.data = packed(six, 2)});
+  for (const std::string& between : {std::string(), list_chunk, id3v2_tag, ape_tag(true),
+                                     list_chunk + little(0, 3), little(0, 4)})
+    expect_refused(std::string(whole).append(between).append(whole), "a second recording");
 }
 
 TEST_F(Wav, ALongFileIsReadToItsLastSample) {
@@ -157,6 +200,8 @@ TEST_F(Wav, AnUnfinishedRecordingIsReadToItsEnd) {
   const std::string bytes =
       wav({.data = bytes_of<std::int16_t>({5, 6, 0, 0, 7}), .stated_size = 0});
   expect_loads(bytes, DType::int16, {5}, {5, 6, 0, 0, 7});
+  expect_loads(wav({.data = "aaaa" + little(0, 4), .stated_size = 0}), DType::int16, {4},
+               {0x6161, 0x6161, 0, 0});
   expect_loads(wav({.data = "JUNK" + little(2, 4) + "ab", .stated_size = 0}), DType::int16, {0},
                {});
 }
