@@ -201,7 +201,7 @@ ExitStatus run_eval(const EvalRequest& request, const Settings& settings, std::o
   const Inputs inputs(files, settings.raw);
   if (request.output) io::check_save(*request.output);
 
-  const io::SaveOptions options = save_options(request, inputs, files);
+  io::SaveOptions options = save_options(request, inputs, files);
   std::map<std::string, io::Reader> readers;
   Variables variables;
   // A sample that wrapped in its own type would seem to fit the output.
@@ -228,8 +228,8 @@ ExitStatus run_eval(const EvalRequest& request, const Settings& settings, std::o
   if (request.output && widened.empty()) result = eval(result);
   const std::string summary = summary_of(result, settings);
   mapped.check();
+  options.before_commit = [&mapped] { mapped.check(); };
   if (request.output) io::save(*request.output, result, options);
-  if (!widened.empty()) mapped.check();
   out << summary;
   return ExitStatus::success;
 } catch (const Mistake& mistake) {

@@ -86,10 +86,10 @@ add_library(
   runtime/executable.cpp
   runtime/expr.cpp
   runtime/numbers.cpp
-  runtime/owners.cpp
   runtime/parallel.cpp
   runtime/plan.cpp
   runtime/pool.cpp
+  runtime/provenance.cpp
   runtime/reports.cpp
   runtime/stream.cpp
   runtime/traced.cpp

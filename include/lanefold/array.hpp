@@ -67,9 +67,6 @@ LANEFOLD_API void require_writable(const AnyArray& array);
 LANEFOLD_API void* settled_begin(const AnyArray& array);
 LANEFOLD_API void* host_element(const AnyArray& array, const Dims& index);
 
-/// The owners that were given to `AnyArray::borrow` for the arrays that `expr` reads.
-LANEFOLD_API std::vector<std::shared_ptr<const void>> owners_of(const AnyExpr& expr);
-
 template <class>
 inline constexpr bool is_span = false;
 template <class T, std::size_t Extent>
@@ -88,8 +85,9 @@ concept HasData = NotSpan<T> && !std::derived_from<T, AnyExpr> && requires(T & v
 /// As Eigen's matrices, blocks and maps do.
 template <class T>
 concept StatesStrides = HasData<T> && requires(T& values) {
-  Shape(values.outerSize(), values.innerSize());
-  Strides(values.outerStride(), values.innerStride());
+  Shape(values.rows(), values.cols());
+  Strides(values.rowStride(), values.colStride(), values.innerStride());
+  T::IsVectorAtCompileTime;
 };
 
 template <class T>
@@ -199,16 +197,16 @@ auto view(Container& values) {
   return view(first, Shape(size), Strides(stride));
 }
 
-/// Borrows a matrix, block or map of Eigen, in the order of its storage. The view has one axis,
-/// unless the columns (or rows, if it is row-major) have gaps between them. Then it has two.
+/// Borrows a matrix, block or map of Eigen, as (rows, columns) whatever the order of its storage.
+/// One whose type makes it a vector, as a row's or a column's does, has one axis.
 template <detail::StatesStrides Matrix>
 auto view(Matrix& values) {
-  const Shape shape(values.outerSize(), values.innerSize());
-  const Strides strides(values.outerStride(), values.innerStride());
-  if (shape[0] > 1 && shape[1] > 1 && strides[0] != shape[1] * strides[1])
-    return view(std::data(values), shape, strides);
-  const std::int64_t stride = shape[0] > 1 && shape[1] == 1 ? strides[0] : strides[1];
-  return view(std::data(values), Shape(shape[0] * shape[1]), Strides(stride));
+  if constexpr (Matrix::IsVectorAtCompileTime != 0) {
+    return view(std::data(values), Shape(values.size()), Strides(values.innerStride()));
+  } else {
+    return view(std::data(values), Shape(values.rows(), values.cols()),
+                Strides(values.rowStride(), values.colStride()));
+  }
 }
 
 template <detail::HidesLayout Container>

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -94,16 +95,21 @@ struct SaveOptions {
   /// "uint8", "int9" to "int32", "float32" or "float64"; by default that of the sources, or the
   /// type of the values if none is audio. Another format scales the values, to keep their loudness.
   std::optional<std::string> sample_format{};
-  /// The files that the values come from. Those whose loaded arrays the values are, or read, count
-  /// without being named. A copy that `eval` or `copy_to` made does not lead back to its file.
+  /// The files that the values come from. Those whose loaded arrays the values read count without
+  /// being named, also by way of `eval`, `read` and `copy_to`. The target of `into` or `copy` does
+  /// not lead back to a file.
   std::vector<std::filesystem::path> sources{};
+  /// Called when all is written, before the file gets its name. If it throws, `path` stays as it
+  /// was. It is the place to check that a mapped input is still whole.
+  std::function<void()> before_commit{};
 };
 
 /// Writes `values`, from any device, in the format that the extension names: .npy, .wav, .png,
 /// .bmp, .pgm or .ppm. Axes are as `load` gives them. An image of uint8 or uint16 keeps its values
 /// unless a range or colours are asked for; any other real type is drawn with 8 bits a channel.
 ///
-/// Audio is rounded to its sample format, and a sample that does not fit that is an error.
+/// Audio is rounded to its sample format, and a sample that does not fit that is an error. So is
+/// arithmetic on loaded samples that wraps in a type of under 64 bits.
 ///
 /// The file gets its name only when it is whole, so a failure or a signal leaves `path` as it was.
 LANEFOLD_API void save(const std::filesystem::path& path, const AnyExpr& values,

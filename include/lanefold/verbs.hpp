@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "lanefold/array.hpp"
+#include "lanefold/provenance.hpp"
 #include "lanefold/selection.hpp"
 #include "lanefold/stream.hpp"
 
@@ -211,7 +212,7 @@ template <std::derived_from<AnyExpr> E>
 auto copy_to(const Device& device, const E& source) {
   const AnyArray target(device, source.dtype(), source.shape());
   copy(target, source);
-  return detail::as_array_like<E>(target);
+  return detail::as_array_like<E>(detail::inheriting(target, source));
 }
 
 /// The passes that `eval` or `run` would make, as text for people.

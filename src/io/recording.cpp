@@ -4,17 +4,6 @@
 #include <cmath>
 
 namespace lanefold::io {
-namespace {
-
-/// The deleter of a marked array's owner, since only a deleter's type can be asked for.
-struct Mark {
-  AnyArray array;
-  Recording recording;
-
-  void operator()(const void* /*data*/) const {}
-};
-
-}  // namespace
 
 std::string SampleFormat::name() const {
   const char* stem = kind == Kind::real ? "float" : kind == Kind::signed_integer ? "int" : "uint";
@@ -30,18 +19,16 @@ double SampleFormat::silence() const { return kind == Kind::unsigned_integer ? f
 
 double SampleFormat::full_scale() const { return kind == Kind::real ? 1 : std::ldexp(1, bits - 1); }
 
-AnyArray marked(const AnyArray& array, const Recording& recording) {
-  if (!recording.rate && !recording.format) return array;
-  return AnyArray::borrow(array.data(), array.dtype(), array.shape(), array.strides(), Device(),
-                          std::shared_ptr<const void>(array.data(), Mark{array, recording}));
+void add_to(detail::Provenance& provenance, const Recording& recording) {
+  if (recording.format) provenance.sample_formats.push_back(recording.format->name());
+  if (recording.rate) provenance.sample_rates.push_back(*recording.rate);
 }
 
-std::vector<Recording> recordings_read_by(const AnyExpr& values) {
-  std::vector<Recording> recordings;
-  for (const auto& owner : detail::owners_of(values)) {
-    if (const Mark* mark = std::get_deleter<Mark>(owner)) recordings.push_back(mark->recording);
-  }
-  return recordings;
+AnyArray marked(const AnyArray& array, const Recording& recording) {
+  if (!recording.rate && !recording.format) return array;
+  detail::Provenance provenance;
+  add_to(provenance, recording);
+  return detail::with_provenance(array, std::move(provenance));
 }
 
 }  // namespace lanefold::io

@@ -3,9 +3,8 @@
 
 #include <optional>
 #include <string>
-#include <vector>
 
-#include "lanefold/array.hpp"
+#include "lanefold/provenance.hpp"
 
 namespace lanefold::io {
 
@@ -32,8 +31,8 @@ struct Recording {
   std::optional<SampleFormat> format{};
 };
 
-/// The elements of a CPU array, in an array by which `recordings_read_by` finds `recording`.
+void add_to(detail::Provenance& provenance, const Recording& recording);
+/// The same elements, in an array whose provenance is `recording`.
 AnyArray marked(const AnyArray& array, const Recording& recording);
-std::vector<Recording> recordings_read_by(const AnyExpr& values);
 
 }  // namespace lanefold::io

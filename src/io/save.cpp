@@ -43,13 +43,14 @@ void check_save(const std::filesystem::path& path, const AnyExpr& values,
 }
 
 void save(const std::filesystem::path& path, const AnyExpr& values, const SaveOptions& options) {
+  std::optional<OutputFile> file;
   naming(path, [&] {
     const Writer writer = writer_for(path);
     writer.check(values, options);
-    OutputFile file(path);
-    writer.write(file, values, options);
-    file.commit();
+    writer.write(file.emplace(path), values, options);
   });
+  if (options.before_commit) options.before_commit();
+  naming(path, [&] { file->commit(); });
 }
 
 }  // namespace lanefold::io

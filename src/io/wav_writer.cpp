@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstring>
 #include <set>
+#include <utility>
 
 #include "io/readers.hpp"
 #include "io/wav_format.hpp"
@@ -25,16 +26,14 @@ std::optional<SampleFormat> find_format(std::string_view text) {
   return found == formats.end() ? std::nullopt : std::optional(*found);
 }
 
-int rate_of(const std::vector<Recording>& sources, const SaveOptions& options) {
+int rate_of(const detail::Provenance& sources, const SaveOptions& options) {
   constexpr int usual_rate = 48000;
   if (options.sample_rate) {
     if (*options.sample_rate < 1) refuse("the sample rate must be 1 or more");
     return *options.sample_rate;
   }
   std::set<double> rates;
-  for (const Recording& source : sources) {
-    if (source.rate) rates.insert(std::round(*source.rate));
-  }
+  for (const double rate : sources.sample_rates) rates.insert(std::round(rate));
   if (rates.empty()) return usual_rate;
   if (rates.size() > 1 || !(*rates.begin() >= 1 && *rates.begin() <= INT_MAX))
     refuse(
@@ -56,12 +55,9 @@ SampleFormat scale_of(DType type, const SampleFormat& wanted) {
   return own && (wanted.kind == Kind::real || own->bits <= wanted.bits) ? *own : wanted;
 }
 
-Conversion conversion_of(DType type, const std::vector<Recording>& sources,
+Conversion conversion_of(DType type, const detail::Provenance& sources,
                          const SaveOptions& options) {
-  std::set<std::string> held;
-  for (const Recording& source : sources) {
-    if (source.format) held.insert(source.format->name());
-  }
+  const std::set<std::string> held(sources.sample_formats.begin(), sources.sample_formats.end());
   if (held.size() > 1 && !options.sample_format) {
     refuse("the inputs have samples of " + *held.begin() + " and of " + *held.rbegin() +
            "; bring them to one scale in the expression, and name it with " + format_option);
@@ -85,6 +81,30 @@ Conversion conversion_of(DType type, const std::vector<Recording>& sources,
   return {from, *to};
 }
 
+[[noreturn]] void refuse_narrow(DType type, const std::string& verb) {
+  refuse("samples " + verb + " in " + std::string(name(type)) +
+         " arithmetic; cast them to a wider type first, and if they pass full scale, name a float "
+         "type with " +
+         format_option);
+}
+
+/// Refuses stored results of arithmetic in a type that the samples already fill.
+void check_headroom(const detail::Provenance& sources) {
+  if (!sources.computed_in) return;
+  for (const std::string& format : sources.sample_formats) {
+    const SampleFormat samples = find_format(format).value();
+    if (samples.kind != Kind::real &&
+        std::cmp_greater_equal(samples.bits, 8 * itemsize(*sources.computed_in)))
+      refuse_narrow(*sources.computed_in, "may have wrapped");
+  }
+}
+
+void check_not_wrapped(const AnyExpr& values) {
+  for (const auto& [result, exact] : detail::narrow_steps(values)) {
+    if (read(Scalar<bool>(any(result != exact)))) refuse_narrow(result.dtype(), "wrap");
+  }
+}
+
 struct Target : Conversion {
   WavFormat format;
 };
@@ -96,9 +116,10 @@ Target target_of(const AnyExpr& values, const SaveOptions& options) {
     refuse("WAV holds (frames,) or (frames, channels) with 1 to 1024 channels, not " +
            to_string(values.shape()));
   }
-  std::vector<Recording> sources = recordings_read_by(values);
+  detail::Provenance sources = detail::provenance_of(values);
   for (const auto& path : options.sources)
-    sources.push_back(naming(path, [&] { return recording_of(path); }));
+    add_to(sources, naming(path, [&] { return recording_of(path); }));
+  check_headroom(sources);
   const Conversion conversion = conversion_of(values.dtype(), sources, options);
   return {conversion,
           WavFormat::of(conversion.to, static_cast<int>(channels), rate_of(sources, options))};
@@ -125,7 +146,15 @@ AnyArray converted(const AnyExpr& values, const Conversion& conversion) {
   }
   const Array<std::int64_t> misfits(values.device(), {});
   const AnyArray result(values.device(), type, values.shape());
-  run(into(result, cast(samples, type)), into(misfits, count_nonzero(!fits)));
+  const Array<bool> has_fractions(values.device(), {});
+  const Array<bool> passes_one(values.device(), {});
+  run(into(result, cast(samples, type)), into(misfits, count_nonzero(!fits)),
+      into(has_fractions, any(given != rint(given))), into(passes_one, any(!(abs(given) <= 1))));
+  if (from.kind != Kind::real && has_fractions.item() && !passes_one.item()) {
+    refuse("the values are fractions from -1 to 1, which is silence on the scale of " +
+           from.name() + "; do not scale them, and name a float type with " + format_option +
+           ", or round them if silence is meant");
+  }
   if (misfits.item() > 0) {
     const double example = read(max(given, mask(!fits)));
     refuse(std::to_string(misfits.item()) + " samples, such as " + to_string(Number(example)) +
@@ -185,6 +214,7 @@ void check_wav(const AnyExpr& values, const SaveOptions& options) { target_of(va
 void write_wav(OutputFile& file, const AnyExpr& values, const SaveOptions& options) {
   const Target target = target_of(values, options);
   const WavFormat& format = target.format;
+  check_not_wrapped(values);
   const AnyArray samples = converted(values, target);
   const auto count = static_cast<std::size_t>(samples.size());
   const auto write_as = [&]<class T>(T) {

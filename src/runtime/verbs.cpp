@@ -57,7 +57,7 @@ void note_place(std::string_view caller, Place*& place, const AnyExpr& expr) {
 bool is_selection(const AnyExpr& expr) { return Access::node(expr)->prim == Prim::select; }
 
 AnyArray new_array_for(const StreamState& stream, const AnyExpr& expr) {
-  return AnyArray(AnyExpr(stream.new_array(expr.dtype(), expr.shape())));
+  return inheriting(AnyArray(AnyExpr(stream.new_array(expr.dtype(), expr.shape()))), expr);
 }
 
 /// Copies a contiguous array to another of its size, which it does not overlap.
@@ -199,7 +199,8 @@ void read(const Stream* stream, std::span<Reading> results) {
     Reading& result = results[i];
     const AnyExpr& expr = *result.expr;
     const std::optional<AnyArray> on_device = result.array;
-    if (result.value == nullptr) result.array = AnyArray(Device(), expr.dtype(), expr.shape());
+    if (result.value == nullptr)
+      result.array = inheriting(AnyArray(Device(), expr.dtype(), expr.shape()), expr);
     if (on_device) {
       transfer(chosen, *result.array, *on_device);
     } else {

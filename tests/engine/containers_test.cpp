@@ -67,13 +67,18 @@ TEST(Containers, EigenGivesItsOwnElements) {
   std::iota(matrix.data(), matrix.data() + 9, 0);
   const Eigen::Matrix<int, 3, 3, Eigen::RowMajor> by_rows = matrix;
   const auto of = [](auto part) { return viewed(part); };
+  const auto shape_of = [](auto part) { return view(part).shape(); };
 
-  EXPECT_EQ(view(matrix).shape(), Shape(9));
+  EXPECT_EQ(read(max_error(view(matrix), view(by_rows))), 0);
+  EXPECT_EQ(view(matrix)(0, 2), matrix(0, 2));
+  EXPECT_EQ(shape_of(matrix.leftCols(2)), Shape(3, 2));
+  EXPECT_EQ(shape_of(by_rows.block(0, 0, 3, 2)), Shape(3, 2));
+  EXPECT_EQ(shape_of(matrix.row(0)), Shape(3));
   EXPECT_THAT(of(matrix.row(0)), ElementsAre(0, 3, 6));
   EXPECT_THAT(of(matrix.col(1)), ElementsAre(3, 4, 5));
   EXPECT_THAT(of(matrix.diagonal()), ElementsAre(0, 4, 8));
-  EXPECT_THAT(of(matrix.rightCols(2)), ElementsAre(3, 4, 5, 6, 7, 8));
-  EXPECT_THAT(of(matrix.block(1, 1, 2, 2)), ElementsAre(4, 5, 7, 8));
+  EXPECT_THAT(of(matrix.rightCols(2)), ElementsAre(3, 6, 4, 7, 5, 8));
+  EXPECT_THAT(of(matrix.block(1, 1, 2, 2)), ElementsAre(4, 7, 5, 8));
   EXPECT_THAT(of(matrix.block(1, 0, 1, 3)), ElementsAre(1, 4, 7));
   EXPECT_THAT(of(by_rows.col(2)), ElementsAre(6, 7, 8));
   EXPECT_THAT(of(by_rows.block(0, 1, 2, 2)), ElementsAre(3, 6, 4, 7));

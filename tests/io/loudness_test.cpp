@@ -50,11 +50,36 @@ TEST_F(Loudness, AnOutputTakesItsInputsFormatAndRate) {
   expect_saved(a16.slice(0, 0, 0) * 0.5, {}, "int16", {});
 }
 
-TEST_F(Loudness, CopiesNameTheirSourcesOnEveryDevice) {
+TEST_F(Loudness, CopiesKeepTheFormatOnEveryDevice) {
   for (const Device& device : devices()) {
-    expect_saved(copy_to(device, a24) * -0.5, {.sources = {path("a24.wav")}}, "int24",
-                 {4194304, 0, -192, -4194304});
+    expect_saved(copy_to(device, a24) * -0.5, {}, "int24", {4194304, 0, -192, -4194304});
+    expect_saved(eval(copy_to(device, a24) + 0), {}, "int24", {-8388608, 1, 384, 8388607});
+    expect_saved(read(copy_to(device, a16) * 0.5), {}, "int16", {-16384, 2, 2, 16384});
+    EXPECT_EQ(io::sample_rate(path("b.wav")), 8000);
   }
+  expect_saved(eval(eval(a16 * 0.25).slice(0, 1) * 2), {}, "int16", {2, 2, 16384});
+}
+
+TEST_F(Loudness, AnArrayOfTheCallersNamesItsSources) {
+  const Array<int> own(Device(), {4});
+  copy(own, a24);
+  expect_saved(own, {.sources = {path("a24.wav")}}, "int24", {-8388608, 1, 384, 8388607});
+}
+
+TEST_F(Loudness, ArithmeticThatWrapsIsRefused) {
+  for (const AnyExpr& wrapped : {a16 * 20, a16 + a16, -a16, abs(a16), (a16 << 1) * 0.5}) {
+    expect_unsaved(wrapped, "wrap in int16");
+    expect_unsaved(eval(wrapped), "may have wrapped in int16");
+  }
+  expect_unsaved(a24 * 1024 / 1024, "wrap in int32");
+  expect_saved(a16.slice(0, 1, 3) * 20, {}, "int16", {60, 100});
+  expect_saved(eval(cast(a16, DType::int32) * 2 - a16), {}, "int16", {-32768, 3, 5, 32767});
+}
+
+TEST_F(Loudness, SamplesThatWereScaledToFloatsAreNotRoundedToSilence) {
+  expect_unsaved(a16 / 32768, "silence");
+  expect_unsaved(eval(a16 / 32768), "silence", {.sample_format = "float32"});
+  expect_saved(a16 * 0.0, {}, "int16", {0, 0, 0, 0});
 }
 
 TEST_F(Loudness, AnotherFormatScalesTheSamples) {

@@ -198,5 +198,13 @@ TEST_F(Saving, ReplacesItsOwnInputThroughALinkAndKeepsPermissions) {
             fs::perms::owner_read | fs::perms::owner_write);
 }
 
+TEST_F(Saving, AFailedLastCheckLeavesTheOldFile) {
+  const std::string file = write("a.wav", "old");
+  const io::SaveOptions options{.before_commit = [] { throw Error(ErrorCode::io, "it shrank"); }};
+  EXPECT_THAT([&] { io::save(file, iota<std::int16_t>({4}), options); },
+              testing::ThrowsMessage<Error>(testing::StrEq("it shrank")));
+  EXPECT_EQ(contents(file), "old");
+}
+
 }  // namespace
 }  // namespace lanefold::test
