@@ -1,10 +1,12 @@
 #include "cpu/backend.hpp"
 
+#include <malloc.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
+#include <cstdint>
 #include <cstdlib>
 #include <cstring>
 
@@ -69,7 +71,17 @@ class Host final : public detail::Backend {
     if (large) madvise(address, bytes, MADV_HUGEPAGE);
     return address;
   }
-  void deallocate(void* address, Memory /*memory*/) noexcept override { std::free(address); }
+  void deallocate(void* address, Memory /*memory*/) noexcept override {
+    // malloc keeps the pages of a free block that lies below one in use. Warm loops do not come
+    // here, since their workspace holds on to their memory.
+    const std::size_t bytes = malloc_usable_size(address);
+    if (bytes >= 4 * page_bytes_) {
+      const std::size_t lead = -reinterpret_cast<std::uintptr_t>(address) % page_bytes_;
+      madvise(static_cast<std::byte*>(address) + lead, (bytes - lead) / page_bytes_ * page_bytes_,
+              MADV_DONTNEED);
+    }
+    std::free(address);
+  }
 
   std::unique_ptr<detail::Queue> create_queue() override { return std::make_unique<HostQueue>(); }
   std::unique_ptr<detail::Queue> adopt_queue(void* native) override {
@@ -84,8 +96,8 @@ class Host final : public detail::Backend {
   }
 
  private:
-  std::size_t memory_bytes_ =
-      static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  std::size_t page_bytes_ = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+  std::size_t memory_bytes_ = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES)) * page_bytes_;
 };
 
 // Made while the library loads, so that no fork finds a thread in the middle of that.

@@ -63,7 +63,7 @@ struct IdleLimits {
   /// For the host's memory, which everything else in the process needs too.
   static IdleLimits of_host(std::size_t memory) {
     return {std::min(memory / 16, std::size_t{256} << 20),
-            std::min(memory / 16, std::size_t{2} << 30)};
+            std::min(memory / 16, std::size_t{512} << 20)};
   }
   /// A GPU keeps more, since giving memory back waits for it.
   static IdleLimits of_gpu(std::size_t memory) {

@@ -1,4 +1,9 @@
 // How much memory results and idle workspaces hold.
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+
 #include "support/on_device.hpp"
 
 namespace lanefold::test {
@@ -56,6 +61,43 @@ TEST_P(Memory, DroppedResultsAreGivenBack) {
     if (round > 0 && device != Device()) continue;
     EXPECT_LE(idle(default_stream(device).workspace()), usual_limit());
   }
+}
+
+TEST(HostMemory, ARepeatedBatchStaysWithinTheBoundForLoops) {
+  const Workspace workspace = default_stream(Device()).workspace();
+  for (const int count : {15, 3, 8}) {
+    for (int round = 0; round < 4; ++round) {
+      std::vector<Array<uint8_t>> results;
+      results.reserve(count);
+      for (int i = 0; i < count; ++i) results.emplace_back(Device(), Shape{200 * megabyte});
+      results.clear();
+      EXPECT_LE(workspace.bytes_held() - workspace.bytes_in_use(), 512 * megabyte);
+    }
+  }
+  workspace.trim();
+}
+
+TEST(HostMemory, FreedPagesAreNoLongerResident) {
+  const auto page = static_cast<std::uintptr_t>(sysconf(_SC_PAGESIZE));
+  const Stream stream{Device()};
+  // Too small for malloc to map each by itself. Every other one stays, so that no free ones merge.
+  std::vector<Array<uint8_t>> kept;
+  std::vector<Array<uint8_t>> dropped;
+  std::vector<uint8_t*> middles;
+  for (int i = 0; i < 20; ++i) {
+    uint8_t* middle =
+        dropped.emplace_back(eval(stream, full({8 * page}, uint8_t{1}))).data() + 4 * page;
+    middles.push_back(middle - reinterpret_cast<std::uintptr_t>(middle) % page);
+    kept.push_back(eval(stream, full({8 * page}, uint8_t{2})));
+  }
+  dropped.clear();
+  stream.workspace().trim();
+  const auto is_resident = [page](uint8_t* address) {
+    unsigned char state = 0;
+    return mincore(address, page, &state) == 0 && (state & 1) != 0;
+  };
+  EXPECT_EQ(std::ranges::count_if(middles, is_resident), 0);
+  for (const auto& each : kept) EXPECT_TRUE(read(all(each == 2)));
 }
 
 TEST_P(Memory, TheStreamsOfADeviceShareOneBound) {
