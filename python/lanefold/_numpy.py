@@ -2,7 +2,7 @@
 
 import sys
 from array import array as BuiltinArray
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from functools import cache, partial
 from typing import Any
 
@@ -20,7 +20,7 @@ _PAIR_OF = {
     "float32": "complex64",
     "float64": "complex128",
 }
-_FLAT_SEQUENCES = (str, bytes, bytearray, memoryview, range, BuiltinArray)
+_FLAT = (np.ndarray, np.generic, dict, str, bytes, bytearray, memoryview, range, BuiltinArray)
 _COPIED_AT_ONCE = 1 << 22  # elements
 
 
@@ -91,33 +91,63 @@ def _is_readable_in_place(array: NumPyArray) -> bool:
     )
 
 
-def _holds_masked_array(given: object) -> bool:
-    """Whether it is one, or has one among its sequences at any depth."""
+def _is_masked(kind: type) -> bool:
     masked = sys.modules.get("numpy.ma")
-    if masked is None:
-        return False
-    pending: list[Sequence[Any]] = [(given,)]
-    seen: set[int] = set()
+    return masked is not None and issubclass(kind, masked.MaskedArray)
+
+
+def _holds_masked_array(given: Iterable[Any]) -> bool:
+    """Whether NumPy would meet one among its sequences, at any depth."""
+    pending = [given]
+    seen: dict[int, Any] = {}
     while pending:
         items = pending.pop()
         for kind in set(map(type, items)):
-            if issubclass(kind, masked.MaskedArray):
+            if _is_masked(kind):
                 return True
-            if issubclass(kind, Sequence) and not issubclass(kind, _FLAT_SEQUENCES):
-                inner = {id(each): each for each in items if type(each) is kind}
-                pending += [each for key, each in inner.items() if key not in seen]
-                seen.update(inner)
+            if issubclass(kind, _FLAT):
+                continue
+            inner: Iterable[Any] = (each for each in items if type(each) is kind)
+            if hasattr(kind, "__array__"):
+                pending.append([np.asanyarray(each) for each in inner])
+            elif hasattr(kind, "__len__") and hasattr(kind, "__getitem__"):
+                new = {id(each): each for each in inner if id(each) not in seen}
+                pending += new.values()
+                seen.update(new)
     return False
+
+
+def _from_values(given: Any) -> NumPyArray:
+    """As `np.array`, which would round integers to floats if some need uint64 and others int64."""
+    array = np.array(given)
+    if array.dtype != np.float64 or array.ndim == 0 or not (np.abs(array) >= 2**53).any():
+        return array
+    exact = np.array(given, dtype=object)
+    if not all(isinstance(each, int | np.integer | np.bool_) for each in exact.flat):
+        return array
+    integers = [int(each) for each in exact.flat]
+    low, high = min(integers), max(integers)
+    if low < 0 and high >= 2**63:
+        raise OverflowError(f"no integer type holds both {low} and {high}; use floats")
+    return np.array(integers, np.int64 if high < 2**63 else np.uint64).reshape(array.shape)
+
+
+def check_fits(integers: NumPyArray, name: str) -> None:
+    """Raises unless the integer type of that name holds them all."""
+    limits = np.iinfo(np.dtype(name))
+    for extreme in (int(integers.min(initial=0)), int(integers.max(initial=0))):
+        if not limits.min <= extreme <= limits.max:
+            raise OverflowError(f"{extreme} does not fit {name}; cast the values to wrap them")
 
 
 def _as_numpy(given: Any) -> NumPyArray | None:
     """What is made here from Python's own values is read-only, since writes would be lost."""
-    if _holds_masked_array(given):
+    if _is_masked(type(given)) or (isinstance(given, list | tuple) and _holds_masked_array(given)):
         raise TypeError("a masked array would lose its mask; pass its data, and mask=~its.mask")
     if isinstance(given, np.ndarray):
         return np.asarray(given)
     if isinstance(given, np.generic | list | tuple | range | int | float | complex):
-        array = np.array(given)
+        array = _from_values(given)
         array.flags.writeable = False
         return array
     try:

@@ -31,6 +31,10 @@ class TensorLoan:
         self._tensor = tensor
         self._storage = tensor.untyped_storage()
         self._place = self._find()
+        steps = zip(tensor.shape, tensor.stride(), strict=True)
+        end = tensor.storage_offset() + sum((length - 1) * step for length, step in steps) + 1
+        if tensor.numel() > 0 and end * tensor.element_size() > self._storage.nbytes():
+            raise BufferError("the tensor's storage has been made too small for its elements")
 
     def _find(self) -> tuple[int, int, int]:
         return self._tensor.data_ptr(), self._storage.data_ptr(), self._storage.nbytes()
@@ -40,6 +44,15 @@ class TensorLoan:
             raise BufferError(
                 "the tensor's memory has moved since lanefold took it, as by `.data =`, `set_`, "
                 "`resize_` or `share_memory_`; make the array, expression or plan again"
+            )
+
+    def check_holds(self, address: int) -> None:
+        """For a NumPy view, which may be older than a move."""
+        _, start, size = self._place
+        if not start <= address < start + size:
+            raise BufferError(
+                "the NumPy array views a tensor whose memory has moved, as by `share_memory_`; "
+                "make the array again"
             )
 
     def announce_write(self) -> None:
@@ -53,6 +66,16 @@ class TensorLoan:
         if not self._tensor.is_cuda and self._storage.resizable():
             torch = sys.modules["torch"]
             torch.empty(0, dtype=torch.uint8, device="cpu").set_(self._storage).numpy()
+
+
+def loan_behind(owner: Any, address: int) -> TensorLoan | None:
+    """The loan for a NumPy array at `address` whose last base is `owner`, if that is a tensor."""
+    torch = sys.modules.get("torch")
+    if torch is None or not isinstance(owner, torch.Tensor):
+        return None
+    loan = TensorLoan(owner)
+    loan.check_holds(address)
+    return loan
 
 
 def torch_function(

@@ -29,8 +29,8 @@ Evaluation::Evaluation(const Sources& sources) {
   Device asked_on;
   Libraries asked = 0;
   for (Source* source : sources.members()) {
-    if (source->refresh.is_valid()) call_python(source->refresh);
     source->tell_tensor("check");
+    if (source->refresh.is_valid()) call_python(source->refresh);
     if (source->libraries == 0) continue;
     shared_.push_back(source);
     if (std::exchange(asked_on, source->device) != source->device) asked = 0;

@@ -12,6 +12,7 @@ Import numpy_array{"numpy", "ndarray"};
 Import numpy_scalar{"numpy", "generic"};
 Import numpy_asarray{"numpy", "asarray"};
 Import adapt{"lanefold._numpy", "adapt"};
+Import loan_behind{"lanefold._torch", "loan_behind"};
 Import as_bfloat16{"lanefold._numpy", "as_bfloat16"};
 
 struct Format {
@@ -56,23 +57,41 @@ struct BorrowedBuffer {
   nb::object resize_guard;
 };
 
+/// The last of the object's bases: a NumPy array that owns its memory, or some other object.
+nb::object owner_of(nb::handle object) {
+  static PyObject* const base = PyUnicode_InternFromString("base");
+  for (nb::object at = nb::borrow(object);;) {
+    const bool is_view = PyMemoryView_Check(at.ptr());
+    nb::object below = is_view ? nb::getattr(at, "obj") : nb::getattr(at, base, nb::none());
+    // What `as_strided` puts in between two arrays has a base too.
+    if (below.is_none() || !(is_view || is_a(at, numpy_array) || is_a(below, numpy_array)))
+      return at;
+    at = std::move(below);
+  }
+}
+
 /// A weak reference to the NumPy array that owns the memory, if one does. While there is one, NumPy
 /// refuses to `resize` that array even with `refcheck=False`, which ignores exported buffers.
 nb::object guard_against_resize(nb::handle object) {
-  static PyObject* const base = PyUnicode_InternFromString("base");
-  for (nb::object at = nb::borrow(object); !at.is_none();) {
-    if (PyMemoryView_Check(at.ptr())) {
-      at = nb::getattr(at, "obj");
-    } else if (!is_a(at, numpy_array)) {
-      at = nb::getattr(at, base, nb::none());  // what `as_strided` puts in between has one too
-      if (!is_a(at, numpy_array)) break;
-    } else if (nb::object below = nb::getattr(at, base); !below.is_none()) {
-      at = std::move(below);
-    } else {
-      return checked(PyWeakref_NewRef(at.ptr(), nullptr));
-    }
+  const nb::object owner = owner_of(object);
+  return is_a(owner, numpy_array) ? checked(PyWeakref_NewRef(owner.ptr(), nullptr)) : nb::object();
+}
+
+/// If `object` views a tensor, makes each use of `array` check that the tensor has not moved.
+PyArray watching_tensor(PyArray array, nb::handle object) {
+  if (array.value.size() == 0) return array;
+  const nb::object owner = owner_of(object);
+  nb::object loan;
+  if (const auto* ours = instance<PyArray>(owner)) {
+    if (ours->sources) loan = ours->sources->tensor;
+  } else if (!is_numpy(owner) && !owner.is(object)) {
+    const nb::object address = numpy_asarray(object).attr("ctypes").attr("data");
+    loan = loan_behind(owner, address);
   }
-  return {};
+  if (!loan.is_valid() || loan.is_none()) return array;
+  if (!array.sources) array.sources = Sources::single();
+  array.sources->tensor = loan;
+  return array;
 }
 
 /// The object's memory as it lies, with elements of `type` or else of the type that it declares.
@@ -180,7 +199,7 @@ bool is_numpy_scalar(nb::handle object) { return is_a(object, numpy_scalar); }
 
 std::optional<PyArray> import_host(nb::handle object) {
   if (object.type().is(*numpy_array)) {
-    if (const auto array = borrow_buffer(object, {})) return PyArray{{*array}};
+    if (const auto array = borrow_buffer(object, {})) return watching_tensor({{*array}}, object);
   }
   const nb::object adapted = adapt(object);
   if (adapted.is_none()) return std::nullopt;
@@ -192,7 +211,7 @@ std::optional<PyArray> import_host(nb::handle object) {
     array.sources->refresh = refresh;
     array.sources->resize_guard = guard_against_resize(object);
   }
-  return array;
+  return watching_tensor(std::move(array), object);
 }
 
 void hand_to_host(const PyArray& array) {

@@ -1,11 +1,26 @@
 #include "writes.hpp"
 
 #include "evaluation.hpp"
+#include "exchange.hpp"
 #include "lanefold/binding.hpp"
 #include "selections.hpp"
 #include "wide_integers.hpp"
 
 namespace lanefold::python {
+namespace {
+
+Import check_fits{"lanefold._numpy", "check_fits"};
+
+/// As a single integer of Python's must fit its target, so must those of a list.
+void check_listed(nb::handle value, const AnyExpr& listed, DType type) {
+  if (!PyList_Check(value.ptr()) && !PyTuple_Check(value.ptr()) && !PyRange_Check(value.ptr()))
+    return;
+  if (!detail::is_integral(listed.dtype()) || !detail::is_integral(type) || type == DType::bool_)
+    return;
+  check_fits(to_numpy({{listed}}), nb::str(std::string(name(type)).c_str()));
+}
+
+}  // namespace
 
 PyAssignment assign(const PyArray& target, nb::handle value) {
   Sources sources = target.sources;
@@ -14,6 +29,7 @@ PyAssignment assign(const PyArray& target, nb::handle value) {
     return {{target.array(), std::nullopt, selection->value}, sources, {target}};
   }
   const PyExpr from = to_operand("into", narrowed(value, target.value.dtype()));
+  check_listed(value, from.value, target.value.dtype());
   sources += from.sources;
   return {{target.array(), from.value}, sources, {target}};
 }

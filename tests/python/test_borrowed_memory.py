@@ -49,6 +49,29 @@ def test_a_view_of_a_storage_that_has_moved_is_refused(torch):
         lf.read(total)
 
 
+def test_a_tensor_that_outgrows_its_storage_is_refused(torch):
+    tensor = torch.ones(1000)
+    tensor.untyped_storage().resize_(8)
+    assert lf.read(lf.sum(tensor.as_strided((2,), (1,)))) == 2
+    with pytest.raises(BufferError, match="too small"):
+        lf.sum(tensor)
+
+
+@pytest.mark.parametrize(
+    "view", [lambda t: t.numpy(), lambda t: t.numpy()[::-2], lambda t: np.asarray(lf.asarray(t))]
+)
+def test_a_numpy_view_of_a_tensor_that_has_moved_is_refused(torch, view):
+    tensor = torch.ones(SIZE)
+    values = view(tensor)
+    total, want = lf.sum(values), values.size
+    assert lf.read(total) == want
+    tensor.share_memory_()
+    with pytest.raises(BufferError, match="has moved"):
+        lf.read(total)
+    with pytest.raises(BufferError, match="has moved"):
+        lf.read(lf.sum(values))
+
+
 def test_a_numpy_view_of_a_tensor_keeps_its_memory(torch):
     tensor = torch.ones(SIZE)
     view = np.asarray(lf.asarray(tensor))
@@ -83,6 +106,11 @@ def test_numpy_cannot_resize_what_is_borrowed(view):
 MASKED = np.ma.array([1.0, 1e9], mask=[False, True])
 
 
+class Wrapper:
+    def __array__(self, dtype=None, copy=None):
+        return MASKED
+
+
 @pytest.mark.parametrize(
     "given",
     [
@@ -91,6 +119,8 @@ MASKED = np.ma.array([1.0, 1e9], mask=[False, True])
         [[[1.0, 2.0]], [MASKED]],
         [collections.deque([MASKED])],
         [1.0, np.ma.masked],
+        [Wrapper()],
+        [[Wrapper()]],
     ],
 )
 def test_a_list_of_masked_arrays_is_refused(given):
@@ -101,3 +131,11 @@ def test_a_list_of_masked_arrays_is_refused(given):
 def test_a_large_awkward_array_is_copied_whole():
     values = np.arange(9_000_001, dtype=np.dtype(np.int32).newbyteorder())[None]
     assert lf.compare(values, lf.iota(values.shape)).ok
+
+
+def test_a_list_of_integers_keeps_every_digit_or_is_refused():
+    with pytest.raises(OverflowError, match="no integer type holds"):
+        lf.compare([2**63 + 9, -1], [2**63, -1])
+    assert lf.read(lf.max([[2**63 + 9], [1]])) == 2**63 + 9
+    assert lf.read(lf.max([np.uint64(2**60 + 1), -1])) == 2**60 + 1
+    assert lf.asarray([2**63, -1.0]).dtype == lf.float64

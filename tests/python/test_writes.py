@@ -38,6 +38,17 @@ def test_an_index_is_written_through(device):
     assert_same(lf.read(x), values)
 
 
+@pytest.mark.parametrize("values", [[300, 1], (1, -1), range(255, 257)])
+def test_listed_integers_must_fit_their_target(values):
+    x = lf.asarray(np.zeros(2, np.uint8))
+    x[:] = [255, 0]
+    with pytest.raises(OverflowError, match="does not fit uint8"):
+        x[:] = values
+    with pytest.raises(OverflowError, match="does not fit uint8"):
+        lf.into(x, values)
+    assert lf.read(x).tolist() == [255, 0]
+
+
 def test_an_array_made_from_a_list_is_written():
     x = lf.asarray([1, 2])
     x += 1
