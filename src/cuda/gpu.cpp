@@ -126,8 +126,6 @@ void Gpu::synchronize_all_streams() {
 }
 
 std::unique_ptr<detail::Kernel> Gpu::prepare(const detail::Pass& pass) {
-  // Here, since a warm call never comes this way, and so neither does one that is being captured.
-  unload_retired();
   return make_pass_kernel(*this, pass);
 }
 
@@ -142,7 +140,6 @@ void Gpu::retire(const Function& function) noexcept {
 }
 
 void Gpu::unload_retired() {
-  driver();  // throws after a fork
   std::vector<Handle> modules;
   {
     const std::lock_guard lock(mutex_);

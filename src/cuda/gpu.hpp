@@ -20,6 +20,7 @@ struct Function {
   Handle kernel = nullptr;
   /// Whether a graph has captured it. That may run it at any later time, so it is never unloaded.
   std::atomic<bool> captured = false;
+  std::atomic<bool> has_run = false;
 };
 
 /// One GPU. It works in the device's primary context, which the CUDA runtime uses too.
@@ -52,12 +53,13 @@ class Gpu final : public detail::Backend {
   [[nodiscard]] bool is_pageable(const void* address) const;
   /// The kernel of this source: from memory, from the disk, or compiled.
   std::shared_ptr<Function> function(const std::string& source);
+  /// Waits for the device and unloads the kernels that nothing holds, if there are enough to be
+  /// worth that.
+  void unload_retired();
 
  private:
   /// A kernel that nothing holds may still be running, so its module waits for `unload_retired`.
   void retire(const Function& function) noexcept;
-  /// Waits for the device and unloads them, if there are enough to be worth that.
-  void unload_retired();
 
   const Compiler& compiler_;
   int index_;

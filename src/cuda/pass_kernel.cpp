@@ -44,6 +44,11 @@ class PassKernel final : public detail::Kernel {
     Function& chosen = function(arguments);
     auto& stream = static_cast<StreamQueue&>(queue);
     if (!chosen.captured && stream.is_capturing()) chosen.captured = true;
+    // Only new kernels crowd out old ones, so only they pay for the wait, which no capture allows.
+    if (!chosen.has_run) {
+      chosen.has_run = true;
+      if (!chosen.captured) gpu_.unload_retired();
+    }
     auto& words = detail::per_thread<std::vector<std::uint64_t>, PassKernel>();
     parameters_.fill(arguments, words);
     words[Parameters::scratch_word] = reinterpret_cast<std::uintptr_t>(arguments.scratch);

@@ -13,3 +13,10 @@ target_link_options(lanefold_npps PRIVATE LINKER:--version-script=${exports})
 set_target_properties(
   lanefold_npps PROPERTIES EXPORT_NAME npps LINK_DEPENDS ${exports} VERSION ${PROJECT_VERSION}
                            SOVERSION ${PROJECT_VERSION_MAJOR})
+
+add_library(lanefold_npps_nonshared STATIC nonshared.cpp)
+target_link_options(lanefold_npps_nonshared INTERFACE LINKER:-u,lanefold_npps_runtime_version)
+set_target_properties(
+  lanefold_npps_nonshared PROPERTIES EXPORT_NAME npps_nonshared POSITION_INDEPENDENT_CODE ON
+                                     INTERPROCEDURAL_OPTIMIZATION OFF LINKER_LANGUAGE CXX)
+target_link_libraries(lanefold_npps INTERFACE lanefold_npps_nonshared)

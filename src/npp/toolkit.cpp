@@ -6,13 +6,17 @@
 
 // Defined in a program that includes lanefold/npps.h.
 extern "C" __attribute__((weak, visibility("default"))) char lanefold_npps_header;
+// Defined in a program that is linked to this library; see nonshared.cpp.
+extern "C" __attribute__((weak, visibility("default"))) int (*lanefold_npps_runtime_version)(int*);
 
 namespace lanefold::npp {
 namespace {
 
 bool has_old_runtime() {
   constexpr int first_with_size_t = 12040;
-  const auto ask = reinterpret_cast<int (*)(int*)>(dlsym(RTLD_DEFAULT, "cudaRuntimeGetVersion"));
+  auto ask = &lanefold_npps_runtime_version != nullptr ? lanefold_npps_runtime_version : nullptr;
+  if (ask == nullptr)
+    ask = reinterpret_cast<int (*)(int*)>(dlsym(RTLD_DEFAULT, "cudaRuntimeGetVersion"));
   int version = 0;
   return ask != nullptr && ask(&version) == 0 && version < first_with_size_t;
 }

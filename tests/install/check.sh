@@ -5,7 +5,7 @@ set -euxo pipefail
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cp -r "$(dirname "$0")/outside" "$work"
-cp "$(dirname "$0")"/../{../examples/gain_control.c,npp/program.c} "$work"
+cp "$(dirname "$0")"/../{../examples/gain_control.c,npp/{program,old_program,old_toolkit}.c} "$work"
 cd "$work"
 
 prefix="$work/moved prefix"
@@ -24,6 +24,8 @@ env -i ./plain
 if ((WITH_NPPS)); then
   with_pkg_config lanefold-npps "$CC" -std=c99 program.c
   env -i ./plain
+  with_pkg_config lanefold-npps "$CC" -std=c99 -DAS_cudart -DHIDDEN old_program.c old_toolkit.c
+  env -i ./plain -3 0
 fi
 
 "$CMAKE" -S outside -B build -DCMAKE_PREFIX_PATH="$prefix"

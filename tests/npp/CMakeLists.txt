@@ -36,6 +36,11 @@ foreach(library cudart nppc)
   target_link_libraries(lanefold_npp_old_${library} PRIVATE lanefold::npps)
   lanefold_add_test(NAME npp.OldHeadersAreRefused/${library} COMMAND lanefold_npp_old_${library} -3 0)
 endforeach()
+# As in nvcc's default, the runtime is in the program, and its symbols are hidden.
+add_executable(lanefold_npp_old_static old_program.c old_toolkit.c)
+target_compile_definitions(lanefold_npp_old_static PRIVATE AS_cudart HIDDEN)
+target_link_libraries(lanefold_npp_old_static PRIVATE lanefold::npps)
+lanefold_add_test(NAME npp.OldHeadersAreRefused/static COMMAND lanefold_npp_old_static -3 0)
 # A sanitizer's runtime refuses to be loaded after another library.
 if(NOT sanitizers)
   lanefold_add_test(NAME npp.PreloadingLeavesAnOldNppInPlace COMMAND lanefold_npp_old_npps 0 200)

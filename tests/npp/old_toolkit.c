@@ -1,5 +1,9 @@
 // Stands in for one library of CUDA 12.3.
+#ifdef HIDDEN
+#pragma GCC visibility push(hidden)
+#else
 #pragma GCC visibility push(default)
+#endif
 
 #if defined(AS_cudart)
 int cudaRuntimeGetVersion(int* version) {
