@@ -41,7 +41,7 @@ include(cmake/require_module.cmake)
 
 add_library(lanefold_warnings INTERFACE)
 target_compile_options(
-  lanefold_warnings INTERFACE $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra -Wshadow
+  lanefold_warnings INTERFACE $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra -Wshadow -Werror=switch
                               $<$<BOOL:${LANEFOLD_WERROR}>:-Werror>>)
 
 # What is installed finds its libraries from any prefix.

@@ -1,8 +1,8 @@
 lanefold_require(CLI11 libcli11-dev CONFIG)
 lanefold_require(nlohmann_json nlohmann-json3-dev CONFIG)
 
-add_library(lanefold_bench STATIC general.cpp layouts.cpp measure.cpp ours.cpp program.cpp
-                                  reference.cpp report.cpp targets.cpp)
+add_library(lanefold_bench STATIC general.cpp histograms.cpp layouts.cpp measure.cpp ours.cpp
+                                  program.cpp reference.cpp report.cpp targets.cpp)
 target_include_directories(lanefold_bench PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(
   lanefold_bench

@@ -168,4 +168,9 @@ int print_table(const std::vector<std::string_view>& wanted) {
 }  // namespace
 }  // namespace lanefold
 
-int main(int argc, char** argv) { return lanefold::print_table({argv + 1, argv + argc}); }
+int main(int argc, char** argv) try {
+  return lanefold::print_table({argv + 1, argv + argc});
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "%s\n", error.what());
+  return EXIT_FAILURE;
+}

@@ -70,11 +70,17 @@ install_python_packages() {
   done
 }
 
-# stage NAME COMMAND...: runs the command, and then prints its time, also to LANEFOLD_STAGE_LOG.
+# stage NAME COMMAND...: runs the command and prints its time, also to LANEFOLD_STAGE_LOG, and also if
+# its failure ends the script.
 stage() {
-  local start=$SECONDS
+  stage_name=$1 stage_start=$SECONDS
+  trap end_stage EXIT
   "${@:2}"
-  printf '%5d s  %s\n' $((SECONDS - start)) "$1" | tee -a "${LANEFOLD_STAGE_LOG:-/dev/null}"
+  end_stage
+}
+end_stage() {
+  trap - EXIT
+  printf '%5d s  %s\n' $((SECONDS - stage_start)) "$stage_name" | tee -a "${LANEFOLD_STAGE_LOG:-/dev/null}"
 }
 
 # configure PRESET [CMAKE_OPTION...]

@@ -1,11 +1,15 @@
 lanefold_require(hwy libhwy-dev 1.0.3 CONFIG)
 find_package(Threads REQUIRED)
 
+include(${PROJECT_SOURCE_DIR}/cmake/sinks.cmake)
+lanefold_generate_sinks(${CMAKE_CURRENT_BINARY_DIR}/generated)
+
 # How everything inside the library is compiled. Contraction is off so that fusion never changes a
 # value; the other two flags let loops vectorise and change no result.
 add_library(lanefold_options INTERFACE)
 target_include_directories(lanefold_options INTERFACE ${PROJECT_SOURCE_DIR}/include
-                                                      ${CMAKE_CURRENT_SOURCE_DIR})
+                                                      ${CMAKE_CURRENT_SOURCE_DIR}
+                                                      ${CMAKE_CURRENT_BINARY_DIR}/generated)
 target_compile_options(lanefold_options INTERFACE -ffp-contract=off -fno-math-errno
                                                   -fno-trapping-math -fno-semantic-interposition)
 target_link_libraries(lanefold_options INTERFACE hwy::hwy lanefold_warnings)
@@ -16,7 +20,7 @@ add_subdirectory(cpu/math)
 set(kernel_sources cpu/cast_kernels.cpp cpu/chain_kernels.cpp cpu/column_kernels.cpp
                    cpu/exact_kernels.cpp cpu/fold_kernels.cpp cpu/fused_kernels.cpp
                    cpu/long_scan_kernels.cpp cpu/map_kernels.cpp cpu/move_kernels.cpp
-                   cpu/tally_kernels.cpp)
+                   cpu/table_kernels.cpp cpu/tally_kernels.cpp)
 # GCC keeps a block's accumulators in registers only if it unrolls the loop over them.
 set(vectorising -ftree-vectorize -fno-strict-aliasing $<$<CXX_COMPILER_ID:GNU>:-fpeel-loops>)
 # With a precompiled header, GCC takes that header's optimisation flags and drops these.
@@ -61,6 +65,8 @@ add_library(
   cpu/line_runner.cpp
   cpu/pace.cpp
   cpu/pass_runner.cpp
+  cpu/state_kernels.cpp
+  cpu/tables.cpp
   cpu/tape.cpp
   cpu/terms.cpp
   cpu/threads.cpp
@@ -71,6 +77,7 @@ add_library(
   stats/crossings.cpp
   stats/digits.cpp
   stats/domain.cpp
+  stats/histogram.cpp
   stats/partial.cpp
   stats/reports.cpp
   stats/scans.cpp
@@ -85,6 +92,7 @@ add_library(
   runtime/device.cpp
   runtime/executable.cpp
   runtime/expr.cpp
+  runtime/histogram.cpp
   runtime/numbers.cpp
   runtime/parallel.cpp
   runtime/plan.cpp
@@ -150,23 +158,19 @@ if(LANEFOLD_CUDA OR LANEFOLD_OPENCL)
       fold/exact.h
       fold/finish.h
       fold/states.h
+      ${sink_files}
       gpu/kernels/digits.h
       gpu/kernels/fold_exact.h
-      gpu/kernels/fold_extreme.h
-      gpu/kernels/fold_indexed.h
-      gpu/kernels/fold_moments.h
-      gpu/kernels/fold_ratio.h
-      gpu/kernels/fold_scaled_sum.h
-      gpu/kernels/fold_squares.h
-      gpu/kernels/fold_sum.h
-      gpu/kernels/fold_total.h
       gpu/kernels/line_folds.h
       gpu/kernels/line_scan.h
       gpu/kernels/lines.h
       gpu/kernels/memory.h
+      gpu/kernels/pairwise.h
       gpu/kernels/pass.h
       gpu/kernels/places.h
       gpu/kernels/shortcuts.h
+      gpu/kernels/states.h
+      gpu/kernels/table.h
       gpu/kernels/terms.h)
   add_custom_command(
     OUTPUT embedded_files.inc
@@ -187,7 +191,8 @@ if(LANEFOLD_CUDA OR LANEFOLD_OPENCL)
             gpu/geometry.cpp
             gpu/line_grid.cpp
             gpu/parameters.cpp
-            gpu/spelling.cpp)
+            gpu/spelling.cpp
+            gpu/table_source.cpp)
   target_link_libraries(lanefold_core PUBLIC ${CMAKE_DL_LIBS})
 endif()
 

@@ -26,3 +26,6 @@ endif()
 
 add_executable(lanefold_bench_exact exact.cpp)
 target_link_libraries(lanefold_bench_exact PRIVATE lanefold_bench)
+
+add_executable(lanefold_bench_histograms histograms.cpp floor.cpp split.cpp)
+target_link_libraries(lanefold_bench_histograms PRIVATE lanefold_bench TBB::tbb)

@@ -2,9 +2,16 @@ option(LANEFOLD_BENCH_NPP "Have NPP among the peers; some CUDA toolkits come wit
 
 find_package(CUDAToolkit REQUIRED)
 
-add_executable(lanefold_bench_gpu cub.cu cublas.cpp first_use.cpp kernels.cu main.cpp)
-set_target_properties(lanefold_bench_gpu PROPERTIES CUDA_STANDARD 17 CUDA_RUNTIME_LIBRARY Shared)
-target_link_libraries(lanefold_bench_gpu PRIVATE lanefold_bench CUDA::cudart CUDA::cublas)
+set(CMAKE_CUDA_STANDARD 17)
+set(CMAKE_CUDA_RUNTIME_LIBRARY Shared)
+add_library(lanefold_bench_floor OBJECT kernels.cu)
+target_link_libraries(lanefold_bench_floor PUBLIC lanefold_bench CUDA::cudart)
+
+add_executable(lanefold_bench_gpu_histograms cub_histogram.cu histograms.cpp)
+target_link_libraries(lanefold_bench_gpu_histograms PRIVATE lanefold_bench_floor)
+
+add_executable(lanefold_bench_gpu cub.cu cublas.cpp first_use.cpp main.cpp)
+target_link_libraries(lanefold_bench_gpu PRIVATE lanefold_bench_floor CUDA::cublas)
 if(DEFINED ENV{CCCL_INCLUDE_DIR}) # a newer CUB than the toolkit's
   target_include_directories(lanefold_bench_gpu BEFORE PRIVATE $ENV{CCCL_INCLUDE_DIR})
 endif()

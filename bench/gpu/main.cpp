@@ -47,32 +47,6 @@ class Bench {
   std::int64_t operand_bytes_;
 };
 
-/// The runs are queued behind the warm-up with events between them, so the device does not wait
-/// for the host unless the run itself waits for the device.
-std::vector<double> time_on_device(const std::function<void()>& run, cudaStream_t stream) {
-  constexpr int warm_ups = 3;
-  constexpr int runs = 9;
-  std::array<std::shared_ptr<CUevent_st>, runs + 1> marks;
-  for (auto& mark : marks) {
-    cudaEvent_t event = nullptr;
-    require(cudaEventCreate(&event));
-    mark.reset(event, cudaEventDestroy);
-  }
-  for (int i = 1; i < warm_ups; ++i) run();
-  for (const auto& mark : marks) {
-    run();
-    require(cudaEventRecord(mark.get(), stream));
-  }
-  require(cudaStreamSynchronize(stream));
-  std::vector<double> samples;
-  for (int i = 0; i < runs; ++i) {
-    float milliseconds = 0;
-    require(cudaEventElapsedTime(&milliseconds, marks[i].get(), marks[i + 1].get()));
-    samples.push_back(milliseconds * 1e-3);
-  }
-  return samples;
-}
-
 Values stored(const Task& task) {
   const Probes probes(stored_length(task.work, task.n));
   return with_type(task.work.sample, [&](auto zero) {

@@ -20,6 +20,10 @@ void add_reproducible_cub(const Task& task, cudaStream_t stream, Contenders& con
 void add_npp(const Task& task, cudaStream_t stream, Contenders& contenders);
 void add_cublas(const Task& task, cudaStream_t stream, Contenders& contenders);
 
+/// CUB's counts of equal bins from -`reach` to `reach`. Its edges round differently, so it is not
+/// checked.
+Contender cub_histogram(const Task& task, int bins, float reach, cudaStream_t stream);
+
 /// CUB's sum, a copy to pinned memory, and a wait.
 Contender cub_sum_to_host(const Task& task, cudaStream_t stream);
 

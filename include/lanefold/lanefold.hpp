@@ -8,6 +8,7 @@
 #include "lanefold/device.hpp"
 #include "lanefold/elementwise.hpp"
 #include "lanefold/expr.hpp"
+#include "lanefold/histogram.hpp"
 #include "lanefold/mistakes.hpp"
 #include "lanefold/plan.hpp"
 #include "lanefold/reports.hpp"

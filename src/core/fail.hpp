@@ -38,4 +38,10 @@ template <class... Pieces>
   throw Error(code, join(pieces...));
 }
 
+/// For a case that an earlier stage has ruled out.
+template <class... Parts>
+[[noreturn]] void impossible(const Parts&... parts) {
+  fail(ErrorCode::compilation, "a fault in lanefold: it has no code for ", parts...);
+}
+
 }  // namespace lanefold::detail

@@ -11,7 +11,7 @@
 
 #include "core/along.hpp"
 #include "core/layout.hpp"
-#include "core/prim.hpp"
+#include "core/sinks.hpp"
 #include "lanefold/base/node_ref.hpp"
 #include "lanefold/base/number.hpp"
 #include "lanefold/base/statistics.hpp"

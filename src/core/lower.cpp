@@ -46,10 +46,9 @@ Ref compare_by_value(Op op, DType common, std::span<const Ref> x) {
   return {};
 }
 
-/// The operations that compare their operands, of 64-bit integers with floats. Null for the others,
-/// and for a plain float that is too small to equal an integer that rounds.
+/// The operations that compare their operands, of 64-bit integers with floats. Null
+/// for a plain float that is too small to equal an integer that rounds.
 Ref lower_unrounded(Op op, const Ref& a, const Ref& b) {
-  if (!is_comparison(op) && op != Op::abs_diff && op != Op::fdim) return {};
   if (is_pair(a->type) || is_pair(b->type)) {
     const Parts x = split(a);
     const Parts y = split(b);
@@ -86,55 +85,42 @@ Ref next_half(DType half, const Ref& from, const Ref& to) {
   return call(Op::where, stays, next, call(Op::copysign, moved, next));
 }
 
-Ref lower_bool(Op op, const Args& x) {
-  switch (op) {
-    case Op::add:
-    case Op::maximum: return test(Prim::bitwise_or, x[0], x[1]);
-    case Op::mul:
-    case Op::minimum: return test(Prim::bitwise_and, x[0], x[1]);
-    case Op::bitwise_not: return negation(x[0]);
-    default: return {};
-  }
-}
-
-/// The cases in which integers differ from floats; null for the others.
-Ref lower_integer(Op op, DType t, const Args& x) {
+/// For operands of the type `t`: bool, an integer, float32 or float64.
+Ref lower_real(Op op, DType t, const Args& x) {
   const Ref& a = x[0];
+  const Ref& b = x[1];
+  const bool is_bool = t == DType::bool_;
+  const bool whole = is_integral(t);
+  const auto primitive = [&] { return make(prim_of(op), *result_type(op, t), a, b, x[2]); };
+  const auto number = [t](double value) { return make_literal(value, t); };
+  const auto magnitude = [&] { return whole && !is_signed(t) ? a : make(Prim::abs, t, a); };
+  constexpr double infinity = std::numeric_limits<double>::infinity();
   switch (op) {
-    case Op::fma: return call(Op::add, call(Op::mul, a, x[1]), x[2]);
-    case Op::abs: return is_signed(t) ? make(Prim::abs, t, a) : a;
-    case Op::sign: {
-      const Ref zero = make_literal(0, t);
-      return make(Prim::sub, t, convert(test(Prim::lt, zero, a), t),
-                  convert(test(Prim::lt, a, zero), t));
-    }
-    case Op::abs_squared: return call(Op::square, convert(integer_magnitude(a), energy_type(t)));
-    case Op::isnan:
-    case Op::isinf:
-    case Op::isfinite: return like(a, op == Op::isfinite, DType::bool_);
-    case Op::signbit: return test(Prim::lt, a, make_literal(0, t));
+#include "core/math_cases.inc"
+    return op == Op::fabs ? magnitude() : primitive();
+    case Op::sub:
+    case Op::div:
+    case Op::negate:
+    case Op::lt:
+    case Op::lte:
+    case Op::eq:
+    case Op::ne:
+    case Op::bitwise_and:
+    case Op::bitwise_or:
+    case Op::bitwise_xor:
+    case Op::left_shift:
+    case Op::right_shift: return primitive();
+    case Op::add:
+    case Op::maximum: return is_bool ? test(Prim::bitwise_or, a, b) : primitive();
+    case Op::mul:
+    case Op::minimum: return is_bool ? test(Prim::bitwise_and, a, b) : primitive();
+    case Op::fma: return whole ? call(Op::add, call(Op::mul, a, b), x[2]) : primitive();
+    case Op::signbit: return whole ? test(Prim::lt, a, number(0)) : primitive();
+    case Op::abs: return magnitude();
     case Op::bitwise_not:
       return make(Prim::bitwise_xor, t, a,
                   make_literal(number_of(is_signed(t) ? -1 : highest(t)), t));
-    default: return {};
-  }
-}
-
-/// For operands of the type `t`: bool, an integer, float32 or float64.
-Ref lower_real(Op op, DType t, const Args& x) {
-  if (t == DType::bool_) {
-    if (Ref result = lower_bool(op, x)) return result;
-  }
-  if (is_integral(t)) {
-    if (Ref result = lower_integer(op, t, x)) return result;
-  }
-  const Ref& a = x[0];
-  const Ref& b = x[1];
-  const auto number = [t](double value) { return make_literal(value, t); };
-  constexpr double infinity = std::numeric_limits<double>::infinity();
-  switch (op) {
     case Op::fdivide: return make(Prim::div, t, a, b);
-    case Op::fabs: return make(Prim::abs, t, a);
     case Op::round_away: return make(Prim::round, t, a);
     case Op::ieee_remainder: return make(Prim::remainder, t, a, b);
     case Op::mod: {
@@ -143,26 +129,38 @@ Ref lower_real(Op op, DType t, const Args& x) {
       const Ref moved = call(Op::logical_and, rest, opposite);
       return call(Op::copysign, call(Op::where, moved, call(Op::add, rest, b), rest), b);
     }
-    case Op::square:
-    case Op::abs_squared: return make(Prim::mul, t, a, a);
+    case Op::square: return make(Prim::mul, t, a, a);
+    case Op::abs_squared:
+      return call(Op::square, whole ? convert(integer_magnitude(a), energy_type(t)) : a);
     case Op::abs_diff: return make(Prim::abs, t, make(Prim::sub, t, a, b));
     case Op::sign: {
-      const Ref size = make(Prim::abs, t, a);  // stands for itself if it is 0 or NaN
+      if (whole)
+        return make(Prim::sub, t, convert(test(Prim::lt, number(0), a), t),
+                    convert(test(Prim::lt, a, number(0)), t));
+      const Ref size = magnitude();  // stands for itself if it is 0 or NaN
       return call(Op::where, test(Prim::lt, number(0), size), call(Op::copysign, number(1), a),
                   size);
     }
     case Op::clip: return call(Op::minimum, call(Op::maximum, a, b), x[2]);
     case Op::gt: return test(Prim::lt, b, a);
     case Op::gte: return test(Prim::lte, b, a);
-    case Op::isnan: return test(Prim::ne, a, a);
-    case Op::isinf: return test(Prim::eq, make(Prim::abs, t, a), number(infinity));
-    case Op::isfinite: return test(Prim::lt, make(Prim::abs, t, a), number(infinity));
+    case Op::isnan: return whole ? like(a, false, DType::bool_) : test(Prim::ne, a, a);
+    case Op::isinf:
+      return whole ? like(a, false, DType::bool_) : test(Prim::eq, magnitude(), number(infinity));
+    case Op::isfinite:
+      return whole ? like(a, true, DType::bool_) : test(Prim::lt, magnitude(), number(infinity));
     case Op::real:
     case Op::conj: return a;
     case Op::imag: return like(a, 0, t);
     case Op::arg: return make(Prim::atan2, t, number(0), a);
-    default: return make(prim_of(op), *result_type(op, t), a, b, x[2]);
+    // `lower` builds these itself.
+    case Op::where:
+    case Op::logical_and:
+    case Op::logical_or:
+    case Op::logical_not:
+    case Op::make_complex: break;
   }
+  impossible(name(op), " of ", t);
 }
 
 /// The type that the operands are converted to.
@@ -175,8 +173,20 @@ DType working_type(Op op, DType common, DType result) {
     case OpRule::derived_math: return result;
     case OpRule::angle: return is_pair(common) ? pair_of(result) : result;
     case OpRule::pair: return part_of(result);
-    default: return common;
+    case OpRule::same:
+    case OpRule::arithmetic:
+    case OpRule::signed_arithmetic:
+    case OpRule::ordered:
+    case OpRule::magnitude:
+    case OpRule::distance:
+    case OpRule::energy:
+    case OpRule::test:
+    case OpRule::order_test:
+    case OpRule::choice:
+    case OpRule::bits:
+    case OpRule::part: break;
   }
+  return common;
 }
 
 Ref choose(const Ref& condition, const Ref& a, const Ref& b) {
@@ -213,8 +223,10 @@ Ref lower(Op op, std::span<const Ref> operands) {
   if (is_comparison(op)) {
     if (Ref answer = compare_by_value(op, common, operands)) return answer;
   }
-  if (count == 2 && promotion_rounds(first, operands[1])) {
-    if (Ref answer = lower_unrounded(op, first, operands[1])) return answer;
+  if (is_comparison(op) || op == Op::abs_diff || op == Op::fdim) {
+    const Ref a = with_all_digits(first, operands[1]);
+    const Ref b = with_all_digits(operands[1], first);
+    if (Ref answer = promotion_rounds(a, b) ? lower_unrounded(op, a, b) : Ref{}) return answer;
   }
 
   const DType working = working_type(op, common, *result);

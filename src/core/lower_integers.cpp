@@ -4,6 +4,7 @@
 
 #include "core/convert.hpp"
 #include "core/lower.hpp"
+#include "core/ranges.hpp"
 
 namespace lanefold::detail {
 namespace {
@@ -44,7 +45,7 @@ Ref rest(Op op, const Ref& a, const Ref& b, DType type) {
     size = call(Op::where, away, other, size);
     negative = call(Op::bitwise_xor, negative, away);
   }
-  const Ref value = convert(size, type);
+  Ref value = convert(size, type);
   if (!is_signed(a->type) && !is_signed(b->type) && is_unsigned(type)) return value;
   return call(Op::where, negative, call(Op::sub, make_literal(0, type), value), value);
 }
@@ -71,7 +72,7 @@ Ref integer_math(Op op, DType common, std::span<const Ref> operands) {
   const DType type = *result_type(op, common);
   if (op == Op::pow) return power(operands[0], operands[1], type);
   const auto typed = [common](const Ref& x) { return x->weak ? convert(x, common) : x; };
-  const Ref a = typed(operands.front());
+  Ref a = typed(operands.front());
   if (operands.size() == 1) return a;
   const Ref b = typed(operands.back());
   if (op == Op::fmax || op == Op::fmin)
@@ -86,6 +87,13 @@ bool promotion_rounds(const Ref& a, const Ref& b) {
     return !whole->weak && is_long(whole->type) && is_float(part_of(real->type));
   };
   return rounds(a, b) || rounds(b, a);
+}
+
+Ref with_all_digits(const Ref& x, const Ref& other) {
+  if (!x->weak || !is_integral(x->type) || part_of(other->type) != DType::float64) return x;
+  const Int128 value = exact_value(as_scalar(*x).number);
+  const bool fits = value >= lowest(DType::int64) && value <= highest(DType::uint64);
+  return fits && value != static_cast<Int128>(static_cast<double>(value)) ? strong(x) : x;
 }
 
 Ref unrounded_difference(const Ref& a, const Ref& b) {

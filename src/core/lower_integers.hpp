@@ -21,6 +21,9 @@ Ref integer_math(Op op, DType common, std::span<const Ref> operands);
 /// integers before they are compared.
 bool promotion_rounds(const Ref& a, const Ref& b);
 
+/// `x`, but a plain integer that a float64 `other` would round keeps its 64 bits.
+Ref with_all_digits(const Ref& x, const Ref& other);
+
 /// a - b of such real operands, as a float64 that has the true sign and is 0 only if they are
 /// equal.
 Ref unrounded_difference(const Ref& a, const Ref& b);

@@ -179,9 +179,34 @@ Ref lower_pairs(Op op, DType type, std::span<const Ref> operands) {
     case Op::real: return a.re;
     case Op::imag: return a.im;
     case Op::conj: return whole({a.re, call(Op::negate, a.im)});
-    case Op::arg: return call(Op::atan2, a.im, a.re);
-    default: fail(ErrorCode::type, name(op), " does not take ", type);
+    case Op::arg:
+      return call(Op::atan2, a.im, a.re);
+      // The rules of these refuse pairs, or `lower` builds them itself.
+#include "core/math_cases.inc"
+    case Op::minimum:
+    case Op::maximum:
+    case Op::clip:
+    case Op::lt:
+    case Op::lte:
+    case Op::gte:
+    case Op::gt:
+    case Op::signbit:
+    case Op::where:
+    case Op::bitwise_and:
+    case Op::bitwise_or:
+    case Op::bitwise_xor:
+    case Op::bitwise_not:
+    case Op::left_shift:
+    case Op::right_shift:
+    case Op::logical_and:
+    case Op::logical_or:
+    case Op::logical_not:
+    case Op::make_complex:
+    case Op::round_away:
+    case Op::ieee_remainder:
+    case Op::mod: break;
   }
+  impossible(name(op), " of ", type);
 }
 
 }  // namespace lanefold::detail

@@ -180,12 +180,11 @@ ScanKernels find_scans(Op op, DType term, DType result) {
   return with_real_type(term, [&]<class T>(T) {
     using C = std::conditional_t<std::is_floating_point_v<T>, double,
                                  std::conditional_t<sizeof(T) < 4, int, T>>;
-    switch (op) {
-      case Op::add: return Scanner<Signless<C>, Op::add>::kernels(term, result);
-      case Op::mul: return Scanner<Signless<C>, Op::mul>::kernels(term, result);
-      case Op::minimum: return Scanner<C, Op::minimum>::kernels(term, result);
-      default: return Scanner<C, Op::maximum>::kernels(term, result);
-    }
+    if (op == Op::add) return Scanner<Signless<C>, Op::add>::kernels(term, result);
+    if (op == Op::mul) return Scanner<Signless<C>, Op::mul>::kernels(term, result);
+    if (op == Op::minimum) return Scanner<C, Op::minimum>::kernels(term, result);
+    if (op == Op::maximum) return Scanner<C, Op::maximum>::kernels(term, result);
+    detail::impossible("a scan by ", name(op));
   });
 }
 

@@ -183,8 +183,9 @@ std::span<const ExactKernel> find_exact(ExactTerms terms) {
     case ExactTerms::float32: return Extractor<float, false>::kernels();
     case ExactTerms::float64: return Extractor<double, false>::kernels();
     case ExactTerms::float32_products: return Extractor<float, true>::kernels();
-    default: return Extractor<double, true>::kernels();
+    case ExactTerms::float64_products: break;
   }
+  return Extractor<double, true>::kernels();
 }
 
 }  // namespace lanefold::cpu::HWY_NAMESPACE

@@ -125,8 +125,9 @@ ExactSingles exact_singles(ExactTerms terms) {
     case ExactTerms::float32: return Singles<f32, false>::all;
     case ExactTerms::float64: return Singles<f64, false>::all;
     case ExactTerms::float32_products: return Singles<f32, true>::all;
-    default: return Singles<f64, true>::all;
+    case ExactTerms::float64_products: break;
   }
+  return Singles<f64, true>::all;
 }
 
 }  // namespace lanefold::cpu

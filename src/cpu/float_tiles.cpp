@@ -90,11 +90,27 @@ void FloatTile::add_to(lf_scaled_sum& state, const detail::Fold& fold, unsigned 
       continue;
     }
     // A term that the expression forms overflows as it would alone.
-    const double huge = fold.second < 0                    ? lf_huge_product(term, 1)
-                        : kernel.source == Source::product ? lf_huge_product(a, b)
-                                                           : lf_huge_distance(a, b);
+    const double huge = fold.second < 0 ? lf_huge_product(term, 1) : lf_huge_distance(a, b);
     state.huge = lf_sum_add(state.huge, huge);
   }
+}
+
+void FloatTile::add_to(lf_dot& state) const {
+  const double size = std::fabs(tally.sum.high) + std::fabs(tally.sum.low);
+  const auto is_zero = [this](std::size_t operand) {
+    return measured({kernel, type, in + operand, n, tally}, Source::plain, measure::abs_max)
+               .abs_max == 0;
+  };
+  if (type == DType::float32 ||
+      (lf_is_ordinary(size) &&
+       (size > least_squares || lf_dot_is_large(state) || is_zero(0) || is_zero(1)))) {
+    state.sum.ordinary = lf_sum_merge(state.sum.ordinary, tally.sum);
+    return;
+  }
+  lf_dot own = lf_dot_start();
+  for (std::size_t i = 0; i < n && !std::isnan(own.sum.huge.high + state.sum.huge.high); ++i)
+    own = lf_dot_with(own, element(in[0], i), element(in[1], i), false);
+  state = lf_dot_merge(state, own);
 }
 
 void FloatTile::add_to(lf_squares& state, const detail::Fold& fold) const {

@@ -21,6 +21,7 @@ struct FloatTile {
   [[nodiscard]] scalar::lf_sum sum(unsigned what) const;
 
   void add_to(scalar::lf_scaled_sum& state, const detail::Fold& fold, unsigned what) const;
+  void add_to(scalar::lf_dot& state) const;
   void add_to(scalar::lf_squares& state, const detail::Fold& fold) const;
   void add_to(scalar::lf_moments& state) const;
   void add_to(scalar::lf_scaled_moments& state) const;

@@ -6,7 +6,6 @@
 
 #include "cpu/access.hpp"
 #include "cpu/float_tiles.hpp"
-#include "cpu/real_types.hpp"
 #include "cpu/terms.hpp"
 
 namespace lanefold::cpu {
@@ -21,7 +20,8 @@ Folder::Folder(const detail::Pass& pass) : pass_(pass), slots_(pass.folds.size()
   std::vector<std::optional<Measured>> waiting;
   for (const detail::Fold& fold : pass.folds) {
     searches_.push_back(find_fold_kernels(Source::plain, pass.body.code[fold.value].type).search);
-    waiting.push_back(recognise(pass.body, fold));
+    kernels_.push_back(is_described(fold.kind) ? &state_kernels(fold.kind) : nullptr);
+    waiting.push_back(has_tile_kernels(fold.kind) ? recognise(pass.body, fold) : std::nullopt);
   }
   std::vector<bool> fed(waiting.size());
   for (std::size_t fold = 0; fold < waiting.size(); ++fold) {
@@ -58,6 +58,13 @@ Folder::Folder(const detail::Pass& pass) : pass_(pass), slots_(pass.folds.size()
       slots_ += (sizeof(ExactState) - 1) / sizeof(FoldState) + 1;
       continue;
     }
+    if (!has_tile_kernels(which.kind)) {
+      const std::array operands{which.value, which.second >= 0 ? which.second : which.value};
+      inputs_.insert(inputs_.end(), operands.begin(), operands.end());
+      described_.push_back(
+          {fold, operands, find_column_kernels(which, pass.body.code[which.value].type).add_tile});
+      continue;
+    }
     const Terms terms = fold_terms(pass.body, which);
     const FoldKernels kernels = find_fold_kernels(terms.source, terms.type);
     inputs_.insert(inputs_.end(), terms.operands.begin(), terms.operands.end());
@@ -69,55 +76,26 @@ Folder::Folder(const detail::Pass& pass) : pass_(pass), slots_(pass.folds.size()
 
 void Folder::start(FoldState* states) const {
   for (const ExactStep& step : exacts_) step.in(states).start();
-  for (const detail::Fold& fold : pass_.folds) {
-    FoldState& state = *states++;
-    switch (fold.kind) {
-      case Prim::fold_sum: state.sum = scalar::lf_sum_start(); break;
-      case Prim::fold_squares: state.squares = scalar::lf_squares_start(); break;
-      case Prim::fold_moments: state.moments = scalar::lf_moments_start(); break;
-      case Prim::fold_scaled_sum:
-      case Prim::fold_distances: state.scaled_sum = scalar::lf_scaled_sum_start(); break;
-      case Prim::fold_scaled_moments:
-        state.scaled_moments = scalar::lf_scaled_moments_start();
-        break;
-      case Prim::fold_total: state.total = scalar::lf_total_start(); break;
-      case Prim::fold_exact: break;
-      default: state.extreme = scalar::lf_extreme_start();
-    }
+  for (std::size_t fold = 0; fold < kernels_.size(); ++fold) {
+    if (kernels_[fold] != nullptr) kernels_[fold]->start(states[fold]);
   }
 }
 
 void Folder::merge(FoldState* states, const FoldState* others) const {
   for (const ExactStep& step : exacts_) step.in(states).merge(step.in(others));
-  for (const detail::Fold& fold : pass_.folds) {
-    FoldState& a = *states++;
-    const FoldState& b = *others++;
-    switch (fold.kind) {
-      case Prim::fold_sum: a.sum = lf_sum_merge(a.sum, b.sum); break;
-      case Prim::fold_squares: a.squares = lf_squares_merge(a.squares, b.squares); break;
-      case Prim::fold_moments: a.moments = lf_moments_merge(a.moments, b.moments); break;
-      case Prim::fold_scaled_sum:
-      case Prim::fold_distances:
-        a.scaled_sum = lf_scaled_sum_merge(a.scaled_sum, b.scaled_sum);
-        break;
-      case Prim::fold_scaled_moments:
-        a.scaled_moments = lf_scaled_moments_merge(a.scaled_moments, b.scaled_moments);
-        break;
-      case Prim::fold_total: a.total = lf_total_merge(a.total, b.total); break;
-      case Prim::fold_exact: break;
-      default: a.extreme = lf_extreme_merge(a.extreme, b.extreme);
-    }
+  for (std::size_t fold = 0; fold < kernels_.size(); ++fold) {
+    if (kernels_[fold] != nullptr) kernels_[fold]->merge(states[fold], others[fold]);
   }
 }
 
 void Folder::add_extreme(std::size_t fold, FoldState& state, std::uint64_t key, const Input* values,
                          std::int64_t first, std::size_t n) const {
-  if (key <= state.extreme.key && state.extreme.index >= 0) return;
+  if (key <= state.max.key && state.max.index >= 0) return;
   const detail::Fold& which = pass_.folds[fold];
   const std::size_t at =
       which.indexed ? searches_[fold](values[which.value], n, key, which.kind == Prim::fold_max)
                     : 0;
-  state.extreme = {key, first + static_cast<std::int64_t>(at)};
+  state.max = {key, first + static_cast<std::int64_t>(at)};
 }
 
 void Folder::add_tally(const TallyStep& step, FoldState* states, const Input* values,
@@ -132,8 +110,8 @@ void Folder::add_tally(const TallyStep& step, FoldState* states, const Input* va
       if (std::isfinite(centre) && (!is_scaled || state.scaled_moments.band == 0))
         tally.centre = centre;
     }
-    if (what == measure::relative && state.extreme.index >= 0) {
-      tally.relative = Real::from_key(state.extreme.key, true);
+    if (what == measure::relative && state.max.index >= 0) {
+      tally.relative = Real::from_key(state.max.key, true);
     }
   }
   step.kernel->run(in.data(), n, tally);
@@ -146,6 +124,8 @@ void Folder::add_tally(const TallyStep& step, FoldState* states, const Input* va
       state.sum = lf_sum_merge(state.sum, tile.sum(what));
     } else if (kind == Prim::fold_scaled_sum || kind == Prim::fold_distances) {
       tile.add_to(state.scaled_sum, which, what);
+    } else if (kind == Prim::fold_dot) {
+      tile.add_to(state.dot);
     } else if (kind == Prim::fold_squares) {
       tile.add_to(state.squares, which);
     } else if (kind == Prim::fold_moments) {
@@ -165,6 +145,10 @@ void Folder::add_tally(const TallyStep& step, FoldState* states, const Input* va
 void Folder::add(FoldState* states, const Input* values, std::int64_t first, std::size_t n) const {
   for (const TallyStep& step : tallies_) add_tally(step, states, values, first, n);
   for (const ExactStep& step : exacts_) step.adder.add(step.in(states), values, n);
+  for (const DescribedStep& step : described_) {
+    const std::array in{values[step.operands[0]], values[step.operands[1]]};
+    step.add(states[step.fold], in.data(), first, n);
+  }
   for (const PlainStep& step : plain_folds_) {
     const std::array in{values[step.operands[0]], values[step.operands[1]]};
     FoldState& state = states[step.fold];
@@ -193,12 +177,7 @@ void Folder::finish(FoldState* states, const detail::Arguments& arguments, const
 void Folder::read(const FoldState* states, const detail::Instruction& instruction,
                   void* out) const {
   const FoldState& state = states[instruction.immediate];
-  const Prim kind = pass_.folds[instruction.immediate].kind;
   const auto put = [out](const auto& value) { std::memcpy(out, &value, sizeof value); };
-  if (const auto member = member_read_by(instruction.prim)) {
-    std::memcpy(out, reinterpret_cast<const std::byte*>(&state) + 8 * *member, 8);
-    return;
-  }
   for (const ExactStep& step : exacts_) {
     if (step.fold != instruction.immediate) continue;
     const scalar::lf_exact* total = &step.in(states).total;
@@ -206,28 +185,9 @@ void Folder::read(const FoldState* states, const detail::Instruction& instructio
     if (instruction.prim == Prim::nonfinite) return put(lf_exact_nonfinite(total));
     return put(lf_exact_value(total));
   }
-  const bool factor = instruction.prim == Prim::factor;
-  const auto put_sum = [&](const scalar::lf_sum& sum) {
-    put(instruction.prim == Prim::residue ? lf_sum_residue(sum) : lf_sum_value(sum));
-  };
-  switch (kind) {
-    case Prim::fold_sum: return put_sum(state.sum);
-    case Prim::fold_scaled_sum:
-    case Prim::fold_distances:
-      return factor ? put(lf_scaled_sum_factor(state.scaled_sum))
-                    : put_sum(lf_scaled_sum_whole(state.scaled_sum));
-    case Prim::fold_squares:
-      return factor ? put(lf_squares_factor(state.squares)) : put_sum(state.squares.sum);
-    case Prim::fold_moments: return put(lf_moments_value(state.moments));
-    case Prim::fold_scaled_moments:
-      return put(factor ? lf_scaled_moments_factor(state.scaled_moments)
-                        : lf_scaled_moments_value(state.scaled_moments));
-    case Prim::fold_total: return put(scalar::lf_wide(state.total.low, state.total.high));
-    default:
-      with_real_type(instruction.type, [&]<class T>(T) {
-        put(scalar::Ops<T>::from_key(state.extreme.key, kind == Prim::fold_max));
-      });
-  }
+  if (instruction.prim == Prim::state || instruction.prim == Prim::indexed_state)
+    return put(state.packed);
+  kernels_[instruction.immediate]->read[result_row(instruction.prim)](state, out);
 }
 
 }  // namespace lanefold::cpu

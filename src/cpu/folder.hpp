@@ -3,36 +3,15 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 #include <vector>
 
+#include "cpu/column_kernels.hpp"
 #include "cpu/exact_adder.hpp"
 #include "cpu/fold_kernels.hpp"
 #include "cpu/tally_kernels.hpp"
 #include "plan/pass.hpp"
 
 namespace lanefold::cpu {
-
-union FoldState {
-  scalar::lf_sum sum;
-  scalar::lf_squares squares;
-  scalar::lf_moments moments;
-  scalar::lf_scaled_sum scaled_sum;
-  scalar::lf_scaled_moments scaled_moments;
-  scalar::lf_total total;
-  scalar::lf_extreme extreme;
-};
-
-/// For a result that is one 8-byte member of a state, as it stands: which member.
-constexpr std::optional<std::size_t> member_read_by(detail::Prim result) {
-  switch (result) {
-    case detail::Prim::count: return offsetof(scalar::lf_moments, count) / 8;
-    case detail::Prim::centre: return offsetof(scalar::lf_moments, centre) / 8;
-    case detail::Prim::first: return offsetof(scalar::lf_moments, first) / 8;
-    case detail::Prim::position: return offsetof(scalar::lf_extreme, index) / 8;
-    default: return std::nullopt;
-  }
-}
 
 /// States come as arrays with one element per fold of the pass, and then room for an `ExactState`
 /// for each exact fold.
@@ -42,7 +21,7 @@ class Folder {
 
   /// What `add` reads. It computes the rest of the terms itself.
   [[nodiscard]] Readers readers() const {
-    return {inputs_, tallies_.size() + plain_folds_.size() + exacts_.size()};
+    return {inputs_, tallies_.size() + plain_folds_.size() + exacts_.size() + described_.size()};
   }
   /// The length of an array of states.
   [[nodiscard]] std::size_t slots() const { return slots_; }
@@ -78,6 +57,13 @@ class Folder {
     ExtremeKernel extreme;
   };
 
+  /// A fold that the skeleton adds to, by its description.
+  struct DescribedStep {
+    std::size_t fold;
+    std::array<int, 2> operands;
+    decltype(ColumnKernels::add_tile) add;
+  };
+
   struct ExactStep {
     ExactAdder adder;
     std::size_t fold;
@@ -101,6 +87,8 @@ class Folder {
   std::vector<TallyStep> tallies_;
   std::vector<ExactStep> exacts_;
   std::vector<PlainStep> plain_folds_;
+  std::vector<DescribedStep> described_;
+  std::vector<const StateKernels*> kernels_;  ///< of each fold; null for an exact one
   std::vector<int> inputs_;
   std::size_t slots_;
 };

@@ -7,7 +7,9 @@
 #include "cpu/chainer.hpp"
 #include "cpu/column_scan.hpp"
 #include "cpu/columns.hpp"
+#include "cpu/folder.hpp"
 #include "cpu/line_layout.hpp"
+#include "cpu/tables.hpp"
 #include "cpu/tape.hpp"
 #include "cpu/threads.hpp"
 #include "cpu/tuning.hpp"
@@ -38,11 +40,13 @@ class LineRunner final : public detail::Kernel {
         segments_(pieces(layout_.length, layout_.segment)),
         helpers_(helpers_for(std::max(given.count(), layout_.lines))),
         folder_(pass_),
+        tables_(pass_, helpers_ + 1),
         slots_(folder_.slots()),
         in_columns_(layout_.across && !layout_.turned),
         columns_(pass_, in_columns_ ? width_ : 0),
         body_(pass_, pass_.body, pass_.shape,
-              in_columns_ ? Readers{columns_.inputs(), pass_.folds.size()} : folder_.readers(),
+              tables_.readers(in_columns_ ? Readers{columns_.inputs(), pass_.folds.size()}
+                                          : folder_.readers()),
               layout_.pace),
         epilogue_(pass_, pass_.epilogue, line_shape_, {}, {tuning::shortest_tile, 0, 0, false}) {
     if (pass_.chain && layout_.across) column_scan_.emplace(pass_, width_);
@@ -58,12 +62,14 @@ class LineRunner final : public detail::Kernel {
   }
 
   [[nodiscard]] std::size_t scratch_bytes() const override {
-    return segments_ > 1 ? segments_ * layout_.lines * slots_ * sizeof(FoldState) : 0;
+    return saved_bytes() + tables_.scratch_bytes();
   }
 
   void launch(detail::Queue& /*queue*/, const Arguments& arguments) const override {
-    share(arguments, blocks_ * segments_, &LineRunner::run_part);
-    if (segments_ > 1 && slots_ > 0) share(arguments, blocks_, &LineRunner::merge_segments);
+    Tables::Run tables(tables_, arguments,
+                       tables_.scratch_bytes() > 0 ? arguments.scratch + saved_bytes() : nullptr);
+    share(arguments, tables, blocks_ * segments_, &LineRunner::run_part);
+    if (segments_ > 1 && slots_ > 0) share(arguments, tables, blocks_, &LineRunner::merge_segments);
   }
 
  private:
@@ -74,18 +80,31 @@ class LineRunner final : public detail::Kernel {
     std::int64_t start;
     std::int64_t end;
   };
-  using Task = void (LineRunner::*)(std::byte*, const Arguments&, std::int64_t) const;
+  /// What a thread works with.
+  struct Worker {
+    std::byte* memory;
+    const Arguments& arguments;
+    Tables::Share counts;
+  };
+  using Task = void (LineRunner::*)(Worker&, std::int64_t) const;
+
+  /// Of the segments' states, which come first in the scratch.
+  [[nodiscard]] std::size_t saved_bytes() const {
+    return segments_ > 1 ? segments_ * layout_.lines * slots_ * sizeof(FoldState) : 0;
+  }
 
   // A thread's memory holds a block's states or carries, what works on them, and the two tapes'.
-  void share(const Arguments& arguments, std::int64_t count, Task task) const {
+  void share(const Arguments& arguments, Tables::Run& tables, std::int64_t count, Task task) const {
     std::atomic<std::int64_t> next = 0;
     const auto work = [&](std::byte* memory) {
       body_.begin(memory + body_home_, arguments);
       epilogue_.begin(memory + epilogue_home_, arguments);
+      Worker worker{memory, arguments, Tables::Share(tables)};
       for (std::int64_t index = next++; index < count; index = next++) {
         if (index > 0) checkpoint();
-        (this->*task)(memory, arguments, index);
+        (this->*task)(worker, index);
       }
+      worker.counts.flush();
       if (layout_.pace.past_cache) finish_streaming();
     };
     work_with_memory(std::min<std::size_t>(helpers_, count - 1),
@@ -105,23 +124,23 @@ class LineRunner final : public detail::Kernel {
            (segment * layout_.lines + line) * slots_;
   }
 
-  void run_part(std::byte* memory, const Arguments& arguments, std::int64_t index) const {
+  void run_part(Worker& worker, std::int64_t index) const {
     const std::int64_t segment = index % segments_;
     const Part part = part_of(index / segments_, segment);
-    auto* states = reinterpret_cast<FoldState*>(memory);
+    auto* states = reinterpret_cast<FoldState*>(worker.memory);
     if (turntable_) {
-      fold_turned(memory, arguments, part);
+      fold_turned(worker, part);
     } else if (layout_.across) {
-      run_across(memory, arguments, part);
+      run_across(worker, part);
     } else if (chainer_) {
-      scan_along(memory, arguments, part);
+      scan_along(worker, part);
     } else {
-      fold_along(memory, arguments, part);
+      fold_along(worker, part);
     }
     if (slots_ == 0) return;
-    if (segments_ == 1) return finish(memory, arguments, part, in_columns_);
-    if (in_columns_) columns_.export_states(memory + work_home_, part.lines, states);
-    std::copy_n(states, part.lines * slots_, saved(arguments, segment, part.line));
+    if (segments_ == 1) return finish(worker, part, in_columns_);
+    if (in_columns_) columns_.export_states(worker.memory + work_home_, part.lines, states);
+    std::copy_n(states, part.lines * slots_, saved(worker.arguments, segment, part.line));
   }
 
   /// Calls `visit(line, start, end)` for stretches that cover the part, each line's in order.
@@ -135,58 +154,63 @@ class LineRunner final : public detail::Kernel {
 
   /// Computes and stores a stretch of one line. `take(position, n)` sees each tile in between.
   template <class Take>
-  void run_stretch(std::byte* tape, const Arguments& arguments, std::int64_t line,
-                   std::int64_t position, std::int64_t end, const Take& take) const {
+  void run_stretch(Worker& worker, std::int64_t line, std::int64_t position, std::int64_t end,
+                   const Take& take) const {
+    std::byte* tape = worker.memory + body_home_;
     const std::int64_t origin = line * layout_.length;
     while (position < end) {
       const std::size_t n = body_.tile_at(origin + position, origin + end, position == 0);
-      body_.compute(tape, arguments, origin + position, n, {1, position == 0 ? 1U : 0U});
+      body_.compute(tape, worker.arguments, origin + position, n, {1, position == 0 ? 1U : 0U});
       take(position, n);
-      body_.store(tape, arguments, origin + position, n);
+      worker.counts.add(Tape::values_in(tape), n);
+      body_.store(tape, worker.arguments, origin + position, n);
       checkpoint(origin + position, origin + position + static_cast<std::int64_t>(n));
       position += static_cast<std::int64_t>(n);
     }
   }
 
-  void fold_along(std::byte* memory, const Arguments& arguments, const Part& part) const {
-    auto* states = reinterpret_cast<FoldState*>(memory);
-    std::byte* tape = memory + body_home_;
+  void fold_along(Worker& worker, const Part& part) const {
+    auto* states = reinterpret_cast<FoldState*>(worker.memory);
+    std::byte* tape = worker.memory + body_home_;
     for (std::size_t line = 0; line < part.lines; ++line) folder_.start(states + line * slots_);
     for_each_stretch(part, [&](std::size_t line, std::int64_t start, std::int64_t end) {
-      run_stretch(tape, arguments, part.line + line, start, end, [&](auto position, auto n) {
+      run_stretch(worker, part.line + line, start, end, [&](auto position, auto n) {
         folder_.add(states + line * slots_, Tape::values_in(tape), position, n);
       });
     });
   }
 
-  void scan_along(std::byte* memory, const Arguments& arguments, const Part& part) const {
-    auto* carries = reinterpret_cast<Carry*>(memory);
-    std::byte* tape = memory + body_home_;
-    std::byte* work = memory + work_home_;
+  void scan_along(Worker& worker, const Part& part) const {
+    auto* carries = reinterpret_cast<Carry*>(worker.memory);
+    std::byte* tape = worker.memory + body_home_;
+    std::byte* work = worker.memory + work_home_;
     std::fill_n(carries, part.lines, chainer_->first_carry(Tape::values_in(tape)));
     for_each_stretch(part, [&](std::size_t line, std::int64_t start, std::int64_t end) {
       std::size_t length = 0;
-      run_stretch(tape, arguments, part.line + line, start, end, [&](auto /*position*/, auto n) {
+      run_stretch(worker, part.line + line, start, end, [&](auto /*position*/, auto n) {
         length = chainer_->add(work, length, Tape::values_in(tape), n);
       });
       const Carry carry = carries[line];
       carries[line] = chainer_->next_carry(work, length, carry);
-      chainer_->write(work, length, carry, (part.line + line) * layout_.length + start, arguments);
+      chainer_->write(work, length, carry, (part.line + line) * layout_.length + start,
+                      worker.arguments);
     });
   }
 
   /// Computes and stores one position of the part's lines. `take(line, n)` sees each tile in
   /// between, and `stored(first, n)` follows.
   template <class Take, class Stored>
-  void run_row(std::byte* tape, const Arguments& arguments, const Part& part, std::int64_t position,
-               const Take& take, const Stored& stored) const {
+  void run_row(Worker& worker, const Part& part, std::int64_t position, const Take& take,
+               const Stored& stored) const {
+    std::byte* tape = worker.memory + body_home_;
     const std::int64_t origin = position * layout_.lines + part.line;
     for (std::size_t line = 0; line < part.lines;) {
       const auto first = static_cast<std::int64_t>(origin + line);
       const std::size_t n = body_.tile_at(first, static_cast<std::int64_t>(origin + part.lines));
-      body_.compute(tape, arguments, first, n, {layout_.lines, position == 0 ? n : 0});
+      body_.compute(tape, worker.arguments, first, n, {layout_.lines, position == 0 ? n : 0});
       take(line, n);
-      body_.store(tape, arguments, first, n);
+      worker.counts.add(Tape::values_in(tape), n);
+      body_.store(tape, worker.arguments, first, n);
       stored(first, n);
       line += n;
     }
@@ -194,10 +218,10 @@ class LineRunner final : public detail::Kernel {
     checkpoint(position * width, (position + 1) * width);
   }
 
-  void fold_turned(std::byte* memory, const Arguments& arguments, const Part& part) const {
-    auto* states = reinterpret_cast<FoldState*>(memory);
-    std::byte* tape = memory + body_home_;
-    std::byte* work = memory + work_home_;
+  void fold_turned(Worker& worker, const Part& part) const {
+    auto* states = reinterpret_cast<FoldState*>(worker.memory);
+    std::byte* tape = worker.memory + body_home_;
+    std::byte* work = worker.memory + work_home_;
     for (std::size_t line = 0; line < part.lines; ++line) folder_.start(states + line * slots_);
     for (std::int64_t start = part.start; start < part.end; start += tuning::turned_rows) {
       const auto rows = std::min<std::size_t>(tuning::turned_rows, part.end - start);
@@ -205,62 +229,60 @@ class LineRunner final : public detail::Kernel {
         const auto put = [&](std::size_t line, std::size_t n) {
           turntable_->put(work, Tape::values_in(tape), row, line, n);
         };
-        run_row(tape, arguments, part, start + row, put, [](auto /*first*/, auto /*n*/) {});
+        run_row(worker, part, start + row, put, [](auto /*first*/, auto /*n*/) {});
       }
       for (std::size_t line = 0; line < part.lines; ++line)
         folder_.add(states + line * slots_, turntable_->tiles_of(work, line), start, rows);
     }
   }
 
-  void run_across(std::byte* memory, const Arguments& arguments, const Part& part) const {
-    auto* fresh = reinterpret_cast<FoldState*>(memory);
-    std::byte* tape = memory + body_home_;
-    std::byte* work = memory + work_home_;
+  void run_across(Worker& worker, const Part& part) const {
+    std::byte* tape = worker.memory + body_home_;
+    std::byte* work = worker.memory + work_home_;
     const Input* values = Tape::values_in(tape);
-    folder_.start(fresh);
-    columns_.start(work, fresh, part.lines);
+    columns_.start(work, part.lines);
     if (column_scan_) column_scan_->start(work, values, part.lines);
     for (std::int64_t position = part.start; position < part.end; ++position) {
       const auto add = [&](std::size_t line, std::size_t n) {
-        columns_.add(work, values, line, n, position);
+        columns_.add(work, values, line, n, position, part.end);
         if (column_scan_) column_scan_->add(work, values, line, n);
       };
-      run_row(tape, arguments, part, position, add, [&](std::int64_t first, std::size_t n) {
-        if (column_scan_) column_scan_->write(work, first, n, arguments);
+      run_row(worker, part, position, add, [&](std::int64_t first, std::size_t n) {
+        if (column_scan_) column_scan_->write(work, first, n, worker.arguments);
       });
     }
+    columns_.settle(work, part.lines);
   }
 
-  void merge_segments(std::byte* memory, const Arguments& arguments, std::int64_t block) const {
+  void merge_segments(Worker& worker, std::int64_t block) const {
     const Part part = part_of(block, 0);
-    auto* states = reinterpret_cast<FoldState*>(memory);
-    std::copy_n(saved(arguments, 0, part.line), part.lines * slots_, states);
+    auto* states = reinterpret_cast<FoldState*>(worker.memory);
+    std::copy_n(saved(worker.arguments, 0, part.line), part.lines * slots_, states);
     for (std::int64_t segment = 1; segment < segments_; ++segment) {
       for (std::size_t line = 0; line < part.lines; ++line)
-        folder_.merge(states + line * slots_, saved(arguments, segment, part.line + line));
+        folder_.merge(states + line * slots_, saved(worker.arguments, segment, part.line + line));
       checkpoint(segment * layout_.block, (segment + 1) * layout_.block);
     }
-    finish(memory, arguments, part, false);
+    finish(worker, part, false);
   }
 
   /// Runs the epilogue of the part's lines, whose states are in columns or line after line.
-  void finish(std::byte* memory, const Arguments& arguments, const Part& part,
-              bool in_columns) const {
-    std::byte* tape = memory + epilogue_home_;
-    auto* states = reinterpret_cast<FoldState*>(memory);
+  void finish(Worker& worker, const Part& part, bool in_columns) const {
+    std::byte* tape = worker.memory + epilogue_home_;
+    auto* states = reinterpret_cast<FoldState*>(worker.memory);
     for (std::size_t line = 0; line < part.lines && !in_columns; ++line)
-      folder_.finish(states + line * slots_, arguments, line_shape_, part.line + line);
+      folder_.finish(states + line * slots_, worker.arguments, line_shape_, part.line + line);
     for (std::size_t line = 0; line < part.lines;) {
       const auto first = static_cast<std::int64_t>(part.line + line);
       const std::size_t n =
           epilogue_.tile_at(first, static_cast<std::int64_t>(part.line + part.lines));
       const auto read = [&](const Instruction& result, std::byte* out) {
-        if (in_columns) return columns_.read(memory + work_home_, result, line, n, out);
+        if (in_columns) return columns_.read(worker.memory + work_home_, result, line, n, out);
         for (std::size_t i = 0; i < n; ++i)
           folder_.read(states + (line + i) * slots_, result, out + i * itemsize(result.type));
       };
-      epilogue_.compute(tape, arguments, first, n, {}, std::cref(read));
-      epilogue_.store(tape, arguments, first, n);
+      epilogue_.compute(tape, worker.arguments, first, n, {}, std::cref(read));
+      epilogue_.store(tape, worker.arguments, first, n);
       line += n;
     }
   }
@@ -273,6 +295,7 @@ class LineRunner final : public detail::Kernel {
   std::int64_t segments_;
   std::size_t helpers_;
   Folder folder_;
+  Tables tables_;
   std::size_t slots_;  ///< the states of one line
   bool in_columns_;
   Columns columns_;

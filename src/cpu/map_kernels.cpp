@@ -14,51 +14,53 @@ namespace lanefold::cpu::HWY_NAMESPACE {
 
 using detail::Prim;
 
-#define LANEFOLD_CASE(Type, name) \
-  case Prim::name: return mapped<&scalar::Ops<Type>::name>;
+/// The primitives of Category::scalar. A new one does not compile until it has a case below.
+enum class Scalar : std::uint8_t {
+#define LANEFOLD_ROW(name, ...) name = static_cast<std::uint8_t>(Prim::name),
+  LANEFOLD_SCALAR_OPERATIONS(LANEFOLD_ROW) LANEFOLD_SCALAR_PRIMS(LANEFOLD_ROW)
+#undef LANEFOLD_ROW
+};
 
+#define LANEFOLD_CASE(name, Type, has_it)                          \
+  case Scalar::name:                                               \
+    if constexpr (has_it) return mapped<&scalar::Ops<Type>::name>; \
+    break;
+
+/// Null for a type that the primitive does not take.
 template <class T>
 MapKernel find_for(Prim prim) {
-  switch (prim) {
-    LANEFOLD_CASE(Signless<T>, add)
-    LANEFOLD_CASE(Signless<T>, sub)
-    LANEFOLD_CASE(Signless<T>, mul)
-    LANEFOLD_CASE(Signless<T>, negate)
-    LANEFOLD_CASE(Signless<T>, eq)
-    LANEFOLD_CASE(Signless<T>, ne)
-    case Prim::mostly:
-      LANEFOLD_CASE(Signless<T>, where)
-      LANEFOLD_CASE(T, minimum)
-      LANEFOLD_CASE(T, maximum)
-      LANEFOLD_CASE(T, lt)
-      LANEFOLD_CASE(T, lte)
-    default: break;
+  constexpr bool whole = std::is_integral_v<T>;
+  using Bits = Signless<T>;
+  switch (static_cast<Scalar>(prim)) {
+    LANEFOLD_CASE(add, Bits, true)
+    LANEFOLD_CASE(sub, Bits, true)
+    LANEFOLD_CASE(mul, Bits, true)
+    LANEFOLD_CASE(negate, Bits, true)
+    LANEFOLD_CASE(eq, Bits, true)
+    LANEFOLD_CASE(ne, Bits, true)
+    case Scalar::mostly:
+      LANEFOLD_CASE(where, Bits, true)
+      LANEFOLD_CASE(from_key, T, true)
+      LANEFOLD_CASE(minimum, T, true)
+      LANEFOLD_CASE(maximum, T, true)
+      LANEFOLD_CASE(lt, T, true)
+      LANEFOLD_CASE(lte, T, true)
+      LANEFOLD_CASE(abs, T, std::is_signed_v<T>)
+      LANEFOLD_CASE(bitwise_and, Bits, whole)
+      LANEFOLD_CASE(bitwise_or, Bits, whole)
+      LANEFOLD_CASE(bitwise_xor, Bits, whole)
+      LANEFOLD_CASE(left_shift, Bits, whole)
+      LANEFOLD_CASE(right_shift, T, whole)
+      LANEFOLD_CASE(abs_diff, T, whole)
+      LANEFOLD_CASE(div_whole, T, std::is_unsigned_v<T> && sizeof(T) >= 4)
+      LANEFOLD_CASE(pow_whole, T, std::is_unsigned_v<T> && sizeof(T) == 8)
+      LANEFOLD_CASE(div, T, !whole)
+      LANEFOLD_CASE(fma, T, !whole)
+      LANEFOLD_CASE(signbit, T, !whole)
+      LANEFOLD_CASE(ratio, T, !whole)
+    case Scalar::mul_high: return mapped<&scalar::lf_mul_high>;
   }
-  if constexpr (std::is_signed_v<T>) {
-    if (prim == Prim::abs) return mapped<&scalar::Ops<T>::abs>;
-  }
-  if constexpr (std::is_unsigned_v<T> && sizeof(T) >= 4) {
-    if (prim == Prim::div_whole) return mapped<&scalar::Ops<T>::div_whole>;
-    if (prim == Prim::pow_whole) return mapped<&scalar::Ops<scalar::u64>::pow_whole>;
-  }
-  if constexpr (std::is_integral_v<T>) {
-    switch (prim) {
-      LANEFOLD_CASE(Signless<T>, bitwise_and)
-      LANEFOLD_CASE(Signless<T>, bitwise_or)
-      LANEFOLD_CASE(Signless<T>, bitwise_xor)
-      LANEFOLD_CASE(Signless<T>, left_shift)
-      LANEFOLD_CASE(T, right_shift)
-      LANEFOLD_CASE(T, abs_diff)
-      default: return mapped<&scalar::lf_mul_high>;
-    }
-  } else {
-    switch (prim) {
-      LANEFOLD_CASE(T, div)
-      LANEFOLD_CASE(T, fma)
-      LANEFOLD_CASE(T, signbit)
-      default: return mapped<&scalar::Ops<T>::ratio>;
-    }
-  }
+  return nullptr;
 }
 #undef LANEFOLD_CASE
 
@@ -72,15 +74,25 @@ MapKernel find(Prim prim, DType type) {
 namespace lanefold::cpu {
 
 MapKernel find_map_kernel(detail::Prim prim, DType result, DType operand) {
-  using detail::Prim;
-  if (result == detail::wide_type || prim == Prim::limb || prim == Prim::quotient ||
-      prim == Prim::root) {
-    return find_wide_kernel(prim, result);
+  using detail::Category;
+  if (result == detail::wide_type) return find_wide_kernel(prim, result);
+  switch (category(prim)) {
+    case Category::scalar: {
+      const bool by_result = chooses(prim) || prim == detail::Prim::from_key;
+      if (const MapKernel kernel = LANEFOLD_FOR_ISA(find)(prim, by_result ? result : operand))
+        return kernel;
+      break;
+    }
+    case Category::math: return find_math_kernel(op_of(prim), result);
+    case Category::cast: return find_cast_kernel(prim, result, operand);
+    case Category::wide: return find_wide_kernel(prim, result);
+    case Category::planned:
+    case Category::leaf:
+    case Category::state:
+    case Category::sink:
+    case Category::result: break;
   }
-  if (prim == Prim::cast || prim == Prim::round_to_odd)
-    return find_cast_kernel(prim, result, operand);
-  if (is_math(prim)) return find_math_kernel(op_of(prim), result);
-  return LANEFOLD_FOR_ISA(find)(prim, chooses(prim) ? result : operand);
+  detail::impossible(prim_name(prim), " of ", operand);
 }
 
 }  // namespace lanefold::cpu

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "core/fail.hpp"
 #include "cpu/isa.hpp"
 #include "cpu/real_types.hpp"
 
@@ -36,7 +37,7 @@ void move(void* to, std::int64_t to_step, const void* from, std::int64_t from_st
       case 3: return move_by(target, 1, source, 3, n);
       case 4: return move_by(target, 1, source, 4, n);
       case -1: return move_by(target, 1, source, -1, n);
-      default: break;
+      default: break;  // of a number
     }
   }
   move_by(target, to_step, source, from_step, n);
@@ -86,7 +87,8 @@ MoveKernels find_moves(std::size_t bytes) {
     case 2: return kernels<scalar::u16>();
     case 4: return kernels<scalar::u32>();
     case 8: return kernels<scalar::u64>();
-    default: return {move<scalar::wide>, nullptr, stream};
+    case sizeof(scalar::wide): return {move<scalar::wide>, nullptr, stream};
+    default: detail::impossible("elements of ", bytes, " bytes");  // of a number
   }
 }
 

@@ -8,6 +8,7 @@
 #include "cpu/chainer.hpp"
 #include "cpu/finite_tape.hpp"
 #include "cpu/folder.hpp"
+#include "cpu/tables.hpp"
 #include "cpu/tape.hpp"
 #include "cpu/worker.hpp"
 
@@ -24,8 +25,9 @@ class PassRunner final : public detail::Kernel {
         count_(pass.count()),
         pace_(pace_of(pass)),
         folder_(pass),
+        tables_(pass, helpers_for(count_) + 1),
         chainer_(pass.chain ? std::make_optional<Chainer>(pass, pace_.past_cache) : std::nullopt),
-        body_(pass, pass.body, pass.shape, folder_.readers(), pace_),
+        body_(pass, pass.body, pass.shape, tables_.readers(folder_.readers()), pace_),
         epilogue_(pass, pass.epilogue, no_axes_, {}, {tile_padding, tile_padding, 0, false}),
         chunk_(static_cast<std::int64_t>(
             chainer_ ? tuning::chain_chunk
@@ -41,17 +43,22 @@ class PassRunner final : public detail::Kernel {
   }
 
   [[nodiscard]] std::size_t scratch_bytes() const override {
-    return chunks_ > 1 && !chainer_ ? static_cast<std::size_t>(chunks_) * states_bytes_ : 0;
+    return saved_bytes() + tables_.scratch_bytes();
   }
 
   void launch(detail::Queue& /*queue*/, const Arguments& arguments) const override {
     [[maybe_unused]] const StandardArithmetic arithmetic;
     std::byte* memory = thread_memory(memory_bytes_);
-    Job job{&arguments, reinterpret_cast<FoldState*>(memory)};
+    Job job{&arguments,
+            reinterpret_cast<FoldState*>(memory),
+            {tables_, arguments,
+             tables_.scratch_bytes() > 0 ? arguments.scratch + saved_bytes() : nullptr}};
     folder_.start(job.states);
     if (chunks_ == 1 && !chainer_) {
       begin(memory, arguments);
-      run_chunk(memory, arguments, job.states, 0);
+      Tables::Share counts(job.tables);
+      run_chunk(memory, arguments, job.states, counts, 0);
+      counts.flush();
     } else if (chunks_ > 0) {
       work_with_memory(helpers_, memory_bytes_, [&](std::byte* own) { claim_chunks(own, job); });
       for (std::int64_t chunk = 0; chunk < chunks_ && !chainer_; ++chunk) {
@@ -73,11 +80,17 @@ class PassRunner final : public detail::Kernel {
   struct Job {
     const Arguments* arguments;
     FoldState* states;
+    Tables::Run tables;
     std::atomic<std::int64_t> next = 0;
     /// The chunk that may use `carry` and `states`, in a pass with a chain.
     std::atomic<std::int64_t> turn = 0;
     Carry carry{};
   };
+
+  /// Of the chunks' states, which come first in the scratch.
+  [[nodiscard]] std::size_t saved_bytes() const {
+    return chunks_ > 1 && !chainer_ ? static_cast<std::size_t>(chunks_) * states_bytes_ : 0;
+  }
 
   [[nodiscard]] FoldState* states_of(const Arguments& arguments, std::int64_t chunk) const {
     return reinterpret_cast<FoldState*>(arguments.scratch +
@@ -100,22 +113,24 @@ class PassRunner final : public detail::Kernel {
 
   void claim_chunks(std::byte* memory, Job& job) const {
     begin(memory, *job.arguments);
+    Tables::Share counts(job.tables);
     for (std::int64_t chunk = job.next++; chunk < chunks_; chunk = job.next++) {
       FoldState* states = chainer_ ? reinterpret_cast<FoldState*>(memory + states_bytes_)
                                    : states_of(*job.arguments, chunk);
       folder_.start(states);
-      const std::size_t length = run_chunk(memory, *job.arguments, states, chunk);
+      const std::size_t length = run_chunk(memory, *job.arguments, states, counts, chunk);
       if (chainer_) take_turn(memory, job, states, chunk, length);
     }
+    counts.flush();
     if (pace_.past_cache) finish_streaming();
   }
 
   /// Gives how many results the chain has.
   std::size_t run_chunk(std::byte* memory, const Arguments& arguments, FoldState* states,
-                        std::int64_t chunk) const {
+                        Tables::Share& counts, std::int64_t chunk) const {
     std::int64_t first = chunk * chunk_;
     const std::int64_t end = first + std::min(chunk_, count_ - first);
-    if (!finite_) return run_tiles(memory, arguments, states, first, end);
+    if (!finite_) return run_tiles(memory, arguments, states, counts, first, end);
     std::byte* tape = memory + finite_home_;
     while (first < end) {
       const std::size_t n = finite_->tape.tile_at(first, end, first == 0);
@@ -125,7 +140,7 @@ class PassRunner final : public detail::Kernel {
         finite_->folder.add(states, Tape::values_in(tape), first, n);
         finite_->tape.store(tape, arguments, first, n);
       } else {
-        run_tiles(memory, arguments, states, first, next);
+        run_tiles(memory, arguments, states, counts, first, next);
       }
       checkpoint(std::exchange(first, next), next);
     }
@@ -133,13 +148,14 @@ class PassRunner final : public detail::Kernel {
   }
 
   std::size_t run_tiles(std::byte* memory, const Arguments& arguments, FoldState* states,
-                        std::int64_t first, std::int64_t end) const {
+                        Tables::Share& counts, std::int64_t first, std::int64_t end) const {
     std::byte* tape = memory + tape_home_;
     std::size_t length = 0;
     while (first < end) {
       const std::size_t n = body_.tile_at(first, end, first == 0);
       body_.compute(tape, arguments, first, n, lag_at(first));
       folder_.add(states, Tape::values_in(tape), first, n);
+      counts.add(Tape::values_in(tape), n);
       if (chainer_)
         length = chainer_->add(memory + 2 * states_bytes_, length, Tape::values_in(tape), n);
       body_.store(tape, arguments, first, n);
@@ -170,6 +186,7 @@ class PassRunner final : public detail::Kernel {
   std::int64_t count_;
   Pace pace_;
   Folder folder_;
+  Tables tables_;
   std::optional<Chainer> chainer_;
   Tape body_;
   Tape epilogue_;

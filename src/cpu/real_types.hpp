@@ -2,6 +2,7 @@
 
 #include <type_traits>
 
+#include "core/fail.hpp"
 #include "core/scalar/host.hpp"
 #include "lanefold/base/dtype.hpp"
 
@@ -21,8 +22,17 @@ auto with_real_type(DType type, const Visitor& visitor) {
     case DType::uint64: return visitor(scalar::u64{});
     case DType::float32: return visitor(scalar::f32{});
     case DType::float64: return visitor(scalar::f64{});
-    default: return visitor(scalar::u8{});
+    case DType::bool_:
+    case DType::uint8: return visitor(scalar::u8{});
+    case DType::float16:
+    case DType::bfloat16:
+    case DType::complex64:
+    case DType::complex128:
+    case DType::cint16:
+    case DType::cint32:
+    case DType::cint64: break;
   }
+  detail::impossible("kernels of ", type);
 }
 
 /// The unsigned type of an integer's width, so that both signs share a kernel; a float is its own.

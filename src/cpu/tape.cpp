@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "cpu/map_kernels.hpp"
+#include "cpu/state_kernels.hpp"
 #include "cpu/tuning.hpp"
 #include "plan/axes.hpp"
 #include "plan/rare.hpp"
@@ -82,7 +83,9 @@ void Tape::choose_steps() {
     Step step{&instruction, value, {a, b, c, -1}};
     step.is_rare = rare[value];
     step.fill = find_move_kernels(itemsize(instruction.type)).move;
-    if (instruction.arity() > 0) {
+    if (takes_states(instruction.prim)) {
+      step.kernel = find_state_kernel(stage_, instruction);
+    } else if (instruction.arity() > 0) {
       step.kernel =
           find_map_kernel(instruction.prim, instruction.type, code[instruction.args[0]].type);
     }
@@ -134,7 +137,8 @@ void Tape::fuse_steps() {
 
 void Tape::choose_direct_stores() {
   // In place, nothing may be written while a later step could still read it through a pointer.
-  const bool alone = stage_.stores.size() == 1 && pass_.folds.empty() && !pass_.chain;
+  const bool alone =
+      stage_.stores.size() == 1 && pass_.folds.empty() && pass_.tables.empty() && !pass_.chain;
   for (Step& step : varying_) {
     for (int store = 0; store < static_cast<int>(stage_.stores.size()); ++store) {
       const std::array<int, 2>& values = stage_.stores[store].values;
@@ -249,6 +253,9 @@ void Tape::begin(std::byte* memory, const detail::Arguments& arguments,
     } else if (instruction.prim == Prim::array) {
       const Access& access = accesses_[instruction.immediate];
       access.gather(arguments.address(access.operand()), instruction.part, 0, 1, home);
+    } else if (instruction.prim == Prim::address) {
+      const std::byte* address = arguments.address(stage_.operands[instruction.immediate]);
+      std::memcpy(home, static_cast<const void*>(&address), sizeof address);
     } else if (is_fold_result(instruction.prim)) {
       results(instruction, home);
     } else {

@@ -108,7 +108,12 @@ std::optional<Measured> recognise(const detail::Stage& body, const detail::Fold&
   const Matcher match(body);
   const int value = fold.value;
   const DType type = body.code[value].type;
-  if (!detail::is_float(type) || fold.kind == Prim::fold_exact) return std::nullopt;
+  if (!detail::is_float(type)) return std::nullopt;
+  if (takes_mask(fold.kind)) {
+    Terms terms = match.plain(value);
+    if (fold.second >= 0) terms = {Source::masked, terms.type, {terms.operands[0], fold.second}};
+    return Measured{terms, measure::moments};
+  }
   if (fold.kind == Prim::fold_squares) {
     // Only float64 operands have a kernel that scales them.
     Terms terms = fold.second < 0 ? match.terms(value)
@@ -121,11 +126,6 @@ std::optional<Measured> recognise(const detail::Stage& body, const detail::Fold&
   if (fold.second >= 0)
     return Measured{match.binary(Source::product, value, fold.second), measure::sum};
   if (fold.kind == Prim::fold_sum || fold.kind == Prim::fold_scaled_sum) return match.sum(value);
-  if (is_moments(fold.kind)) {
-    Terms terms = match.plain(value);
-    if (fold.mask >= 0) terms = {Source::masked, terms.type, {terms.operands[0], fold.mask}};
-    return Measured{terms, measure::moments};
-  }
   if (fold.kind == Prim::fold_max && !fold.indexed) {
     if (match.is(value, Prim::abs))
       return Measured{match.terms(match.arg(value, 0)), measure::abs_max};

@@ -55,4 +55,10 @@ inline constexpr std::size_t turned_rows = 128;
 /// A few interleaved lines take turns this often, so that their memory is fetched once.
 inline constexpr std::int64_t interleaved_stretch = 2048;
 
+/// A thread has its own counters for a table of up to this many, and several copies of each while
+/// they fit the first-level cache.
+inline constexpr std::int64_t most_own_counters = 1 << 21;
+inline constexpr std::int64_t cached_counters = 4096;
+inline constexpr int most_copy_bits = 3;
+
 }  // namespace lanefold::cpu::tuning

@@ -68,15 +68,14 @@ MapKernel find_finish(DType result) {
 }  // namespace
 
 MapKernel find_wide_kernel(Prim prim, DType result) {
-  switch (prim) {
-    case Prim::add: return combine<scalar::lf_add_wide>;
-    case Prim::sub: return combine<scalar::lf_sub_wide>;
-    case Prim::mul: return combine<scalar::lf_mul_wide>;
-    case Prim::cast: return widen;
-    case Prim::limb: return limb;
-    case Prim::root: return find_finish<true>(result);
-    default: return find_finish<false>(result);
-  }
+  if (prim == Prim::add) return combine<scalar::lf_add_wide>;
+  if (prim == Prim::sub) return combine<scalar::lf_sub_wide>;
+  if (prim == Prim::mul) return combine<scalar::lf_mul_wide>;
+  if (prim == Prim::cast) return widen;
+  if (prim == Prim::limb) return limb;
+  if (prim == Prim::root) return find_finish<true>(result);
+  if (prim == Prim::quotient) return find_finish<false>(result);
+  detail::impossible(prim_name(prim), " of wide integers");
 }
 
 }  // namespace lanefold::cpu

@@ -31,7 +31,7 @@ LF_FN bool lf_merged_at_once(State&) {
   return false;
 }
 
-#if __CUDA_ARCH__ >= 800
+#if __CUDA_ARCH__ >= 800 && defined(LF_EXTREME_STATE)
 LF_FN u64 lf_warp_max(u64 x) {
   const u32 high = __reduce_max_sync(~0u, (u32)(x >> 32));
   return (u64)high << 32 | __reduce_max_sync(~0u, x >> 32 == high ? (u32)x : 0);
@@ -44,6 +44,7 @@ LF_FN bool lf_merged_at_once(lf_extreme& e) {
 }
 #endif
 
+#ifdef LF_MOMENTS_STATE
 LF_FN void lf_warp_sums(f64& a, f64& b) {
 #pragma unroll 1
   for (int distance = 16; distance > 0; distance /= 2) {
@@ -71,6 +72,7 @@ LF_FN bool lf_merged_at_once(lf_scaled_moments& s) {
                                                                  : -1);
   return lf_merged_at_once(s.moments);
 }
+#endif
 
 // Leaves the whole warp's states in its first lane.
 LF_FN void lf_merge_warp(lf_states& s) {

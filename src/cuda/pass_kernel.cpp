@@ -59,6 +59,11 @@ class PassKernel final : public detail::Kernel {
                                 stream.native_handle(), &parameter, nullptr),
             "launching a kernel");
     };
+    for (const detail::Table& table : pass_.tables) {
+      check(api->cuMemsetD32Async(arguments.address(pass_.body.operands[table.target]), 0,
+                                  2 * table.size, stream.native_handle()),
+            "clearing a table");
+    }
     if (lines_) return lines_->run(parameters_, words, std::cref(enqueue));
 
     std::byte* zeroed = arguments.scratch + states_bytes_;

@@ -6,6 +6,8 @@
 // With no excess, the value is the number itself. `join` is a cheaper `combine` that leaves out
 // `normal`; it may go through a few hundred normal carries, or four of float32 terms.
 
+#ifndef LF_LONG_CARRIES
+#define LF_LONG_CARRIES
 typedef struct {
   f64 value;
   f64 excess;
@@ -58,3 +60,4 @@ LF_FN f64 lf_long_mul_value(lf_long_carry c) {
   const u64 biased = (u32)lf_bits_of_f64(held + (0x1p52 + 2046));
   return c.value * lf_f64_of_bits(biased / 2 << 52) * lf_f64_of_bits((biased + 1) / 2 << 52);
 }
+#endif

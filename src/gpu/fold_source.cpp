@@ -1,6 +1,7 @@
 #include "gpu/fold_source.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "core/fail.hpp"
 #include "gpu/embedded.hpp"
@@ -15,11 +16,8 @@ using detail::join;
 using detail::Prim;
 using detail::Stage;
 
-/// "sum" for lf_sum, and so on.
-std::string_view state_name(const Fold& fold) {
-  if (fold.kind == Prim::fold_exact) return "flags";
-  if (fold.kind == Prim::fold_distances) return "scaled_sum";
-  return is_extreme(fold.kind) ? "extreme" : prim_name(fold.kind).substr(sizeof "fold");
+std::string state_of(const Fold& fold) {
+  return fold.kind == Prim::fold_exact ? "lf_flags" : state_type(fold.kind);
 }
 
 /// Whether the fold is the largest of a ratio of magnitudes that no other fold needs.
@@ -41,71 +39,76 @@ bool may_contract(const Stage& body, const Instruction& term) {
          (term.args[0] == term.args[1] || (widened(term.args[0]) && widened(term.args[1])));
 }
 
-/// The fold's file, with its functions named after `name`.
-std::string file(const detail::Pass& pass, const Fold& fold, const std::string& name) {
-  const std::string_view kind = is_largest_ratio(pass, fold)    ? "ratio"
-                                : fold.indexed                  ? "indexed"
-                                : fold.kind == Prim::fold_exact ? "exact"
-                                : is_moments(fold.kind)         ? "moments"
-                                                                : state_name(fold);
-  const DType term = pass.body.code[fold.value].type;
-  const std::initializer_list<std::pair<std::string_view, bool>> switches{
-      {"LF_LARGEST", fold.kind == Prim::fold_max},
-      {"LF_MASKED", fold.mask >= 0},
-      {"LF_PRODUCT", fold.second >= 0},
-      {"LF_DISTANCE", fold.kind == Prim::fold_distances},
-      {"LF_SCALED", is_scaled(fold.kind)},
-  };
-  std::string before = join("#define LF_FOLD(name) ", name, "_##name\n");
-  std::string after = "#undef LF_FOLD\n";
-  for (const auto& [macro, value] : switches) {
-    before += join("#define ", macro, " ", int{value}, "\n");
-    after += join("#undef ", macro, "\n");
-  }
-  return join(before,
-              for_type(term == DType::bool_ ? DType::uint8 : term,
-                       embedded(join("gpu/kernels/fold_", kind, ".h"))),
-              after);
+/// The fold as a kernel adds to it. Some take the two operands of their term's last operation.
+Fold as_added(const detail::Pass& pass, Fold fold) {
+  const Instruction& term = pass.body.code[fold.value];
+  const bool is_ratio = is_largest_ratio(pass, fold);
+  fold.kind = is_ratio ? Prim::fold_max_ratio : fold.form();
+  if (!is_ratio && !(fold.kind == Prim::fold_sum && may_contract(pass.body, term))) return fold;
+  fold.value = term.args[0];
+  fold.second = term.args[1];
+  return fold;
 }
 
-/// What the fold's `add` takes of an element. `finite` is whether a finite pass's term is.
-std::string terms(const detail::Pass& pass, const Fold& fold, bool finite) {
-  const Instruction& term = pass.body.code[fold.value];
-  if (is_largest_ratio(pass, fold) ||
-      (fold.kind == Prim::fold_sum && may_contract(pass.body, term)))
-    return join("v", term.args[0], ", v", term.args[1]);
-  if (is_extreme(fold.kind)) return join("v", fold.value, finite ? ", finite" : ", false");
-  if (fold.kind == Prim::fold_total) return join("v", fold.value);
-  const int second = std::max(fold.mask, fold.second);
-  return join("v", fold.value,
-              second >= 0                       ? join(", v", second)
-              : fold.kind == Prim::fold_squares ? ", 0"
-                                                : ", 1");
+/// The fold's description, with its functions named after `name`.
+std::string file(const detail::Pass& pass, const Geometry& geometry, const Fold& fold,
+                 const std::string& name) {
+  const DType term = pass.body.code[fold.value].type;
+  const auto named = [&](const std::string& prefix, std::string_view text) {
+    return with_macros(
+        {{"LF_FOLD(name)", prefix + "_##name"}, {"LF_PAIRED", join(int{fold.second >= 0})}},
+        for_type(term == DType::bool_ ? DType::uint8 : term, text));
+  };
+  if (fold.kind == Prim::fold_exact) return named(name, embedded("gpu/kernels/fold_exact.h"));
+  const detail::FoldInfo& row = fold_info(fold.kind);
+  const bool pairwise = geometry.threads == 1 && (row.traits & detail::FoldInfo::drifts) != 0;
+  std::string text = named(pairwise ? name + "_inner" : name, description(row.file));
+  if (pairwise) {
+    text += with_macros({{"LF_INNER(name)", name + "_inner_##name"},
+                         {"LF_OTHER", takes_mask(fold.kind) ? "u8" : "T"}},
+                        named(name, embedded("gpu/kernels/pairwise.h")));
+  }
+  return with_macros(
+      {{"LF_VARIANT", join(row.variant)}, {"LF_STATE(suffix)", state_type(fold.kind) + "##suffix"}},
+      text);
+}
+
+/// What the fold's `add` takes of an element.
+std::string operands(const Fold& fold) {
+  const int neutral = is_described(fold.kind) ? detail::neutral(fold_info(fold.kind).other) : 1;
+  return join("v", fold.value, ", ", fold.second >= 0 ? join("v", fold.second) : join(neutral));
+}
+
+/// The states that instructions take or give as wide values, and the functions for that.
+std::string packed_states(const detail::Pass& pass) {
+  std::map<std::string, std::string_view> files;
+  for (const Stage* stage : {&pass.body, &pass.epilogue}) {
+    for (const Instruction& step : stage->code) {
+      const bool reads = step.prim == Prim::state || step.prim == Prim::indexed_state;
+      if (!reads && !takes_states(step.prim)) continue;
+      const Prim kind = reads ? pass.folds[step.immediate].kind : fold_of(*stage, step);
+      files.emplace(state_type(kind), fold_info(kind).file);
+    }
+  }
+  std::string text;
+  for (const auto& [state, file] : files)
+    text += join(description(file), "LF_DEFINE_PACKING(", state, ")\n");
+  return text;
 }
 
 std::string states(const detail::Pass& pass) {
   std::string members;
   std::string list = "#define LF_EACH_STATE(X)";
-  std::array<std::string, 4> lines;
+  std::string moves;
   for (std::size_t i = 0; i < pass.folds.size(); ++i) {
-    const std::string type = join("lf_", state_name(pass.folds[i]));
-    members += join("  ", type, " f", i, ";\n");
-    lines[0] += join("  s.f", i, " = ", type, "_start();\n");
-    lines[1] += join("  s.f", i, " = f", i, "_state(&runs->f", i, ");\n");
-    lines[2] += join("  s.f", i, " = ", type, "_merge(a.f", i, ", b.f", i, ");\n");
-    list += join(" X(", type, ", f", i, ")");
-    if (!pass.folds[i].indexed) continue;
-    lines[3] +=
-        join("  if (s.f", i, ".index >= 0) s.f", i, ".index = first + s.f", i, ".index * step;\n");
+    members += join("  ", state_of(pass.folds[i]), " f", i, ";\n");
+    list += join(" X(", state_of(pass.folds[i]), ", f", i, ")");
+    if (pass.folds[i].indexed)
+      moves += join("  s.f", i, " = lf_extreme_moved(s.f", i, ", first, step);\n");
   }
-  const auto function = [](std::string_view head, const std::string& assignments) {
-    return join("LF_FN lf_states ", head, " {\n  lf_states s;\n", assignments, "  return s;\n}\n");
-  };
-  return list + "\n" + structure("lf_states", members) + function("lf_start(void)", lines[0]) +
-         function("lf_states_of(const lf_runs* runs)", lines[1]) +
-         function("lf_merge(lf_states a, lf_states b)", lines[2]) +
-         function("lf_spread_positions(lf_states own, i64 first, i64 step)",
-                  "  s = own;\n" + lines[3]);
+  return join(list, "\n", structure("lf_states", members), embedded("gpu/kernels/states.h"),
+              "LF_FN lf_states lf_spread_positions(lf_states s, i64 first, i64 step) {\n", moves,
+              "  return s;\n}\n");
 }
 
 std::string digits_of(const detail::Pass& pass, std::size_t fold) {
@@ -116,24 +119,27 @@ std::string digits_of(const detail::Pass& pass, std::size_t fold) {
 
 }  // namespace
 
-FoldSource fold_source(const detail::Pass& pass, const std::optional<detail::FinitePass>& finite,
-                       bool probes) {
+FoldSource fold_source(const detail::Pass& pass, const Geometry& geometry,
+                       const std::optional<detail::FinitePass>& finite, bool probes) {
   FoldSource source;
+  source.files = packed_states(pass);
   for (std::size_t i = 0; i < pass.folds.size(); ++i) {
-    const Fold& fold = pass.folds[i];
+    const Fold fold = as_added(pass, pass.folds[i]);
     const std::string name = join("f", i);
-    const std::string digits = fold.kind == Prim::fold_exact ? ", " + digits_of(pass, i) : "";
-    source.files += file(pass, fold, name);
+    const std::string run = join("(&runs->", name);
+    source.files += file(pass, geometry, fold, name);
     source.runs += join("  ", name, "_run ", name, ";\n");
-    source.begin += join("  ", name, "_start(&runs->", name, digits, ");\n");
-    std::string given = terms(pass, fold, finite && finite->finite[finite->pass.folds[i].value]);
+    source.begin += join("  ", name, "_start", run,
+                         fold.kind == Prim::fold_exact ? ", " + digits_of(pass, i) : "", ");\n");
     const bool is_probed = probes && is_scaled(fold.kind);
     if (is_probed)
-      source.probe += join("  if (!", name, "_is_ordinary(&runs->", name, ", ", given,
+      source.probe += join("  if (!", name, "_is_usual", run, ", ", operands(fold),
                            ")) probe = (f32)LF_NAN;\n");
-    if (is_scaled(fold.kind) || is_moments(fold.kind)) given += is_probed ? ", finite" : ", false";
-    source.element += join("  ", name, "_add(&runs->", name, ", slot, ", given, ");\n");
-    source.flush += join("  ", name, "_flush(&runs->", name, ", first);\n");
+    const bool is_usual =
+        is_scaled(fold.kind) ? is_probed : finite && finite->finite[finite->pass.folds[i].value];
+    source.element += join("  ", name, "_add", run, ", slot, ", operands(fold),
+                           is_usual ? ", finite" : ", false", ");\n");
+    source.flush += join("  ", name, "_flush", run, ", first);\n");
   }
   source.states = states(pass);
   return source;
@@ -150,14 +156,8 @@ std::string fold_result(const detail::Pass& pass, const Instruction& result) {
   const Fold& fold = pass.folds[result.immediate];
   const std::string_view asked = prim_name(result.prim);
   if (fold.kind == Prim::fold_exact) return join("e", result.immediate, ".", asked);
-  const std::string state = join("s->f", result.immediate);
-  if (result.prim == Prim::position) return state + ".index";
-  if (result.prim == Prim::count || result.prim == Prim::centre || result.prim == Prim::first)
-    return join(state, is_scaled(fold.kind) ? ".moments." : ".", asked);
-  if (fold.kind == Prim::fold_total) return join("lf_wide(", state, ".low, ", state, ".high)");
-  if (!is_extreme(fold.kind)) return join("lf_", state_name(fold), "_", asked, "(", state, ")");
-  return join("lf_from_key_", type_name(result.type), "(", state, ".key, ",
-              int{fold.kind == Prim::fold_max}, ")");
+  const bool packs = result.prim == Prim::state || result.prim == Prim::indexed_state;
+  return join(state_type(fold.kind), "_", packs ? "packed" : asked, "(s->f", result.immediate, ")");
 }
 
 }  // namespace lanefold::gpu

@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "gpu/geometry.hpp"
 #include "plan/finite.hpp"
 
 namespace lanefold::gpu {
@@ -17,9 +18,9 @@ struct FoldSource {
   std::string states;   ///< lf_states and its functions
 };
 
-/// If it `probes`, a batch that passes lf_probe has only ordinary terms for the scaled folds.
-FoldSource fold_source(const detail::Pass& pass, const std::optional<detail::FinitePass>& finite,
-                       bool probes);
+/// If it `probes`, a batch that passes lf_probe has only usual terms for the scaled folds.
+FoldSource fold_source(const detail::Pass& pass, const Geometry& geometry,
+                       const std::optional<detail::FinitePass>& finite, bool probes);
 
 /// What the epilogue starts with, if the fold is exact. `row` is the address for its digits, or 0.
 std::string settle(const detail::Pass& pass, std::size_t fold, std::string_view row);

@@ -9,6 +9,7 @@
 #include "gpu/embedded.hpp"
 #include "gpu/fold_source.hpp"
 #include "gpu/spelling.hpp"
+#include "gpu/table_source.hpp"
 #include "plan/axes.hpp"
 #include "plan/finite.hpp"
 #include "plan/rare.hpp"
@@ -34,13 +35,16 @@ class Generator {
         rare_(rare_values(body_, body_results(pass))),
         finite_(may_probe() ? detail::assume_finite(pass) : std::nullopt),
         // The compiler would compute a term that has a branch twice.
-        probes_(finite_ || (may_probe() && scaled_folds(pass) > 0 && !has_branch())) {}
+        probes_(finite_ || (may_probe() &&
+                            (!pass.tables.empty() || (scaled_folds(pass) > 0 && !has_branch())))) {}
 
   std::string run(const Dialect& dialect) {
     for (std::size_t value = 0; value < body_.code.size(); ++value) add_instruction(value);
-    const FoldSource folds = fold_source(pass_, finite_, probes_);
-    const std::string probe = probes_ ? probe_function(folds.probe) : "";
-    element_ += folds.element;
+    const FoldSource folds =
+        fold_source(pass_, geometry_, finite_, probes_ && (finite_ || !has_branch()));
+    const TableSource tables = table_source(pass_, geometry_, parameters_, probes_);
+    const std::string probe = probes_ ? probe_function(folds.probe + tables.probe) : "";
+    element_ += folds.element + tables.element;
     for (const detail::Store& store : body_.stores) add_store(store);
 
     ChainSource chain;
@@ -49,10 +53,10 @@ class Generator {
 
     element_ += chain.element;
 
-    std::string text =
-        join(settings(), embedded(dialect.prelude), dialect.math, library(), folds.files);
+    std::string text = join(settings(), embedded(dialect.prelude), dialect.math, library(),
+                            folds.files, tables.files);
     text += structure("lf_uniforms", uniforms_) + structure("lf_inputs", inputs_) +
-            structure("lf_outputs", outputs_) + structure("lf_runs", folds.runs);
+            structure("lf_outputs", outputs_) + structure("lf_runs", folds.runs + tables.runs);
     text += join(
         "LF_FN void lf_begin(const lf_arguments* a, lf_uniforms* u, lf_runs* runs,\n"
         "                    lf_digits digits) {\n  lf_clear_digits(digits);\n",
@@ -70,6 +74,15 @@ class Generator {
         "LF_FN void lf_store(const lf_arguments* a, const lf_outputs* out, lf_place place,\n"
         "                    int lanes) {\n",
         store_, "}\n");
+    if (!pass_.tables.empty()) {
+      text += join(
+          "LF_FN void lf_begin_tables(const lf_arguments* a, const lf_uniforms* u, lf_runs* runs,\n"
+          "                           LF_LOCAL u32* counters) {\n",
+          uniform_values_, tables.begin, "}\n",
+          "LF_FN void lf_end_tables(const lf_arguments* a, lf_runs* runs, LF_LOCAL u32* counters) "
+          "{\n",
+          tables.end, "}\n");
+    }
     text += join("LF_FN void lf_flush(lf_runs* runs, i64 first) {\n", folds.flush, "}\n");
     text += pass_.folds.empty() ? "typedef char lf_states;\n"
                                 : join(folds.states, embedded(dialect.merge));
@@ -142,6 +155,8 @@ class Generator {
         {"PROBES", probes_ ? 1 : 0},
         {"EXACT_FOLDS", exact_folds(pass_)},
         {"DIGIT_COPIES", geometry_.copies},
+        {"TABLES", static_cast<int>(pass_.tables.size())},
+        {"TABLE_COUNTERS", geometry_.table_counters},
         {"WORDS", static_cast<int>(parameters_.size())},
         {"COUNT_WORD", Parameters::count_word},
         {"SCRATCH_WORD", Parameters::scratch_word},
@@ -172,9 +187,12 @@ class Generator {
                             embedded("gpu/kernels/shortcuts.h"));
     if (halves) text += embedded("core/scalar/half.h");
     const bool exact = exact_folds(pass_) > 0;
-    if (types.erase("wide") > 0 || exact)
-      text += join(embedded("core/scalar/wide.h"), embedded("fold/finish.h"));
-    if (!pass_.folds.empty()) text += embedded("fold/states.h");
+    const bool has_wide = types.erase("wide") > 0 || exact;
+    const bool has_sinks = has_wide || !pass_.folds.empty() || !pass_.tables.empty();
+    if (has_sinks)
+      text += join(embedded("core/scalar/wide.h"), embedded("fold/carries.h"),
+                   embedded("fold/states.h"));
+    if (has_wide) text += embedded("fold/finish.h");
     if (exact) text += embedded("fold/exact.h");
     text += embedded("gpu/kernels/digits.h");
     for (const auto& [name, type] : types) {
@@ -229,6 +247,8 @@ class Generator {
       return from_bits(leaf.type,
                        join("a->word[", parameters_.word_of_scalar(leaf.immediate), "]"));
     }
+    if (leaf.prim == Prim::address)
+      return join("a->word[", parameters_.word_of(stage.operands[leaf.immediate]), "]");
     if (leaf.prim != Prim::array && leaf.prim != Prim::iota) return "";
     const Operand& operand = stage.operands[leaf.immediate];
     if (!is_uniform(operand) && &stage == &body_) return "";

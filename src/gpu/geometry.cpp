@@ -38,13 +38,16 @@ constexpr int unrolled_work = 1536;
 constexpr int spare_registers = 44;
 
 int work_per_element(const Pass& pass) {
-  int work = 0;
+  auto work = static_cast<int>(16 * pass.tables.size());
   for (const detail::Fold& fold : pass.folds)
     work += fold.kind != Prim::fold_exact ? 3 : fold.second < 0 ? 16 : 32;
   for (const detail::Instruction& instruction : pass.body.code)
     work += divides(instruction.prim) ? 16 : is_math(instruction.prim) ? 48 : 1;
   return std::max(work, 1);
 }
+
+/// Whether its groups keep something until they end, so that there should be few of them.
+bool has_state(const Pass& pass) { return !pass.folds.empty() || !pass.tables.empty(); }
 
 std::int64_t step_of(const Operand& operand) { return operand.strides[operand.strides.rank() - 1]; }
 
@@ -101,6 +104,7 @@ Geometry line_geometry(const Pass& pass, int loads, Meeting meeting) {
   const int bunch_bytes = scaled_folds(pass) > 0 ? 96 : 64;
   geometry.bunch =
       waits ? 1 : floor_power(std::min(loads / geometry.depth, bunch_bytes / state), 8);
+  if (!pass.tables.empty()) geometry.bunch = 1;
   if (pass.chain) geometry.run = waits ? geometry.depth : 2 - geometry.depth % 2;
   return geometry;
 }
@@ -145,17 +149,11 @@ std::size_t carry_bytes(const Pass& pass) {
 std::size_t states_bytes(const Pass& pass) {
   std::size_t bytes = 0;
   for (const detail::Fold& fold : pass.folds) {
-    switch (fold.kind) {
-      case Prim::fold_sum: bytes += sizeof(scalar::lf_sum); break;
-      case Prim::fold_squares: bytes += sizeof(scalar::lf_squares); break;
-      case Prim::fold_moments: bytes += sizeof(scalar::lf_moments); break;
-      case Prim::fold_scaled_sum:
-      case Prim::fold_distances: bytes += sizeof(scalar::lf_scaled_sum); break;
-      case Prim::fold_scaled_moments: bytes += sizeof(scalar::lf_scaled_moments); break;
-      case Prim::fold_total: bytes += sizeof(scalar::lf_total); break;
-      case Prim::fold_exact: bytes += sizeof(scalar::lf_exact::flags); break;
-      default: bytes += sizeof(scalar::lf_extreme);
-    }
+    constexpr std::array sizes{
+#define LANEFOLD_FOLD(name, file, variant, state, ...) sizeof(scalar::lf_##state),
+#include "core/sinks.def"
+    };
+    bytes += is_described(fold.kind) ? sizes[fold_row(fold.kind)] : sizeof(scalar::lf_exact::flags);
   }
   return bytes;
 }
@@ -206,7 +204,7 @@ Geometry choose_geometry(const Pass& pass, Meeting meeting) {
   if (pass.chain) return chain_geometry(pass, width, most_elements, element_bytes);
 
   const int most_vectors = pass.count() > 1 ? most_elements / width : 1;
-  if (pass.folds.empty()) {
+  if (!has_state(pass)) {
     return {map_threads, 1, width,
             floor_power(std::min(vector_bytes / (widest * width), most_vectors), 8)};
   }
@@ -218,8 +216,8 @@ Geometry choose_geometry(const Pass& pass, Meeting meeting) {
   // An exact fold has totals in registers, from before its batch and after. A scaled one has more
   // than its state too: without that, four statistics of float64 spill, and take 309 us and not
   // 248.
-  const int held =
-      static_cast<int>(states_bytes(pass)) + 56 * exact_folds(pass) + 8 * scaled_folds(pass);
+  const int held = static_cast<int>(states_bytes(pass)) + 56 * exact_folds(pass) +
+                   8 * scaled_folds(pass) + 32 * static_cast<int>(pass.tables.size());
   const auto fits = [&](int loads) { return (loads * vector + held) / 4 <= spare_registers; };
   Geometry geometry{fold_threads, 2, width, depth};
   if (!fits(depth) && depth * vector == bytes_in_flight && fits(depth / 2)) {
@@ -234,7 +232,15 @@ Geometry choose_geometry(const Pass& pass, Meeting meeting) {
   if (const auto digits = static_cast<int>(digits_bytes(pass)); digits > 0)
     geometry.copies =
         floor_power(spare_shared_bytes(pass, geometry.threads) / digits, warp_threads);
+  if (exact_folds(pass) == 0)
+    geometry.table_counters = table_counters(pass, spare_shared_bytes(pass, geometry.threads));
   return geometry;
+}
+
+int table_counters(const Pass& pass, std::size_t bytes) {
+  if (pass.tables.empty()) return 0;
+  const auto each = static_cast<int>(bytes / sizeof(std::uint32_t) / pass.tables.size());
+  return std::ranges::max(pass.tables, {}, &detail::Table::size).size <= each ? each : 0;
 }
 
 std::int64_t group_count(const Pass& pass, const Geometry& geometry, int multiprocessors) {
@@ -246,15 +252,19 @@ std::int64_t group_count(const Pass& pass, const Geometry& geometry, int multipr
                    " elements are too many for a scan or a selection on a GPU");
     return tiles;
   }
-  const bool is_short = !pass.folds.empty() && pass.count() <= lone_elements * geometry.threads;
+  const bool is_short = has_state(pass) && pass.count() <= lone_elements * geometry.threads;
   const std::int64_t wanted =
       is_short ? 1 : pass.count() / tile + units(pass.count() % tile, geometry.threads);
   const std::int64_t most =
-      pass.folds.empty()
+      !has_state(pass)
           ? 1 << 30
           : std::min(multiprocessors * geometry.resident,
                      states_bytes(pass) > 128 ? most_heavy_fold_groups : most_fold_groups);
-  return std::max(std::clamp<std::int64_t>(wanted, 1, most), fewest_digit_sets(pass, pass.count()));
+  // A group's counters have 32 bits.
+  const std::int64_t fewest =
+      geometry.table_counters > 0 ? units(pass.count(), std::int64_t{1} << 31) : 0;
+  return std::max(
+      {std::clamp<std::int64_t>(wanted, 1, most), fewest, fewest_digit_sets(pass, pass.count())});
 }
 
 void find_alignment(const Pass& pass, const Geometry& geometry, const detail::Arguments* arguments,

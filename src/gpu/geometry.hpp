@@ -21,6 +21,7 @@ struct Geometry {
   int depth;       ///< vectors per thread and tile
   int loads = 1;   ///< of those, how many a flat chain on CUDA loads at a time
   int copies = 1;  ///< of the exact folds' digits; see kernels/digits.h
+  int table_counters = 0;  ///< in local memory, for each table; 0 if they do not fit there
 
   // Of a pass of several lines. See kernels/lines.h.
   int team = 1;   ///< threads that work together on a line
@@ -47,6 +48,9 @@ Geometry choose_geometry(const detail::Pass& pass, Meeting meeting = Meeting::sh
 
 /// The number of groups to launch; at least one.
 std::int64_t group_count(const detail::Pass& pass, const Geometry& geometry, int multiprocessors);
+
+/// The `Geometry::table_counters` that fit this much local memory.
+int table_counters(const detail::Pass& pass, std::size_t bytes);
 
 /// Room for an lf_carry.
 std::size_t carry_bytes(const detail::Pass& pass);

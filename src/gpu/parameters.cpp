@@ -64,6 +64,10 @@ Parameters::Parameters(const detail::Pass& pass) : words_(axes_word) {
       if (scalars_.try_emplace(instruction.immediate, words_.size()).second) words_.push_back(0);
     }
   }
+  tables_word_ = words_.size();
+  for (const detail::Table& table : pass.tables)
+    words_.insert(words_.end(), {static_cast<std::uint64_t>(table.slots),
+                                 static_cast<std::uint64_t>(table.size)});
   if (pass.line_rank > 0) words_.resize(words_.size() + launch_words);
 }
 

@@ -38,6 +38,11 @@ class Parameters {
   }
   [[nodiscard]] std::size_t word_of_scalar(std::uint64_t index) const { return scalars_.at(index); }
 
+  /// The word with the slots of a row of a table; its size follows.
+  [[nodiscard]] std::size_t word_of_table(std::size_t index) const {
+    return tables_word_ + 2 * index;
+  }
+
   /// In a pass of several lines, the first of the words that a `LineGrid` writes.
   [[nodiscard]] std::size_t launch_word() const { return size() - launch_words; }
 
@@ -51,6 +56,7 @@ class Parameters {
   std::vector<std::uint64_t> words_;
   std::map<const detail::Operand*, std::size_t> operands_;
   std::map<std::uint64_t, std::size_t> scalars_;
+  std::size_t tables_word_;
 };
 
 }  // namespace lanefold::gpu

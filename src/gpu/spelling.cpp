@@ -6,6 +6,7 @@
 
 namespace lanefold::gpu {
 
+using detail::Category;
 using detail::join;
 using detail::Prim;
 
@@ -45,6 +46,19 @@ std::string spell_finish(const detail::Instruction& finish) {
                                : join("(", type_name(type), ")", rounded);
 }
 
+std::string spell_of_states(const detail::Stage& stage, const detail::Instruction& step) {
+  const std::string state = state_type(fold_of(stage, step));
+  const auto unpacked = [&](std::size_t arg) {
+    return join(state, "_unpacked(v", step.args[arg], ")");
+  };
+  if (step.prim == Prim::finish)
+    return join(state, "_", prim_name(static_cast<Prim>(stage.code[step.args[2]].immediate)), "(",
+                unpacked(0), ")");
+  const std::string other = step.prim == Prim::merge ? unpacked(1) : join("v", step.args[1], ", 1");
+  return join(state, "_packed(", state, "_", prim_name(step.prim), "(", unpacked(0), ", ", other,
+              "))");
+}
+
 }  // namespace
 
 std::string type_name(DType type) {
@@ -75,19 +89,28 @@ std::string spell(const detail::Stage& stage, const detail::Instruction& instruc
     return join("lf_modest_ratio(v", instruction.args[0], ", v",
                 stage.code[instruction.args[1]].args[0], ")");
   }
-  switch (prim) {
-    case Prim::cast: return spell_cast(instruction.type, operand, args);
-    case Prim::quotient:
-    case Prim::root: return spell_finish(instruction);
-    case Prim::limb: return join("v", instruction.args[0], ".limb[v", instruction.args[1], "]");
-    case Prim::mostly: return join("lf_where_", type_name(operand), "(", args, ")");
-    case Prim::round_to_odd:
-    case Prim::mul_high: return join("lf_", prim_name(prim), "(", args, ")");
-    default:
-      if (is_math(prim))
-        return join("LF_MATH_", type_name(operand), "(", prim_name(prim), ")(", args, ")");
-      return join("lf_", prim_name(prim), "_", type_name(operand), "(", args, ")");
+  const auto called = [&args](const auto&... name) { return join("lf_", name..., "(", args, ")"); };
+  switch (category(prim)) {
+    case Category::scalar:
+      if (prim == Prim::mul_high) return called(prim_name(prim));
+      return called(prim_name(chooses(prim) ? Prim::where : prim), "_",
+                    type_name(prim == Prim::from_key ? instruction.type : operand));
+    case Category::math:
+      return join("LF_MATH_", type_name(operand), "(", prim_name(prim), ")(", args, ")");
+    case Category::cast:
+      return prim == Prim::cast ? spell_cast(instruction.type, operand, args)
+                                : called(prim_name(prim));
+    case Category::wide:
+      return prim == Prim::limb
+                 ? join("v", instruction.args[0], ".limb[v", instruction.args[1], "]")
+                 : spell_finish(instruction);
+    case Category::state: return spell_of_states(stage, instruction);
+    case Category::planned:
+    case Category::leaf:
+    case Category::sink:
+    case Category::result: break;
   }
+  detail::impossible(prim_name(prim), " in a kernel");
 }
 
 std::string structure(std::string_view name, const std::string& members) {
@@ -95,17 +118,25 @@ std::string structure(std::string_view name, const std::string& members) {
               ";\n");
 }
 
+std::string state_type(Prim kind) { return join("lf_", fold_info(kind).state); }
+
 std::string for_type(DType type, std::string_view text) {
   const std::size_t bytes = itemsize(type);
-  const std::array<std::pair<std::string_view, std::string>, 7> macros{{
-      {"T", type_name(type)},
-      {"U", join("u", 8 * bytes)},
-      {"W", bytes == 8 ? "u64" : "u32"},
-      {"LF_BATCH", bytes <= 2 ? "i32" : "i64"},
-      {"LF_LOWEST", bound(type, false)},
-      {"LF_HIGHEST", bound(type, true)},
-      {"LF_NAME(name)", join("lf_##name##_", type_name(type))},
-  }};
+  return with_macros(
+      {
+          {"T", type_name(type)},
+          {"U", join("u", 8 * bytes)},
+          {"W", bytes == 8 ? "u64" : "u32"},
+          {"LF_BATCH", bytes <= 2 ? "i32" : "i64"},
+          {"LF_LOWEST", bound(type, false)},
+          {"LF_HIGHEST", bound(type, true)},
+          {"LF_NAME(name)", join("lf_##name##_", type_name(type))},
+      },
+      text);
+}
+
+std::string with_macros(std::initializer_list<std::pair<std::string_view, std::string>> macros,
+                        std::string_view text) {
   std::string before;
   std::string after;
   for (const auto& [macro, value] : macros) {

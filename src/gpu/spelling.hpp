@@ -25,4 +25,11 @@ std::string for_type(DType type, std::string_view text);
 /// A typedef of a struct, which may have no members.
 std::string structure(std::string_view name, const std::string& members);
 
+/// `text`, with these macros defined around it.
+std::string with_macros(std::initializer_list<std::pair<std::string_view, std::string>> macros,
+                        std::string_view text);
+
+/// The type of a described fold's state.
+std::string state_type(detail::Prim kind);
+
 }  // namespace lanefold::gpu

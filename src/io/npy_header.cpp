@@ -85,7 +85,7 @@ std::string numpy_code(DType type) {
     case TypeKind::unsigned_integer: return "u" + size;
     case TypeKind::real: return type == DType::bfloat16 ? "" : "f" + size;
     case TypeKind::complex: return "c" + size;
-    default: return "";
+    default: return "";  // of a character
   }
 }
 

@@ -129,8 +129,14 @@ NppStatus status_of(ErrorCode code) {
     case ErrorCode::device_mismatch: return NPP_BAD_ARGUMENT_ERROR;
     case ErrorCode::shape: return NPP_SIZE_ERROR;
     case ErrorCode::out_of_memory: return NPP_MEMORY_ALLOCATION_ERR;
-    default: return NPP_CUDA_KERNEL_EXECUTION_ERROR;
+    case ErrorCode::type:
+    case ErrorCode::out_of_range:
+    case ErrorCode::unavailable:
+    case ErrorCode::compilation:
+    case ErrorCode::driver:
+    case ErrorCode::io: break;
   }
+  return NPP_CUDA_KERNEL_EXECUTION_ERROR;
 }
 
 NppStatus launch(const Function& function, const Call& call, const NppStreamContext& context) {

@@ -28,7 +28,7 @@ std::string_view explain(Status status) {
     case -38: return "the memory object is not valid";
     case -54: return "the kernel's groups are too large";
     case -59: return "the operation is not allowed";
-    default: return "see cl.h";
+    default: return "see cl.h";  // of a number
   }
 }
 

@@ -95,6 +95,8 @@ enum class Info : std::uint32_t {
     LANEFOLD_EVENTS)                                                                               \
   X(Status, clEnqueueCopyBuffer, Handle, Handle, Handle, std::size_t, std::size_t, std::size_t,    \
     LANEFOLD_EVENTS)                                                                               \
+  X(Status, clEnqueueFillBuffer, Handle, Handle, const void*, std::size_t, std::size_t,            \
+    std::size_t, LANEFOLD_EVENTS)                                                                  \
   X(void*, clEnqueueMapBuffer, Handle, Handle, unsigned, Flags, std::size_t, std::size_t,          \
     LANEFOLD_EVENTS, Status*)                                                                      \
   X(Status, clEnqueueUnmapMemObject, Handle, Handle, void*, LANEFOLD_EVENTS)                       \

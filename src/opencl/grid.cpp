@@ -32,6 +32,9 @@ gpu::Geometry wide_geometry(const Pass& pass, const Hardware& hardware) {
   while (geometry.copies > 1 &&
          geometry.copies * gpu::digits_bytes(pass) > hardware.local_bytes / 2)
     geometry.copies /= 2;
+  if (geometry.table_counters > 0)
+    geometry.table_counters =
+        gpu::table_counters(pass, std::min<std::size_t>(hardware.local_bytes, 64 << 10) / 2);
   const auto fits = [&](std::size_t threads) {
     return threads <= hardware.most_threads &&
            threads * (gpu::states_bytes(pass) + gpu::carry_bytes(pass)) <= hardware.local_bytes / 2;

@@ -86,6 +86,14 @@ class PassKernel final : public detail::Kernel {
       // The runtime counts one launch for each pass.
       if (phase != Phase::main) detail::count(detail::Counter::launches);
     };
+    for (const detail::Table& table : pass_.tables) {
+      constexpr std::int64_t zero = 0;
+      const Spot spot =
+          context_.addresses().find(arguments.address(pass_.body.operands[table.target]));
+      check(cl.clEnqueueFillBuffer(queue.native_handle(), spot.buffer, &zero, sizeof zero,
+                                   spot.offset, table.size * sizeof zero, 0, nullptr, nullptr),
+            "clearing a table");
+    }
     if (grid_.lines) {
       grid_.lines->run(parameters_, words,
                        [&enqueue](std::int64_t groups) { enqueue(Phase::main, groups); });

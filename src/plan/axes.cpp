@@ -59,6 +59,18 @@ struct Merged {
   Shape shape;
 };
 
+/// Merging gives every operand a stride of 1 along an axis of one element or none.
+void keep_uniform(Stage& stage, int value) {
+  const Instruction& instruction = stage.code[value];
+  if (instruction.prim == Prim::array) {
+    Strides& strides = stage.operands[instruction.immediate].strides;
+    for (int axis = 0; axis < strides.rank(); ++axis) strides[axis] = 0;
+  }
+  for (const int arg : instruction.args) {
+    if (arg >= 0) keep_uniform(stage, arg);
+  }
+}
+
 /// Strides over the folds' results, as strides over the axes of the pass.
 Strides spread(const Strides& given, Along along, int rank) {
   if (along.rest == Along::Rest::kept) return given;
@@ -116,6 +128,9 @@ void merge_axes(Pass& pass, Along along) {
   }
   merged.finish(merged.operands.size());
   pass.shape = merged.shape;
+  for (const Table& table : pass.tables) {
+    for (const int parameter : table.parameters) keep_uniform(pass.body, parameter);
+  }
   if (along.is_flat() || !pass.chain) return;
   for (Target& target : pass.chain->targets) target.shape = pass.shape;
 }

@@ -13,17 +13,15 @@ std::string describe(const Operand& operand) {
 std::string describe(const Stage& stage, const Instruction& instruction, char prefix) {
   const std::uint64_t immediate = instruction.immediate;
   const char* lag = instruction.lagging ? "previous " : "";
-  switch (instruction.prim) {
-    case Prim::array: {
-      const Operand& operand = stage.operands[immediate];
-      const char* part = !is_pair(operand.type) ? "" : instruction.part == 0 ? "real " : "imag ";
-      return join("load ", lag, part, describe(operand));
-    }
-    case Prim::iota: return join(lag, "iota strides ", stage.operands[immediate].strides);
-    case Prim::constant: return join("scalar ", immediate);
-    case Prim::literal: return to_string(Number::load(instruction.type, &immediate));
-    default: break;
+  const Prim prim = instruction.prim;
+  if (prim == Prim::array) {
+    const Operand& operand = stage.operands[immediate];
+    const char* part = !is_pair(operand.type) ? "" : instruction.part == 0 ? "real " : "imag ";
+    return join("load ", lag, part, describe(operand));
   }
+  if (prim == Prim::iota) return join(lag, "iota strides ", stage.operands[immediate].strides);
+  if (prim == Prim::constant) return join("scalar ", immediate);
+  if (prim == Prim::literal) return to_string(Number::load(instruction.type, &immediate));
   std::string text(prim_name(instruction.prim));
   if (is_fold_result(instruction.prim) && instruction.prim != Prim::kept)
     text += join(" f", immediate);
@@ -70,14 +68,19 @@ std::string explain(const Schedule& schedule) {
     text += describe(pass.body, 'v');
     for (std::size_t i = 0; i < pass.folds.size(); ++i) {
       const Fold& fold = pass.folds[i];
-      const bool subtracts = fold.kind == Prim::fold_distances || fold.kind == Prim::fold_squares;
-      text += join("  f", i, " = ", prim_name(fold.kind), " v", fold.value,
-                   fold.second >= 0 ? join(subtracts ? " minus v" : " times v", fold.second) : "",
-                   fold.mask >= 0 ? join(" where v", fold.mask) : "",
-                   fold.indexed ? " with index" : "", "\n");
+      constexpr std::array joined_by{"", " times v", " minus v", " plus i times v", " where v"};
+      const Other other = is_described(fold.kind) ? fold_info(fold.kind).other : Other::factor;
+      text += join(
+          "  f", i, " = ", prim_name(fold.kind), " v", fold.value,
+          fold.second >= 0 ? join(joined_by[static_cast<std::size_t>(other)], fold.second) : "",
+          fold.indexed ? " with index" : "", "\n");
       if (fold.digits >= 0)
         text += join("  store digits f", i, " to ", describe(pass.epilogue.operands[fold.digits]),
                      "\n");
+    }
+    for (const Table& table : pass.tables) {
+      text += join("  ", prim_name(table.kind), " v", table.value, " in ", table.slots, " bins to ",
+                   describe(pass.body.operands[table.target]), "\n");
     }
     if (pass.chain) text += describe(*pass.chain);
     text += describe(pass.epilogue, 's');

@@ -68,14 +68,10 @@ bool stays_finite(const Code& code, const Instruction& step, const std::vector<b
     return code[value].prim == Prim::cast && code[code[value].args[0]].type == DType::float32;
   };
   if (!all([&finite](int value) { return finite[value]; })) return false;
-  switch (step.prim) {
-    case Prim::abs:
-    case Prim::maximum: return true;
-    case Prim::ratio: return is_relative_error(code, step);
-    case Prim::cast: return step.type == DType::float64;
-    case Prim::sub: return step.type == DType::float64 && all(widened);
-    default: return false;
-  }
+  if (step.prim == Prim::abs || step.prim == Prim::maximum || is_relative_error(code, step))
+    return true;
+  return step.type == DType::float64 &&
+         (step.prim == Prim::cast || (step.prim == Prim::sub && all(widened)));
 }
 
 }  // namespace
@@ -88,7 +84,8 @@ bool is_relative_error(const Code& code, const Instruction& step) {
 }
 
 std::optional<FinitePass> assume_finite(const Pass& pass) {
-  if (pass.folds.empty() || pass.chain || pass.line_rank > 0) return std::nullopt;
+  if (pass.folds.empty() || pass.chain || !pass.tables.empty() || pass.line_rank > 0)
+    return std::nullopt;
   std::vector<int> tested;
   const std::vector<bool> rare = rare_values(pass.body, body_results(pass));
   for (std::size_t step = 0; step < rare.size(); ++step) {
@@ -110,8 +107,9 @@ std::optional<FinitePass> assume_finite(const Pass& pass) {
   }
   for (Store& store : rest.body.stores) std::ranges::for_each(store.values, replace);
   for (Fold& fold : rest.folds) {
-    for (int* value : {&fold.value, &fold.mask, &fold.second}) replace(*value);
-    if (fold.mask >= 0 && known(code, fold.mask).value_or(false)) fold.mask = -1;
+    for (int* value : {&fold.value, &fold.second}) replace(*value);
+    if (takes_mask(fold.kind) && fold.second >= 0 && known(code, fold.second).value_or(false))
+      fold.second = -1;
   }
   return FinitePass{std::move(tested), std::move(rest), std::move(finite)};
 }

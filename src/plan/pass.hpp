@@ -11,7 +11,7 @@
 
 #include "core/along.hpp"
 #include "core/layout.hpp"
-#include "core/prim.hpp"
+#include "core/sinks.hpp"
 
 namespace lanefold::detail {
 
@@ -23,8 +23,8 @@ struct Instruction {
   bool lagging = false;   ///< of an array or iota: see Prim::previous
   Along along{};          ///< for the planner; a back end follows `Pass::line_rank`
   std::array<int, 3> args{-1, -1, -1};
-  /// An array's or iota's operand; a constant's word of `Arguments::scalars`; a literal's bits; or
-  /// the fold that a result is read from.
+  /// An array's, address's or iota's operand; a constant's word of `Arguments::scalars`; a
+  /// literal's bits; or the fold that a result is read from.
   std::uint64_t immediate = 0;
 
   [[nodiscard]] std::size_t arity() const {
@@ -54,15 +54,37 @@ struct Stage {
   std::vector<Store> stores;
 };
 
+/// The fold whose states an instruction that `takes_states` works on.
+inline Prim fold_of(const Stage& stage, const Instruction& step) {
+  if (step.prim == Prim::moved) return Prim::fold_max;
+  return static_cast<Prim>(stage.code[step.args[step.prim == Prim::merge ? 2 : 1]].immediate);
+}
+
 struct Fold {
   Prim kind;
   int value;
-  int mask;         ///< of moments; -1 if there is none
-  bool indexed;     ///< of an extreme: whether its position is read
-  int second = -1;  ///< what multiplies `value` or is taken from it, in the same type; or -1
+  int second;    ///< its other operand, as `Other` describes it or an exact fold's factor; or -1
+  bool indexed;  ///< of an extreme: whether its position is read
   /// Of Prim::fold_exact: an int64 operand of the epilogue, or -1. A line's element of it is the
   /// first of LF_EXACT_DIGITS adjacent ones, which get the digits of the carried state.
   int digits = -1;
+
+  /// The row of sinks.def that adds its elements.
+  [[nodiscard]] Prim form() const {
+    if (!indexed) return kind;
+    return kind == Prim::fold_max ? Prim::fold_indexed_max : Prim::fold_indexed_min;
+  }
+};
+
+/// Counters in memory, which the pass clears before it counts.
+struct Table {
+  Prim kind;
+  int value;
+  std::array<int, 2> parameters;  ///< uniform values of 64 bits
+  int target;  ///< an operand of the body: contiguous int64, whose strides lead to an element's row
+  int row;     ///< the int64 value that is the offset of that row; -1 if there is one row
+  std::int64_t slots;  ///< of a row
+  std::int64_t size;   ///< of all rows
 };
 
 /// Where a chain writes: to successive elements, in row-major order, of memory with its own shape.
@@ -84,8 +106,8 @@ struct Chain {
   std::vector<Target> targets{};
 };
 
-/// Runs `body` at each element, feeding its stores and the folds, and then `epilogue` once for each
-/// line. Within a stage, the loads of an element come before its stores.
+/// Runs `body` at each element, feeding its stores, folds and tables, and then `epilogue` once for
+/// each line. Within a stage, the loads of an element come before its stores.
 struct Pass {
   Shape shape;  ///< at least one axis; axes that every operand steps through evenly are merged
   /// How many of the axes, from the first, number the lines; at least one axis follows them. Folds,
@@ -95,6 +117,7 @@ struct Pass {
   int line_rank = 0;
   Stage body;
   std::vector<Fold> folds;
+  std::vector<Table> tables;  ///< none beside a chain
   std::optional<Chain> chain;
   Stage epilogue;
   bool in_place = false;  ///< whether the body stores to elements that it loads

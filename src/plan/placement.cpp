@@ -1,6 +1,7 @@
 #include "plan/placement.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <span>
 #include <unordered_set>
 
@@ -12,6 +13,7 @@ constexpr int body_budget = 640;
 constexpr int epilogue_budget = 320;
 constexpr int memory_cost = 16;
 constexpr int fold_cost = 8;
+constexpr int table_cost = 48;
 /// A GPU also holds an exact fold's digits in shared memory, and has room for a dozen.
 constexpr int exact_fold_cost = 48;
 /// A GPU holds a tile of all that a pass selects in shared memory.
@@ -62,6 +64,8 @@ class Placer {
     int chain = -1;  ///< its scan, or the mask of its selections
     std::size_t selected_bytes = 0;
   };
+  /// As the `chain` of a pass, this keeps real ones out, and lets other tables in.
+  static constexpr int of_tables = std::numeric_limits<int>::max();
 
   [[nodiscard]] bool is_placed(int item) const { return result_.items[item].pass >= 0; }
 
@@ -157,6 +161,9 @@ class Placer {
     if (is_fold(item.prim)) {
       site.pass = place_in_body(args, item.shape, item.along,
                                 item.prim == Prim::fold_exact ? exact_fold_cost : fold_cost);
+    } else if (is_table(item.prim)) {
+      site.pass =
+          place_in_body(args, graph_.items[args[0]].shape, item.along, table_cost, 0, of_tables);
     } else if (is_chain(item.prim)) {
       const bool selects = item.prim == Prim::select;
       int mask = args[0];
@@ -190,7 +197,8 @@ class Placer {
     const std::array<int, 2>& values = graph_.outputs[index];
     const std::span roots(values.data(), values[1] < 0 ? 1 : 2);
     const Shape& shape = request_.slots[request_.outputs[index].slot].layout->shape;
-    if (is_direct(graph_, values, shape)) return result_.items[values[0]];
+    if (is_direct(graph_, values, shape) || counts_directly(request_, graph_, index))
+      return result_.items[values[0]];
     if (const int pass = place_in_epilogue(roots, shape); pass >= 0) return {pass, true};
     const int last = std::max(static_cast<int>(rooms_.size()) - 1, 0);
     return {place_in_body(roots, shape, {}, memory_cost, late ? last : 0), false};
@@ -212,6 +220,14 @@ bool is_direct(const Simplified& graph, const std::array<int, 2>& values, const 
   const Item& item = graph.items[values[0]];
   return item.prim == Prim::select ||
          (item.prim == Prim::scan && values[1] < 0 && item.shape == shape);
+}
+
+bool counts_directly(const Request& request, const Simplified& graph, std::size_t output) {
+  const auto [value, imaginary] = graph.outputs[output];
+  const Layout& layout = *request.slots[request.outputs[output].slot].layout;
+  return is_table(graph.items[value].prim) && imaginary < 0 &&
+         graph.items[value].shape == layout.shape && layout.is_contiguous() &&
+         std::ranges::count(request.hazards, static_cast<int>(output), &Hazard::output) == 0;
 }
 
 Placement place(const Request& request, const Simplified& graph) {

@@ -31,8 +31,11 @@ struct Placement {
 /// Whether a scan or a selection writes an output of this shape itself.
 bool is_direct(const Simplified& graph, const std::array<int, 2>& values, const Shape& shape);
 
-/// Puts each fold, chain and store in the first pass of its frame that comes after what it needs
-/// and has room. Arithmetic on the folds' results goes in their pass's epilogue.
+/// Whether a table counts in this output itself.
+bool counts_directly(const Request& request, const Simplified& graph, std::size_t output);
+
+/// Puts each fold, table, chain and store in the first pass of its frame that comes after what it
+/// needs and has room. Arithmetic on the folds' results goes in their pass's epilogue.
 Placement place(const Request& request, const Simplified& graph);
 
 }  // namespace lanefold::detail

@@ -55,7 +55,11 @@ class Emitter {
     for (std::size_t index = 0; index < passes().size(); ++index) {
       const Frame frame{passes()[index].shape, along_of(index - preludes)};
       if (element_count(frame.results()) == 0) continue;
-      merge_axes(merged.emplace_back(std::move(passes()[index])), frame.along);
+      Pass& pass = merged.emplace_back(std::move(passes()[index]));
+      // A table finds its rows by itself, and a flat pass is faster.
+      const bool needs_lines = pass.tables.empty() || !pass.folds.empty() ||
+                               std::ranges::any_of(pass.body.code, &Instruction::lagging);
+      merge_axes(pass, needs_lines ? frame.along : Along{});
     }
     passes() = std::move(merged);
     return std::move(schedule_);
@@ -136,6 +140,28 @@ class Emitter {
                                     {code_of[item.args[1]], code_of[item.args[2]]}));
   }
 
+  void add_table(Site site, const Item& item, std::unordered_map<int, int>& code_of,
+                 bool is_temporary, std::size_t index) {
+    Stage& body = stage(site);
+    const Strides rows = Layout::row_major(item.shape).broadcast_to(item.shape).strides;
+    Strides strides;
+    for (int axis = 0, next = 0; axis < shape_of(site).rank(); ++axis)
+      strides.push_back(item.along.numbers_lines(axis) ? rows[next++] : 0);
+    const Table& table = passes()[site.pass].tables.emplace_back(
+        Table{item.prim,
+              code_of[item.args[0]],
+              {code_of[item.args[1]], code_of[item.args[2]]},
+              static_cast<int>(body.operands.size()),
+              item.along.is_flat() ? -1 : static_cast<int>(body.code.size()),
+              static_cast<std::int64_t>(item.immediate),
+              element_count(item.shape)});
+    body.operands.push_back({is_temporary, index, item.type, strides});
+    if (table.row >= 0)
+      body.code.push_back({.prim = Prim::iota,
+                           .type = DType::int64,
+                           .immediate = static_cast<std::uint64_t>(table.target)});
+  }
+
   /// An epilogue has one element of everything else, but a row of these.
   void export_digits(Site site, int item) {
     const Item& digits = graph_.items[item];
@@ -155,7 +181,7 @@ class Emitter {
     };
     for (const int fold : own.folds) need(graph_.items[fold].args);
     for (const int output : own.outputs) {
-      if (is_chained(output)) {
+      if (is_chained(output) || counts_directly(request_, graph_, output)) {
         need(graph_.items[graph_.outputs[output][0]].args);
       } else {
         need(graph_.outputs[output]);
@@ -190,8 +216,12 @@ class Emitter {
                        .lagging = item.lagging,
                        .immediate = own.operands.size()};
         own.operands.push_back({true, import(item.args[0], site), item.type, layout.strides});
-      } else if (item.prim == Prim::scan || item.prim == Prim::digits) {
+      } else if (item.prim == Prim::scan || item.prim == Prim::digits || is_table(item.prim)) {
         continue;
+      } else if (item.prim == Prim::address) {
+        instruction.immediate = own.operands.size();
+        own.operands.push_back({false, item.immediate, request_.slots[item.immediate].type,
+                                Layout{}.broadcast_to(shape_of(site)).strides});
       } else if (item.prim == Prim::expand) {
         code_of[index] = code_of[item.args[0]];
         continue;
@@ -210,7 +240,6 @@ class Emitter {
     for (const int index : duties(site).folds) {
       const Item& item = graph_.items[index];
       Fold fold{item.prim, code_of[item.args[0]], code_of[item.args[1]], item.indexed};
-      if (!is_moments(fold.kind)) fold.second = std::exchange(fold.mask, -1);
       if (digits_of_.contains(index)) fold.digits = digits_of_[index];
       passes()[site.pass].folds.push_back(fold);
     }
@@ -220,12 +249,18 @@ class Emitter {
         add_to_chain(site, graph_.items[values[0]], code_of, false, request_.outputs[output].slot);
         continue;
       }
+      if (counts_directly(request_, graph_, output)) {
+        add_table(site, graph_.items[values[0]], code_of, false, request_.outputs[output].slot);
+        continue;
+      }
       own.stores.push_back({operand(site, false, request_.outputs[output].slot),
                             {code_of[values[0]], code_of[values[1]]}});
     }
     for (const int item : duties(site).exports) {
       if (graph_.items[item].prim == Prim::scan) {
         add_to_chain(site, graph_.items[item], code_of, true, temporary_of_[item]);
+      } else if (is_table(graph_.items[item].prim)) {
+        add_table(site, graph_.items[item], code_of, true, temporary_of_[item]);
       } else if (graph_.items[item].prim == Prim::digits) {
         export_digits(site, item);
       } else {

@@ -8,7 +8,9 @@ std::vector<int> body_results(const Pass& pass) {
     values.insert(values.end(), more.begin(), more.end());
   };
   for (const Store& store : pass.body.stores) add(store.values);
-  for (const Fold& fold : pass.folds) add(std::array{fold.value, fold.mask, fold.second});
+  for (const Fold& fold : pass.folds) add(std::array{fold.value, fold.second});
+  for (const Table& table : pass.tables)
+    add(std::array{table.value, table.parameters[0], table.parameters[1], table.row});
   if (!pass.chain) return values;
   add(std::array{pass.chain->term, pass.chain->init});
   for (const Target& target : pass.chain->targets) add(target.values);

@@ -123,6 +123,18 @@ class Simplifier {
       item.immediate = items()[std::exchange(item.args[2], -1)].immediate;
       return intern(item);
     }
+    if (is_table(item.prim)) {
+      const Item slots = items()[item.args[1]];
+      item.args[1] = slots.args[0];
+      item.immediate = static_cast<std::uint64_t>(slots.shape[0]);
+      item.shape = item.along.results(items()[item.args[0]].shape);
+      item.shape.push_back(slots.shape[0]);
+      return intern(item);
+    }
+    if (item.prim == Prim::address) {
+      item.immediate = items()[std::exchange(item.args[0], -1)].immediate;
+      return intern(item);
+    }
     if (item.prim == Prim::reload) {
       item.immediate = static_cast<std::uint64_t>(std::exchange(item.args[1], -1));
       item.shape = items()[item.immediate].shape;
@@ -174,7 +186,8 @@ class Simplifier {
       const Item* item = &items()[index];
       if (!item->live) continue;
       for (std::size_t i = 0; i < item->arity(); ++i) items()[item->args[i]].live = true;
-      if (item->prim == Prim::position) items()[item->args[0]].indexed = true;
+      if (item->prim == Prim::position || item->prim == Prim::indexed_state)
+        items()[item->args[0]].indexed = true;
     }
   }
 

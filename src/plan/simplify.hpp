@@ -11,7 +11,8 @@ namespace lanefold::detail {
 
 /// Operands come before their users. An array's or iota's immediate is its slot. Prim::expand and
 /// reload have one operand, and Prim::real, imag, previous and make_complex do not occur. A scan
-/// has its mode as its immediate. What lags has the `along` of its lagging leaves.
+/// has its mode as its immediate, and a table its slots. What lags has the `along` of its lagging
+/// leaves.
 struct Item : Instruction {
   Shape shape;           ///< of a fold: the shape that it reduces
   bool lags = false;     ///< whether it is computed from a lagging leaf, element by element

@@ -1,5 +1,5 @@
-// Fold states that outlive a pass. They are ordinary values, and merging two is an expression, so
-// it runs in the epilogue of the pass that reads the later block, on any back end.
+// Fold states that outlive a pass. They are ordinary values, and the sink's own merge is a
+// primitive, so it runs in the epilogue of the pass that reads the later block, on any back end.
 #pragma once
 
 #include <cstdint>
@@ -10,19 +10,21 @@
 namespace lanefold::detail {
 
 struct Carried {
-  /// The state of a fold over one block. An extreme has a position only if it is `indexed`.
+  /// The state of a fold or a table over one block. An extreme has a position only if it is
+  /// `indexed`.
   static Carried of(const Ref& fold, bool indexed);
 
   /// Appends the elements of a state of the same kind. Neither is empty.
   void append(const Carried& later);
 
   /// What a result such as Prim::value would read from one fold over all the elements.
-  [[nodiscard]] Ref read(Prim result) const;
+  [[nodiscard]] Ref read(Prim result, DType type) const;
 
   Prim kind{};
   Note note = Note::none;
   std::int64_t length = 0;  ///< of each line
-  /// Each has a real type and an element per line; but an exact sum's digits, a row per line.
+  /// A described fold's state comes first, as a wide for each line. A table has its counters, and
+  /// an exact sum a row of digits for each line.
   std::vector<Ref> words;
 };
 

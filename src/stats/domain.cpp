@@ -10,7 +10,11 @@
 namespace lanefold::detail {
 namespace {
 
-Ref value_of(const Ref& fold) { return make(Prim::value, fold->type, fold); }
+Ref value_of(const Ref& fold) {
+  if (!is_extreme(fold->prim)) return make(Prim::value, fold->type, fold);
+  return make(Prim::from_key, fold->type, make(Prim::value, DType::uint64, fold),
+              make_literal(fold->prim == Prim::fold_max, DType::bool_));
+}
 Ref position_of(const Ref& fold) { return make(Prim::position, DType::int64, fold); }
 
 }  // namespace
@@ -73,7 +77,7 @@ Amount Domain::modest_sum(const Ref& x) const { return Amount::of_fold(fold(Prim
 
 Amount Domain::sum(const Ref& a, const Ref& b) const {
   if (is_modest(a) && is_modest(b)) return modest_sum(call(Op::mul, float64_of(a), float64_of(b)));
-  return Amount::of_fold(fold(Prim::fold_scaled_sum, float64_of(a), float64_of(b)));
+  return Amount::of_fold(fold(Prim::fold_dot, float64_of(a), float64_of(b)));
 }
 
 Amount Domain::deviations(const Ref& x) const {

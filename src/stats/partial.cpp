@@ -10,6 +10,8 @@
 namespace lanefold::detail {
 namespace {
 
+bool has_state(Prim prim) { return is_fold(prim) || is_table(prim); }
+
 /// The nodes from which `root` is computed, down to its folds, with operands before their users.
 std::vector<const Node*> down_to_folds(const Node& root) {
   std::vector<const Node*> order;
@@ -17,7 +19,7 @@ std::vector<const Node*> down_to_folds(const Node& root) {
   std::vector<std::pair<const Node*, std::size_t>> path{{&root, 0}};
   while (!path.empty()) {
     auto& [node, next] = path.back();
-    if (is_fold(node->prim) || next == node->arity) {
+    if (has_state(node->prim) || next == node->arity) {
       order.push_back(node);
       path.pop_back();
     } else if (const Node* arg = node->args[next++]; seen.insert(arg).second) {
@@ -32,15 +34,26 @@ void check_step(std::string_view caller, const Node& node) {
     fail(ErrorCode::invalid_argument, caller, ": a result has an array of shape ", node.shape,
          " outside of any statistic; only statistics and numbers add up over blocks");
   }
-  if (!is_fold(node.prim)) return;
+  if (!has_state(node.prim)) return;
+  if (is_table(node.prim) && node.args[2]->prim != Prim::constant) {
+    fail(ErrorCode::invalid_argument, caller,
+         ": a histogram needs a range or edges, or else each block would have bins of its own");
+  }
   for (std::size_t i = 0; i < node.arity; ++i) {
     for (const Node* below : down_to_folds(*node.args[i])) {
-      if (!is_fold(below->prim) && !is_chain(below->prim)) continue;
+      if (!has_state(below->prim) && !is_chain(below->prim)) continue;
       fail(ErrorCode::invalid_argument, caller,
            ": a statistic is taken of another statistic or of a scan, which would see one block "
            "only; if that is meant, eval the inner one first");
     }
   }
+}
+
+/// The bits of those of a table's parameters that are constants.
+std::array<std::uint64_t, 2> parameters_of(const Node& table) {
+  const Node& first = *table.args[1]->args[0];
+  return {first.prim == Prim::constant ? as_scalar(first).bits[0] : 0,
+          as_scalar(*table.args[2]).bits[0]};
 }
 
 }  // namespace
@@ -57,8 +70,9 @@ Partial::Partial(std::string_view caller, const Ref& result) {
   for (const Node* node : nodes) {
     const int index = step_of[node] = static_cast<int>(steps_.size());
     Step step{node->prim, node->type, node->note, node->origin, node->along, node->shape};
-    if (is_fold(node->prim)) {
+    if (has_state(node->prim)) {
       states_[index] = Carried::of(share(node), indexed.contains(node));
+      if (is_table(node->prim)) step.bits = parameters_of(*node);
     } else if (node->note == Note::length) {
       states_[index] = {
           node->prim, node->note, static_cast<std::int64_t>(as_scalar(*node).bits[0]), {}};
@@ -87,6 +101,7 @@ std::string Partial::summary() const {
   std::string names;
   for (const Step& step : steps_) {
     if (step.origin && !is_leaf(step.prim)) names += join(name(*step.origin), ", ");
+    if (is_table(step.prim)) names += "histogram, ";
   }
   return join(names, steps_.back().type, " of shape ", steps_.back().shape);
 }
@@ -115,7 +130,9 @@ Ref Partial::finish() const {
     if (step.note == Note::length) {
       node = make_constant(states_.at(static_cast<int>(nodes.size())).length, step.type);
     } else if (is_fold_result(step.prim)) {
-      node = states_.at(step.args[0]).read(step.prim);
+      node = states_.at(step.args[0]).read(step.prim, step.type);
+    } else if (is_table(step.prim)) {
+      node = states_.at(static_cast<int>(nodes.size())).read(step.prim, step.type);
     } else if (step.prim == Prim::iota) {
       node = make_view(make_iota(step.shape), {step.shape, step.strides}, false);
     } else if (is_leaf(step.prim)) {

@@ -174,14 +174,23 @@ Amount Signal::energy(const Domain& domain) const {
     return Amount(domain.total(low_, low_)) + cross + cross +
            Amount(times_limb(times_limb(domain.total(carry_))));
   }
-  if (!is_integer() && modest_) return domain.modest_sum(squares(re_, im_));
-  const auto of = [&](const Ref& part, const Ref& minuend, const Ref& subtrahend) {
+  if (!is_integer() && modest_)
+    return domain.modest_sum(im_ ? squared_modulus(re_, im_) : squares(re_, im_));
+  const auto of = [&](const Ref& part, const Ref& other, const Ref& minuend,
+                      const Ref& subtrahend) {
     if (is_integer()) return Amount(domain.total(part, part));
-    return Amount::of_fold(
-        domain.fold(Prim::fold_squares, minuend ? minuend : float64_of(part), subtrahend));
+    // An infinite part makes the magnitude infinite, whatever the other part is.
+    const auto unless_beside_infinity = [&](const Ref& x) {
+      if (!x || !other) return x;
+      const Ref hidden = call(Op::logical_and, call(Op::isnan, part), call(Op::isinf, other));
+      return mostly(call(Op::eq, part, part), x, call(Op::where, hidden, number(0), x));
+    };
+    return Amount::of_fold(domain.fold(Prim::fold_squares,
+                                       unless_beside_infinity(minuend ? minuend : float64_of(part)),
+                                       unless_beside_infinity(subtrahend)));
   };
-  const Amount real = of(re_, minuend_.re, subtrahend_.re);
-  return im_ ? real + of(im_, minuend_.im, subtrahend_.im) : real;
+  const Amount real = of(re_, im_, minuend_.re, subtrahend_.re);
+  return im_ ? real + of(im_, re_, minuend_.im, subtrahend_.im) : real;
 }
 
 Amount Signal::root_energy(const Domain& domain, const Ref& count) const {

@@ -256,10 +256,12 @@ Ref statistic(Stat stat, std::span<const Ref> operands, const Choices& choices) 
   const Shape shape = check_together(name(stat), operands);
   std::array<Ref, 3> x;
   for (std::size_t i = 0; i < count; ++i) {
-    const bool plain = operands[i]->weak && stat != Stat::count_in_range;
+    const Ref given =
+        count == 2 && !choices.exact ? with_all_digits(operands[i], operands[1 - i]) : operands[i];
+    const bool plain = given->weak && stat != Stat::count_in_range;
     const bool real = !is_pair(operands[i]->type);
     try {
-      x[i] = plain ? convert(operands[i], real ? part_of(common) : common) : operands[i];
+      x[i] = plain ? convert(operands[i], real ? part_of(common) : common) : given;
     } catch (const Error& error) {
       fail(error.code(), name(stat), ": ", error.what());
     }

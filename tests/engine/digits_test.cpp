@@ -135,6 +135,8 @@ TEST_P(Digits, LongIntegersCompareExactlyWithFloats) {
   EXPECT_THAT(download(whole == real), ElementsAre(0, 0, 0, 0, 1));
   EXPECT_THAT(download(real < whole), ElementsAre(1, 0, 0, 1, 0));
   EXPECT_THAT(download(whole > 0x1p60), ElementsAre(1, 0, 1, 0, 0));
+  EXPECT_THAT(download(real < two_to(60) + 9), ElementsAre(1, 1, 0, 1, 1));
+  EXPECT_EQ(read(max_error(real.slice(0, 0, 1), two_to(60) + 9)), 9);
   EXPECT_THAT(download(abs_diff(whole, real)), ElementsAre(9, 9, 1, 0x1p-52, 0));
   EXPECT_THAT(download(upload<uint64_t>({UINT64_MAX}) < upload<float>({0x1p64F, NAN})),
               ElementsAre(1, 0));
@@ -171,7 +173,9 @@ void check_infinite_magnitude(const Device& device) {
   const auto z = copy_to(device, view(values));
   EXPECT_EQ(read(max_abs(z), norm_inf(z), norm_l1(z), max_error(z, 0), min_abs(z), argmax_abs(z)),
             std::tuple(inf, inf, inf, inf, 1, 1));
-  EXPECT_THAT(read(max_abs(z * 0)), IsNan());
+  EXPECT_EQ(read(norm_l2(z), rms(z), norm_diff_l2(z, imag(z.slice(0, 0, 1)))),
+            std::tuple(inf, inf, inf));
+  EXPECT_THAT(read(max_abs(z * 0), norm_l2(z * 0)), testing::FieldsAre(IsNan(), IsNan()));
 }
 
 TEST_P(Digits, AnInfinitePartMakesAMagnitudeInfinite) {

@@ -45,8 +45,8 @@ Doubles stretches(std::int64_t n, const std::vector<int>& exponents, unsigned se
   return values;
 }
 
-const std::vector<std::vector<int>> magnitudes{{1024},         {-1000},        {-1060, -700},
-                                               {-600, 0, 511}, {0, 1024, 899}, {-401, 399}};
+const std::vector<std::vector<int>> magnitudes{
+    {1024}, {-1000}, {-1060, -700}, {-600, 0, 511}, {0, 1024, 899}, {-401, 399}, {-516, -530}};
 
 std::vector<AnyExpr> questions(const AnyExpr& a, const AnyExpr& b, const StatOptions& options) {
   std::vector<AnyExpr> all;
@@ -71,8 +71,6 @@ void check(const Doubles& got, const Doubles& a, const Doubles& b,
   }
   for (std::size_t i = 0; i < a.size(); ++i)
     deviations += keep(i) ? (a[i] - sum / n) * (a[i] - sum / n) : 0;
-  // Each product of tiny factors is rounded to a multiple of the least subnormal.
-  products += n * 0x1p-1022L;
   const std::vector<std::pair<Real, Real>> wanted{{sum, sizes},
                                                   {sum / n, sizes / n},
                                                   {deviations / n, 0},
@@ -115,6 +113,8 @@ TEST_P(Range, StatisticsOfVastAndTinyValues) {
 
   EXPECT_EQ(read(dot(upload<double>({1e200, 1e200, 3}), upload<double>({1e200, -1e200, 2}))), 6);
   EXPECT_EQ(read(dot(upload<double>({inf, 1}), upload<double>({1e-300, 1}))), inf);
+  const auto tiny = upload(Doubles(4096, 0x1p-540));
+  EXPECT_EQ(read(dot(tiny, tiny)), 0x1p-1068);
   const auto z = upload<std::complex<double>>({{1e200, 1e200}, {-1e200, -1e200}});
   EXPECT_EQ(read(dot(z, upload<std::complex<double>>({{1e200, 0}, {1e200, 0}}))), 0.0);
   EXPECT_THAT(read(stddev(z)), DoubleEq(std::sqrt(2) * 1e200));

@@ -4,6 +4,9 @@ lanefold_add_test(NAME interface.LikelyMistakesGetTheirRemedy
 lanefold_add_test(NAME interface.IncludesPointDownTheLayers COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/layers.sh
                   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 
+lanefold_add_test(NAME interface.NoSwitchHidesAForgottenCase COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/switches.sh
+                  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+
 # Compiling it is the test.
 add_library(lanefold_released_forms OBJECT released_forms.cpp)
 target_compile_options(lanefold_released_forms PRIVATE -O0 -Wno-unused-value -Wno-unused-result)

@@ -72,24 +72,16 @@ constexpr DType math_type(DType t) { return is_float(t) ? t : promote_real(t, DT
 
 /// What a math function gives for integers of type `t`, if it takes integers to integers.
 constexpr std::optional<DType> exact_type(Op op, DType t) {
-  switch (op) {
-    case Op::ceil:
-    case Op::floor:
-    case Op::trunc:
-    case Op::rint:
-    case Op::round:
-    case Op::round_away:
-    case Op::fmax:
-    case Op::fmin: return t;
-    case Op::fmod:
-    case Op::mod: return t == DType::bool_ ? DType::int8 : t;
-    case Op::remainder:
-    case Op::ieee_remainder: return integer_of(true, itemsize(t));
-    case Op::fdim: return integer_of(false, itemsize(t));
-    // A narrower type would wrap at the first square.
-    case Op::pow: return t == DType::uint64 ? t : DType::int64;
-    default: return std::nullopt;
-  }
+  const auto is_among = [op](auto... those) { return ((op == those) || ...); };
+  if (is_among(Op::ceil, Op::floor, Op::trunc, Op::rint, Op::round, Op::round_away, Op::fmax,
+               Op::fmin))
+    return t;
+  if (is_among(Op::fmod, Op::mod)) return t == DType::bool_ ? DType::int8 : t;
+  if (is_among(Op::remainder, Op::ieee_remainder)) return integer_of(true, itemsize(t));
+  if (op == Op::fdim) return integer_of(false, itemsize(t));
+  // A narrower type would wrap at the first square.
+  if (op == Op::pow) return t == DType::uint64 ? t : DType::int64;
+  return std::nullopt;
 }
 
 /// The promoted type of an operation's operands.

@@ -55,6 +55,6 @@ LF_FN u64 LF_NAME(to_key)(T x, bool largest) {
   const u64 rising = (u64)x - (u64)LF_LOWEST;
   return largest ? rising : ~rising;
 }
-LF_FN T LF_NAME(from_key)(u64 key, bool largest) {
+LF_FN T LF_NAME(from_key)(u64 key, u8 largest) {
   return (T)((largest ? key : ~key) + (u64)LF_LOWEST);
 }

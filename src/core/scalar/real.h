@@ -24,7 +24,7 @@ LF_FN u64 LF_NAME(to_key)(T x, bool largest) {
   const u64 rising = (bits >> 63) != 0 ? ~bits : bits | (u64)1 << 63;
   return x != x ? ~(u64)0 : largest ? rising : ~rising;
 }
-LF_FN T LF_NAME(from_key)(u64 key, bool largest) {
+LF_FN T LF_NAME(from_key)(u64 key, u8 largest) {
   const u64 rising = largest ? key : ~key;
   const u64 bits = (rising >> 63) != 0 ? rising ^ (u64)1 << 63 : ~rising;
   return (T)(key == ~(u64)0 ? LF_NAN : lf_f64_of_bits(bits));

@@ -1,17 +1,18 @@
-// One thread's share of an exact sum. See fold_sum.h and digits.h. Given: T and LF_PRODUCT.
+// One thread's share of an exact sum. It has the functions of a described fold; see also digits.h.
+// Given: T and LF_PAIRED.
 //
 // Terms go to a pair of float64, with a check that nothing rounds. If something in a batch does,
 // its terms and the totals before it go to the digits. Ordinary data seldom gets there.
 
 // A product of two float64 is two terms, each with its own pair.
-#define LF_TERMS (LF_PRODUCT && sizeof(T) == 8 ? 2 : 1)
+#define LF_TERMS (LF_PAIRED && sizeof(T) == 8 ? 2 : 1)
 // Plain float32 come too fast for that, so each batch is added up first.
-#define LF_BY_BATCH (!LF_PRODUCT && sizeof(T) == 4)
+#define LF_BY_BATCH (!LF_PAIRED && sizeof(T) == 4)
 
 typedef struct {
   lf_sum before[LF_TERMS];
   T x[LF_DEPTH * LF_WIDTH];
-  T y[LF_PRODUCT ? LF_DEPTH * LF_WIDTH : 1];
+  T y[LF_PAIRED ? LF_DEPTH * LF_WIDTH : 1];
 } LF_FOLD(batch);
 
 typedef struct {
@@ -44,7 +45,7 @@ LF_FN bool LF_FOLD(take)(lf_sum* s, f64 x) {
 }
 
 // The term is x y; for a plain one, y is the constant 1.
-LF_FN void LF_FOLD(add)(LF_FOLD(run) * r, int slot, T x, T y) {
+LF_FN void LF_FOLD(add)(LF_FOLD(run) * r, int slot, T x, T y, bool usual) {
   if (slot == 0) {
 #pragma unroll
     for (int k = 0; k < LF_TERMS; ++k) r->batch.before[k] = r->total[k];
@@ -54,7 +55,7 @@ LF_FN void LF_FOLD(add)(LF_FOLD(run) * r, int slot, T x, T y) {
   const int index = LF_LINE_RANK > 0 || slot == 0 ? slot : r->count;
   r->count = index + 1;
   r->batch.x[index] = x;
-  if (LF_PRODUCT) r->batch.y[index] = y;
+  if (LF_PAIRED) r->batch.y[index] = y;
 
   if (LF_BY_BATCH) {
     const u32 bits = lf_bits_of_f32((f32)x) << 1;
@@ -62,7 +63,7 @@ LF_FN void LF_FOLD(add)(LF_FOLD(run) * r, int slot, T x, T y) {
     r->least = slot == 0 ? bits - 1 : min(r->least, bits - 1);
     return;
   }
-  const f64 product = LF_PRODUCT ? (f64)x * (f64)y : (f64)x;
+  const f64 product = LF_PAIRED ? (f64)x * (f64)y : (f64)x;
   r->exact &= LF_FOLD(take)(&r->total[0], product);
   if (LF_TERMS == 1) return;
   // The rounding error of a smaller product may not be a float64.
@@ -83,7 +84,7 @@ LF_COLD_WITH_DIGITS u32 LF_FOLD(spill)(const LF_FOLD(batch) * batch, int count, 
 #pragma unroll 1
   for (int k = 0; k < count; ++k) {
     const f64 x = batch->x[k];
-    const f64 y = LF_PRODUCT ? batch->y[LF_PRODUCT ? k : 0] : 1;
+    const f64 y = LF_PAIRED ? batch->y[LF_PAIRED ? k : 0] : 1;
     if (LF_TERMS == 1) lf_exact_split(&term, x * y);
     if (LF_TERMS == 2) lf_exact_split_product(&term, x, y);
     flags |=

@@ -75,10 +75,17 @@ LF_KERNEL void lanefold_pass(LF_PARAMETERS) {
     for (int member = 0; member < LF_BUNCH; ++member) {
       strands[member] = lf_strand_of(a, launch, turn, member);
       lf_begin(a, &uniforms, &runs[member], digits);
+#if LF_TABLES > 0
+      lf_begin_tables(a, &uniforms, &runs[member], 0);
+#endif
     }
     const lf_size first = (strands[0].share << launch.team_bits) + strands[0].lane;
     if (launch.phase == lf_take_elements)
       lf_take_lines(a, &uniforms, launch, strands, first, pitch, runs);
+#if LF_TABLES > 0
+#pragma unroll
+    for (int member = 0; member < LF_BUNCH; ++member) lf_end_tables(a, &runs[member], 0);
+#endif
 
 #if LF_HAS_FOLDS
     LF_GLOBAL lf_share* saved = (LF_GLOBAL lf_share*)LF_ADDRESS(LF_SCRATCH_WORD);

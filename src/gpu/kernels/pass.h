@@ -27,6 +27,10 @@ LF_KERNEL void lanefold_pass(LF_PARAMETERS) {
   lf_uniforms uniforms;
   lf_runs runs;
   lf_begin(a, &uniforms, &runs, digits);
+#if LF_TABLES > 0
+  LF_DECLARE_LOCAL u32 counters[LF_TABLES * LF_TABLE_COUNTERS + 1];
+  lf_begin_tables(a, &uniforms, &runs, counters);
+#endif
 
 #ifdef LF_ADJACENT_TILES
   const i64 share = (whole / LF_TILE + LF_GROUPS - 1) / LF_GROUPS * LF_TILE;
@@ -78,6 +82,9 @@ LF_KERNEL void lanefold_pass(LF_PARAMETERS) {
   }
 #endif
 
+#if LF_TABLES > 0
+  lf_end_tables(a, &runs, counters);
+#endif
 #if LF_HAS_FOLDS
   lf_states states = lf_states_of(&runs);
   if (lf_merge_grid(a, &states, digits)) lf_epilogue(a, &states, digits);

@@ -1,0 +1,139 @@
+// The squared deviations of the x that y keeps, where x is 0 unless it is kept. Variant 1 is
+// scaled.
+
+#ifndef LF_MOMENTS_STATE
+#define LF_MOMENTS_STATE
+// The count, and the sums of the first and second powers of the elements' distances from a centre.
+// The centre stays near the mean, so that the variance does not cancel.
+typedef struct {
+  f64 count;
+  f64 centre;
+  f64 first;
+  f64 second;
+} lf_moments;
+
+LF_FN lf_moments lf_moments_start(void) {
+  const lf_moments m = {0, 0, 0, 0};
+  return m;
+}
+// Whether the centre is so far from the mean that the variance would lose more than a bit.
+LF_FN bool lf_moments_off_centre(lf_moments m) {
+  return 2 * m.first * m.first >= m.count * m.second && m.first != 0;
+}
+LF_FN lf_moments lf_moments_about(lf_moments m, f64 centre) {
+  const f64 step = centre - m.centre;
+  m.second += step * (m.count * step - 2 * m.first);
+  m.first -= m.count * step;
+  m.centre = centre;
+  return m;
+}
+LF_FN lf_moments lf_moments_merge(lf_moments a, lf_moments b) {
+  if (b.count == 0) return a;
+  if (a.count == 0) return b;
+  const f64 count = a.count + b.count;
+  // Any centre near the mean will do, so a float32 reciprocal spares a slow division.
+  const f64 excess = a.first + b.first + b.count * (b.centre - a.centre);
+  const f64 mean = a.centre + excess * (1 / (f32)count);
+  a = lf_moments_about(a, mean);
+  b = lf_moments_about(b, mean);
+  a.count = count;
+  a.first += b.first;
+  a.second += b.second;
+  return a;
+}
+// The sum of squared deviations from the mean.
+LF_FN f64 lf_moments_value(lf_moments m) {
+  const f64 deviations = m.count == 0 ? 0 : m.second - m.first * (m.first / m.count);
+  return deviations < 0 ? 0 : deviations;
+}
+
+LF_FN lf_moments lf_moments_times(lf_moments m, f64 step) {
+  m.centre *= step;
+  m.first *= step;
+  m.second = m.second * step * step;
+  return m;
+}
+
+// Moments in the band of the largest element.
+typedef struct {
+  lf_moments moments;
+  i64 band;
+} lf_scaled_moments;
+
+LF_FN lf_scaled_moments lf_scaled_moments_of(lf_moments m, i64 band) {
+  const lf_scaled_moments s = {{m.count, m.centre, m.first, m.second}, band};
+  return s;
+}
+LF_FN lf_scaled_moments lf_scaled_moments_start(void) {
+  return lf_scaled_moments_of(lf_moments_start(), -1);
+}
+// In `band`, unless its own is higher.
+LF_FN lf_scaled_moments lf_scaled_moments_raised(lf_scaled_moments s, i64 band) {
+  band = s.band > band ? s.band : band;
+  return lf_scaled_moments_of(lf_moments_times(s.moments, lf_band_step(s.band, band)), band);
+}
+LF_FN lf_scaled_moments lf_scaled_moments_merge(lf_scaled_moments a, lf_scaled_moments b) {
+  a = lf_scaled_moments_raised(a, b.band);
+  a.moments = lf_moments_merge(a.moments, lf_scaled_moments_raised(b, a.band).moments);
+  return a;
+}
+LF_FN f64 lf_scaled_moments_value(lf_scaled_moments s) { return lf_moments_value(s.moments); }
+LF_FN f64 lf_scaled_moments_factor(lf_scaled_moments s) { return lf_band_unit(s.band); }
+#endif
+
+#ifdef LF_FOLD
+typedef struct {
+  lf_moments moments;
+  f64 first;
+  f64 second;
+  i32 count;
+  i32 band;
+  i32 centred;
+} LF_FOLD(run);
+
+LF_FN void LF_FOLD(start)(LF_FOLD(run) * r) {
+  r->moments = lf_moments_start();
+  r->first = r->second = 0;
+  r->band = -1;
+  r->centred = 0;
+}
+// Whether `x` needs no scaling, and leaves the band as it is.
+LF_FN bool LF_FOLD(is_usual)(const LF_FOLD(run) * r, f64 x, u8 keep) {
+  return fabs(x) <= (r->band == 0 ? LF_BAND_LIMIT : 0.0);
+}
+LF_FN void LF_FOLD(add)(LF_FOLD(run) * r, int slot, f64 x, u8 keep, bool usual) {
+  if (LF_VARIANT == 1 && !usual && !LF_FOLD(is_usual)(r, x, keep)) {
+    const i32 band = r->band > lf_band_of(x) ? r->band : (i32)lf_band_of(x);
+    const f64 step = lf_band_step(r->band, band);
+    r->moments = lf_moments_times(r->moments, step);
+    r->first *= step;
+    r->second = r->second * step * step;
+    r->band = band;
+    x *= lf_band_unit(-band);
+  }
+  // The first centre is the first element that is kept.
+  if (slot == 0 || LF_PAIRED) {
+    r->moments.centre = r->centred != 0 ? r->moments.centre : x;
+    r->centred |= keep;
+  }
+  const f64 offset = keep != 0 ? x - r->moments.centre : 0;
+  r->first = slot == 0 ? offset : r->first + offset;
+  r->second = slot == 0 ? offset * offset : LF_MUL_ADD(offset, offset, r->second);
+  r->count = (slot == 0 ? 0 : r->count) + keep;
+}
+LF_FN void LF_FOLD(flush)(LF_FOLD(run) * r, i64 first) {
+  lf_moments m = r->moments;
+  m.count += r->count;
+  m.first += r->first;
+  m.second += r->second;
+  if (lf_moments_off_centre(m)) m = lf_moments_about(m, m.centre + m.first * (1 / (f32)m.count));
+  r->moments = m;
+}
+#if LF_VARIANT == 1
+LF_FN lf_scaled_moments LF_FOLD(state)(const LF_FOLD(run) * r) {
+  return lf_scaled_moments_of(r->moments, r->band);
+}
+#else
+LF_FN lf_moments LF_FOLD(state)(const LF_FOLD(run) * r) { return r->moments; }
+#endif
+#endif

@@ -1,0 +1,59 @@
+// The sum of the squares of x - y, which neither overflows nor underflows.
+
+#ifndef LF_SQUARES_STATE
+#define LF_SQUARES_STATE
+// A sum of squares, in the band of the largest.
+typedef struct {
+  lf_sum sum;
+  i64 band;
+} lf_squares;
+
+LF_FN lf_squares lf_squares_of(lf_sum scaled, i64 band) {
+  const lf_squares s = {{scaled.high, scaled.low}, scaled.high == 0 ? -1 : band};
+  return s;
+}
+// The square of x - y, even if that difference overflows.
+LF_FN lf_squares lf_squares_of_difference(f64 x, f64 y) {
+  const i64 band = lf_band_of(x - y);
+  const f64 scaled = band > 0 ? x * 0x1p-600 - y * 0x1p-600 : (x - y) * lf_band_unit(-band);
+  return lf_squares_of(lf_sum_of(scaled * scaled), band);
+}
+LF_FN lf_squares lf_squares_start(void) { return lf_squares_of(lf_sum_start(), -1); }
+LF_FN lf_squares lf_squares_merge(lf_squares a, lf_squares b) {
+  const i64 band = a.band > b.band ? a.band : b.band;
+  a.sum = lf_sum_merge(lf_sum_times_square(a.sum, lf_band_step(a.band, band)),
+                       lf_sum_times_square(b.sum, lf_band_step(b.band, band)));
+  a.band = band;
+  return a;
+}
+LF_FN f64 lf_squares_value(lf_squares s) { return lf_sum_value(s.sum); }
+LF_FN f64 lf_squares_residue(lf_squares s) { return lf_sum_residue(s.sum); }
+LF_FN f64 lf_squares_factor(lf_squares s) { return lf_band_unit(s.band); }
+#endif
+
+#ifdef LF_FOLD
+typedef struct {
+  lf_sum ordinary;  // of band 0
+  lf_squares others;
+} LF_FOLD(run);
+
+LF_FN void LF_FOLD(start)(LF_FOLD(run) * r) {
+  r->ordinary = lf_sum_start();
+  r->others = lf_squares_start();
+}
+LF_FN bool LF_FOLD(is_usual)(const LF_FOLD(run) * r, f64 x, f64 y) {
+  const f64 size = fabs(x - y);
+  return (size <= LF_BAND_LIMIT) & ((size >= 1 / LF_BAND_LIMIT) | (size == 0));
+}
+LF_FN void LF_FOLD(add)(LF_FOLD(run) * r, int slot, f64 x, f64 y, bool usual) {
+  if (usual || LF_FOLD(is_usual)(r, x, y)) {
+    r->ordinary = lf_sum_add_quickly(r->ordinary, (x - y) * (x - y));
+  } else {
+    r->others = lf_squares_merge(r->others, lf_squares_of_difference(x, y));
+  }
+}
+LF_FN void LF_FOLD(flush)(LF_FOLD(run) * r, i64 first) {}
+LF_FN lf_squares LF_FOLD(state)(const LF_FOLD(run) * r) {
+  return lf_squares_merge(lf_squares_of(r->ordinary, 0), r->others);
+}
+#endif

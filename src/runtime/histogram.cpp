@@ -1,0 +1,92 @@
+#include "lanefold/histogram.hpp"
+
+#include <bit>
+#include <cmath>
+
+#include "core/fail.hpp"
+#include "core/ranges.hpp"
+#include "lanefold/verbs.hpp"
+#include "runtime/access.hpp"
+#include "stats/histogram.hpp"
+
+namespace lanefold {
+namespace {
+
+using namespace detail;
+
+template <class... Parts>
+[[noreturn]] void refuse(const Parts&... parts) {
+  fail(ErrorCode::invalid_argument, "histogram: ", parts...);
+}
+
+Domain domain_of(const Ref& x, const HistogramOptions& options) {
+  if (is_pair(x->type)) fail(ErrorCode::type, "histogram does not take ", x->type);
+  const Along along = Along::of("histogram", options.axis, x->shape.rank(), Along::Rest::dropped);
+  if (!options.mask) return {x->shape, {}, false, along};
+  const Ref& keep = Access::node(*options.mask);
+  if (check_together("histogram", std::array{x, keep}) != x->shape) {
+    fail(ErrorCode::shape, "histogram: a mask of shape ", keep->shape, " does not broadcast to ",
+         x->shape);
+  }
+  return {x->shape, truth(keep), false, along};
+}
+
+void check_bins(std::int64_t bins) {
+  if (bins < 1 || bins > max_bins) refuse("there must be 1 to ", max_bins, " bins, not ", bins);
+}
+
+AnyHistogram by_edges(const Domain& domain, const Ref& x, const std::vector<double>& edges) {
+  if (edges.size() < 2) refuse("there must be two edges or more, not ", edges.size());
+  check_bins(std::ssize(edges) - 1);
+  std::uint64_t digest = 0;
+  for (std::size_t i = 0; i < edges.size(); ++i) {
+    if (std::isnan(edges[i])) refuse("edge ", i, " is NaN");
+    if (i > 0 && edges[i] < edges[i - 1]) {
+      refuse("the edges are not sorted: edge ", i, " is ", Number(edges[i]), ", after ",
+             Number(edges[i - 1]));
+    }
+    digest = (digest ^ digest >> 29 ^ std::bit_cast<std::uint64_t>(edges[i])) * 0x9E3779B97F4A7C15U;
+  }
+  Place* place = x->place == nullptr && domain.keep() ? domain.keep()->place : x->place;
+  const AnyArray held = copy_to(Access::device(place), view(edges));
+  return {Expr<std::int64_t>(
+              AnyExpr(count_by_edges(domain, x, Access::node(held), edges.back(), digest))),
+          held};
+}
+
+/// Plain bounds take the elements' float type, and a range of one value is widened as in NumPy.
+std::array<double, 2> checked_range(std::array<double, 2> range, DType elements) {
+  const auto [first, last] = range;
+  const double largest = format_of(edge_type(elements)).largest;
+  if (!(std::fabs(first) <= largest && std::fabs(last) <= largest)) {
+    refuse("the range ", Number(first), " to ", Number(last), " is not finite in ",
+           edge_type(elements));
+  }
+  if (first > last)
+    refuse("the range starts at ", Number(first), ", after its end at ", Number(last));
+  for (double& end : range) {
+    if (is_half(elements) && std::fabs(end) <= format_of(elements).largest)
+      end = half_value(elements, half_from(elements, end));
+  }
+  return range[0] == range[1] ? std::array{range[0] - 0.5, range[1] + 0.5} : range;
+}
+
+}  // namespace
+
+AnyHistogram histogram(const AnyExpr& x, const HistogramOptions& options) {
+  const Ref elements = strong(Access::node(x));
+  const Domain domain = domain_of(elements, options);
+  if (options.edges) {
+    if (options.bins || options.range)
+      refuse("with edges, it takes no number of bins and no range");
+    return by_edges(domain, elements, *options.edges);
+  }
+  const std::int64_t bins = options.bins.value_or(10);
+  check_bins(bins);
+  const auto range =
+      options.range ? std::optional(checked_range(*options.range, x.dtype())) : std::nullopt;
+  const auto [counts, edges] = equal_bins(domain, elements, edge_type(x.dtype()), bins, range);
+  return {Expr<std::int64_t>(AnyExpr(counts)), AnyExpr(edges)};
+}
+
+}  // namespace lanefold

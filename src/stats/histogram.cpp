@@ -1,0 +1,88 @@
+#include "stats/histogram.hpp"
+
+#include <limits>
+
+#include "core/lower.hpp"
+
+namespace lanefold::detail {
+namespace {
+
+Ref number(double value) { return make_literal(value, DType::float64); }
+Ref where(const Ref& test, const Ref& a, const Ref& b) { return call(Op::where, test, a, b); }
+
+/// `x` as floats that lie in the same bins, and NaN where the mask drops it.
+Ref as_floats(const Domain& domain, const Ref& x, DType type, const Ref& last) {
+  const Ref nan = make_literal(std::numeric_limits<double>::quiet_NaN(), type);
+  Ref value = convert(x, type);
+  if (promotion_rounds(x, value)) {
+    // Rounding down keeps an integer below every edge that it is below.
+    const Ref below = call(Op::nextafter, value, number(-std::numeric_limits<double>::infinity()));
+    value = where(call(Op::gt, x, last), nan, mostly(call(Op::lte, value, x), value, below));
+  }
+  return expand(domain.keep() ? where(domain.keep(), value, nan) : value, domain.shape());
+}
+
+Ref tabulate(Prim kind, const Domain& domain, const Ref& values, std::int64_t slots,
+             const Ref& first, const Ref& second) {
+  Shape shape = domain.along().results(domain.shape());
+  shape.push_back(slots);
+  check_shape("histogram", shape, sizeof(std::int64_t));
+  return make_shaped(kind, DType::int64, shape, values, expand(first, {slots}), second,
+                     domain.along());
+}
+
+/// The finite extremes of all lines, as float64 that enclose them; 0 and 1 if there are none.
+std::array<Ref, 2> finite_range(const Domain& domain, const Ref& x) {
+  const Ref finite = call(Op::isfinite, x);
+  const Domain all(domain.shape(),
+                   domain.keep()       ? call(Op::logical_and, domain.keep(), finite)
+                   : is_float(x->type) ? finite
+                                       : Ref{},
+                   true);
+  const Ref terms = is_half(x->type) ? convert(x, DType::float32) : x;
+  const auto end = [&](Prim kind, Op outside, double beyond) {
+    const Ref extreme = all.extreme(kind, terms).value;
+    Ref value = float64_of(extreme);
+    if (!promotion_rounds(extreme, value)) return value;
+    return where(call(outside, extreme, value), call(Op::nextafter, value, number(beyond)), value);
+  };
+  const Ref low = end(Prim::fold_min, Op::lt, -0x1p65);
+  const Ref high = end(Prim::fold_max, Op::gt, 0x1p65);
+  const Ref is_empty =
+      is_float(x->type) ? call(Op::isnan, low) : call(Op::logical_not, all.count());
+  const Ref margin = where(call(Op::eq, low, high), number(0.5), number(0));
+  return {where(is_empty, number(0), call(Op::sub, low, margin)),
+          where(is_empty, number(1), call(Op::add, high, margin))};
+}
+
+/// Those of fold/sinks/histogram.h.
+Ref edges_of(const Ref& low, const Ref& high, std::int64_t bins, DType type) {
+  const Ref unit = where(call(Op::isfinite, call(Op::sub, high, low)), number(1), number(2));
+  const Ref first = call(Op::div, low, unit);
+  const Ref count = make_constant(bins, DType::float64);
+  const Ref step = call(Op::div, call(Op::sub, call(Op::div, high, unit), first), count);
+  const Ref steps = float64_of(make_iota({bins + 1}));
+  const Ref edge = call(Op::mul, call(Op::add, call(Op::mul, steps, step), first), unit);
+  return convert(where(call(Op::eq, steps, count), high, call(Op::clip, edge, low, high)), type);
+}
+
+}  // namespace
+
+Binned equal_bins(const Domain& domain, const Ref& x, DType type, std::int64_t bins,
+                  const std::optional<std::array<double, 2>>& range) {
+  const auto [low, high] = range ? std::array{make_constant((*range)[0], DType::float64),
+                                              make_constant((*range)[1], DType::float64)}
+                                 : finite_range(domain, x);
+  return {tabulate(Prim::histogram, domain, as_floats(domain, x, type, high), bins, low, high),
+          edges_of(low, high, bins, type)};
+}
+
+Ref count_by_edges(const Domain& domain, const Ref& x, const Ref& edges, double last,
+                   std::uint64_t digest) {
+  const Ref values = as_floats(domain, x, DType::float64, make_constant(last, DType::float64));
+  return tabulate(Prim::histogram_by_edges, domain, values, edges->shape[0] - 1,
+                  make_shaped(Prim::address, DType::uint64, {}, edges),
+                  make_constant(digest, DType::uint64));
+}
+
+}  // namespace lanefold::detail
