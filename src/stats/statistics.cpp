@@ -109,6 +109,28 @@ class Builder {
          static_cast<int>(*choices_.mode));
   }
 
+  Ref prod() const {
+    const Signal x(raw_[0]);
+    const Ref re = domain_.keep()
+                       ? call(Op::where, domain_.keep(), x.re(), make_literal(1, x.re()->type))
+                       : x.re();
+    if (x.im()) {
+      const Ref fold = domain_.fold(Prim::fold_complex_product, float64_of(re),
+                                    float64_of(domain_.zeroed(x.im())));
+      return give(Amount::of_fold(fold), Amount(make(Prim::imaginary, DType::float64, fold)));
+    }
+    Ref rounded = give(Amount::of_fold(domain_.fold(Prim::fold_product, float64_of(re))));
+    if (!x.is_integer()) return rounded;
+    const Ref whole = convert(re, integer_of(is_signed(re->type), 8));
+    const Amount product(
+        make(Prim::value, wide_type, domain_.fold(Prim::fold_whole_product, whole)));
+    if (!is_float(part_of(type_)) && choices_.scale.value_or(0) <= 0) return give(product);
+    // Past 2^64, which only a float or a scale can show, it is a product of floats.
+    const Ref is_past = call(Op::gte, call(Op::abs, product.as(DType::float64)),
+                             make_literal(0x1p64, DType::float64));
+    return call(Op::where, is_past, rounded, give(product));
+  }
+
  private:
   // The operands, with 0 where the mask keeps nothing: that adds nothing to any sum, norm or error.
   Ref a() const { return domain_.zeroed(raw_[0]); }

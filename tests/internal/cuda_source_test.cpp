@@ -105,6 +105,14 @@ TEST_P(CudaSource, OfEveryFold) {
                   90);
 }
 
+TEST_F(Nvrtc, CompilesTablesAndProducts) {
+  const AnyArray x(Device(), DType::float32, {4, 5000});
+  expect_compiles({histogram(x, range(0, 1)).counts, histogram(x, bins({0, 1, 3})).counts, prod(x),
+                   prod(x > 0), prod(make_complex(x, x))},
+                  75);
+  expect_compiles({histogram(x, range(0, 1), axis(1)).counts, prod(x, axis(1))}, 90);
+}
+
 TEST_P(CudaSource, OfScansAndSelections) {
   const AnyArray x(Device(), GetParam(), {64});
   expect_compiles({exclusive_scan(x, 1), sum(x), detail::as_result(copy_if(x, x != 0))}, 90);

@@ -1,0 +1,94 @@
+// `prod`, against plain loops in wider types.
+#include <cmath>
+#include <limits>
+
+#include "support/on_device.hpp"
+#include "support/samples.hpp"
+
+namespace lanefold::test {
+namespace {
+
+using std::int64_t;
+using testing::DoubleEq;
+using testing::ElementsAre;
+using testing::IsNan;
+constexpr double inf = std::numeric_limits<double>::infinity();
+
+/// Each multiplication of parts may round.
+void expect_near(const Value& got, const Value& want, int64_t terms) {
+  EXPECT_LE(std::abs(got - want), 0x1p-51L * terms * std::abs(want)) << got << " is not " << want;
+}
+
+LANEFOLD_DEVICE_SUITE(Products);
+
+TEST_P(Products, FloatsOfEveryLengthAndLayout) {
+  for (const DType type : {DType::float32, DType::complex128}) {
+    for (const int64_t n : edge_lengths()) {
+      const AnyArray flat = eval(1 + random_array(type, n, 1) / 256);
+      Value want = 1;
+      for (const Value& value : values_of(flat)) want *= value;
+      for (const Arrangement arrangement :
+           {Arrangement::contiguous, Arrangement::reversed_thirds}) {
+        const AnyExpr x = arrange(device, flat, arrangement).view;
+        expect_near(values_of(prod<std::complex<double>>(x))[0], want, n);
+      }
+    }
+  }
+}
+
+TEST_P(Products, FloatsMayLeaveTheRangeOnTheWay) {
+  const auto of = [&](const std::vector<double>& values) { return read(prod(upload(values))); };
+  EXPECT_THAT(of({1e-200, 1e-200, 1e300}), DoubleEq(1e-100));
+  EXPECT_EQ(of({5e-324, 0x1p1000, -0x1p74}), -1);
+  std::vector<double> growth(40'000, 1.05);
+  EXPECT_EQ(of(growth), inf);
+  growth[777] = 0;
+  EXPECT_EQ(of(growth), 0);
+  EXPECT_THAT(of({inf, 0}), IsNan());
+  EXPECT_EQ(of({}), 1);
+  const std::complex<double> large(0, 0x1p800);
+  EXPECT_EQ(read(prod(upload<std::complex<double>>({large, large, 0x1p-900}))), -0x1p700);
+}
+
+TEST_P(Products, IntegersAreExactAndSaturate) {
+  const auto of = [&](const std::vector<int64_t>& values) { return read(prod(upload(values))); };
+  EXPECT_EQ(of(std::vector<int64_t>(39, -3)), -4052555153018976267);
+  EXPECT_EQ(of(std::vector<int64_t>(1000, -3)), INT64_MAX);
+  EXPECT_EQ(of(std::vector<int64_t>(1001, -2)), INT64_MIN);
+  EXPECT_EQ(of({INT64_MIN, 1}), INT64_MIN);
+  EXPECT_EQ(of({INT64_MAX, INT64_MAX, 0, INT64_MAX}), 0);
+  const auto x = upload(std::vector<std::uint8_t>(10, 128));
+  EXPECT_EQ(read(prod(x), prod<double>(x), prod<std::int16_t>(x, scale(60)), prod(x.slice(0, 1))),
+            std::tuple(UINT64_MAX, 0x1p70, 1024, std::uint64_t{1} << 63));
+}
+
+TEST_P(Products, AlongAxesMaskedAndInBlocks) {
+  for (const Shape& shape : {Shape{3, 700}, Shape{700, 20}}) {
+    const int64_t width = shape[1];
+    const AnyArray flat = eval(1 + random_array(DType::float64, shape[0] * width, 2) / 16);
+    const std::vector<Value> values = values_of(flat);
+    const AnyArray x = copy_to(device, flat).reshape(shape);
+    for (const int along : {0, 1}) {
+      std::vector<Value> want(shape[1 - along], 1);
+      for (int64_t i = 0; i < flat.size(); ++i) {
+        if (values[i].real() > 0.9L) want[along == 0 ? i % width : i / width] *= values[i];
+      }
+      const auto product = [along](const AnyExpr& block) {
+        return prod(block, axis(along), mask(block > 0.9));
+      };
+      Accumulator seen;
+      for (const AnyArray& block : {x.slice(along, 0, 1), x.slice(along, 1)})
+        seen.update(product(block));
+      for (const AnyExpr& result : {product(x), seen.results()[0]}) {
+        const std::vector<Value> got = values_of(result);
+        for (std::size_t line = 0; line < want.size(); ++line)
+          expect_near(got[line], want[line], shape[along]);
+      }
+    }
+  }
+  const auto whole = upload<std::int16_t>({2, -3, 4, 5, 0, 7}).reshape({2, 3});
+  EXPECT_THAT(download(prod(whole, axis(1), mask(whole != 0))), ElementsAre(-24, 35));
+}
+
+}  // namespace
+}  // namespace lanefold::test
