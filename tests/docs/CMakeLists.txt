@@ -41,9 +41,8 @@ lanefold_add_c99_program(lanefold_docs_c ${CMAKE_CURRENT_BINARY_DIR}/c.c)
 lanefold_add_test(NAME docs.c COMMAND lanefold_docs_c)
 
 add_executable(lanefold_reference ${PROJECT_SOURCE_DIR}/tools/reference.cpp)
-target_include_directories(lanefold_reference PRIVATE ${PROJECT_SOURCE_DIR}/include)
 target_compile_options(lanefold_reference PRIVATE -O0)
-target_link_libraries(lanefold_reference PRIVATE lanefold_warnings)
+target_link_libraries(lanefold_reference PRIVATE lanefold lanefold_warnings)
 lanefold_add_test(NAME docs.reference_is_current
                   COMMAND sh -c "\"$@\" tests/data/math/measured | diff - docs/reference.md" sh
                           ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:lanefold_reference>
