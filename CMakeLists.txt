@@ -49,6 +49,7 @@ file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_
 list(APPEND CMAKE_INSTALL_RPATH $ORIGIN $ORIGIN/${bin_to_lib})
 
 add_subdirectory(src)
+add_subdirectory(src/registry)
 add_subdirectory(src/c)
 if(LANEFOLD_IO)
   add_subdirectory(src/io)

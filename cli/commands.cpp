@@ -7,6 +7,7 @@
 #include "blocks.hpp"
 #include "lanefold/lanefold.hpp"
 #include "mapped_inputs.hpp"
+#include "outputs.hpp"
 #include "parser.hpp"
 #include "record.hpp"
 #include "surveys.hpp"
@@ -17,10 +18,9 @@ namespace {
 
 constexpr std::int64_t largest_diff = std::int64_t{1} << 30;
 
-template <class Values>
-void add_layout(Record& record, const Values& values) {
-  record.add("shape", values.shape());
-  record.add("dtype", name(values.dtype()));
+void add_layout(Record& record, const io::Reader& file) {
+  record.add("shape", file.shape());
+  record.add("dtype", name(file.dtype()));
 }
 
 std::string shown(const Record& record, const Settings& settings) {
@@ -112,23 +112,15 @@ io::SaveOptions save_options(const EvalRequest& request, const Inputs& inputs,
   return options;
 }
 
-/// An array of a file's type and shape, which takes no memory.
-AnyArray stand_in(const io::Reader& file) {
-  return AnyArray(Device(), file.dtype(), {}).broadcast_to(file.shape());
-}
-
-/// What `eval` prints.
-std::string summary_of(const AnyExpr& result, const Settings& settings) {
-  Record record;
-  add_layout(record, result);
-  if (result.rank() > 0) {
-    describe(result).for_each_field(
-        [&](std::string_view key, const Number& value) { record.add(key, value); });
-    return shown(record, settings);
+void check_save(const std::string& path, const std::vector<Output>& outputs,
+                const io::SaveOptions& options) {
+  const Output& first = outputs.front();
+  if (outputs.size() > 1) {
+    throw std::runtime_error("-o writes one result, and the expression has " +
+                             std::to_string(outputs.size()) + "; end it with [0] for " +
+                             std::string(first.name));
   }
-  const Number value = read(result).item();
-  record.add("value", value);
-  return (settings.json ? record.json() : text_of(value)) + "\n";
+  io::check_save(path, first.is_selection ? stand_in(first.value) : first.value, options);
 }
 
 }  // namespace
@@ -215,27 +207,49 @@ ExitStatus run_eval(const EvalRequest& request, const Settings& settings, std::o
     }
   }
   // Mistakes show in this rehearsal, before any samples are read.
-  const AnyExpr rehearsal = parse_expression(request.expression, variables, widened);
-  if (request.output) io::check_save(*request.output, rehearsal, options);
+  const auto rehearsal =
+      parse_expression(request.expression, variables, stand_in<AnyExpr>, widened);
+  if (request.output) check_save(*request.output, rehearsal, options);
 
   MappedInputs mapped;
   for (auto& [name, array] : variables) {
     const Shape shape = array.shape();
     array = on_device(device, mapped.add(readers.at(name), position_of(0, shape), shape));
   }
-  AnyExpr result = parse_expression(request.expression, variables, widened);
+  const auto evaluated = [&](const AnyExpr& x) { return eval(default_stream(device), x); };
+  std::vector<Output> outputs = parse_expression(request.expression, variables, evaluated, widened);
+  Output& first = outputs.front();
   // Widened samples are computed twice, since they would take several times their file's size.
-  if (request.output && widened.empty()) result = eval(result);
-  const std::string summary = summary_of(result, settings);
+  if (first.is_selection || (request.output && widened.empty()))
+    first = {first.name, evaluated(first.value)};
+  const std::string summary = shown_outputs(outputs, !request.output, settings.json);
   mapped.check();
   options.before_commit = [&mapped] { mapped.check(); };
-  if (request.output) io::save(*request.output, result, options);
+  if (request.output) io::save(*request.output, first.value, options);
   out << summary;
   return ExitStatus::success;
 } catch (const Mistake& mistake) {
   report_failure(mistake);
   std::cerr << mistake.excerpt(request.expression);
   return ExitStatus::error;
+}
+
+ExitStatus run_functions(const std::vector<std::string>& names, std::ostream& out) {
+  if (names.empty()) {
+    Record lines;
+    for (const registry::Function& function : registry::functions(registry::Dialect::numpy))
+      lines.add(function.name, function.summary);
+    out << lines.text();
+  }
+  std::string text;
+  for (const std::string& name : names) {
+    const registry::Function& function = function_named({Token::Kind::name, name, 0});
+    std::string call = registry::signature(function);
+    std::erase(call, '\'');  // an expression has words with no quotes
+    text += (text.empty() ? "" : "\n") + call + "\n\n" + registry::help(function) + "\n";
+  }
+  out << text;
+  return ExitStatus::success;
 }
 
 ExitStatus run_devices(const Settings& settings, std::ostream& out) {

@@ -53,6 +53,8 @@ ExitStatus run_stats(const StatsRequest& request, const Settings& settings, std:
 ExitStatus run_compare(const CompareRequest& request, const Settings& settings, std::ostream& out);
 /// Reports a mistake in the expression itself.
 ExitStatus run_eval(const EvalRequest& request, const Settings& settings, std::ostream& out);
+/// Lists the functions, or explains those that are named.
+ExitStatus run_functions(const std::vector<std::string>& names, std::ostream& out);
 ExitStatus run_devices(const Settings& settings, std::ostream& out);
 
 /// An error as it is printed.

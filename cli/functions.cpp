@@ -3,87 +3,82 @@
 #include <algorithm>
 
 #include "lanefold/base/error.hpp"
-#include "lanefold/verbs.hpp"
 
 namespace lanefold::cli {
 namespace {
 
-std::vector<AnyExpr> expressions(const std::vector<Value>& values) {
+constexpr registry::Dialect dialect = registry::Dialect::numpy;
+
+std::vector<AnyExpr> expressions(const Token& at, const std::vector<Value>& values) {
   std::vector<AnyExpr> list;
   list.reserve(values.size());
-  for (const Value& value : values) list.push_back(value.expr);
+  for (const Value& value : values) list.push_back(value.operand(at));
   return list;
 }
 
-void require_operands(const Token& name, const Arguments& arguments, int count) {
-  if (std::ssize(arguments.operands) == count) return;
-  throw Mistake(name, std::string(name.text) + " takes " + std::to_string(count) +
-                          (count == 1 ? " operand" : " operands") + ", not " +
-                          std::to_string(arguments.operands.size()));
-}
-
-/// Refuses operands of which NumPy's function of that name gives something else than a sum over
-/// their broadcast product. With `axis`, the caller has asked for that sum.
-void require_numpy_meaning(const Token& name, Stat stat, const Arguments& arguments) {
-  if ((stat != Stat::dot && stat != Stat::vdot) || arguments.keys.contains("axis")) return;
-  const Shape& a = arguments.operands[0].expr.shape();
-  const Shape& b = arguments.operands[1].expr.shape();
-  if (a == b && (stat == Stat::vdot || a.rank() < 2)) return;
-  throw Mistake(name,
-                std::string(name.text) + " of shapes " + to_string(a) + " and " + to_string(b) +
-                    " would be the sum of their broadcast product, unlike NumPy's; give axis= " +
-                    "for that sum along an axis, or axis=None for all of it");
-}
-
-AnyExpr convert(const Token& name, const Arguments& arguments) {
-  require_operands(name, arguments, 1);
-  const StatOptions& options = arguments.options;
-  const bool saturate = name.text == "saturate_cast";
-  if (!options.dtype || arguments.keys.size() > (saturate && options.scale ? 2 : 1)) {
-    throw Mistake(name, saturate ? "write saturate_cast(x, dtype=TYPE), and scale=BITS if wanted"
-                                 : "write cast(x, dtype=TYPE)");
+/// Nothing unless every operand is a plain number.
+std::optional<Value> of_plain_numbers(const Token& at, Op op, const std::vector<Value>& operands) {
+  std::vector<Number> plain;
+  for (const Value& operand : operands) {
+    if (!operand.plain) return std::nullopt;
+    plain.push_back(*operand.plain);
   }
-  const AnyExpr& x = arguments.operands[0].expr;
-  return saturate ? saturate_cast(x, *options.dtype, scale(options.scale.value_or(0)))
-                  : cast(x, *options.dtype);
+  return Value(folded(at, op, plain));
+}
+
+/// A view of the operand itself if it has one, and otherwise of a row-major copy.
+registry::Result view_of(const registry::Function& function, const AnyExpr& x,
+                         const registry::Options& options, const Materialize& materialize) {
+  try {
+    return function.build(function, {&x, 1}, options);
+  } catch (const Error&) {
+    const AnyExpr copy = materialize(x);
+    return function.build(function, {&copy, 1}, options);
+  }
 }
 
 }  // namespace
 
-void require_function(const Token& name) {
-  std::vector<std::string_view> known{"cast", "saturate_cast"};
-  for (const Stat stat : all_stats) known.push_back(lanefold::name(stat));
-  for (const Op op : all_ops) known.push_back(lanefold::name(op));
-  if (std::ranges::count(known, name.text) > 0) return;
+AnyExpr Value::operand(const Token& at) const {
+  if (const auto* expr = std::get_if<AnyExpr>(&result)) return *expr;
+  if (const auto* array = std::get_if<AnyArray>(&result)) return *array;
+  const std::string name(from->name);
+  if (std::holds_alternative<AnySelection>(result)) {
+    throw Mistake(at, name + " must be the whole expression, since the length of its result is " +
+                          "not known; a statistic takes mask= instead");
+  }
+  throw Mistake(at, name + " has " + std::to_string(from->results.size()) + " results; write " +
+                        name + "(...)[0] for " + std::string(from->results.front()));
+}
+
+const registry::Function& function_named(const Token& name) {
+  if (const auto* function = registry::find_function(dialect, name.text)) return *function;
   if (find_dtype(name.text)) {
     throw Mistake(name, "write cast(x, dtype=" + std::string(name.text) + ")");
   }
+  std::vector<std::string_view> known;
+  for (const auto& function : registry::functions(dialect)) known.push_back(function.name);
   throw unknown("function", name, known);
 }
 
 Value apply(const Token& at, Op op, const std::vector<Value>& operands) try {
-  std::vector<Number> plain;
-  for (const Value& operand : operands) {
-    if (operand.plain) plain.push_back(*operand.plain);
-  }
-  if (plain.size() == operands.size()) return Value(folded(at, op, plain));
-  return Value(expression(op, expressions(operands)));
+  if (const auto number = of_plain_numbers(at, op, operands)) return *number;
+  return Value(expression(op, expressions(at, operands)));
 } catch (const Error& error) {
   throw Mistake(at, error.what());
 }
 
-Value call(const Token& name, const Arguments& arguments) try {
-  if (const auto stat = find_stat(name.text)) {
-    require_operands(name, arguments, arity(*stat));
-    require_numpy_meaning(name, *stat, arguments);
-    return Value(expression(*stat, expressions(arguments.operands), arguments.options));
+Value call(const Token& name, const std::vector<Value>& operands, const registry::Options& options,
+           const Materialize& materialize) try {
+  const registry::Function& function = function_named(name);
+  registry::check(function, operands.size(), options);
+  if (function.op) {
+    if (const auto number = of_plain_numbers(name, *function.op, operands)) return *number;
   }
-  if (const auto op = find_op(name.text)) {
-    require_operands(name, arguments, arity(*op));
-    if (!arguments.keys.empty()) throw Mistake(name, std::string(name.text) + " takes no options");
-    return apply(name, detail::numpy_meaning(*op), arguments.operands);
-  }
-  return Value(convert(name, arguments));
+  const std::vector<AnyExpr> x = expressions(name, operands);
+  return {function.gives == registry::Gives::view ? view_of(function, x[0], options, materialize)
+                                                  : function.build(function, x, options),
+          function};
 } catch (const Error& error) {
   throw Mistake(name, error.what());
 }

@@ -1,37 +1,42 @@
-// The functions that an expression can call: the rows of the library's tables, and the casts.
+// The values in an expression, and calls of the registry's functions on them.
 #pragma once
 
+#include <functional>
 #include <optional>
-#include <set>
 #include <vector>
 
-#include "lanefold/statistics.hpp"
+#include "lanefold/registry.hpp"
 #include "plain_numbers.hpp"
 #include "tokens.hpp"
 
 namespace lanefold::cli {
 
 struct Value {
-  explicit Value(const AnyExpr& lazy) : expr(lazy) {}
-  explicit Value(const Number& number) : expr(operand_of(number)), plain(number) {}
+  explicit Value(const AnyExpr& lazy) : result(lazy) {}
+  explicit Value(const AnyArray& array) : result(array) {}
+  explicit Value(const Number& number) : result(operand_of(number)), plain(number) {}
+  Value(registry::Result given, const registry::Function& function)
+      : result(std::move(given)), from(&function) {}
 
-  AnyExpr expr;
+  /// Throws a `Mistake` for a selection and for several results.
+  [[nodiscard]] AnyExpr operand(const Token& at) const;
+
+  registry::Result result;
   /// Set for a plain number, which takes its type from the array that it meets.
   std::optional<Number> plain;
+  /// The function that gave it, if any.
+  const registry::Function* from = nullptr;
 };
 
-struct Arguments {
-  std::vector<Value> operands;
-  StatOptions options;
-  /// The names of the options that were given.
-  std::set<std::string_view> keys;
-};
+/// Gives a row-major array with the elements of an expression. Only an array has views.
+using Materialize = std::function<AnyArray(const AnyExpr&)>;
 
 /// Throws a `Mistake` unless `name` is that of a function.
-void require_function(const Token& name);
+const registry::Function& function_named(const Token& name);
 
 /// A refusal by the library becomes a `Mistake` at the token. Plain numbers give a plain number.
 Value apply(const Token& at, Op op, const std::vector<Value>& operands);
-Value call(const Token& name, const Arguments& arguments);
+Value call(const Token& name, const std::vector<Value>& operands, const registry::Options& options,
+           const Materialize& materialize);
 
 }  // namespace lanefold::cli

@@ -33,12 +33,14 @@ constexpr const char* compare_footer = R"(Examples:
   lanefold compare a.bin b.bin --dtype a.bin=float32 --dtype b.bin=bfloat16)";
 
 constexpr const char* eval_footer =
-    R"(An expression has Python's operators and slices, and the library's operations and statistics.
+    R"(An expression has Python's operators and slices, and what `lanefold functions` lists.
+A result of up to 1000 elements is printed, and a larger one is described.
 Put -- before one that starts with a minus sign.
 
 Examples:
   lanefold eval 'sqrt(x*x + y*y)' x=a.npy y=b.npy -o length.png --colormap heat
   lanefold eval 'stddev(x, mask=x > 0, ddof=1)' x=a.npy
+  lanefold eval 'inclusive_scan(x, op=maximum)' x=a.npy
   lanefold eval 'x[:, 0] * 0.5' x=stereo.flac -o left.wav)";
 
 /// NaN unless all of `text` is a number. CLI11's own range checks let NaN through.
@@ -162,9 +164,13 @@ ExitStatus run(int argc, char** argv) {
   StatsRequest stats;
   CompareRequest compare;
   EvalRequest eval;
+  std::vector<std::string> functions;
   const CLI::App* stats_command = add_stats(app, stats, settings);
   const CLI::App* compare_command = add_compare(app, compare, settings);
   const CLI::App* eval_command = add_eval(app, eval, settings);
+  CLI::App* functions_command =
+      app.add_subcommand("functions", "List the functions of eval, or explain some of them");
+  functions_command->add_option("NAME", functions, "A function to explain, with its options");
   const CLI::App* devices_command =
       add_command(app, "devices", "List the devices, and say why any kind is missing", settings);
 
@@ -179,8 +185,10 @@ ExitStatus run(int argc, char** argv) {
   if (stats_command->parsed()) return run_stats(stats, settings, std::cout);
   if (compare_command->parsed()) return run_compare(compare, settings, std::cout);
   if (eval_command->parsed()) return run_eval(eval, settings, std::cout);
+  if (functions_command->parsed()) return run_functions(functions, std::cout);
   if (devices_command->parsed()) return run_devices(settings, std::cout);
-  throw std::runtime_error("name a command: stats, compare, eval or devices; see lanefold --help");
+  throw std::runtime_error(
+      "name a command: stats, compare, eval, functions or devices; see lanefold --help");
 }
 
 }  // namespace

@@ -6,11 +6,14 @@
 #include <numbers>
 #include <utility>
 
-#include "functions.hpp"
 #include "lanefold/base/error.hpp"
 
 namespace lanefold::cli {
 namespace {
+
+namespace field = registry::field;
+using registry::Option;
+using registry::Parameter;
 
 constexpr std::size_t most_bytes = 64 << 10;
 constexpr int most_levels = 256;
@@ -57,13 +60,25 @@ Number literal(const Token& token) {
 
 class Parser {
  public:
-  Parser(std::string_view text, const Variables& variables, const Names& widened)
-      : tokens_(tokenize(text)), variables_(variables), widened_(widened) {}
+  Parser(std::string_view text, const Variables& variables, const Materialize& materialize,
+         const Names& widened)
+      : tokens_(tokenize(text)),
+        variables_(variables),
+        materialize_(materialize),
+        widened_(widened) {}
 
-  AnyExpr whole() {
+  std::vector<Output> whole() {
     const Value value = nested();
     if (next().kind != Token::Kind::end) unexpected("an operator");
-    return value.plain ? result_of(tokens_.front(), *value.plain) : value.expr;
+    if (value.plain) return {{"", result_of(tokens_.front(), *value.plain)}};
+    if (const auto* selection = std::get_if<AnySelection>(&value.result))
+      return {{"", detail::as_result(*selection), true}};
+    const auto* several = std::get_if<std::vector<AnyExpr>>(&value.result);
+    if (several == nullptr) return {{"", value.operand(tokens_.front())}};
+    std::vector<Output> outputs;
+    for (const AnyExpr& each : *several)
+      outputs.push_back({value.from->results[outputs.size()], each});
+    return outputs;
   }
 
  private:
@@ -114,7 +129,9 @@ class Parser {
     if (take("-")) return apply(symbol, Op::negate, {nested(prefix)});
     if (take("~")) return apply(symbol, Op::bitwise_not, {nested(prefix)});
     if (take("+")) return nested(prefix);
-    return operand();
+    Value value = operand();
+    while (next().text == "[") value = subscripted(value);
+    return value;
   }
 
   Value operand() {
@@ -126,22 +143,38 @@ class Parser {
     if (next().kind == Token::Kind::number) return Value(literal(take()));
     if (next().kind != Token::Kind::name) unexpected("a number, a name or '('");
     const Token& name = take();
-    if (!take("(")) return named(name);
-    require_function(name);
-    return call(name, arguments());
+    return take("(") ? called(name) : named(name);
   }
 
   Value named(const Token& name) {
     if (const auto variable = variables_.find(name.text); variable != variables_.end()) {
       AnyArray array = variable->second;
       while (take("[")) array = indexed(array);
-      return Value(widened_.contains(name.text) ? cast(array, DType::int64) : array);
+      return widened_.contains(name.text) ? Value(cast(array, DType::int64)) : Value(array);
     }
     if (constants.contains(name.text)) return Value(Number(constants.at(name.text)));
     std::vector<std::string_view> known;
     for (const auto& variable : variables_) known.emplace_back(variable.first);
     for (const auto& constant : constants) known.push_back(constant.first);
     throw unknown("name", name, known);
+  }
+
+  /// One of several results, or a part of one result.
+  Value subscripted(const Value& value) {
+    const Token& bracket = take();
+    if (const auto* several = std::get_if<std::vector<AnyExpr>>(&value.result)) {
+      const Token& first = next();
+      const auto index = integer<std::int64_t>();
+      const auto count = std::ssize(*several);
+      if (index < -count || index >= count) {
+        throw Mistake(first, std::string(value.from->name) + " has " + std::to_string(count) +
+                                 " results, counted from 0");
+      }
+      expect("]");
+      return Value((*several)[(index + count) % count]);
+    }
+    const auto* array = std::get_if<AnyArray>(&value.result);
+    return Value(indexed(array != nullptr ? *array : materialize_(value.operand(bracket))));
   }
 
   AnyArray indexed(AnyArray array) {
@@ -183,68 +216,181 @@ class Parser {
     }
   }
 
-  Arguments arguments() {
-    Arguments given;
+  double real() {
+    const Token& first = next();
+    const std::optional<Number> number = nested().plain;
+    if (!number || number->is_complex()) throw Mistake(first, "expected a real number");
+    return number->as<double>();
+  }
+
+  /// Whether a list starts here, as in [1] or (1, 2), and not an expression, as in (1 + 2) * 3.
+  [[nodiscard]] bool at_list() const {
+    if (next().text != "(") return next().text == "[";
+    int depth = 0;
+    for (std::size_t at = position_; tokens_[at].kind != Token::Kind::end; ++at) {
+      const std::string_view text = tokens_[at].text;
+      if (text == "(" || text == "[") ++depth;
+      if (text == "," && depth == 1) return true;
+      if ((text == ")" || text == "]") && --depth == 0) return at == position_ + 1;
+    }
+    return false;
+  }
+
+  /// Calls `item` for each item of the list that starts here.
+  template <class Item>
+  void list(const Item& item) {
+    const std::string close = take().text == "(" ? ")" : "]";
+    while (!take(close)) {
+      item();
+      if (!take(",") && next().text != close) unexpected("',' or '" + close + "'");
+    }
+  }
+
+  std::vector<double> reals() {
+    std::vector<double> values;
+    list([&] { values.push_back(real()); });
+    return values;
+  }
+
+  /// The arguments of one call, as far as they have been read.
+  struct Arguments {
+    const registry::Function& function;
+    std::size_t places = 0;
+    std::set<std::string_view> names{};
+    /// By the index of their parameters. Those that are too many come last.
+    std::map<std::size_t, Value> operands{};
+    registry::Options options{};
+  };
+
+  Value called(const Token& name) {
+    Arguments given{function_named(name)};
     while (!take(")")) {
       if (next().kind == Token::Kind::name && tokens_[position_ + 1].text == "=") {
-        if (!given.keys.insert(next().text).second)
-          throw Mistake(next(), "the option is given twice");
-        option(given.options);
+        named_argument(given);
       } else {
-        given.operands.push_back(nested());
+        placed_argument(given);
       }
       if (!take(",") && next().text != ")") unexpected("',' or ')'");
     }
-    return given;
+    std::vector<Value> operands;
+    for (const auto& each : given.operands) operands.push_back(each.second);
+    for (const Parameter& parameter : given.function.parameters) {
+      if (parameter.is_required() && !given.names.contains(parameter.name)) {
+        throw Mistake(name, std::string(name.text) + " needs " + std::string(parameter.name) +
+                                "; write " + registry::signature(given.function));
+      }
+    }
+    return call(name, operands, given.options, materialize_);
+  }
+
+  static void note(Arguments& given, const Token& at, std::string_view name) {
+    if (!given.names.insert(name).second) throw Mistake(at, std::string(name) + " is given twice");
+  }
+
+  void argument(Arguments& given, const Token& at, const Parameter& parameter) {
+    note(given, at, parameter.name);
+    if (parameter.option) return option(given.options, *parameter.option);
+    if (!parameter.is_required() && take("None")) return;
+    given.operands.emplace(&parameter - given.function.parameters.data(), nested());
+  }
+
+  void placed_argument(Arguments& given) {
+    const std::vector<Parameter>& parameters = given.function.parameters;
+    const std::size_t place = given.places++;
+    if (place < parameters.size() && parameters[place].passing != registry::Passing::by_name)
+      return argument(given, next(), parameters[place]);
+    given.operands.emplace(parameters.size() + place, nested());  // the registry refuses it
+  }
+
+  void named_argument(Arguments& given) {
+    const Token& key = take();
+    expect("=");
+    if (const Parameter* parameter = registry::find_parameter(given.function, key.text))
+      return argument(given, key, *parameter);
+    if (const auto other = detail::find_option(key.text)) {
+      note(given, key, key.text);
+      return option(given.options, *other);  // the registry refuses it, unless it is None or false
+    }
+    std::vector<std::string_view> known;
+    for (const Parameter& parameter : given.function.parameters) {
+      if (parameter.passing != registry::Passing::by_place) known.push_back(parameter.name);
+    }
+    if (known.empty()) throw Mistake(key, std::string(given.function.name) + " has no options");
+    throw unknown("option", key, known);
   }
 
   /// The index in `known` of the next word.
   std::size_t choice(const std::string& what, const std::vector<std::string_view>& known) {
-    if (next().kind != Token::Kind::name) unexpected("a " + what + ", with no quotes");
+    if (next().kind != Token::Kind::name) unexpected("the " + what + ", with no quotes");
     const auto found = std::ranges::find(known, next().text);
     if (found == known.end()) throw unknown(what, next(), known);
     take();
     return found - known.begin();
   }
 
-  bool truth() { return choice("truth value", {"false", "true", "False", "True"}) % 2 == 1; }
-
-  /// One axis, several in parentheses, or None for all.
-  std::optional<Dims> axes() {
-    if (take("None")) return std::nullopt;
-    if (!take("(")) return Dims(integer<int>());
-    Dims list;
-    do {
-      if (list.rank() == max_rank) throw Mistake(next(), "more axes than an array can have");
-      list.push_back(integer<int>());
-    } while (take(",") && next().text != ")");
-    expect(")");
-    return list;
+  void option(registry::Options& options, Option which) {
+    if (take("None")) return options.none.insert(which);
+    options.visit(which, [&](auto& to) { this->set(to, which); });
   }
 
-  void option(StatOptions& options) {
-    const std::string_view key = next().text;
-    choice("option", {"axis", "ddof", "dtype", "exact", "keepdims", "mask", "mode", "scale"});
-    expect("=");
-    if (key == "axis") options.axis = axes();
-    if (key == "keepdims") options.keepdims = truth();
-    if (key == "exact") options.exact = truth();
-    if (key == "ddof") options.ddof = integer<int>();
-    if (key == "scale") options.scale = integer<int>();
-    if (key == "mask") options.mask = nested().expr;
-    if (key == "mode") {
-      const auto& names = detail::mode_names;
-      options.mode = static_cast<CrossingMode>(choice("mode", {names.begin(), names.end()}));
-    }
-    if (key == "dtype") {
-      std::vector<std::string_view> names(all_dtypes.size());
-      std::ranges::transform(all_dtypes, names.begin(), [](DType type) { return name(type); });
-      options.dtype = all_dtypes[choice("type", names)];
+  // Each kind of option.
+
+  void set(field::flag& to, Option /*which*/) {
+    to = choice("truth value", {"false", "true", "False", "True"}) % 2 == 1;
+  }
+
+  void set(field::integer& to, Option /*which*/) { to = integer<int>(); }
+
+  void set(field::dtype& to, Option /*which*/) {
+    std::vector<std::string_view> names(all_dtypes.size());
+    std::ranges::transform(all_dtypes, names.begin(), [](DType type) { return name(type); });
+    to = all_dtypes[choice("type", names)];
+  }
+
+  void set(field::expression& to, Option /*which*/) {
+    const Token& first = next();
+    to = nested().operand(first);
+  }
+
+  void set(field::dims& to, Option /*which*/) {
+    Dims dims;
+    const auto append = [&] {
+      if (dims.rank() == max_rank) throw Mistake(next(), "more axes than an array can have");
+      dims.push_back(integer<std::int64_t>());
+    };
+    at_list() ? list(append) : append();
+    to = dims;
+  }
+
+  void set(field::word& to, Option which) {
+    const std::span<const std::string_view> words = registry::words(which);
+    to = words[choice(std::string(info(which).name), {words.begin(), words.end()})];
+  }
+
+  void set(field::operation& to, Option which) {
+    field::word word;
+    set(word, which);
+    to = find_op(*word);
+  }
+
+  void set(field::interval& to, Option /*which*/) {
+    const Token& first = next();
+    const std::vector<double> ends = at_list() ? reals() : std::vector<double>();
+    if (ends.size() != 2) throw Mistake(first, "expected two numbers, such as (0, 1)");
+    to = {ends[0], ends[1]};
+  }
+
+  void set(field::bins& to, Option /*which*/) {
+    if (at_list()) {
+      to = reals();
+    } else {
+      to = integer<std::int64_t>();
     }
   }
 
   std::vector<Token> tokens_;
   const Variables& variables_;
+  const Materialize& materialize_;
   const Names& widened_;
   std::size_t position_ = 0;
   int level_ = 0;
@@ -252,11 +398,12 @@ class Parser {
 
 }  // namespace
 
-AnyExpr parse_expression(std::string_view text, const Variables& variables, const Names& widened) {
+std::vector<Output> parse_expression(std::string_view text, const Variables& variables,
+                                     const Materialize& materialize, const Names& widened) {
   if (text.size() > most_bytes) {
     throw Mistake({Token::Kind::end, "", most_bytes}, "the expression is over the limit of 64 KiB");
   }
-  return Parser(text, variables, widened).whole();
+  return Parser(text, variables, materialize, widened).whole();
 }
 
 }  // namespace lanefold::cli

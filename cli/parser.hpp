@@ -6,7 +6,9 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <vector>
 
+#include "functions.hpp"
 #include "lanefold/array.hpp"
 
 namespace lanefold::cli {
@@ -15,9 +17,24 @@ using Variables = std::map<std::string, AnyArray, std::less<>>;
 
 using Names = std::set<std::string, std::less<>>;
 
+/// One result of a whole expression.
+struct Output {
+  /// Empty if it is the only one.
+  std::string_view name;
+  AnyExpr value;
+  /// A selection has the shape that it would have if everything were kept, until it is evaluated.
+  bool is_selection = false;
+};
+
+/// An array with the type and the shape of `values`, which takes no memory.
+template <class Values>
+AnyArray stand_in(const Values& values) {
+  return AnyArray(Device(), values.dtype(), {}).broadcast_to(values.shape());
+}
+
 /// The variables named in `widened` are int64, whatever their arrays' type. Throws a `Mistake`,
-/// also for an expression that is past a limit. No element is read.
-AnyExpr parse_expression(std::string_view text, const Variables& variables,
-                         const Names& widened = {});
+/// also for an expression that is past a limit. Only `materialize` reads any element.
+std::vector<Output> parse_expression(std::string_view text, const Variables& variables,
+                                     const Materialize& materialize, const Names& widened = {});
 
 }  // namespace lanefold::cli

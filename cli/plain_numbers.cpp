@@ -38,8 +38,27 @@ class Checked {
       case Op::abs_squared: return mul(x[0], x[0]);
       case Op::pow: return x[1] < 0 ? std::nullopt : std::optional(power(x[0], x[1]));
       case Op::left_shift: return x[1] < 0 || x[0] == 0 ? 0 : mul(x[0], power(2, x[1]));
-      default: return std::nullopt;
+      // clang-format off
+      case Op::div: case Op::sign: case Op::minimum: case Op::maximum: case Op::clip:
+      case Op::abs_diff: case Op::lt: case Op::lte: case Op::eq: case Op::gte: case Op::gt:
+      case Op::ne: case Op::isnan: case Op::isinf: case Op::isfinite: case Op::signbit:
+      case Op::where: case Op::bitwise_and: case Op::bitwise_or: case Op::bitwise_xor:
+      case Op::bitwise_not: case Op::right_shift: case Op::logical_and: case Op::logical_or:
+      case Op::logical_not: case Op::real: case Op::imag: case Op::conj: case Op::arg:
+      case Op::make_complex: case Op::acos: case Op::acosh: case Op::asin: case Op::asinh:
+      case Op::atan: case Op::atanh: case Op::cbrt: case Op::ceil: case Op::cos: case Op::cosh:
+      case Op::cospi: case Op::erf: case Op::erfc: case Op::erfcinv: case Op::erfcx:
+      case Op::erfinv: case Op::exp: case Op::exp10: case Op::exp2: case Op::expm1: case Op::fabs:
+      case Op::floor: case Op::j0: case Op::j1: case Op::lgamma: case Op::log: case Op::log10:
+      case Op::log1p: case Op::log2: case Op::logb: case Op::normcdf: case Op::normcdfinv:
+      case Op::rcbrt: case Op::rint: case Op::round: case Op::rsqrt: case Op::sin: case Op::sinh:
+      case Op::sinpi: case Op::sqrt: case Op::tan: case Op::tanh: case Op::tgamma: case Op::trunc:
+      case Op::y0: case Op::y1: case Op::atan2: case Op::copysign: case Op::fdim: case Op::fdivide:
+      case Op::fmax: case Op::fmin: case Op::fmod: case Op::hypot: case Op::nextafter:
+      case Op::remainder: case Op::round_away: case Op::ieee_remainder: case Op::mod: break;
+        // clang-format on
     }
+    return std::nullopt;
   }
 
   [[nodiscard]] bool has_overflowed() const { return has_overflowed_; }

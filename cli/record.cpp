@@ -33,11 +33,26 @@ std::string join(const Items& items, const Show& show) {
   return joined;
 }
 
+/// The elements in nested brackets. Each row after the first starts with `gap`, if there is one.
+std::string nested(const AnyArray& array, std::string (*show)(const Number&),
+                   const std::string& gap = "") {
+  if (array.rank() == 0) return show(array.item());
+  const std::string deeper = gap.empty() ? "" : gap + " ";
+  std::string text = "[";
+  for (std::int64_t i = 0; i < array.shape()[0]; ++i) {
+    if (i > 0) text += array.rank() == 1 || gap.empty() ? ", " : "," + gap;
+    text += nested(array.select(0, i), show, deeper);
+  }
+  return text + "]";
+}
+
 }  // namespace
 
 std::string text_of(const Number& number) {
   return number.is_bool() ? json_number(number) : to_string(number);
 }
+
+std::string text_of(const AnyArray& array) { return nested(array, text_of, "\n "); }
 
 std::string one_line(std::string text) {
   std::ranges::replace_if(
@@ -56,6 +71,15 @@ void Record::add(std::string_view key, const Shape& shape) {
 
 void Record::add(std::string_view key, std::string_view words) {
   fields_.push_back({std::string(key), one_line(std::string(words)), json_string(words)});
+}
+
+void Record::add(std::string_view key, const AnyArray& array) {
+  fields_.push_back({std::string(key), nested(array, text_of), nested(array, json_number)});
+}
+
+void Record::add(std::string_view key, const Record& record) {
+  const std::string object = record.json();
+  fields_.push_back({std::string(key), object, object});
 }
 
 void Record::add(std::string_view key, const std::vector<Record>& records) {

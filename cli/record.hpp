@@ -4,13 +4,14 @@
 #include <string_view>
 #include <vector>
 
-#include "lanefold/base/number.hpp"
-#include "lanefold/base/shape.hpp"
+#include "lanefold/array.hpp"
 
 namespace lanefold::cli {
 
 /// A number as `Record::text` shows it.
 std::string text_of(const Number& number);
+/// The elements of an array on the CPU, in nested brackets, with a line for each row.
+std::string text_of(const AnyArray& array);
 
 /// With a space for each control character, which file names and damaged headers can hold.
 std::string one_line(std::string text);
@@ -21,6 +22,9 @@ class Record {
   void add(std::string_view key, const Number& number);
   void add(std::string_view key, const Shape& shape);
   void add(std::string_view key, std::string_view words);
+  /// The elements of an array on the CPU.
+  void add(std::string_view key, const AnyArray& array);
+  void add(std::string_view key, const Record& record);
   void add(std::string_view key, const std::vector<Record>& records);
   /// Adds each value of `other`.
   void append(const Record& other);

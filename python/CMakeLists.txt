@@ -16,6 +16,7 @@ nanobind_add_module(
   src/bind_arrays.cpp
   src/bind_devices.cpp
   src/bind_expressions.cpp
+  src/bind_functions.cpp
   src/bind_plans.cpp
   src/bind_ranks.cpp
   src/bind_reports.cpp
@@ -26,6 +27,7 @@ nanobind_add_module(
   src/evaluation.cpp
   src/host.cpp
   src/module.cpp
+  src/options.cpp
   src/sources.cpp
   src/streams.cpp
   src/values.cpp
@@ -36,7 +38,7 @@ lanefold_precompile(lanefold_python <nanobind/nanobind.h>)
 set_target_properties(lanefold_python PROPERTIES OUTPUT_NAME _core INSTALL_RPATH $ORIGIN
                                                  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
-# The stubs are read off the module, so they follow the tables too.
+# The stubs are read off the module, so they follow the registry too.
 nanobind_add_stub(
   lanefold_python_stubs
   MODULE _core

@@ -1,7 +1,8 @@
-// Prints docs/reference.md from the tables of types, operations, statistics and report fields.
+// Prints docs/reference.md from the registry and the tables of types and report fields.
 //
 // Usage: lanefold_reference FOLDER, where FOLDER has what lanefold_worst_errors
 // printed on each back end. scripts/update-reference runs it.
+#include <algorithm>
 #include <fstream>
 #include <functional>
 #include <iostream>
@@ -11,8 +12,7 @@
 #include <utility>
 #include <vector>
 
-#include "lanefold/base/operations.hpp"
-#include "lanefold/base/statistics.hpp"
+#include "lanefold/registry.hpp"
 
 namespace lanefold {
 namespace {
@@ -77,8 +77,14 @@ void grouped(const std::vector<std::pair<std::string, Rule>>& rules) {
   }
 }
 
-std::string call(std::string_view function, int operands) {
-  return code(std::string(function) + "(" + std::string("a, b, c", 3 * operands - 2) + ")");
+const registry::Function& function_named(std::string_view name) {
+  return *registry::find_function(registry::Dialect::c, name);
+}
+
+/// The name and the parameters that may be passed by place.
+std::string call(std::string_view name) {
+  const std::string whole = registry::signature(function_named(name));
+  return code(whole.substr(0, std::min(whole.find(", *"), whole.size() - 1)) + ")");
 }
 
 /// The rows after the header, by their first `key_columns` fields.
@@ -98,17 +104,14 @@ std::map<Cells, Cells> read_table(const std::string& path, std::ptrdiff_t key_co
 }
 
 void print_operations() {
-  table(
-      "Element-wise operations",
-      "Operands broadcast, and any but one may be a plain number. `cast`, `saturate_cast`, `full`\n"
-      "and `iota` are in the [guide](guide.md#expressions).",
-      {"Function", "Gives"});
+  table("Element-wise operations", "Operands broadcast, and any but one may be a plain number.",
+        {"Function", "Gives"});
   std::vector<std::pair<std::string, Rule>> rules;
   bool math_listed = false;
   for (const Op op : all_ops) {
     const Rule rule = [op](DType type) { return detail::result_type(op, type); };
     if (detail::info(op).rule != OpRule::math) {
-      row({call(name(op), arity(op)), std::string(summary(op))});
+      row({call(name(op)), std::string(summary(op))});
     }
     if (detail::info(op).rule != OpRule::math || detail::exact_type(op, DType::int8)) {
       rules.emplace_back(code(name(op)), rule);
@@ -147,7 +150,7 @@ void print_math(const std::string& folder) {
   }
   for (const Op op : all_ops) {
     if (detail::info(op).rule != OpRule::math) continue;
-    Cells cells{call(name(op), arity(op)), std::string(summary(op))};
+    Cells cells{call(name(op)), std::string(summary(op))};
     const auto add = [&](const std::map<Cells, Cells>& rows, std::size_t field) {
       const auto of = [&](const char* type) {
         return rows.at({std::string(name(op)), type}).at(field);
@@ -161,21 +164,65 @@ void print_math(const std::string& folder) {
 }
 
 void print_statistics() {
-  table("Statistics", "Each gives a scalar and takes a mask.", {"Function", "Gives", "Also takes"});
+  const auto is_common = [](detail::Option option) {
+    return std::ranges::all_of(all_stats, [option](Stat stat) { return takes(stat, option); });
+  };
+  const auto options_that = [](const auto& holds) {
+    std::string names;
+    for (const detail::Option option : detail::all_options) {
+      if (holds(option)) names += (names.empty() ? "" : ", ") + code(info(option).name);
+    }
+    return names;
+  };
+  table("Statistics",
+        "All take these [options](#options-of-statistics): " + options_that(is_common) + ".",
+        {"Function", "Gives", "Also takes"});
   std::vector<std::pair<std::string, Rule>> rules;
   for (const Stat stat : all_stats) {
-    std::string options = detail::takes_result_type(stat) ? "result type, `scale`" : "";
-    if (detail::info(stat).rule == detail::StatRule::spread) options += ", `ddof`";
-    if (detail::takes_exact(stat)) options += ", [`exact`](bits.md)";
-    if (stat == Stat::zero_crossings) options += ", mode";
-    row({call(name(stat), arity(stat)), std::string(summary(stat)), options});
+    row({call(name(stat)), std::string(summary(stat)), options_that([&](detail::Option option) {
+           return takes(stat, option) && !is_common(option);
+         })});
     rules.emplace_back(code(name(stat)), [stat](DType type) {
       return detail::result_type(stat, std::array{OperandType{type}});
     });
   }
+  table(
+      "Options of statistics",
+      "These are keywords in Python and the command line, and fields of `lanefold_options` in C.\n"
+      "C++ writes `sum<double>(x, axis(0), keepdims)`: the [guide](guide.md) has its forms.",
+      {"Option", "Default", "Meaning"});
+  for (const detail::Option option : detail::all_options) {
+    const auto taker =
+        std::ranges::find_if(all_stats, [=](Stat stat) { return takes(stat, option); });
+    if (taker == all_stats.end()) continue;
+    const auto& parameter = *find_parameter(function_named(name(*taker)), info(option).name);
+    row({code(parameter.name), code(parameter.fallback), registry::explanation(parameter)});
+  }
   table("Result types of statistics",
         "These are the defaults, by the promoted type of the operands.", type_header());
   grouped(rules);
+}
+
+void print_other_functions() {
+  std::cout << "\n## Other functions\n\nThe calls are Python's. In C++, the functions that give a "
+               "view are members of an array,\nand `flatnonzero` is `nonzero`.\n";
+  for (const registry::Function& function : registry::functions(registry::Dialect::c)) {
+    if (function.op || function.stat) continue;
+    std::cout << "\n### " << function.name << "\n\n"
+              << code(registry::signature(function)) << "\n\n"
+              << function.summary << '.' << (function.details.empty() ? "" : "\n")
+              << function.details << '\n';
+    const auto& numpys = *registry::find_function(registry::Dialect::numpy, function.name);
+    if (!numpys.restriction.empty())
+      std::cout << "In Python and the command line, " << numpys.restriction << ".\n";
+    const char* gap = "\n";
+    for (const registry::Parameter& parameter : function.parameters) {
+      if (parameter.summary.empty()) continue;
+      std::cout << std::exchange(gap, "") << "- " << code(parameter.name)
+                << (parameter.option ? " (option): " : ": ") << registry::explanation(parameter)
+                << ".\n";
+    }
+  }
 }
 
 void print_reports() {
@@ -211,11 +258,13 @@ int main(int argc, char** argv) try {
   if (argc != 2) throw std::runtime_error("usage: lanefold_reference FOLDER");
   std::cout << "# Reference\n\nGenerated from the library's tables by `scripts/update-reference`. "
                "The names "
-               "are the same in C++\nand Python. [What results mean](semantics.md) has the rules "
+               "are the same in C++,\nC, Python and the command line. [What results "
+               "mean](semantics.md) has the rules "
                "that they share.\n";
   lanefold::print_operations();
   lanefold::print_math(argv[1]);
   lanefold::print_statistics();
+  lanefold::print_other_functions();
   lanefold::print_reports();
   lanefold::print_promotion();
 } catch (const std::exception& error) {

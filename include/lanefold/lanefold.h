@@ -99,17 +99,28 @@ typedef struct lanefold_options {
   int32_t scale;    /* statistics and saturate_cast: multiplies by 2^-scale before rounding */
   int32_t ddof;     /* var and stddev: divides by n - ddof */
   int64_t exact;    /* sum, mean, dot and some norms: if not zero, the true result, rounded once */
+
+  const int64_t* shape; /* full, iota, reshape and broadcast_to: the shape of the result */
+  size_t shape_count;
+  const int64_t* axes; /* transpose: the old axes in their new order; NULL reverses them */
+  size_t axes_count;
+  int64_t bins;        /* histogram: the number of equal bins; 0 for 10 */
+  const double* edges; /* histogram: the edges of the bins, in place of `bins` */
+  size_t edges_count;
+  const double* range; /* histogram: the first and the last edge of equal bins */
 } lanefold_options;
 
-/* Builds an expression and runs nothing. `name` is any operation or statistic of the reference, or
+/* Builds an expression and runs nothing. `name` is any function of the reference. Its parameters
+ * that are options there go in `options`, which may be NULL, and the others are its operands, in
+ * order. A selection, which copy_if and nonzero give, can be a result but not an operand.
  *
- *   cast(x), saturate_cast(x)                               which need `dtype`
- *   inclusive_scan(x[, init]), exclusive_scan(x[, init])
- *   copy_if(x, mask), nonzero(mask)                         selections: results, but no operands
- *
- * `options` may be NULL. An `out` that points into `operands` is refused and left as it is. */
+ * An `out` that points into `operands` is refused and left as it is. */
 lanefold_status lanefold_call(const char* name, size_t count, lanefold_expr* const* operands,
                               const lanefold_options* options, lanefold_expr** out);
+/* The same for a function with several results, such as histogram. `out_count` is their number. */
+lanefold_status lanefold_call_many(const char* name, size_t count, lanefold_expr* const* operands,
+                                   const lanefold_options* options, size_t out_count,
+                                   lanefold_expr** out);
 
 lanefold_status lanefold_expr_dtype(const lanefold_expr* expr, const char** dtype);
 lanefold_status lanefold_expr_device(const lanefold_expr* expr, const char** device);

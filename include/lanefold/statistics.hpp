@@ -13,6 +13,7 @@
 #include <type_traits>
 
 #include "lanefold/axis.hpp"
+#include "lanefold/base/options.hpp"
 #include "lanefold/base/statistics.hpp"
 #include "lanefold/elementwise.hpp"
 
@@ -77,13 +78,28 @@ concept LeavesAxes = std::same_as<T, Axis> || std::same_as<T, KeepDims>;
 template <class T, class... Options>
 using Reduced = std::conditional_t<(LeavesAxes<Options> || ...), Expr<T>, Scalar<T>>;
 
+/// The row of options.def that an argument of type `T` sets, if any.
+template <class T>
+inline constexpr std::optional<Option> option_set_by{};
+template <>
+inline constexpr std::optional<Option> option_set_by<Axis> = Option::axis;
+template <>
+inline constexpr std::optional<Option> option_set_by<KeepDims> = Option::keepdims;
+template <>
+inline constexpr std::optional<Option> option_set_by<Mask> = Option::mask;
+template <>
+inline constexpr std::optional<Option> option_set_by<Scale> = Option::scale;
+template <>
+inline constexpr std::optional<Option> option_set_by<Ddof> = Option::ddof;
+template <>
+inline constexpr std::optional<Option> option_set_by<Exact> = Option::exact;
+template <CrossingMode Mode>
+inline constexpr std::optional<Option> option_set_by<std::integral_constant<CrossingMode, Mode>> =
+    Option::mode;
+
 template <class T, Stat Which>
-concept OptionOf = std::same_as<T, Mask> || LeavesAxes<T> ||
-                   (std::same_as<T, Scale>&& takes_result_type(Which)) ||
-                   (std::same_as<T, Exact> && takes_exact(Which)) ||
-                   (std::same_as<T, Ddof> && info(Which).rule == StatRule::spread) ||
-                   (std::same_as<typename T::value_type, CrossingMode> &&
-                    Which == Stat::zero_crossings);
+concept OptionOf = option_set_by<T>
+.has_value() && takes(Which, *option_set_by<T>);
 
 template <Stat Which, class... Ts>
 constexpr std::optional<DType> static_result() {

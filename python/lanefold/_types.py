@@ -23,7 +23,8 @@ NumPyDType: TypeAlias = np.dtype[Any]
 ArrayLike: TypeAlias = SupportsDLPack | np.generic | Sequence[Any]
 Operand: TypeAlias = Expr | ArrayLike | complex
 DTypeLike: TypeAlias = DType | TorchDType | NumPyDType | type | str
-ScanOp: TypeAlias = Literal["add", "mul", "minimum", "maximum"] | Callable[[Expr, Expr], Expr]
+BinaryFunction: TypeAlias = Callable[[Expr, Expr], Expr]
+ScanOp: TypeAlias = Literal["add", "mul", "minimum", "maximum"] | BinaryFunction
 ShapeLike: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
 
 

@@ -4,7 +4,7 @@
 #include "accumulators.hpp"
 #include "bindings.hpp"
 #include "lanefold/mpi/ranks.hpp"
-#include "scans.hpp"
+#include "options.hpp"
 #include "values.hpp"
 
 namespace lanefold::python {
@@ -89,7 +89,11 @@ void bind_ranks(nb::module_& module) {
       "_offset_over",
       [home = nb::handle(module)](nb::handle ranks, Operand x, Anything axis, Anything op,
                                   DTypeLike dtype, const HeldStream* stream) {
-        return offset_over(ranks, x, to_scan_options(home, axis, op, dtype), stream);
+        PyOptions options;
+        options.set(home, registry::Option::axis, axis);
+        options.set(home, registry::Option::op, op);
+        options.set(home, registry::Option::dtype, dtype);
+        return offset_over(ranks, x, registry::scan_options(options.value), stream);
       },
       "ranks"_a, "x"_a.none(), "axis"_a.none(), "op"_a.none(), "dtype"_a.none(), "stream"_a.none());
   module.def("_fail_over", fail_over);

@@ -50,8 +50,10 @@ std::optional<nb::dlpack::dtype> dlpack_type(DType type) {
     case detail::TypeKind::unsigned_integer: return as(Code::UInt);
     case detail::TypeKind::real: return as(type == DType::bfloat16 ? Code::Bfloat : Code::Float);
     case detail::TypeKind::complex: return as(Code::Complex);
-    default: return std::nullopt;
+    case detail::TypeKind::integer_pair:
+    case detail::TypeKind::internal: break;
   }
+  return std::nullopt;
 }
 
 DType type_of(const Tensor& tensor) {

@@ -103,7 +103,8 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_devices(module);
   bind_expressions(module);
   bind_arrays(module);
-  bind_scans(module);
+  bind_selection(module);
+  bind_functions(module);
   bind_verbs(module);
   bind_plans(module);
   bind_reports(module);

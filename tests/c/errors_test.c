@@ -71,9 +71,14 @@ static void mistakes_are_named(void) {
   REFUSED(lanefold_call("abs", EXPRS(x), OPTIONS(.exact = 1), &out), "abs takes no exact");
   REFUSED(lanefold_call("sum", EXPRS(x), OPTIONS(.op = "mul"), &out), "sum takes no op");
   REFUSED(lanefold_call("sum", EXPRS(x), OPTIONS(.axis_count = 1), &out), "axis is null");
-  REFUSED(lanefold_call("cast", EXPRS(x), NULL, &out), "dtype is null");
-  REFUSED(lanefold_call("zero_crossings", EXPRS(x), OPTIONS(.mode = "up"), &out), "not \"up\"");
-  REFUSED(lanefold_call("inclusive_scan", EXPRS(x), OPTIONS(.op = "plus"), &out), "op \"plus\"");
+  REFUSED(lanefold_call("cast", EXPRS(x), NULL, &out), "cast needs dtype");
+  REFUSED(lanefold_call("sum", EXPRS(x), OPTIONS(.bins = 3), &out), "sum takes no bins");
+  REFUSED(lanefold_call("transpose", EXPRS(call("abs", EXPRS(x), NULL)), NULL, &out),
+          "not an array");
+  REFUSED(lanefold_call("abs", EXPRS(x), NULL, NULL), "out is null");
+  REFUSED(lanefold_call_many("abs", EXPRS(x), NULL, 0, NULL), "out_count of 1, not 0");
+  REFUSED(lanefold_call("zero_crossings", EXPRS(x), OPTIONS(.mode = "up"), &out), "not 'up'");
+  REFUSED(lanefold_call("inclusive_scan", EXPRS(x), OPTIONS(.op = "plus"), &out), "not 'plus'");
   REFUSED(lanefold_call("abs", EXPRS(call("nonzero", EXPRS(x), NULL)), NULL, &out), "selection");
   REFUSED(lanefold_run(stream, 1, &(lanefold_assignment){x, x, x}), "with a selection only");
   REFUSED(lanefold_copy(stream, call("abs", EXPRS(x), NULL), x), "not an array");

@@ -110,11 +110,17 @@ static void every_listed_function_can_be_called(void) {
   const char* name;
   size_t index = 0;
   for (; (name = lanefold_function_name(index)) != NULL; ++index) {
-    const lanefold_options* options = OPTIONS(.dtype = strstr(name, "cast") ? "int8" : NULL);
-    lanefold_expr* result = NULL;
-    for (size_t count = 1; count <= 3 && result == NULL; ++count)
-      lanefold_call(name, count, operands, options, &result);
-    check(keep(result) != NULL, name, __LINE__);
+    const lanefold_options* options[] = {NULL, OPTIONS(.dtype = "int8"),
+                                         OPTIONS(.shape = (int64_t[]){2, 3}, .shape_count = 2)};
+    lanefold_expr* results[2] = {NULL, NULL};
+    for (size_t which = 0; which < 3; ++which) {
+      for (size_t count = 0; count <= 3; ++count) {
+        for (size_t outs = 1; outs <= 2 && results[0] == NULL; ++outs)
+          lanefold_call_many(name, count, operands, options[which], outs, results);
+      }
+    }
+    check(keep(results[0]) != NULL, name, __LINE__);
+    keep(results[1]);
   }
   CHECK(index > 100);
 }
@@ -137,6 +143,13 @@ static void options_reach_their_functions(void) {
   VALUES(call("zero_crossings", EXPRS(line), OPTIONS(.mode = "steps")), 1.5);
   VALUES(call("saturate_cast", EXPRS(x), OPTIONS(.dtype = "int8", .scale = -4)), 48, -64, 0, 127,
          -80, 127);
+  lanefold_expr* tall =
+      call("reshape", EXPRS(x), OPTIONS(.shape = (int64_t[]){-1, 2}, .shape_count = 2));
+  CHECK(has_shape(tall, SHAPE(3, 2)));
+  VALUES(call("transpose", EXPRS(tall), NULL), 3, 0, -5, -4, 12, 9);
+  CHECK(
+      has_shape(call("transpose", EXPRS(tall), OPTIONS(.axes = (int64_t[]){0, 1}, .axes_count = 2)),
+                SHAPE(3, 2)));
 }
 
 static void scans_and_selections(void) {

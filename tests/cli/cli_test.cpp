@@ -131,7 +131,7 @@ TEST_F(Command, BadFilesGiveOneLine) {
 
 TEST_F(Command, BadArgumentsGiveOneLine) {
   const std::string file = vector<float>("a.npy", "<f4", {1});
-  expect_error(run({}), {"stats, compare, eval or devices"});
+  expect_error(run({}), {"stats, compare, eval, functions or devices"});
   expect_error(run({"stat", file}), {"stat"});
   expect_error(run({"compare", file}), {"GOT"});
   for (const std::string tolerance : {"-1", "nan", "0,5", ""}) {

@@ -124,6 +124,65 @@ TEST_F(Eval, IndexesAsInPython) {
   expect_value("grid[::-1, 1:][0][0]", "5");
 }
 
+TEST_F(Eval, PrintsASmallResultAndDescribesALargeOne) {
+  expect_value("x / 2", "[1.5, -2, 0, 6]");
+  expect_value("grid > 2", "[[false, false, true],\n [true, true, true]]");
+  expect_value("iota((2, 2, 1))", "[[[0],\n  [1]],\n [[2],\n  [3]]]");
+  expect_value("x[:0]", "[]");
+  expect_fields(eval("grid", {"--json"}), R"({"values": [[1, 2, 3], [4, 5, 6]], "sum": 21})");
+  EXPECT_THAT(eval("iota(1000)").out, ::testing::EndsWith("998, 999]\n"));
+  for (const char* large : {"iota(1001)", "iota((2000, 0))"}) {
+    EXPECT_THAT(eval(large).out, StartsWith("shape"));
+    EXPECT_FALSE(eval(large, {"--json"}).json().contains("values"));
+  }
+  EXPECT_THAT(eval("x", {"-o", path("a.npy")}).out, StartsWith("shape"));
+}
+
+TEST_F(Eval, Scans) {
+  expect_value("inclusive_scan(x)", "[3, -1, -1, 11]");
+  expect_value("inclusive_scan(x, op=maximum, init=5)", "[5, 5, 5, 12]");
+  expect_value("exclusive_scan(grid, 1, axis=0, op=mul)[1]", "[1, 2, 3]");
+  expect_mistake("inclusive_scan(x, op=maxmum)", 21, "'maximum'");
+  expect_mistake("inclusive_scan(init=1)", 0, "needs x");
+  expect_mistake("inclusive_scan(x, 1, init=2)", 21, "init is given twice");
+}
+
+TEST_F(Eval, Selections) {
+  expect_value("copy_if(x, x > 0)", "[3, 12]");
+  expect_value("copy_if(grid, mask=grid[:, 0] > 1)", "[[4, 5, 6]]");
+  expect_value("nonzero(x > 99)", "[]");
+  expect_value("flatnonzero(grid > 4)", "[4, 5]");
+  EXPECT_EQ(eval("copy_if(x, x < 1)", {"-o", path("a.npy")}).status, 0);
+  EXPECT_EQ(contents(path("a.npy")), npy("'<f4'", "(2,)", bytes_of<float>({-4, 0})));
+  expect_mistake("nonzero(grid)", 0, "flatnonzero");
+  expect_mistake("mean(copy_if(x, x > 0))", 0, "mask=");
+}
+
+TEST_F(Eval, ReshapesAndTransposesAnyExpressionOnEveryDevice) {
+  const auto expect_values = [&](const std::string& expression, const std::string& values) {
+    for (const std::string& device : devices()) {
+      expect_fields(eval(expression, {"--json", "--device", device}),
+                    "{\"values\": " + values + "}");
+    }
+  };
+  expect_values("transpose(grid)", "[[1, 4], [2, 5], [3, 6]]");
+  expect_values("reshape(transpose(grid, axes=[1, 0]), -1)", "[1, 4, 2, 5, 3, 6]");
+  expect_values("reshape(iota(4), (2, 2)) + reshape(x + 1, shape=(-1, 2))", "[[4, -2], [3, 16]]");
+  expect_values("(x * 2)[::-1][:(1 + 1)]", "[24, 0]");
+  expect_value("reshape(x, (1 + 1) * 2)", "[3, -4, 0, 12]");
+  expect_mistake("reshape(x, (3, 2))", 0, "(4,) cannot become (3, 2)");
+  expect_mistake("reshape(x)", 0, "needs shape");
+  expect_mistake("transpose(grid, (0, 0))", 0, "transpose");
+}
+
+TEST_F(Eval, FunctionsAreListedAndExplained) {
+  EXPECT_THAT(run({"functions"}).out, ::testing::ContainsRegex("\nround +[^\n]*halves to even\n"));
+  const std::string help = run({"functions", "inclusive_scan"}).out;
+  EXPECT_THAT(help, StartsWith("inclusive_scan(x, init=None, *, axis=None, op=add, dtype=None)"));
+  EXPECT_THAT(help, HasSubstr("add, mul, minimum or maximum"));
+  expect_error(run({"functions", "sum", "sqr"}), {"'sqrt'"});
+}
+
 TEST_F(Eval, PlainNumbersKeepAnArraysTypeOnEveryDevice) {
   for (const std::string& device : devices()) {
     expect_fields(eval("x * (-1 / 2)", {"--json", "--device", device}),

@@ -1,10 +1,22 @@
 // The input is an expression of `lanefold eval`, over a few small arrays.
+#include <algorithm>
+
 #include "lanefold/lanefold.hpp"
 #include "parser.hpp"
 #include "target.hpp"
 #include "tokens.hpp"
 
 namespace lf = lanefold;
+
+namespace {
+
+/// A few characters can ask these functions for hours of work, so they are only parsed.
+bool can_be_huge(std::string_view text) {
+  return std::ranges::any_of(std::array{"full", "iota", "reshape", "broadcast_to"},
+                             [text](const char* name) { return text.find(name) < text.size(); });
+}
+
+}  // namespace
 
 int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   const auto counting = [](const lf::Shape& shape, lf::DType type) {
@@ -17,7 +29,13 @@ int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
                                             {"e", counting({0}, lf::DType::float16)}};
   const std::string_view text(reinterpret_cast<const char*>(data), size);
   try {
-    lf::eval(lf::cli::parse_expression(text, variables));
+    if (can_be_huge(text)) {
+      lf::cli::parse_expression(text, variables, lf::cli::stand_in<lf::AnyExpr>);
+    } else {
+      const auto evaluated = [](const lf::AnyExpr& x) { return lf::eval(x); };
+      for (const auto& output : lf::cli::parse_expression(text, variables, evaluated))
+        evaluated(output.value);
+    }
   } catch (const lf::cli::Mistake& mistake) {
     if (mistake.excerpt(text).find('^') == std::string::npos) std::abort();
     ++lf::test::refusals;

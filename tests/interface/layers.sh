@@ -19,6 +19,7 @@ declare -A allowed=(
   [src/stats]="$plan|stats"
   [src/runtime]="lanefold|$plan|cpu|cuda|opencl|stats|runtime"
   [src/ranks]="lanefold|$plan|stats|runtime|ranks"
+  [src/registry]="lanefold|$core|runtime|registry"
   [src/io]="lanefold|io"
   [src/mpi]=lanefold
   [src/npp]="lanefold|npp|core/per_thread"

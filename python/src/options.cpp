@@ -1,0 +1,126 @@
+#include "options.hpp"
+
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+
+#include "evaluation.hpp"
+#include "lanefold/elementwise.hpp"
+#include "lanefold/verbs.hpp"
+#include "values.hpp"
+
+namespace lanefold::python {
+namespace {
+
+namespace field = registry::field;
+using registry::Option;
+using registry::OptionKind;
+
+/// Converts one object to the field of any kind of option.
+struct Converter {
+  void operator()(field::flag& to) const { to = as<bool>("True or False"); }
+  void operator()(field::integer& to) const { to = as<int>("an integer of 32 bits"); }
+  void operator()(field::dtype& to) const { to = to_dtype(given); }
+  void operator()(field::dims& to) const { to = to_dims(given); }
+
+  void operator()(field::expression& to) const {
+    const PyExpr operand = to_operand(name(), given);
+    to = operand.value;
+    sources += operand.sources;
+  }
+
+  void operator()(field::word& to) const {
+    to = registry::word(option, as<std::string_view>("a string"));
+  }
+
+  void operator()(field::operation& to) const {
+    for (const std::string_view word : registry::words(option)) {
+      if (given.is(nb::getattr(module, nb::cast(word)))) to = find_op(word);
+    }
+    if (to) return;
+    const nb::str text = nb::isinstance<nb::str>(given) ? nb::str(given) : nb::repr(given);
+    to = find_op(registry::word(option, nb::cast<std::string_view>(text)));
+  }
+
+  void operator()(field::interval& to) const {
+    const PyExpr ends = to_operand(name(), given);
+    if (ends.value.shape() != Shape(2)) refuse_shape("two numbers", ends);
+    const std::vector<double> both = reals(ends);
+    to = {both[0], both[1]};
+  }
+
+  void operator()(field::bins& to) const {
+    const PyExpr bins = to_operand(name(), given);
+    if (bins.value.rank() > 1) refuse_shape("a count or one list of edges", bins);
+    if (bins.value.rank() == 1) {
+      to = reals(bins);
+    } else {
+      if (PyIndex_Check(given.ptr()) == 0) refuse("a whole number or a list of edges");
+      to = to_index(given);
+    }
+  }
+
+  [[nodiscard]] std::string name() const { return std::string(info(option).name); }
+
+  [[noreturn]] void refuse(const char* wanted) const {
+    raise(PyExc_TypeError, name() + " takes " + wanted + ", not " + nb::repr(given).c_str());
+  }
+
+  [[noreturn]] void refuse_shape(const char* wanted, const PyExpr& values) const {
+    raise(PyExc_ValueError,
+          name() + " takes " + wanted + ", not shape " + to_string(values.value.shape()));
+  }
+
+  template <class T>
+  T as(const char* wanted) const {
+    T value{};
+    if (!nb::try_cast(given, value)) refuse(wanted);
+    return value;
+  }
+
+  /// Reads a list now, from any device.
+  [[nodiscard]] std::vector<double> reals(const PyExpr& list) const {
+    if (detail::is_pair(list.value.dtype())) refuse("real numbers");
+    std::vector<double> values;
+    evaluate(list.sources, nullptr, Work::finished, [&] {
+      const Array<double> host(read(cast(list.value, DType::float64)));
+      values.assign(host.data(), host.data() + host.size());
+    });
+    return values;
+  }
+
+  nb::handle module;
+  Option option;
+  nb::handle given;
+  Sources& sources;
+};
+
+std::string literal(Option option) {
+  std::string words;
+  for (const std::string_view word : registry::words(option))
+    words.append(words.empty() ? "'" : ", '").append(word).append("'");
+  return "typing.Literal[" + words + "]";
+}
+
+}  // namespace
+
+void PyOptions::set(nb::handle module, Option option, nb::handle given) {
+  if (given.is_none()) return value.none.insert(option);
+  value.visit(option, Converter{module, option, given, sources});
+}
+
+std::string annotation(Option option) {
+  switch (info(option).kind) {
+    case OptionKind::flag: return "bool";
+    case OptionKind::integer: return "int";
+    case OptionKind::dtype: return "lanefold._types.DTypeLike";
+    case OptionKind::expression: return "lanefold._types.Operand";
+    case OptionKind::dims: return "lanefold._types.ShapeLike";
+    case OptionKind::word: return literal(option);
+    case OptionKind::operation: return literal(option) + " | lanefold._types.BinaryFunction";
+    case OptionKind::interval: return "lanefold._types.ArrayLike";
+    case OptionKind::bins: return "int | lanefold._types.ArrayLike";
+  }
+  __builtin_unreachable();
+}
+
+}  // namespace lanefold::python

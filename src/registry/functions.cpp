@@ -1,0 +1,227 @@
+// Every function. Operations and statistics follow from their tables; the rest are listed here.
+#include "registry/functions.hpp"
+
+#include "lanefold/statistics.hpp"
+#include "runtime/access.hpp"
+
+namespace lanefold::registry {
+namespace {
+
+using Operands = Function::Operands;
+
+constexpr std::string_view required;
+
+Parameter operand(std::string_view name, Passing passing = Passing::by_place_or_name) {
+  return {name, passing};
+}
+
+Parameter option(Option which, Passing passing = Passing::by_name) {
+  const detail::OptionInfo& row = detail::info(which);
+  return {row.name, passing, which, row.fallback, row.summary};
+}
+
+/// An option that means something more particular for one function.
+Parameter option(Option which, Passing passing, std::string_view fallback,
+                 std::string_view summary) {
+  return {detail::info(which).name, passing, which, fallback, summary};
+}
+
+Parameter shape_option(std::string_view summary = detail::info(Option::shape).summary) {
+  return option(Option::shape, Passing::by_place_or_name, required, summary);
+}
+
+Parameter type_option(std::string_view fallback) {
+  return option(Option::dtype, Passing::by_place_or_name, fallback, "the type of the result");
+}
+
+std::vector<Parameter> lettered_operands(int count) {
+  std::vector<Parameter> list;
+  for (const std::string_view letter : {"a", "b", "c"}) {
+    if (std::ssize(list) < count) list.push_back(operand(letter, Passing::by_place));
+  }
+  return list;
+}
+
+Function operation(Op op) {
+  return {.name = name(op),
+          .summary = summary(op),
+          .parameters = lettered_operands(arity(op)),
+          .op = op,
+          .build = [](const Function& self, Operands x, const Options&) -> Result {
+            return expression(*self.op, x);
+          }};
+}
+
+Function statistic(Stat stat) {
+  std::vector<Parameter> parameters = lettered_operands(arity(stat));
+  for (const Option each : detail::all_options) {
+    if (detail::takes(stat, each)) parameters.push_back(option(each));
+  }
+  return {.name = name(stat),
+          .summary = summary(stat),
+          .parameters = parameters,
+          .stat = stat,
+          .build = [](const Function& self, Operands x, const Options& given) -> Result {
+            return expression(*self.stat, x,
+                              {.dtype = given.dtype,
+                               .mask = given.mask,
+                               .scale = given.scale,
+                               .ddof = given.ddof,
+                               .mode = given.mode ? detail::find_mode(*given.mode) : std::nullopt,
+                               .axis = given.axis,
+                               .keepdims = given.keepdims,
+                               .exact = given.exact});
+          }};
+}
+
+/// Null unless `x` is a plain number.
+const Number* plain_number(const AnyExpr& x) {
+  const detail::Ref& node = detail::Access::node(x);
+  return node->weak ? &detail::as_scalar(*node).number : nullptr;
+}
+
+Result build_cast(const Function& /*self*/, Operands x, const Options& given) {
+  // `cast` would first give a plain integer a 64-bit type, which may not hold it.
+  const Number* number = plain_number(x[0]);
+  if (number != nullptr && number->is_integer() && !number->is_complex() &&
+      detail::is_float(detail::part_of(*given.dtype))) {
+    return AnyExpr(*number, *given.dtype);
+  }
+  return cast(x[0], *given.dtype);
+}
+
+std::vector<Function> conversions() {
+  return {{.name = "cast",
+           .summary = "Each element converted to another type",
+           .details = "Integers wrap. A float is truncated to an integer and saturates, and NaN "
+                      "gives 0. A complex number gives a real type its real part.",
+           .parameters = {operand("x"), type_option(required)},
+           .build = build_cast},
+          {.name = "saturate_cast",
+           .summary = "Each element scaled, rounded to nearest with ties to even, and saturated",
+           .parameters = {operand("x"), type_option(required),
+                          option(Option::scale, Passing::by_name, "0",
+                                 "multiplies by 2^-scale before the one rounding")},
+           .build = [](const Function&, Operands x, const Options& given) -> Result {
+             return saturate_cast(x[0], *given.dtype, scale(given.scale.value_or(0)));
+           }}};
+}
+
+Result build_full(const Function& /*self*/, Operands x, const Options& given) {
+  if (!given.dtype) return full(*given.shape, x[0]);
+  // A plain integer or complex number that the type cannot hold is an error, as in NumPy.
+  const Number* number = plain_number(x[0]);
+  const bool must_fit = number != nullptr && (number->is_integer() || number->is_complex());
+  return full(*given.shape, must_fit ? AnyExpr(*number, *given.dtype) : cast(x[0], *given.dtype));
+}
+
+std::vector<Function> generators() {
+  return {{.name = "full",
+           .summary = "A value broadcast to a shape, which takes no memory",
+           .parameters = {shape_option(), operand("value"), type_option("None")},
+           .build = build_full},
+          {.name = "iota",
+           .summary = "0, 1, 2 and so on in row-major order, which takes no memory",
+           .parameters = {shape_option(), type_option("'int64'")},
+           .build = [](const Function&, Operands, const Options& given) -> Result {
+             return iota(*given.shape, given.dtype.value_or(DType::int64));
+           }}};
+}
+
+template <bool Exclusive>
+Function scan_function(std::string_view name, std::string_view summary) {
+  return {.name = name,
+          .summary = summary,
+          .details =
+              "With no axis, the elements are taken in row-major order, and the result has "
+              "one axis.",
+          .parameters = {operand("x", Passing::by_place),
+                         {.name = "init",
+                          .passing = Passing::by_place_or_name,
+                          .fallback = "None",
+                          .summary = "a scalar that comes before the first element; by default, "
+                                     "one that changes nothing"},
+                         option(Option::axis, Passing::by_name, "None",
+                                "scans each line along this one axis, and keeps the shape of x"),
+                         option(Option::op),
+                         option(Option::dtype, Passing::by_name, "None",
+                                "the type of the result; by default that of sum, promoted with "
+                                "that of init")},
+          .build = [](const Function&, Operands x, const Options& given) -> Result {
+            ScanOptions options = scan_options(given);
+            options.exclusive = Exclusive;
+            if (x.size() > 1) options.init = x[1];
+            return scan(x[0], options);
+          }};
+}
+
+std::vector<Function> scans() {
+  return {scan_function<false>("inclusive_scan", "Running results, each with its own element"),
+          scan_function<true>("exclusive_scan", "Running results, each without its own element")};
+}
+
+Function flat_indices(std::string_view name) {
+  return {.name = name,
+          .summary = "The flat indices at which the mask is not zero",
+          .parameters = {operand("mask")},
+          .gives = Gives::selection,
+          .build = [](const Function&, Operands x, const Options&) -> Result {
+            return AnySelection(nonzero(x[0]));
+          }};
+}
+
+std::vector<Function> selections() {
+  return {{.name = "copy_if",
+           .summary = "The elements of x where the mask is not zero, in order and along one axis",
+           .details = "If the mask has one axis and x has more, it picks rows.",
+           .parameters = {operand("x"), operand("mask")},
+           .gives = Gives::selection,
+           .build = [](const Function&, Operands x, const Options&) -> Result {
+             return copy_if(x[0], x[1]);
+           }},
+          flat_indices("nonzero"),
+          flat_indices("flatnonzero")};
+}
+
+std::vector<Function> views() {
+  return {
+      {.name = "reshape",
+       .summary = "The same elements in row-major order, in another shape",
+       .parameters = {operand("x"), shape_option("the new shape, of which one length may be -1")},
+       .gives = Gives::view,
+       .build = [](const Function&, Operands x, const Options& given) -> Result {
+         return AnyArray(x[0]).reshape(*given.shape);
+       }},
+      {.name = "transpose",
+       .summary = "The same elements, with the axes in another order",
+       .parameters = {operand("x"), option(Option::axes, Passing::by_place_or_name)},
+       .gives = Gives::view,
+       .build = [](const Function&, Operands x, const Options& given) -> Result {
+         return AnyArray(x[0]).transpose(given.axes);
+       }},
+      {.name = "broadcast_to",
+       .summary = "The elements repeated to fill a shape, by NumPy's broadcasting",
+       .parameters = {operand("x"), shape_option()},
+       .gives = Gives::view,
+       .build = [](const Function&, Operands x, const Options& given) -> Result {
+         return AnyArray(x[0]).broadcast_to(*given.shape);
+       }}};
+}
+
+}  // namespace
+
+ScanOptions scan_options(const Options& options) {
+  return {.op = options.op.value_or(Op::add), .dtype = options.dtype, .axis = options.axis};
+}
+
+std::vector<Function> c_functions() {
+  std::vector<Function> all;
+  all.reserve(all_ops.size() + all_stats.size());
+  for (const Op op : all_ops) all.push_back(operation(op));
+  for (const Stat stat : all_stats) all.push_back(statistic(stat));
+  for (const auto& family : {conversions(), generators(), scans(), selections(), views()})
+    all.insert(all.end(), family.begin(), family.end());
+  return all;
+}
+
+}  // namespace lanefold::registry
