@@ -5,6 +5,7 @@
 
 #include "core/fail.hpp"
 #include "core/lower.hpp"
+#include "lanefold/base/options.hpp"
 #include "stats/crossings.hpp"
 #include "stats/signal.hpp"
 
@@ -235,13 +236,13 @@ void check_choices(Stat stat, const Choices& choices, DType natural, bool intege
   const auto refuse = [stat](bool refused, std::string_view what) {
     if (refused) fail(ErrorCode::invalid_argument, name(stat), " takes no ", what);
   };
-  refuse(choices.dtype && !takes_result_type(stat), "result type");
-  refuse(choices.scale && !takes_result_type(stat), "scale");
+  refuse(choices.dtype && !takes(stat, Option::dtype), "result type");
+  refuse(choices.scale && !takes(stat, Option::scale), "scale");
   refuse(choices.scale && !integers, "scale on floats");
-  refuse(choices.ddof && info(stat).rule != StatRule::spread, "ddof");
+  refuse(choices.ddof && !takes(stat, Option::ddof), "ddof");
   refuse(choices.ddof.value_or(0) < 0, "negative ddof");
-  refuse(choices.mode && stat != Stat::zero_crossings, "mode");
-  refuse(choices.exact && !takes_exact(stat),
+  refuse(choices.mode && !takes(stat, Option::mode), "mode");
+  refuse(choices.exact && !takes(stat, Option::exact),
          "exact; sum, mean, dot, norm_l1, norm_l2_squared and norm_l2 do");
   check_scale(name(stat), choices.scale.value_or(0));
   if (choices.dtype &&
