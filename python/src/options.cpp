@@ -4,7 +4,6 @@
 #include <nanobind/stl/string_view.h>
 
 #include "evaluation.hpp"
-#include "lanefold/elementwise.hpp"
 #include "lanefold/verbs.hpp"
 #include "values.hpp"
 
@@ -77,14 +76,20 @@ struct Converter {
     return value;
   }
 
-  /// Reads a list now, from any device.
+  /// The elements of `given`, which has one axis. A plain array on the CPU takes no pass.
   [[nodiscard]] std::vector<double> reals(const PyExpr& list) const {
-    if (detail::is_pair(list.value.dtype())) refuse("real numbers");
-    std::vector<double> values;
-    evaluate(list.sources, nullptr, Work::finished, [&] {
-      const Array<double> host(read(cast(list.value, DType::float64)));
-      values.assign(host.data(), host.data() + host.size());
-    });
+    const DType type = list.value.dtype();
+    if (detail::is_pair(type)) refuse("real numbers");
+    const bool is_lazy = instance<PyExpr>(given) != nullptr && instance<PyArray>(given) == nullptr;
+    AnyExpr elements = list.value;
+    if (is_lazy || list.sources)
+      evaluate(list.sources, nullptr, Work::finished, [&] { elements = read(list.value); });
+    const AnyArray host(elements);
+    const auto* first = static_cast<const std::byte*>(host.data());
+    const std::int64_t step = host.strides()[0] * static_cast<std::int64_t>(itemsize(type));
+    std::vector<double> values(host.size());
+    for (std::int64_t i = 0; i < host.size(); ++i)
+      values[i] = Number::load(type, first + i * step).as<double>();
     return values;
   }
 

@@ -1,6 +1,7 @@
 // Every function. Operations and statistics follow from their tables; the rest are listed here.
 #include "registry/functions.hpp"
 
+#include "lanefold/histogram.hpp"
 #include "lanefold/statistics.hpp"
 #include "runtime/access.hpp"
 
@@ -183,6 +184,35 @@ std::vector<Function> selections() {
           flat_indices("flatnonzero")};
 }
 
+Result build_histogram(const Function& /*self*/, Operands x, const Options& given) {
+  HistogramOptions options{.range = given.range, .mask = given.mask, .axis = given.axis};
+  if (given.bins) {
+    if (const auto* count = std::get_if<std::int64_t>(&*given.bins)) {
+      options.bins = *count;
+    } else {
+      options.edges = std::get<std::vector<double>>(*given.bins);
+    }
+  }
+  const AnyHistogram result = histogram(x[0], options);
+  return std::vector<AnyExpr>{result.counts, result.edges};
+}
+
+std::vector<Function> distributions() {
+  return {{.name = "histogram",
+           .summary = "How many elements fall in each bin, and the edges of the bins",
+           .details =
+               "A bin includes its lower edge, and the last bin also its upper edge. NaN and "
+               "values outside the edges are left out.",
+           .parameters = {operand("x"), option(Option::bins, Passing::by_place_or_name),
+                          option(Option::range, Passing::by_place_or_name), option(Option::mask),
+                          option(Option::axis, Passing::by_name, "None",
+                                 "the axis or axes to count along, or all of them. The bins "
+                                 "become the last axis")},
+           .gives = Gives::several,
+           .results = {"counts", "edges"},
+           .build = build_histogram}};
+}
+
 std::vector<Function> views() {
   return {
       {.name = "reshape",
@@ -219,7 +249,8 @@ std::vector<Function> c_functions() {
   all.reserve(all_ops.size() + all_stats.size());
   for (const Op op : all_ops) all.push_back(operation(op));
   for (const Stat stat : all_stats) all.push_back(statistic(stat));
-  for (const auto& family : {conversions(), generators(), scans(), selections(), views()})
+  for (const auto& family :
+       {conversions(), generators(), scans(), selections(), distributions(), views()})
     all.insert(all.end(), family.begin(), family.end());
   return all;
 }

@@ -103,6 +103,20 @@ static void failures_give_nothing(void) {
   CHECK(narrow == 7);
 }
 
+static void several_results_need_room_for_all(void) {
+  lanefold_expr* both[] = {x, x};
+  const double edges[] = {0, 1};
+  REFUSED(lanefold_call("histogram", EXPRS(x), NULL, &out),
+          "lanefold_call_many with an out_count of 2");
+  REFUSED(lanefold_call_many("histogram", 1, both + 1, NULL, 2, both), "among the operands");
+  REFUSED(lanefold_call_many("histogram", EXPRS(x), OPTIONS(.edges_count = 2), 2, both),
+          "edges is null");
+  CHECK(both[0] == NULL && both[1] == NULL);
+  REFUSED(lanefold_call_many("histogram", EXPRS(x),
+                             OPTIONS(.bins = 1, .edges = edges, .edges_count = 2), 2, both),
+          "both bins and edges");
+}
+
 static void out_may_not_be_an_operand(void) {
   lanefold_expr* y = x;
   FAILS(lanefold_call("sqrt", 1, &y, NULL, &y), INVALID_ARGUMENT, "among the operands");
@@ -149,6 +163,7 @@ int main(void) {
   null_handles();
   mistakes_are_named();
   failures_give_nothing();
+  several_results_need_room_for_all();
   out_may_not_be_an_operand();
   empty_lists_do_nothing();
   options_can_grow();

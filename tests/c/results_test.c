@@ -177,6 +177,18 @@ static void scans_and_selections(void) {
   VALUES((lanefold_expr*)narrow.target, 255);
 }
 
+static void a_histogram_has_two_results(void) {
+  lanefold_expr *x = grid(), *both[2];
+  OK(lanefold_call_many("histogram", EXPRS(x), OPTIONS(.bins = 2, .range = (double[]){-4, 12}), 2,
+                        both));
+  VALUES(keep(both[0]), 3, 2);
+  VALUES(keep(both[1]), -4, 4, 12);
+  OK(lanefold_call_many("histogram", EXPRS(x),
+                        OPTIONS(.edges = (double[]){-9, 0, 1, 9}, .edges_count = 4), 2, both));
+  VALUES(keep(both[0]), 2, 1, 2);
+  VALUES(keep(both[1]), -9, 0, 1, 9);
+}
+
 static void plans_take_bindings(void) {
   lanefold_expr *x = grid(), *total = array("float64", 0, NULL), *gain;
   lanefold_plan* plan;
@@ -249,6 +261,7 @@ int main(int argc, char** argv) {
   every_listed_function_can_be_called();
   options_reach_their_functions();
   scans_and_selections();
+  a_histogram_has_two_results();
   plans_take_bindings();
   streams_are_adopted_and_ordered();
   reports_give_fields_by_name();

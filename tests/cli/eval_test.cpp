@@ -175,6 +175,23 @@ TEST_F(Eval, ReshapesAndTransposesAnyExpressionOnEveryDevice) {
   expect_mistake("transpose(grid, (0, 0))", 0, "transpose");
 }
 
+TEST_F(Eval, AHistogramPrintsBothResults) {
+  expect_value("histogram(x, bins=2, range=(-4, 12))", "counts: [3, 1]\nedges: [-4, 4, 12]");
+  expect_value("histogram(grid, [0, 2.5, 9], axis=1)",
+               "counts:\n[[2, 1],\n [0, 3]]\nedges: [0, 2.5, 9]");
+  expect_value("max(histogram(x, 2, mask=x < 9)[-1])", "3");
+  for (const std::string& device : devices()) {
+    const Json both = eval("histogram(x, 2)", {"--json", "--device", device}).json();
+    EXPECT_EQ(both["counts"]["values"], Json({3, 1}));
+    EXPECT_EQ(both["edges"]["values"], Json({-4, 4, 12}));
+  }
+  expect_error(eval("histogram(x)", {"-o", path("a.npy")}), {"[0] for counts"});
+  expect_mistake("histogram(x) + 1", 13, "histogram(...)[0] for counts");
+  expect_mistake("histogram(x)[2]", 13, "2 results");
+  expect_mistake("histogram(x, range=1)", 19, "two numbers");
+  expect_mistake("histogram(x, bins=(1, x))", 22, "a real number");
+}
+
 TEST_F(Eval, FunctionsAreListedAndExplained) {
   EXPECT_THAT(run({"functions"}).out, ::testing::ContainsRegex("\nround +[^\n]*halves to even\n"));
   const std::string help = run({"functions", "inclusive_scan"}).out;

@@ -43,6 +43,19 @@ def test_statistics_have_global_indices(x):
     assert crossings == np.count_nonzero(flat[1:] * flat[:-1] < 0)
 
 
+def test_histograms_and_products_merge(x):
+    own = lf.Accumulator()
+    if x.size:
+        whole, _ = lf.histogram(x, 7, (-40, 45))
+        columns, _ = lf.histogram(x, [-50, -3, 0, 20], axis=0, mask=x != 5)
+        own.update(whole, columns, lf.prod(lf.where(x < 0, -1, 1), axis=0))
+    whole, columns, signs = lf.mpi.merge(WORLD, own).read()
+    assert whole.tolist() == np.histogram(VALUES, 7, (-40, 45))[0].tolist()
+    for got, column in zip(columns, VALUES.T, strict=True):
+        assert got.tolist() == np.histogram(column[column != 5], [-50, -3, 0, 20])[0].tolist()
+    assert signs.tolist() == np.where(VALUES < 0, -1, 1).prod(axis=0).tolist()
+
+
 def test_a_comparison_finds_the_first_mismatch():
     got = VALUES.copy()
     got[[700, 899], 1] += 3

@@ -42,6 +42,13 @@ def total(a):
     return sum((z[0] for z in a), ZERO), sum((z[1] for z in a), ZERO)
 
 
+def product(a):
+    re, im = Fraction(1), ZERO
+    for x, y in a:
+        re, im = re * x - im * y, re * y + im * x
+    return re, im
+
+
 def mean(a):
     return tuple(part / len(a) for part in total(a))
 
@@ -76,6 +83,7 @@ VALUES = {
     **{f"norm_{name}": norm for name, norm in NORMS.items()},
     **{f"norm_diff_{name}": lambda a, b, f=norm: f(minus(a, b)) for name, norm in NORMS.items()},
     "sum": total,
+    "prod": product,
     "mean": mean,
     "var": var,
     "stddev": lambda a, ddof=0: root(var(a, ddof)),
@@ -133,6 +141,7 @@ def is_exact(stat, names):
     return not rounded and not any(map(is_float, names))
 
 
+@np.errstate(over="ignore")
 def finish(value, name, scale=0):
     """Scales, rounds and saturates one part."""
     value = value / Fraction(2) ** scale
@@ -153,9 +162,9 @@ def result_type(stat, name):
         return "int64"
     if stat.endswith("error"):
         return "float64"
-    if stat in ("sum", "dot", "vdot") and integers:
+    if stat in ("sum", "prod", "dot", "vdot") and integers:
         return "cint64" if is_pair(name) else "uint64" if name.startswith("u") else "int64"
-    if stat in ("sum", "dot", "vdot", "mean"):
+    if stat in ("sum", "prod", "dot", "vdot", "mean"):
         return number
     if stat in ("min", "max") and integers:
         return name

@@ -137,6 +137,26 @@ def test_dot_products_of_any_two_types(device, name):
         check(device, [name, other], [("dot", False, {}), ("vdot", True, {})])
 
 
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("int8", [3] * 39),
+        ("int8", [3] * 39 + [-2]),
+        ("int8", [3] * 39 + [-3]),
+        ("uint8", [3] * 40),
+        ("uint8", [3] * 41),
+        ("int64", [2**62, 2**62, 0]),
+        ("float32", [1.5, -0.25, 7] * 20),
+        ("complex128", [1 + 2j, 0.5 - 1j] * 9),
+    ],
+)
+def test_a_product_is_exact_for_integers_until_it_saturates(device, name, values):
+    array = np.array(values, name)
+    result = lf.prod(lf.asarray(array, device=device))
+    exact = reference.product(reference.exact(array))
+    assert_exact_enough(lf.read(result), exact, result.dtype.name, "prod", [name])
+
+
 def test_an_integer_pair_is_read_exactly_and_can_be_given_back():
     x = np.array([(2**62 + 1, -(2**61) - 1)], [("re", "i8"), ("im", "i8")])
     total = lf.read(lf.sum(x))
