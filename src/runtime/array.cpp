@@ -42,7 +42,8 @@ AnyArray borrow_memory(void* data, bool writable, DType type, const Shape& shape
   if (detail::element_count(shape) > 0) {
     if (data == nullptr)
       fail(ErrorCode::invalid_argument, "view: a null pointer with shape ", shape);
-    const std::size_t alignment = itemsize(detail::part_of(type));
+    // The internal types are made of 64-bit words.
+    const std::size_t alignment = std::min<std::size_t>(itemsize(detail::part_of(type)), 8);
     if ((reinterpret_cast<std::uintptr_t>(data) & (alignment - 1)) != 0) {
       fail(ErrorCode::invalid_argument, "view: ", type, " must be aligned to ", alignment,
            " bytes");
