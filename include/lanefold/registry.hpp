@@ -51,6 +51,9 @@ using bins = std::optional<std::variant<std::int64_t, std::vector<double>>>;
 
 /// The options of one call: a field for each row of base/options.def.
 struct Options {
+  /// Not inline, where compilers clear every byte, which a small call would notice.
+  LANEFOLD_API Options();
+
 #define LANEFOLD_OPTION(name, kind, fallback, summary) field::kind name{};
 #include "lanefold/base/options.def"
 #undef LANEFOLD_OPTION
@@ -78,6 +81,7 @@ enum class Passing : std::uint8_t { by_place, by_place_or_name, by_name };
 inline constexpr std::string_view unstated = "...";
 
 struct Parameter {
+  /// A null character follows it.
   std::string_view name;
   Passing passing;
   /// Nothing for an operand.

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <stdexcept>
 #include <utility>
 #include <vector>
 
@@ -21,7 +22,9 @@ using registry::Gives;
 using registry::Parameter;
 using registry::Passing;
 
-constexpr std::size_t most_parameters = 16;
+// nanobind needs the numbers of arguments at compile time. Each pair up to these is compiled.
+constexpr std::size_t most_places = 4;
+constexpr std::size_t most_keywords = 12;
 
 std::string annotation(const Function& function, const Parameter& parameter) {
   std::string type = parameter.option                ? python::annotation(*parameter.option)
@@ -64,7 +67,14 @@ std::string stub(const Function& function) {
 
 /// Turns a result of any kind into an object.
 struct Wrapper {
-  nb::object operator()(const AnyExpr& expr) const { return nb::cast(PyExpr{expr, sources}); }
+  /// Built in place, since each copy of an expression takes two atomic operations.
+  nb::object operator()(const AnyExpr& expr) const {
+    static const nb::handle type = nb::type<PyExpr>();
+    nb::object object = nb::inst_alloc(type);
+    new (nb::inst_ptr<PyExpr>(object)) PyExpr{expr, sources};
+    nb::inst_mark_ready(object);
+    return object;
+  }
   nb::object operator()(const AnyArray& view) const { return nb::cast(PyArray{{view, sources}}); }
   nb::object operator()(const AnySelection& selection) const {
     return nb::cast(PySelection{selection, sources});
@@ -78,37 +88,17 @@ struct Wrapper {
   const Sources& sources;
 };
 
-[[noreturn]] void refuse(const Function& function, const std::string& complaint) {
-  raise(PyExc_TypeError,
-        std::string(function.name) + " " + complaint + "; write " + registry::signature(function));
-}
-
-/// The object for each parameter; null where there is none.
-using Arguments = std::array<nb::handle, most_parameters>;
-
-Arguments matched(nb::handle module, const Function& function, const nb::args& by_place,
-                  const nb::kwargs& by_name, PyOptions& options) {
-  const std::vector<Parameter>& parameters = function.parameters;
-  Arguments arguments;
-  std::size_t place = 0;
-  for (const nb::handle given : by_place) {
-    if (place == parameters.size() || parameters[place].passing == Passing::by_name)
-      refuse(function, "was given too many positional arguments");
-    arguments.at(place++) = given;
+/// What a function parses: its parameters and, for a statistic, the options of the other
+/// statistics. Code can then pass one set of keywords to any statistic, and those that are set get
+/// refused.
+std::vector<Parameter> parsed_by(const Function& function) {
+  std::vector<Parameter> parsed = function.parameters;
+  for (const registry::Option option : detail::all_options) {
+    const auto takes = [option](Stat stat) { return detail::takes(stat, option); };
+    if (function.stat && !takes(*function.stat) && std::ranges::any_of(all_stats, takes))
+      parsed.push_back({info(option).name, Passing::by_name, option, info(option).fallback});
   }
-  if (by_name.size() == 0) return arguments;
-  for (const auto& [key, given] : by_name) {
-    const auto name = nb::cast<std::string_view>(key);
-    if (const Parameter* parameter = registry::find_parameter(function, name)) {
-      if (std::exchange(arguments.at(parameter - parameters.data()), given).is_valid())
-        refuse(function, "was given " + std::string(name) + " twice");
-    } else if (const auto option = detail::find_option(name)) {
-      options.set(module, *option, given);  // the registry refuses it, unless it is None or False
-    } else {
-      refuse(function, "has no keyword '" + std::string(name) + "'");
-    }
-  }
-  return arguments;
+  return parsed;
 }
 
 /// A stand-in for an operand that is too wide an integer, where there is one.
@@ -118,21 +108,24 @@ nb::object narrowed(const Function& function, std::span<const nb::handle> operan
   return type ? python::narrowed(operands[index], *type) : nb::borrow(operands[index]);
 }
 
-nb::object call(nb::handle module, const Function& function, const nb::args& by_place,
-                const nb::kwargs& by_name) {
+/// `arguments` has an object for each of `parsed`: the ellipsis, if the caller left it out.
+nb::object call(nb::handle module, const Function& function, std::span<const Parameter> parsed,
+                std::span<nb::handle> arguments) {
   PyOptions options;
-  Arguments arguments = matched(module, function, by_place, by_name, options);
   // The operands move to the front.
   std::size_t count = 0;
-  for (std::size_t i = 0; i < function.parameters.size(); ++i) {
-    const Parameter& parameter = function.parameters[i];
-    const nb::handle given = arguments.at(i);
-    if (!given.is_valid() || (given.is_none() && parameter.is_required() && parameter.option)) {
-      if (parameter.is_required()) refuse(function, "needs " + std::string(parameter.name));
-    } else if (!parameter.option) {
-      if (!given.is_none() || parameter.is_required()) arguments[count++] = given;
-    } else if (!given.is(Py_Ellipsis) || parameter.fallback != registry::unstated) {
+  for (std::size_t i = 0; i < parsed.size(); ++i) {
+    const Parameter& parameter = parsed[i];
+    const nb::handle given = arguments[i];
+    if (parameter.is_required() && (given.is(Py_Ellipsis) || given.is_none())) {
+      raise(PyExc_TypeError, std::string(function.name) + " needs " + std::string(parameter.name) +
+                                 "; write " + registry::signature(function));
+    }
+    if (given.is(Py_Ellipsis)) continue;
+    if (parameter.option) {
       options.set(module, *parameter.option, given);
+    } else if (!given.is_none()) {
+      arguments[count++] = given;
     }
   }
 
@@ -141,11 +134,19 @@ nb::object call(nb::handle module, const Function& function, const nb::args& by_
   std::optional<DType> type = options.value.dtype;
   for (std::size_t i = 0; i < count; ++i) {
     if (i == 1 && !type && !function.stat) type = operands[0].dtype();
-    const nb::object given = narrowed(function, std::span(arguments).first(count), i, type);
-    const PyExpr operand = function.gives == Gives::view ? PyExpr(to_array(function.name, given))
-                                                         : to_operand(function.name, given);
-    operands.push_back(operand.value);
-    options.sources += operand.sources;
+    const auto add = [&](const PyExpr& operand) {
+      operands.push_back(operand.value);
+      options.sources += operand.sources;
+    };
+    if (function.gives == Gives::view) {
+      add(to_array(function.name, arguments[i]));
+    } else if (const auto* expr = instance<PyExpr>(arguments[i])) {
+      add(*expr);
+    } else {
+      const auto other = find_operand(narrowed(function, arguments.first(count), i, type));
+      if (!other) refuse_operand(function.name, arguments[i]);
+      add(*other);
+    }
   }
   return std::visit(Wrapper{options.sources}, registry::call(function, operands, options.value));
 }
@@ -161,25 +162,67 @@ auto operation(const Function& function, std::index_sequence<I...> /*operands*/)
     const std::array given{objects.object...};
     const std::array operands{
         to_operand(function.name, python::narrowed(*function.op, given, I))...};
-    PyExpr result{
-        std::get<AnyExpr>(function.build(function, std::array{operands[I].value...}, none))};
-    ((result.sources += operands[I].sources), ...);
-    return result;
+    Sources sources;
+    ((sources += operands[I].sources), ...);
+    return std::visit(Wrapper{sources},
+                      function.build(function, std::array{operands[I].value...}, none));
   };
 }
 
+/// Calls `use` with the indices below `count`, which is from `Least` to `Most`.
+template <std::size_t Least, std::size_t Most, class Use>
+void with_indices(std::size_t count, const Use& use) {
+  if (count == Least) return use(std::make_index_sequence<Least>{});
+  if constexpr (Least < Most) {
+    with_indices<Least + 1, Most>(count, use);
+  } else {
+    throw std::logic_error("a function of the registry has too many parameters for Python");
+  }
+}
+
+struct Definition {
+  [[nodiscard]] auto argument(std::size_t index) const {
+    const Parameter& parameter = parsed[index];
+    const char* name = parameter.passing == Passing::by_place ? nullptr : parameter.name.data();
+    return nb::arg(name).none() = nb::handle(Py_Ellipsis);
+  }
+
+  /// For the indices of the arguments that may come by place, and of the keywords.
+  template <std::size_t... P, std::size_t... K>
+  void add_with_options(std::index_sequence<P...> /*places*/,
+                        std::index_sequence<K...> /*keywords*/) const {
+    const auto body = [home = nb::handle(module), &function = function, parsed = parsed](
+                          OperandAt<P>... places, OperandAt<K>... keywords) {
+      std::array arguments{places.object..., keywords.object...};
+      return call(home, function, parsed, arguments);
+    };
+    if constexpr (sizeof...(K) == 0) {
+      add(body, argument(P)...);
+    } else {
+      add(body, argument(P)..., nb::kw_only(), argument(sizeof...(P) + K)...);
+    }
+  }
+
+  template <class Body, class... Arguments>
+  void add(const Body& body, const Arguments&... arguments) const {
+    module.def(function.name.data(), body, arguments..., nb::sig(signature.c_str()), doc.c_str());
+  }
+
+  nb::module_& module;
+  const Function& function;
+  std::vector<Parameter> parsed = parsed_by(function);
+  std::string signature = stub(function);
+  std::string doc = registry::help(function);
+};
+
 void define(nb::module_& module, const Function& function) {
-  const std::string signature = stub(function);
-  const std::string doc = registry::help(function);
-  const auto as = [&](const auto& body) {
-    module.def(function.name.data(), body, nb::sig(signature.c_str()), doc.c_str());
-  };
-  const int operands = function.op ? arity(*function.op) : 0;
-  if (operands == 1) return as(operation(function, std::make_index_sequence<1>{}));
-  if (operands == 2) return as(operation(function, std::make_index_sequence<2>{}));
-  if (operands == 3) return as(operation(function, std::make_index_sequence<3>{}));
-  as([home = nb::handle(module), &function](const nb::args& by_place, const nb::kwargs& by_name) {
-    return call(home, function, by_place, by_name);
+  const Definition definition{module, function};
+  const std::vector<Parameter>& parsed = definition.parsed;
+  const std::size_t keywords = std::ranges::count(parsed, Passing::by_name, &Parameter::passing);
+  with_indices<1, most_places>(parsed.size() - keywords, [&](auto places) {
+    if (function.op) return definition.add(operation(function, places));
+    with_indices<0, most_keywords>(keywords,
+                                   [&](auto names) { definition.add_with_options(places, names); });
   });
 }
 

@@ -92,13 +92,19 @@ Sourced<std::vector<AnyExpr>> gather_results(std::string_view caller, const nb::
   require_some(caller, given);
   Sourced<std::vector<AnyExpr>> all;
   all.value.reserve(given.size());
+  const auto add = [&all](const AnyExpr& value, const Sources& sources) {
+    all.value.push_back(value);
+    all.sources += sources;
+  };
   for (const nb::handle each : given) {
-    const auto* selection = instance<PySelection>(each);
-    const PyExpr result = selection != nullptr
-                              ? PyExpr{detail::as_result(selection->value), selection->sources}
-                              : to_operand(caller, each);
-    all.value.push_back(result.value);
-    all.sources += result.sources;
+    if (const auto* expr = instance<PyExpr>(each)) {
+      add(expr->value, expr->sources);
+    } else if (const auto* selection = instance<PySelection>(each)) {
+      add(detail::as_result(selection->value), selection->sources);
+    } else {
+      const PyExpr other = to_operand(caller, each);
+      add(other.value, other.sources);
+    }
   }
   return all;
 }

@@ -73,8 +73,13 @@ std::optional<PyExpr> find_operand(nb::handle object) {
 }
 
 PyExpr to_operand(std::string_view caller, nb::handle object) {
+  if (const auto* expr = instance<PyExpr>(object)) return *expr;  // saves a copy
   std::optional<PyExpr> operand = find_operand(object);
-  if (operand) return std::move(*operand);
+  if (!operand) refuse_operand(caller, object);
+  return std::move(*operand);
+}
+
+void refuse_operand(std::string_view caller, nb::handle object) {
   if (instance<PySelection>(object) != nullptr) {
     raise(PyExc_TypeError, std::string(caller) +
                                " takes no Selection, whose length is not known yet; lanefold.eval "

@@ -41,6 +41,7 @@ const T* instance(nb::handle object) {
 std::optional<PyExpr> find_operand(nb::handle object);
 /// These throw `TypeError`, naming `caller` where they take one.
 PyExpr to_operand(std::string_view caller, nb::handle object);
+[[noreturn]] void refuse_operand(std::string_view caller, nb::handle object);
 PyArray to_array(std::string_view caller, nb::handle object);
 /// An array that the caller will write to.
 PyArray to_target(std::string_view caller, nb::handle object);

@@ -46,6 +46,8 @@ const Table& table(Dialect dialect) {
 
 }  // namespace
 
+Options::Options() = default;
+
 std::span<const Function> functions(Dialect dialect) { return table(dialect).all; }
 
 const Function* find_function(Dialect dialect, std::string_view name) {

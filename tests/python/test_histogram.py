@@ -124,7 +124,7 @@ def test_where_other_libraries_went_wrong(device, values, bins, ends, counts):
         ({"bins": [0, 1j]}, TypeError, "real numbers"),
         ({"range": (0, 1, 2)}, ValueError, "two numbers"),
         ({"range": (1, 0)}, ValueError, "after its end"),
-        ({"keepdims": True}, ValueError, "takes no keepdims"),
+        ({"keepdims": True}, TypeError, "keepdims"),
     ],
 )
 def test_bad_options_are_explained(options, error, words):
