@@ -11,6 +11,7 @@
 
 namespace lanefold::cli {
 
+// NOLINTNEXTLINE(bugprone-exception-escape): assigning expressions never leaves a variant empty
 struct Value {
   explicit Value(const AnyExpr& lazy) : result(lazy) {}
   explicit Value(const AnyArray& array) : result(array) {}

@@ -273,6 +273,7 @@ class Parser {
       if (!take(",") && next().text != ")") unexpected("',' or ')'");
     }
     std::vector<Value> operands;
+    operands.reserve(given.operands.size());
     for (const auto& each : given.operands) operands.push_back(each.second);
     for (const Parameter& parameter : given.function.parameters) {
       if (parameter.is_required() && !given.names.contains(parameter.name)) {

@@ -205,7 +205,8 @@ struct Definition {
 
   template <class Body, class... Arguments>
   void add(const Body& body, const Arguments&... arguments) const {
-    module.def(function.name.data(), body, arguments..., nb::sig(signature.c_str()), doc.c_str());
+    module.def(std::string(function.name).c_str(), body, arguments..., nb::sig(signature.c_str()),
+               doc.c_str());
   }
 
   nb::module_& module;

@@ -33,6 +33,8 @@ lanefold_options in_this_version(const lanefold_options& given) {
   return options;
 }
 
+const char* name_of(Option option) { return info(option).name.data(); }
+
 // Each kind of option, from its fields in `lanefold_options`. Zero leaves an option out.
 
 void set(field::flag& to, Option /*option*/, int64_t flag) { to = flag != 0; }
@@ -46,11 +48,11 @@ void set(field::dtype& to, Option /*option*/, const char* dtype) {
 }
 
 void set(field::expression& to, Option option, const lanefold_expr* expr) {
-  if (expr != nullptr) to = operand_from(expr, info(option).name.data());
+  if (expr != nullptr) to = operand_from(expr, name_of(option));
 }
 
 void set(field::dims& to, Option option, const int64_t* values, size_t count) {
-  if (values != nullptr || count != 0) to = dims_from(values, count, info(option).name.data());
+  if (values != nullptr || count != 0) to = dims_from(values, count, name_of(option));
 }
 
 void set(field::word& to, Option option, const char* word) {
