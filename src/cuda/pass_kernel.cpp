@@ -12,6 +12,12 @@ namespace {
 using detail::Arguments;
 using gpu::Parameters;
 
+/// The groups' states must fit the buffer that the NPP drop-in asks for, on a GPU of any size.
+unsigned groups_for(const detail::Pass& pass, const gpu::Geometry& geometry, int multiprocessors) {
+  if (gpu::states_bytes(pass) > 128) multiprocessors = std::min(multiprocessors, 200);
+  return static_cast<unsigned>(gpu::group_count(pass, geometry, multiprocessors));
+}
+
 class PassKernel final : public detail::Kernel {
  public:
   PassKernel(Gpu& gpu, const detail::Pass& pass)
@@ -22,9 +28,7 @@ class PassKernel final : public detail::Kernel {
         lines_(pass.line_rank > 0
                    ? std::make_optional<gpu::LineGrid>(pass, geometry_, gpu.multiprocessors())
                    : std::nullopt),
-        groups_(lines_ ? 1
-                       : static_cast<unsigned>(
-                             gpu::group_count(pass, geometry_, gpu.multiprocessors()))),
+        groups_(lines_ ? 1 : groups_for(pass, geometry_, gpu.multiprocessors())),
         states_bytes_(detail::round_up(groups_ > 1 ? groups_ * gpu::saved_bytes(pass) : 0, 16)),
         // See look_back.cuh: a header, the first level of the tree, and six more.
         zeroed_bytes_(pass.chain ? 16 + 2 * gpu::carry_bytes(pass) *

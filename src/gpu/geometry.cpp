@@ -22,8 +22,6 @@ constexpr int warp_threads = 32;
 constexpr int map_threads = 256;
 constexpr int fold_threads = 512;
 constexpr int most_fold_groups = 512;
-/// With more than 128 bytes of states, fewer groups still fit the NPP drop-in's buffer.
-constexpr int most_heavy_fold_groups = 400;
 /// For each thread of a fold's only group. A merge of groups takes 2.2 us or more on an H200.
 constexpr std::int64_t lone_elements = 8;
 constexpr int chain_threads = 256;
@@ -240,7 +238,7 @@ Geometry choose_geometry(const Pass& pass, Meeting meeting) {
 int table_counters(const Pass& pass, std::size_t bytes) {
   if (pass.tables.empty()) return 0;
   const auto each = static_cast<int>(bytes / sizeof(std::uint32_t) / pass.tables.size());
-  return std::ranges::max(pass.tables, {}, &detail::Table::size).size <= each ? each : 0;
+  return std::ranges::max(pass.tables, {}, &detail::Table::size).size < each ? each : 0;
 }
 
 std::int64_t group_count(const Pass& pass, const Geometry& geometry, int multiprocessors) {
@@ -256,10 +254,7 @@ std::int64_t group_count(const Pass& pass, const Geometry& geometry, int multipr
   const std::int64_t wanted =
       is_short ? 1 : pass.count() / tile + units(pass.count() % tile, geometry.threads);
   const std::int64_t most =
-      !has_state(pass)
-          ? 1 << 30
-          : std::min(multiprocessors * geometry.resident,
-                     states_bytes(pass) > 128 ? most_heavy_fold_groups : most_fold_groups);
+      has_state(pass) ? std::min(multiprocessors * geometry.resident, most_fold_groups) : 1 << 30;
   // A group's counters have 32 bits.
   const std::int64_t fewest =
       geometry.table_counters > 0 ? units(pass.count(), std::int64_t{1} << 31) : 0;

@@ -3,14 +3,16 @@
 //
 // If LF_TABLE_COUNTERS is not 0, a group counts in that many 32-bit words of its local memory, and
 // adds them to the table at the end. Neighbouring threads have their own copies of each counter, so
-// that they share no bank. Otherwise threads add to the table itself, a stretch of equal slots at a
-// time.
+// that they share no bank. One more counter comes first and takes what is left out, since a branch
+// would cost more than the count. Otherwise threads add to the table itself, a stretch of equal
+// slots at a time.
 
 typedef struct {
   LF_FOLD(rule) rule;
   LF_GLOBAL u32* table;
 #if LF_TABLE_COUNTERS > 0
-  LF_LOCAL u32* copy;
+  LF_LOCAL char* copy;
+  int stride;
   int copy_bits;
 #else
   i64 counter;
@@ -34,10 +36,11 @@ LF_FN void LF_FOLD(start)(LF_FOLD(run) * r, const lf_arguments* a, u64 first, u6
   r->rule = LF_FOLD(rule_of)(first, second, (i32)a->word[LF_TABLE_WORD]);
   r->table = (LF_GLOBAL u32*)LF_ADDRESS(LF_TARGET_WORD);
 #if LF_TABLE_COUNTERS > 0
-  const int size = (int)a->word[LF_TABLE_WORD + 1];
+  const int size = (int)a->word[LF_TABLE_WORD + 1] + 1;
   r->copy_bits = 0;
   while (r->copy_bits < 5 && size << (r->copy_bits + 1) <= LF_TABLE_COUNTERS) ++r->copy_bits;
-  r->copy = counters + (LF_THREAD & ((1 << r->copy_bits) - 1));
+  r->stride = 4 << r->copy_bits;
+  r->copy = (LF_LOCAL char*)(counters + (LF_THREAD & ((1 << r->copy_bits) - 1))) + r->stride;
   for (int k = LF_THREAD; k < size << r->copy_bits; k += LF_THREADS) counters[k] = 0;
   lf_local_barrier();
 #else
@@ -48,10 +51,11 @@ LF_FN void LF_FOLD(start)(LF_FOLD(run) * r, const lf_arguments* a, u64 first, u6
 
 LF_FN void LF_FOLD(add)(LF_FOLD(run) * r, T x, i64 row, bool usual) {
   const i32 slot = LF_FOLD(slot)(&r->rule, x, usual);
-  if (slot < 0) return;
 #if LF_TABLE_COUNTERS > 0
-  lf_atomic_add(r->copy + (((i32)row + slot) << r->copy_bits), 1u);
+  const i32 counter = slot + (slot < 0 ? 0 : (i32)row);
+  lf_atomic_add((LF_LOCAL u32*)(r->copy + counter * r->stride), 1u);
 #else
+  if (slot < 0) return;
   if (row + slot != r->counter || r->count == ~0u) {
     if (r->count != 0) LF_FOLD(raise)(r->table, r->counter, r->count);
     r->counter = row + slot;
@@ -69,7 +73,7 @@ LF_FN void LF_FOLD(end)(const LF_FOLD(run) * r, const lf_arguments* a, LF_LOCAL 
     u32 sum = 0;
     // Each thread starts at another copy, which is in another bank.
     for (int copy = 0; copy < copies; ++copy)
-      sum += counters[k * copies + ((copy + k) & (copies - 1))];
+      sum += counters[(k + 1) * copies + ((copy + k) & (copies - 1))];
     if (sum != 0) LF_FOLD(raise)(r->table, k, sum);
   }
 #else
