@@ -132,8 +132,9 @@ void FloatTile::add_to(lf_moments& state) const { add_moments(state, centred_mom
 
 void FloatTile::add_to(lf_scaled_moments& state) const {
   // The centre is 0 unless the state is in band 0, beside which tiny elements need no care.
+  const bool is_ordinary = lf_scaled_moments_band(state) == 0;
   const bool in_range = tally.second < most_squares && lf_band_of(tally.centre) <= 0 &&
-                        (state.band == 0 || tally.second > least_squares);
+                        (is_ordinary || tally.second > least_squares);
   if (type == DType::float64 && !in_range) {
     const double largest = measured(*this, Source::plain, measure::abs_max).abs_max;
     if (const i64 band = lf_band_of(largest); band != 0) {
@@ -143,7 +144,7 @@ void FloatTile::add_to(lf_scaled_moments& state) const {
       return;
     }
   }
-  if (state.band == 0) return add_to(state.moments);
+  if (is_ordinary) return add_to(state.moments);
   state = lf_scaled_moments_merge(state, lf_scaled_moments_of(centred_moments(*this), 0));
 }
 

@@ -107,7 +107,8 @@ void Folder::add_tally(const TallyStep& step, FoldState* states, const Input* va
     if (what == measure::moments) {
       const bool is_scaled = pass_.folds[fold].kind == Prim::fold_scaled_moments;
       const double centre = is_scaled ? state.scaled_moments.moments.centre : state.moments.centre;
-      if (std::isfinite(centre) && (!is_scaled || state.scaled_moments.band == 0))
+      if (std::isfinite(centre) &&
+          (!is_scaled || lf_scaled_moments_band(state.scaled_moments) == 0))
         tally.centre = centre;
     }
     if (what == measure::relative && state.max.index >= 0) {

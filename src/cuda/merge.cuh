@@ -67,9 +67,9 @@ LF_FN bool lf_merged_at_once(lf_moments& m) {
 }
 
 LF_FN bool lf_merged_at_once(lf_scaled_moments& s) {
-  s = lf_scaled_moments_raised(s, __any_sync(~0u, s.band > 0)    ? 1
-                                  : __any_sync(~0u, s.band == 0) ? 0
-                                                                 : -1);
+  const i64 own = lf_scaled_moments_band(s);
+  const i64 band = __any_sync(~0u, own > 0) ? 1 : __any_sync(~0u, own == 0) ? 0 : -1;
+  s = lf_scaled_moments_of(lf_scaled_moments_in(s, band), band);
   return lf_merged_at_once(s.moments);
 }
 #endif

@@ -14,6 +14,11 @@ enum : std::size_t { digits, nonfinite };        // exact sums
 
 Ref literal_of(Prim prim) { return make_literal(static_cast<int>(prim), DType::int32); }
 
+/// The fold whose description merges and finishes the state. Plain moments would drift.
+Ref description_of(Prim kind) {
+  return literal_of(kind == Prim::fold_moments ? Prim::fold_scaled_moments : kind);
+}
+
 }  // namespace
 
 Carried Carried::of(const Ref& fold, bool indexed) {
@@ -32,7 +37,7 @@ Carried Carried::of(const Ref& fold, bool indexed) {
 
 void Carried::append(const Carried& later) {
   const auto merge = [this](const Ref& other) {
-    words[state] = make(Prim::merge, wide_type, words[state], other, literal_of(kind));
+    words[state] = make(Prim::merge, wide_type, words[state], other, description_of(kind));
   };
   if (is_table(kind)) {
     words[state] = call(Op::add, words[state], later.words[state]);
@@ -55,7 +60,7 @@ void Carried::append(const Carried& later) {
 Ref Carried::read(Prim result, DType type) const {
   if (is_table(kind)) return words[state];
   if (is_described(kind))
-    return make(Prim::finish, type, words[state], literal_of(kind), literal_of(result));
+    return make(Prim::finish, type, words[state], description_of(kind), literal_of(result));
   if (result == Prim::nonfinite) return words[nonfinite];
   const auto of_digits = result == Prim::scale ? scale_of_digits : value_of_digits;
   return of_digits(words[digits], words[nonfinite]->shape);

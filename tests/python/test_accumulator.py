@@ -197,9 +197,10 @@ def test_other_axes_and_other_tolerances_are_refused():
         errors.update_comparison(square, square, atol=5)
 
 
-def test_a_variance_does_not_drift_over_many_updates():
-    block = lf.asarray([0.1, 0.7, 0.2])
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_a_variance_does_not_drift_over_many_updates(dtype):
+    variance = lf.var(np.array([0.1, 0.7, 0.2], dtype), dtype="float64")
     seen = lf.Accumulator()
     for _ in range(10_000):
-        seen.update(lf.var(block))
-    assert seen.read() == pytest.approx(lf.read(lf.var(block)), rel=1e-15, abs=0)
+        seen.update(variance)
+    assert seen.read() == pytest.approx(lf.read(variance), rel=1e-15, abs=0)

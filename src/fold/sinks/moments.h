@@ -54,31 +54,50 @@ LF_FN lf_moments lf_moments_times(lf_moments m, f64 step) {
   return m;
 }
 
-// Moments in the band of the largest element.
+// Moments in the band of the largest element, which do not drift over any number of merges. Plain
+// moments that are followed by a word of 0 are such a state too.
 typedef struct {
   lf_moments moments;
-  i64 band;
+  u64 rest;  // the float64 that `second` has lost in merges; its last two bits give way to the band
 } lf_scaled_moments;
 
 LF_FN lf_scaled_moments lf_scaled_moments_of(lf_moments m, i64 band) {
-  const lf_scaled_moments s = {{m.count, m.centre, m.first, m.second}, band};
+  const lf_scaled_moments s = {{m.count, m.centre, m.first, m.second}, (u64)band & 3};
   return s;
+}
+LF_FN i64 lf_scaled_moments_band(lf_scaled_moments s) { return (i64)((s.rest + 1) & 3) - 1; }
+LF_FN lf_sum lf_scaled_moments_second(lf_scaled_moments s) {
+  const lf_sum second = {s.moments.second, lf_f64_of_bits(s.rest & ~(u64)3)};
+  return second;
+}
+// In the unit of `band`, which is not below its own.
+LF_FN lf_moments lf_scaled_moments_in(lf_scaled_moments s, i64 band) {
+  s.moments.second = lf_sum_value(lf_scaled_moments_second(s));
+  return lf_moments_times(s.moments, lf_band_step(lf_scaled_moments_band(s), band));
 }
 LF_FN lf_scaled_moments lf_scaled_moments_start(void) {
   return lf_scaled_moments_of(lf_moments_start(), -1);
 }
-// In `band`, unless its own is higher.
-LF_FN lf_scaled_moments lf_scaled_moments_raised(lf_scaled_moments s, i64 band) {
-  band = s.band > band ? s.band : band;
-  return lf_scaled_moments_of(lf_moments_times(s.moments, lf_band_step(s.band, band)), band);
-}
 LF_FN lf_scaled_moments lf_scaled_moments_merge(lf_scaled_moments a, lf_scaled_moments b) {
-  a = lf_scaled_moments_raised(a, b.band);
-  a.moments = lf_moments_merge(a.moments, lf_scaled_moments_raised(b, a.band).moments);
+  const i64 own = lf_scaled_moments_band(a);
+  const i64 band = own > lf_scaled_moments_band(b) ? own : lf_scaled_moments_band(b);
+  const f64 step = lf_band_step(own, band);
+  lf_sum second = lf_sum_times_square(lf_scaled_moments_second(a), step);
+  lf_moments m = lf_moments_times(a.moments, step);
+  m.second = 0;
+  m = lf_moments_merge(m, lf_scaled_moments_in(b, band));
+  second = lf_sum_add(second, m.second);
+  m.second = second.high;
+  a = lf_scaled_moments_of(m, band);
+  a.rest |= lf_bits_of_f64(second.low) & ~(u64)3;
   return a;
 }
-LF_FN f64 lf_scaled_moments_value(lf_scaled_moments s) { return lf_moments_value(s.moments); }
-LF_FN f64 lf_scaled_moments_factor(lf_scaled_moments s) { return lf_band_unit(s.band); }
+LF_FN f64 lf_scaled_moments_value(lf_scaled_moments s) {
+  return lf_moments_value(lf_scaled_moments_in(s, lf_scaled_moments_band(s)));
+}
+LF_FN f64 lf_scaled_moments_factor(lf_scaled_moments s) {
+  return lf_band_unit(lf_scaled_moments_band(s));
+}
 #endif
 
 #ifdef LF_FOLD
