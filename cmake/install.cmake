@@ -25,7 +25,7 @@ if(TARGET lanefold_npps)
   lanefold_install_pc(lanefold_npps "A drop-in for the signal statistics of NPP" "")
   install(TARGETS lanefold_npps lanefold_npps_nonshared EXPORT lanefold LIBRARY NAMELINK_SKIP)
   # In place of the usual link, so that -llanefold_npps brings both parts.
-  configure_file(src/npp/linker_script.in npps/liblanefold_npps.so @ONLY)
+  configure_file(bindings/npp/linker_script.in npps/liblanefold_npps.so @ONLY)
   install(FILES ${PROJECT_BINARY_DIR}/npps/liblanefold_npps.so TYPE LIB)
   install(FILES include/lanefold/npps.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/lanefold)
 endif()

@@ -1,7 +1,7 @@
-# Reads src/core/sinks.def, and writes to `folder` what the preprocessor cannot make of it: an #include
+# Reads src/ir/sinks.def, and writes to `folder` what the preprocessor cannot make of it: an #include
 # for each description. Sets `sink_files` to the descriptions.
 function(lanefold_generate_sinks folder)
-  set(table ${PROJECT_SOURCE_DIR}/src/core/sinks.def)
+  set(table ${PROJECT_SOURCE_DIR}/src/ir/sinks.def)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${table})
   file(STRINGS ${table} results REGEX "^LANEFOLD_RESULT")
   list(TRANSFORM results REPLACE ".*\\(([a-z_]+)\\).*" "\\1")
@@ -10,7 +10,7 @@ function(lanefold_generate_sinks folder)
   foreach(row IN LISTS rows)
     string(REGEX MATCHALL "[a-z0-9_]+" columns "${row}")
     list(POP_FRONT columns _ name file variant state)
-    set(path fold/sinks/${file}.h)
+    set(path portable/sinks/${file}.h)
     list(APPEND files ${path})
     if(row MATCHES ^LANEFOLD_FOLD)
       set(name fold_${name})

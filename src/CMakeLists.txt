@@ -14,64 +14,64 @@ target_compile_options(lanefold_options INTERFACE -ffp-contract=off -fno-math-er
                                                   -fno-trapping-math -fno-semantic-interposition)
 target_link_libraries(lanefold_options INTERFACE hwy::hwy lanefold_warnings)
 
-add_subdirectory(cpu/math)
+add_subdirectory(backends/cpu/math)
 
 # Compiled once per instruction set. The loops over shared scalar code rely on the vectoriser.
-set(kernel_sources cpu/cast_kernels.cpp cpu/chain_kernels.cpp cpu/column_kernels.cpp
-                   cpu/exact_kernels.cpp cpu/fold_kernels.cpp cpu/fused_kernels.cpp
-                   cpu/long_scan_kernels.cpp cpu/map_kernels.cpp cpu/move_kernels.cpp
-                   cpu/table_kernels.cpp cpu/tally_kernels.cpp)
+set(kernel_sources backends/cpu/interpreter/cast_kernels.cpp backends/cpu/scan/chain_kernels.cpp backends/cpu/fold/column_kernels.cpp
+                   backends/cpu/fold/exact_kernels.cpp backends/cpu/fold/fold_kernels.cpp backends/cpu/interpreter/fused_kernels.cpp
+                   backends/cpu/scan/long_scan_kernels.cpp backends/cpu/interpreter/map_kernels.cpp backends/cpu/run/move_kernels.cpp
+                   backends/cpu/table/table_kernels.cpp backends/cpu/fold/tally_kernels.cpp)
 # GCC keeps a block's accumulators in registers only if it unrolls the loop over them.
 set(vectorising -ftree-vectorize -fno-strict-aliasing $<$<CXX_COMPILER_ID:GNU>:-fpeel-loops>)
 # With a precompiled header, GCC takes that header's optimisation flags and drops these.
-set_source_files_properties(${kernel_sources} cpu/access.cpp cpu/exact_singles.cpp PROPERTIES
+set_source_files_properties(${kernel_sources} backends/cpu/run/access.cpp backends/cpu/fold/exact_singles.cpp PROPERTIES
                             COMPILE_OPTIONS "${vectorising}" SKIP_PRECOMPILE_HEADERS ON)
 
 # An object library, so that tests can reach what the shared one hides.
 add_library(
   lanefold_core OBJECT
-  core/along.cpp
-  core/convert.cpp
-  core/counters.cpp
-  core/graph.cpp
-  core/interrupt.cpp
-  core/layout.cpp
-  core/lower.cpp
-  core/lower_integers.cpp
-  core/lower_pairs.cpp
-  core/number.cpp
-  core/overlap.cpp
-  plan/axes.cpp
-  plan/explain.cpp
-  plan/finite.cpp
-  plan/placement.cpp
-  plan/planner.cpp
-  plan/rare.cpp
-  plan/request.cpp
-  plan/simplify.cpp
+  ir/along.cpp
+  ir/convert.cpp
+  ir/counters.cpp
+  ir/graph.cpp
+  ir/interrupt.cpp
+  ir/layout.cpp
+  ir/lower.cpp
+  ir/lower_integers.cpp
+  ir/lower_pairs.cpp
+  ir/number.cpp
+  ir/overlap.cpp
+  planner/axes.cpp
+  planner/explain.cpp
+  planner/finite.cpp
+  planner/placement.cpp
+  planner/planner.cpp
+  planner/rare.cpp
+  planner/request.cpp
+  planner/simplify.cpp
   ${kernel_sources}
-  cpu/access.cpp
-  cpu/backend.cpp
-  cpu/chainer.cpp
-  cpu/column_scan.cpp
-  cpu/columns.cpp
-  cpu/errands.cpp
-  cpu/exact_adder.cpp
-  cpu/exact_singles.cpp
-  cpu/float_tiles.cpp
-  cpu/folder.cpp
-  cpu/isa.cpp
-  cpu/line_layout.cpp
-  cpu/line_runner.cpp
-  cpu/pace.cpp
-  cpu/pass_runner.cpp
-  cpu/state_kernels.cpp
-  cpu/tables.cpp
-  cpu/tape.cpp
-  cpu/terms.cpp
-  cpu/threads.cpp
-  cpu/turntable.cpp
-  cpu/wide_kernels.cpp
+  backends/cpu/run/access.cpp
+  backends/cpu/backend.cpp
+  backends/cpu/scan/chainer.cpp
+  backends/cpu/scan/column_scan.cpp
+  backends/cpu/fold/columns.cpp
+  backends/cpu/interpreter/errands.cpp
+  backends/cpu/fold/exact_adder.cpp
+  backends/cpu/fold/exact_singles.cpp
+  backends/cpu/fold/float_tiles.cpp
+  backends/cpu/fold/folder.cpp
+  backends/cpu/isa.cpp
+  backends/cpu/run/line_layout.cpp
+  backends/cpu/run/line_runner.cpp
+  backends/cpu/run/pace.cpp
+  backends/cpu/run/pass_runner.cpp
+  backends/cpu/fold/state_kernels.cpp
+  backends/cpu/table/tables.cpp
+  backends/cpu/interpreter/tape.cpp
+  backends/cpu/fold/terms.cpp
+  backends/cpu/threads.cpp
+  backends/cpu/run/turntable.cpp
+  backends/cpu/interpreter/wide_kernels.cpp
   stats/amount.cpp
   stats/carried.cpp
   stats/crossings.cpp
@@ -102,10 +102,10 @@ add_library(
   runtime/stream.cpp
   runtime/traced.cpp
   runtime/verbs.cpp
-  ranks/parcel.cpp
-  ranks/protocol.cpp
-  ranks/totals.cpp
-  ranks/wire.cpp)
+  distributed/parcel.cpp
+  distributed/protocol.cpp
+  distributed/totals.cpp
+  distributed/wire.cpp)
 target_link_libraries(lanefold_core PUBLIC lanefold_options Threads::Threads)
 lanefold_precompile(lanefold_core)
 set_source_files_properties(
@@ -116,83 +116,83 @@ set_property(SOURCE runtime/device.cpp APPEND PROPERTY COMPILE_DEFINITIONS
 
 set(embedded_files "")
 if(LANEFOLD_CUDA)
-  list(APPEND embedded_files cuda/chain.cuh cuda/look_back.cuh cuda/merge.cuh cuda/prelude.cuh cuda/team_scan.cuh)
-  target_sources(lanefold_core PRIVATE cuda/compiler.cpp cuda/driver.cpp cuda/gpu.cpp
-                                       cuda/pass_kernel.cpp cuda/queue.cpp)
+  list(APPEND embedded_files backends/cuda/chain.cuh backends/cuda/look_back.cuh backends/cuda/merge.cuh backends/cuda/prelude.cuh backends/cuda/team_scan.cuh)
+  target_sources(lanefold_core PRIVATE backends/cuda/compiler.cpp backends/cuda/driver.cpp backends/cuda/gpu.cpp
+                                       backends/cuda/pass_kernel.cpp backends/cuda/queue.cpp)
 endif()
 
 if(LANEFOLD_OPENCL)
   list(APPEND embedded_files
-       opencl/chain.cl
-       opencl/math/bessel.cl
-       opencl/math/elementary.cl
-       opencl/math/error_function.cl
-       opencl/math/exponential.cl
-       opencl/math/polynomial.cl
-       opencl/merge.cl
-       opencl/prelude.cl
-       opencl/team_scan.cl)
+       backends/opencl/chain.cl
+       backends/opencl/math/bessel.cl
+       backends/opencl/math/elementary.cl
+       backends/opencl/math/error_function.cl
+       backends/opencl/math/exponential.cl
+       backends/opencl/math/polynomial.cl
+       backends/opencl/merge.cl
+       backends/opencl/prelude.cl
+       backends/opencl/team_scan.cl)
   target_sources(
     lanefold_core
-    PRIVATE opencl/api.cpp
-            opencl/compiler.cpp
-            opencl/context.cpp
-            opencl/grid.cpp
-            opencl/hardware.cpp
-            opencl/interop.cpp
-            opencl/math_source.cpp
-            opencl/memory.cpp
-            opencl/pass_kernel.cpp
-            opencl/queue.cpp
+    PRIVATE backends/opencl/api.cpp
+            backends/opencl/compiler.cpp
+            backends/opencl/context.cpp
+            backends/opencl/grid.cpp
+            backends/opencl/hardware.cpp
+            backends/opencl/interop.cpp
+            backends/opencl/math_source.cpp
+            backends/opencl/memory.cpp
+            backends/opencl/pass_kernel.cpp
+            backends/opencl/queue.cpp
             runtime/opencl.cpp)
 endif()
 
 if(LANEFOLD_CUDA OR LANEFOLD_OPENCL)
   list(APPEND embedded_files
-      core/scalar/half.h
-      core/scalar/integer.h
-      core/scalar/ordered.h
-      core/scalar/real.h
-      core/scalar/wide.h
-      fold/carries.h
-      fold/exact.h
-      fold/finish.h
-      fold/states.h
+      portable/scalar/half.h
+      portable/scalar/integer.h
+      portable/scalar/ordered.h
+      portable/scalar/real.h
+      portable/scalar/wide.h
+      portable/carries.h
+      portable/exact.h
+      portable/finish.h
+      portable/states.h
       ${sink_files}
-      gpu/kernels/digits.h
-      gpu/kernels/fold_exact.h
-      gpu/kernels/line_folds.h
-      gpu/kernels/line_scan.h
-      gpu/kernels/lines.h
-      gpu/kernels/memory.h
-      gpu/kernels/pairwise.h
-      gpu/kernels/pass.h
-      gpu/kernels/places.h
-      gpu/kernels/shortcuts.h
-      gpu/kernels/states.h
-      gpu/kernels/table.h
-      gpu/kernels/terms.h)
+      backends/gpu/kernels/digits.h
+      backends/gpu/kernels/fold_exact.h
+      backends/gpu/kernels/line_folds.h
+      backends/gpu/kernels/line_scan.h
+      backends/gpu/kernels/lines.h
+      backends/gpu/kernels/memory.h
+      backends/gpu/kernels/pairwise.h
+      backends/gpu/kernels/pass.h
+      backends/gpu/kernels/places.h
+      backends/gpu/kernels/shortcuts.h
+      backends/gpu/kernels/states.h
+      backends/gpu/kernels/table.h
+      backends/gpu/kernels/terms.h)
   add_custom_command(
     OUTPUT embedded_files.inc
     COMMAND ${CMAKE_COMMAND} -DROOT=${CMAKE_CURRENT_SOURCE_DIR} "-DFILES=${embedded_files}"
             -DOUTPUT=embedded_files.inc -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
     DEPENDS ${embedded_files} ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
     VERBATIM)
-  set_source_files_properties(gpu/embedded.cpp PROPERTIES INCLUDE_DIRECTORIES
+  set_source_files_properties(backends/gpu/embedded.cpp PROPERTIES INCLUDE_DIRECTORIES
                                                           ${CMAKE_CURRENT_BINARY_DIR})
   target_sources(
     lanefold_core
     PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded_files.inc
-            gpu/chain_source.cpp
-            gpu/disk_cache.cpp
-            gpu/embedded.cpp
-            gpu/fold_source.cpp
-            gpu/generator.cpp
-            gpu/geometry.cpp
-            gpu/line_grid.cpp
-            gpu/parameters.cpp
-            gpu/spelling.cpp
-            gpu/table_source.cpp)
+            backends/gpu/chain_source.cpp
+            backends/gpu/disk_cache.cpp
+            backends/gpu/embedded.cpp
+            backends/gpu/fold_source.cpp
+            backends/gpu/generator.cpp
+            backends/gpu/geometry.cpp
+            backends/gpu/line_grid.cpp
+            backends/gpu/parameters.cpp
+            backends/gpu/spelling.cpp
+            backends/gpu/table_source.cpp)
   target_link_libraries(lanefold_core PUBLIC ${CMAKE_DL_LIBS})
 endif()
 

@@ -38,7 +38,7 @@ if(LANEFOLD_BENCH_NPP)
     set_target_properties(lanefold_bench_npp PROPERTIES BUILD_RPATH ${npp_library_dir})
     target_compile_definitions(
       lanefold_bench_npp PRIVATE LANEFOLD_NPPS_FILE="$<TARGET_SONAME_FILE_NAME:lanefold_npps>")
-    target_include_directories(lanefold_bench_npp PRIVATE .. ${PROJECT_SOURCE_DIR}/src)
+    target_include_directories(lanefold_bench_npp PRIVATE .. ${PROJECT_SOURCE_DIR}/bindings)
     target_include_directories(lanefold_bench_npp SYSTEM PRIVATE ${NPP_INCLUDE_DIR})
     target_link_libraries(lanefold_bench_npp PRIVATE lanefold::lanefold lanefold_warnings
                                                      CUDA::cudart ${CMAKE_DL_LIBS})

@@ -6,27 +6,27 @@ lanefold_require(nlohmann_json nlohmann-json3-dev CONFIG)
 
 add_library(
   lanefold_io SHARED
-  flac.cpp
-  image.cpp
-  image_formats.cpp
-  image_writers.cpp
+  audio/flac.cpp
+  image/image.cpp
+  image/image_formats.cpp
+  image/image_writers.cpp
   input_file.cpp
   load.cpp
-  npy.cpp
-  npy_header.cpp
+  array/npy.cpp
+  array/npy_header.cpp
   output_file.cpp
-  pcm.cpp
-  picture.cpp
-  raw.cpp
-  recording.cpp
-  riff.cpp
+  audio/pcm.cpp
+  image/picture.cpp
+  array/raw.cpp
+  audio/recording.cpp
+  audio/riff.cpp
   samples.cpp
   save.cpp
-  sigmf.cpp
-  wav.cpp
-  wav_codecs.cpp
-  wav_format.cpp
-  wav_writer.cpp)
+  array/sigmf.cpp
+  audio/wav.cpp
+  audio/wav_codecs.cpp
+  audio/wav_format.cpp
+  audio/wav_writer.cpp)
 add_library(lanefold::io ALIAS lanefold_io)
 lanefold_precompile(lanefold_io <filesystem>)
 set_target_properties(

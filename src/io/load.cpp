@@ -4,8 +4,8 @@
 #include <string_view>
 #include <variant>
 
+#include "io/array/raw.hpp"
 #include "io/extension.hpp"
-#include "io/raw.hpp"
 #include "io/readers.hpp"
 #include "lanefold/io.hpp"
 

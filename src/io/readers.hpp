@@ -4,7 +4,7 @@
 #include <optional>
 #include <variant>
 
-#include "io/recording.hpp"
+#include "io/audio/recording.hpp"
 #include "io/samples.hpp"
 #include "lanefold/array.hpp"
 

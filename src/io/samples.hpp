@@ -4,8 +4,8 @@
 #include <optional>
 #include <span>
 
+#include "io/audio/pcm.hpp"
 #include "io/input_file.hpp"
-#include "io/pcm.hpp"
 #include "lanefold/array.hpp"
 
 namespace lanefold::io {

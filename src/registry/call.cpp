@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "core/fail.hpp"
+#include "ir/fail.hpp"
 #include "registry/functions.hpp"
 #include "registry/help.hpp"
 

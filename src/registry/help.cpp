@@ -1,7 +1,7 @@
 // A function, described for people.
 #include "registry/help.hpp"
 
-#include "core/fail.hpp"
+#include "ir/fail.hpp"
 #include "lanefold/registry.hpp"
 
 namespace lanefold::registry {

@@ -2,7 +2,7 @@
 // error that says what to write.
 #include <algorithm>
 
-#include "core/fail.hpp"
+#include "ir/fail.hpp"
 #include "lanefold/elementwise.hpp"
 #include "registry/functions.hpp"
 

@@ -1,9 +1,9 @@
 // The private parts of the public handles.
 #pragma once
 
-#include "core/graph.hpp"
+#include "ir/graph.hpp"
 #include "lanefold/plan.hpp"
-#include "plan/backend.hpp"
+#include "planner/backend.hpp"
 
 namespace lanefold::detail {
 

@@ -1,6 +1,6 @@
 #include "runtime/accumulation.hpp"
 
-#include "core/fail.hpp"
+#include "ir/fail.hpp"
 #include "runtime/access.hpp"
 
 namespace lanefold::detail {

@@ -1,6 +1,6 @@
 #include "lanefold/accumulator.hpp"
 
-#include "core/fail.hpp"
+#include "ir/fail.hpp"
 #include "runtime/access.hpp"
 #include "runtime/accumulation.hpp"
 #include "runtime/numbers.hpp"

@@ -1,6 +1,6 @@
 #include "lanefold/array.hpp"
 
-#include "core/fail.hpp"
+#include "ir/fail.hpp"
 #include "runtime/access.hpp"
 #include "runtime/stream_state.hpp"
 

@@ -1,10 +1,10 @@
 // What `into` accepts, and how a value becomes an element of its target.
 #include <algorithm>
 
-#include "core/convert.hpp"
-#include "core/fail.hpp"
-#include "core/overlap.hpp"
-#include "core/ranges.hpp"
+#include "ir/convert.hpp"
+#include "ir/fail.hpp"
+#include "ir/overlap.hpp"
+#include "ir/ranges.hpp"
 #include "runtime/access.hpp"
 #include "stats/scans.hpp"
 

@@ -1,6 +1,6 @@
 #include "lanefold/binding.hpp"
 
-#include "core/interrupt.hpp"
+#include "ir/interrupt.hpp"
 #include "runtime/access.hpp"
 
 namespace lanefold::detail {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/counters.hpp"
-#include "core/fail.hpp"
+#include "ir/counters.hpp"
+#include "ir/fail.hpp"
 
 namespace lanefold::detail {
 

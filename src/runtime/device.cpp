@@ -3,10 +3,10 @@
 #include <array>
 #include <charconv>
 
-#include "core/fail.hpp"
-#include "cpu/backend.hpp"
-#include "cuda/backend.hpp"
-#include "opencl/backend.hpp"
+#include "backends/cpu/backend.hpp"
+#include "backends/cuda/backend.hpp"
+#include "backends/opencl/backend.hpp"
+#include "ir/fail.hpp"
 #include "runtime/access.hpp"
 
 namespace lanefold {

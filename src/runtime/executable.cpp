@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "core/counters.hpp"
-#include "core/interrupt.hpp"
-#include "plan/planner.hpp"
+#include "ir/counters.hpp"
+#include "ir/interrupt.hpp"
+#include "planner/planner.hpp"
 
 namespace lanefold::detail {
 namespace {

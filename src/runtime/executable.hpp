@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "plan/request.hpp"
+#include "planner/request.hpp"
 #include "runtime/stream_state.hpp"
 
 namespace lanefold::detail {

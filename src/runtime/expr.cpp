@@ -1,7 +1,7 @@
 // The public functions that build expressions.
-#include "core/convert.hpp"
-#include "core/fail.hpp"
-#include "core/lower.hpp"
+#include "ir/convert.hpp"
+#include "ir/fail.hpp"
+#include "ir/lower.hpp"
 #include "lanefold/scan.hpp"
 #include "lanefold/statistics.hpp"
 #include "runtime/access.hpp"

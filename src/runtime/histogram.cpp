@@ -3,8 +3,8 @@
 #include <bit>
 #include <cmath>
 
-#include "core/fail.hpp"
-#include "core/ranges.hpp"
+#include "ir/fail.hpp"
+#include "ir/ranges.hpp"
 #include "lanefold/verbs.hpp"
 #include "runtime/access.hpp"
 #include "stats/histogram.hpp"

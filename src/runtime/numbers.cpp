@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/interrupt.hpp"
+#include "ir/interrupt.hpp"
 #include "runtime/landing.hpp"
 
 namespace lanefold::detail {

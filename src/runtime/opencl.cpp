@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/fail.hpp"
-#include "opencl/backend.hpp"
+#include "backends/opencl/backend.hpp"
+#include "ir/fail.hpp"
 #include "runtime/access.hpp"
 
 namespace lanefold::opencl {

@@ -5,7 +5,7 @@
 #include <exception>
 #include <mutex>
 
-#include "cpu/threads.hpp"
+#include "backends/cpu/threads.hpp"
 
 namespace lanefold::detail {
 namespace {

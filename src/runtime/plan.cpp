@@ -1,7 +1,7 @@
 #include "lanefold/plan.hpp"
 
-#include "core/fail.hpp"
-#include "core/interrupt.hpp"
+#include "ir/fail.hpp"
+#include "ir/interrupt.hpp"
 #include "runtime/access.hpp"
 #include "runtime/executable.hpp"
 #include "runtime/requests.hpp"

@@ -6,7 +6,7 @@
 #include <array>
 #include <set>
 
-#include "core/fail.hpp"
+#include "ir/fail.hpp"
 
 namespace lanefold::detail {
 

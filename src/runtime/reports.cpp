@@ -1,6 +1,6 @@
 #include "lanefold/reports.hpp"
 
-#include "core/interrupt.hpp"
+#include "ir/interrupt.hpp"
 #include "runtime/access.hpp"
 #include "runtime/numbers.hpp"
 #include "stats/reports.hpp"

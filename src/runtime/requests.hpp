@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "lanefold/verbs.hpp"
-#include "plan/request.hpp"
+#include "planner/request.hpp"
 
 namespace lanefold::detail {
 

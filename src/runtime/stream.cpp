@@ -1,7 +1,7 @@
 #include <list>
 
-#include "core/fail.hpp"
-#include "core/per_thread.hpp"
+#include "ir/fail.hpp"
+#include "ir/per_thread.hpp"
 #include "runtime/access.hpp"
 #include "runtime/stream_state.hpp"
 

@@ -3,7 +3,7 @@
 #include <memory>
 #include <string_view>
 
-#include "core/graph.hpp"
+#include "ir/graph.hpp"
 #include "lanefold/stream.hpp"
 #include "runtime/pool.hpp"
 

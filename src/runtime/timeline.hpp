@@ -4,7 +4,7 @@
 #include <memory>
 #include <mutex>
 
-#include "plan/backend.hpp"
+#include "planner/backend.hpp"
 
 namespace lanefold::detail {
 

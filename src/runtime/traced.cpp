@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "core/fail.hpp"
+#include "ir/fail.hpp"
 #include "runtime/access.hpp"
 
 namespace lanefold::detail {

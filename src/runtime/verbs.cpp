@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cstring>
 
-#include "core/convert.hpp"
-#include "core/fail.hpp"
-#include "core/interrupt.hpp"
-#include "plan/planner.hpp"
+#include "ir/convert.hpp"
+#include "ir/fail.hpp"
+#include "ir/interrupt.hpp"
+#include "planner/planner.hpp"
 #include "runtime/access.hpp"
 #include "runtime/executable.hpp"
 #include "runtime/landing.hpp"

@@ -1,7 +1,7 @@
 #include "stats/amount.hpp"
 
-#include "core/lower.hpp"
-#include "core/ranges.hpp"
+#include "ir/lower.hpp"
+#include "ir/ranges.hpp"
 #include "stats/domain.hpp"
 
 namespace lanefold::detail {

@@ -1,8 +1,8 @@
 // A statistic's value before its one rounding.
 #pragma once
 
-#include "core/convert.hpp"
-#include "core/graph.hpp"
+#include "ir/convert.hpp"
+#include "ir/graph.hpp"
 
 namespace lanefold::detail {
 

@@ -1,7 +1,7 @@
 #include "stats/carried.hpp"
 
-#include "core/convert.hpp"
-#include "core/lower.hpp"
+#include "ir/convert.hpp"
+#include "ir/lower.hpp"
 #include "stats/crossings.hpp"
 #include "stats/digits.hpp"
 

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "core/graph.hpp"
+#include "ir/graph.hpp"
 
 namespace lanefold::detail {
 

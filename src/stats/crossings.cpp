@@ -1,7 +1,7 @@
 #include "stats/crossings.hpp"
 
-#include "core/convert.hpp"
-#include "core/lower.hpp"
+#include "ir/convert.hpp"
+#include "ir/lower.hpp"
 
 namespace lanefold::detail {
 namespace {

@@ -1,8 +1,8 @@
 #include "stats/digits.hpp"
 
-#include "core/convert.hpp"
-#include "core/lower.hpp"
-#include "fold/host.hpp"
+#include "ir/convert.hpp"
+#include "ir/lower.hpp"
+#include "portable/host.hpp"
 #include "stats/domain.hpp"
 
 namespace lanefold::detail {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <limits>
 
-#include "core/convert.hpp"
-#include "core/lower.hpp"
-#include "core/ranges.hpp"
+#include "ir/convert.hpp"
+#include "ir/lower.hpp"
+#include "ir/ranges.hpp"
 
 namespace lanefold::detail {
 namespace {

@@ -1,7 +1,7 @@
 // The elements that a statistic ranges over, and the folds over them.
 #pragma once
 
-#include "core/graph.hpp"
+#include "ir/graph.hpp"
 #include "stats/amount.hpp"
 
 namespace lanefold::detail {

@@ -2,7 +2,7 @@
 
 #include <limits>
 
-#include "core/lower.hpp"
+#include "ir/lower.hpp"
 
 namespace lanefold::detail {
 namespace {
@@ -55,7 +55,7 @@ std::array<Ref, 2> finite_range(const Domain& domain, const Ref& x) {
           where(is_empty, number(1), call(Op::add, high, margin))};
 }
 
-/// Those of fold/sinks/histogram.h.
+/// Those of portable/sinks/histogram.h.
 Ref edges_of(const Ref& low, const Ref& high, std::int64_t bins, DType type) {
   const Ref unit = where(call(Op::isfinite, call(Op::sub, high, low)), number(1), number(2));
   const Ref first = call(Op::div, low, unit);

@@ -4,8 +4,8 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "core/convert.hpp"
-#include "core/fail.hpp"
+#include "ir/convert.hpp"
+#include "ir/fail.hpp"
 
 namespace lanefold::detail {
 namespace {

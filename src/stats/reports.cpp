@@ -4,8 +4,8 @@
 #include <cmath>
 #include <limits>
 
-#include "core/fail.hpp"
-#include "core/lower.hpp"
+#include "ir/fail.hpp"
+#include "ir/lower.hpp"
 #include "stats/signal.hpp"
 #include "stats/statistics.hpp"
 

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "core/graph.hpp"
+#include "ir/graph.hpp"
 #include "lanefold/base/reports.hpp"
 
 namespace lanefold::detail {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "core/fail.hpp"
-#include "core/lower.hpp"
-#include "core/ranges.hpp"
+#include "ir/fail.hpp"
+#include "ir/lower.hpp"
+#include "ir/ranges.hpp"
 #include "lanefold/base/statistics.hpp"
 #include "stats/amount.hpp"
 #include "stats/domain.hpp"

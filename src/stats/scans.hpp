@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "core/graph.hpp"
+#include "ir/graph.hpp"
 
 namespace lanefold::detail {
 

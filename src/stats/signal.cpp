@@ -2,7 +2,7 @@
 
 #include <limits>
 
-#include "core/lower.hpp"
+#include "ir/lower.hpp"
 
 namespace lanefold::detail {
 namespace {

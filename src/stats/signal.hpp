@@ -1,7 +1,7 @@
 // The terms of norms and errors, formed without wrapping, overflow or underflow.
 #pragma once
 
-#include "core/graph.hpp"
+#include "ir/graph.hpp"
 #include "stats/amount.hpp"
 #include "stats/domain.hpp"
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <limits>
 
-#include "core/fail.hpp"
-#include "core/lower.hpp"
+#include "ir/fail.hpp"
+#include "ir/lower.hpp"
 #include "lanefold/base/options.hpp"
 #include "stats/crossings.hpp"
 #include "stats/signal.hpp"

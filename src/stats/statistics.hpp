@@ -4,7 +4,7 @@
 #include <optional>
 #include <span>
 
-#include "core/graph.hpp"
+#include "ir/graph.hpp"
 #include "lanefold/base/statistics.hpp"
 
 namespace lanefold::detail {

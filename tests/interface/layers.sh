@@ -4,32 +4,34 @@
 set -euo pipefail
 
 base=lanefold/base
-core="$base|core"
-plan="$core|fold|plan"
+ir="$base|ir|portable/scalar"
+planner="$ir|portable|planner"
+gpu="$planner|backends/gpu"
 declare -A allowed=(
   [include/$base]=$base
   [include/lanefold]=lanefold
-  [src/core]=$core
-  [src/fold]="$core|fold"
-  [src/plan]=$plan
-  [src/gpu]="$plan|gpu"
-  [src/cpu]="$plan|cpu"
-  [src/cuda]="$plan|gpu|cuda"
-  [src/opencl]="$plan|gpu|opencl|cpu/math/\w*coefficients"
-  [src/stats]="$plan|stats"
-  [src/runtime]="lanefold|$plan|cpu|cuda|opencl|stats|runtime"
-  [src/ranks]="lanefold|$plan|stats|runtime|ranks"
-  [src/registry]="lanefold|$core|runtime|registry"
+  [src/ir]=$ir
+  [src/portable]="$ir|portable"
+  [src/planner]=$planner
+  [src/backends/cpu]="$planner|backends/cpu"
+  [src/backends/gpu]=$gpu
+  [src/backends/cuda]="$gpu|backends/cuda"
+  [src/backends/opencl]="$gpu|backends/opencl|backends/cpu/math/\w*coefficients"
+  [src/stats]="$planner|stats"
+  [src/runtime]="lanefold|$planner|backends/(cpu|cuda|opencl)|stats|runtime"
+  [src/distributed]="lanefold|$planner|stats|runtime|distributed"
+  [src/distributed/mpi]=lanefold
+  [src/registry]="lanefold|$ir|runtime|registry"
   [src/io]="lanefold|io"
-  [src/mpi]=lanefold
-  [src/npp]="lanefold|npp|core/per_thread"
-  [src/c]=lanefold
-  [cli]=lanefold
-  [python/src]=lanefold
+  [bindings/c]=lanefold
+  [bindings/cli]=lanefold
+  [bindings/npp]="lanefold|npp|ir/per_thread"
+  [bindings/python]=lanefold
 )
 
 status=0
-for folder in include/lanefold "include/$base" src/*/ cli python/src; do
+for folder in include/lanefold "include/$base" src/*/ src/backends/*/ src/distributed/mpi bindings/*/; do
+  [[ $folder != src/backends/ ]] || continue
   below=${allowed[${folder%/}]:?"$folder has no place among the layers"}
   if grep -rnP "^#include \"(?!($below)[/.])\w+/" "$folder"; then status=1; fi
 done

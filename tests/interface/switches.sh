@@ -3,5 +3,5 @@
 # not over an enumeration of ours says what it is over. Run it at the top of the checkout.
 set -euo pipefail
 
-found=$(grep -rnE '^\s*default:' include src cli python/src tools | grep -v '// of a' || true)
+found=$(grep -rnE '^\s*default:' include src bindings tools | grep -v '// of a' || true)
 [[ -z $found ]] || { echo "$found" && exit 1; }

@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "cuda/compiler.hpp"
+#include "backends/cuda/compiler.hpp"
 #include "lanefold/lanefold.hpp"
-#include "plan/planner.hpp"
+#include "planner/planner.hpp"
 #include "runtime/access.hpp"
 #include "runtime/requests.hpp"
 #include "stats/partial.hpp"

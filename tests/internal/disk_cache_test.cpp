@@ -1,4 +1,4 @@
-#include "gpu/disk_cache.hpp"
+#include "backends/gpu/disk_cache.hpp"
 
 #include <gtest/gtest.h>
 #include <sys/resource.h>

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <random>
 
-#include "fold/host.hpp"
+#include "portable/host.hpp"
 
 namespace lanefold::scalar {
 namespace {

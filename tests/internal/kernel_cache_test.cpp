@@ -1,4 +1,4 @@
-#include "gpu/kernel_cache.hpp"
+#include "backends/gpu/kernel_cache.hpp"
 
 #include <gtest/gtest.h>
 

@@ -1,5 +1,5 @@
 // Layouts and overlap against enumeration of every element.
-#include "core/overlap.hpp"
+#include "ir/overlap.hpp"
 
 #include <gtest/gtest.h>
 

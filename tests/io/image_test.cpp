@@ -1,6 +1,6 @@
 #include <zlib.h>
 
-#include "io/image.hpp"
+#include "io/image/image.hpp"
 #include "loading.hpp"
 
 namespace lanefold::test {

@@ -1,0 +1,113 @@
+#include "backends/cpu/backend.hpp"
+
+#include <malloc.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstdint>
+#include <cstdlib>
+#include <cstring>
+
+#include "backends/cpu/isa.hpp"
+#include "backends/cpu/run/line_runner.hpp"
+#include "backends/cpu/run/pass_runner.hpp"
+#include "backends/cpu/threads.hpp"
+#include "ir/fail.hpp"
+
+namespace lanefold::cpu {
+namespace {
+
+using detail::Memory;
+
+class HostQueue final : public detail::Queue {
+ public:
+  [[nodiscard]] void* native_handle() const override { return nullptr; }
+  void copy(void* target, const void* source, std::size_t bytes) override {
+    constexpr std::size_t piece = std::size_t{1} << 20;
+    std::atomic<std::size_t> next = 0;
+    auto work = [&] {
+      for (std::size_t at = next.fetch_add(piece); at < bytes; at = next.fetch_add(piece)) {
+        if (at > 0) checkpoint();
+        std::memcpy(static_cast<std::byte*>(target) + at,
+                    static_cast<const std::byte*>(source) + at, std::min(piece, bytes - at));
+      }
+    };
+    share_work(
+        std::clamp<std::size_t>(bytes / piece, 1, thread_count()) - 1,
+        [](void* context) { (*static_cast<decltype(work)*>(context))(); }, &work);
+  }
+  void synchronize() override {}
+  std::shared_ptr<detail::Fence> record() override { return nullptr; }
+  void wait(const detail::Fence& fence) override {
+    if (!fence.done()) fence.synchronize();
+  }
+};
+
+class Host final : public detail::Backend {
+ public:
+  Host() { name = "cpu"; }
+
+  [[nodiscard]] std::string_view kind() const override { return "cpu"; }
+  [[nodiscard]] int index() const override { return 0; }
+  [[nodiscard]] std::string description() const override {
+    return detail::join(cpu::name(active_isa()), " vectors, ", thread_count(),
+                        thread_count() == 1 ? " thread" : " threads");
+  }
+  [[nodiscard]] std::size_t memory_bytes() const override { return memory_bytes_; }
+  [[nodiscard]] detail::IdleLimits idle_limits() const override {
+    return detail::IdleLimits::of_host(memory_bytes_);
+  }
+  [[nodiscard]] bool is_host() const override { return true; }
+
+  void* allocate(std::size_t bytes, Memory /*memory*/) override {
+    // Huge pages spare a large array most of its page faults and TLB misses.
+    constexpr std::size_t huge_page = std::size_t{2} << 20;
+    const bool large = bytes >= 2 * huge_page;
+    void* address = nullptr;
+    if (posix_memalign(&address, large ? huge_page : detail::scratch_alignment, bytes) != 0)
+      return nullptr;
+    if (large) madvise(address, bytes, MADV_HUGEPAGE);
+    return address;
+  }
+  void deallocate(void* address, Memory /*memory*/) noexcept override {
+    // malloc keeps the pages of a free block that lies below one in use. Warm loops do not come
+    // here, since their workspace holds on to their memory.
+    const std::size_t bytes = malloc_usable_size(address);
+    if (bytes >= 4 * page_bytes_) {
+      const std::size_t lead = -reinterpret_cast<std::uintptr_t>(address) % page_bytes_;
+      madvise(static_cast<std::byte*>(address) + lead, (bytes - lead) / page_bytes_ * page_bytes_,
+              MADV_DONTNEED);
+    }
+    std::free(address);
+  }
+
+  std::unique_ptr<detail::Queue> create_queue() override { return std::make_unique<HostQueue>(); }
+  std::unique_ptr<detail::Queue> adopt_queue(void* native) override {
+    if (native != nullptr) {
+      detail::fail(ErrorCode::invalid_argument, "Stream: the cpu has no native streams to adopt");
+    }
+    return create_queue();
+  }
+
+  std::unique_ptr<detail::Kernel> prepare(const detail::Pass& pass) override {
+    return pass.line_rank > 0 ? make_line_runner(pass) : make_pass_runner(pass);
+  }
+
+ private:
+  std::size_t page_bytes_ = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+  std::size_t memory_bytes_ = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES)) * page_bytes_;
+};
+
+// Made while the library loads, so that no fork finds a thread in the middle of that.
+[[maybe_unused]] const detail::Backend& early_host = backend();
+
+}  // namespace
+
+detail::Backend& backend() {
+  static auto* const host = new Host;
+  return *host;
+}
+
+}  // namespace lanefold::cpu

@@ -1,0 +1,231 @@
+#include "backends/cpu/fold/column_kernels.hpp"
+
+#include <algorithm>
+
+#include "backends/cpu/fold/lanes.hpp"
+#include "backends/cpu/isa.hpp"
+#include "backends/cpu/real_types.hpp"
+#include "ir/fail.hpp"
+#include "portable/descriptions.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backends/cpu/fold/column_kernels.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace lanefold::cpu::HWY_NAMESPACE {
+
+using detail::Other;
+using detail::Prim;
+using detail::Terms;
+using namespace scalar;
+
+/// The part of some lanes that lies in one block.
+struct Piece {
+  std::size_t block;
+  std::size_t first;
+  std::size_t count;
+  std::size_t done;  ///< the lanes before it
+
+  static HWY_INLINE Piece of(Lanes lanes, std::size_t done = 0) {
+    const std::size_t first = (lanes.first + done) % block_lanes;
+    return {(lanes.first + done) / block_lanes, first,
+            std::min(block_lanes - first, lanes.count - done), done};
+  }
+  [[nodiscard]] HWY_INLINE Piece next(Lanes lanes) const { return of(lanes, done + count); }
+
+  template <class Struct>
+  [[nodiscard]] HWY_INLINE std::byte* in(std::byte* blocks) const {
+    return blocks + block * block_lanes * sizeof(Struct);
+  }
+};
+
+#define LANEFOLD_EACH_PIECE(piece, lanes) \
+  for (Piece piece = Piece::of(lanes); piece.count > 0; piece = piece.next(lanes))
+
+template <Prim Kind, Prim Result>
+void read_each(Lanes states, void* out) {
+  using State = typename Fold<Kind>::State;
+  LANEFOLD_EACH_PIECE(piece, states) {
+    std::byte* block = piece.in<State>(states.blocks);
+    auto* results = static_cast<decltype(Finish<Kind, Result>::of(State{}))*>(out) + piece.done;
+    LANEFOLD_INDEPENDENT
+    for (std::size_t i = 0; i < piece.count; ++i)
+      results[i] = Finish<Kind, Result>::of(load_lane<State, block_lanes>(block, piece.first + i));
+  }
+}
+
+template <Prim Kind, class T, bool Paired>
+struct Skeleton {
+  using Sink = Adding<Kind, T, Paired>;
+  using Run = typename Sink::run;
+  using State = typename Fold<Kind>::State;
+  static constexpr Other other = detail::fold_info(Kind).other;
+  using Y = std::conditional_t<other == Other::mask, u8, T>;
+
+  static HWY_INLINE Run load(std::byte* block, std::size_t lane) {
+    return load_lane<Run, block_lanes>(block, lane);
+  }
+  static HWY_INLINE Y second(const Y* y, std::size_t i) {
+    return Paired ? y[i] : static_cast<Y>(detail::neutral(other));
+  }
+
+  /// Starts whole blocks.
+  static void start(Lanes runs) {
+    Run run{};
+    Sink::start(&run);
+    LANEFOLD_EACH_PIECE(piece, runs) {
+      std::byte* block = piece.in<Run>(runs.blocks);
+      for (std::size_t lane = 0; lane < block_lanes; ++lane)
+        store_lane<block_lanes>(block, lane, run);
+    }
+  }
+
+  template <bool Usual>
+  static HWY_INLINE void add_piece(std::byte* block, Piece piece, const T* x, const Y* y,
+                                   int slot) {
+    LANEFOLD_INDEPENDENT
+    for (std::size_t i = 0; i < piece.count; ++i) {
+      const T term = x[i];
+      const Y with = second(y, i);
+      Run run = load(block, piece.first + i);
+      Sink::add(&run, slot, term, with, Usual);
+      store_lane<block_lanes>(block, piece.first + i, run);
+    }
+  }
+
+  static void add(Lanes runs, const Input* in, int slot) {
+    const Input terms = in[0];
+    const Input others = in[Paired ? 1 : 0];
+    LANEFOLD_EACH_PIECE(piece, runs) {
+      std::byte* block = piece.in<Run>(runs.blocks);
+      const T* x = terms.fetch<T, block_lanes>(piece.done);
+      const Y* y = Paired ? others.fetch<Y, block_lanes>(piece.done) : nullptr;
+      if constexpr (detail::is_scaled(Kind)) {
+        u64 unusual = 0;
+        for (std::size_t i = 0; i < piece.count; ++i) {
+          const Run run = load(block, piece.first + i);
+          unusual |= Sink::is_usual(&run, x[i], second(y, i)) ? 0 : ~u64{0};
+        }
+        if (unusual == 0) {
+          add_piece<true>(block, piece, x, y, slot);
+          continue;
+        }
+      }
+      add_piece<false>(block, piece, x, y, slot);
+    }
+  }
+
+  static void flush(Lanes runs, i64 first) {
+    LANEFOLD_EACH_PIECE(piece, runs) {
+      std::byte* block = piece.in<Run>(runs.blocks);
+      LANEFOLD_INDEPENDENT
+      for (std::size_t lane = piece.first; lane < piece.first + piece.count; ++lane) {
+        Run run = load(block, lane);
+        Sink::flush(&run, first);
+        store_lane<block_lanes>(block, lane, run);
+      }
+    }
+  }
+
+  static void settle(Lanes runs, std::byte* states) {
+    LANEFOLD_EACH_PIECE(piece, runs) {
+      std::byte* from = piece.in<Run>(runs.blocks);
+      std::byte* to = piece.in<State>(states);
+      LANEFOLD_INDEPENDENT
+      for (std::size_t lane = piece.first; lane < piece.first + piece.count; ++lane) {
+        const Run run = load(from, lane);
+        store_lane<block_lanes>(to, lane, Sink::state(&run));
+      }
+    }
+  }
+
+  /// The lanes take the elements in turn. Each merge costs as much as several vectors of elements,
+  /// so there are few lanes.
+  static void add_tile(FoldState& whole, const Input* in, i64 first, std::size_t n) {
+    constexpr std::size_t lanes = 16;
+    alignas(64) std::array<std::byte, block_lanes * sizeof(Run)> block;
+    start({block.data(), 0, lanes});
+    std::size_t batch = 0;
+    for (std::size_t done = 0; done < n; done += lanes) {
+      const std::size_t count = std::min(lanes, n - done);
+      add_piece<false>(block.data(), {0, 0, count, 0}, in[0].fetch<T, lanes>(done),
+                       Paired ? in[1].fetch<Y, lanes>(done) : nullptr,
+                       static_cast<int>(done - batch));
+      if (done + lanes < std::min(n, batch + batch_length * lanes)) continue;
+      for (std::size_t lane = 0; lane < std::min(lanes, n - batch); ++lane) {
+        Run run = load(block.data(), lane);
+        Sink::flush(&run, first + static_cast<i64>(batch + lane));
+        store_lane<block_lanes>(block.data(), lane, run);
+      }
+      batch = done + lanes;
+    }
+    State state;
+    std::memcpy(&state, &whole, sizeof state);
+    for (std::size_t lane = 0; lane < std::min(lanes, n); ++lane) {
+      const Run run = load(block.data(), lane);
+      state = Fold<Kind>::merge(state, Sink::state(&run));
+    }
+    std::memcpy(&whole, &state, sizeof state);
+  }
+
+  static ColumnKernels kernels() {
+    ColumnKernels all{sizeof(Run), start, add, flush, settle, {}, nullptr};
+    if constexpr (!has_tile_kernels(Kind)) all.add_tile = add_tile;
+#define LANEFOLD_RESULT(name)                \
+  if constexpr (HasResult<Kind, Prim::name>) \
+    all.read[detail::result_row(Prim::name)] = read_each<Kind, Prim::name>;
+#include "ir/sinks.def"
+    return all;
+  }
+};
+
+template <class T>
+constexpr bool is_among(Terms terms) {
+  switch (terms) {
+    case Terms::float64: return std::is_same_v<T, f64>;
+    case Terms::integers: return std::is_integral_v<T>;
+    case Terms::long_integers: return std::is_integral_v<T> && sizeof(T) == 8;
+    case Terms::reals: return true;
+  }
+  return false;
+}
+
+template <Prim Kind, class T>
+ColumnKernels kernels_of(bool paired) {
+  constexpr detail::FoldInfo row = detail::fold_info(Kind);
+  if constexpr (is_among<T>(row.terms)) {
+    if constexpr (row.other != Other::none) {
+      if (paired) return Skeleton<Kind, T, true>::kernels();
+    }
+    return Skeleton<Kind, T, false>::kernels();
+  }
+  detail::impossible(prim_name(Kind), " of a type that its row does not list");
+}
+
+template <class T>
+ColumnKernels kernels_for(const detail::Fold& fold) {
+  constexpr std::array rows{
+#define LANEFOLD_FOLD(name, ...) kernels_of<Prim::fold_##name, T>,
+#include "ir/sinks.def"
+  };
+  return rows[detail::fold_row(fold.form())](fold.second >= 0);
+}
+
+ColumnKernels find_columns(const detail::Fold& fold, DType term) {
+  return with_real_type(term, [&fold]<class T>(T) { return kernels_for<T>(fold); });
+}
+
+}  // namespace lanefold::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace lanefold::cpu {
+
+ColumnKernels find_column_kernels(const detail::Fold& fold, DType term) {
+  return LANEFOLD_FOR_ISA(find_columns)(fold, term);
+}
+
+}  // namespace lanefold::cpu
+#endif

@@ -1,0 +1,52 @@
+// The CPU's skeleton of a fold: each vector lane has a run of the fold's description. The kernels
+// leave a tile's padding out.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "backends/cpu/fold/state_kernels.hpp"
+#include "backends/cpu/kernel.hpp"
+#include "planner/pass.hpp"
+
+namespace lanefold::cpu {
+
+/// Runs and states lie in blocks of this many; see lanes.hpp.
+inline constexpr std::size_t block_lanes = tile_padding;
+/// How many elements a run takes between flushes.
+inline constexpr int batch_length = 16;
+
+/// Some lanes of consecutive blocks.
+struct Lanes {
+  std::byte* blocks;
+  std::size_t first;
+  std::size_t count;
+};
+
+/// `in` is always the fold's two operands; the second is not read if there is none.
+struct ColumnKernels {
+  std::size_t run_bytes;
+  void (*start)(Lanes runs);
+  /// Gives each run one element.
+  void (*add)(Lanes runs, const Input* in, int slot);
+  void (*flush)(Lanes runs, std::int64_t first);
+  /// Writes the state of each run to the same lane of `states`.
+  void (*settle)(Lanes runs, std::byte* states);
+  /// By `result_row`; null for a result that the fold lacks.
+  std::array<void (*)(Lanes states, void* out), detail::described_results.size()> read;
+  /// Adds `n` elements of one line, from position `first`. Null if the fold `has_tile_kernels`.
+  void (*add_tile)(FoldState& state, const Input* in, std::int64_t first, std::size_t n);
+};
+
+/// Whether a fold along a line has kernels of its own, which form its terms too.
+constexpr bool has_tile_kernels(detail::Prim kind) {
+  using enum detail::Prim;
+  return kind == fold_sum || kind == fold_scaled_sum || kind == fold_distances ||
+         kind == fold_dot || kind == fold_squares || kind == fold_moments ||
+         kind == fold_scaled_moments || kind == fold_total || is_extreme(kind) ||
+         kind == fold_indexed_min || kind == fold_indexed_max;
+}
+
+ColumnKernels find_column_kernels(const detail::Fold& fold, DType term);
+
+}  // namespace lanefold::cpu

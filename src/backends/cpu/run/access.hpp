@@ -1,0 +1,51 @@
+// Reading and writing a run of flat indices of one operand.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "backends/cpu/run/move_kernels.hpp"
+#include "planner/pass.hpp"
+
+namespace lanefold::cpu {
+
+/// `base` is always the address of the operand's element 0.
+class Access {
+ public:
+  /// `shape` and `operand` outlive it.
+  Access(const Shape& shape, const detail::Operand& operand);
+
+  [[nodiscard]] const detail::Operand& operand() const { return *operand_; }
+
+  [[nodiscard]] bool has_adjacent_rows() const { return parts_ == 1 && step_ == 1; }
+
+  /// The address of element `first`, if the `n` from there are adjacent real numbers; or null.
+  [[nodiscard]] std::byte* direct(std::byte* base, std::int64_t first, std::size_t n) const {
+    if (contiguous_) return base + first * bytes_;
+    return direct_in_row(base, first, n);
+  }
+
+  /// Copies one part of `n` elements to `tile`. Of an iota, gives their offsets.
+  void gather(const std::byte* base, int part, std::int64_t first, std::size_t n,
+              std::byte* tile) const;
+  void offsets(std::int64_t first, std::size_t n, std::byte* tile) const;
+  /// `im` is null unless the elements are pairs.
+  void scatter(std::byte* base, std::int64_t first, std::size_t n, const void* re, const void* im,
+               bool past_cache) const;
+
+ private:
+  std::byte* direct_in_row(std::byte* base, std::int64_t first, std::size_t n) const;
+  /// Calls `row(offset, done, length)` for each stretch within one row.
+  template <class Row>
+  void for_each_row(std::int64_t first, std::size_t n, const Row& row) const;
+
+  const Shape* shape_;
+  const detail::Operand* operand_;
+  std::int64_t parts_;
+  std::int64_t bytes_;  ///< of a part
+  std::int64_t step_;   ///< along a row
+  bool contiguous_;
+  MoveKernels kernels_;
+};
+
+}  // namespace lanefold::cpu

@@ -1,0 +1,42 @@
+// The scan of many lines side by side, so that a vector takes one element of each line.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "backends/cpu/kernel.hpp"
+#include "backends/cpu/run/access.hpp"
+#include "backends/cpu/scan/long_scan_kernels.hpp"
+#include "planner/pass.hpp"
+
+namespace lanefold::cpu {
+
+/// `memory` holds the carries of up to `width` lines, and one tile of results.
+class ColumnScan {
+ public:
+  /// `pass` has a scan, and outlives this.
+  ColumnScan(const detail::Pass& pass, std::size_t width);
+
+  [[nodiscard]] std::size_t memory_bytes() const { return 5 * room_; }
+
+  /// Starts the first `n` lines. `values` has a tile for each instruction.
+  void start(std::byte* memory, const Input* values, std::size_t n) const;
+  /// Takes the next element of the `n` lines from `line`.
+  void add(std::byte* memory, const Input* values, std::size_t line, std::size_t n) const;
+  /// Writes the results of that step, from flat index `first`.
+  void write(std::byte* memory, std::int64_t first, std::size_t n,
+             const detail::Arguments& arguments) const;
+
+ private:
+  const detail::Chain& chain_;
+  std::size_t carry_bytes_;
+  std::size_t room_;
+  MapKernel widen_;  ///< of a term to a carry; null if it is one
+  MapKernel combine_;
+  const LongScanKernels* long_;  ///< replaces `combine_` unless it is null
+  MapKernel narrow_;             ///< of a carry to a result
+  MoveKernel move_;
+  std::vector<Access> targets_;
+};
+
+}  // namespace lanefold::cpu

@@ -1,0 +1,118 @@
+#include "backends/cuda/pass_kernel.hpp"
+
+#include <map>
+
+#include "backends/cuda/queue.hpp"
+#include "backends/gpu/line_grid.hpp"
+#include "ir/per_thread.hpp"
+
+namespace lanefold::cuda {
+namespace {
+
+using detail::Arguments;
+using gpu::Parameters;
+
+/// The groups' states must fit the buffer that the NPP drop-in asks for, on a GPU of any size.
+unsigned groups_for(const detail::Pass& pass, const gpu::Geometry& geometry, int multiprocessors) {
+  if (gpu::states_bytes(pass) > 128) multiprocessors = std::min(multiprocessors, 200);
+  return static_cast<unsigned>(gpu::group_count(pass, geometry, multiprocessors));
+}
+
+class PassKernel final : public detail::Kernel {
+ public:
+  PassKernel(Gpu& gpu, const detail::Pass& pass)
+      : gpu_(gpu),
+        pass_(pass),
+        geometry_(gpu::choose_geometry(pass)),
+        parameters_(pass),
+        lines_(pass.line_rank > 0
+                   ? std::make_optional<gpu::LineGrid>(pass, geometry_, gpu.multiprocessors())
+                   : std::nullopt),
+        groups_(lines_ ? 1 : groups_for(pass, geometry_, gpu.multiprocessors())),
+        states_bytes_(detail::round_up(groups_ > 1 ? groups_ * gpu::saved_bytes(pass) : 0, 16)),
+        // See look_back.cuh: a header, the first level of the tree, and six more.
+        zeroed_bytes_(pass.chain ? 16 + 2 * gpu::carry_bytes(pass) *
+                                            (std::size_t{groups_} + 6 * (groups_ / 32 + 1))
+                      : states_bytes_ > 0 ? 16
+                                          : 0) {}
+
+  /// The groups' states, and then what must be zero at the launch.
+  [[nodiscard]] std::size_t scratch_bytes() const override {
+    return lines_ ? lines_->scratch_bytes() : states_bytes_ + zeroed_bytes_;
+  }
+
+  void warm(const Arguments& arguments) const override { function(arguments); }
+
+  void launch(detail::Queue& queue, const Arguments& arguments) const override {
+    const ContextScope api(gpu_.context());
+    Function& chosen = function(arguments);
+    auto& stream = static_cast<StreamQueue&>(queue);
+    if (!chosen.captured && stream.is_capturing()) chosen.captured = true;
+    // Only new kernels crowd out old ones, so only they pay for the wait, which no capture allows.
+    if (!chosen.has_run) {
+      chosen.has_run = true;
+      if (!chosen.captured) gpu_.unload_retired();
+    }
+    auto& words = detail::per_thread<std::vector<std::uint64_t>, PassKernel>();
+    parameters_.fill(arguments, words);
+    words[Parameters::scratch_word] = reinterpret_cast<std::uintptr_t>(arguments.scratch);
+    const auto enqueue = [&](std::int64_t groups) {
+      void* parameter = words.data();
+      check(api->cuLaunchKernel(chosen.kernel, static_cast<unsigned>(groups), 1, 1,
+                                static_cast<unsigned>(geometry_.threads), 1, 1, 0,
+                                stream.native_handle(), &parameter, nullptr),
+            "launching a kernel");
+    };
+    for (const detail::Table& table : pass_.tables) {
+      check(api->cuMemsetD32Async(arguments.address(pass_.body.operands[table.target]), 0,
+                                  2 * table.size, stream.native_handle()),
+            "clearing a table");
+    }
+    if (lines_) return lines_->run(parameters_, words, std::cref(enqueue));
+
+    std::byte* zeroed = arguments.scratch + states_bytes_;
+    const bool only_ticket = states_bytes_ > 0 && !pass_.chain;
+    Handle ticket = only_ticket && !arguments.callers_scratch ? stream.ticket() : nullptr;
+    if (zeroed_bytes_ > 0 && ticket == nullptr) {
+      ticket = zeroed;
+      check(api->cuMemsetD32Async(zeroed, 0, zeroed_bytes_ / 4, stream.native_handle()),
+            "clearing the scratch");
+    }
+    words[Parameters::ticket_word] = reinterpret_cast<std::uintptr_t>(ticket);
+    words[Parameters::chain_word] = reinterpret_cast<std::uintptr_t>(zeroed);
+    enqueue(groups_);
+  }
+
+ private:
+  /// The variant of the kernel for the alignment of these addresses.
+  Function& function(const Arguments& arguments) const {
+    driver();  // throws after a fork, when the lock may be held for ever
+    auto& aligned = detail::per_thread<gpu::Alignment, PassKernel>();
+    gpu::find_alignment(pass_, geometry_, &arguments, aligned);
+    const std::lock_guard lock(mutex_);
+    std::shared_ptr<Function>& variant = variants_[aligned];
+    if (variant == nullptr)
+      variant = gpu_.function(gpu::generate(pass_, geometry_, parameters_, aligned, dialect));
+    return *variant;
+  }
+
+  Gpu& gpu_;
+  const detail::Pass& pass_;
+  gpu::Geometry geometry_;
+  Parameters parameters_;
+  std::optional<gpu::LineGrid> lines_;
+  unsigned groups_;
+  std::size_t states_bytes_;
+  std::size_t zeroed_bytes_;
+
+  mutable std::mutex mutex_;
+  mutable std::map<gpu::Alignment, std::shared_ptr<Function>> variants_;
+};
+
+}  // namespace
+
+std::unique_ptr<detail::Kernel> make_pass_kernel(Gpu& gpu, const detail::Pass& pass) {
+  return std::make_unique<PassKernel>(gpu, pass);
+}
+
+}  // namespace lanefold::cuda

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <memory>
+
+#include "backends/cuda/gpu.hpp"
+
+namespace lanefold::cuda {
+
+/// One generated kernel and one launch per pass.
+std::unique_ptr<detail::Kernel> make_pass_kernel(Gpu& gpu, const detail::Pass& pass);
+
+}  // namespace lanefold::cuda

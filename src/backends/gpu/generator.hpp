@@ -1,0 +1,29 @@
+// A pass as kernel source. Only the fused expression and its glue are generated; the rest is the
+// files in kernels/, core/scalar/ and fold/.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "backends/gpu/geometry.hpp"
+#include "backends/gpu/parameters.hpp"
+
+namespace lanefold::gpu {
+
+/// What a kernel language supplies, as paths of embedded files.
+struct Dialect {
+  std::string_view prelude;
+  std::string_view merge;                 ///< defines lf_merge_team and lf_merge_grid
+  std::string_view team_scan;             ///< defines lf_scan_team
+  std::array<std::string_view, 2> chain;  ///< the kernel of a pass with a chain; one may be empty
+  std::string_view math{};                ///< not a path, but source that follows the prelude
+};
+
+inline constexpr const char* kernel_name = "lanefold_pass";
+
+std::string generate(const detail::Pass& pass, const Geometry& geometry,
+                     const Parameters& parameters, const Alignment& aligned,
+                     const Dialect& dialect);
+
+}  // namespace lanefold::gpu

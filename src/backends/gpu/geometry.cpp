@@ -1,0 +1,279 @@
+#include "backends/gpu/geometry.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "ir/fail.hpp"
+#include "planner/axes.hpp"
+#include "portable/host.hpp"
+
+namespace lanefold::gpu {
+namespace {
+
+using detail::Operand;
+using detail::Pass;
+using detail::Prim;
+
+// From sweeps of threads, resident groups and depth over 19 workloads on an H200. Light folds reach
+// the floor with 1,024 threads per multiprocessor and four loads per thread and input. Heavier ones
+// lose more from spilled registers or idle threads than they gain from loads in flight.
+constexpr int vector_bytes = 16;
+constexpr int warp_threads = 32;
+constexpr int map_threads = 256;
+constexpr int fold_threads = 512;
+constexpr int most_fold_groups = 512;
+/// For each thread of a fold's only group. A merge of groups takes 2.2 us or more on an H200.
+constexpr std::int64_t lone_elements = 8;
+constexpr int chain_threads = 256;
+/// Of the 48 KiB that a kernel may declare, what is not needed for small things. What limits a
+/// chain is the data that can wait on the chip for its carry, and four groups with this much beat
+/// six smaller ones, which spill registers.
+constexpr int shared_bytes = 45 << 10;
+constexpr int bytes_in_flight = 128;  ///< per thread of a fold
+/// Instructions, over all of a thread's elements, past which unrolling only slows the compiler.
+constexpr int unrolled_work = 1536;
+/// The 32-bit registers that loads and fold states may take of the 64 that a thread has.
+constexpr int spare_registers = 44;
+
+int work_per_element(const Pass& pass) {
+  auto work = static_cast<int>(16 * pass.tables.size());
+  for (const detail::Fold& fold : pass.folds)
+    work += fold.kind != Prim::fold_exact ? 3 : fold.second < 0 ? 16 : 32;
+  for (const detail::Instruction& instruction : pass.body.code)
+    work += divides(instruction.prim) ? 16 : is_math(instruction.prim) ? 48 : 1;
+  return std::max(work, 1);
+}
+
+/// Whether its groups keep something until they end, so that there should be few of them.
+bool has_state(const Pass& pass) { return !pass.folds.empty() || !pass.tables.empty(); }
+
+std::int64_t step_of(const Operand& operand) { return operand.strides[operand.strides.rank() - 1]; }
+
+bool is_vectorisable(const Operand& operand, const Geometry& geometry) {
+  if (geometry.width == 1) return detail::is_pair(operand.type);
+  return step_of(operand) == 1 &&
+         std::all_of(operand.strides.begin(), operand.strides.end() - 1,
+                     [&geometry](std::int64_t stride) { return stride % geometry.width == 0; });
+}
+
+int floor_power(std::int64_t n, int most) {
+  return static_cast<int>(std::bit_floor<std::uint64_t>(std::clamp<std::int64_t>(n, 1, most)));
+}
+
+/// Rounded up to a power of two, but no further than `most`, which is one.
+int ceil_power(std::int64_t n, int most) {
+  return floor_power(2 * std::min<std::int64_t>(n, most) - 1, most);
+}
+
+/// The threads that work together on a line. From sweeps of rows and columns on an H200.
+int team_for(const Pass& pass, std::int64_t length, Meeting meeting) {
+  // Lines that lie side by side fill a warp together.
+  if (detail::lines_interleave(pass)) {
+    return std::min(floor_power(length / 8, warp_threads),
+                    warp_threads / ceil_power(pass.shape[pass.line_rank - 1], warp_threads));
+  }
+  // A fold's team reads whole sectors, and is otherwise no larger than pays for its merge.
+  if (!pass.chain)
+    return std::max(ceil_power(units(length, 8), 8), ceil_power(length / 16, warp_threads));
+  // A scan's stores must fill their sectors at once.
+  const int each = meeting == Meeting::barrier ? 4 : length > 4 ? 2 : 1;
+  return ceil_power(units(length, each), warp_threads);
+}
+
+/// A thread can have `loads` elements in flight.
+Geometry line_geometry(const Pass& pass, int loads, Meeting meeting) {
+  const std::int64_t length = pass.count() / pass.lines();
+  const auto state = static_cast<int>(std::max(states_bytes(pass), carry_bytes(pass)));
+  Geometry geometry{map_threads, state > 64 ? 2 : 4, 1, 1};
+  if (exact_folds(pass) > 0) {
+    // Each thread has its own digits, for one line.
+    geometry.depth = std::min(loads, 4);
+    return geometry;
+  }
+  geometry.team = team_for(pass, length, meeting);
+  // Threads that meet at barriers do so once for each batch.
+  const bool waits = meeting == Meeting::barrier && geometry.team > 1;
+  if (waits && pass.chain) loads = std::min(loads, 4);
+  const std::int64_t each = units(length, geometry.team);
+  geometry.depth = each == 3 && loads > 3 ? 3 : ceil_power(each, loads);
+  // A fold's idle loads cost as much as the others.
+  if (!pass.chain && each > 8 && each < geometry.depth)
+    geometry.depth = static_cast<int>(each + each % 2);
+  const int bunch_bytes = scaled_folds(pass) > 0 ? 96 : 64;
+  geometry.bunch =
+      waits ? 1 : floor_power(std::min(loads / geometry.depth, bunch_bytes / state), 8);
+  if (!pass.tables.empty()) geometry.bunch = 1;
+  if (pass.chain) geometry.run = waits ? geometry.depth : 2 - geometry.depth % 2;
+  return geometry;
+}
+
+/// What a group has left after the merge of its warps' states.
+int spare_shared_bytes(const Pass& pass, int threads) {
+  return shared_bytes - static_cast<int>(states_bytes(pass)) * threads / warp_threads;
+}
+
+/// Tiles as long as shared memory allows.
+Geometry chain_geometry(const Pass& pass, int width, int most_elements, int element_bytes) {
+  const auto states = static_cast<int>(states_bytes(pass));
+  const int room =
+      (spare_shared_bytes(pass, chain_threads) - static_cast<int>(digits_bytes(pass))) /
+      chain_threads / stashed_bytes(pass);
+  width = floor_power(room, width);
+  const int depth = std::clamp(std::min(room, most_elements) / width, 1,
+                               width == 1 && pass.chain->selects ? 32 : 16);
+  const int vector = width * std::max(element_bytes, stashed_bytes(pass));
+  const int loads = depth * vector + states <= 4 * spare_registers
+                        ? depth
+                        : floor_power(bytes_in_flight / vector, depth);
+  // With four groups, long carries spill registers.
+  const int resident = states > 32 ? 2 : pass.has_long_carry() ? 3 : 4;
+  return {chain_threads, resident, width, depth, loads};
+}
+
+}  // namespace
+
+int stashed_bytes(const Pass& pass) {
+  if (!pass.chain->selects)
+    return static_cast<int>(itemsize(pass.body.code[pass.chain->term].type));
+  std::size_t bytes = 0;
+  for (const detail::Target& target : pass.chain->targets) bytes += itemsize(target.operand.type);
+  return std::max(static_cast<int>(bytes), 1);
+}
+
+std::size_t carry_bytes(const Pass& pass) {
+  return pass.has_long_carry() ? sizeof(scalar::lf_long_carry) : sizeof(double);
+}
+
+std::size_t states_bytes(const Pass& pass) {
+  std::size_t bytes = 0;
+  for (const detail::Fold& fold : pass.folds) {
+    constexpr std::array sizes{
+#define LANEFOLD_FOLD(name, file, variant, state, ...) sizeof(scalar::lf_##state),
+#include "ir/sinks.def"
+    };
+    bytes += is_described(fold.kind) ? sizes[fold_row(fold.kind)] : sizeof(scalar::lf_exact::flags);
+  }
+  return bytes;
+}
+
+int scaled_folds(const Pass& pass) {
+  return static_cast<int>(
+      std::ranges::count_if(pass.folds, detail::is_scaled, &detail::Fold::kind));
+}
+
+int exact_folds(const Pass& pass) {
+  return static_cast<int>(std::ranges::count(pass.folds, Prim::fold_exact, &detail::Fold::kind));
+}
+
+std::size_t digits_bytes(const Pass& pass) {
+  return exact_folds(pass) * sizeof(scalar::lf_exact::digit);
+}
+
+std::int64_t fewest_digit_sets(const Pass& pass, std::int64_t count) {
+  // An element moves itself there, and at most four totals.
+  return exact_folds(pass) > 0 ? units(count, LF_EXACT_MOST_TERMS / 5) : 0;
+}
+
+Geometry choose_geometry(const Pass& pass, Meeting meeting) {
+  int widest = 1;
+  int element_bytes = 0;
+  bool any_adjacent = false;
+  for (const Operand& operand : pass.body.operands) {
+    if (is_uniform(operand)) continue;
+    widest = std::max(widest, static_cast<int>(itemsize(operand.type)));
+    element_bytes += static_cast<int>(itemsize(operand.type));
+    any_adjacent = any_adjacent || step_of(operand) == 1;
+  }
+  if (pass.chain) {
+    widest = std::max(widest, static_cast<int>(itemsize(pass.body.code[pass.chain->term].type)));
+    for (const detail::Target& target : pass.chain->targets)
+      widest = std::max(widest, static_cast<int>(itemsize(target.operand.type)));
+  }
+  const int most_elements = std::max(unrolled_work / work_per_element(pass), 1);
+  if (pass.line_rank > 0) {
+    const int loads = std::min(most_elements, bytes_in_flight / std::max(element_bytes, 1));
+    return line_geometry(pass, floor_power(loads, 16), meeting);
+  }
+  int width = any_adjacent && pass.count() > 1 ? std::max(vector_bytes / widest, 1) : 1;
+  // A vector stays within one row.
+  const std::int64_t row = pass.shape.rank() > 1 ? pass.shape[pass.shape.rank() - 1] : 0;
+  while (width > 1 && (width > most_elements || row % width != 0)) width /= 2;
+
+  if (pass.chain) return chain_geometry(pass, width, most_elements, element_bytes);
+
+  const int most_vectors = pass.count() > 1 ? most_elements / width : 1;
+  if (!has_state(pass)) {
+    return {map_threads, 1, width,
+            floor_power(std::min(vector_bytes / (widest * width), most_vectors), 8)};
+  }
+  const int vector = std::max(element_bytes, 1) * width;
+  const int depth = floor_power(std::min(bytes_in_flight / vector, most_vectors),
+                                width > 1 || widest == vector_bytes ? 4
+                                : vector < 4                        ? 16
+                                                                    : 32);
+  // An exact fold has totals in registers, from before its batch and after. A scaled one has more
+  // than its state too: without that, four statistics of float64 spill, and take 309 us and not
+  // 248.
+  const int held = static_cast<int>(states_bytes(pass)) + 56 * exact_folds(pass) +
+                   8 * scaled_folds(pass) + 32 * static_cast<int>(pass.tables.size());
+  const auto fits = [&](int loads) { return (loads * vector + held) / 4 <= spare_registers; };
+  Geometry geometry{fold_threads, 2, width, depth};
+  if (!fits(depth) && depth * vector == bytes_in_flight && fits(depth / 2)) {
+    geometry.depth = std::max(depth / 2, 1);
+  } else if (!fits(depth)) {
+    // Half the threads have twice the registers, and need twice the loads in flight. With three
+    // such groups `describe` spilled a few registers, and took 495 us on an H200 and not 307.
+    geometry.threads /= 2;
+    geometry.depth = floor_power(std::min(bytes_in_flight / vector, most_vectors), 2 * depth);
+  }
+  // With a copy for each thread of a warp, hostile data meets no conflict in shared memory.
+  if (const auto digits = static_cast<int>(digits_bytes(pass)); digits > 0)
+    geometry.copies =
+        floor_power(spare_shared_bytes(pass, geometry.threads) / digits, warp_threads);
+  if (exact_folds(pass) == 0)
+    geometry.table_counters = table_counters(pass, spare_shared_bytes(pass, geometry.threads));
+  return geometry;
+}
+
+int table_counters(const Pass& pass, std::size_t bytes) {
+  if (pass.tables.empty()) return 0;
+  const auto each = static_cast<int>(bytes / sizeof(std::uint32_t) / pass.tables.size());
+  return std::ranges::max(pass.tables, {}, &detail::Table::size).size < each ? each : 0;
+}
+
+std::int64_t group_count(const Pass& pass, const Geometry& geometry, int multiprocessors) {
+  const std::int64_t tile = geometry.tile();
+  if (pass.chain) {
+    const std::int64_t tiles = std::max<std::int64_t>(units(pass.count(), tile), 1);
+    if (tiles > 1 << 30)
+      detail::fail(ErrorCode::shape, pass.count(),
+                   " elements are too many for a scan or a selection on a GPU");
+    return tiles;
+  }
+  const bool is_short = has_state(pass) && pass.count() <= lone_elements * geometry.threads;
+  const std::int64_t wanted =
+      is_short ? 1 : pass.count() / tile + units(pass.count() % tile, geometry.threads);
+  const std::int64_t most =
+      has_state(pass) ? std::min(multiprocessors * geometry.resident, most_fold_groups) : 1 << 30;
+  // A group's counters have 32 bits.
+  const std::int64_t fewest =
+      geometry.table_counters > 0 ? units(pass.count(), std::int64_t{1} << 31) : 0;
+  return std::max(
+      {std::clamp<std::int64_t>(wanted, 1, most), fewest, fewest_digit_sets(pass, pass.count())});
+}
+
+void find_alignment(const Pass& pass, const Geometry& geometry, const detail::Arguments* arguments,
+                    Alignment& aligned) {
+  aligned.clear();
+  const auto add = [&](const Operand& operand) {
+    const auto address = reinterpret_cast<std::uintptr_t>(
+        arguments != nullptr ? arguments->address(operand) : nullptr);
+    aligned.push_back(is_vectorisable(operand, geometry) &&
+                      (address & (itemsize(operand.type) * geometry.width - 1)) == 0);
+  };
+  std::for_each(pass.body.operands.begin(), pass.body.operands.end(), add);
+  if (!pass.chain || pass.chain->selects) return;
+  for (const detail::Target& target : pass.chain->targets) add(target.operand);
+}
+
+}  // namespace lanefold::gpu

@@ -1,0 +1,72 @@
+// How a pass is spread over a GPU's threads. See kernels/pass.h.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "planner/pass.hpp"
+
+namespace lanefold::gpu {
+
+/// How many of `unit` it takes to hold `count`.
+constexpr std::int64_t units(std::int64_t count, std::int64_t unit) {
+  return count / unit + (count % unit > 0 ? 1 : 0);
+}
+
+/// It follows from the pass alone, never from addresses, so the order of additions does too.
+struct Geometry {
+  int threads;     ///< per group
+  int resident;    ///< groups per multiprocessor; the compiler budgets registers for as many
+  int width;       ///< adjacent elements per vector
+  int depth;       ///< vectors per thread and tile
+  int loads = 1;   ///< of those, how many a flat chain on CUDA loads at a time
+  int copies = 1;  ///< of the exact folds' digits; see kernels/digits.h
+  int table_counters = 0;  ///< in local memory, for each table; 0 if they do not fit there
+
+  // Of a pass of several lines. See kernels/lines.h.
+  int team = 1;   ///< threads that work together on a line
+  int bunch = 1;  ///< lines that a thread takes at once
+  int run = 1;    ///< adjacent elements that a thread scans alone; it divides the depth
+
+  [[nodiscard]] std::int64_t tile() const { return std::int64_t{threads} * depth * width; }
+};
+
+/// For each operand of the body, and then each target of a scan, whether it moves as whole vectors.
+using Alignment = std::vector<bool>;
+
+/// With null `arguments`, as if every address were aligned.
+void find_alignment(const detail::Pass& pass, const Geometry& geometry,
+                    const detail::Arguments* arguments, Alignment& aligned);
+
+/// What a chain holds of each element until it knows the carry.
+int stashed_bytes(const detail::Pass& pass);
+
+/// How the threads of a team exchange values.
+enum class Meeting { shuffle, barrier };
+
+Geometry choose_geometry(const detail::Pass& pass, Meeting meeting = Meeting::shuffle);
+
+/// The number of groups to launch; at least one.
+std::int64_t group_count(const detail::Pass& pass, const Geometry& geometry, int multiprocessors);
+
+/// The `Geometry::table_counters` that fit this much local memory.
+int table_counters(const detail::Pass& pass, std::size_t bytes);
+
+/// Room for an lf_carry.
+std::size_t carry_bytes(const detail::Pass& pass);
+
+/// The size of lf_states.
+std::size_t states_bytes(const detail::Pass& pass);
+
+int scaled_folds(const detail::Pass& pass);
+int exact_folds(const detail::Pass& pass);
+/// The size of the digits of all those. See kernels/digits.h.
+std::size_t digits_bytes(const detail::Pass& pass);
+/// What a group or a team leaves in the scratch.
+inline std::size_t saved_bytes(const detail::Pass& pass) {
+  return states_bytes(pass) + digits_bytes(pass);
+}
+/// How many sets of digits `count` elements need, so that none overflows.
+std::int64_t fewest_digit_sets(const detail::Pass& pass, std::int64_t count);
+
+}  // namespace lanefold::gpu

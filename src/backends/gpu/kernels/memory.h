@@ -1,0 +1,77 @@
+// Moving elements between memory and registers. Shared code: see portable/README.md.
+//
+// A thread holds an operand's LF_WIDTH elements packed in 32-bit words, so narrow types take few
+// registers. Every `int` and `bool` parameter is a constant once these are inlined.
+
+// The `k`th number of `bytes` bytes; its upper bits are arbitrary.
+LF_FN u64 lf_unpack(const u32* words, int bytes, int k) {
+  if (bytes == 8) return (u64)words[2 * k + 1] << 32 | words[2 * k];
+  return words[k * bytes / 4] >> (k * bytes % 4 * 8);
+}
+
+// For k = 0, 1, 2 and so on, in that order.
+LF_FN void lf_pack(u32* words, int bytes, int k, u64 bits) {
+  if (bytes == 8) words[2 * k + 1] = (u32)(bits >> 32);
+  const int shift = k * bytes % 4 * 8;
+  const u32 own = (u32)bits & (bytes >= 4 ? ~0u : (1u << bytes % 4 * 8) - 1);
+  words[k * bytes / 4] = shift == 0 ? own : words[k * bytes / 4] | own << shift;
+}
+
+// Copies the `k`th element of `size` bytes.
+LF_FN void lf_lane(u32* words, const u32* all, int size, int k) {
+#pragma unroll
+  for (int i = 0; i < (size + 3) / 4; ++i)
+    words[i] = size < 4 ? (u32)lf_unpack(all, size, k) : all[k * size / 4 + i];
+}
+
+LF_FN u64 lf_peek(const LF_GLOBAL char* at, int bytes) {
+  if (bytes == 8) return *(const LF_GLOBAL u64*)at;
+  if (bytes == 4) return *(const LF_GLOBAL u32*)at;
+  return bytes == 2 ? *(const LF_GLOBAL u16*)at : *(const LF_GLOBAL u8*)at;
+}
+
+LF_FN void lf_poke(LF_GLOBAL char* at, int bytes, u64 bits) {
+  if (bytes == 8) *(LF_GLOBAL u64*)at = bits;
+  if (bytes == 4) *(LF_GLOBAL u32*)at = (u32)bits;
+  if (bytes == 2) *(LF_GLOBAL u16*)at = (u16)bits;
+  if (bytes == 1) *(LF_GLOBAL u8*)at = (u8)bits;
+}
+
+// `lanes` elements of `parts` numbers each, `step` elements apart from element `offset` on. If
+// `aligned`, they are adjacent and start at a multiple of their size, which is at most 16 bytes.
+LF_FN void lf_read(u32* words, const LF_GLOBAL char* base, i64 offset, i64 step, int bytes,
+                   int parts, int lanes, bool aligned) {
+  const LF_GLOBAL char* at = base + offset * (bytes * parts);
+  const int size = bytes * parts * lanes;
+  if (aligned && size == 16) {
+    const uint4 all = *(const LF_GLOBAL uint4*)at;
+    words[0] = all.x;
+    words[1] = all.y;
+    words[2] = all.z;
+    words[3] = all.w;
+  } else if (aligned) {
+    lf_pack(words, size, 0, lf_peek(at, size));
+  } else {
+#pragma unroll
+    for (int k = 0; k < lanes * parts; ++k) {
+      lf_pack(words, bytes, k, lf_peek(at + (k / parts * step * parts + k % parts) * bytes, bytes));
+    }
+  }
+}
+
+LF_FN void lf_write(const u32* words, LF_GLOBAL char* base, i64 offset, i64 step, int bytes,
+                    int parts, int lanes, bool aligned) {
+  LF_GLOBAL char* at = base + offset * (bytes * parts);
+  const int size = bytes * parts * lanes;
+  if (aligned && size == 16) {
+    *(LF_GLOBAL uint4*)at = lf_uint4(words[0], words[1], words[2], words[3]);
+  } else if (aligned) {
+    lf_poke(at, size, lf_unpack(words, size, 0));
+  } else {
+#pragma unroll
+    for (int k = 0; k < lanes * parts; ++k) {
+      lf_poke(at + (k / parts * step * parts + k % parts) * bytes, bytes,
+              lf_unpack(words, bytes, k));
+    }
+  }
+}

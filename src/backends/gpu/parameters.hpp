@@ -1,0 +1,62 @@
+// A kernel's arguments, as 64-bit words. No address, scalar, length or stride is in its source.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <vector>
+
+#include "planner/pass.hpp"
+
+namespace lanefold::gpu {
+
+/// Whether the operand's offsets are the flat indices of the pass, so that it needs no strides.
+bool follows_flat_index(const detail::Pass& pass, const detail::Operand& operand);
+
+/// Whether the pass computes places from indices, and can do so in 32 bits with room to look past
+/// the end. That takes a third of the instructions.
+bool has_short_offsets(const detail::Pass& pass);
+
+class Parameters {
+ public:
+  static constexpr int count_word = 0;
+  static constexpr int scratch_word = 1;
+  static constexpr int ticket_word = 2;
+  static constexpr int chain_word = 3;
+  static constexpr int axes_word = 4;
+  static constexpr int launch_words = 9;
+
+  /// `pass` outlives it.
+  explicit Parameters(const detail::Pass& pass);
+
+  [[nodiscard]] std::size_t size() const { return words_.size(); }
+  /// The word with the address of an operand of the pass. Its strides follow, unless it is uniform
+  /// or contiguous. After that of a target come its size, and the length and the stride of each
+  /// axis.
+  [[nodiscard]] std::size_t word_of(const detail::Operand& operand) const {
+    return operands_.at(&operand);
+  }
+  [[nodiscard]] std::size_t word_of_scalar(std::uint64_t index) const { return scalars_.at(index); }
+
+  /// The word with the slots of a row of a table; its size follows.
+  [[nodiscard]] std::size_t word_of_table(std::size_t index) const {
+    return tables_word_ + 2 * index;
+  }
+
+  /// In a pass of several lines, the first of the words that a `LineGrid` writes.
+  [[nodiscard]] std::size_t launch_word() const { return size() - launch_words; }
+
+  /// The words with the addresses of operands, in rising order.
+  [[nodiscard]] std::vector<std::size_t> address_words() const;
+
+  /// Writes all the words but those that point into the scratch.
+  void fill(const detail::Arguments& arguments, std::vector<std::uint64_t>& words) const;
+
+ private:
+  std::vector<std::uint64_t> words_;
+  std::map<const detail::Operand*, std::size_t> operands_;
+  std::map<std::uint64_t, std::size_t> scalars_;
+  std::size_t tables_word_;
+};
+
+}  // namespace lanefold::gpu

@@ -1,0 +1,86 @@
+#include "backends/opencl/grid.hpp"
+
+#include <algorithm>
+
+namespace lanefold::opencl {
+namespace {
+
+using detail::Pass;
+using detail::round_up;
+
+// Widths and depths are those measured for CUDA, except in a chain.
+constexpr int most_threads = 256;  ///< the most that common drivers allow every kernel
+constexpr int fewest_threads = 16;
+/// A thread's vectors are adjacent, so more of them store to more sectors at once. On an H200 a
+/// scan does best with two, and a selection with one.
+constexpr int scan_depth = 2;
+constexpr std::int64_t most_wide_groups = 1 << 22;
+/// Each group of a chain adds up the totals of all before it.
+constexpr std::int64_t most_chain_groups = 1024;
+constexpr std::int64_t elements_per_narrow_group = 4096;
+constexpr std::int64_t most_narrow_groups = 1 << 14;
+
+/// A plain loop, which a CPU's compiler is quick to compile. A chain's tile has 16 elements, so
+/// that each array of its stash is aligned.
+gpu::Geometry narrow_geometry(const Pass& pass) {
+  return {1, 1, 1, pass.chain && pass.line_rank == 0 ? 16 : 1};
+}
+
+gpu::Geometry wide_geometry(const Pass& pass, const Hardware& hardware) {
+  gpu::Geometry geometry = gpu::choose_geometry(pass, gpu::Meeting::barrier);
+  const int resident_threads = geometry.threads * geometry.resident;
+  while (geometry.copies > 1 &&
+         geometry.copies * gpu::digits_bytes(pass) > hardware.local_bytes / 2)
+    geometry.copies /= 2;
+  if (geometry.table_counters > 0)
+    geometry.table_counters =
+        gpu::table_counters(pass, std::min<std::size_t>(hardware.local_bytes, 64 << 10) / 2);
+  const auto fits = [&](std::size_t threads) {
+    return threads <= hardware.most_threads &&
+           threads * (gpu::states_bytes(pass) + gpu::carry_bytes(pass)) <= hardware.local_bytes / 2;
+  };
+  geometry.threads = most_threads;
+  while (geometry.threads >= fewest_threads && !fits(geometry.threads)) geometry.threads /= 2;
+  if (geometry.threads < fewest_threads) return narrow_geometry(pass);
+  geometry.resident = resident_threads / geometry.threads;
+  geometry.team = std::min(geometry.team, geometry.threads);
+  if (pass.chain && pass.line_rank == 0)
+    geometry.depth = std::min(geometry.depth, pass.chain->selects ? 1 : scan_depth);
+  return geometry;
+}
+
+}  // namespace
+
+Grid::Grid(const Pass& pass, const Hardware& hardware)
+    : geometry(hardware.wide_groups ? wide_geometry(pass, hardware) : narrow_geometry(pass)) {
+  if (pass.line_rank > 0) {
+    scratch_bytes = lines.emplace(pass, geometry, hardware.compute_units).scratch_bytes();
+    return;
+  }
+  const std::int64_t tile = geometry.tile();
+  const std::int64_t count = std::max<std::int64_t>(pass.count(), 1);
+  const std::int64_t tiles = gpu::units(count, tile);
+  if (geometry.threads == 1) {
+    // Digits take long to merge, and much of the scratch.
+    const std::int64_t each = elements_per_narrow_group * (1 + 32 * gpu::exact_folds(pass));
+    groups = std::min(gpu::units(count, each), pass.chain ? most_chain_groups : most_narrow_groups);
+  } else if (pass.chain) {
+    groups = std::min(
+        {tiles, std::int64_t{hardware.compute_units} * geometry.resident, most_chain_groups});
+  } else {
+    groups = std::min(gpu::group_count(pass, geometry, hardware.compute_units), most_wide_groups);
+  }
+  groups = std::max<std::size_t>(groups, gpu::fewest_digit_sets(pass, count));
+
+  totals_offset = round_up(groups > 1 ? groups * gpu::saved_bytes(pass) : 0, 16);
+  // The two words before the totals are those that the generator expects of any chain.
+  stash_offset =
+      totals_offset +
+      round_up(pass.chain ? 2 * sizeof(double) + groups * gpu::carry_bytes(pass) : 0, 16);
+  scratch_bytes = stash_offset;
+  if (!pass.chain || !pass.chain->selects) return;
+  staged = pass.in_place && groups > 1;
+  scratch_bytes += (staged ? tiles : groups) * tile * (gpu::stashed_bytes(pass) + 1);
+}
+
+}  // namespace lanefold::opencl

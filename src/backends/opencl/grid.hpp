@@ -1,0 +1,29 @@
+// How a pass is spread over an OpenCL device. It follows from the pass and the device alone.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+
+#include "backends/gpu/geometry.hpp"
+#include "backends/gpu/line_grid.hpp"
+#include "backends/opencl/hardware.hpp"
+
+namespace lanefold::opencl {
+
+struct Grid {
+  Grid(const detail::Pass& pass, const Hardware& hardware);
+
+  gpu::Geometry geometry;
+  /// Of a pass of several lines; it then sets the launches, and has the whole scratch.
+  std::optional<gpu::LineGrid> lines;
+  std::size_t groups = 1;
+  /// Whether a selection is held in the scratch until every group has read its elements.
+  bool staged = false;
+
+  // The scratch has the groups' fold states, then a chain's totals, and then its stash.
+  std::size_t totals_offset = 0;
+  std::size_t stash_offset = 0;
+  std::size_t scratch_bytes;
+};
+
+}  // namespace lanefold::opencl

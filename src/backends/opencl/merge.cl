@@ -1,0 +1,49 @@
+// Merges the threads' fold states in a fixed order. See prelude.cl for the launches.
+
+// For the whole group, in teams of a power of two. Leaves each team's states in its first thread.
+LF_FN void lf_merge_through(lf_states* states, int team, LF_LOCAL lf_states* of_thread) {
+#if LF_TEAMS
+  of_thread[LF_THREAD] = *states;
+#pragma unroll 1
+  for (int distance = team / 2; distance > 0; distance /= 2) {
+    lf_local_barrier();
+    if ((LF_THREAD & (team - 1)) < distance)
+      of_thread[LF_THREAD] = lf_merge(of_thread[LF_THREAD], of_thread[LF_THREAD + distance]);
+    lf_rejoin();
+  }
+  lf_local_barrier();
+  *states = of_thread[LF_THREAD];
+#endif
+}
+
+// True for one thread of a launch of one group, whose `states` and `digits` are then those of the
+// whole pass. Of several groups, each that `leaves` puts its states in the scratch, at `own`.
+LF_FN bool lf_merge_group(const lf_arguments* a, lf_states* states, lf_digits digits, int left,
+                          LF_LOCAL lf_states* of_thread, int own, int groups, bool leaves) {
+  __global lf_states* of_group = (__global lf_states*)LF_ADDRESS(LF_SCRATCH_WORD);
+#if LF_THREADS == 1
+  for (int distance = 1; distance < left; distance *= 2) {
+    for (int group = 0; group + distance < left; group += 2 * distance)
+      of_group[group] = lf_merge(of_group[group], of_group[group + distance]);
+  }
+  if (left > 0) *states = of_group[0];
+#else
+#pragma unroll 1
+  for (int group = LF_THREAD; group < left; group += LF_THREADS)
+    *states = lf_merge(*states, of_group[group]);
+#endif
+#if LF_EXACT_FOLDS > 0
+  lf_gather_digits(digits, (__global i64*)(of_group + left), left);
+  lf_join_copies(digits);
+#endif
+  lf_merge_through(states, LF_THREADS, of_thread);
+  if (LF_THREAD == 0 && leaves) of_group[own] = *states;
+#if LF_EXACT_FOLDS > 0
+  if (leaves) lf_save_digits(digits, (__global i64*)(of_group + groups) + (i64)own * LF_ALL_DIGITS);
+#endif
+  return LF_THREAD == 0 && groups == 1;
+}
+
+#define lf_merge_team(states, team) lf_merge_through(states, team, lf_of_thread)
+#define lf_merge_grid(a, states, digits) \
+  lf_merge_group(a, states, digits, lf_left, lf_of_thread, LF_GROUP, LF_GROUPS, LF_GROUPS > 1)

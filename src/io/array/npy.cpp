@@ -1,0 +1,20 @@
+#include "io/array/npy_header.hpp"
+#include "io/readers.hpp"
+#include "io/writers.hpp"
+#include "lanefold/verbs.hpp"
+
+namespace lanefold::io {
+
+Samples npy_samples(const InputFile& file) {
+  const NpyHeader header = parse_npy_header(file);
+  return {
+      file, header.data_offset, {header.type, header.order}, header.shape, header.fortran_order};
+}
+
+void write_npy(OutputFile& file, const AnyExpr& values, const SaveOptions& /*options*/) {
+  const AnyArray elements = copy_to(Device(), values);
+  file.write(format_npy_header(values.dtype(), values.shape()));
+  file.write({static_cast<char*>(elements.data()), data_bytes(values.dtype(), values.shape())});
+}
+
+}  // namespace lanefold::io

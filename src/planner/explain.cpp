@@ -1,0 +1,91 @@
+#include "ir/fail.hpp"
+#include "planner/pass.hpp"
+
+namespace lanefold::detail {
+namespace {
+
+std::string describe(const Operand& operand) {
+  const std::string place =
+      operand.is_temporary ? join("scratch+", operand.index) : join("array ", operand.index);
+  return operand.strides.rank() == 0 ? place : join(place, " strides ", operand.strides);
+}
+
+std::string describe(const Stage& stage, const Instruction& instruction, char prefix) {
+  const std::uint64_t immediate = instruction.immediate;
+  const char* lag = instruction.lagging ? "previous " : "";
+  const Prim prim = instruction.prim;
+  if (prim == Prim::array) {
+    const Operand& operand = stage.operands[immediate];
+    const char* part = !is_pair(operand.type) ? "" : instruction.part == 0 ? "real " : "imag ";
+    return join("load ", lag, part, describe(operand));
+  }
+  if (prim == Prim::iota) return join(lag, "iota strides ", stage.operands[immediate].strides);
+  if (prim == Prim::constant) return join("scalar ", immediate);
+  if (prim == Prim::literal) return to_string(Number::load(instruction.type, &immediate));
+  std::string text(prim_name(instruction.prim));
+  if (is_fold_result(instruction.prim) && instruction.prim != Prim::kept)
+    text += join(" f", immediate);
+  for (std::size_t i = 0; i < instruction.arity(); ++i) {
+    text += join(" ", std::string(1, prefix), instruction.args[i]);
+  }
+  return text;
+}
+
+std::string describe(const Stage& stage, char prefix) {
+  const std::string value(1, prefix);
+  std::string text;
+  for (std::size_t i = 0; i < stage.code.size(); ++i) {
+    text += join("  ", value, i, ": ", stage.code[i].type, " = ",
+                 describe(stage, stage.code[i], prefix), "\n");
+  }
+  for (const Store& store : stage.stores) {
+    text += join("  store ", value, store.values[0]);
+    if (store.values[1] >= 0) text += join(", ", value, store.values[1]);
+    text += join(" to ", describe(stage.operands[store.operand]), "\n");
+  }
+  return text;
+}
+
+std::string describe(const Chain& chain) {
+  std::string text;
+  for (const Target& target : chain.targets) {
+    text += chain.selects ? join("  select v", target.values[0], " where v", chain.term)
+                          : join(chain.exclusive ? "  exclusive" : "  inclusive", " scan by ",
+                                 name(chain.op), " of v", chain.term, " from v", chain.init);
+    text += join(" to ", describe(target.operand), "\n");
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string explain(const Schedule& schedule) {
+  std::string text;
+  for (std::size_t index = 0; index < schedule.passes.size(); ++index) {
+    const Pass& pass = schedule.passes[index];
+    text += join("pass ", index + 1, " of ", schedule.passes.size(), ", over ", pass.shape,
+                 pass.line_rank > 0 ? join(" in ", pass.lines(), " lines\n") : "\n");
+    text += describe(pass.body, 'v');
+    for (std::size_t i = 0; i < pass.folds.size(); ++i) {
+      const Fold& fold = pass.folds[i];
+      constexpr std::array joined_by{"", " times v", " minus v", " plus i times v", " where v"};
+      const Other other = is_described(fold.kind) ? fold_info(fold.kind).other : Other::factor;
+      text += join(
+          "  f", i, " = ", prim_name(fold.kind), " v", fold.value,
+          fold.second >= 0 ? join(joined_by[static_cast<std::size_t>(other)], fold.second) : "",
+          fold.indexed ? " with index" : "", "\n");
+      if (fold.digits >= 0)
+        text += join("  store digits f", i, " to ", describe(pass.epilogue.operands[fold.digits]),
+                     "\n");
+    }
+    for (const Table& table : pass.tables) {
+      text += join("  ", prim_name(table.kind), " v", table.value, " in ", table.slots, " bins to ",
+                   describe(pass.body.operands[table.target]), "\n");
+    }
+    if (pass.chain) text += describe(*pass.chain);
+    text += describe(pass.epilogue, 's');
+  }
+  return text;
+}
+
+}  // namespace lanefold::detail

@@ -1,0 +1,166 @@
+// A pass: what the planner hands to a back end.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "ir/along.hpp"
+#include "ir/layout.hpp"
+#include "ir/sinks.hpp"
+
+namespace lanefold::detail {
+
+/// One value per element, computed from earlier instructions.
+struct Instruction {
+  Prim prim{};
+  DType type{};           ///< never a pair
+  std::uint8_t part = 0;  ///< of an array of pairs: 0 for the real part, 1 for the imaginary
+  bool lagging = false;   ///< of an array or iota: see Prim::previous
+  Along along{};          ///< for the planner; a back end follows `Pass::line_rank`
+  std::array<int, 3> args{-1, -1, -1};
+  /// An array's, address's or iota's operand; a constant's word of `Arguments::scalars`; a
+  /// literal's bits; or the fold that a result is read from.
+  std::uint64_t immediate = 0;
+
+  [[nodiscard]] std::size_t arity() const {
+    return (args[0] >= 0) + (args[1] >= 0) + (args[2] >= 0);
+  }
+  friend bool operator==(const Instruction&, const Instruction&) = default;
+};
+
+/// Memory that a pass reads or writes, or the layout of an iota.
+struct Operand {
+  bool is_temporary = false;
+  std::size_t index = 0;  ///< into `Arguments::arrays`, or a temporary's offset in bytes
+  DType type{};
+  Strides strides;  ///< in elements, for each axis of the pass
+
+  friend bool operator==(const Operand&, const Operand&) = default;
+};
+
+struct Store {
+  int operand;
+  std::array<int, 2> values;  ///< the second is -1 unless the operand holds pairs
+};
+
+struct Stage {
+  std::vector<Operand> operands;
+  std::vector<Instruction> code;
+  std::vector<Store> stores;
+};
+
+/// The fold whose states an instruction that `takes_states` works on.
+inline Prim fold_of(const Stage& stage, const Instruction& step) {
+  if (step.prim == Prim::moved) return Prim::fold_max;
+  return static_cast<Prim>(stage.code[step.args[step.prim == Prim::merge ? 2 : 1]].immediate);
+}
+
+struct Fold {
+  Prim kind;
+  int value;
+  int second;    ///< its other operand, as `Other` describes it or an exact fold's factor; or -1
+  bool indexed;  ///< of an extreme: whether its position is read
+  /// Of Prim::fold_exact: an int64 operand of the epilogue, or -1. A line's element of it is the
+  /// first of LF_EXACT_DIGITS adjacent ones, which get the digits of the carried state.
+  int digits = -1;
+
+  /// The row of sinks.def that adds its elements.
+  [[nodiscard]] Prim form() const {
+    if (!indexed) return kind;
+    return kind == Prim::fold_max ? Prim::fold_indexed_max : Prim::fold_indexed_min;
+  }
+};
+
+/// Counters in memory, which the pass clears before it counts.
+struct Table {
+  Prim kind;
+  int value;
+  std::array<int, 2> parameters;  ///< uniform values of 64 bits
+  int target;  ///< an operand of the body: contiguous int64, whose strides lead to an element's row
+  int row;     ///< the int64 value that is the offset of that row; -1 if there is one row
+  std::int64_t slots;  ///< of a row
+  std::int64_t size;   ///< of all rows
+};
+
+/// Where a chain writes: to successive elements, in row-major order, of memory with its own shape.
+/// With several lines, that is the shape of the pass.
+struct Target {
+  Operand operand;
+  Shape shape;
+  std::array<int, 2> values;  ///< of a selection, as `Store::values`
+};
+
+/// One scan, or the selections that share one mask. A result is written only after all the elements
+/// up to it have been loaded.
+struct Chain {
+  bool selects = false;
+  Op op = Op::add;
+  bool exclusive = false;
+  int term = -1;  ///< a float or an integer of at least 32 bits; or the mask
+  int init = -1;  ///< uniform, and of the carry's type: float64, or that of the terms
+  std::vector<Target> targets{};
+};
+
+/// Runs `body` at each element, feeding its stores, folds and tables, and then `epilogue` once for
+/// each line. Within a stage, the loads of an element come before its stores.
+struct Pass {
+  Shape shape;  ///< at least one axis; axes that every operand steps through evenly are merged
+  /// How many of the axes, from the first, number the lines; at least one axis follows them. Folds,
+  /// a scan and Prim::previous start anew in each line, and positions count within it. The
+  /// epilogue's operands have a stride for each of these axes. Unless this is 0 there are at least
+  /// two lines, which may be empty, and the pass has either folds or a scan, or neither.
+  int line_rank = 0;
+  Stage body;
+  std::vector<Fold> folds;
+  std::vector<Table> tables;  ///< none beside a chain
+  std::optional<Chain> chain;
+  Stage epilogue;
+  bool in_place = false;  ///< whether the body stores to elements that it loads
+
+  [[nodiscard]] std::int64_t count() const { return element_count(shape); }
+  [[nodiscard]] Shape line_shape() const { return Shape(std::span(shape.begin(), line_rank)); }
+  [[nodiscard]] std::int64_t lines() const { return element_count(line_shape()); }
+  /// Whether it has a scan whose terms may combine to more than float64's range. See
+  /// portable/carries.h.
+  [[nodiscard]] bool has_long_carry() const {
+    if (!chain || chain->selects) return false;
+    const DType term = body.code[chain->term].type;
+    return chain->op == Op::mul ? is_float(term) : chain->op == Op::add && term == DType::float64;
+  }
+};
+
+struct Schedule {
+  std::vector<Pass> passes;
+  std::size_t temporary_bytes = 0;
+};
+
+/// Temporaries and the kernels' scratch start at multiples of this.
+inline constexpr std::size_t scratch_alignment = 256;
+
+constexpr std::size_t round_up(std::size_t value, std::size_t unit) {
+  return (value + unit - 1) / unit * unit;
+}
+
+/// What changes from one run of a schedule to the next.
+struct Arguments {
+  std::byte* const* arrays;
+  const std::uint64_t* scalars;
+  std::byte* temporaries;
+  std::byte* scratch;  ///< the kernel's own; its contents are arbitrary
+  bool
+      callers_scratch;  ///< if so, the launch may be replayed elsewhere and can use no other memory
+
+  [[nodiscard]] std::byte* address(const Operand& operand) const {
+    return operand.is_temporary ? temporaries + operand.index : arrays[operand.index];
+  }
+};
+
+/// The passes as text for people.
+std::string explain(const Schedule& schedule);
+
+}  // namespace lanefold::detail

@@ -1,0 +1,399 @@
+// The planner's last step: the passes' programs, and the temporaries between them.
+#include "planner/planner.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <unordered_map>
+
+#include "ir/fail.hpp"
+#include "planner/axes.hpp"
+#include "planner/placement.hpp"
+
+namespace lanefold::detail {
+namespace {
+
+constexpr std::size_t kept_to_the_end = std::size_t{1} << 62;
+
+struct Temporary {
+  DType type;
+  Layout layout;
+  std::size_t last_reader = 0;
+};
+
+/// What one stage delivers.
+struct Duties {
+  std::vector<int> folds;
+  std::vector<int> outputs;
+  std::set<int> exports;  ///< items that later passes load
+};
+
+class Emitter {
+ public:
+  explicit Emitter(const Request& request)
+      : request_(request), graph_(simplify(request)), placement_(place(request, graph_)) {}
+
+  Schedule run() {
+    passes().resize(placement_.frames.size());
+    duties_.resize(passes().size());
+    for (int item = 0; item < static_cast<int>(graph_.items.size()); ++item) {
+      if (!graph_.items[item].live || !is_fold(graph_.items[item].prim)) continue;
+      duties(placement_.items[item]).folds.push_back(item);
+    }
+    for (int output = 0; output < static_cast<int>(graph_.outputs.size()); ++output) {
+      duties(placement_.outputs[output]).outputs.push_back(output);
+    }
+    // Backwards, so that a pass knows which of its items later ones load.
+    for (int pass = static_cast<int>(passes().size()); pass-- > 0;) {
+      passes()[pass].shape = placement_.frames[pass].shape;
+      emit({pass, true});
+      emit({pass, false});
+    }
+    const std::size_t preludes = resolve_hazards();
+    lay_out_temporaries();
+    std::vector<Pass> merged;
+    for (std::size_t index = 0; index < passes().size(); ++index) {
+      const Frame frame{passes()[index].shape, along_of(index - preludes)};
+      if (element_count(frame.results()) == 0) continue;
+      Pass& pass = merged.emplace_back(std::move(passes()[index]));
+      // A table finds its rows by itself, and a flat pass is faster.
+      const bool needs_lines = pass.tables.empty() || !pass.folds.empty() ||
+                               std::ranges::any_of(pass.body.code, &Instruction::lagging);
+      merge_axes(pass, needs_lines ? frame.along : Along{});
+    }
+    passes() = std::move(merged);
+    return std::move(schedule_);
+  }
+
+ private:
+  std::vector<Pass>& passes() { return schedule_.passes; }
+  Duties& duties(Site site) { return duties_[site.pass][site.in_epilogue ? 1 : 0]; }
+  Stage& stage(Site site) {
+    return site.in_epilogue ? passes()[site.pass].epilogue : passes()[site.pass].body;
+  }
+
+  /// Of a placed pass; the copies around those are flat.
+  [[nodiscard]] Along along_of(std::size_t pass) const {
+    return pass < placement_.frames.size() ? placement_.frames[pass].along : Along{};
+  }
+  Shape shape_of(Site site) {
+    return site.in_epilogue ? placement_.frames[site.pass].results() : passes()[site.pass].shape;
+  }
+
+  /// Until `lay_out_temporaries`, a temporary's index is into `temporaries_`.
+  int operand(Site site, bool is_temporary, std::size_t index) {
+    const Layout& layout =
+        is_temporary ? temporaries_[index].layout : *request_.slots[index].layout;
+    const DType type = is_temporary ? temporaries_[index].type : request_.slots[index].type;
+    const Operand wanted{is_temporary, index, type, layout.broadcast_to(shape_of(site)).strides};
+    std::vector<Operand>& operands = stage(site).operands;
+    const auto position = std::find(operands.begin(), operands.end(), wanted) - operands.begin();
+    if (position == std::ssize(operands)) operands.push_back(wanted);
+    return static_cast<int>(position);
+  }
+
+  std::size_t new_temporary(DType type, const Shape& shape, std::size_t last_reader) {
+    check_shape("a temporary", shape, static_cast<std::int64_t>(2 * itemsize(type)));
+    temporaries_.push_back({type, Layout::row_major(shape), last_reader});
+    return temporaries_.size() - 1;
+  }
+
+  [[nodiscard]] bool is_loaded(int item, Site site) const {
+    const int pass = placement_.items[item].pass;
+    return pass >= 0 && pass < site.pass;
+  }
+
+  [[nodiscard]] bool is_chained(int output) const {
+    return is_direct(graph_, graph_.outputs[output],
+                     request_.slots[request_.outputs[output].slot].layout->shape);
+  }
+
+  /// The temporary in which an earlier pass leaves the item for this one.
+  std::size_t import(int item, Site site) {
+    if (duties(placement_.items[item]).exports.insert(item).second) {
+      temporary_of_[item] =
+          new_temporary(graph_.items[item].type, graph_.items[item].shape, site.pass);
+    }
+    return temporary_of_[item];
+  }
+
+  [[nodiscard]] Target target(Site site, bool is_temporary, std::size_t index, DType type,
+                              const Layout& given, std::array<int, 2> values) const {
+    const bool flattens = given.is_contiguous() && along_of(site.pass).is_flat();
+    const Layout layout = flattens ? Layout::row_major({element_count(given.shape)}) : given;
+    return {{is_temporary, index, type, layout.strides}, layout.shape, values};
+  }
+
+  void add_to_chain(Site site, const Item& item, std::unordered_map<int, int>& code_of,
+                    bool is_temporary, std::size_t index) {
+    std::optional<Chain>& chain = passes()[site.pass].chain;
+    const bool selects = item.prim == Prim::select;
+    if (!chain) chain = Chain{.selects = selects, .term = code_of[item.args[0]]};
+    if (!selects) {
+      chain->op = static_cast<Op>(item.immediate / 2);
+      chain->exclusive = item.immediate % 2 != 0;
+      chain->init = code_of[item.args[1]];
+    }
+    const Layout& layout =
+        is_temporary ? temporaries_[index].layout : *request_.slots[index].layout;
+    chain->targets.push_back(target(site, is_temporary, index, item.type, layout,
+                                    {code_of[item.args[1]], code_of[item.args[2]]}));
+  }
+
+  void add_table(Site site, const Item& item, std::unordered_map<int, int>& code_of,
+                 bool is_temporary, std::size_t index) {
+    Stage& body = stage(site);
+    const Strides rows = Layout::row_major(item.shape).broadcast_to(item.shape).strides;
+    Strides strides;
+    for (int axis = 0, next = 0; axis < shape_of(site).rank(); ++axis)
+      strides.push_back(item.along.numbers_lines(axis) ? rows[next++] : 0);
+    const Table& table = passes()[site.pass].tables.emplace_back(
+        Table{item.prim,
+              code_of[item.args[0]],
+              {code_of[item.args[1]], code_of[item.args[2]]},
+              static_cast<int>(body.operands.size()),
+              item.along.is_flat() ? -1 : static_cast<int>(body.code.size()),
+              static_cast<std::int64_t>(item.immediate),
+              element_count(item.shape)});
+    body.operands.push_back({is_temporary, index, item.type, strides});
+    if (table.row >= 0)
+      body.code.push_back({.prim = Prim::iota,
+                           .type = DType::int64,
+                           .immediate = static_cast<std::uint64_t>(table.target)});
+  }
+
+  /// An epilogue has one element of everything else, but a row of these.
+  void export_digits(Site site, int item) {
+    const Item& digits = graph_.items[item];
+    Strides strides = Layout::row_major(shape_of(site)).broadcast_to(shape_of(site)).strides;
+    for (int axis = 0; axis < strides.rank(); ++axis) strides[axis] *= digits.shape[1];
+    digits_of_[digits.args[0]] = static_cast<int>(stage(site).operands.size());
+    stage(site).operands.push_back({true, temporary_of_[item], digits.type, strides});
+  }
+
+  /// The items that a stage computes or loads, in order.
+  std::set<int> members(Site site) {
+    const Duties& own = duties(site);
+    std::vector<int> pending(own.exports.begin(), own.exports.end());
+    const auto need = [&pending](const auto& items) {
+      std::copy_if(items.begin(), items.end(), std::back_inserter(pending),
+                   [](int i) { return i >= 0; });
+    };
+    for (const int fold : own.folds) need(graph_.items[fold].args);
+    for (const int output : own.outputs) {
+      if (is_chained(output) || counts_directly(request_, graph_, output)) {
+        need(graph_.items[graph_.outputs[output][0]].args);
+      } else {
+        need(graph_.outputs[output]);
+      }
+    }
+    std::set<int> found;
+    while (!pending.empty()) {
+      const int item = pending.back();
+      pending.pop_back();
+      if (!found.insert(item).second || is_loaded(item, site)) continue;
+      const Prim prim = graph_.items[item].prim;
+      if (!is_fold_result(prim) && prim != Prim::reload) need(graph_.items[item].args);
+    }
+    return found;
+  }
+
+  void emit(Site site) {
+    Stage& own = stage(site);
+    std::unordered_map<int, int> code_of{{-1, -1}};
+    for (const int index : members(site)) {
+      const Item& item = graph_.items[index];
+      Instruction instruction = item;
+      if (is_loaded(index, site)) {
+        instruction = {.prim = Prim::array, .type = item.type};
+        instruction.immediate = operand(site, true, import(index, site));
+      } else if (item.prim == Prim::reload) {
+        // A view of the operand's temporary, in the shape that the item's iota had.
+        const Layout layout =
+            Layout::row_major(graph_.items[item.immediate].shape).broadcast_to(shape_of(site));
+        instruction = {.prim = Prim::array,
+                       .type = item.type,
+                       .lagging = item.lagging,
+                       .immediate = own.operands.size()};
+        own.operands.push_back({true, import(item.args[0], site), item.type, layout.strides});
+      } else if (item.prim == Prim::scan || item.prim == Prim::digits || is_table(item.prim)) {
+        continue;
+      } else if (item.prim == Prim::address) {
+        instruction.immediate = own.operands.size();
+        own.operands.push_back({false, item.immediate, request_.slots[item.immediate].type,
+                                Layout{}.broadcast_to(shape_of(site)).strides});
+      } else if (item.prim == Prim::expand) {
+        code_of[index] = code_of[item.args[0]];
+        continue;
+      } else if (item.prim == Prim::array || item.prim == Prim::iota) {
+        instruction.immediate = operand(site, false, item.immediate);
+      } else if (is_fold_result(item.prim)) {
+        const std::vector<int>& folds = duties({site.pass, false}).folds;
+        instruction.immediate = std::find(folds.begin(), folds.end(), item.args[0]) - folds.begin();
+        instruction.args[0] = -1;
+      } else {
+        for (int& arg : instruction.args) arg = code_of[arg];
+      }
+      code_of[index] = static_cast<int>(own.code.size());
+      own.code.push_back(instruction);
+    }
+    for (const int index : duties(site).folds) {
+      const Item& item = graph_.items[index];
+      Fold fold{item.prim, code_of[item.args[0]], code_of[item.args[1]], item.indexed};
+      if (digits_of_.contains(index)) fold.digits = digits_of_[index];
+      passes()[site.pass].folds.push_back(fold);
+    }
+    for (const int output : duties(site).outputs) {
+      const std::array<int, 2>& values = graph_.outputs[output];
+      if (is_chained(output)) {
+        add_to_chain(site, graph_.items[values[0]], code_of, false, request_.outputs[output].slot);
+        continue;
+      }
+      if (counts_directly(request_, graph_, output)) {
+        add_table(site, graph_.items[values[0]], code_of, false, request_.outputs[output].slot);
+        continue;
+      }
+      own.stores.push_back({operand(site, false, request_.outputs[output].slot),
+                            {code_of[values[0]], code_of[values[1]]}});
+    }
+    for (const int item : duties(site).exports) {
+      if (graph_.items[item].prim == Prim::scan) {
+        add_to_chain(site, graph_.items[item], code_of, true, temporary_of_[item]);
+      } else if (is_table(graph_.items[item].prim)) {
+        add_table(site, graph_.items[item], code_of, true, temporary_of_[item]);
+      } else if (graph_.items[item].prim == Prim::digits) {
+        export_digits(site, item);
+      } else {
+        own.stores.push_back({operand(site, true, temporary_of_[item]), {code_of[item], -1}});
+      }
+    }
+  }
+
+  bool loads(Site site, int slot, bool only_lagging) {
+    const Stage& own = stage(site);
+    return std::any_of(own.code.begin(), own.code.end(), [&](const Instruction& instruction) {
+      if (instruction.prim != Prim::array || (only_lagging && !instruction.lagging)) return false;
+      const Operand& source = own.operands[instruction.immediate];
+      return !source.is_temporary && source.index == static_cast<std::size_t>(slot);
+    });
+  }
+
+  /// Whether the output would be written before some element of the input is read.
+  bool spoils(const Hazard& hazard) {
+    const Site site = placement_.outputs[hazard.output];
+    for (int pass = site.pass + 1; pass < static_cast<int>(duties_.size()); ++pass) {
+      if (loads({pass, false}, hazard.slot, false) || loads({pass, true}, hazard.slot, false))
+        return true;
+    }
+    if (site.in_epilogue) {
+      // One line is finished while others are still to be read.
+      return !along_of(site.pass).is_flat() &&
+             (loads({site.pass, false}, hazard.slot, false) || loads(site, hazard.slot, false));
+    }
+    // A chain's output need not have the shape of its pass.
+    const bool in_step =
+        hazard.overlap == Overlap::identical &&
+        element_count(request_.slots[hazard.slot].layout->shape) == passes()[site.pass].count();
+    return loads({site.pass, true}, hazard.slot, false) || loads(site, hazard.slot, in_step);
+  }
+
+  /// Outputs that would spoil an input go to a temporary, and are copied at the end. Gives how many
+  /// passes it has put in front.
+  std::size_t resolve_hazards() {
+    std::set<int> staged;
+    for (const Hazard& hazard : request_.hazards) {
+      if (spoils(hazard)) staged.insert(hazard.output);
+    }
+    for (const Hazard& hazard : request_.hazards) {
+      const Site site = placement_.outputs[hazard.output];
+      if (!site.in_epilogue && !staged.contains(hazard.output)) passes()[site.pass].in_place = true;
+    }
+    std::size_t preludes = 0;
+    for (const int output : staged) {
+      const Site site = placement_.outputs[output];
+      const std::size_t slot = request_.outputs[output].slot;
+      const DType type = request_.slots[slot].type;
+      const Layout dense = Layout::row_major(request_.slots[slot].layout->shape);
+      const std::size_t temporary = new_temporary(type, dense.shape, kept_to_the_end);
+      if (is_chained(output)) {
+        for (Target& own : passes()[site.pass].chain->targets) {
+          if (!own.operand.is_temporary && own.operand.index == slot)
+            own = target(site, true, temporary, type, dense, own.values);
+        }
+      } else {
+        stage(site).operands[operand(site, false, slot)] = {true, temporary, type, dense.strides};
+      }
+      add_copy(slot, temporary, false);
+      // What a selection does not fill must keep its values.
+      if (graph_.items[graph_.outputs[output][0]].prim != Prim::select) continue;
+      add_copy(slot, temporary, true);
+      std::rotate(passes().begin() + std::ssize(duties_), passes().end() - 1, passes().end());
+      ++preludes;
+    }
+    const auto own_passes = passes().begin() + std::ssize(duties_);
+    std::rotate(passes().begin(), own_passes, own_passes + static_cast<std::ptrdiff_t>(preludes));
+    for (Temporary& temporary : temporaries_) temporary.last_reader += preludes;
+    return preludes;
+  }
+
+  /// Appends a pass that copies a temporary to an output, or the other way.
+  void add_copy(std::size_t slot, std::size_t temporary, bool to_temporary) {
+    const DType type = request_.slots[slot].type;
+    const Site copy{static_cast<int>(passes().size()), false};
+    passes().emplace_back().shape = request_.slots[slot].layout->shape;
+    Instruction load{.prim = Prim::array, .type = part_of(type)};
+    load.immediate = operand(copy, !to_temporary, to_temporary ? slot : temporary);
+    const std::uint8_t parts = is_pair(type) ? 2 : 1;
+    for (; load.part < parts; ++load.part) stage(copy).code.push_back(load);
+    stage(copy).stores.push_back({operand(copy, to_temporary, to_temporary ? temporary : slot),
+                                  {0, is_pair(type) ? 1 : -1}});
+  }
+
+  static std::vector<Operand*> operands_of(Pass& pass) {
+    std::vector<Operand*> all = line_operands(pass);
+    for (Operand& memory : pass.epilogue.operands) all.push_back(&memory);
+    return all;
+  }
+
+  /// A temporary takes the place of a dead one of its size.
+  void lay_out_temporaries() {
+    std::unordered_map<std::size_t, std::size_t> offsets;
+    std::multimap<std::size_t, std::size_t> free_by_size;
+    std::multimap<std::size_t, std::pair<std::size_t, std::size_t>> busy_until;
+    for (std::size_t index = 0; index < passes().size(); ++index) {
+      for (Operand* each : operands_of(passes()[index])) {
+        Operand& memory = *each;
+        if (!memory.is_temporary) continue;
+        const Temporary& temporary = temporaries_[memory.index];
+        const auto [entry, is_new] = offsets.try_emplace(memory.index, schedule_.temporary_bytes);
+        if (is_new) {
+          const std::size_t bytes = round_up(
+              element_count(temporary.layout.shape) * itemsize(temporary.type), scratch_alignment);
+          if (const auto spare = free_by_size.extract(bytes)) {
+            entry->second = spare.mapped();
+          } else if (__builtin_add_overflow(entry->second, bytes, &schedule_.temporary_bytes)) {
+            fail(ErrorCode::out_of_memory, "the temporaries are too large for 64-bit sizes");
+          }
+          busy_until.insert({temporary.last_reader, {bytes, entry->second}});
+        }
+        memory.index = entry->second;
+      }
+      while (const auto dead = busy_until.extract(index)) free_by_size.insert(dead.mapped());
+    }
+  }
+
+  const Request& request_;
+  Simplified graph_;
+  Placement placement_;
+  std::vector<std::array<Duties, 2>> duties_;
+  std::vector<Temporary> temporaries_;
+  std::unordered_map<int, std::size_t> temporary_of_;
+  std::unordered_map<int, int> digits_of_;  ///< `Fold::digits`, by the fold's item
+  Schedule schedule_;
+};
+
+}  // namespace
+
+Schedule plan(const Request& request) { return Emitter(request).run(); }
+
+}  // namespace lanefold::detail

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "planner/pass.hpp"
+#include "planner/request.hpp"
+
+namespace lanefold::detail {
+
+/// Cuts a request into as few passes as it can. The result does not depend on addresses or scalars.
+Schedule plan(const Request& request);
+
+}  // namespace lanefold::detail

@@ -1,0 +1,150 @@
+#include "planner/request.hpp"
+
+#include "ir/fail.hpp"
+
+namespace lanefold::detail {
+namespace {
+
+std::uint64_t join_halves(int high, int low) {
+  return std::uint64_t{static_cast<std::uint32_t>(high)} << 32 | static_cast<std::uint32_t>(low);
+}
+
+[[noreturn]] void refuse_extreme(const Node& literal) {
+  const Node* elements = literal.args[1];
+  fail(ErrorCode::shape, name(*literal.origin), ": ",
+       elements != nullptr ? join("shape ", elements->shape) : "the accumulator",
+       " has no elements", literal.note == Note::empty_lines ? " along the axis" : "");
+}
+
+}  // namespace
+
+void RequestBuilder::clear() {
+  place = nullptr;
+  steps.clear();
+  slots.clear();
+  outputs.clear();
+  hazards.clear();
+  addresses.clear();
+  scalars.clear();
+  scalar_nodes.clear();
+  step_of_node_.clear();
+  step_of_address_.clear();
+}
+
+void RequestBuilder::add(std::string_view caller, const Node& value, const Slot& target,
+                         void* address) {
+  for (Place* other : {value.place, target.node != nullptr ? target.node->place : nullptr}) {
+    if (other == nullptr) continue;
+    if (place != nullptr && place != other) {
+      fail(ErrorCode::device_mismatch, caller, ": arrays are on ", place->name, " and ",
+           other->name, "; copy one first");
+    }
+    place = other;
+  }
+  const int step = add_graph(value);
+  outputs.push_back({step, add_slot(target, address)});
+}
+
+int RequestBuilder::add_step(const Step& step) {
+  steps.push_back(step);
+  return static_cast<int>(steps.size()) - 1;
+}
+
+int RequestBuilder::add_slot(const Slot& slot, void* address) {
+  slots.push_back(slot);
+  addresses.push_back(static_cast<std::byte*>(address));
+  return static_cast<int>(slots.size()) - 1;
+}
+
+int RequestBuilder::add_leaf(const Node& node) {
+  Step step{node.prim, node.type, {}, {-1, -1, -1}, 0};
+  if (node.prim == Prim::literal) {
+    if (node.note != Note::none) refuse_extreme(node);
+    step.immediate = as_scalar(node).bits[0];
+  } else if (node.prim == Prim::constant) {
+    step.immediate = scalars.size();
+    for (std::size_t part = 0; part < (is_pair(node.type) ? 2U : 1U); ++part) {
+      scalars.push_back(as_scalar(node).bits[part]);
+      scalar_nodes.push_back(&node);
+    }
+  } else {
+    // Two views of the same elements are one input, unless a binding could part them.
+    const ArrayNode& array = as_array(node);
+    if (const int known = step_of_address_.find(array.data); known >= 0) {
+      const Slot& slot = slots[steps[known].immediate];
+      if (steps[known].prim == node.prim && slot.type == node.type &&
+          slot.node->buffer == array.buffer && slot.node->args[0] == array.args[0] &&
+          same_steps(*slot.layout, array.layout)) {
+        return known;
+      }
+    }
+    step.immediate = add_slot({node.type, &array.layout, &array}, array.data);
+    step_of_address_.set(array.data, static_cast<int>(steps.size()));
+  }
+  return add_step(step);
+}
+
+int RequestBuilder::add_graph(const Node& root) {
+  pending_.assign(1, &root);
+  while (!pending_.empty()) {
+    const Node* node = pending_.back();
+    if (step_of_node_.find(node) < 0) {
+      Step step{node->prim, node->type, node->along, {-1, -1, -1}, 0};
+      for (std::size_t i = node->arity; i-- > 0;) {
+        step.args[i] = step_of_node_.find(node->args[i]);
+        if (step.args[i] < 0) pending_.push_back(node->args[i]);
+      }
+      if (pending_.back() != node) continue;
+      step_of_node_.set(node, is_leaf(node->prim) ? add_leaf(*node) : add_step(step));
+    }
+    pending_.pop_back();
+  }
+  return step_of_node_.find(&root);
+}
+
+void Request::find_hazards(std::string_view caller) {
+  hazards.clear();
+  const auto region = [this](int slot) {
+    return Region(addresses[slot], *slots[slot].layout, itemsize(slots[slot].type));
+  };
+  for (int index = 0; index < static_cast<int>(outputs.size()); ++index) {
+    const Region target = region(outputs[index].slot);
+    for (int earlier = 0; earlier < index; ++earlier) {
+      if (overlap(target, region(outputs[earlier].slot)) != Overlap::none) {
+        fail(ErrorCode::invalid_argument, caller, ": outputs ", earlier, " and ", index,
+             " share an element");
+      }
+    }
+    for (const Step& step : steps) {
+      if (step.prim != Prim::array) continue;
+      const auto slot = static_cast<int>(step.immediate);
+      const Overlap found = overlap(target, region(slot));
+      if (found != Overlap::none) hazards.push_back({index, slot, found});
+    }
+  }
+}
+
+void Request::write_signature(std::vector<std::uint64_t>& words) const {
+  words.push_back(join_halves(static_cast<int>(steps.size()), static_cast<int>(outputs.size())));
+  for (const Step& step : steps) {
+    const int kind = static_cast<int>(step.along.rest) << 24 | step.along.line_axes << 16 |
+                     static_cast<int>(step.prim) << 8 | static_cast<int>(step.type);
+    words.push_back(join_halves(kind, step.args[0]));
+    words.push_back(is_leaf(step.prim) ? step.immediate : join_halves(step.args[1], step.args[2]));
+  }
+  for (const Output& output : outputs) words.push_back(join_halves(output.step, output.slot));
+  for (const Slot& slot : slots) {
+    const Layout& layout = *slot.layout;
+    words.push_back(layout.shape.rank());
+    for (int axis = 0; axis < layout.shape.rank(); ++axis) {
+      words.push_back(layout.shape[axis]);
+      words.push_back(layout.strides[axis]);
+    }
+  }
+  for (const Hazard& hazard : hazards) {
+    words.push_back(join_halves(hazard.output, hazard.slot));
+    words.push_back(static_cast<std::uint64_t>(hazard.overlap));
+  }
+}
+
+}  // namespace lanefold::detail

@@ -1,0 +1,203 @@
+#include "planner/simplify.hpp"
+
+#include <optional>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "portable/host.hpp"
+
+namespace lanefold::detail {
+namespace {
+
+struct Hash {
+  std::size_t operator()(const Instruction& item) const {
+    std::uint64_t hash = item.immediate;
+    for (const int field :
+         {static_cast<int>(item.prim), item.args[0], item.args[1], item.args[2]}) {
+      hash = (hash ^ static_cast<std::uint64_t>(field)) * 0x9E3779B97F4A7C15U;
+    }
+    return hash ^ hash >> 32;
+  }
+};
+
+class Simplifier {
+ public:
+  explicit Simplifier(const Request& request) : request_(request) {}
+
+  Simplified run() {
+    std::vector<int> item_of;
+    for (const Step& step : request_.steps) {
+      Item item{
+          {.prim = step.prim, .type = step.type, .along = step.along, .immediate = step.immediate},
+          {}};
+      for (std::size_t i = 0; i < 3 && step.args[i] >= 0; ++i) item.args[i] = item_of[step.args[i]];
+      item_of.push_back(as_truth(add(item)));
+    }
+    std::unordered_set<int> selected;
+    for (const Output& output : request_.outputs) {
+      int root = item_of[output.step];
+      while (items()[root].prim == Prim::expand) root = items()[root].args[0];
+      // Each target of a selection takes its own room in a pass.
+      if (items()[root].prim == Prim::select && !selected.insert(root).second) {
+        Item again = items()[root];
+        again.immediate = result_.outputs.size();
+        root = intern(again);
+      }
+      result_.outputs.push_back(is_pair(items()[root].type) && items()[root].prim != Prim::select
+                                    ? std::array{part(root, 0), part(root, 1)}
+                                    : std::array{root, -1});
+    }
+    mark_live();
+    return std::move(result_);
+  }
+
+ private:
+  std::vector<Item>& items() { return result_.items; }
+
+  int intern(const Item& item) {
+    const auto [entry, is_new] = known_.try_emplace(item, static_cast<int>(items().size()));
+    if (is_new) items().push_back(item);
+    return entry->second;
+  }
+
+  int part(int of, std::uint8_t which) {
+    Item item = items()[of];
+    if (item.prim == Prim::make_complex) return item.args[which];
+    item.type = part_of(item.type);
+    if (item.prim == Prim::array) {
+      item.part = which;
+    } else {
+      item.immediate += which;
+    }
+    return intern(item);
+  }
+
+  /// Other libraries take any byte but 0 in a bool array as true.
+  int as_truth(int value) {
+    if (items()[value].prim != Prim::array || items()[value].type != DType::bool_) return value;
+    const int zero = intern({{.prim = Prim::literal, .type = DType::bool_}, {}});
+    return add({{.prim = Prim::ne, .type = DType::bool_, .args = {value, zero, -1}}, {}});
+  }
+
+  /// A quotient without wide arithmetic, which would take longer than adding a short line: that is
+  /// exact if there is a total for each line and both it and the count are below 2^53.
+  std::optional<int> small_quotient(const Item& quotient) {
+    const Item total = items()[quotient.args[0]];
+    const Item divisor = items()[quotient.args[1]];
+    if (total.prim != Prim::value || divisor.prim != Prim::cast || !is_literal(quotient.args[2], 0))
+      return std::nullopt;
+    const Item fold = items()[total.args[0]];
+    const DType term = items()[fold.args[0]].type;
+    if (fold.along.is_flat() || itemsize(term) > 4 ||
+        fold.along.line_length(fold.shape) >= std::int64_t{1} << 21) {
+      return std::nullopt;
+    }
+    const auto apply = [this](Prim prim, DType type, int a, int b = -1) {
+      return add({{.prim = prim, .type = type, .args = {a, b, -1}}, {}});
+    };
+    const auto low = [&](DType type) {
+      return apply(Prim::limb, type, quotient.args[0], quotient.args[2]);
+    };
+    if (quotient.type == DType::float64) {
+      const int dividend = apply(Prim::cast, DType::float64, low(DType::int64));
+      return apply(Prim::div, DType::float64, dividend,
+                   apply(Prim::cast, DType::float64, divisor.args[0]));
+    }
+    const bool fits =
+        quotient.type == DType::int64 || (quotient.type == DType::uint64 && !is_signed(term));
+    return fits && is_literal(divisor.args[0], 1) ? std::optional(low(quotient.type))
+                                                  : std::nullopt;
+  }
+
+  bool is_literal(int item, std::uint64_t bits) {
+    return items()[item].prim == Prim::literal && items()[item].immediate == bits;
+  }
+
+  int add(Item item) {
+    if (item.prim == Prim::quotient) {
+      if (const std::optional<int> small = small_quotient(item)) return *small;
+    }
+    if (item.prim == Prim::scan) {
+      item.shape = items()[item.args[0]].shape;
+      if (item.along.is_flat()) item.shape = {element_count(item.shape)};
+      item.immediate = items()[std::exchange(item.args[2], -1)].immediate;
+      return intern(item);
+    }
+    if (is_table(item.prim)) {
+      const Item slots = items()[item.args[1]];
+      item.args[1] = slots.args[0];
+      item.immediate = static_cast<std::uint64_t>(slots.shape[0]);
+      item.shape = item.along.results(items()[item.args[0]].shape);
+      item.shape.push_back(slots.shape[0]);
+      return intern(item);
+    }
+    if (item.prim == Prim::address) {
+      item.immediate = items()[std::exchange(item.args[0], -1)].immediate;
+      return intern(item);
+    }
+    if (item.prim == Prim::reload) {
+      item.immediate = static_cast<std::uint64_t>(std::exchange(item.args[1], -1));
+      item.shape = items()[item.immediate].shape;
+      return intern(item);
+    }
+    if (item.prim == Prim::real || item.prim == Prim::imag) {
+      return part(item.args[0], item.prim == Prim::imag ? 1 : 0);
+    }
+    if (item.prim == Prim::previous) {
+      const int whole = item.args[1];
+      const Along along = item.along;
+      item = items()[item.args[0]];
+      if (item.prim == Prim::ne) item = items()[item.args[0]];
+      if (whole >= 0) item.shape = items()[whole].shape;
+      item.lagging = item.lags = true;
+      item.along = along;
+      return intern(item);
+    }
+    if (item.prim == Prim::array || item.prim == Prim::iota) {
+      item.shape = request_.slots[item.immediate].layout->shape;
+    }
+    if (is_fold_result(item.prim)) {
+      const Item& fold = items()[item.args[0]];
+      item.shape = fold.along.results(fold.shape);
+      if (item.prim == Prim::digits) item.shape = {element_count(item.shape), LF_EXACT_DIGITS};
+      return intern(item);
+    }
+    for (std::size_t i = 0; i < item.arity(); ++i) {
+      const Item& arg = items()[item.args[i]];
+      item.shape = *broadcast(item.shape, arg.shape);
+      if (!arg.lags || is_fold(item.prim)) continue;
+      item.lags = true;
+      item.along = arg.along;
+    }
+    if (item.prim == Prim::expand) {
+      if (item.shape == items()[item.args[0]].shape) return item.args[0];
+      item.immediate = static_cast<std::uint64_t>(std::exchange(item.args[1], -1));
+    }
+    return intern(item);
+  }
+
+  void mark_live() {
+    for (const auto& values : result_.outputs) {
+      for (const int value : values) {
+        if (value >= 0) items()[value].live = true;
+      }
+    }
+    for (std::size_t index = items().size(); index-- > 0;) {
+      const Item* item = &items()[index];
+      if (!item->live) continue;
+      for (std::size_t i = 0; i < item->arity(); ++i) items()[item->args[i]].live = true;
+      if (item->prim == Prim::position || item->prim == Prim::indexed_state)
+        items()[item->args[0]].indexed = true;
+    }
+  }
+
+  const Request& request_;
+  Simplified result_;
+  std::unordered_map<Instruction, int, Hash> known_;
+};
+
+}  // namespace
+
+Simplified simplify(const Request& request) { return Simplifier(request).run(); }
+
+}  // namespace lanefold::detail
