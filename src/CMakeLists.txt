@@ -17,10 +17,10 @@ target_link_libraries(lanefold_options INTERFACE hwy::hwy lanefold_warnings)
 add_subdirectory(backends/cpu/math)
 
 # Compiled once per instruction set. The loops over shared scalar code rely on the vectoriser.
-set(kernel_sources backends/cpu/interpreter/cast_kernels.cpp backends/cpu/scan/chain_kernels.cpp backends/cpu/fold/column_kernels.cpp
+set(kernel_sources backends/cpu/interpreter/cast_kernels.cpp backends/cpu/scan/prefix_kernels.cpp backends/cpu/fold/column_kernels.cpp
                    backends/cpu/fold/exact_kernels.cpp backends/cpu/fold/fold_kernels.cpp backends/cpu/interpreter/fused_kernels.cpp
                    backends/cpu/scan/long_scan_kernels.cpp backends/cpu/interpreter/map_kernels.cpp backends/cpu/run/move_kernels.cpp
-                   backends/cpu/table/table_kernels.cpp backends/cpu/fold/tally_kernels.cpp)
+                   backends/cpu/table/table_kernels.cpp backends/cpu/fold/reduction_kernels.cpp)
 # GCC keeps a block's accumulators in registers only if it unrolls the loop over them.
 set(vectorising -ftree-vectorize -fno-strict-aliasing $<$<CXX_COMPILER_ID:GNU>:-fpeel-loops>)
 # With a precompiled header, GCC takes that header's optimisation flags and drops these.
@@ -30,7 +30,7 @@ set_source_files_properties(${kernel_sources} backends/cpu/run/access.cpp backen
 # An object library, so that tests can reach what the shared one hides.
 add_library(
   lanefold_core OBJECT
-  ir/along.cpp
+  ir/reduction_axes.cpp
   ir/convert.cpp
   ir/counters.cpp
   ir/graph.cpp
@@ -52,27 +52,27 @@ add_library(
   ${kernel_sources}
   backends/cpu/run/access.cpp
   backends/cpu/backend.cpp
-  backends/cpu/scan/chainer.cpp
+  backends/cpu/scan/prefix_runner.cpp
   backends/cpu/scan/column_scan.cpp
   backends/cpu/fold/columns.cpp
-  backends/cpu/interpreter/errands.cpp
+  backends/cpu/interpreter/prefetch_plan.cpp
   backends/cpu/fold/exact_adder.cpp
   backends/cpu/fold/exact_singles.cpp
   backends/cpu/fold/float_tiles.cpp
   backends/cpu/fold/folder.cpp
   backends/cpu/isa.cpp
-  backends/cpu/run/line_layout.cpp
-  backends/cpu/run/line_runner.cpp
-  backends/cpu/run/pace.cpp
+  backends/cpu/run/segment_layout.cpp
+  backends/cpu/run/segment_runner.cpp
+  backends/cpu/run/tiling.cpp
   backends/cpu/run/pass_runner.cpp
   backends/cpu/fold/state_kernels.cpp
   backends/cpu/table/tables.cpp
-  backends/cpu/interpreter/tape.cpp
+  backends/cpu/interpreter/tile_program.cpp
   backends/cpu/fold/terms.cpp
   backends/cpu/threads.cpp
-  backends/cpu/run/turntable.cpp
+  backends/cpu/run/tile_transposer.cpp
   backends/cpu/interpreter/wide_kernels.cpp
-  stats/amount.cpp
+  stats/unrounded.cpp
   stats/carried.cpp
   stats/crossings.cpp
   stats/digits.cpp
@@ -102,7 +102,7 @@ add_library(
   runtime/stream.cpp
   runtime/traced.cpp
   runtime/verbs.cpp
-  distributed/parcel.cpp
+  distributed/message.cpp
   distributed/protocol.cpp
   distributed/totals.cpp
   distributed/wire.cpp)
@@ -116,14 +116,14 @@ set_property(SOURCE runtime/device.cpp APPEND PROPERTY COMPILE_DEFINITIONS
 
 set(embedded_files "")
 if(LANEFOLD_CUDA)
-  list(APPEND embedded_files backends/cuda/chain.cuh backends/cuda/look_back.cuh backends/cuda/merge.cuh backends/cuda/prelude.cuh backends/cuda/team_scan.cuh)
+  list(APPEND embedded_files backends/cuda/prefix.cuh backends/cuda/look_back.cuh backends/cuda/merge.cuh backends/cuda/prelude.cuh backends/cuda/subgroup_scan.cuh)
   target_sources(lanefold_core PRIVATE backends/cuda/compiler.cpp backends/cuda/driver.cpp backends/cuda/gpu.cpp
                                        backends/cuda/pass_kernel.cpp backends/cuda/queue.cpp)
 endif()
 
 if(LANEFOLD_OPENCL)
   list(APPEND embedded_files
-       backends/opencl/chain.cl
+       backends/opencl/prefix.cl
        backends/opencl/math/bessel.cl
        backends/opencl/math/elementary.cl
        backends/opencl/math/error_function.cl
@@ -131,7 +131,7 @@ if(LANEFOLD_OPENCL)
        backends/opencl/math/polynomial.cl
        backends/opencl/merge.cl
        backends/opencl/prelude.cl
-       backends/opencl/team_scan.cl)
+       backends/opencl/subgroup_scan.cl)
   target_sources(
     lanefold_core
     PRIVATE backends/opencl/api.cpp
@@ -161,9 +161,9 @@ if(LANEFOLD_CUDA OR LANEFOLD_OPENCL)
       ${sink_files}
       backends/gpu/kernels/digits.h
       backends/gpu/kernels/fold_exact.h
-      backends/gpu/kernels/line_folds.h
-      backends/gpu/kernels/line_scan.h
-      backends/gpu/kernels/lines.h
+      backends/gpu/kernels/segment_folds.h
+      backends/gpu/kernels/segment_scan.h
+      backends/gpu/kernels/segments.h
       backends/gpu/kernels/memory.h
       backends/gpu/kernels/pairwise.h
       backends/gpu/kernels/pass.h
@@ -183,13 +183,13 @@ if(LANEFOLD_CUDA OR LANEFOLD_OPENCL)
   target_sources(
     lanefold_core
     PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded_files.inc
-            backends/gpu/chain_source.cpp
+            backends/gpu/prefix_source.cpp
             backends/gpu/disk_cache.cpp
             backends/gpu/embedded.cpp
             backends/gpu/fold_source.cpp
             backends/gpu/generator.cpp
             backends/gpu/geometry.cpp
-            backends/gpu/line_grid.cpp
+            backends/gpu/segment_grid.cpp
             backends/gpu/parameters.cpp
             backends/gpu/spelling.cpp
             backends/gpu/table_source.cpp)

@@ -5,12 +5,12 @@
 #include <iostream>
 
 #include "blocks.hpp"
+#include "file_reports.hpp"
 #include "lanefold/lanefold.hpp"
 #include "mapped_inputs.hpp"
 #include "outputs.hpp"
 #include "parser.hpp"
 #include "record.hpp"
-#include "surveys.hpp"
 #include "tokens.hpp"
 
 namespace lanefold::cli {

@@ -20,7 +20,7 @@ nanobind_add_module(
   src/bind_plans.cpp
   src/bind_ranks.cpp
   src/bind_reports.cpp
-  src/bind_scans.cpp
+  src/bind_selection.cpp
   src/bind_verbs.cpp
   src/copies.cpp
   src/dlpack.cpp

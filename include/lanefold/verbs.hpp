@@ -90,13 +90,13 @@ auto bare_or_tuple(const Ts&... values) {
 }
 
 template <class E>
-struct Landing {
+struct Readback {
   void* address() { return nullptr; }
   auto take(const Reading& reading) { return as_array_like<E>(*reading.array); }
 };
 
 template <TypedScalar E>
-struct Landing<E> {
+struct Readback<E> {
   typename E::value_type value{};
   void* address() { return &value; }
   auto take(const Reading& /*reading*/) { return value; }
@@ -104,10 +104,10 @@ struct Landing<E> {
 
 template <std::size_t... I, class... Es>
 auto read_each(const Stream* stream, std::index_sequence<I...> /*indices*/, const Es&... results) {
-  std::tuple<Landing<Es>...> landings;
-  std::array readings{Reading{&as_result(results), std::get<I>(landings).address()}...};
+  std::tuple<Readback<Es>...> readbacks;
+  std::array readings{Reading{&as_result(results), std::get<I>(readbacks).address()}...};
   read(stream, readings);
-  return bare_or_tuple(std::get<I>(landings).take(readings[I])...);
+  return bare_or_tuple(std::get<I>(readbacks).take(readings[I])...);
 }
 
 template <std::size_t... I, class... Es>

@@ -1,11 +1,11 @@
-// The collectives of a call. The first tells every rank whether to go on, and with parcels of what
+// The collectives of a call. The first tells every rank whether to go on, and with messages of what
 // length. If some rank must then find more memory, a second tells whether it did. From then on a
-// failure travels in the parcels, so no rank leaves another waiting.
+// failure travels in the messages, so no rank leaves another waiting.
 #include <algorithm>
 #include <functional>
 #include <limits>
 
-#include "distributed/parcel.hpp"
+#include "distributed/message.hpp"
 #include "ir/fail.hpp"
 #include "lanefold/mpi/ranks.hpp"
 #include "runtime/access.hpp"
@@ -23,11 +23,11 @@ enum : std::size_t {
   offsets,
   release,
   negated_release,
-  negated_room,  ///< for a parcel, in the memory that the rank has taken
-  frame_words,   ///< of a parcel without its results
+  negated_room,  ///< for a message, in the memory that the rank has taken
+  frame_words,   ///< of a message without its results
   result_count,
   /// Each result's words. They are kept apart because a result of no elements has other steps, so
-  /// a joined parcel can be longer than any rank's. Results past the last place share places.
+  /// a joined message can be longer than any rank's. Results past the last place share places.
   result_words,
   agreement_words = result_words + 32
 };
@@ -44,12 +44,12 @@ std::int64_t words_in(Values&&... values) {
   return std::ssize(std::move(wire).written());
 }
 
-Agreement proposal(Parcel& own) {
+Agreement proposal(Message& own) {
   Agreement words{};
   words[own.totals ? offsets : merges] = 1;
   words[release] = static_cast<std::uint32_t>(std::hash<std::string_view>{}(version()));
   words[negated_release] = -words[release];
-  words[frame_words] = words_in(std::size_t{}, Parcel{.totals = own.totals});
+  words[frame_words] = words_in(std::size_t{}, Message{.totals = own.totals});
   std::vector<Partial>& results = own.accumulation.partials;
   words[result_count] = std::ssize(results);
   for (std::size_t i = 0; i < results.size(); ++i) {
@@ -64,15 +64,15 @@ void agree(Ranks& ranks, Agreement& words, const std::optional<Failure>& own) {
   words[failed] = own ? ranks.size() - ranks.rank() : 0;
   ranks.maximum(words);
   if (words[failed] == 0) return;
-  Wire::Words packed = Parcel{.failure = own}.pack(Parcel::failure_words);
+  Wire::Words packed = Message{.failure = own}.pack(Message::failure_words);
   ranks.broadcast(packed, ranks.size() - static_cast<int>(words[failed]));
-  Parcel::unpack(std::move(packed));
+  Message::unpack(std::move(packed));
 }
 
 std::int64_t length_of(const Agreement& words) {
   std::int64_t length = words[frame_words];
   for (std::int64_t i = 0; i < words[result_count]; ++i) length += words[place_of_result(i)];
-  return std::max<std::int64_t>(length, Parcel::failure_words);
+  return std::max<std::int64_t>(length, Message::failure_words);
 }
 
 std::int64_t agreed_length(std::string_view caller, const Agreement& words) {
@@ -88,15 +88,15 @@ std::int64_t agreed_length(std::string_view caller, const Agreement& words) {
   return length;
 }
 
-/// The memory for one exchange of parcels, which is taken while a failure can still be told.
-struct Messages {
+/// The memory for one exchange of messages, which is taken while a failure can still be told.
+struct Buffers {
   void reserve(std::size_t length) {
     // MPI takes buffers of its own, and ends the job or leaves the others waiting if it gets none.
-    constexpr std::size_t parcels_in_mpi = 4;
+    constexpr std::size_t messages_in_mpi = 4;
     *this = {};
     own.reserve(length);
     joined.reserve(length);
-    for_mpi.reserve(parcels_in_mpi * length);
+    for_mpi.reserve(messages_in_mpi * length);
   }
 
   Wire::Words own;
@@ -104,21 +104,21 @@ struct Messages {
   Wire::Words for_mpi;
 };
 
-/// This rank's parcel, which `fill` completes, and room for another, at the length that suits all
+/// This rank's message, which `fill` completes, and room for another, at the length that suits all
 /// ranks.
-Messages agreed_messages(std::string_view caller, Ranks& ranks,
-                         const std::function<void(Parcel&)>& fill) {
+Buffers agreed_buffers(std::string_view caller, Ranks& ranks,
+                       const std::function<void(Message&)>& fill) {
   // This holds the usual results, so that a rank without any rarely needs more.
   constexpr std::int64_t least_room = 2048;
-  Parcel own{ranks.rank(), ranks.rank()};
-  Messages messages;
+  Message own{ranks.rank(), ranks.rank()};
+  Buffers buffers;
   Agreement words{};
   const auto together = [&](const auto& step) {
     std::optional<Failure> failure;
     try {
       step();
     } catch (const std::exception&) {
-      messages = {};
+      buffers = {};
       failure = Failure::current(join(caller, ": on rank ", ranks.rank(), ": "));
     }
     agree(ranks, words, failure);
@@ -128,48 +128,48 @@ Messages agreed_messages(std::string_view caller, Ranks& ranks,
     fill(own);
     words = proposal(own);
     const std::int64_t room = std::clamp(length_of(words), least_room, most_words);
-    messages.reserve(room);
+    buffers.reserve(room);
     words[negated_room] = -room;
   });
   const std::int64_t length = agreed_length(caller, words);
-  if (length > -words[negated_room]) together([&] { messages.reserve(length); });
-  messages.own = own.pack(length, std::move(messages.own));
-  messages.joined.resize(length);
-  messages.for_mpi = Wire::Words();
-  return messages;
+  if (length > -words[negated_room]) together([&] { buffers.reserve(length); });
+  buffers.own = own.pack(length, std::move(buffers.own));
+  buffers.joined.resize(length);
+  buffers.for_mpi = Wire::Words();
+  return buffers;
 }
 
 }  // namespace
 
 Accumulator merge_over(Ranks& ranks, const Accumulator& own) {
-  Messages messages = agreed_messages("mpi::merge", ranks, [&own](Parcel& parcel) {
-    parcel.accumulation = Accumulation::of(own);
-    parcel.accumulation.move_to(&Access::backend(Device()));
+  Buffers buffers = agreed_buffers("mpi::merge", ranks, [&own](Message& message) {
+    message.accumulation = Accumulation::of(own);
+    message.accumulation.move_to(&Access::backend(Device()));
   });
   // MPI does not promise that an all-reduce gives every rank the same bits.
-  ranks.reduce(messages.own, messages.joined);
-  ranks.broadcast(messages.joined, 0);
-  return Parcel::unpack(std::move(messages.joined)).accumulation.as_accumulator();
+  ranks.reduce(buffers.own, buffers.joined);
+  ranks.broadcast(buffers.joined, 0);
+  return Message::unpack(std::move(buffers.joined)).accumulation.as_accumulator();
 }
 
 std::array<AnyArray, 2> offset_over(Ranks& ranks, const Stream* stream, const AnyExpr& x,
                                     const ScanOptions& options) {
-  Messages messages = agreed_messages(
-      "mpi::offset", ranks, [&](Parcel& parcel) { parcel.totals.emplace(stream, x, options); });
-  Wire::Words& all = messages.own;
-  Wire::Words& before = messages.joined;
+  Buffers buffers = agreed_buffers(
+      "mpi::offset", ranks, [&](Message& message) { message.totals.emplace(stream, x, options); });
+  Wire::Words& all = buffers.own;
+  Wire::Words& before = buffers.joined;
   ranks.exclusive_scan(all, before);
   const int last = ranks.size() - 1;
-  if (ranks.rank() == last && last > 0) join_parcels(before.data(), all.data());
+  if (ranks.rank() == last && last > 0) join_messages(before.data(), all.data());
   ranks.broadcast(all, last);
-  const Totals total = *Parcel::unpack(std::move(all)).totals;
+  const Totals total = *Message::unpack(std::move(all)).totals;
   return {ranks.rank() == 0 ? total.result_of_nothing()
-                            : Parcel::unpack(std::move(before)).totals->result(),
+                            : Message::unpack(std::move(before)).totals->result(),
           total.result()};
 }
 
 void fail_over(Ranks& ranks, const Error& reason) {
-  agreed_messages("mpi", ranks, [&reason](Parcel& /*parcel*/) { throw reason; });
+  agreed_buffers("mpi", ranks, [&reason](Message& /*message*/) { throw reason; });
   __builtin_unreachable();
 }
 

@@ -34,7 +34,7 @@ struct Total {
 Total sum_of(const Domain& domain, const Ref& x) {
   // Integers wrap in a scan, where `sum` would saturate.
   if (!is_float(x->type)) return {convert(narrow(domain.total(x)), x->type)};
-  const Amount sum = domain.sum(x);
+  const Unrounded sum = domain.sum(x);
   const Ref plain = sum.as(x->type);
   const Ref smaller = sum.over(make_literal(std::int64_t{1} << 62, DType::int64)).as(x->type);
   const Ref is_small = call(Op::lt, call(Op::abs, plain), number(0x1p900));
@@ -66,7 +66,8 @@ bool has_exponent(Op op, DType type) { return is_float(type) && (op == Op::add |
 
 /// Of a real `x`, in its own type.
 Total total_of(const Stream* stream, const Ref& x, Op op, const std::optional<Dims>& axis) {
-  const Along along = Along::of("offset", axis, x->shape.rank(), Along::Rest::kept);
+  const ReductionAxes along =
+      ReductionAxes::of("offset", axis, x->shape.rank(), ReductionAxes::Rest::kept);
   const Domain domain(x->shape, {}, false, along);
   const Shape shape = axis && along.is_flat() ? Shape{1} : along.results(x->shape);
   const Prim extreme = op == Op::minimum ? Prim::fold_min : Prim::fold_max;

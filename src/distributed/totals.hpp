@@ -16,7 +16,7 @@ class Totals {
  public:
   /// For the caller to fill through `members`.
   Totals() = default;
-  /// Evaluates the total of each line that the scan would run along, and waits.
+  /// Evaluates the total of each segment that the scan would run along, and waits.
   Totals(const Stream* stream, const AnyExpr& x, const ScanOptions& options);
 
   /// Appends the elements of `later`. Throws unless it belongs to the same scan.

@@ -164,7 +164,7 @@ Ref make(Prim prim, DType type, const Ref& a, const Ref& b, const Ref& c) {
 }
 
 Ref make_shaped(Prim prim, DType type, const Shape& shape, const Ref& a, const Ref& b, const Ref& c,
-                Along along) {
+                ReductionAxes along) {
   auto* node = new Node;
   node->along = along;
   node->prim = prim;
@@ -223,7 +223,7 @@ Ref reload(const Ref& x, const Shape& shape) {
   return make_shaped(Prim::reload, x->type, shape, x, make_iota(shape));
 }
 
-Ref previous(const Ref& x, Along along) {
+Ref previous(const Ref& x, ReductionAxes along) {
   const Shape& shape = x->shape;
   return rebuild(x, [&](const Ref& source) {
     if (!is_leaf(source->prim)) {

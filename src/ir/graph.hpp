@@ -9,8 +9,8 @@
 #include <span>
 #include <string>
 
-#include "ir/along.hpp"
 #include "ir/layout.hpp"
+#include "ir/reduction_axes.hpp"
 #include "ir/sinks.hpp"
 #include "lanefold/base/node_ref.hpp"
 #include "lanefold/base/number.hpp"
@@ -31,11 +31,11 @@ class Buffer;
 /// What a node of a statistic means beyond its value, which matters when data comes in blocks.
 enum class Note : std::uint8_t {
   none,
-  length,  ///< a constant: how many elements each line has
-  /// A literal that must not be evaluated: an extreme of nothing, or of empty lines. `args[1]`, if
-  /// set, has the shape at fault.
+  length,  ///< a constant: how many elements each segment has
+  /// A literal that must not be evaluated: an extreme of nothing, or of empty segments. `args[1]`,
+  /// if set, has the shape at fault.
   no_elements,
-  empty_lines,
+  empty_segments,
   /// A total of the neighbours that differ in being negative, in being positive, or in both.
   /// `args[1]` is the signal, and `args[2]` its mask or null.
   negative_changes,
@@ -49,7 +49,7 @@ struct Node {
   DType type{};
   bool weak = false;  ///< a plain number, which only lowering sees
   std::uint8_t arity = 0;
-  Along along;  ///< of a fold, a scan or Prim::previous
+  ReductionAxes along;  ///< of a fold, a scan or Prim::previous
   Note note = Note::none;
   std::optional<Stat> origin;         ///< the statistic that this is the result of, or an error of
   std::array<const Node*, 3> args{};  ///< each holds a reference; those past `arity` are not read
@@ -102,7 +102,7 @@ Ref make(Prim prim, DType type, const Ref& a, const Ref& b = {}, const Ref& c = 
 
 /// The same, with a shape that is not the operands'.
 Ref make_shaped(Prim prim, DType type, const Shape& shape, const Ref& a, const Ref& b = {},
-                const Ref& c = {}, Along along = {});
+                const Ref& c = {}, ReductionAxes along = {});
 
 /// These mark a node that no expression has yet. `b` and `c` are held as the note's `args`.
 Ref with_note(Ref fresh, Note note, Ref b = {}, Ref c = {});
@@ -117,8 +117,8 @@ Shape check_together(std::string_view caller, std::span<const Ref> operands);
 /// The elements of `x` in another shape with as many, by way of a temporary.
 Ref reload(const Ref& x, const Shape& shape);
 
-/// `x` at the element before in its line; at the first of a line, `x` itself.
-Ref previous(const Ref& x, Along along);
+/// `x` at the element before in its segment; at the first of a segment, `x` itself.
+Ref previous(const Ref& x, ReductionAxes along);
 
 /// `x`, which has one axis, with axes of length 1 after that, up to `rank`.
 Ref along_first_axis(const Ref& x, int rank);

@@ -14,7 +14,7 @@
   X(literal, leaf)  /* a scalar of the library's own, which may be compiled in */                  \
   X(iota, leaf)     /* int64 offsets of a layout, with no memory */                                \
   X(previous,                                                                                      \
-    planned) /* of an array or iota: the element before in its line; at the first, itself */       \
+    planned) /* of an array or iota: the element before in its segment; at the first, itself */    \
   X(expand, planned)    /* a, with the shape of a and b together; b is not computed */             \
   X(cast, cast)         /* between real types; from int64 to wide; to bool only from 0 and 1 */    \
   X(round_to_odd, cast) /* float64 to float32, on the way to 16 bits */                            \
@@ -36,8 +36,9 @@
   X(indexed_state, result) /* the same, of an extreme with its position */                         \
   X(scale, result) /* these three of fold_exact: its finite terms add up to `value` 2^-scale */    \
   X(nonfinite, result) /* the sum of its other terms */                                            \
-  X(digits, result) /* all its digits, a row for each line; back ends see `Fold::digits` instead   \
-                     */
+  X(digits,                                                                                        \
+    result) /* all its digits, a row for each segment; back ends see `Fold::digits` instead        \
+             */
 
 #define LANEFOLD_SCALAR_PRIMS(X)                                                                 \
   X(mul_high, scalar)  /* the upper half of a uint64 product */                                  \
@@ -50,10 +51,11 @@
     scalar) /* the number that the key a of an extreme stands for; the bool b says a largest */
 
 // The rows of operations.def that are functions of core/scalar/, and so primitives.
-#define LANEFOLD_SCALAR_OPERATIONS(X)                                                              \
-  X(add)                                                                                           \
-  X(sub)                                                                                           \
-  X(mul) X(div) X(negate) X(fma) X(abs) X(minimum) X(maximum) X(abs_diff) X(lt) X(lte) X(eq) X(ne) \
+#define LANEFOLD_SCALAR_OPERATIONS(X)                                                       \
+  X(add)                                                                                    \
+  X(sub)                                                                                    \
+  X(mul)                                                                                    \
+  X(div) X(negate) X(fma) X(abs) X(minimum) X(maximum) X(abs_diff) X(lt) X(lte) X(eq) X(ne) \
       X(signbit) X(where) X(bitwise_and) X(bitwise_or) X(bitwise_xor) X(left_shift) X(right_shift)
 
 namespace lanefold::detail {
@@ -135,7 +137,7 @@ constexpr bool is_fold(Prim p) { return is_described(p) || p == Prim::fold_exact
 /// and the result has those as its last axis.
 constexpr bool is_table(Prim p) { return p >= tables.front() && p <= tables.back(); }
 /// Whether each result depends on all the elements before it.
-constexpr bool is_chain(Prim p) { return p == Prim::scan || p == Prim::select; }
+constexpr bool is_prefix(Prim p) { return p == Prim::scan || p == Prim::select; }
 constexpr bool is_extreme(Prim p) { return p == Prim::fold_min || p == Prim::fold_max; }
 /// Whether it reads a finished fold.
 constexpr bool is_fold_result(Prim p) { return category(p) == Category::result; }

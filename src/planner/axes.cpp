@@ -7,19 +7,19 @@ namespace {
 
 bool needs_row_major(const Pass& pass) {
   const auto& code = pass.body.code;
-  return pass.chain ||
+  return pass.prefix ||
          std::any_of(code.begin(), code.end(), [](const Instruction& i) { return i.lagging; }) ||
          std::any_of(pass.folds.begin(), pass.folds.end(), [](const Fold& f) { return f.indexed; });
 }
 
-/// The axes longer than 1 that number the lines, or the others; outermost first.
-std::vector<int> axis_order(const Pass& pass, Along along, bool of_lines) {
+/// The axes longer than 1 that number the segments, or the others; outermost first.
+std::vector<int> axis_order(const Pass& pass, ReductionAxes along, bool of_segments) {
   std::vector<int> axes;
   for (int axis = 0; axis < pass.shape.rank(); ++axis) {
-    if (pass.shape[axis] > 1 && along.numbers_lines(axis) == of_lines) axes.push_back(axis);
+    if (pass.shape[axis] > 1 && along.numbers_segments(axis) == of_segments) axes.push_back(axis);
   }
   const Operand* leader = leading_operand(pass);
-  if (leader == nullptr || (!of_lines && needs_row_major(pass))) return axes;
+  if (leader == nullptr || (!of_segments && needs_row_major(pass))) return axes;
   std::stable_sort(axes.begin(), axes.end(), [leader](int a, int b) {
     return std::abs(leader->strides[a]) > std::abs(leader->strides[b]);
   });
@@ -72,22 +72,22 @@ void keep_uniform(Stage& stage, int value) {
 }
 
 /// Strides over the folds' results, as strides over the axes of the pass.
-Strides spread(const Strides& given, Along along, int rank) {
-  if (along.rest == Along::Rest::kept) return given;
+Strides spread(const Strides& given, ReductionAxes along, int rank) {
+  if (along.rest == ReductionAxes::Rest::kept) return given;
   Strides strides;
   for (int axis = 0, next = 0; axis < rank; ++axis)
-    strides.push_back(along.numbers_lines(axis) ? given[next++] : 0);
+    strides.push_back(along.numbers_segments(axis) ? given[next++] : 0);
   return strides;
 }
 
 }  // namespace
 
-std::vector<Operand*> line_operands(Pass& pass) {
+std::vector<Operand*> segment_operands(Pass& pass) {
   std::vector<Operand*> all;
   all.reserve(pass.body.operands.size());
   for (Operand& operand : pass.body.operands) all.push_back(&operand);
-  for (std::size_t i = 0; pass.chain && i < pass.chain->targets.size(); ++i)
-    all.push_back(&pass.chain->targets[i].operand);
+  for (std::size_t i = 0; pass.prefix && i < pass.prefix->targets.size(); ++i)
+    all.push_back(&pass.prefix->targets[i].operand);
   return all;
 }
 
@@ -103,15 +103,15 @@ const Operand* leading_operand(const Pass& pass) {
   return nullptr;
 }
 
-bool lines_interleave(const Pass& pass) {
+bool segments_interleave(const Pass& pass) {
   const Operand* leader = leading_operand(pass);
-  return leader != nullptr && std::abs(leader->strides[pass.line_rank - 1]) <
+  return leader != nullptr && std::abs(leader->strides[pass.segment_rank - 1]) <
                                   std::abs(leader->strides[pass.shape.rank() - 1]);
 }
 
-void merge_axes(Pass& pass, Along along) {
-  std::vector<Operand*> operands = line_operands(pass);
-  // The targets of a flat chain have shapes of their own.
+void merge_axes(Pass& pass, ReductionAxes along) {
+  std::vector<Operand*> operands = segment_operands(pass);
+  // The targets of a flat prefix operation have shapes of their own.
   if (along.is_flat()) operands.resize(pass.body.operands.size());
   for (Operand& operand : pass.epilogue.operands) {
     operand.strides = spread(operand.strides, along, pass.shape.rank());
@@ -120,8 +120,8 @@ void merge_axes(Pass& pass, Along along) {
   Merged merged(std::move(operands));
   merged.append(pass.shape, axis_order(pass, along, true));
   merged.finish(pass.epilogue.operands.size());
-  pass.line_rank = merged.shape.rank();
-  if (const std::int64_t length = along.line_length(pass.shape); length > 1) {
+  pass.segment_rank = merged.shape.rank();
+  if (const std::int64_t length = along.segment_length(pass.shape); length > 1) {
     merged.append(pass.shape, axis_order(pass, along, false));
   } else {
     merged.append(length);
@@ -131,8 +131,8 @@ void merge_axes(Pass& pass, Along along) {
   for (const Table& table : pass.tables) {
     for (const int parameter : table.parameters) keep_uniform(pass.body, parameter);
   }
-  if (along.is_flat() || !pass.chain) return;
-  for (Target& target : pass.chain->targets) target.shape = pass.shape;
+  if (along.is_flat() || !pass.prefix) return;
+  for (Target& target : pass.prefix->targets) target.shape = pass.shape;
 }
 
 bool is_contiguous(const Pass& pass, const Operand& operand) {

@@ -5,19 +5,19 @@
 namespace lanefold::detail {
 
 /// Gives the pass the fewest axes that describe its operands, in memory order unless a result
-/// depends on the order of the elements. The axes that number its lines come first. Before this,
+/// depends on the order of the elements. The axes that number its segments come first. Before this,
 /// the epilogue's operands have the shape of the folds' results.
-void merge_axes(Pass& pass, Along along);
+void merge_axes(Pass& pass, ReductionAxes along);
 
-/// The operands that step with the elements of a pass of several lines: the body's, and a scan's
+/// The operands that step with the elements of a pass of several segments: the body's, and a scan's
 /// targets.
-std::vector<Operand*> line_operands(Pass& pass);
+std::vector<Operand*> segment_operands(Pass& pass);
 
 /// The operand that the order of the axes follows; null if none spans them all.
 const Operand* leading_operand(const Pass& pass);
 
-/// Whether neighbouring lines are nearer in memory than a line's own elements.
-bool lines_interleave(const Pass& pass);
+/// Whether neighbouring segments are nearer in memory than a segment's own elements.
+bool segments_interleave(const Pass& pass);
 
 /// Whether the operand's elements are adjacent, in the order of the pass.
 bool is_contiguous(const Pass& pass, const Operand& operand);

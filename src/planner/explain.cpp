@@ -46,12 +46,12 @@ std::string describe(const Stage& stage, char prefix) {
   return text;
 }
 
-std::string describe(const Chain& chain) {
+std::string describe(const Prefix& prefix) {
   std::string text;
-  for (const Target& target : chain.targets) {
-    text += chain.selects ? join("  select v", target.values[0], " where v", chain.term)
-                          : join(chain.exclusive ? "  exclusive" : "  inclusive", " scan by ",
-                                 name(chain.op), " of v", chain.term, " from v", chain.init);
+  for (const Target& target : prefix.targets) {
+    text += prefix.selects ? join("  select v", target.values[0], " where v", prefix.term)
+                           : join(prefix.exclusive ? "  exclusive" : "  inclusive", " scan by ",
+                                  name(prefix.op), " of v", prefix.term, " from v", prefix.init);
     text += join(" to ", describe(target.operand), "\n");
   }
   return text;
@@ -64,7 +64,7 @@ std::string explain(const Schedule& schedule) {
   for (std::size_t index = 0; index < schedule.passes.size(); ++index) {
     const Pass& pass = schedule.passes[index];
     text += join("pass ", index + 1, " of ", schedule.passes.size(), ", over ", pass.shape,
-                 pass.line_rank > 0 ? join(" in ", pass.lines(), " lines\n") : "\n");
+                 pass.segment_rank > 0 ? join(" in ", pass.segments(), " lines\n") : "\n");
     text += describe(pass.body, 'v');
     for (std::size_t i = 0; i < pass.folds.size(); ++i) {
       const Fold& fold = pass.folds[i];
@@ -82,7 +82,7 @@ std::string explain(const Schedule& schedule) {
       text += join("  ", prim_name(table.kind), " v", table.value, " in ", table.slots, " bins to ",
                    describe(pass.body.operands[table.target]), "\n");
     }
-    if (pass.chain) text += describe(*pass.chain);
+    if (pass.prefix) text += describe(*pass.prefix);
     text += describe(pass.epilogue, 's');
   }
   return text;

@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
-#include "ir/along.hpp"
 #include "ir/layout.hpp"
+#include "ir/reduction_axes.hpp"
 #include "ir/sinks.hpp"
 
 namespace lanefold::detail {
@@ -21,7 +21,7 @@ struct Instruction {
   DType type{};           ///< never a pair
   std::uint8_t part = 0;  ///< of an array of pairs: 0 for the real part, 1 for the imaginary
   bool lagging = false;   ///< of an array or iota: see Prim::previous
-  Along along{};          ///< for the planner; a back end follows `Pass::line_rank`
+  ReductionAxes along{};  ///< for the planner; a back end follows `Pass::segment_rank`
   std::array<int, 3> args{-1, -1, -1};
   /// An array's, address's or iota's operand; a constant's word of `Arguments::scalars`; a
   /// literal's bits; or the fold that a result is read from.
@@ -65,7 +65,7 @@ struct Fold {
   int value;
   int second;    ///< its other operand, as `Other` describes it or an exact fold's factor; or -1
   bool indexed;  ///< of an extreme: whether its position is read
-  /// Of Prim::fold_exact: an int64 operand of the epilogue, or -1. A line's element of it is the
+  /// Of Prim::fold_exact: an int64 operand of the epilogue, or -1. A segment's element of it is the
   /// first of LF_EXACT_DIGITS adjacent ones, which get the digits of the carried state.
   int digits = -1;
 
@@ -87,8 +87,8 @@ struct Table {
   std::int64_t size;   ///< of all rows
 };
 
-/// Where a chain writes: to successive elements, in row-major order, of memory with its own shape.
-/// With several lines, that is the shape of the pass.
+/// Where a prefix operation writes: to successive elements, in row-major order, of memory with its
+/// own shape. With several segments, that is the shape of the pass.
 struct Target {
   Operand operand;
   Shape shape;
@@ -97,7 +97,7 @@ struct Target {
 
 /// One scan, or the selections that share one mask. A result is written only after all the elements
 /// up to it have been loaded.
-struct Chain {
+struct Prefix {
   bool selects = false;
   Op op = Op::add;
   bool exclusive = false;
@@ -107,30 +107,32 @@ struct Chain {
 };
 
 /// Runs `body` at each element, feeding its stores, folds and tables, and then `epilogue` once for
-/// each line. Within a stage, the loads of an element come before its stores.
+/// each segment. Within a stage, the loads of an element come before its stores.
 struct Pass {
   Shape shape;  ///< at least one axis; axes that every operand steps through evenly are merged
-  /// How many of the axes, from the first, number the lines; at least one axis follows them. Folds,
-  /// a scan and Prim::previous start anew in each line, and positions count within it. The
-  /// epilogue's operands have a stride for each of these axes. Unless this is 0 there are at least
-  /// two lines, which may be empty, and the pass has either folds or a scan, or neither.
-  int line_rank = 0;
+  /// How many of the axes, from the first, number the segments; at least one axis follows them.
+  /// Folds, a scan and Prim::previous start anew in each segment, and positions count within it.
+  /// The epilogue's operands have a stride for each of these axes. Unless this is 0 there are at
+  /// least two segments, which may be empty, and the pass has either folds or a scan, or neither.
+  int segment_rank = 0;
   Stage body;
   std::vector<Fold> folds;
-  std::vector<Table> tables;  ///< none beside a chain
-  std::optional<Chain> chain;
+  std::vector<Table> tables;  ///< none beside a prefix operation
+  std::optional<Prefix> prefix;
   Stage epilogue;
   bool in_place = false;  ///< whether the body stores to elements that it loads
 
   [[nodiscard]] std::int64_t count() const { return element_count(shape); }
-  [[nodiscard]] Shape line_shape() const { return Shape(std::span(shape.begin(), line_rank)); }
-  [[nodiscard]] std::int64_t lines() const { return element_count(line_shape()); }
+  [[nodiscard]] Shape segment_shape() const {
+    return Shape(std::span(shape.begin(), segment_rank));
+  }
+  [[nodiscard]] std::int64_t segments() const { return element_count(segment_shape()); }
   /// Whether it has a scan whose terms may combine to more than float64's range. See
   /// portable/carries.h.
   [[nodiscard]] bool has_long_carry() const {
-    if (!chain || chain->selects) return false;
-    const DType term = body.code[chain->term].type;
-    return chain->op == Op::mul ? is_float(term) : chain->op == Op::add && term == DType::float64;
+    if (!prefix || prefix->selects) return false;
+    const DType term = body.code[prefix->term].type;
+    return prefix->op == Op::mul ? is_float(term) : prefix->op == Op::add && term == DType::float64;
   }
 };
 

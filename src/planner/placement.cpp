@@ -34,7 +34,7 @@ class Placer {
     result_.items.resize(graph.items.size());
   }
 
-  Placement run() {
+  PassAssignment run() {
     for (int index = 0; index < static_cast<int>(graph_.items.size()); ++index) {
       if (graph_.items[index].live) visit(index);
     }
@@ -57,14 +57,14 @@ class Placer {
     int after = -1;  ///< the last pass that must be over
   };
 
-  struct Room {
+  struct PassBudget {
     std::unordered_set<int> members;
     int body = 0;
     int epilogue = 0;
-    int chain = -1;  ///< its scan, or the mask of its selections
+    int prefix = -1;  ///< its scan, or the mask of its selections
     std::size_t selected_bytes = 0;
   };
-  /// As the `chain` of a pass, this keeps real ones out, and lets other tables in.
+  /// As the `prefix` of a pass, this keeps real ones out, and lets other tables in.
   static constexpr int of_tables = std::numeric_limits<int>::max();
 
   [[nodiscard]] bool is_placed(int item) const { return result_.items[item].pass >= 0; }
@@ -98,33 +98,33 @@ class Placer {
     return need;
   }
 
-  /// With no `along`, a pass over any lines will do.
-  int place_in_body(std::span<const int> roots, const Shape& shape, std::optional<Along> along,
-                    int sink_cost, int earliest = 0, int chain = -1,
-                    std::size_t selected_bytes = 0) {
+  /// With no `along`, a pass over any segments will do.
+  int place_in_body(std::span<const int> roots, const Shape& shape,
+                    std::optional<ReductionAxes> along, int sink_cost, int earliest = 0,
+                    int prefix = -1, std::size_t selected_bytes = 0) {
     auto pass = static_cast<std::size_t>(std::max(earliest, measure(roots).after + 1));
     for (;; ++pass) {
-      const bool is_new = pass == rooms_.size();
+      const bool is_new = pass == budgets_.size();
       if (is_new) {
-        rooms_.emplace_back();
-        result_.frames.push_back({shape, along.value_or(Along{})});
+        budgets_.emplace_back();
+        result_.domains.push_back({shape, along.value_or(ReductionAxes{})});
       }
-      const Frame& frame = result_.frames[pass];
-      if (frame.shape != shape || frame.along != along.value_or(frame.along)) continue;
-      Room& room = rooms_[pass];
-      if (chain >= 0 && room.chain >= 0 &&
-          (room.chain != chain || (selected_bytes > 0) != (room.selected_bytes > 0) ||
-           room.selected_bytes + selected_bytes > most_selected_bytes)) {
+      const IterationDomain& domain = result_.domains[pass];
+      if (domain.shape != shape || domain.along != along.value_or(domain.along)) continue;
+      PassBudget& budget = budgets_[pass];
+      if (prefix >= 0 && budget.prefix >= 0 &&
+          (budget.prefix != prefix || (selected_bytes > 0) != (budget.selected_bytes > 0) ||
+           budget.selected_bytes + selected_bytes > most_selected_bytes)) {
         continue;
       }
-      int cost = room.body + sink_cost;
+      int cost = budget.body + sink_cost;
       if (!is_new && cost > body_budget) continue;
-      for (const int item : reached_) cost += room.members.contains(item) ? 0 : own_cost(item);
+      for (const int item : reached_) cost += budget.members.contains(item) ? 0 : own_cost(item);
       if (!is_new && cost > body_budget) continue;
-      room.body = cost;
-      room.chain = std::max(room.chain, chain);
-      room.selected_bytes += selected_bytes;
-      room.members.insert(reached_.begin(), reached_.end());
+      budget.body = cost;
+      budget.prefix = std::max(budget.prefix, prefix);
+      budget.selected_bytes += selected_bytes;
+      budget.members.insert(reached_.begin(), reached_.end());
       return static_cast<int>(pass);
     }
   }
@@ -140,11 +140,11 @@ class Placer {
         rest = {rest.cost + bound(arg).cost, std::max(rest.after, bound(arg).after)};
       }
     }
-    if (rest.after >= pass || result_.frames[pass].results() != shape ||
-        rooms_[pass].epilogue + rest.cost > epilogue_budget) {
+    if (rest.after >= pass || result_.domains[pass].results() != shape ||
+        budgets_[pass].epilogue + rest.cost > epilogue_budget) {
       return -1;
     }
-    rooms_[pass].epilogue += rest.cost;
+    budgets_[pass].epilogue += rest.cost;
     return pass;
   }
 
@@ -157,28 +157,28 @@ class Placer {
   void visit(int index) {
     const Item& item = graph_.items[index];
     const std::span args(item.args.data(), item.arity());
-    Site& site = result_.items[index];
+    Placement& placement = result_.items[index];
     if (is_fold(item.prim)) {
-      site.pass = place_in_body(args, item.shape, item.along,
-                                item.prim == Prim::fold_exact ? exact_fold_cost : fold_cost);
+      placement.pass = place_in_body(args, item.shape, item.along,
+                                     item.prim == Prim::fold_exact ? exact_fold_cost : fold_cost);
     } else if (is_table(item.prim)) {
-      site.pass =
+      placement.pass =
           place_in_body(args, graph_.items[args[0]].shape, item.along, table_cost, 0, of_tables);
-    } else if (is_chain(item.prim)) {
+    } else if (is_prefix(item.prim)) {
       const bool selects = item.prim == Prim::select;
       int mask = args[0];
       while (graph_.items[mask].prim == Prim::expand) mask = graph_.items[mask].args[0];
-      site.pass = place_in_body(args, graph_.items[args[0]].shape, item.along, memory_cost, 0,
-                                selects ? mask : index, selects ? itemsize(item.type) : 0);
+      placement.pass = place_in_body(args, graph_.items[args[0]].shape, item.along, memory_cost, 0,
+                                     selects ? mask : index, selects ? itemsize(item.type) : 0);
     } else if (is_fold_result(item.prim)) {
-      site = {result_.items[args[0]].pass, true};
+      placement = {result_.items[args[0]].pass, true};
     } else if (item.prim == Prim::reload) {
       if (!is_placed(args[0])) cut_at(args[0]);
     } else if (!item.lags) {
-      site.pass = place_in_epilogue(args, item.shape);
-      site.in_epilogue = site.pass >= 0;
+      placement.pass = place_in_epilogue(args, item.shape);
+      placement.in_epilogue = placement.pass >= 0;
     }
-    if (site.pass >= 0) return;
+    if (placement.pass >= 0) return;
 
     Need need{cost_of(item), -1};
     for (const int arg : args) {
@@ -193,21 +193,21 @@ class Placer {
     bounds_[index] = need;
   }
 
-  Site place_output(std::size_t index, bool late) {
+  Placement place_output(std::size_t index, bool late) {
     const std::array<int, 2>& values = graph_.outputs[index];
     const std::span roots(values.data(), values[1] < 0 ? 1 : 2);
     const Shape& shape = request_.slots[request_.outputs[index].slot].layout->shape;
     if (is_direct(graph_, values, shape) || counts_directly(request_, graph_, index))
       return result_.items[values[0]];
     if (const int pass = place_in_epilogue(roots, shape); pass >= 0) return {pass, true};
-    const int last = std::max(static_cast<int>(rooms_.size()) - 1, 0);
+    const int last = std::max(static_cast<int>(budgets_.size()) - 1, 0);
     return {place_in_body(roots, shape, {}, memory_cost, late ? last : 0), false};
   }
 
   const Request& request_;
   const Simplified& graph_;
-  Placement result_;
-  std::vector<Room> rooms_;
+  PassAssignment result_;
+  std::vector<PassBudget> budgets_;
   std::vector<Need> bounds_;
   std::vector<int> reached_;
   std::vector<std::size_t> seen_;
@@ -230,7 +230,7 @@ bool counts_directly(const Request& request, const Simplified& graph, std::size_
          std::ranges::count(request.hazards, static_cast<int>(output), &Hazard::output) == 0;
 }
 
-Placement place(const Request& request, const Simplified& graph) {
+PassAssignment place(const Request& request, const Simplified& graph) {
   return Placer(request, graph).run();
 }
 

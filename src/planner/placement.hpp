@@ -8,24 +8,24 @@
 namespace lanefold::detail {
 
 /// Where an item is computed, if that is one place. Other items are recomputed by each user's pass.
-struct Site {
+struct Placement {
   int pass = -1;
   bool in_epilogue = false;
 };
 
 /// What a pass runs over.
-struct Frame {
+struct IterationDomain {
   Shape shape;
-  Along along;
+  ReductionAxes along;
 
   [[nodiscard]] Shape results() const { return along.results(shape); }
 };
 
-struct Placement {
-  std::vector<Frame> frames;  ///< of each pass
+struct PassAssignment {
+  std::vector<IterationDomain> domains;  ///< of each pass
   /// Of each item. Folds are in a body; so are the items at which a large graph was cut.
-  std::vector<Site> items;
-  std::vector<Site> outputs;
+  std::vector<Placement> items;
+  std::vector<Placement> outputs;
 };
 
 /// Whether a scan or a selection writes an output of this shape itself.
@@ -34,8 +34,9 @@ bool is_direct(const Simplified& graph, const std::array<int, 2>& values, const 
 /// Whether a table counts in this output itself.
 bool counts_directly(const Request& request, const Simplified& graph, std::size_t output);
 
-/// Puts each fold, table, chain and store in the first pass of its frame that comes after what it
-/// needs and has room. Arithmetic on the folds' results goes in their pass's epilogue.
-Placement place(const Request& request, const Simplified& graph);
+/// Puts each fold, table, prefix operation and store in the first pass of its domain that comes
+/// after what it needs and has room. Arithmetic on the folds' results goes in their pass's
+/// epilogue.
+PassAssignment place(const Request& request, const Simplified& graph);
 
 }  // namespace lanefold::detail

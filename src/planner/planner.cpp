@@ -22,7 +22,7 @@ struct Temporary {
 };
 
 /// What one stage delivers.
-struct Duties {
+struct StageOutputs {
   std::vector<int> folds;
   std::vector<int> outputs;
   std::set<int> exports;  ///< items that later passes load
@@ -34,18 +34,18 @@ class Emitter {
       : request_(request), graph_(simplify(request)), placement_(place(request, graph_)) {}
 
   Schedule run() {
-    passes().resize(placement_.frames.size());
-    duties_.resize(passes().size());
+    passes().resize(placement_.domains.size());
+    stage_outputs_.resize(passes().size());
     for (int item = 0; item < static_cast<int>(graph_.items.size()); ++item) {
       if (!graph_.items[item].live || !is_fold(graph_.items[item].prim)) continue;
-      duties(placement_.items[item]).folds.push_back(item);
+      stage_outputs(placement_.items[item]).folds.push_back(item);
     }
     for (int output = 0; output < static_cast<int>(graph_.outputs.size()); ++output) {
-      duties(placement_.outputs[output]).outputs.push_back(output);
+      stage_outputs(placement_.outputs[output]).outputs.push_back(output);
     }
     // Backwards, so that a pass knows which of its items later ones load.
     for (int pass = static_cast<int>(passes().size()); pass-- > 0;) {
-      passes()[pass].shape = placement_.frames[pass].shape;
+      passes()[pass].shape = placement_.domains[pass].shape;
       emit({pass, true});
       emit({pass, false});
     }
@@ -53,13 +53,13 @@ class Emitter {
     lay_out_temporaries();
     std::vector<Pass> merged;
     for (std::size_t index = 0; index < passes().size(); ++index) {
-      const Frame frame{passes()[index].shape, along_of(index - preludes)};
-      if (element_count(frame.results()) == 0) continue;
+      const IterationDomain domain{passes()[index].shape, along_of(index - preludes)};
+      if (element_count(domain.results()) == 0) continue;
       Pass& pass = merged.emplace_back(std::move(passes()[index]));
       // A table finds its rows by itself, and a flat pass is faster.
-      const bool needs_lines = pass.tables.empty() || !pass.folds.empty() ||
-                               std::ranges::any_of(pass.body.code, &Instruction::lagging);
-      merge_axes(pass, needs_lines ? frame.along : Along{});
+      const bool needs_segments = pass.tables.empty() || !pass.folds.empty() ||
+                                  std::ranges::any_of(pass.body.code, &Instruction::lagging);
+      merge_axes(pass, needs_segments ? domain.along : ReductionAxes{});
     }
     passes() = std::move(merged);
     return std::move(schedule_);
@@ -67,26 +67,31 @@ class Emitter {
 
  private:
   std::vector<Pass>& passes() { return schedule_.passes; }
-  Duties& duties(Site site) { return duties_[site.pass][site.in_epilogue ? 1 : 0]; }
-  Stage& stage(Site site) {
-    return site.in_epilogue ? passes()[site.pass].epilogue : passes()[site.pass].body;
+  StageOutputs& stage_outputs(Placement placement) {
+    return stage_outputs_[placement.pass][placement.in_epilogue ? 1 : 0];
+  }
+  Stage& stage(Placement placement) {
+    return placement.in_epilogue ? passes()[placement.pass].epilogue
+                                 : passes()[placement.pass].body;
   }
 
   /// Of a placed pass; the copies around those are flat.
-  [[nodiscard]] Along along_of(std::size_t pass) const {
-    return pass < placement_.frames.size() ? placement_.frames[pass].along : Along{};
+  [[nodiscard]] ReductionAxes along_of(std::size_t pass) const {
+    return pass < placement_.domains.size() ? placement_.domains[pass].along : ReductionAxes{};
   }
-  Shape shape_of(Site site) {
-    return site.in_epilogue ? placement_.frames[site.pass].results() : passes()[site.pass].shape;
+  Shape shape_of(Placement placement) {
+    return placement.in_epilogue ? placement_.domains[placement.pass].results()
+                                 : passes()[placement.pass].shape;
   }
 
   /// Until `lay_out_temporaries`, a temporary's index is into `temporaries_`.
-  int operand(Site site, bool is_temporary, std::size_t index) {
+  int operand(Placement placement, bool is_temporary, std::size_t index) {
     const Layout& layout =
         is_temporary ? temporaries_[index].layout : *request_.slots[index].layout;
     const DType type = is_temporary ? temporaries_[index].type : request_.slots[index].type;
-    const Operand wanted{is_temporary, index, type, layout.broadcast_to(shape_of(site)).strides};
-    std::vector<Operand>& operands = stage(site).operands;
+    const Operand wanted{is_temporary, index, type,
+                         layout.broadcast_to(shape_of(placement)).strides};
+    std::vector<Operand>& operands = stage(placement).operands;
     const auto position = std::find(operands.begin(), operands.end(), wanted) - operands.begin();
     if (position == std::ssize(operands)) operands.push_back(wanted);
     return static_cast<int>(position);
@@ -98,56 +103,56 @@ class Emitter {
     return temporaries_.size() - 1;
   }
 
-  [[nodiscard]] bool is_loaded(int item, Site site) const {
+  [[nodiscard]] bool is_loaded(int item, Placement placement) const {
     const int pass = placement_.items[item].pass;
-    return pass >= 0 && pass < site.pass;
+    return pass >= 0 && pass < placement.pass;
   }
 
-  [[nodiscard]] bool is_chained(int output) const {
+  [[nodiscard]] bool is_prefix_pass(int output) const {
     return is_direct(graph_, graph_.outputs[output],
                      request_.slots[request_.outputs[output].slot].layout->shape);
   }
 
   /// The temporary in which an earlier pass leaves the item for this one.
-  std::size_t import(int item, Site site) {
-    if (duties(placement_.items[item]).exports.insert(item).second) {
+  std::size_t import(int item, Placement placement) {
+    if (stage_outputs(placement_.items[item]).exports.insert(item).second) {
       temporary_of_[item] =
-          new_temporary(graph_.items[item].type, graph_.items[item].shape, site.pass);
+          new_temporary(graph_.items[item].type, graph_.items[item].shape, placement.pass);
     }
     return temporary_of_[item];
   }
 
-  [[nodiscard]] Target target(Site site, bool is_temporary, std::size_t index, DType type,
+  [[nodiscard]] Target target(Placement placement, bool is_temporary, std::size_t index, DType type,
                               const Layout& given, std::array<int, 2> values) const {
-    const bool flattens = given.is_contiguous() && along_of(site.pass).is_flat();
+    const bool flattens = given.is_contiguous() && along_of(placement.pass).is_flat();
     const Layout layout = flattens ? Layout::row_major({element_count(given.shape)}) : given;
     return {{is_temporary, index, type, layout.strides}, layout.shape, values};
   }
 
-  void add_to_chain(Site site, const Item& item, std::unordered_map<int, int>& code_of,
-                    bool is_temporary, std::size_t index) {
-    std::optional<Chain>& chain = passes()[site.pass].chain;
+  void add_to_prefix(Placement placement, const Item& item, std::unordered_map<int, int>& code_of,
+                     bool is_temporary, std::size_t index) {
+    std::optional<Prefix>& prefix = passes()[placement.pass].prefix;
     const bool selects = item.prim == Prim::select;
-    if (!chain) chain = Chain{.selects = selects, .term = code_of[item.args[0]]};
+    if (!prefix) prefix = Prefix{.selects = selects, .term = code_of[item.args[0]]};
     if (!selects) {
-      chain->op = static_cast<Op>(item.immediate / 2);
-      chain->exclusive = item.immediate % 2 != 0;
-      chain->init = code_of[item.args[1]];
+      prefix->op = static_cast<Op>(item.immediate / 2);
+      prefix->exclusive = item.immediate % 2 != 0;
+      prefix->init = code_of[item.args[1]];
     }
     const Layout& layout =
         is_temporary ? temporaries_[index].layout : *request_.slots[index].layout;
-    chain->targets.push_back(target(site, is_temporary, index, item.type, layout,
-                                    {code_of[item.args[1]], code_of[item.args[2]]}));
+    prefix->targets.push_back(target(placement, is_temporary, index, item.type, layout,
+                                     {code_of[item.args[1]], code_of[item.args[2]]}));
   }
 
-  void add_table(Site site, const Item& item, std::unordered_map<int, int>& code_of,
+  void add_table(Placement placement, const Item& item, std::unordered_map<int, int>& code_of,
                  bool is_temporary, std::size_t index) {
-    Stage& body = stage(site);
+    Stage& body = stage(placement);
     const Strides rows = Layout::row_major(item.shape).broadcast_to(item.shape).strides;
     Strides strides;
-    for (int axis = 0, next = 0; axis < shape_of(site).rank(); ++axis)
-      strides.push_back(item.along.numbers_lines(axis) ? rows[next++] : 0);
-    const Table& table = passes()[site.pass].tables.emplace_back(
+    for (int axis = 0, next = 0; axis < shape_of(placement).rank(); ++axis)
+      strides.push_back(item.along.numbers_segments(axis) ? rows[next++] : 0);
+    const Table& table = passes()[placement.pass].tables.emplace_back(
         Table{item.prim,
               code_of[item.args[0]],
               {code_of[item.args[1]], code_of[item.args[2]]},
@@ -163,17 +168,18 @@ class Emitter {
   }
 
   /// An epilogue has one element of everything else, but a row of these.
-  void export_digits(Site site, int item) {
+  void export_digits(Placement placement, int item) {
     const Item& digits = graph_.items[item];
-    Strides strides = Layout::row_major(shape_of(site)).broadcast_to(shape_of(site)).strides;
+    Strides strides =
+        Layout::row_major(shape_of(placement)).broadcast_to(shape_of(placement)).strides;
     for (int axis = 0; axis < strides.rank(); ++axis) strides[axis] *= digits.shape[1];
-    digits_of_[digits.args[0]] = static_cast<int>(stage(site).operands.size());
-    stage(site).operands.push_back({true, temporary_of_[item], digits.type, strides});
+    digits_of_[digits.args[0]] = static_cast<int>(stage(placement).operands.size());
+    stage(placement).operands.push_back({true, temporary_of_[item], digits.type, strides});
   }
 
   /// The items that a stage computes or loads, in order.
-  std::set<int> members(Site site) {
-    const Duties& own = duties(site);
+  std::set<int> members(Placement placement) {
+    const StageOutputs& own = stage_outputs(placement);
     std::vector<int> pending(own.exports.begin(), own.exports.end());
     const auto need = [&pending](const auto& items) {
       std::copy_if(items.begin(), items.end(), std::back_inserter(pending),
@@ -181,7 +187,7 @@ class Emitter {
     };
     for (const int fold : own.folds) need(graph_.items[fold].args);
     for (const int output : own.outputs) {
-      if (is_chained(output) || counts_directly(request_, graph_, output)) {
+      if (is_prefix_pass(output) || counts_directly(request_, graph_, output)) {
         need(graph_.items[graph_.outputs[output][0]].args);
       } else {
         need(graph_.outputs[output]);
@@ -191,44 +197,44 @@ class Emitter {
     while (!pending.empty()) {
       const int item = pending.back();
       pending.pop_back();
-      if (!found.insert(item).second || is_loaded(item, site)) continue;
+      if (!found.insert(item).second || is_loaded(item, placement)) continue;
       const Prim prim = graph_.items[item].prim;
       if (!is_fold_result(prim) && prim != Prim::reload) need(graph_.items[item].args);
     }
     return found;
   }
 
-  void emit(Site site) {
-    Stage& own = stage(site);
+  void emit(Placement placement) {
+    Stage& own = stage(placement);
     std::unordered_map<int, int> code_of{{-1, -1}};
-    for (const int index : members(site)) {
+    for (const int index : members(placement)) {
       const Item& item = graph_.items[index];
       Instruction instruction = item;
-      if (is_loaded(index, site)) {
+      if (is_loaded(index, placement)) {
         instruction = {.prim = Prim::array, .type = item.type};
-        instruction.immediate = operand(site, true, import(index, site));
+        instruction.immediate = operand(placement, true, import(index, placement));
       } else if (item.prim == Prim::reload) {
         // A view of the operand's temporary, in the shape that the item's iota had.
         const Layout layout =
-            Layout::row_major(graph_.items[item.immediate].shape).broadcast_to(shape_of(site));
+            Layout::row_major(graph_.items[item.immediate].shape).broadcast_to(shape_of(placement));
         instruction = {.prim = Prim::array,
                        .type = item.type,
                        .lagging = item.lagging,
                        .immediate = own.operands.size()};
-        own.operands.push_back({true, import(item.args[0], site), item.type, layout.strides});
+        own.operands.push_back({true, import(item.args[0], placement), item.type, layout.strides});
       } else if (item.prim == Prim::scan || item.prim == Prim::digits || is_table(item.prim)) {
         continue;
       } else if (item.prim == Prim::address) {
         instruction.immediate = own.operands.size();
         own.operands.push_back({false, item.immediate, request_.slots[item.immediate].type,
-                                Layout{}.broadcast_to(shape_of(site)).strides});
+                                Layout{}.broadcast_to(shape_of(placement)).strides});
       } else if (item.prim == Prim::expand) {
         code_of[index] = code_of[item.args[0]];
         continue;
       } else if (item.prim == Prim::array || item.prim == Prim::iota) {
-        instruction.immediate = operand(site, false, item.immediate);
+        instruction.immediate = operand(placement, false, item.immediate);
       } else if (is_fold_result(item.prim)) {
-        const std::vector<int>& folds = duties({site.pass, false}).folds;
+        const std::vector<int>& folds = stage_outputs({placement.pass, false}).folds;
         instruction.immediate = std::find(folds.begin(), folds.end(), item.args[0]) - folds.begin();
         instruction.args[0] = -1;
       } else {
@@ -237,40 +243,42 @@ class Emitter {
       code_of[index] = static_cast<int>(own.code.size());
       own.code.push_back(instruction);
     }
-    for (const int index : duties(site).folds) {
+    for (const int index : stage_outputs(placement).folds) {
       const Item& item = graph_.items[index];
       Fold fold{item.prim, code_of[item.args[0]], code_of[item.args[1]], item.indexed};
       if (digits_of_.contains(index)) fold.digits = digits_of_[index];
-      passes()[site.pass].folds.push_back(fold);
+      passes()[placement.pass].folds.push_back(fold);
     }
-    for (const int output : duties(site).outputs) {
+    for (const int output : stage_outputs(placement).outputs) {
       const std::array<int, 2>& values = graph_.outputs[output];
-      if (is_chained(output)) {
-        add_to_chain(site, graph_.items[values[0]], code_of, false, request_.outputs[output].slot);
+      if (is_prefix_pass(output)) {
+        add_to_prefix(placement, graph_.items[values[0]], code_of, false,
+                      request_.outputs[output].slot);
         continue;
       }
       if (counts_directly(request_, graph_, output)) {
-        add_table(site, graph_.items[values[0]], code_of, false, request_.outputs[output].slot);
+        add_table(placement, graph_.items[values[0]], code_of, false,
+                  request_.outputs[output].slot);
         continue;
       }
-      own.stores.push_back({operand(site, false, request_.outputs[output].slot),
+      own.stores.push_back({operand(placement, false, request_.outputs[output].slot),
                             {code_of[values[0]], code_of[values[1]]}});
     }
-    for (const int item : duties(site).exports) {
+    for (const int item : stage_outputs(placement).exports) {
       if (graph_.items[item].prim == Prim::scan) {
-        add_to_chain(site, graph_.items[item], code_of, true, temporary_of_[item]);
+        add_to_prefix(placement, graph_.items[item], code_of, true, temporary_of_[item]);
       } else if (is_table(graph_.items[item].prim)) {
-        add_table(site, graph_.items[item], code_of, true, temporary_of_[item]);
+        add_table(placement, graph_.items[item], code_of, true, temporary_of_[item]);
       } else if (graph_.items[item].prim == Prim::digits) {
-        export_digits(site, item);
+        export_digits(placement, item);
       } else {
-        own.stores.push_back({operand(site, true, temporary_of_[item]), {code_of[item], -1}});
+        own.stores.push_back({operand(placement, true, temporary_of_[item]), {code_of[item], -1}});
       }
     }
   }
 
-  bool loads(Site site, int slot, bool only_lagging) {
-    const Stage& own = stage(site);
+  bool loads(Placement placement, int slot, bool only_lagging) {
+    const Stage& own = stage(placement);
     return std::any_of(own.code.begin(), own.code.end(), [&](const Instruction& instruction) {
       if (instruction.prim != Prim::array || (only_lagging && !instruction.lagging)) return false;
       const Operand& source = own.operands[instruction.immediate];
@@ -280,21 +288,23 @@ class Emitter {
 
   /// Whether the output would be written before some element of the input is read.
   bool spoils(const Hazard& hazard) {
-    const Site site = placement_.outputs[hazard.output];
-    for (int pass = site.pass + 1; pass < static_cast<int>(duties_.size()); ++pass) {
+    const Placement placement = placement_.outputs[hazard.output];
+    for (int pass = placement.pass + 1; pass < static_cast<int>(stage_outputs_.size()); ++pass) {
       if (loads({pass, false}, hazard.slot, false) || loads({pass, true}, hazard.slot, false))
         return true;
     }
-    if (site.in_epilogue) {
-      // One line is finished while others are still to be read.
-      return !along_of(site.pass).is_flat() &&
-             (loads({site.pass, false}, hazard.slot, false) || loads(site, hazard.slot, false));
+    if (placement.in_epilogue) {
+      // One segment is finished while others are still to be read.
+      return !along_of(placement.pass).is_flat() &&
+             (loads({placement.pass, false}, hazard.slot, false) ||
+              loads(placement, hazard.slot, false));
     }
-    // A chain's output need not have the shape of its pass.
-    const bool in_step =
-        hazard.overlap == Overlap::identical &&
-        element_count(request_.slots[hazard.slot].layout->shape) == passes()[site.pass].count();
-    return loads({site.pass, true}, hazard.slot, false) || loads(site, hazard.slot, in_step);
+    // A prefix operation's output need not have the shape of its pass.
+    const bool in_step = hazard.overlap == Overlap::identical &&
+                         element_count(request_.slots[hazard.slot].layout->shape) ==
+                             passes()[placement.pass].count();
+    return loads({placement.pass, true}, hazard.slot, false) ||
+           loads(placement, hazard.slot, in_step);
   }
 
   /// Outputs that would spoil an input go to a temporary, and are copied at the end. Gives how many
@@ -305,32 +315,35 @@ class Emitter {
       if (spoils(hazard)) staged.insert(hazard.output);
     }
     for (const Hazard& hazard : request_.hazards) {
-      const Site site = placement_.outputs[hazard.output];
-      if (!site.in_epilogue && !staged.contains(hazard.output)) passes()[site.pass].in_place = true;
+      const Placement placement = placement_.outputs[hazard.output];
+      if (!placement.in_epilogue && !staged.contains(hazard.output))
+        passes()[placement.pass].in_place = true;
     }
     std::size_t preludes = 0;
     for (const int output : staged) {
-      const Site site = placement_.outputs[output];
+      const Placement placement = placement_.outputs[output];
       const std::size_t slot = request_.outputs[output].slot;
       const DType type = request_.slots[slot].type;
       const Layout dense = Layout::row_major(request_.slots[slot].layout->shape);
       const std::size_t temporary = new_temporary(type, dense.shape, kept_to_the_end);
-      if (is_chained(output)) {
-        for (Target& own : passes()[site.pass].chain->targets) {
+      if (is_prefix_pass(output)) {
+        for (Target& own : passes()[placement.pass].prefix->targets) {
           if (!own.operand.is_temporary && own.operand.index == slot)
-            own = target(site, true, temporary, type, dense, own.values);
+            own = target(placement, true, temporary, type, dense, own.values);
         }
       } else {
-        stage(site).operands[operand(site, false, slot)] = {true, temporary, type, dense.strides};
+        stage(placement).operands[operand(placement, false, slot)] = {true, temporary, type,
+                                                                      dense.strides};
       }
       add_copy(slot, temporary, false);
       // What a selection does not fill must keep its values.
       if (graph_.items[graph_.outputs[output][0]].prim != Prim::select) continue;
       add_copy(slot, temporary, true);
-      std::rotate(passes().begin() + std::ssize(duties_), passes().end() - 1, passes().end());
+      std::rotate(passes().begin() + std::ssize(stage_outputs_), passes().end() - 1,
+                  passes().end());
       ++preludes;
     }
-    const auto own_passes = passes().begin() + std::ssize(duties_);
+    const auto own_passes = passes().begin() + std::ssize(stage_outputs_);
     std::rotate(passes().begin(), own_passes, own_passes + static_cast<std::ptrdiff_t>(preludes));
     for (Temporary& temporary : temporaries_) temporary.last_reader += preludes;
     return preludes;
@@ -339,7 +352,7 @@ class Emitter {
   /// Appends a pass that copies a temporary to an output, or the other way.
   void add_copy(std::size_t slot, std::size_t temporary, bool to_temporary) {
     const DType type = request_.slots[slot].type;
-    const Site copy{static_cast<int>(passes().size()), false};
+    const Placement copy{static_cast<int>(passes().size()), false};
     passes().emplace_back().shape = request_.slots[slot].layout->shape;
     Instruction load{.prim = Prim::array, .type = part_of(type)};
     load.immediate = operand(copy, !to_temporary, to_temporary ? slot : temporary);
@@ -350,7 +363,7 @@ class Emitter {
   }
 
   static std::vector<Operand*> operands_of(Pass& pass) {
-    std::vector<Operand*> all = line_operands(pass);
+    std::vector<Operand*> all = segment_operands(pass);
     for (Operand& memory : pass.epilogue.operands) all.push_back(&memory);
     return all;
   }
@@ -384,8 +397,8 @@ class Emitter {
 
   const Request& request_;
   Simplified graph_;
-  Placement placement_;
-  std::vector<std::array<Duties, 2>> duties_;
+  PassAssignment placement_;
+  std::vector<std::array<StageOutputs, 2>> stage_outputs_;
   std::vector<Temporary> temporaries_;
   std::unordered_map<int, std::size_t> temporary_of_;
   std::unordered_map<int, int> digits_of_;  ///< `Fold::digits`, by the fold's item

@@ -11,9 +11,9 @@ std::vector<int> body_results(const Pass& pass) {
   for (const Fold& fold : pass.folds) add(std::array{fold.value, fold.second});
   for (const Table& table : pass.tables)
     add(std::array{table.value, table.parameters[0], table.parameters[1], table.row});
-  if (!pass.chain) return values;
-  add(std::array{pass.chain->term, pass.chain->init});
-  for (const Target& target : pass.chain->targets) add(target.values);
+  if (!pass.prefix) return values;
+  add(std::array{pass.prefix->term, pass.prefix->init});
+  for (const Target& target : pass.prefix->targets) add(target.values);
   return values;
 }
 

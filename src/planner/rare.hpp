@@ -8,7 +8,8 @@
 
 namespace lanefold::detail {
 
-/// The body's values that the pass's stores, folds, tables and chain read. Some may be -1.
+/// The body's values that the pass's stores, folds, tables and prefix operation read. Some may be
+/// -1.
 std::vector<int> body_results(const Pass& pass);
 
 /// For each instruction, whether the `results` can do without it while every test of a Prim::mostly

@@ -13,7 +13,7 @@ std::uint64_t join_halves(int high, int low) {
   const Node* elements = literal.args[1];
   fail(ErrorCode::shape, name(*literal.origin), ": ",
        elements != nullptr ? join("shape ", elements->shape) : "the accumulator",
-       " has no elements", literal.note == Note::empty_lines ? " along the axis" : "");
+       " has no elements", literal.note == Note::empty_segments ? " along the axis" : "");
 }
 
 }  // namespace
@@ -127,7 +127,7 @@ void Request::find_hazards(std::string_view caller) {
 void Request::write_signature(std::vector<std::uint64_t>& words) const {
   words.push_back(join_halves(static_cast<int>(steps.size()), static_cast<int>(outputs.size())));
   for (const Step& step : steps) {
-    const int kind = static_cast<int>(step.along.rest) << 24 | step.along.line_axes << 16 |
+    const int kind = static_cast<int>(step.along.rest) << 24 | step.along.segment_axes << 16 |
                      static_cast<int>(step.prim) << 8 | static_cast<int>(step.type);
     words.push_back(join_halves(kind, step.args[0]));
     words.push_back(is_leaf(step.prim) ? step.immediate : join_halves(step.args[1], step.args[2]));

@@ -17,7 +17,7 @@ namespace lanefold::detail {
 struct Step {
   Prim prim;
   DType type;
-  Along along;
+  ReductionAxes along;
   std::array<int, 3> args;
   std::uint64_t immediate;  ///< a slot, the first word of a constant, or a literal's bits
 };

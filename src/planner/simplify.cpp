@@ -79,8 +79,8 @@ class Simplifier {
     return add({{.prim = Prim::ne, .type = DType::bool_, .args = {value, zero, -1}}, {}});
   }
 
-  /// A quotient without wide arithmetic, which would take longer than adding a short line: that is
-  /// exact if there is a total for each line and both it and the count are below 2^53.
+  /// A quotient without wide arithmetic, which would take longer than adding a short segment: that
+  /// is exact if there is a total for each segment and both it and the count are below 2^53.
   std::optional<int> small_quotient(const Item& quotient) {
     const Item total = items()[quotient.args[0]];
     const Item divisor = items()[quotient.args[1]];
@@ -89,7 +89,7 @@ class Simplifier {
     const Item fold = items()[total.args[0]];
     const DType term = items()[fold.args[0]].type;
     if (fold.along.is_flat() || itemsize(term) > 4 ||
-        fold.along.line_length(fold.shape) >= std::int64_t{1} << 21) {
+        fold.along.segment_length(fold.shape) >= std::int64_t{1} << 21) {
       return std::nullopt;
     }
     const auto apply = [this](Prim prim, DType type, int a, int b = -1) {
@@ -145,7 +145,7 @@ class Simplifier {
     }
     if (item.prim == Prim::previous) {
       const int whole = item.args[1];
-      const Along along = item.along;
+      const ReductionAxes along = item.along;
       item = items()[item.args[0]];
       if (item.prim == Prim::ne) item = items()[item.args[0]];
       if (whole >= 0) item.shape = items()[whole].shape;

@@ -45,7 +45,7 @@ LF_FN f64 lf_sum_value(lf_sum s) { return s.low == s.low ? s.high + s.low : s.hi
 LF_FN f64 lf_sum_residue(lf_sum s) { return lf_sum_error(s.high, s.low, s.high + s.low); }
 
 // Scaled states count in units, so that nothing leaves float64's range on the way. The unit of
-// band b is 2^(600 b), and a state's true value is `value` times the square of `factor`.
+// band b is 2^(600 b), and a state's true value is `value` times the square of `unit`.
 LF_FN f64 lf_band_unit(i64 band) { return band > 0 ? 0x1p600 : band < 0 ? 0x1p-600 : 1.0; }
 // In the unit of its band, the square of `x` is far from both ends of the range.
 #define LF_BAND_LIMIT 0x1p400
@@ -94,7 +94,7 @@ LF_FN lf_sum lf_scaled_sum_whole(lf_scaled_sum s) {
 }
 LF_FN f64 lf_scaled_sum_value(lf_scaled_sum s) { return lf_sum_value(lf_scaled_sum_whole(s)); }
 LF_FN f64 lf_scaled_sum_residue(lf_scaled_sum s) { return lf_sum_residue(lf_scaled_sum_whole(s)); }
-LF_FN f64 lf_scaled_sum_factor(lf_scaled_sum s) { return lf_band_unit(lf_scaled_sum_band(s)); }
+LF_FN f64 lf_scaled_sum_unit(lf_scaled_sum s) { return lf_band_unit(lf_scaled_sum_band(s)); }
 
 // Defines the functions that take a state to a wide, as an accumulator holds it, and back.
 #define LF_DEFINE_PACKING(State)                                                         \

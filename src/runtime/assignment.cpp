@@ -34,7 +34,7 @@ bool is_index(const Node& x) {
 /// Of the few nodes that finish an index, down to its folds or to an accumulator's arrays.
 void widen_to(IndexRange& range, const Node& x) {
   if (is_fold(x.prim)) {
-    range.length = x.along.line_length(x.args[0]->shape);
+    range.length = x.along.segment_length(x.args[0]->shape);
   } else if (x.note == Note::length) {
     range.length = static_cast<std::int64_t>(as_scalar(x).bits[0]);
   } else if (x.prim == Prim::literal) {

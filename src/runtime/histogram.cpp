@@ -21,7 +21,8 @@ template <class... Parts>
 
 Domain domain_of(const Ref& x, const HistogramOptions& options) {
   if (is_pair(x->type)) fail(ErrorCode::type, "histogram does not take ", x->type);
-  const Along along = Along::of("histogram", options.axis, x->shape.rank(), Along::Rest::dropped);
+  const ReductionAxes along =
+      ReductionAxes::of("histogram", options.axis, x->shape.rank(), ReductionAxes::Rest::dropped);
   if (!options.mask) return {x->shape, {}, false, along};
   const Ref& keep = Access::node(*options.mask);
   if (check_together("histogram", std::array{x, keep}) != x->shape) {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "ir/interrupt.hpp"
-#include "runtime/landing.hpp"
+#include "runtime/readback.hpp"
 
 namespace lanefold::detail {
 namespace {
@@ -90,17 +90,17 @@ std::vector<Number> NumberReader::run(const Stream* stream, std::span<const Ref>
   StreamState& chosen = choose_stream("read", stream, request_.place);
   if (!executable_ || request_.place == nullptr)
     executable_ = Executable::find(request_, chosen.backend);
-  ScalarLanding landing(chosen, request_.outputs.size());
+  ScalarReadback readback(chosen, request_.outputs.size());
   for (std::size_t i = 0; i < request_.outputs.size(); ++i)
-    request_.addresses[request_.outputs[i].slot] = landing.target(i);
+    request_.addresses[request_.outputs[i].slot] = readback.target(i);
   executable_->run(request_, chosen);
-  landing.wait();
+  readback.wait();
 
   std::vector<Number> numbers;
   numbers.reserve(scalars.size());
   std::size_t next = 0;
   for (const Ref& scalar : scalars) {
-    const void* bits = is_known(scalar) ? as_scalar(*scalar).bits.data() : landing.arrived(next++);
+    const void* bits = is_known(scalar) ? as_scalar(*scalar).bits.data() : readback.arrived(next++);
     numbers.push_back(Number::load(scalar->type, bits));
   }
   return numbers;

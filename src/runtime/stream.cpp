@@ -16,7 +16,7 @@ StreamState::StreamState(Backend& device, std::shared_ptr<Lease> held, std::uniq
       lease(std::move(held)),
       timeline(std::make_shared<Timeline>(device, std::move(queue))),
       workspace(std::make_shared<Pool>(device, Memory::device)),
-      landing(std::make_shared<Pool>(
+      readback(std::make_shared<Pool>(
           device, device.can_address_pinned() ? Memory::pinned : Memory::device)) {}
 
 StreamState::~StreamState() {

@@ -28,7 +28,7 @@ class StreamState {
   const std::shared_ptr<Timeline> timeline;
   const std::shared_ptr<Pool> workspace;
   /// Where kernels write the scalars that `read` gives: pinned memory, if they can address that.
-  const std::shared_ptr<Pool> landing;
+  const std::shared_ptr<Pool> readback;
 };
 
 /// The named stream, which must be on `place` unless that is null; or else the default one there.

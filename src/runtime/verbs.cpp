@@ -9,7 +9,7 @@
 #include "planner/planner.hpp"
 #include "runtime/access.hpp"
 #include "runtime/executable.hpp"
-#include "runtime/landing.hpp"
+#include "runtime/readback.hpp"
 #include "runtime/requests.hpp"
 #include "stats/scans.hpp"
 
@@ -178,23 +178,23 @@ void read(const Stream* stream, std::span<Reading> results) {
   StreamState& chosen = choose_stream("read", stream, place);
   const bool on_host = chosen.backend.is_host();
 
-  std::optional<ScalarLanding> landing;
-  if (!on_host) landing.emplace(chosen, results.size());
+  std::optional<ScalarReadback> readback;
+  if (!on_host) readback.emplace(chosen, results.size());
   Call& call = Call::begin();
   for (std::size_t i = 0; i < results.size(); ++i) {
     Reading& result = results[i];
     const AnyExpr& expr = *result.expr;
     if (result.value != nullptr || (!on_host && expr.rank() == 0)) {
       call.request.add("read", call.value(expr), {expr.dtype(), &no_axes, nullptr},
-                       landing ? landing->target(i) : result.value);
+                       readback ? readback->target(i) : result.value);
     } else {
       call.add("read", expr, Access::array(result.array.emplace(new_array_for(chosen, expr))));
     }
   }
   execute(call.request, chosen);
-  if (!landing) return;
+  if (!readback) return;
 
-  landing->wait();
+  readback->wait();
   for (std::size_t i = 0; i < results.size(); ++i) {
     Reading& result = results[i];
     const AnyExpr& expr = *result.expr;
@@ -204,7 +204,7 @@ void read(const Stream* stream, std::span<Reading> results) {
     if (on_device) {
       transfer(chosen, *result.array, *on_device);
     } else {
-      std::memcpy(result.array ? result.array->data() : result.value, landing->arrived(i),
+      std::memcpy(result.array ? result.array->data() : result.value, readback->arrived(i),
                   itemsize(expr.dtype()));
     }
   }

@@ -9,7 +9,7 @@ namespace lanefold::detail {
 namespace {
 
 // The words of each class of sink.
-enum : std::size_t { state, opening, closing };  // described folds; the `line_ends` of crossings
+enum : std::size_t { state, opening, closing };  // described folds; the `segment_ends` of crossings
 enum : std::size_t { digits, nonfinite };        // exact sums
 
 Ref literal_of(Prim prim) { return make_literal(static_cast<int>(prim), DType::int32); }
@@ -22,7 +22,7 @@ Ref description_of(Prim kind) {
 }  // namespace
 
 Carried Carried::of(const Ref& fold, bool indexed) {
-  Carried carried{fold->prim, fold->note, fold->along.line_length(fold->args[0]->shape), {}};
+  Carried carried{fold->prim, fold->note, fold->along.segment_length(fold->args[0]->shape), {}};
   if (is_table(fold->prim)) {
     carried.words = {fold};
   } else if (fold->prim == Prim::fold_exact) {
@@ -31,7 +31,7 @@ Carried Carried::of(const Ref& fold, bool indexed) {
     carried.words = {make(indexed ? Prim::indexed_state : Prim::state, wide_type, fold)};
   }
   if (carried.note == Note::none) return carried;
-  for (const Ref& end : line_ends(*fold)) carried.words.push_back(end);
+  for (const Ref& end : segment_ends(*fold)) carried.words.push_back(end);
   return carried;
 }
 

@@ -22,9 +22,9 @@ struct Carried {
 
   Prim kind{};
   Note note = Note::none;
-  std::int64_t length = 0;  ///< of each line
-  /// A described fold's state comes first, as a wide for each line. A table has its counters, and
-  /// an exact sum a row of digits for each line.
+  std::int64_t length = 0;  ///< of each segment
+  /// A described fold's state comes first, as a wide for each segment. A table has its counters,
+  /// and an exact sum a row of digits for each segment.
   std::vector<Ref> words;
 };
 

@@ -19,11 +19,12 @@ Ref differ(Note rule, const Ref& before, const Ref& x, const Ref& zero) {
   return changes(rule == Note::negative_changes ? Op::lt : Op::gt);
 }
 
-Ref index_in_line(const Shape& shape, Along along) {
+Ref index_in_segment(const Shape& shape, ReductionAxes along) {
   Layout layout{shape, shape};
   std::int64_t step = 1;
   for (int axis = shape.rank(); axis-- > 0;) {
-    layout.strides[axis] = along.numbers_lines(axis) ? 0 : std::exchange(step, step * shape[axis]);
+    layout.strides[axis] =
+        along.numbers_segments(axis) ? 0 : std::exchange(step, step * shape[axis]);
   }
   return make_view(make_iota(shape), layout, false);
 }
@@ -44,7 +45,7 @@ Ref Neighbours::total(Note rule) const {
               with_note(pairs_.fold(Prim::fold_total, terms), rule, x_, keep_));
 }
 
-std::array<Ref, 2> line_ends(const Node& fold) {
+std::array<Ref, 2> segment_ends(const Node& fold) {
   const Ref x = share(fold.args[1]);
   const Domain domain(x->shape, fold.args[2] != nullptr ? share(fold.args[2]) : Ref{}, false,
                       fold.along);
@@ -52,7 +53,7 @@ std::array<Ref, 2> line_ends(const Node& fold) {
   const Ref codes = domain.zeroed(
       call(Op::where, call(Op::lt, x, zero), code(code_of_zero - 1),
            call(Op::where, call(Op::gt, x, zero), code(code_of_zero + 1), code(code_of_zero))));
-  const Ref index = index_in_line(x->shape, fold.along);
+  const Ref index = index_in_segment(x->shape, fold.along);
   const auto at = [&](std::int64_t position) {
     const Ref there = call(Op::eq, index, make_constant(position, DType::int64));
     return domain.largest(call(Op::where, there, codes, code(0)));

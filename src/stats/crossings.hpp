@@ -5,7 +5,7 @@
 
 namespace lanefold::detail {
 
-/// Each element of a real signal with the one before it in its line, if the mask keeps both.
+/// Each element of a real signal with the one before it in its segment, if the mask keeps both.
 class Neighbours {
  public:
   Neighbours(const Domain& domain, const Ref& x);
@@ -20,8 +20,9 @@ class Neighbours {
   Domain pairs_;
 };
 
-/// For the fold behind `Neighbours::total`: codes for the first and the last element of each line.
-std::array<Ref, 2> line_ends(const Node& fold);
+/// For the fold behind `Neighbours::total`: codes for the first and the last element of each
+/// segment.
+std::array<Ref, 2> segment_ends(const Node& fold);
 
 /// Whether the last element of one block and the first of the next, as codes, differ by `rule`.
 Ref crosses_seam(Note rule, const Ref& last, const Ref& first);

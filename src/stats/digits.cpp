@@ -16,7 +16,7 @@ Ref only_where(const Ref& test, const Ref& x) { return call(Op::where, test, x, 
 
 /// The rows, whose results broadcast against them.
 Domain rows_of(const Ref& digits) {
-  return {digits->shape, {}, false, Along::of("", Dims{1}, 2, Along::Rest::kept)};
+  return {digits->shape, {}, false, ReductionAxes::of("", Dims{1}, 2, ReductionAxes::Rest::kept)};
 }
 
 /// The place of each row's highest digit that is not 0, if it has one.

@@ -1,5 +1,5 @@
-// The digits of exact sums (portable/exact.h) as an int64 array with a row for each line. It is far
-// too long for an epilogue, so adding and reading such arrays are small passes of their own.
+// The digits of exact sums (portable/exact.h) as an int64 array with a row for each segment. It is
+// far too long for an epilogue, so adding and reading such arrays are small passes of their own.
 //
 // The digits are nearly carried: each is within 2^31 + 1 of 0. That is enough for the highest one
 // to outweigh all the others, and unlike a full carry it takes no loop.

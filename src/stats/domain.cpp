@@ -47,7 +47,7 @@ Ref from_limbs(const Ref& low, const Ref& high) {
   return wide(Prim::add, widen(low), times_limb(wide(Prim::add, widen(high), widen(top))));
 }
 
-Domain::Domain(const Shape& shape, const Ref& keep, bool finite, Along along)
+Domain::Domain(const Shape& shape, const Ref& keep, bool finite, ReductionAxes along)
     : shape_(shape), keep_(keep), finite_(finite), along_(along) {}
 
 Ref Domain::zeroed(const Ref& x) const {
@@ -69,20 +69,23 @@ Ref Domain::fold(Prim kind, const Ref& x, const Ref& second) const {
                      {}, along_);
 }
 
-Amount Domain::sum(const Ref& x) const {
-  return is_modest(x) ? modest_sum(float64_of(x)) : Amount::of_fold(fold(Prim::fold_scaled_sum, x));
+Unrounded Domain::sum(const Ref& x) const {
+  return is_modest(x) ? modest_sum(float64_of(x))
+                      : Unrounded::of_fold(fold(Prim::fold_scaled_sum, x));
 }
 
-Amount Domain::modest_sum(const Ref& x) const { return Amount::of_fold(fold(Prim::fold_sum, x)); }
+Unrounded Domain::modest_sum(const Ref& x) const {
+  return Unrounded::of_fold(fold(Prim::fold_sum, x));
+}
 
-Amount Domain::sum(const Ref& a, const Ref& b) const {
+Unrounded Domain::sum(const Ref& a, const Ref& b) const {
   if (is_modest(a) && is_modest(b)) return modest_sum(call(Op::mul, float64_of(a), float64_of(b)));
-  return Amount::of_fold(fold(Prim::fold_dot, float64_of(a), float64_of(b)));
+  return Unrounded::of_fold(fold(Prim::fold_dot, float64_of(a), float64_of(b)));
 }
 
-Amount Domain::deviations(const Ref& x) const {
+Unrounded Domain::deviations(const Ref& x) const {
   const Prim kind = is_modest(x) ? Prim::fold_moments : Prim::fold_scaled_moments;
-  return Amount::of_fold(fold(kind, float64_of(x), keep_));
+  return Unrounded::of_fold(fold(kind, float64_of(x), keep_));
 }
 
 Ref Domain::total(const Ref& x) const { return value_of(fold(Prim::fold_total, x)); }

@@ -2,11 +2,11 @@
 #pragma once
 
 #include "ir/graph.hpp"
-#include "stats/amount.hpp"
+#include "stats/unrounded.hpp"
 
 namespace lanefold::detail {
 
-/// An extreme and its index within the line. Of no elements: NaN (0 for integers) and -1.
+/// An extreme and its index within the segment. Of no elements: NaN (0 for integers) and -1.
 struct Extreme {
   Ref value;
   Ref position;
@@ -15,12 +15,12 @@ struct Extreme {
 class Domain {
  public:
   /// `keep` is a bool mask, or null. If `finite`, the elements that it keeps are all finite.
-  Domain(const Shape& shape, const Ref& keep, bool finite = false, Along along = {});
+  Domain(const Shape& shape, const Ref& keep, bool finite = false, ReductionAxes along = {});
 
-  /// The elements of each line, kept or not.
-  [[nodiscard]] std::int64_t length() const { return along_.line_length(shape_); }
+  /// The elements of each segment, kept or not.
+  [[nodiscard]] std::int64_t length() const { return along_.segment_length(shape_); }
   [[nodiscard]] bool is_empty() const { return length() == 0; }
-  [[nodiscard]] Along along() const { return along_; }
+  [[nodiscard]] ReductionAxes along() const { return along_; }
   [[nodiscard]] const Shape& shape() const { return shape_; }
   [[nodiscard]] const Ref& keep() const { return keep_; }
 
@@ -32,14 +32,14 @@ class Domain {
   // These take terms that are 0 where the mask keeps nothing.
 
   /// Of a real `x`, as floats.
-  [[nodiscard]] Amount sum(const Ref& x) const;
+  [[nodiscard]] Unrounded sum(const Ref& x) const;
   /// Of float64 terms that are far from the ends of its range, as those made from narrower types
   /// are.
-  [[nodiscard]] Amount modest_sum(const Ref& x) const;
+  [[nodiscard]] Unrounded modest_sum(const Ref& x) const;
   /// Of the product of two real operands, as floats.
-  [[nodiscard]] Amount sum(const Ref& a, const Ref& b) const;
+  [[nodiscard]] Unrounded sum(const Ref& a, const Ref& b) const;
   /// Of floats: the sum of the squared deviations from the mean.
-  [[nodiscard]] Amount deviations(const Ref& x) const;
+  [[nodiscard]] Unrounded deviations(const Ref& x) const;
   /// Of integers, exactly, as a wide integer.
   [[nodiscard]] Ref total(const Ref& x) const;
   /// Of the product of integers of any two types, exactly, as a wide integer.
@@ -56,7 +56,7 @@ class Domain {
   Shape shape_;
   Ref keep_;
   bool finite_;
-  Along along_;
+  ReductionAxes along_;
 };
 
 /// Whether float64 holds every square and sum of such elements, with room to spare.

@@ -31,7 +31,7 @@ Ref tabulate(Prim kind, const Domain& domain, const Ref& values, std::int64_t sl
                      domain.along());
 }
 
-/// The finite extremes of all lines, as float64 that enclose them; 0 and 1 if there are none.
+/// The finite extremes of all segments, as float64 that enclose them; 0 and 1 if there are none.
 std::array<Ref, 2> finite_range(const Domain& domain, const Ref& x) {
   const Ref finite = call(Op::isfinite, x);
   const Domain all(domain.shape(),

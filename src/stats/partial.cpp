@@ -30,7 +30,7 @@ std::vector<const Node*> down_to_folds(const Node& root) {
 }
 
 void check_step(std::string_view caller, const Node& node) {
-  if (node.prim == Prim::array || is_chain(node.prim) || node.prim == Prim::reload) {
+  if (node.prim == Prim::array || is_prefix(node.prim) || node.prim == Prim::reload) {
     fail(ErrorCode::invalid_argument, caller, ": a result has an array of shape ", node.shape,
          " outside of any statistic; only statistics and numbers add up over blocks");
   }
@@ -41,7 +41,7 @@ void check_step(std::string_view caller, const Node& node) {
   }
   for (std::size_t i = 0; i < node.arity; ++i) {
     for (const Node* below : down_to_folds(*node.args[i])) {
-      if (!has_state(below->prim) && !is_chain(below->prim)) continue;
+      if (!has_state(below->prim) && !is_prefix(below->prim)) continue;
       fail(ErrorCode::invalid_argument, caller,
            ": a statistic is taken of another statistic or of a scan, which would see one block "
            "only; if that is meant, eval the inner one first");
@@ -69,7 +69,7 @@ Partial::Partial(std::string_view caller, const Ref& result) {
   std::unordered_map<const Node*, int> step_of;
   for (const Node* node : nodes) {
     const int index = step_of[node] = static_cast<int>(steps_.size());
-    Step step{node->prim, node->type, node->note, node->origin, node->along, node->shape};
+    Recipe step{node->prim, node->type, node->note, node->origin, node->along, node->shape};
     if (has_state(node->prim)) {
       states_[index] = Carried::of(share(node), indexed.contains(node));
       if (is_table(node->prim)) step.bits = parameters_of(*node);
@@ -99,7 +99,7 @@ bool Partial::is_like(const Partial& later) const {
 
 std::string Partial::summary() const {
   std::string names;
-  for (const Step& step : steps_) {
+  for (const Recipe& step : steps_) {
     if (step.origin && !is_leaf(step.prim)) names += join(name(*step.origin), ", ");
     if (is_table(step.prim)) names += "histogram, ";
   }
@@ -124,7 +124,7 @@ void Partial::append(const Partial& later) {
 
 Ref Partial::finish() const {
   std::vector<Ref> nodes;
-  for (const Step& step : steps_) {
+  for (const Recipe& step : steps_) {
     const auto arg = [&](std::size_t i) { return step.args[i] < 0 ? Ref{} : nodes[step.args[i]]; };
     Ref node;
     if (step.note == Note::length) {
@@ -143,7 +143,7 @@ Ref Partial::finish() const {
     }
     nodes.push_back(node);
   }
-  const Step* root = &steps_.back();
+  const Recipe* root = &steps_.back();
   while (!root->origin && root->prim == Prim::expand) root = &steps_[root->args[0]];
   if (!root->origin || states_.empty()) return nodes.back();
   const Ref length =

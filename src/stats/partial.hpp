@@ -26,8 +26,8 @@ class Partial {
   /// Appends the data of a `later` that `is_like` this one.
   void append(const Partial& later);
 
-  /// The result over all the data. A statistic keeps its `origin`, and has the length of its lines
-  /// beside it.
+  /// The result over all the data. A statistic keeps its `origin`, and has the length of its
+  /// segments beside it.
   [[nodiscard]] Ref finish() const;
 
   /// The states' words, which refer to the blocks until they are replaced by their values.
@@ -38,12 +38,12 @@ class Partial {
 
  private:
   /// A node without its data. Operands come before their users; a fold has none.
-  struct Step {
+  struct Recipe {
     Prim prim;
     DType type;
     Note note;
     std::optional<Stat> origin;
-    Along along;
+    ReductionAxes along;
     Shape shape;
     std::array<int, 3> args{-1, -1, -1};
     std::array<std::uint64_t, 2>
@@ -51,12 +51,12 @@ class Partial {
     Strides strides{};  ///< of an iota
 
     auto members() { return std::tie(prim, type, note, origin, along, shape, args, bits, strides); }
-    friend bool operator==(const Step&, const Step&) = default;
+    friend bool operator==(const Recipe&, const Recipe&) = default;
   };
 
   [[nodiscard]] bool is_empty() const;
 
-  std::vector<Step> steps_;
+  std::vector<Recipe> steps_;
   std::map<int, Carried> states_;  ///< by step: of each fold, and with no words of each length
 };
 

@@ -6,13 +6,13 @@
 #include "ir/lower.hpp"
 #include "ir/ranges.hpp"
 #include "lanefold/base/statistics.hpp"
-#include "stats/amount.hpp"
 #include "stats/domain.hpp"
+#include "stats/unrounded.hpp"
 
 namespace lanefold::detail {
 namespace {
 
-Ref real_scan(const Ref& x, const Ref& init, DType type, const Ref& mode, Along along) {
+Ref real_scan(const Ref& x, const Ref& init, DType type, const Ref& mode, ReductionAxes along) {
   if (is_half(type)) return convert(real_scan(x, init, DType::float32, mode, along), type);
   Ref term = x;
   Ref start = init;
@@ -60,7 +60,8 @@ Ref scan(const Ref& given, Op op, bool exclusive, const Ref& init, std::optional
   if (axis && axis->rank() != 1) {
     fail(ErrorCode::invalid_argument, caller, " takes one axis, not ", *axis);
   }
-  const Along along = Along::of(caller, axis, x->shape.rank(), Along::Rest::scanned);
+  const ReductionAxes along =
+      ReductionAxes::of(caller, axis, x->shape.rank(), ReductionAxes::Rest::scanned);
   if (init) check_together(caller, std::array{x, init});
   const DType natural = scan_type(x->type, init ? std::optional{operand_type(init)} : std::nullopt);
   const DType type = asked.value_or(natural);
@@ -104,7 +105,7 @@ Ref selected_length(const Ref& selection) {
   if (selection->shape.rank() == 1) return elements;
   const std::int64_t width =
       element_count(selection->shape) / std::max<std::int64_t>(selection->shape[0], 1);
-  return Amount(widen(elements)).over(make_constant(width, DType::int64)).as(DType::int64);
+  return Unrounded(widen(elements)).over(make_constant(width, DType::int64)).as(DType::int64);
 }
 
 Ref convert_output(const Ref& x, DType type) {

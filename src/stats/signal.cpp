@@ -136,23 +136,23 @@ Ref Signal::exceeds(const Ref& bound) const {
   return carry_ ? call(Op::where, carry_, above(re_), above(low_)) : above(magnitudes());
 }
 
-Amount Signal::largest(const Domain& domain) const {
+Unrounded Signal::largest(const Domain& domain) const {
   if (carry_) {
     const Ref carries = domain.largest(carry_);
     const Ref low =
         call(Op::where, carries, domain.largest(Domain(domain.shape(), carry_).zeroed(low_)),
              domain.largest(low_));
-    return Amount(from_limbs(low, carries));
+    return Unrounded(from_limbs(low, carries));
   }
   const Magnitude size = magnitude();
-  return Amount(size.of(domain.largest(size.key)));
+  return Unrounded(size.of(domain.largest(size.key)));
 }
 
-Amount Signal::magnitude_sum(const Domain& domain) const {
-  if (carry_) return Amount(domain.total(low_)) + Amount(times_limb(domain.total(carry_)));
-  if (!im_ && is_integer()) return Amount(domain.total(magnitudes()));
+Unrounded Signal::magnitude_sum(const Domain& domain) const {
+  if (carry_) return Unrounded(domain.total(low_)) + Unrounded(times_limb(domain.total(carry_)));
+  if (!im_ && is_integer()) return Unrounded(domain.total(magnitudes()));
   if (!im_ && minuend_.re)
-    return Amount::of_fold(domain.fold(Prim::fold_distances, minuend_.re, subtrahend_.re));
+    return Unrounded::of_fold(domain.fold(Prim::fold_distances, minuend_.re, subtrahend_.re));
   const Ref sizes = im_ ? magnitudes() : call(Op::abs, float64_of(re_));
   if (modest_) return domain.modest_sum(sizes);
   if (!im_) return domain.sum(sizes);
@@ -168,32 +168,32 @@ Amount Signal::magnitude_sum(const Domain& domain) const {
   return domain.sum(mostly(fits, sizes, smaller), call(Op::where, fits, number(1), number(4)));
 }
 
-Amount Signal::energy(const Domain& domain) const {
+Unrounded Signal::energy(const Domain& domain) const {
   if (carry_) {
-    const Amount cross(times_limb(domain.total(Domain(domain.shape(), carry_).zeroed(low_))));
-    return Amount(domain.total(low_, low_)) + cross + cross +
-           Amount(times_limb(times_limb(domain.total(carry_))));
+    const Unrounded cross(times_limb(domain.total(Domain(domain.shape(), carry_).zeroed(low_))));
+    return Unrounded(domain.total(low_, low_)) + cross + cross +
+           Unrounded(times_limb(times_limb(domain.total(carry_))));
   }
   if (!is_integer() && modest_)
     return domain.modest_sum(im_ ? squared_modulus(re_, im_) : squares(re_, im_));
   const auto of = [&](const Ref& part, const Ref& other, const Ref& minuend,
                       const Ref& subtrahend) {
-    if (is_integer()) return Amount(domain.total(part, part));
+    if (is_integer()) return Unrounded(domain.total(part, part));
     // An infinite part makes the magnitude infinite, whatever the other part is.
     const auto unless_beside_infinity = [&](const Ref& x) {
       if (!x || !other) return x;
       const Ref hidden = call(Op::logical_and, call(Op::isnan, part), call(Op::isinf, other));
       return mostly(call(Op::eq, part, part), x, call(Op::where, hidden, number(0), x));
     };
-    return Amount::of_fold(domain.fold(Prim::fold_squares,
-                                       unless_beside_infinity(minuend ? minuend : float64_of(part)),
-                                       unless_beside_infinity(subtrahend)));
+    return Unrounded::of_fold(domain.fold(
+        Prim::fold_squares, unless_beside_infinity(minuend ? minuend : float64_of(part)),
+        unless_beside_infinity(subtrahend)));
   };
-  const Amount real = of(re_, im_, minuend_.re, subtrahend_.re);
+  const Unrounded real = of(re_, im_, minuend_.re, subtrahend_.re);
   return im_ ? real + of(im_, re_, minuend_.im, subtrahend_.im) : real;
 }
 
-Amount Signal::root_energy(const Domain& domain, const Ref& count) const {
+Unrounded Signal::root_energy(const Domain& domain, const Ref& count) const {
   return (count ? energy(domain).over(count) : energy(domain)).root();
 }
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "ir/graph.hpp"
-#include "stats/amount.hpp"
 #include "stats/domain.hpp"
+#include "stats/unrounded.hpp"
 
 namespace lanefold::detail {
 
@@ -37,12 +37,12 @@ class Signal {
   /// Whether the magnitude is above a float64; exact for real integers.
   [[nodiscard]] Ref exceeds(const Ref& bound) const;
 
-  [[nodiscard]] Amount largest(const Domain& domain) const;
-  [[nodiscard]] Amount magnitude_sum(const Domain& domain) const;
+  [[nodiscard]] Unrounded largest(const Domain& domain) const;
+  [[nodiscard]] Unrounded magnitude_sum(const Domain& domain) const;
   /// The sum of the squared magnitudes.
-  [[nodiscard]] Amount energy(const Domain& domain) const;
+  [[nodiscard]] Unrounded energy(const Domain& domain) const;
   /// The root of that sum, which is first divided by the int64 `count` unless that is null.
-  [[nodiscard]] Amount root_energy(const Domain& domain, const Ref& count = {}) const;
+  [[nodiscard]] Unrounded root_energy(const Domain& domain, const Ref& count = {}) const;
 
  private:
   Signal(Ref re, Ref im, bool modest) : re_(std::move(re)), im_(std::move(im)), modest_(modest) {}

@@ -53,8 +53,8 @@ class Builder {
   Ref max() const { return extreme(Prim::fold_max, Signal(raw_[0]).re()).value; }
   Ref argmin() const { return extreme(Prim::fold_min, Signal(raw_[0]).re()).position; }
   Ref argmax() const { return extreme(Prim::fold_max, Signal(raw_[0]).re()).position; }
-  Ref min_abs() const { return give(Amount(extreme_magnitude(Prim::fold_min).value)); }
-  Ref max_abs() const { return give(Amount(extreme_magnitude(Prim::fold_max).value)); }
+  Ref min_abs() const { return give(Unrounded(extreme_magnitude(Prim::fold_min).value)); }
+  Ref max_abs() const { return give(Unrounded(extreme_magnitude(Prim::fold_max).value)); }
   Ref argmin_abs() const { return extreme_magnitude(Prim::fold_min).position; }
   Ref argmax_abs() const { return extreme_magnitude(Prim::fold_max).position; }
 
@@ -89,7 +89,7 @@ class Builder {
   Ref mean_error() const { return give(signal().magnitude_sum(domain_).over(domain_.count())); }
   Ref max_relative_error() const {
     const Magnitude error = relative_error(a(), b());
-    return give(Amount(error.of(domain_.largest(error.key))));
+    return give(Unrounded(error.of(domain_.largest(error.key))));
   }
   Ref mean_relative_error() const {
     const Magnitude error = relative_error(a(), b());
@@ -98,12 +98,12 @@ class Builder {
 
   Ref zero_crossings() const {
     const Neighbours neighbours(domain_, Signal(raw_[0]).re());
-    const auto tally = [&neighbours](Note rule) { return Amount(neighbours.total(rule)); };
+    const auto reduction = [&neighbours](Note rule) { return Unrounded(neighbours.total(rule)); };
     switch (choices_.mode.value_or(CrossingMode::opposite)) {
-      case CrossingMode::opposite: return give(tally(Note::opposite_signs));
-      case CrossingMode::negative: return give(tally(Note::negative_changes));
+      case CrossingMode::opposite: return give(reduction(Note::opposite_signs));
+      case CrossingMode::negative: return give(reduction(Note::negative_changes));
       case CrossingMode::steps:
-        return give((tally(Note::negative_changes) + tally(Note::positive_changes))
+        return give((reduction(Note::negative_changes) + reduction(Note::positive_changes))
                         .over(make_literal(2, DType::int64)));
     }
     fail(ErrorCode::invalid_argument, "zero_crossings: there is no mode ",
@@ -118,12 +118,12 @@ class Builder {
     if (x.im()) {
       const Ref fold = domain_.fold(Prim::fold_complex_product, float64_of(re),
                                     float64_of(domain_.zeroed(x.im())));
-      return give(Amount::of_fold(fold), Amount(make(Prim::imaginary, DType::float64, fold)));
+      return give(Unrounded::of_fold(fold), Unrounded(make(Prim::imaginary, DType::float64, fold)));
     }
-    Ref rounded = give(Amount::of_fold(domain_.fold(Prim::fold_product, float64_of(re))));
+    Ref rounded = give(Unrounded::of_fold(domain_.fold(Prim::fold_product, float64_of(re))));
     if (!x.is_integer()) return rounded;
     const Ref whole = convert(re, integer_of(is_signed(re->type), 8));
-    const Amount product(
+    const Unrounded product(
         make(Prim::value, wide_type, domain_.fold(Prim::fold_whole_product, whole)));
     if (!is_float(part_of(type_)) && choices_.scale.value_or(0) <= 0) return give(product);
     // Past 2^64, which only a float or a scale can show, it is a product of floats.
@@ -138,15 +138,17 @@ class Builder {
   Ref b() const { return domain_.zeroed(raw_[1]); }
   Signal signal() const { return raw_[1] ? Signal::difference(a(), b()) : Signal(a()); }
 
-  Ref finish(const Amount& amount) const {
-    Ref result = amount.as(part_of(type_), choices_.scale.value_or(0));
+  Ref finish(const Unrounded& unrounded) const {
+    Ref result = unrounded.as(part_of(type_), choices_.scale.value_or(0));
     if (!choices_.exact || !is_float(result->type)) return result;
     // Processors differ in the NaNs that they make.
     const Ref nan = make_literal(std::numeric_limits<double>::quiet_NaN(), result->type);
     return call(Op::where, call(Op::isnan, result), nan, result);
   }
-  Ref give(const Amount& amount) const { return convert(finish(amount), type_); }
-  Ref give(const Amount& re, const Amount& im) const { return pair(type_, finish(re), finish(im)); }
+  Ref give(const Unrounded& unrounded) const { return convert(finish(unrounded), type_); }
+  Ref give(const Unrounded& re, const Unrounded& im) const {
+    return pair(type_, finish(re), finish(im));
+  }
 
   template <class Function>
   Ref each_part(const Function& of) const {
@@ -156,27 +158,27 @@ class Builder {
 
   /// Whether it needs the exact fold, which integers do not.
   bool is_exact(const Signal& x) const { return choices_.exact && !x.is_integer(); }
-  Amount exact_sum(const Ref& x, const Ref& factor = {}) const {
-    return Amount::of_fold(domain_.fold(Prim::fold_exact, x, factor));
+  Unrounded exact_sum(const Ref& x, const Ref& factor = {}) const {
+    return Unrounded::of_fold(domain_.fold(Prim::fold_exact, x, factor));
   }
 
-  Amount sum_of(const Ref& part) const {
-    if (is_integral(part->type)) return Amount(domain_.total(part));
+  Unrounded sum_of(const Ref& part) const {
+    if (is_integral(part->type)) return Unrounded(domain_.total(part));
     return choices_.exact ? exact_sum(part) : domain_.sum(part);
   }
-  Amount count(const Ref& test) const { return Amount(domain_.total(domain_.zeroed(test))); }
+  Unrounded count(const Ref& test) const { return Unrounded(domain_.total(domain_.zeroed(test))); }
 
-  Amount variance() const {
+  Unrounded variance() const {
     const Signal x(a());
     const Ref n = domain_.count();
     // For integers, n times the squared deviations.
     const auto spread = [&](const Ref& part) {
       if (!x.is_integer()) return domain_.deviations(part);
       const Ref first = domain_.total(part);
-      return Amount(wide(Prim::sub, wide(Prim::mul, widen(n), domain_.total(part, part)),
-                         wide(Prim::mul, first, first)));
+      return Unrounded(wide(Prim::sub, wide(Prim::mul, widen(n), domain_.total(part, part)),
+                            wide(Prim::mul, first, first)));
     };
-    const Amount both = x.im() ? spread(x.re()) + spread(x.im()) : spread(x.re());
+    const Unrounded both = x.im() ? spread(x.re()) + spread(x.im()) : spread(x.re());
     const Ref free = call(Op::maximum, call(Op::sub, n, make_weak(choices_.ddof.value_or(0))),
                           make_literal(0, DType::int64));
     return (x.is_integer() ? both.over(n) : both).over(free);
@@ -186,7 +188,7 @@ class Builder {
     Extreme found = domain_.extreme(kind, x);
     if (!domain_.is_empty()) return found;
     // The error waits for a verb, since an accumulator takes an empty block.
-    const Note note = domain_.along().is_flat() ? Note::no_elements : Note::empty_lines;
+    const Note note = domain_.along().is_flat() ? Note::no_elements : Note::empty_segments;
     const Ref refusal = with_origin(
         with_note(make_literal(false, DType::bool_), note, make_iota(domain_.shape())), stat_);
     for (Ref* each : {&found.value, &found.position})
@@ -204,14 +206,14 @@ class Builder {
     const Signal y(b());
     const bool integers = x.is_integer() && y.is_integer();
     const auto of = [&](const Ref& p, const Ref& q) {
-      return integers ? Amount(domain_.total(p, q)) : domain_.sum(p, q);
+      return integers ? Unrounded(domain_.total(p, q)) : domain_.sum(p, q);
     };
     // The sum of p q, and of r s with a sign. A part that is null is 0.
     const auto both = [&](const Ref& p, const Ref& q, bool subtract, const Ref& r, const Ref& s) {
       if (!r || !s) return of(p, q);
       if (!p || !q) {
         if (!subtract) return of(r, s);
-        return Amount(integers ? wide_literal(0) : make_literal(0, DType::float64)) - of(r, s);
+        return Unrounded(integers ? wide_literal(0) : make_literal(0, DType::float64)) - of(r, s);
       }
       if (integers || !is_modest(p) || !is_modest(q))
         return subtract ? of(p, q) - of(r, s) : of(p, q) + of(r, s);
@@ -220,7 +222,7 @@ class Builder {
                                      call(Op::mul, float64_of(p), float64_of(q)),
                                      call(Op::mul, float64_of(r), float64_of(s))));
     };
-    const Amount re = both(x.re(), y.re(), !conjugate, x.im(), y.im());
+    const Unrounded re = both(x.re(), y.re(), !conjugate, x.im(), y.im());
     if (!x.im() && !y.im()) return give(re);
     return give(re, both(x.re(), y.im(), conjugate, x.im(), y.re()));
   }
@@ -296,14 +298,15 @@ Ref statistic(Stat stat, std::span<const Ref> operands, const Choices& choices) 
          " does not broadcast to ", shape);
   }
 
-  const Along along = Along::of(name(stat), choices.axis, shape.rank(),
-                                choices.keepdims ? Along::Rest::kept : Along::Rest::dropped);
+  const ReductionAxes along = ReductionAxes::of(
+      name(stat), choices.axis, shape.rank(),
+      choices.keepdims ? ReductionAxes::Rest::kept : ReductionAxes::Rest::dropped);
   const Domain domain(shape, choices.mask ? truth(choices.mask) : Ref{}, false, along);
   const DType fallback = choices.mode == CrossingMode::steps ? DType::float64 : *natural;
   const Builder builder(stat, x, domain, choices.dtype.value_or(fallback), choices);
   Ref result = with_origin(builder.build(), stat);
   if (!choices.keepdims || !along.is_flat()) return result;
-  return expand(result, Along{0, Along::Rest::kept}.results(shape));
+  return expand(result, ReductionAxes{0, ReductionAxes::Rest::kept}.results(shape));
 }
 
 }  // namespace lanefold::detail

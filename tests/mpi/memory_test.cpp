@@ -56,7 +56,7 @@ void starve(const std::function<void()>& call) {
 
 TEST(Memory, EveryRankLearnsThatOneHasNoneForTheMessage) {
   const Array<int> x = eval(full<int>({2, lines}, 1));
-  // The last rank's own parcel is short, so it learns late how much it needs.
+  // The last rank's own message is short, so it learns late how much it needs.
   for (const bool is_empty : {false, own_rank() > 0 && own_rank() == rank_count() - 1}) {
     Accumulator own;
     if (!is_empty) own.update(sum(x, axis(0)));

@@ -87,18 +87,18 @@ class _Ranks:
 
     def _join(self, collective: Callable[..., None], own: memoryview, result: memoryview) -> None:
         word = self._mpi.INT64_T
-        parcel = word.Create_contiguous(own.nbytes // word.size).Commit()
-        op = self._mpi.Op.Create(_join_parcels, commute=False)
+        message = word.Create_contiguous(own.nbytes // word.size).Commit()
+        op = self._mpi.Op.Create(_join_messages, commute=False)
         try:
-            collective((own, 1, parcel), (result, 1, parcel), op)
+            collective((own, 1, message), (result, 1, message), op)
         finally:
             op.Free()
-            parcel.Free()
+            message.Free()
 
 
-def _join_parcels(earlier: Any, later: Any, _datatype: object) -> None:
+def _join_messages(earlier: Any, later: Any, _datatype: object) -> None:
     if len(later) > 0:
-        lf._join_parcels(earlier, later)
+        lf._join_messages(earlier, later)
 
 
 @contextmanager

@@ -50,9 +50,9 @@ void* address_of(nb::handle buffer) {
   return address;
 }
 
-void join_parcels(nb::handle earlier, nb::handle later) {
+void join_messages(nb::handle earlier, nb::handle later) {
   without_gil([first = address_of(earlier), second = address_of(later)] {
-    detail::join_parcels(first, second);
+    detail::join_messages(first, second);
   });
 }
 
@@ -83,7 +83,7 @@ void fail_over(nb::handle object, const std::string& reason, bool is_out_of_memo
 }  // namespace
 
 void bind_ranks(nb::module_& module) {
-  module.def("_join_parcels", join_parcels);
+  module.def("_join_messages", join_messages);
   module.def("_merge_over", merge_over, nb::rv_policy::take_ownership);
   module.def(
       "_offset_over",

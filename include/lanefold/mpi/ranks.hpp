@@ -27,7 +27,7 @@ class LANEFOLD_API Ranks {
   virtual void maximum(Words words) = 0;
   /// Replaces the words by those of `root`.
   virtual void broadcast(Words words, int root) = 0;
-  /// These take `own` as one parcel, and join parcels in rank order by `join_parcels`. The first
+  /// These take `own` as one message, and join messages in rank order by `join_messages`. The first
   /// gives rank 0 that of all ranks. The second gives each other rank that of the ranks before it.
   virtual void reduce(Words own, Words all) = 0;
   virtual void exclusive_scan(Words own, Words before) = 0;
@@ -37,8 +37,8 @@ class LANEFOLD_API Ranks {
   int size_;
 };
 
-/// Makes `later` the parcel of both. A failure goes into the parcel.
-LANEFOLD_API void join_parcels(const void* earlier, void* later) noexcept;
+/// Makes `later` the message of both. A failure goes into the message.
+LANEFOLD_API void join_messages(const void* earlier, void* later) noexcept;
 
 /// `mpi::merge` and `mpi::offset`. The second uses the `op`, `dtype` and `axis` of its options.
 LANEFOLD_API Accumulator merge_over(Ranks& ranks, const Accumulator& own);

@@ -11,8 +11,8 @@
 #include <cstring>
 
 #include "backends/cpu/isa.hpp"
-#include "backends/cpu/run/line_runner.hpp"
 #include "backends/cpu/run/pass_runner.hpp"
+#include "backends/cpu/run/segment_runner.hpp"
 #include "backends/cpu/threads.hpp"
 #include "ir/fail.hpp"
 
@@ -92,7 +92,7 @@ class Host final : public detail::Backend {
   }
 
   std::unique_ptr<detail::Kernel> prepare(const detail::Pass& pass) override {
-    return pass.line_rank > 0 ? make_line_runner(pass) : make_pass_runner(pass);
+    return pass.segment_rank > 0 ? make_segment_runner(pass) : make_pass_runner(pass);
   }
 
  private:

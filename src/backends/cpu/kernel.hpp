@@ -67,7 +67,7 @@ enum class Source : std::uint8_t {
   opposite,    ///< whether one is below 0 and the other above
 };
 
-/// What reads a stage's values, besides its stores and its chain.
+/// What reads a stage's values, besides its stores and its prefix operation.
 struct Readers {
   std::vector<int> values;  ///< instructions; -1 is none
   std::size_t kernels = 0;

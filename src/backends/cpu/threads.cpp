@@ -34,7 +34,7 @@ struct Abandoned {};
 /// On a helper, whether that is so.
 thread_local const std::atomic<bool>* abandoned = nullptr;
 
-class Pool {
+class ThreadPool {
  public:
   void run(std::size_t helpers, void (*work)(void*), void* context) {
     if (taken_.exchange(true)) return work(context);
@@ -115,9 +115,9 @@ class Pool {
 };
 
 // Never destroyed, as its threads never end. A forked child has none of them, and starts afresh.
-Pool* pool = [] {
-  pthread_atfork(nullptr, nullptr, [] { pool = new Pool; });
-  return new Pool;
+ThreadPool* pool = [] {
+  pthread_atfork(nullptr, nullptr, [] { pool = new ThreadPool; });
+  return new ThreadPool;
 }();
 
 int choose_thread_count() {

@@ -21,9 +21,9 @@ inline constexpr std::size_t working_bytes = 24 << 10;
 inline constexpr std::size_t shortest_tile = 256;
 inline constexpr std::size_t prefetch_bytes = 4096;
 /// Outputs this large would only evict each other, so their stores bypass the cache where
-/// that pays; see pace.cpp.
+/// that pays; see tiling.cpp.
 inline constexpr std::int64_t uncached_store_bytes = 32 << 20;
-/// From this many elements, a second tape for finite tiles pays for its start.
+/// From this many elements, a second tile program for finite tiles pays for its start.
 inline constexpr std::int64_t fewest_probed = 2048;
 
 /// Chunks are what threads claim. A second thread pays from two of the shortest.
@@ -33,15 +33,17 @@ inline constexpr std::int64_t most_chunks = 512;
 /// promises a buffer of that size.
 inline constexpr std::int64_t saved_state_bytes = 64 << 10;
 /// The results of a scan or a selection wait in the second-level cache for their turn.
-inline constexpr std::size_t chain_chunk = 1 << 14;
+inline constexpr std::size_t prefix_chunk = 1 << 14;
 /// Tiles stop at the ends of rows this long, so that kernels can read them where they are.
 inline constexpr std::int64_t long_row = 256;
 
-/// Vectors lie across lines if this many are side by side in memory, or if lines are this short.
+/// Vectors lie across segments if this many are side by side in memory, or if segments are this
+/// short.
 inline constexpr std::int64_t fewest_columns = 16;
-inline constexpr std::int64_t short_line = 48;
-/// Lines that a thread takes together: rows long enough to stream from memory, or few enough short
-/// lines that all their elements stay in the first-level cache while each position is gathered.
+inline constexpr std::int64_t short_segment = 48;
+/// Segments that a thread takes together: rows long enough to stream from memory, or few enough
+/// short segments that all their elements stay in the first-level cache while each position is
+/// gathered.
 inline constexpr std::int64_t most_columns = 2048;
 inline constexpr std::int64_t gathered_columns = 256;
 /// Columns are cut into about this many parts for the threads. Fewer rows to a part would make its
@@ -50,9 +52,9 @@ inline constexpr std::int64_t column_parts = 32;
 inline constexpr std::int64_t fewest_rows = 256;
 inline constexpr std::int64_t most_rows = 4096;
 /// Beside an exact fold, this many rows of `gathered_columns` wait in the second-level cache to be
-/// added line by line.
+/// added segment by segment.
 inline constexpr std::size_t turned_rows = 128;
-/// A few interleaved lines take turns this often, so that their memory is fetched once.
+/// A few interleaved segments take turns this often, so that their memory is fetched once.
 inline constexpr std::int64_t interleaved_stretch = 2048;
 
 /// A thread has its own counters for a table of up to this many, and several copies of each while

@@ -10,8 +10,8 @@ namespace lanefold::cuda {
 
 inline constexpr gpu::Dialect dialect{"backends/cuda/prelude.cuh",
                                       "backends/cuda/merge.cuh",
-                                      "backends/cuda/team_scan.cuh",
-                                      {"backends/cuda/look_back.cuh", "backends/cuda/chain.cuh"}};
+                                      "backends/cuda/subgroup_scan.cuh",
+                                      {"backends/cuda/look_back.cuh", "backends/cuda/prefix.cuh"}};
 
 class Compiler {
  public:

@@ -13,9 +13,9 @@
 
 // Of a group's warps, the last reads the levels from 2 up, two read level 1, and the others level
 // 0.
-enum { lf_chain_warps = LF_THREADS / 32, lf_near_warps = lf_chain_warps - 3 };
+enum { lf_prefix_warps = LF_THREADS / 32, lf_near_warps = lf_prefix_warps - 3 };
 
-// The start of the chain's scratch, all of which is zero at the launch.
+// The start of the prefix operation's scratch, all of which is zero at the launch.
 struct lf_header {
   u32 ticket;
   i64 total;
@@ -30,7 +30,7 @@ struct __align__(16) lf_entry {
 // Each level after the first has the room that level 1 needs.
 LF_FN lf_entry* lf_entry_at(const lf_arguments* a, u32 level, u32 index) {
   const u32 first = level == 0 ? 0 : gridDim.x + (level - 1) * (gridDim.x / 32 + 1);
-  return (lf_entry*)(LF_ADDRESS(LF_CHAIN_WORD) + sizeof(lf_header)) + (first + index);
+  return (lf_entry*)(LF_ADDRESS(LF_PREFIX_WORD) + sizeof(lf_header)) + (first + index);
 }
 
 LF_FN void lf_publish(lf_entry* entry, lf_carry total) {
@@ -84,14 +84,14 @@ LF_FN lf_carry lf_gather(const lf_arguments* a, u32 level, u32 first, u32 end) {
 // For the whole group. Given its warp's total, publishes the tile's, and gives each thread that of
 // the tile's earlier warps.
 LF_FN lf_carry lf_announce(const lf_arguments* a, lf_carry warp_total) {
-  __shared__ lf_carry of_warp[lf_chain_warps];
+  __shared__ lf_carry of_warp[lf_prefix_warps];
   const u32 warp = lf_warp();
   if (threadIdx.x % 32 == 0) of_warp[warp] = warp_total;
   __syncthreads();
   lf_carry before = lf_identity();
   lf_carry total = of_warp[0];
 #pragma unroll
-  for (int other = 1; other < lf_chain_warps; ++other) {
+  for (int other = 1; other < lf_prefix_warps; ++other) {
     if (other == warp) before = total;
     total = lf_combine(total, of_warp[other]);
   }
@@ -109,13 +109,13 @@ LF_FN lf_carry lf_announce(const lf_arguments* a, lf_carry warp_total) {
 
 // For the whole group, after lf_announce. Gives the total of all earlier tiles.
 LF_FN lf_carry lf_look_back(const lf_arguments* a) {
-  __shared__ lf_carry of_warp[lf_chain_warps];
+  __shared__ lf_carry of_warp[lf_prefix_warps];
   const u32 warp = lf_warp();
   // Where the totals that are used end, at levels 1 and 2.
   const u32 nodes = max(blockIdx.x / 32, lf_near_warps - 1) - (lf_near_warps - 1);
   const u32 higher = max(nodes / 32, 1) - 1;
   lf_carry own = lf_identity();
-  if (warp < lf_chain_warps - 1) {
+  if (warp < lf_prefix_warps - 1) {
     const bool near = warp < lf_near_warps;
     own = lf_gather(a, near ? 0 : 1, 32 * (near ? nodes + warp : higher + warp - lf_near_warps),
                     near ? blockIdx.x : nodes);
@@ -128,6 +128,6 @@ LF_FN lf_carry lf_look_back(const lf_arguments* a) {
   __syncthreads();
   lf_carry before = of_warp[0];
 #pragma unroll
-  for (int other = 1; other < lf_chain_warps; ++other) before = lf_combine(before, of_warp[other]);
+  for (int other = 1; other < lf_prefix_warps; ++other) before = lf_combine(before, of_warp[other]);
   return before;
 }

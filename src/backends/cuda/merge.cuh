@@ -17,10 +17,11 @@ LF_FN State lf_across(State own, int distance) {
   return bits.states;
 }
 
-// For a whole warp, in teams of a power of two. Leaves each team's states in its first lane.
-LF_FN void lf_merge_team(lf_states* states, int team) {
+// For a whole warp, in subgroups of a power of two. Leaves each subgroup's states in its first
+// lane.
+LF_FN void lf_merge_subgroup(lf_states* states, int subgroup) {
 #pragma unroll 1
-  for (int distance = team / 2; distance > 0; distance /= 2)
+  for (int distance = subgroup / 2; distance > 0; distance /= 2)
     *states = lf_merge(*states, lf_across(*states, distance));
 }
 

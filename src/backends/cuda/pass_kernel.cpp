@@ -3,7 +3,7 @@
 #include <map>
 
 #include "backends/cuda/queue.hpp"
-#include "backends/gpu/line_grid.hpp"
+#include "backends/gpu/segment_grid.hpp"
 #include "ir/per_thread.hpp"
 
 namespace lanefold::cuda {
@@ -25,20 +25,20 @@ class PassKernel final : public detail::Kernel {
         pass_(pass),
         geometry_(gpu::choose_geometry(pass)),
         parameters_(pass),
-        lines_(pass.line_rank > 0
-                   ? std::make_optional<gpu::LineGrid>(pass, geometry_, gpu.multiprocessors())
-                   : std::nullopt),
-        groups_(lines_ ? 1 : groups_for(pass, geometry_, gpu.multiprocessors())),
+        segments_(pass.segment_rank > 0
+                      ? std::make_optional<gpu::SegmentGrid>(pass, geometry_, gpu.multiprocessors())
+                      : std::nullopt),
+        groups_(segments_ ? 1 : groups_for(pass, geometry_, gpu.multiprocessors())),
         states_bytes_(detail::round_up(groups_ > 1 ? groups_ * gpu::saved_bytes(pass) : 0, 16)),
         // See look_back.cuh: a header, the first level of the tree, and six more.
-        zeroed_bytes_(pass.chain ? 16 + 2 * gpu::carry_bytes(pass) *
-                                            (std::size_t{groups_} + 6 * (groups_ / 32 + 1))
+        zeroed_bytes_(pass.prefix ? 16 + 2 * gpu::carry_bytes(pass) *
+                                             (std::size_t{groups_} + 6 * (groups_ / 32 + 1))
                       : states_bytes_ > 0 ? 16
                                           : 0) {}
 
   /// The groups' states, and then what must be zero at the launch.
   [[nodiscard]] std::size_t scratch_bytes() const override {
-    return lines_ ? lines_->scratch_bytes() : states_bytes_ + zeroed_bytes_;
+    return segments_ ? segments_->scratch_bytes() : states_bytes_ + zeroed_bytes_;
   }
 
   void warm(const Arguments& arguments) const override { function(arguments); }
@@ -68,10 +68,10 @@ class PassKernel final : public detail::Kernel {
                                   2 * table.size, stream.native_handle()),
             "clearing a table");
     }
-    if (lines_) return lines_->run(parameters_, words, std::cref(enqueue));
+    if (segments_) return segments_->run(parameters_, words, std::cref(enqueue));
 
     std::byte* zeroed = arguments.scratch + states_bytes_;
-    const bool only_ticket = states_bytes_ > 0 && !pass_.chain;
+    const bool only_ticket = states_bytes_ > 0 && !pass_.prefix;
     Handle ticket = only_ticket && !arguments.callers_scratch ? stream.ticket() : nullptr;
     if (zeroed_bytes_ > 0 && ticket == nullptr) {
       ticket = zeroed;
@@ -79,7 +79,7 @@ class PassKernel final : public detail::Kernel {
             "clearing the scratch");
     }
     words[Parameters::ticket_word] = reinterpret_cast<std::uintptr_t>(ticket);
-    words[Parameters::chain_word] = reinterpret_cast<std::uintptr_t>(zeroed);
+    words[Parameters::prefix_word] = reinterpret_cast<std::uintptr_t>(zeroed);
     enqueue(groups_);
   }
 
@@ -100,7 +100,7 @@ class PassKernel final : public detail::Kernel {
   const detail::Pass& pass_;
   gpu::Geometry geometry_;
   Parameters parameters_;
-  std::optional<gpu::LineGrid> lines_;
+  std::optional<gpu::SegmentGrid> segments_;
   unsigned groups_;
   std::size_t states_bytes_;
   std::size_t zeroed_bytes_;

@@ -154,7 +154,7 @@ std::string settle(const detail::Pass& pass, std::size_t fold, std::string_view 
 }
 
 std::string fold_result(const detail::Pass& pass, const Instruction& result) {
-  if (result.prim == Prim::kept) return "((volatile LF_GLOBAL i64*)LF_ADDRESS(LF_CHAIN_WORD))[1]";
+  if (result.prim == Prim::kept) return "((volatile LF_GLOBAL i64*)LF_ADDRESS(LF_PREFIX_WORD))[1]";
   const Fold& fold = pass.folds[result.immediate];
   const std::string_view asked = prim_name(result.prim);
   if (fold.kind == Prim::fold_exact) return join("e", result.immediate, ".", asked);

@@ -4,9 +4,9 @@
 #include <map>
 #include <set>
 
-#include "backends/gpu/chain_source.hpp"
 #include "backends/gpu/embedded.hpp"
 #include "backends/gpu/fold_source.hpp"
+#include "backends/gpu/prefix_source.hpp"
 #include "backends/gpu/spelling.hpp"
 #include "backends/gpu/table_source.hpp"
 #include "ir/fail.hpp"
@@ -47,11 +47,11 @@ class Generator {
     element_ += folds.element + tables.element;
     for (const detail::Store& store : body_.stores) add_store(store);
 
-    ChainSource chain;
-    if (pass_.chain) chain = chain_source(pass_, geometry_, parameters_, aligned_);
-    outputs_ += chain.outputs;
+    PrefixSource prefix;
+    if (pass_.prefix) prefix = prefix_source(pass_, geometry_, parameters_, aligned_);
+    outputs_ += prefix.outputs;
 
-    element_ += chain.element;
+    element_ += prefix.element;
 
     std::string text = join(settings(), embedded(dialect.prelude), dialect.math, library(),
                             folds.files, tables.files);
@@ -87,26 +87,27 @@ class Generator {
     text += pass_.folds.empty() ? "typedef char lf_states;\n"
                                 : join(folds.states, embedded(dialect.merge));
     text += epilogue();
-    const std::string_view lines = embedded("backends/gpu/kernels/lines.h");
-    if (!pass_.chain && has_lines())
-      return join(text, lines, embedded("backends/gpu/kernels/line_folds.h"));
-    if (!pass_.chain) return join(text, embedded("backends/gpu/kernels/pass.h"));
-    text += join(chain.functions, embedded(dialect.team_scan));
-    if (!pass_.chain->selects) {
+    const std::string_view segments = embedded("backends/gpu/kernels/segments.h");
+    if (!pass_.prefix && has_segments())
+      return join(text, segments, embedded("backends/gpu/kernels/segment_folds.h"));
+    if (!pass_.prefix) return join(text, embedded("backends/gpu/kernels/pass.h"));
+    text += join(prefix.functions, embedded(dialect.subgroup_scan));
+    if (!pass_.prefix->selects) {
       text += join("LF_FN lf_carry lf_init(const lf_arguments* a, const lf_uniforms* u) {\n",
-                   uniform_values_, "  return lf_carry_of(v", pass_.chain->init, ");\n}\n");
+                   uniform_values_, "  return lf_carry_of(v", pass_.prefix->init, ");\n}\n");
     }
-    if (has_lines()) return join(text, lines, embedded("backends/gpu/kernels/line_scan.h"));
-    for (const std::string_view file : dialect.chain) text += file.empty() ? "" : embedded(file);
+    if (has_segments())
+      return join(text, segments, embedded("backends/gpu/kernels/segment_scan.h"));
+    for (const std::string_view file : dialect.prefix) text += file.empty() ? "" : embedded(file);
     return text;
   }
 
  private:
-  [[nodiscard]] bool has_lines() const { return pass_.line_rank > 0; }
+  [[nodiscard]] bool has_segments() const { return pass_.segment_rank > 0; }
 
   /// Never with an exact fold, whose batch stays in registers only if its loop is unrolled.
   [[nodiscard]] bool may_probe() const {
-    return geometry_.tile() > 1 && !has_lines() && !pass_.chain && exact_folds(pass_) == 0;
+    return geometry_.tile() > 1 && !has_segments() && !pass_.prefix && exact_folds(pass_) == 0;
   }
   [[nodiscard]] bool has_branch() const {
     return std::ranges::any_of(body_.code, [](const Instruction& step) {
@@ -130,11 +131,11 @@ class Generator {
     return text + folds + "  return probe;\n}\n";
   }
 
-  /// Whether `place` is not the first of its line.
+  /// Whether `place` is not the first of its segment.
   [[nodiscard]] std::string follows_an_element() const {
-    if (!has_lines()) return "place.flat > 0";
+    if (!has_segments()) return "place.flat > 0";
     std::string position = "0";
-    for (int axis = pass_.line_rank; axis < pass_.shape.rank(); ++axis)
+    for (int axis = pass_.segment_rank; axis < pass_.shape.rank(); ++axis)
       position += join(" | place.along[", axis, "]");
     return join("(", position, ") != 0");
   }
@@ -145,11 +146,11 @@ class Generator {
         {"RESIDENT_GROUPS", geometry_.resident},
         {"WIDTH", geometry_.width},
         {"DEPTH", geometry_.depth},
-        {"BUNCH", geometry_.bunch},
+        {"ROWS_PER_THREAD", geometry_.rows_per_thread},
         {"LOADS", geometry_.loads},
-        {"LINE_RUN", geometry_.run},
+        {"SEGMENT_RUN", geometry_.run},
         {"RANK", pass_.shape.rank()},
-        {"LINE_RANK", pass_.line_rank},
+        {"SEGMENT_RANK", pass_.segment_rank},
         {"SHORT_OFFSETS", has_short_offsets(pass_) ? 1 : 0},
         {"HAS_FOLDS", pass_.folds.empty() ? 0 : 1},
         {"BRANCHES", has_branch() ? 1 : 0},
@@ -162,12 +163,12 @@ class Generator {
         {"COUNT_WORD", Parameters::count_word},
         {"SCRATCH_WORD", Parameters::scratch_word},
         {"TICKET_WORD", Parameters::ticket_word},
-        {"CHAIN_WORD", Parameters::chain_word},
+        {"PREFIX_WORD", Parameters::prefix_word},
         {"AXES_WORD", Parameters::axes_word},
     };
     std::string text;
     for (const auto& [name, value] : values) text += join("#define LF_", name, " ", value, "\n");
-    if (has_lines()) text += join("#define LF_LAUNCH_WORD ", parameters_.launch_word(), "\n");
+    if (has_segments()) text += join("#define LF_LAUNCH_WORD ", parameters_.launch_word(), "\n");
     return text;
   }
 
@@ -176,7 +177,7 @@ class Generator {
     std::map<std::string, DType> types;
     bool halves = false;
     // A selection counts in these.
-    if (pass_.chain) types.emplace("i64", DType::int64);
+    if (pass_.prefix) types.emplace("i64", DType::int64);
     for (const Stage* stage : {&body_, &pass_.epilogue}) {
       for (const Instruction& instruction : stage->code) {
         const DType type = instruction.type == DType::bool_ ? DType::uint8 : instruction.type;
@@ -380,7 +381,7 @@ class Generator {
     std::string text = join(
         "LF_FN void lf_epilogue(const lf_arguments* a, const lf_states* s, "
         "lf_digits digits",
-        has_lines() ? ", lf_place place" : "", ") {\n");
+        has_segments() ? ", lf_place place" : "", ") {\n");
     for (std::size_t i = 0; i < pass_.folds.size(); ++i) {
       const int row = pass_.folds[i].digits;
       text += settle(pass_, i, row < 0 ? "0" : "&" + element(stage.operands[row], 0));

@@ -14,10 +14,11 @@ namespace lanefold::gpu {
 /// What a kernel language supplies, as paths of embedded files.
 struct Dialect {
   std::string_view prelude;
-  std::string_view merge;                 ///< defines lf_merge_team and lf_merge_grid
-  std::string_view team_scan;             ///< defines lf_scan_team
-  std::array<std::string_view, 2> chain;  ///< the kernel of a pass with a chain; one may be empty
-  std::string_view math{};                ///< not a path, but source that follows the prelude
+  std::string_view merge;          ///< defines lf_merge_subgroup and lf_merge_grid
+  std::string_view subgroup_scan;  ///< defines lf_scan_subgroup
+  std::array<std::string_view, 2>
+      prefix;               ///< the kernel of a pass with a prefix operation; one may be empty
+  std::string_view math{};  ///< not a path, but source that follows the prelude
 };
 
 inline constexpr const char* kernel_name = "lanefold_pass";

@@ -24,10 +24,10 @@ constexpr int fold_threads = 512;
 constexpr int most_fold_groups = 512;
 /// For each thread of a fold's only group. A merge of groups takes 2.2 us or more on an H200.
 constexpr std::int64_t lone_elements = 8;
-constexpr int chain_threads = 256;
+constexpr int prefix_threads = 256;
 /// Of the 48 KiB that a kernel may declare, what is not needed for small things. What limits a
-/// chain is the data that can wait on the chip for its carry, and four groups with this much beat
-/// six smaller ones, which spill registers.
+/// prefix operation is the data that can wait on the chip for its carry, and four groups with this
+/// much beat six smaller ones, which spill registers.
 constexpr int shared_bytes = 45 << 10;
 constexpr int bytes_in_flight = 128;  ///< per thread of a fold
 /// Instructions, over all of a thread's elements, past which unrolling only slows the compiler.
@@ -65,15 +65,15 @@ int ceil_power(std::int64_t n, int most) {
   return floor_power(2 * std::min<std::int64_t>(n, most) - 1, most);
 }
 
-/// The threads that work together on a line. From sweeps of rows and columns on an H200.
-int team_for(const Pass& pass, std::int64_t length, Meeting meeting) {
-  // Lines that lie side by side fill a warp together.
-  if (detail::lines_interleave(pass)) {
+/// The threads that work together on a segment. From sweeps of rows and columns on an H200.
+int subgroup_for(const Pass& pass, std::int64_t length, Meeting meeting) {
+  // Segments that lie side by side fill a warp together.
+  if (detail::segments_interleave(pass)) {
     return std::min(floor_power(length / 8, warp_threads),
-                    warp_threads / ceil_power(pass.shape[pass.line_rank - 1], warp_threads));
+                    warp_threads / ceil_power(pass.shape[pass.segment_rank - 1], warp_threads));
   }
-  // A fold's team reads whole sectors, and is otherwise no larger than pays for its merge.
-  if (!pass.chain)
+  // A fold's subgroup reads whole sectors, and is otherwise no larger than pays for its merge.
+  if (!pass.prefix)
     return std::max(ceil_power(units(length, 8), 8), ceil_power(length / 16, warp_threads));
   // A scan's stores must fill their sectors at once.
   const int each = meeting == Meeting::barrier ? 4 : length > 4 ? 2 : 1;
@@ -81,29 +81,29 @@ int team_for(const Pass& pass, std::int64_t length, Meeting meeting) {
 }
 
 /// A thread can have `loads` elements in flight.
-Geometry line_geometry(const Pass& pass, int loads, Meeting meeting) {
-  const std::int64_t length = pass.count() / pass.lines();
+Geometry segment_geometry(const Pass& pass, int loads, Meeting meeting) {
+  const std::int64_t length = pass.count() / pass.segments();
   const auto state = static_cast<int>(std::max(states_bytes(pass), carry_bytes(pass)));
   Geometry geometry{map_threads, state > 64 ? 2 : 4, 1, 1};
   if (exact_folds(pass) > 0) {
-    // Each thread has its own digits, for one line.
+    // Each thread has its own digits, for one segment.
     geometry.depth = std::min(loads, 4);
     return geometry;
   }
-  geometry.team = team_for(pass, length, meeting);
+  geometry.subgroup = subgroup_for(pass, length, meeting);
   // Threads that meet at barriers do so once for each batch.
-  const bool waits = meeting == Meeting::barrier && geometry.team > 1;
-  if (waits && pass.chain) loads = std::min(loads, 4);
-  const std::int64_t each = units(length, geometry.team);
+  const bool waits = meeting == Meeting::barrier && geometry.subgroup > 1;
+  if (waits && pass.prefix) loads = std::min(loads, 4);
+  const std::int64_t each = units(length, geometry.subgroup);
   geometry.depth = each == 3 && loads > 3 ? 3 : ceil_power(each, loads);
   // A fold's idle loads cost as much as the others.
-  if (!pass.chain && each > 8 && each < geometry.depth)
+  if (!pass.prefix && each > 8 && each < geometry.depth)
     geometry.depth = static_cast<int>(each + each % 2);
-  const int bunch_bytes = scaled_folds(pass) > 0 ? 96 : 64;
-  geometry.bunch =
-      waits ? 1 : floor_power(std::min(loads / geometry.depth, bunch_bytes / state), 8);
-  if (!pass.tables.empty()) geometry.bunch = 1;
-  if (pass.chain) geometry.run = waits ? geometry.depth : 2 - geometry.depth % 2;
+  const int bytes_per_thread = scaled_folds(pass) > 0 ? 96 : 64;
+  geometry.rows_per_thread =
+      waits ? 1 : floor_power(std::min(loads / geometry.depth, bytes_per_thread / state), 8);
+  if (!pass.tables.empty()) geometry.rows_per_thread = 1;
+  if (pass.prefix) geometry.run = waits ? geometry.depth : 2 - geometry.depth % 2;
   return geometry;
 }
 
@@ -113,30 +113,30 @@ int spare_shared_bytes(const Pass& pass, int threads) {
 }
 
 /// Tiles as long as shared memory allows.
-Geometry chain_geometry(const Pass& pass, int width, int most_elements, int element_bytes) {
+Geometry prefix_geometry(const Pass& pass, int width, int most_elements, int element_bytes) {
   const auto states = static_cast<int>(states_bytes(pass));
   const int room =
-      (spare_shared_bytes(pass, chain_threads) - static_cast<int>(digits_bytes(pass))) /
-      chain_threads / stashed_bytes(pass);
+      (spare_shared_bytes(pass, prefix_threads) - static_cast<int>(digits_bytes(pass))) /
+      prefix_threads / stashed_bytes(pass);
   width = floor_power(room, width);
   const int depth = std::clamp(std::min(room, most_elements) / width, 1,
-                               width == 1 && pass.chain->selects ? 32 : 16);
+                               width == 1 && pass.prefix->selects ? 32 : 16);
   const int vector = width * std::max(element_bytes, stashed_bytes(pass));
   const int loads = depth * vector + states <= 4 * spare_registers
                         ? depth
                         : floor_power(bytes_in_flight / vector, depth);
   // With four groups, long carries spill registers.
   const int resident = states > 32 ? 2 : pass.has_long_carry() ? 3 : 4;
-  return {chain_threads, resident, width, depth, loads};
+  return {prefix_threads, resident, width, depth, loads};
 }
 
 }  // namespace
 
 int stashed_bytes(const Pass& pass) {
-  if (!pass.chain->selects)
-    return static_cast<int>(itemsize(pass.body.code[pass.chain->term].type));
+  if (!pass.prefix->selects)
+    return static_cast<int>(itemsize(pass.body.code[pass.prefix->term].type));
   std::size_t bytes = 0;
-  for (const detail::Target& target : pass.chain->targets) bytes += itemsize(target.operand.type);
+  for (const detail::Target& target : pass.prefix->targets) bytes += itemsize(target.operand.type);
   return std::max(static_cast<int>(bytes), 1);
 }
 
@@ -184,22 +184,22 @@ Geometry choose_geometry(const Pass& pass, Meeting meeting) {
     element_bytes += static_cast<int>(itemsize(operand.type));
     any_adjacent = any_adjacent || step_of(operand) == 1;
   }
-  if (pass.chain) {
-    widest = std::max(widest, static_cast<int>(itemsize(pass.body.code[pass.chain->term].type)));
-    for (const detail::Target& target : pass.chain->targets)
+  if (pass.prefix) {
+    widest = std::max(widest, static_cast<int>(itemsize(pass.body.code[pass.prefix->term].type)));
+    for (const detail::Target& target : pass.prefix->targets)
       widest = std::max(widest, static_cast<int>(itemsize(target.operand.type)));
   }
   const int most_elements = std::max(unrolled_work / work_per_element(pass), 1);
-  if (pass.line_rank > 0) {
+  if (pass.segment_rank > 0) {
     const int loads = std::min(most_elements, bytes_in_flight / std::max(element_bytes, 1));
-    return line_geometry(pass, floor_power(loads, 16), meeting);
+    return segment_geometry(pass, floor_power(loads, 16), meeting);
   }
   int width = any_adjacent && pass.count() > 1 ? std::max(vector_bytes / widest, 1) : 1;
   // A vector stays within one row.
   const std::int64_t row = pass.shape.rank() > 1 ? pass.shape[pass.shape.rank() - 1] : 0;
   while (width > 1 && (width > most_elements || row % width != 0)) width /= 2;
 
-  if (pass.chain) return chain_geometry(pass, width, most_elements, element_bytes);
+  if (pass.prefix) return prefix_geometry(pass, width, most_elements, element_bytes);
 
   const int most_vectors = pass.count() > 1 ? most_elements / width : 1;
   if (!has_state(pass)) {
@@ -243,7 +243,7 @@ int table_counters(const Pass& pass, std::size_t bytes) {
 
 std::int64_t group_count(const Pass& pass, const Geometry& geometry, int multiprocessors) {
   const std::int64_t tile = geometry.tile();
-  if (pass.chain) {
+  if (pass.prefix) {
     const std::int64_t tiles = std::max<std::int64_t>(units(pass.count(), tile), 1);
     if (tiles > 1 << 30)
       detail::fail(ErrorCode::shape, pass.count(),
@@ -272,8 +272,8 @@ void find_alignment(const Pass& pass, const Geometry& geometry, const detail::Ar
                       (address & (itemsize(operand.type) * geometry.width - 1)) == 0);
   };
   std::for_each(pass.body.operands.begin(), pass.body.operands.end(), add);
-  if (!pass.chain || pass.chain->selects) return;
-  for (const detail::Target& target : pass.chain->targets) add(target.operand);
+  if (!pass.prefix || pass.prefix->selects) return;
+  for (const detail::Target& target : pass.prefix->targets) add(target.operand);
 }
 
 }  // namespace lanefold::gpu

@@ -19,14 +19,14 @@ struct Geometry {
   int resident;    ///< groups per multiprocessor; the compiler budgets registers for as many
   int width;       ///< adjacent elements per vector
   int depth;       ///< vectors per thread and tile
-  int loads = 1;   ///< of those, how many a flat chain on CUDA loads at a time
+  int loads = 1;   ///< of those, how many a flat prefix operation on CUDA loads at a time
   int copies = 1;  ///< of the exact folds' digits; see kernels/digits.h
   int table_counters = 0;  ///< in local memory, for each table; 0 if they do not fit there
 
-  // Of a pass of several lines. See kernels/lines.h.
-  int team = 1;   ///< threads that work together on a line
-  int bunch = 1;  ///< lines that a thread takes at once
-  int run = 1;    ///< adjacent elements that a thread scans alone; it divides the depth
+  // Of a pass of several segments. See kernels/segments.h.
+  int subgroup = 1;         ///< threads that work together on a segment
+  int rows_per_thread = 1;  ///< segments that a thread takes at once
+  int run = 1;              ///< adjacent elements that a thread scans alone; it divides the depth
 
   [[nodiscard]] std::int64_t tile() const { return std::int64_t{threads} * depth * width; }
 };
@@ -38,10 +38,10 @@ using Alignment = std::vector<bool>;
 void find_alignment(const detail::Pass& pass, const Geometry& geometry,
                     const detail::Arguments* arguments, Alignment& aligned);
 
-/// What a chain holds of each element until it knows the carry.
+/// What a prefix operation holds of each element until it knows the carry.
 int stashed_bytes(const detail::Pass& pass);
 
-/// How the threads of a team exchange values.
+/// How the threads of a subgroup exchange values.
 enum class Meeting { shuffle, barrier };
 
 Geometry choose_geometry(const detail::Pass& pass, Meeting meeting = Meeting::shuffle);
@@ -62,7 +62,7 @@ int scaled_folds(const detail::Pass& pass);
 int exact_folds(const detail::Pass& pass);
 /// The size of the digits of all those. See kernels/digits.h.
 std::size_t digits_bytes(const detail::Pass& pass);
-/// What a group or a team leaves in the scratch.
+/// What a group or a subgroup leaves in the scratch.
 inline std::size_t saved_bytes(const detail::Pass& pass) {
   return states_bytes(pass) + digits_bytes(pass);
 }

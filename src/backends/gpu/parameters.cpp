@@ -20,12 +20,12 @@ bool has_short_offsets(const detail::Pass& pass) {
     return reach < 2 * limit;
   };
   const auto is_target_near = [&](const detail::Target& target) {
-    return pass.line_rank == 0 || is_near(target.operand);
+    return pass.segment_rank == 0 || is_near(target.operand);
   };
-  return pass.shape.rank() > 1 && std::max(pass.count(), pass.lines()) <= limit &&
+  return pass.shape.rank() > 1 && std::max(pass.count(), pass.segments()) <= limit &&
          std::ranges::all_of(pass.body.operands, is_near) &&
          std::ranges::all_of(pass.epilogue.operands, is_near) &&
-         (!pass.chain || std::ranges::all_of(pass.chain->targets, is_target_near));
+         (!pass.prefix || std::ranges::all_of(pass.prefix->targets, is_target_near));
 }
 
 Parameters::Parameters(const detail::Pass& pass) : words_(axes_word) {
@@ -40,8 +40,8 @@ Parameters::Parameters(const detail::Pass& pass) : words_(axes_word) {
     words_.insert(words_.end(),
                   {length, static_cast<std::uint64_t>((excess << bits) / length + 1), shift});
   }
-  for (std::size_t i = 0; pass.chain && i < pass.chain->targets.size(); ++i) {
-    const detail::Target& target = pass.chain->targets[i];
+  for (std::size_t i = 0; pass.prefix && i < pass.prefix->targets.size(); ++i) {
+    const detail::Target& target = pass.prefix->targets[i];
     operands_[&target.operand] = words_.size();
     words_.insert(words_.end(),
                   {0, static_cast<std::uint64_t>(detail::element_count(target.shape))});
@@ -56,7 +56,7 @@ Parameters::Parameters(const detail::Pass& pass) : words_(axes_word) {
       words_.push_back(0);
       if (is_uniform(operand) || follows_flat_index(pass, operand)) continue;
       words_.insert(words_.end(), operand.strides.begin(), operand.strides.end());
-      // The epilogue does not move within a line.
+      // The epilogue does not move within a segment.
       words_.resize(words_.size() + pass.shape.rank() - operand.strides.rank());
     }
     for (const detail::Instruction& instruction : stage->code) {
@@ -68,7 +68,7 @@ Parameters::Parameters(const detail::Pass& pass) : words_(axes_word) {
   for (const detail::Table& table : pass.tables)
     words_.insert(words_.end(), {static_cast<std::uint64_t>(table.slots),
                                  static_cast<std::uint64_t>(table.size)});
-  if (pass.line_rank > 0) words_.resize(words_.size() + launch_words);
+  if (pass.segment_rank > 0) words_.resize(words_.size() + launch_words);
 }
 
 std::vector<std::size_t> Parameters::address_words() const {

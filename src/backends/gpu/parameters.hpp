@@ -22,7 +22,7 @@ class Parameters {
   static constexpr int count_word = 0;
   static constexpr int scratch_word = 1;
   static constexpr int ticket_word = 2;
-  static constexpr int chain_word = 3;
+  static constexpr int prefix_word = 3;
   static constexpr int axes_word = 4;
   static constexpr int launch_words = 9;
 
@@ -43,7 +43,7 @@ class Parameters {
     return tables_word_ + 2 * index;
   }
 
-  /// In a pass of several lines, the first of the words that a `LineGrid` writes.
+  /// In a pass of several segments, the first of the words that a `SegmentGrid` writes.
   [[nodiscard]] std::size_t launch_word() const { return size() - launch_words; }
 
   /// The words with the addresses of operands, in rising order.

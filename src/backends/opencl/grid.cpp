@@ -8,22 +8,22 @@ namespace {
 using detail::Pass;
 using detail::round_up;
 
-// Widths and depths are those measured for CUDA, except in a chain.
+// Widths and depths are those measured for CUDA, except in a prefix operation.
 constexpr int most_threads = 256;  ///< the most that common drivers allow every kernel
 constexpr int fewest_threads = 16;
 /// A thread's vectors are adjacent, so more of them store to more sectors at once. On an H200 a
 /// scan does best with two, and a selection with one.
 constexpr int scan_depth = 2;
 constexpr std::int64_t most_wide_groups = 1 << 22;
-/// Each group of a chain adds up the totals of all before it.
-constexpr std::int64_t most_chain_groups = 1024;
+/// Each group of a prefix operation adds up the totals of all before it.
+constexpr std::int64_t most_prefix_groups = 1024;
 constexpr std::int64_t elements_per_narrow_group = 4096;
 constexpr std::int64_t most_narrow_groups = 1 << 14;
 
-/// A plain loop, which a CPU's compiler is quick to compile. A chain's tile has 16 elements, so
-/// that each array of its stash is aligned.
+/// A plain loop, which a CPU's compiler is quick to compile. A prefix operation's tile has 16
+/// elements, so that each array of its stash is aligned.
 gpu::Geometry narrow_geometry(const Pass& pass) {
-  return {1, 1, 1, pass.chain && pass.line_rank == 0 ? 16 : 1};
+  return {1, 1, 1, pass.prefix && pass.segment_rank == 0 ? 16 : 1};
 }
 
 gpu::Geometry wide_geometry(const Pass& pass, const Hardware& hardware) {
@@ -43,9 +43,9 @@ gpu::Geometry wide_geometry(const Pass& pass, const Hardware& hardware) {
   while (geometry.threads >= fewest_threads && !fits(geometry.threads)) geometry.threads /= 2;
   if (geometry.threads < fewest_threads) return narrow_geometry(pass);
   geometry.resident = resident_threads / geometry.threads;
-  geometry.team = std::min(geometry.team, geometry.threads);
-  if (pass.chain && pass.line_rank == 0)
-    geometry.depth = std::min(geometry.depth, pass.chain->selects ? 1 : scan_depth);
+  geometry.subgroup = std::min(geometry.subgroup, geometry.threads);
+  if (pass.prefix && pass.segment_rank == 0)
+    geometry.depth = std::min(geometry.depth, pass.prefix->selects ? 1 : scan_depth);
   return geometry;
 }
 
@@ -53,8 +53,8 @@ gpu::Geometry wide_geometry(const Pass& pass, const Hardware& hardware) {
 
 Grid::Grid(const Pass& pass, const Hardware& hardware)
     : geometry(hardware.wide_groups ? wide_geometry(pass, hardware) : narrow_geometry(pass)) {
-  if (pass.line_rank > 0) {
-    scratch_bytes = lines.emplace(pass, geometry, hardware.compute_units).scratch_bytes();
+  if (pass.segment_rank > 0) {
+    scratch_bytes = segments.emplace(pass, geometry, hardware.compute_units).scratch_bytes();
     return;
   }
   const std::int64_t tile = geometry.tile();
@@ -63,22 +63,23 @@ Grid::Grid(const Pass& pass, const Hardware& hardware)
   if (geometry.threads == 1) {
     // Digits take long to merge, and much of the scratch.
     const std::int64_t each = elements_per_narrow_group * (1 + 32 * gpu::exact_folds(pass));
-    groups = std::min(gpu::units(count, each), pass.chain ? most_chain_groups : most_narrow_groups);
-  } else if (pass.chain) {
+    groups =
+        std::min(gpu::units(count, each), pass.prefix ? most_prefix_groups : most_narrow_groups);
+  } else if (pass.prefix) {
     groups = std::min(
-        {tiles, std::int64_t{hardware.compute_units} * geometry.resident, most_chain_groups});
+        {tiles, std::int64_t{hardware.compute_units} * geometry.resident, most_prefix_groups});
   } else {
     groups = std::min(gpu::group_count(pass, geometry, hardware.compute_units), most_wide_groups);
   }
   groups = std::max<std::size_t>(groups, gpu::fewest_digit_sets(pass, count));
 
   totals_offset = round_up(groups > 1 ? groups * gpu::saved_bytes(pass) : 0, 16);
-  // The two words before the totals are those that the generator expects of any chain.
+  // The two words before the totals are those that the generator expects of any prefix operation.
   stash_offset =
       totals_offset +
-      round_up(pass.chain ? 2 * sizeof(double) + groups * gpu::carry_bytes(pass) : 0, 16);
+      round_up(pass.prefix ? 2 * sizeof(double) + groups * gpu::carry_bytes(pass) : 0, 16);
   scratch_bytes = stash_offset;
-  if (!pass.chain || !pass.chain->selects) return;
+  if (!pass.prefix || !pass.prefix->selects) return;
   staged = pass.in_place && groups > 1;
   scratch_bytes += (staged ? tiles : groups) * tile * (gpu::stashed_bytes(pass) + 1);
 }

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "backends/gpu/geometry.hpp"
-#include "backends/gpu/line_grid.hpp"
+#include "backends/gpu/segment_grid.hpp"
 #include "backends/opencl/hardware.hpp"
 
 namespace lanefold::opencl {
@@ -14,13 +14,13 @@ struct Grid {
   Grid(const detail::Pass& pass, const Hardware& hardware);
 
   gpu::Geometry geometry;
-  /// Of a pass of several lines; it then sets the launches, and has the whole scratch.
-  std::optional<gpu::LineGrid> lines;
+  /// Of a pass of several segments; it then sets the launches, and has the whole scratch.
+  std::optional<gpu::SegmentGrid> segments;
   std::size_t groups = 1;
   /// Whether a selection is held in the scratch until every group has read its elements.
   bool staged = false;
 
-  // The scratch has the groups' fold states, then a chain's totals, and then its stash.
+  // The scratch has the groups' fold states, then a prefix operation's totals, and then its stash.
   std::size_t totals_offset = 0;
   std::size_t stash_offset = 0;
   std::size_t scratch_bytes;

@@ -1,13 +1,14 @@
 // Merges the threads' fold states in a fixed order. See prelude.cl for the launches.
 
-// For the whole group, in teams of a power of two. Leaves each team's states in its first thread.
-LF_FN void lf_merge_through(lf_states* states, int team, LF_LOCAL lf_states* of_thread) {
-#if LF_TEAMS
+// For the whole group, in subgroups of a power of two. Leaves each subgroup's states in its first
+// thread.
+LF_FN void lf_merge_through(lf_states* states, int subgroup, LF_LOCAL lf_states* of_thread) {
+#if LF_SUBGROUPS
   of_thread[LF_THREAD] = *states;
 #pragma unroll 1
-  for (int distance = team / 2; distance > 0; distance /= 2) {
+  for (int distance = subgroup / 2; distance > 0; distance /= 2) {
     lf_local_barrier();
-    if ((LF_THREAD & (team - 1)) < distance)
+    if ((LF_THREAD & (subgroup - 1)) < distance)
       of_thread[LF_THREAD] = lf_merge(of_thread[LF_THREAD], of_thread[LF_THREAD + distance]);
     lf_rejoin();
   }
@@ -44,6 +45,6 @@ LF_FN bool lf_merge_group(const lf_arguments* a, lf_states* states, lf_digits di
   return LF_THREAD == 0 && groups == 1;
 }
 
-#define lf_merge_team(states, team) lf_merge_through(states, team, lf_of_thread)
+#define lf_merge_subgroup(states, subgroup) lf_merge_through(states, subgroup, lf_of_thread)
 #define lf_merge_grid(a, states, digits) \
   lf_merge_group(a, states, digits, lf_left, lf_of_thread, LF_GROUP, LF_GROUPS, LF_GROUPS > 1)

@@ -36,7 +36,7 @@ class PassKernel final : public detail::Kernel {
     // OpenCL has no ticket, and uses that word for the stash.
     address_words_.insert(
         address_words_.begin(),
-        {Parameters::scratch_word, Parameters::ticket_word, Parameters::chain_word});
+        {Parameters::scratch_word, Parameters::ticket_word, Parameters::prefix_word});
     words_in_memory_ =
         (parameters_.size() + first_buffer + address_words_.size()) * sizeof(std::uint64_t) >
         context.hardware().parameter_bytes;
@@ -53,7 +53,7 @@ class PassKernel final : public detail::Kernel {
     parameters_.fill(arguments, words);
     const auto scratch = reinterpret_cast<std::uintptr_t>(arguments.scratch);
     words[Parameters::scratch_word] = scratch;
-    words[Parameters::chain_word] = scratch + grid_.totals_offset;
+    words[Parameters::prefix_word] = scratch + grid_.totals_offset;
     words[Parameters::ticket_word] = scratch + grid_.stash_offset;
 
     const std::lock_guard lock(chosen.mutex);
@@ -94,11 +94,11 @@ class PassKernel final : public detail::Kernel {
                                    spot.offset, table.size * sizeof zero, 0, nullptr, nullptr),
             "clearing a table");
     }
-    if (grid_.lines) {
-      grid_.lines->run(parameters_, words,
-                       [&enqueue](std::int64_t groups) { enqueue(Phase::main, groups); });
+    if (grid_.segments) {
+      grid_.segments->run(parameters_, words,
+                          [&enqueue](std::int64_t groups) { enqueue(Phase::main, groups); });
     } else {
-      if (grid_.groups > 1 && pass_.chain) enqueue(Phase::totals, grid_.groups);
+      if (grid_.groups > 1 && pass_.prefix) enqueue(Phase::totals, grid_.groups);
       enqueue(Phase::main, grid_.groups);
       if (grid_.groups > 1 && !pass_.epilogue.stores.empty()) {
         words[Parameters::count_word] = 0;
@@ -125,8 +125,8 @@ class PassKernel final : public detail::Kernel {
     const std::string math = math_source(pass_);
     const gpu::Dialect dialect{"backends/opencl/prelude.cl",
                                "backends/opencl/merge.cl",
-                               "backends/opencl/team_scan.cl",
-                               {"backends/opencl/chain.cl"},
+                               "backends/opencl/subgroup_scan.cl",
+                               {"backends/opencl/prefix.cl"},
                                math};
     return join(text, "\n", gpu::generate(pass_, grid_.geometry, parameters_, aligned, dialect));
   }

@@ -39,20 +39,20 @@ typedef double f64;
 #define lf_local_barrier() barrier(CLK_LOCAL_MEM_FENCE)
 #endif
 
-// Whether threads may have to meet. Those that take a bunch of lines work alone.
-#define LF_TEAMS (LF_THREADS > 1 && LF_BUNCH == 1)
+// Whether threads may have to meet. Those that take several segments work alone.
+#define LF_SUBGROUPS (LF_THREADS > 1 && LF_ROWS_PER_THREAD == 1)
 
 // Follows a branch that splits a group, in a loop with barriers. PoCL takes one that leads straight
 // back to the loop's head for the same in every thread.
-#if LF_TEAMS
+#if LF_SUBGROUPS
 #define lf_rejoin lf_local_barrier
 #else
 #define lf_rejoin()
 #endif
 
 // No group may wait for another, so a pass of several groups is launched up to three times:
-// `lf_totals` for a chain, `lf_main`, and `lf_finish` for the epilogue. The last is one group with
-// no elements, which merges the states of the `lf_left` groups before it.
+// `lf_totals` for a prefix operation, `lf_main`, and `lf_finish` for the epilogue. The last is one
+// group with no elements, which merges the states of the `lf_left` groups before it.
 enum { lf_totals, lf_main, lf_finish };
 
 // A word that is an address arrives as a buffer and an offset.

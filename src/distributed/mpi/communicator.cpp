@@ -67,13 +67,13 @@ class Communicator final : public detail::Ranks {
 
   static int length(Words words) { return static_cast<int>(words.size()); }
 
-  /// A parcel is one element of its own type, so that MPI cannot cut it into pieces.
+  /// A message is one element of its own type, so that MPI cannot cut it into pieces.
   template <class Collective, class... Root>
   void join(Collective collective, Words own, Words result, Root... root) {
     Held<MPI_Datatype, MPI_Type_free> type(MPI_Type_contiguous, length(own), MPI_INT64_T);
     check(MPI_Type_commit(&type.handle));
     MPI_User_function* function = [](void* earlier, void* later, int* count, MPI_Datatype*) {
-      if (*count > 0) detail::join_parcels(earlier, later);
+      if (*count > 0) detail::join_messages(earlier, later);
     };
     const Held<MPI_Op, MPI_Op_free> op(MPI_Op_create, function, /*commute=*/0);
     check(collective(own.data(), result.data(), 1, type.handle, op.handle, root..., handle_));

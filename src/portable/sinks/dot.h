@@ -46,7 +46,7 @@ LF_FN lf_sum lf_dot_whole(lf_dot s) {
 }
 LF_FN f64 lf_dot_value(lf_dot s) { return lf_sum_value(lf_dot_whole(s)); }
 LF_FN f64 lf_dot_residue(lf_dot s) { return lf_sum_residue(lf_dot_whole(s)); }
-LF_FN f64 lf_dot_factor(lf_dot s) {
+LF_FN f64 lf_dot_unit(lf_dot s) {
   return lf_band_unit(lf_dot_is_tiny(s) ? -1 : lf_scaled_sum_band(s.sum));
 }
 #endif

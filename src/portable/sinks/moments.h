@@ -95,7 +95,7 @@ LF_FN lf_scaled_moments lf_scaled_moments_merge(lf_scaled_moments a, lf_scaled_m
 LF_FN f64 lf_scaled_moments_value(lf_scaled_moments s) {
   return lf_moments_value(lf_scaled_moments_in(s, lf_scaled_moments_band(s)));
 }
-LF_FN f64 lf_scaled_moments_factor(lf_scaled_moments s) {
+LF_FN f64 lf_scaled_moments_unit(lf_scaled_moments s) {
   return lf_band_unit(lf_scaled_moments_band(s));
 }
 #endif

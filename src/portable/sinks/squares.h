@@ -28,7 +28,7 @@ LF_FN lf_squares lf_squares_merge(lf_squares a, lf_squares b) {
 }
 LF_FN f64 lf_squares_value(lf_squares s) { return lf_sum_value(s.sum); }
 LF_FN f64 lf_squares_residue(lf_squares s) { return lf_sum_residue(s.sum); }
-LF_FN f64 lf_squares_factor(lf_squares s) { return lf_band_unit(s.band); }
+LF_FN f64 lf_squares_unit(lf_squares s) { return lf_band_unit(s.band); }
 #endif
 
 #ifdef LF_FOLD

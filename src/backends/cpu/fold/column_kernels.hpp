@@ -34,11 +34,11 @@ struct ColumnKernels {
   void (*settle)(Lanes runs, std::byte* states);
   /// By `result_row`; null for a result that the fold lacks.
   std::array<void (*)(Lanes states, void* out), detail::described_results.size()> read;
-  /// Adds `n` elements of one line, from position `first`. Null if the fold `has_tile_kernels`.
+  /// Adds `n` elements of one segment, from position `first`. Null if the fold `has_tile_kernels`.
   void (*add_tile)(FoldState& state, const Input* in, std::int64_t first, std::size_t n);
 };
 
-/// Whether a fold along a line has kernels of its own, which form its terms too.
+/// Whether a fold along a segment has kernels of its own, which form its terms too.
 constexpr bool has_tile_kernels(detail::Prim kind) {
   using enum detail::Prim;
   return kind == fold_sum || kind == fold_scaled_sum || kind == fold_distances ||

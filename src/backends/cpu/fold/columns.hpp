@@ -1,4 +1,4 @@
-// The folds of many lines side by side, so that a vector takes one element of each line.
+// The folds of many segments side by side, so that a vector takes one element of each segment.
 #pragma once
 
 #include <cstdint>
@@ -8,7 +8,7 @@
 
 namespace lanefold::cpu {
 
-/// `memory` holds the runs and the states of up to `width` lines.
+/// `memory` holds the runs and the states of up to `width` segments.
 class Columns {
  public:
   /// `pass` outlives it. With a width of 0 it does nothing.
@@ -18,19 +18,19 @@ class Columns {
   /// The instructions whose values `add` reads.
   [[nodiscard]] std::vector<int> inputs() const;
 
-  /// Starts the first `n` lines, at a position that is a multiple of `batch_length`.
+  /// Starts the first `n` segments, at a position that is a multiple of `batch_length`.
   void start(std::byte* memory, std::size_t n) const;
-  /// Adds the element at `position` of the `n` lines from `line`; `values` has a tile for each
-  /// instruction. Positions come in order, up to the one before `end`.
-  void add(std::byte* memory, const Input* values, std::size_t line, std::size_t n,
+  /// Adds the element at `position` of the `n` segments from `segment`; `values` has a tile for
+  /// each instruction. Positions come in order, up to the one before `end`.
+  void add(std::byte* memory, const Input* values, std::size_t segment, std::size_t n,
            std::int64_t position, std::int64_t end) const;
-  /// Turns the runs of the first `n` lines into states, for the two functions below.
+  /// Turns the runs of the first `n` segments into states, for the two functions below.
   void settle(std::byte* memory, std::size_t n) const;
 
-  /// Writes the values of an instruction that reads a fold, for the `n` lines from `line`.
-  void read(std::byte* memory, const detail::Instruction& instruction, std::size_t line,
+  /// Writes the values of an instruction that reads a fold, for the `n` segments from `segment`.
+  void read(std::byte* memory, const detail::Instruction& instruction, std::size_t segment,
             std::size_t n, std::byte* out) const;
-  /// Writes the states of the first `n` lines, line after line.
+  /// Writes the states of the first `n` segments, segment after segment.
   void export_states(std::byte* memory, std::size_t n, FoldState* states) const;
 
  private:
@@ -40,7 +40,7 @@ class Columns {
     std::size_t runs;  ///< these two are offsets in the memory
     std::size_t states;
 
-    [[nodiscard]] scalar::wide packed(const std::byte* memory, std::size_t line) const;
+    [[nodiscard]] scalar::wide packed(const std::byte* memory, std::size_t segment) const;
   };
 
   const detail::Pass& pass_;

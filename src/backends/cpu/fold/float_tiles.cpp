@@ -14,24 +14,25 @@ constexpr double least_squares = 0x1p-800;
 constexpr double most_squares = 0x1p800;
 
 /// Another measure of a tile of float64.
-Tally measured(const FloatTile& tile, Source source, unsigned what, Tally tally = {}) {
-  std::ranges::find_if(tally_kernels(DType::float64), [=](const TallyKernel& kernel) {
+FloatReduction measured(const FloatTile& tile, Source source, unsigned what,
+                        FloatReduction reduction = {}) {
+  std::ranges::find_if(reduction_kernels(DType::float64), [=](const ReductionKernel& kernel) {
     return kernel.source == source && kernel.measures == what;
-  })->run(tile.in, tile.n, tally);
-  return tally;
+  })->run(tile.in, tile.n, reduction);
+  return reduction;
 }
 
 double element(const Input& operand, std::size_t i) { return *operand.at<double>(i); }
 
 /// Takes the moments again, about their mean, while the centre is far from it.
 lf_moments centred_moments(const FloatTile& tile) {
-  Tally tally = tile.tally;
+  FloatReduction reduction = tile.reduction;
   for (int tries = 0;; ++tries) {
-    const lf_moments moments{tally.count, tally.centre, tally.first, tally.second};
+    const lf_moments moments{reduction.count, reduction.centre, reduction.first, reduction.second};
     if (tries == 2 || !lf_moments_off_centre(moments)) return moments;
-    tally.centre += tally.first / tally.count;
-    if (!std::isfinite(tally.centre)) return moments;
-    tile.kernel.run(tile.in, tile.n, tally);
+    reduction.centre += reduction.first / reduction.count;
+    if (!std::isfinite(reduction.centre)) return moments;
+    tile.kernel.run(tile.in, tile.n, reduction);
   }
 }
 
@@ -56,9 +57,9 @@ lf_scaled_moments moments_in_band(const FloatTile& tile, i64 band) {
       scaled[i] = element(tile.in[0], start + i) * lf_band_unit(-band);
     const std::array in{Input::of_tile(scaled.data()),
                         Input{tile.in[1].at<u8>(start), tile.in[1].index_mask}};
-    Tally tally;
-    tile.kernel.run(in.data(), n, tally);
-    all = lf_moments_merge(all, centred_moments({tile.kernel, tile.type, in.data(), n, tally}));
+    FloatReduction reduction;
+    tile.kernel.run(in.data(), n, reduction);
+    all = lf_moments_merge(all, centred_moments({tile.kernel, tile.type, in.data(), n, reduction}));
   }
   return lf_scaled_moments_of(all, band);
 }
@@ -66,9 +67,9 @@ lf_scaled_moments moments_in_band(const FloatTile& tile, i64 band) {
 }  // namespace
 
 lf_sum FloatTile::sum(unsigned what) const {
-  return what == measure::sum       ? tally.sum
-         : what == measure::abs_sum ? tally.abs_sum
-                                    : tally.squares;
+  return what == measure::sum       ? reduction.sum
+         : what == measure::abs_sum ? reduction.abs_sum
+                                    : reduction.squares;
 }
 
 void FloatTile::add_to(lf_scaled_sum& state, const detail::Fold& fold, unsigned what) const {
@@ -96,15 +97,15 @@ void FloatTile::add_to(lf_scaled_sum& state, const detail::Fold& fold, unsigned 
 }
 
 void FloatTile::add_to(lf_dot& state) const {
-  const double size = std::fabs(tally.sum.high) + std::fabs(tally.sum.low);
+  const double size = std::fabs(reduction.sum.high) + std::fabs(reduction.sum.low);
   const auto is_zero = [this](std::size_t operand) {
-    return measured({kernel, type, in + operand, n, tally}, Source::plain, measure::abs_max)
+    return measured({kernel, type, in + operand, n, reduction}, Source::plain, measure::abs_max)
                .abs_max == 0;
   };
   if (type == DType::float32 ||
       (lf_is_ordinary(size) &&
        (size > least_squares || lf_dot_is_large(state) || is_zero(0) || is_zero(1)))) {
-    state.sum.ordinary = lf_sum_merge(state.sum.ordinary, tally.sum);
+    state.sum.ordinary = lf_sum_merge(state.sum.ordinary, reduction.sum);
     return;
   }
   lf_dot own = lf_dot_start();
@@ -114,7 +115,7 @@ void FloatTile::add_to(lf_dot& state) const {
 }
 
 void FloatTile::add_to(lf_squares& state, const detail::Fold& fold) const {
-  lf_sum squares = tally.squares;
+  lf_sum squares = reduction.squares;
   const int band = squares.high > most_squares ? 1 : squares.high < least_squares ? -1 : 0;
   if (band != 0)
     squares =
@@ -133,13 +134,13 @@ void FloatTile::add_to(lf_moments& state) const { add_moments(state, centred_mom
 void FloatTile::add_to(lf_scaled_moments& state) const {
   // The centre is 0 unless the state is in band 0, beside which tiny elements need no care.
   const bool is_ordinary = lf_scaled_moments_band(state) == 0;
-  const bool in_range = tally.second < most_squares && lf_band_of(tally.centre) <= 0 &&
-                        (is_ordinary || tally.second > least_squares);
+  const bool in_range = reduction.second < most_squares && lf_band_of(reduction.centre) <= 0 &&
+                        (is_ordinary || reduction.second > least_squares);
   if (type == DType::float64 && !in_range) {
     const double largest = measured(*this, Source::plain, measure::abs_max).abs_max;
     if (const i64 band = lf_band_of(largest); band != 0) {
       state = lf_scaled_moments_merge(
-          state, largest == 0 ? lf_scaled_moments_of({tally.count, 0, 0, 0}, band)
+          state, largest == 0 ? lf_scaled_moments_of({reduction.count, 0, 0, 0}, band)
                               : moments_in_band(*this, band));
       return;
     }

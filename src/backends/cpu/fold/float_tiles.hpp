@@ -1,21 +1,21 @@
-// A tile's tally as a fold state. A tally that shows signs of having left float64's range, or of
-// cancelling, is taken again with more care.
+// A tile's reduction as a fold state. A reduction that shows signs of having left float64's range,
+// or of cancelling, is taken again with more care.
 #pragma once
 
 #include <cstddef>
 
-#include "backends/cpu/fold/tally_kernels.hpp"
+#include "backends/cpu/fold/reduction_kernels.hpp"
 #include "planner/pass.hpp"
 
 namespace lanefold::cpu {
 
 /// `n` elements of the operands `in`, and what `kernel` has found in them.
 struct FloatTile {
-  const TallyKernel& kernel;
+  const ReductionKernel& kernel;
   DType type;  ///< of the operands
   const Input* in;
   std::size_t n;
-  const Tally& tally;
+  const FloatReduction& reduction;
 
   /// The sum that the one measure `what` asks for.
   [[nodiscard]] scalar::lf_sum sum(unsigned what) const;

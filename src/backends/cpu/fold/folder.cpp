@@ -26,10 +26,11 @@ Folder::Folder(const detail::Pass& pass) : pass_(pass), slots_(pass.folds.size()
   std::vector<bool> fed(waiting.size());
   for (std::size_t fold = 0; fold < waiting.size(); ++fold) {
     if (fed[fold]) continue;
-    for (const TallyKernel& kernel : waiting[fold] ? tally_kernels(waiting[fold]->terms.type)
-                                                   : std::span<const TallyKernel>()) {
+    for (const ReductionKernel& kernel : waiting[fold]
+                                             ? reduction_kernels(waiting[fold]->terms.type)
+                                             : std::span<const ReductionKernel>()) {
       if (kernel.source != waiting[fold]->terms.source) continue;
-      TallyStep step{&kernel, waiting[fold]->terms.type, waiting[fold]->terms.operands, {}};
+      ReductionStep step{&kernel, waiting[fold]->terms.type, waiting[fold]->terms.operands, {}};
       unsigned covered = 0;
       for (std::size_t other = fold; other < waiting.size(); ++other) {
         if (fed[other] || !waiting[other] || waiting[other]->terms != waiting[fold]->terms)
@@ -47,7 +48,7 @@ Folder::Folder(const detail::Pass& pass) : pass_(pass), slots_(pass.folds.size()
       }
       for (const Use& use : step.uses) fed[use.fold] = true;
       inputs_.insert(inputs_.end(), step.operands.begin(), step.operands.end());
-      tallies_.push_back(std::move(step));
+      reductions_.push_back(std::move(step));
       break;
     }
     if (fed[fold]) continue;
@@ -98,10 +99,10 @@ void Folder::add_extreme(std::size_t fold, FoldState& state, std::uint64_t key, 
   state.max = {key, first + static_cast<std::int64_t>(at)};
 }
 
-void Folder::add_tally(const TallyStep& step, FoldState* states, const Input* values,
-                       std::int64_t first, std::size_t n) const {
+void Folder::add_reduction(const ReductionStep& step, FoldState* states, const Input* values,
+                           std::int64_t first, std::size_t n) const {
   const std::array in{values[step.operands[0]], values[step.operands[1]]};
-  Tally tally;
+  FloatReduction reduction;
   for (const auto [fold, what] : step.uses) {
     const FoldState& state = states[fold];
     if (what == measure::moments) {
@@ -109,14 +110,14 @@ void Folder::add_tally(const TallyStep& step, FoldState* states, const Input* va
       const double centre = is_scaled ? state.scaled_moments.moments.centre : state.moments.centre;
       if (std::isfinite(centre) &&
           (!is_scaled || lf_scaled_moments_band(state.scaled_moments) == 0))
-        tally.centre = centre;
+        reduction.centre = centre;
     }
     if (what == measure::relative && state.max.index >= 0) {
-      tally.relative = Real::from_key(state.max.key, true);
+      reduction.relative = Real::from_key(state.max.key, true);
     }
   }
-  step.kernel->run(in.data(), n, tally);
-  const FloatTile tile{*step.kernel, step.type, in.data(), n, tally};
+  step.kernel->run(in.data(), n, reduction);
+  const FloatTile tile{*step.kernel, step.type, in.data(), n, reduction};
   for (const auto [fold, what] : step.uses) {
     FoldState& state = states[fold];
     const detail::Fold& which = pass_.folds[fold];
@@ -134,17 +135,17 @@ void Folder::add_tally(const TallyStep& step, FoldState* states, const Input* va
     } else if (kind == Prim::fold_scaled_moments) {
       tile.add_to(state.scaled_moments);
     } else {
-      const double found = what == measure::min       ? tally.min
-                           : what == measure::max     ? tally.max
-                           : what == measure::abs_max ? tally.abs_max
-                                                      : tally.relative;
+      const double found = what == measure::min       ? reduction.min
+                           : what == measure::max     ? reduction.max
+                           : what == measure::abs_max ? reduction.abs_max
+                                                      : reduction.relative;
       add_extreme(fold, state, Real::to_key(found, kind == Prim::fold_max), values, first, n);
     }
   }
 }
 
 void Folder::add(FoldState* states, const Input* values, std::int64_t first, std::size_t n) const {
-  for (const TallyStep& step : tallies_) add_tally(step, states, values, first, n);
+  for (const ReductionStep& step : reductions_) add_reduction(step, states, values, first, n);
   for (const ExactStep& step : exacts_) step.adder.add(step.in(states), values, n);
   for (const DescribedStep& step : described_) {
     const std::array in{values[step.operands[0]], values[step.operands[1]]};
@@ -161,8 +162,8 @@ void Folder::add(FoldState* states, const Input* values, std::int64_t first, std
   }
 }
 
-void Folder::finish(FoldState* states, const detail::Arguments& arguments, const Shape& lines,
-                    std::int64_t line) const {
+void Folder::finish(FoldState* states, const detail::Arguments& arguments, const Shape& segments,
+                    std::int64_t segment) const {
   for (const ExactStep& step : exacts_) {
     scalar::lf_exact& total = step.in(states).total;
     lf_exact_carry(&total);
@@ -170,7 +171,7 @@ void Folder::finish(FoldState* states, const detail::Arguments& arguments, const
     if (digits < 0) continue;
     const detail::Operand& row = pass_.epilogue.operands[digits];
     std::int64_t offset = 0;
-    Access(lines, row).offsets(line, 1, reinterpret_cast<std::byte*>(&offset));
+    OperandAccess(segments, row).offsets(segment, 1, reinterpret_cast<std::byte*>(&offset));
     std::memcpy(arguments.address(row) + 8 * offset, total.digit, sizeof total.digit);
   }
 }

@@ -8,7 +8,7 @@
 #include "backends/cpu/fold/column_kernels.hpp"
 #include "backends/cpu/fold/exact_adder.hpp"
 #include "backends/cpu/fold/fold_kernels.hpp"
-#include "backends/cpu/fold/tally_kernels.hpp"
+#include "backends/cpu/fold/reduction_kernels.hpp"
 #include "planner/pass.hpp"
 
 namespace lanefold::cpu {
@@ -21,7 +21,7 @@ class Folder {
 
   /// What `add` reads. It computes the rest of the terms itself.
   [[nodiscard]] Readers readers() const {
-    return {inputs_, tallies_.size() + plain_folds_.size() + exacts_.size() + described_.size()};
+    return {inputs_, reductions_.size() + plain_folds_.size() + exacts_.size() + described_.size()};
   }
   /// The length of an array of states.
   [[nodiscard]] std::size_t slots() const { return slots_; }
@@ -30,20 +30,21 @@ class Folder {
   /// Adds the `n` elements from position `first`; `values` has a tile for each instruction.
   void add(FoldState* states, const Input* values, std::int64_t first, std::size_t n) const;
   void merge(FoldState* states, const FoldState* others) const;
-  /// Readies the states of a whole line to be read, and stores the digits that the pass asks for.
-  void finish(FoldState* states, const detail::Arguments& arguments, const Shape& lines,
-              std::int64_t line) const;
+  /// Readies the states of a whole segment to be read, and stores the digits that the pass asks
+  /// for.
+  void finish(FoldState* states, const detail::Arguments& arguments, const Shape& segments,
+              std::int64_t segment) const;
   /// Writes the value of an instruction that reads a fold.
   void read(const FoldState* states, const detail::Instruction& instruction, void* out) const;
 
  private:
-  /// A fold that a tally feeds.
+  /// A fold that a reduction feeds.
   struct Use {
     std::size_t fold;
     unsigned measure;
   };
-  struct TallyStep {
-    const TallyKernel* kernel;
+  struct ReductionStep {
+    const ReductionKernel* kernel;
     DType type;
     std::array<int, 2> operands;
     std::vector<Use> uses;
@@ -77,14 +78,14 @@ class Folder {
     }
   };
 
-  void add_tally(const TallyStep& step, FoldState* states, const Input* values, std::int64_t first,
-                 std::size_t n) const;
+  void add_reduction(const ReductionStep& step, FoldState* states, const Input* values,
+                     std::int64_t first, std::size_t n) const;
   void add_extreme(std::size_t fold, FoldState& state, std::uint64_t key, const Input* values,
                    std::int64_t first, std::size_t n) const;
 
   const detail::Pass& pass_;
   std::vector<SearchKernel> searches_;  ///< of each fold
-  std::vector<TallyStep> tallies_;
+  std::vector<ReductionStep> reductions_;
   std::vector<ExactStep> exacts_;
   std::vector<PlainStep> plain_folds_;
   std::vector<DescribedStep> described_;

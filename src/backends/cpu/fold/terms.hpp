@@ -4,7 +4,7 @@
 #include <array>
 #include <optional>
 
-#include "backends/cpu/fold/tally_kernels.hpp"
+#include "backends/cpu/fold/reduction_kernels.hpp"
 #include "planner/pass.hpp"
 
 namespace lanefold::cpu {
@@ -25,7 +25,8 @@ struct Measured {
 /// Nothing for folds of integers, and for exact ones.
 std::optional<Measured> recognise(const detail::Stage& body, const detail::Fold& fold);
 
-/// For a total or an extreme that no tally feeds. `find_fold_kernels` has a kernel for these terms.
+/// For a total or an extreme that no reduction feeds. `find_fold_kernels` has a kernel for these
+/// terms.
 Terms fold_terms(const detail::Stage& body, const detail::Fold& fold);
 
 }  // namespace lanefold::cpu

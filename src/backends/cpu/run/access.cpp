@@ -5,7 +5,7 @@
 
 namespace lanefold::cpu {
 
-Access::Access(const Shape& shape, const detail::Operand& operand)
+OperandAccess::OperandAccess(const Shape& shape, const detail::Operand& operand)
     : shape_(&shape),
       operand_(&operand),
       parts_(detail::is_pair(operand.type) ? 2 : 1),
@@ -15,7 +15,7 @@ Access::Access(const Shape& shape, const detail::Operand& operand)
       kernels_(find_move_kernels(static_cast<std::size_t>(bytes_))) {}
 
 template <class Row>
-void Access::for_each_row(std::int64_t first, std::size_t n, const Row& row) const {
+void OperandAccess::for_each_row(std::int64_t first, std::size_t n, const Row& row) const {
   const Shape& shape = *shape_;
   const Strides& strides = operand_->strides;
   const int last = shape.rank() - 1;
@@ -43,7 +43,7 @@ void Access::for_each_row(std::int64_t first, std::size_t n, const Row& row) con
   }
 }
 
-std::byte* Access::direct_in_row(std::byte* base, std::int64_t first, std::size_t n) const {
+std::byte* OperandAccess::direct_in_row(std::byte* base, std::int64_t first, std::size_t n) const {
   if (!has_adjacent_rows()) return nullptr;
   const std::int64_t width = (*shape_)[shape_->rank() - 1];
   if (first % width + static_cast<std::int64_t>(n) > width) return nullptr;
@@ -52,15 +52,15 @@ std::byte* Access::direct_in_row(std::byte* base, std::int64_t first, std::size_
   return base;
 }
 
-void Access::gather(const std::byte* base, int part, std::int64_t first, std::size_t n,
-                    std::byte* tile) const {
+void OperandAccess::gather(const std::byte* base, int part, std::int64_t first, std::size_t n,
+                           std::byte* tile) const {
   for_each_row(first, n, [&](std::int64_t offset, std::int64_t done, std::size_t length) {
     kernels_.move(tile + done * bytes_, 1, base + (offset * parts_ + part) * bytes_, step_ * parts_,
                   length);
   });
 }
 
-void Access::offsets(std::int64_t first, std::size_t n, std::byte* tile) const {
+void OperandAccess::offsets(std::int64_t first, std::size_t n, std::byte* tile) const {
   const std::int64_t step = step_;
   for_each_row(first, n, [tile, step](std::int64_t offset, std::int64_t done, std::size_t length) {
     std::int64_t* out = reinterpret_cast<std::int64_t*>(tile) + done;
@@ -68,8 +68,8 @@ void Access::offsets(std::int64_t first, std::size_t n, std::byte* tile) const {
   });
 }
 
-void Access::scatter(std::byte* base, std::int64_t first, std::size_t n, const void* re,
-                     const void* im, bool past_cache) const {
+void OperandAccess::scatter(std::byte* base, std::int64_t first, std::size_t n, const void* re,
+                            const void* im, bool past_cache) const {
   for_each_row(first, n, [&](std::int64_t offset, std::int64_t done, std::size_t length) {
     std::byte* to = base + offset * parts_ * bytes_;
     const std::byte* from = static_cast<const std::byte*>(re) + done * bytes_;

@@ -10,10 +10,10 @@
 namespace lanefold::cpu {
 
 /// `base` is always the address of the operand's element 0.
-class Access {
+class OperandAccess {
  public:
   /// `shape` and `operand` outlive it.
-  Access(const Shape& shape, const detail::Operand& operand);
+  OperandAccess(const Shape& shape, const detail::Operand& operand);
 
   [[nodiscard]] const detail::Operand& operand() const { return *operand_; }
 

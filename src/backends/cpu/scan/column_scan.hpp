@@ -1,4 +1,4 @@
-// The scan of many lines side by side, so that a vector takes one element of each line.
+// The scan of many segments side by side, so that a vector takes one element of each segment.
 #pragma once
 
 #include <cstdint>
@@ -11,7 +11,7 @@
 
 namespace lanefold::cpu {
 
-/// `memory` holds the carries of up to `width` lines, and one tile of results.
+/// `memory` holds the carries of up to `width` segments, and one tile of results.
 class ColumnScan {
  public:
   /// `pass` has a scan, and outlives this.
@@ -19,16 +19,16 @@ class ColumnScan {
 
   [[nodiscard]] std::size_t memory_bytes() const { return 5 * room_; }
 
-  /// Starts the first `n` lines. `values` has a tile for each instruction.
+  /// Starts the first `n` segments. `values` has a tile for each instruction.
   void start(std::byte* memory, const Input* values, std::size_t n) const;
-  /// Takes the next element of the `n` lines from `line`.
-  void add(std::byte* memory, const Input* values, std::size_t line, std::size_t n) const;
+  /// Takes the next element of the `n` segments from `segment`.
+  void add(std::byte* memory, const Input* values, std::size_t segment, std::size_t n) const;
   /// Writes the results of that step, from flat index `first`.
   void write(std::byte* memory, std::int64_t first, std::size_t n,
              const detail::Arguments& arguments) const;
 
  private:
-  const detail::Chain& chain_;
+  const detail::Prefix& prefix_;
   std::size_t carry_bytes_;
   std::size_t room_;
   MapKernel widen_;  ///< of a term to a carry; null if it is one
@@ -36,7 +36,7 @@ class ColumnScan {
   const LongScanKernels* long_;  ///< replaces `combine_` unless it is null
   MapKernel narrow_;             ///< of a carry to a result
   MoveKernel move_;
-  std::vector<Access> targets_;
+  std::vector<OperandAccess> targets_;
 };
 
 }  // namespace lanefold::cpu

@@ -103,7 +103,7 @@ namespace lanefold::cpu {
 
 const LongScanKernels* find_long_scan_kernels(const detail::Pass& pass) {
   if (!pass.has_long_carry()) return nullptr;
-  return LANEFOLD_FOR_ISA(find_long_scans)(pass.chain->op, pass.body.code[pass.chain->term].type);
+  return LANEFOLD_FOR_ISA(find_long_scans)(pass.prefix->op, pass.body.code[pass.prefix->term].type);
 }
 
 }  // namespace lanefold::cpu

@@ -29,9 +29,10 @@ struct LongScanKernels {
   /// Combines `carry` with each of `running`, and leaves the rounded results as their values.
   void (*finish)(LongCarries running, scalar::lf_long_carry carry, std::size_t n);
   /// Combines each carry with its term, and writes the results from after or from before that.
-  using Step = void (*)(LongCarries carries, const double* terms, double* results, std::size_t n);
-  Step inclusive_step;
-  Step exclusive_step;
+  using RowKernel = void (*)(LongCarries carries, const double* terms, double* results,
+                             std::size_t n);
+  RowKernel inclusive_step;
+  RowKernel exclusive_step;
 };
 
 /// Null unless the pass `has_long_carry`.

@@ -44,14 +44,14 @@ Tables::Run::Run(const Tables& tables, const detail::Arguments& arguments, std::
     std::fill_n(counters_of(tables.pass_, table, arguments), table.size, 0);
 }
 
-TableMemory Tables::Share::memory_of(std::size_t table) const {
+TableMemory Tables::ThreadCounts::memory_of(std::size_t table) const {
   const Tables& tables = run_.tables_;
-  const Step& step = tables.steps_[table];
+  const Counter& step = tables.steps_[table];
   return {step.copy_bits < 0 ? nullptr : reinterpret_cast<std::uint32_t*>(own_ + step.home),
           step.copy_bits, counters_of(tables.pass_, tables.pass_.tables[table], run_.arguments_)};
 }
 
-void Tables::Share::count(const Input* values, std::size_t n) {
+void Tables::ThreadCounts::count(const Input* values, std::size_t n) {
   const Tables& tables = run_.tables_;
   if (pending_ == 0 && tables.thread_bytes_ > 0) {
     if (own_ == nullptr) own_ = run_.scratch_ + run_.threads_++ * tables.thread_bytes_;
@@ -63,7 +63,7 @@ void Tables::Share::count(const Input* values, std::size_t n) {
   if ((pending_ += static_cast<std::int64_t>(n)) >> 31 != 0) flush();
 }
 
-void Tables::Share::flush() {
+void Tables::ThreadCounts::flush() {
   if (pending_ == 0) return;
   pending_ = 0;
   for (std::size_t i = 0; i < run_.tables_.steps_.size(); ++i) {

@@ -34,9 +34,9 @@ class Tables {
   };
 
   /// One thread's part of a run.
-  class Share {
+  class ThreadCounts {
    public:
-    explicit Share(Run& run) : run_(run) {}
+    explicit ThreadCounts(Run& run) : run_(run) {}
 
     /// Counts `n` elements; `values` has a tile for each instruction.
     void add(const Input* values, std::size_t n) {
@@ -55,7 +55,7 @@ class Tables {
   };
 
  private:
-  struct Step {
+  struct Counter {
     TableKernel kernel;
     int copy_bits;     ///< -1 if the threads have no copy
     std::size_t home;  ///< within a thread's memory
@@ -63,7 +63,7 @@ class Tables {
 
   const detail::Pass& pass_;
   std::size_t threads_;
-  std::vector<Step> steps_;
+  std::vector<Counter> steps_;
   std::size_t thread_bytes_ = 0;
 };
 

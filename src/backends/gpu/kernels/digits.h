@@ -3,7 +3,7 @@
 //
 // A group of a flat pass shares them in its local memory, and adds with 32-bit atomics, the only
 // kind that every device has. Neighbouring threads add to different copies, so that they do not
-// queue. In a pass of several lines each thread has its own. Integer sums do not depend on their
+// queue. In a pass of several segments each thread has its own. Integer sums do not depend on their
 // order, so neither do the results.
 
 #if LF_EXACT_FOLDS == 0
@@ -21,7 +21,7 @@ LF_FN lf_flags lf_flags_merge(lf_flags a, lf_flags b) { return a | b; }
 // A digit is two words: the lower halves of all come first, and then the upper. The copies of a
 // word are adjacent.
 #define LF_UPPER_WORDS (LF_ALL_DIGITS * LF_DIGIT_COPIES)
-#if LF_LINE_RANK == 0 && LF_THREADS > 1
+#if LF_SEGMENT_RANK == 0 && LF_THREADS > 1
 #define LF_SHARERS LF_THREADS
 #define LF_SHARER LF_THREAD
 typedef LF_LOCAL u32* lf_digits;

@@ -52,7 +52,7 @@ LF_FN void LF_FOLD(add)(LF_FOLD(run) * r, int slot, T x, T y, bool usual) {
     r->exact = true;
   }
   // Either way it is a constant, so the batch stays in registers.
-  const int index = LF_LINE_RANK > 0 || slot == 0 ? slot : r->count;
+  const int index = LF_SEGMENT_RANK > 0 || slot == 0 ? slot : r->count;
   r->count = index + 1;
   r->batch.x[index] = x;
   if (LF_PAIRED) r->batch.y[index] = y;

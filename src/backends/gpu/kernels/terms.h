@@ -1,4 +1,4 @@
-// What the kernels with a chain share. See chain_source.cpp for what it is given.
+// What the kernels with a prefix operation share. See prefix_source.cpp for what it is given.
 
 #if LF_LONG_CARRY
 typedef lf_long_carry lf_carry;

@@ -1,0 +1,327 @@
+#include "backends/cpu/run/segment_runner.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <cstring>
+
+#include "backends/cpu/fold/columns.hpp"
+#include "backends/cpu/fold/folder.hpp"
+#include "backends/cpu/interpreter/tile_program.hpp"
+#include "backends/cpu/run/segment_layout.hpp"
+#include "backends/cpu/run/tile_transposer.hpp"
+#include "backends/cpu/run/worker.hpp"
+#include "backends/cpu/scan/column_scan.hpp"
+#include "backends/cpu/scan/prefix_runner.hpp"
+#include "backends/cpu/table/tables.hpp"
+#include "backends/cpu/threads.hpp"
+#include "backends/cpu/tuning.hpp"
+
+namespace lanefold::cpu {
+namespace {
+
+using detail::Arguments;
+using detail::Instruction;
+using detail::Pass;
+
+constexpr std::int64_t pieces(std::int64_t count, std::int64_t each) {
+  return std::max<std::int64_t>((count + each - 1) / each, 1);
+}
+
+/// Threads claim parts: one split of each segment of a block. If segments have several splits, a
+/// second round merges those and finishes the blocks.
+class SegmentRunner final : public detail::Kernel {
+ public:
+  explicit SegmentRunner(const Pass& given)
+      : layout_(given),
+        pass_(layout_.across ? segments_last(given) : given),
+        segment_shape_(given.segment_shape()),
+        width_(static_cast<std::size_t>(layout_.block)),
+        blocks_(pieces(layout_.segments, layout_.block)),
+        splits_(pieces(layout_.length, layout_.split)),
+        helpers_(helpers_for(std::max(given.count(), layout_.segments))),
+        folder_(pass_),
+        tables_(pass_, helpers_ + 1),
+        slots_(folder_.slots()),
+        in_columns_(layout_.across && !layout_.turned),
+        columns_(pass_, in_columns_ ? width_ : 0),
+        body_(pass_, pass_.body, pass_.shape,
+              tables_.readers(in_columns_ ? Readers{columns_.inputs(), pass_.folds.size()}
+                                          : folder_.readers()),
+              layout_.tiling),
+        epilogue_(pass_, pass_.epilogue, segment_shape_, {}, {tuning::shortest_tile, 0, 0, false}) {
+    if (pass_.prefix && layout_.across) column_scan_.emplace(pass_, width_);
+    if (pass_.prefix && !layout_.across) prefix_runner_.emplace(pass_, layout_.tiling.past_cache);
+    if (layout_.turned) transposer_.emplace(pass_.body, folder_.readers().values, width_);
+    work_home_ =
+        detail::round_up(width_ * std::max<std::size_t>(slots_, 1) * sizeof(FoldState), 64);
+    body_home_ = work_home_ + (column_scan_     ? column_scan_->memory_bytes()
+                               : prefix_runner_ ? prefix_runner_->memory_bytes()
+                               : transposer_    ? transposer_->memory_bytes()
+                                                : columns_.memory_bytes());
+    epilogue_home_ = body_home_ + body_.memory_bytes();
+  }
+
+  [[nodiscard]] std::size_t scratch_bytes() const override {
+    return saved_bytes() + tables_.scratch_bytes();
+  }
+
+  void launch(detail::Queue& /*queue*/, const Arguments& arguments) const override {
+    Tables::Run tables(tables_, arguments,
+                       tables_.scratch_bytes() > 0 ? arguments.scratch + saved_bytes() : nullptr);
+    share(arguments, tables, blocks_ * splits_, &SegmentRunner::run_part);
+    if (splits_ > 1 && slots_ > 0) share(arguments, tables, blocks_, &SegmentRunner::merge_splits);
+  }
+
+ private:
+  /// Some segments, and some positions in each.
+  struct Part {
+    std::int64_t segment;
+    std::size_t segments;
+    std::int64_t start;
+    std::int64_t end;
+  };
+  /// What a thread works with.
+  struct Worker {
+    std::byte* memory;
+    const Arguments& arguments;
+    Tables::ThreadCounts counts;
+  };
+  using Task = void (SegmentRunner::*)(Worker&, std::int64_t) const;
+
+  /// Of the splits' states, which come first in the scratch.
+  [[nodiscard]] std::size_t saved_bytes() const {
+    return splits_ > 1 ? splits_ * layout_.segments * slots_ * sizeof(FoldState) : 0;
+  }
+
+  // A thread's memory holds a block's states or carries, what works on them, and the two tile
+  // programs'.
+  void share(const Arguments& arguments, Tables::Run& tables, std::int64_t count, Task task) const {
+    std::atomic<std::int64_t> next = 0;
+    const auto work = [&](std::byte* memory) {
+      body_.begin(memory + body_home_, arguments);
+      epilogue_.begin(memory + epilogue_home_, arguments);
+      Worker worker{memory, arguments, Tables::ThreadCounts(tables)};
+      for (std::int64_t index = next++; index < count; index = next++) {
+        if (index > 0) checkpoint();
+        (this->*task)(worker, index);
+      }
+      worker.counts.flush();
+      if (layout_.tiling.past_cache) finish_streaming();
+    };
+    work_with_memory(std::min<std::size_t>(helpers_, count - 1),
+                     epilogue_home_ + epilogue_.memory_bytes(), work);
+  }
+
+  [[nodiscard]] Part part_of(std::int64_t block, std::int64_t split) const {
+    const std::int64_t segment = block * layout_.block;
+    const std::int64_t start = split * layout_.split;
+    return {segment, static_cast<std::size_t>(std::min(layout_.block, layout_.segments - segment)),
+            start, std::min(start + layout_.split, layout_.length)};
+  }
+
+  [[nodiscard]] FoldState* saved(const Arguments& arguments, std::int64_t split,
+                                 std::int64_t segment) const {
+    return reinterpret_cast<FoldState*>(arguments.scratch) +
+           (split * layout_.segments + segment) * slots_;
+  }
+
+  void run_part(Worker& worker, std::int64_t index) const {
+    const std::int64_t split = index % splits_;
+    const Part part = part_of(index / splits_, split);
+    auto* states = reinterpret_cast<FoldState*>(worker.memory);
+    if (transposer_) {
+      fold_turned(worker, part);
+    } else if (layout_.across) {
+      run_across(worker, part);
+    } else if (prefix_runner_) {
+      scan_along(worker, part);
+    } else {
+      fold_along(worker, part);
+    }
+    if (slots_ == 0) return;
+    if (splits_ == 1) return finish(worker, part, in_columns_);
+    if (in_columns_) columns_.export_states(worker.memory + work_home_, part.segments, states);
+    std::copy_n(states, part.segments * slots_, saved(worker.arguments, split, part.segment));
+  }
+
+  /// Calls `visit(segment, start, end)` for stretches that cover the part, each segment's in order.
+  template <class Visit>
+  void for_each_stretch(const Part& part, const Visit& visit) const {
+    for (std::int64_t start = part.start; start < part.end; start += layout_.stretch) {
+      for (std::size_t segment = 0; segment < part.segments; ++segment)
+        visit(segment, start, std::min(start + layout_.stretch, part.end));
+    }
+  }
+
+  /// Computes and stores a stretch of one segment. `take(position, n)` sees each tile in between.
+  template <class Take>
+  void run_stretch(Worker& worker, std::int64_t segment, std::int64_t position, std::int64_t end,
+                   const Take& take) const {
+    std::byte* tile_program = worker.memory + body_home_;
+    const std::int64_t origin = segment * layout_.length;
+    while (position < end) {
+      const std::size_t n = body_.tile_at(origin + position, origin + end, position == 0);
+      body_.compute(tile_program, worker.arguments, origin + position, n,
+                    {1, position == 0 ? 1U : 0U});
+      take(position, n);
+      worker.counts.add(TileProgram::values_in(tile_program), n);
+      body_.store(tile_program, worker.arguments, origin + position, n);
+      checkpoint(origin + position, origin + position + static_cast<std::int64_t>(n));
+      position += static_cast<std::int64_t>(n);
+    }
+  }
+
+  void fold_along(Worker& worker, const Part& part) const {
+    auto* states = reinterpret_cast<FoldState*>(worker.memory);
+    std::byte* tile_program = worker.memory + body_home_;
+    for (std::size_t segment = 0; segment < part.segments; ++segment)
+      folder_.start(states + segment * slots_);
+    for_each_stretch(part, [&](std::size_t segment, std::int64_t start, std::int64_t end) {
+      run_stretch(worker, part.segment + segment, start, end, [&](auto position, auto n) {
+        folder_.add(states + segment * slots_, TileProgram::values_in(tile_program), position, n);
+      });
+    });
+  }
+
+  void scan_along(Worker& worker, const Part& part) const {
+    auto* carries = reinterpret_cast<Carry*>(worker.memory);
+    std::byte* tile_program = worker.memory + body_home_;
+    std::byte* work = worker.memory + work_home_;
+    std::fill_n(carries, part.segments,
+                prefix_runner_->first_carry(TileProgram::values_in(tile_program)));
+    for_each_stretch(part, [&](std::size_t segment, std::int64_t start, std::int64_t end) {
+      std::size_t length = 0;
+      run_stretch(worker, part.segment + segment, start, end, [&](auto /*position*/, auto n) {
+        length = prefix_runner_->add(work, length, TileProgram::values_in(tile_program), n);
+      });
+      const Carry carry = carries[segment];
+      carries[segment] = prefix_runner_->next_carry(work, length, carry);
+      prefix_runner_->write(work, length, carry, (part.segment + segment) * layout_.length + start,
+                            worker.arguments);
+    });
+  }
+
+  /// Computes and stores one position of the part's segments. `take(segment, n)` sees each tile in
+  /// between, and `stored(first, n)` follows.
+  template <class Take, class Stored>
+  void run_row(Worker& worker, const Part& part, std::int64_t position, const Take& take,
+               const Stored& stored) const {
+    std::byte* tile_program = worker.memory + body_home_;
+    const std::int64_t origin = position * layout_.segments + part.segment;
+    for (std::size_t segment = 0; segment < part.segments;) {
+      const auto first = static_cast<std::int64_t>(origin + segment);
+      const std::size_t n = body_.tile_at(first, static_cast<std::int64_t>(origin + part.segments));
+      body_.compute(tile_program, worker.arguments, first, n,
+                    {layout_.segments, position == 0 ? n : 0});
+      take(segment, n);
+      worker.counts.add(TileProgram::values_in(tile_program), n);
+      body_.store(tile_program, worker.arguments, first, n);
+      stored(first, n);
+      segment += n;
+    }
+    const auto width = static_cast<std::int64_t>(part.segments);
+    checkpoint(position * width, (position + 1) * width);
+  }
+
+  void fold_turned(Worker& worker, const Part& part) const {
+    auto* states = reinterpret_cast<FoldState*>(worker.memory);
+    std::byte* tile_program = worker.memory + body_home_;
+    std::byte* work = worker.memory + work_home_;
+    for (std::size_t segment = 0; segment < part.segments; ++segment)
+      folder_.start(states + segment * slots_);
+    for (std::int64_t start = part.start; start < part.end; start += tuning::turned_rows) {
+      const auto rows = std::min<std::size_t>(tuning::turned_rows, part.end - start);
+      for (std::size_t row = 0; row < rows; ++row) {
+        const auto put = [&](std::size_t segment, std::size_t n) {
+          transposer_->put(work, TileProgram::values_in(tile_program), row, segment, n);
+        };
+        run_row(worker, part, start + row, put, [](auto /*first*/, auto /*n*/) {});
+      }
+      for (std::size_t segment = 0; segment < part.segments; ++segment)
+        folder_.add(states + segment * slots_, transposer_->tiles_of(work, segment), start, rows);
+    }
+  }
+
+  void run_across(Worker& worker, const Part& part) const {
+    std::byte* tile_program = worker.memory + body_home_;
+    std::byte* work = worker.memory + work_home_;
+    const Input* values = TileProgram::values_in(tile_program);
+    columns_.start(work, part.segments);
+    if (column_scan_) column_scan_->start(work, values, part.segments);
+    for (std::int64_t position = part.start; position < part.end; ++position) {
+      const auto add = [&](std::size_t segment, std::size_t n) {
+        columns_.add(work, values, segment, n, position, part.end);
+        if (column_scan_) column_scan_->add(work, values, segment, n);
+      };
+      run_row(worker, part, position, add, [&](std::int64_t first, std::size_t n) {
+        if (column_scan_) column_scan_->write(work, first, n, worker.arguments);
+      });
+    }
+    columns_.settle(work, part.segments);
+  }
+
+  void merge_splits(Worker& worker, std::int64_t block) const {
+    const Part part = part_of(block, 0);
+    auto* states = reinterpret_cast<FoldState*>(worker.memory);
+    std::copy_n(saved(worker.arguments, 0, part.segment), part.segments * slots_, states);
+    for (std::int64_t split = 1; split < splits_; ++split) {
+      for (std::size_t segment = 0; segment < part.segments; ++segment)
+        folder_.merge(states + segment * slots_,
+                      saved(worker.arguments, split, part.segment + segment));
+      checkpoint(split * layout_.block, (split + 1) * layout_.block);
+    }
+    finish(worker, part, false);
+  }
+
+  /// Runs the epilogue of the part's segments, whose states are in columns or segment after
+  /// segment.
+  void finish(Worker& worker, const Part& part, bool in_columns) const {
+    std::byte* tile_program = worker.memory + epilogue_home_;
+    auto* states = reinterpret_cast<FoldState*>(worker.memory);
+    for (std::size_t segment = 0; segment < part.segments && !in_columns; ++segment)
+      folder_.finish(states + segment * slots_, worker.arguments, segment_shape_,
+                     part.segment + segment);
+    for (std::size_t segment = 0; segment < part.segments;) {
+      const auto first = static_cast<std::int64_t>(part.segment + segment);
+      const std::size_t n =
+          epilogue_.tile_at(first, static_cast<std::int64_t>(part.segment + part.segments));
+      const auto read = [&](const Instruction& result, std::byte* out) {
+        if (in_columns) return columns_.read(worker.memory + work_home_, result, segment, n, out);
+        for (std::size_t i = 0; i < n; ++i)
+          folder_.read(states + (segment + i) * slots_, result, out + i * itemsize(result.type));
+      };
+      epilogue_.compute(tile_program, worker.arguments, first, n, {}, std::cref(read));
+      epilogue_.store(tile_program, worker.arguments, first, n);
+      segment += n;
+    }
+  }
+
+  SegmentLayout layout_;
+  Pass pass_;
+  Shape segment_shape_;
+  std::size_t width_;
+  std::int64_t blocks_;
+  std::int64_t splits_;
+  std::size_t helpers_;
+  Folder folder_;
+  Tables tables_;
+  std::size_t slots_;  ///< the states of one segment
+  bool in_columns_;
+  Columns columns_;
+  std::optional<PrefixRunner> prefix_runner_;
+  std::optional<ColumnScan> column_scan_;
+  std::optional<TileTransposer> transposer_;
+  TileProgram body_;
+  TileProgram epilogue_;
+  std::size_t work_home_ = 0;
+  std::size_t body_home_ = 0;
+  std::size_t epilogue_home_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<detail::Kernel> make_segment_runner(const Pass& pass) {
+  return std::make_unique<SegmentRunner>(pass);
+}
+
+}  // namespace lanefold::cpu

@@ -1,0 +1,64 @@
+#include "backends/cpu/run/tiling.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "backends/cpu/fold/fold_kernels.hpp"
+#include "backends/cpu/tuning.hpp"
+#include "planner/axes.hpp"
+
+namespace lanefold::cpu {
+namespace {
+
+/// Unlike Zen, these Xeons lose 15% to streaming stores, and a fold gains 6% by prefetching into
+/// the first-level cache.
+bool is_skylake_server() {
+#ifdef __x86_64__
+  return __builtin_cpu_is("skylake-avx512") || __builtin_cpu_is("cascadelake") ||
+         __builtin_cpu_is("cooperlake");
+#else
+  return false;
+#endif
+}
+
+}  // namespace
+
+Tiling tiling_of(const detail::Pass& pass) {
+  const auto bytes = [&pass](const detail::Operand& operand) {
+    return is_uniform(operand)
+               ? 0.0
+               : static_cast<double>(pass.count()) * static_cast<double>(itemsize(operand.type));
+  };
+  double touched = 0;
+  double stored = 0;
+  std::size_t widest = 1;
+  for (const detail::Operand& operand : pass.body.operands) {
+    touched += bytes(operand);
+    widest = std::max(widest, itemsize(operand.type));
+  }
+  // The length of a tile bounds a float fold's error, however narrow the memory behind it.
+  for (const detail::Fold& fold : pass.folds) {
+    if (detail::is_float(pass.body.code[fold.value].type)) widest = std::max(widest, sizeof(float));
+  }
+  for (const detail::Store& store : pass.body.stores)
+    stored += bytes(pass.body.operands[store.operand]);
+  for (std::size_t i = 0; pass.prefix && !pass.prefix->selects && i < pass.prefix->targets.size();
+       ++i)
+    stored += bytes(pass.prefix->targets[i].operand);
+  const auto tile = [widest](std::size_t bytes_per_tile) {
+    return std::min(std::bit_floor(std::max(bytes_per_tile / widest, tuning::shortest_tile)),
+                    max_tile);
+  };
+  const bool any_length =
+      !pass.prefix && pass.segment_rank == 0 &&
+      std::ranges::none_of(pass.folds, [&pass](const detail::Fold& fold) {
+        return fold.indexed || detail::is_float(pass.body.code[fold.value].type);
+      });
+  const std::size_t lone = any_length ? max_tile : tile(tuning::lone_tile_bytes);
+  if (touched <= tuning::cached_bytes) return {tile(tuning::cached_tile_bytes), lone, 0, false};
+  return {tile(tuning::streaming_tile_bytes), lone, tuning::prefetch_bytes,
+          stored >= tuning::uncached_store_bytes && !pass.in_place && !is_skylake_server(),
+          is_skylake_server()};
+}
+
+}  // namespace lanefold::cpu
