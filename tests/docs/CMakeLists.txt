@@ -10,7 +10,7 @@ endfunction()
 # The C++ blocks of each page are compiled and run. A page with no main() of its own is one program,
 # whose statements are its blocks in order.
 set(pages README.md docs/guide.md docs/pipelines.md docs/algorithms.md docs/from-thrust.md
-          docs/bits.md)
+          docs/bits.md docs/architecture.md)
 if(TARGET lanefold_io)
   list(APPEND pages docs/grids.md)
 endif()
