@@ -78,6 +78,14 @@ TEST_P(Histograms, ValuesAtAndBesideEachEdge) {
     run(into(beside.select(0, 0), edges), into(beside.select(0, 1), nextafter(edges, inf)),
         into(beside.select(0, 2), nextafter(edges, -inf)));
     expect_right(copy_to(device, beside), options);
+
+    // Each value alone in a long stretch, so that no neighbour makes the search more careful.
+    const std::vector<Value> all = values_of(edges);
+    const double ulp = std::ldexp(std::abs(centre) + reach, type == DType::float32 ? -24 : -53);
+    std::vector<double> apart(std::size_t{150} * 128, nan);
+    for (std::size_t i = 0; i < apart.size(); i += 128)
+      apart[i] = static_cast<double>(all[random() % all.size()].real()) + 12 * unit(random) * ulp;
+    expect_right(eval(cast(upload(apart), type)), options);
   }
 }
 

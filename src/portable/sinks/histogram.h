@@ -11,12 +11,13 @@ typedef struct {
   T first;
   T last;
   T scale;
+  T margin;  // in bins: how far rounding can move an element and an edge
   i32 bins;
   bool is_regular;
 } LF_FOLD(rule);
 
 LF_FN LF_FOLD(rule) LF_FOLD(rule_of)(u64 a, u64 b, i32 bins) {
-  LF_FOLD(rule) r = {0, 0, 1, 0, 0, 0, 0, bins, false};
+  LF_FOLD(rule) r = {0, 0, 1, 0, 0, 0, 0, 0, bins, false};
   if (LF_VARIANT == 1) {
     r.edges = (const LF_GLOBAL T*)(size_t)a;
     r.first = r.edges[0];
@@ -36,11 +37,28 @@ LF_FN LF_FOLD(rule) LF_FOLD(rule_of)(u64 a, u64 b, i32 bins) {
   const f64 limit = sizeof(T) == 4 ? 0x1p120 : 0x1p1000;
   r.is_regular = r.step >= largest * (sizeof(T) == 4 ? 0x1p-19 : 0x1p-48) && limit > r.scale &&
                  r.scale > 1 / limit && (r.last - r.first) < LF_HIGHEST;
+  r.margin = (T)((largest * r.scale + bins + 1) * (sizeof(T) == 4 ? 0x1p-22 : 0x1p-50));
   return r;
 }
 
 // Whether `slot` may be told that the rule is usual.
 LF_FN bool LF_FOLD(is_usual)(const LF_FOLD(rule) * r) { return LF_VARIANT == 0 && r->is_regular; }
+
+// The slot under a usual rule, without computing an edge. It sets `doubt` if one is too near to
+// tell.
+LF_FN i32 LF_FOLD(guess)(const LF_FOLD(rule) * r, T x, u32* doubt) {
+  const T power = (T)(sizeof(T) == 4 ? 0x1p23 : 0x1p52);
+  const T place = (x - r->first) * r->scale;
+  const T shifted = place + power;
+  const T beyond = place - (shifted - power);
+  *doubt |= fabs(beyond) <= r->margin ? 1 : 0;
+  // Whatever is NaN or outside comes to more than any bin.
+  const u32 nearest = sizeof(T) == 4 ? lf_bits_of_f32((f32)shifted) - lf_bits_of_f32(0x1p23f)
+                      : fabs(place) < 0x1p30f ? (u32)lf_bits_of_f64(shifted)
+                                              : 1u << 30;
+  const u32 bin = nearest - (beyond < 0);
+  return bin < (u32)r->bins ? (i32)bin : -1;
+}
 
 // -1 for NaN, and outside the edges. stats/histogram.cpp gives users the same edges.
 LF_FN i32 LF_FOLD(slot)(const LF_FOLD(rule) * r, T x, bool usual) {

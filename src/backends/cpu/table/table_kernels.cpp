@@ -38,22 +38,48 @@ HWY_INLINE void count_own(TableMemory memory, u32 spare, Slots& slots, const i64
                           std::size_t n) {
   for (std::size_t i = 0; rows != nullptr && i < tile_padding; ++i)
     slots[i] += static_cast<i32>(slots[i]) < 0 ? 0 : static_cast<u32>(rows[i]);
-  const u32 first = std::min(slots[0], spare) << memory.copy_bits;
-  const u32 copies = (1U << memory.copy_bits) - 1;
-  u32 others = 0;
-  for (u32 i = 0; i < tile_padding; ++i) {
-    const u32 place = std::min(slots[i], spare) << memory.copy_bits;
-    others |= place ^ first;
-    slots[i] = place | (i & copies);
+  if (slots[0] == slots[tile_padding / 2] && slots[0] == slots[tile_padding - 1]) {
+    u32 others = 0;
+    for (const u32 slot : slots) others |= slot ^ slots[0];
+    if (others == 0) {
+      memory.own[std::min(slots[0], spare) << memory.copy_bits] += static_cast<u32>(n);
+      return;
+    }
   }
-  if (others == 0) {
-    memory.own[first] += static_cast<u32>(n);
-  } else if (n == tile_padding) {
+  const u32 copies = (1U << memory.copy_bits) - 1;
+  for (u32 i = 0; i < tile_padding; ++i)
+    slots[i] = std::min(slots[i], spare) << memory.copy_bits | (i & copies);
+  // Loading the slots is quicker than picking them out of vectors.
+  asm volatile("" : "+m"(slots));
+  if (n == tile_padding) {
 #pragma GCC unroll 16
     for (const u32 slot : slots) ++memory.own[slot];
   } else {
     for (std::size_t i = 0; i < n; ++i) ++memory.own[slots[i]];
   }
+}
+
+/// Says when to guess the slots of a block. Data that lies on the edges, as integers often do,
+/// would be done twice.
+class Guessing {
+ public:
+  bool is_worth_trying() { return rest_ == 0 || --rest_ == 0; }
+  bool note(bool succeeded) {
+    if (!succeeded && has_failed_) rest_ = 16;
+    has_failed_ = !succeeded;
+    return succeeded;
+  }
+
+ private:
+  int rest_ = 0;
+  bool has_failed_ = false;
+};
+
+template <class Sink, class Rule, class T>
+HWY_INLINE bool guessed(const Rule& rule, const T* x, Slots& slots) {
+  u32 doubt = 0;
+  for (std::size_t i = 0; i < tile_padding; ++i) slots[i] = Sink::guess(&rule, x[i], &doubt);
+  return doubt == 0;
 }
 
 template <Prim Kind, class T>
@@ -65,13 +91,14 @@ void count(const detail::Table& table, const Input* values, std::size_t n, Table
   const Input terms = values[table.value];
   const auto spare = static_cast<u32>(table.size);
   alignas(64) Slots slots{};
+  Guessing guessing;
   for (std::size_t done = 0; done < n; done += tile_padding) {
     const T* x = terms.fetch<T, tile_padding>(done);
     const std::size_t length = std::min(tile_padding, n - done);
-    if (Sink::is_usual(&rule)) {
-      for (std::size_t i = 0; i < tile_padding; ++i) slots[i] = Sink::slot(&rule, x[i], true);
-    } else {
+    if (!Sink::is_usual(&rule)) {
       for (std::size_t i = 0; i < length; ++i) slots[i] = Sink::slot(&rule, x[i], false);
+    } else if (!guessing.is_worth_trying() || !guessing.note(guessed<Sink>(rule, x, slots))) {
+      for (std::size_t i = 0; i < tile_padding; ++i) slots[i] = Sink::slot(&rule, x[i], true);
     }
     const i64* rows = table.row < 0 ? nullptr : values[table.row].at<i64>(done);
     if (memory.own != nullptr) {
