@@ -181,6 +181,7 @@ class Parser {
     int axis = 0;
     do {
       const Token& first = next();
+      if (axis == array.rank()) throw Mistake(first, "there are more indices than axes");
       try {
         const auto start = bound();
         if (take(":")) {
@@ -204,11 +205,10 @@ class Parser {
   }
 
   template <class T>
-  T integer() {
+  T integer(const char* otherwise = "expected a whole number") {
     const Token& first = next();
     const std::optional<Number> number = nested().plain;
-    if (!number || !number->is_integer() || number->is_bool())
-      throw Mistake(first, "expected a whole number");
+    if (!number || !number->is_integer() || number->is_bool()) throw Mistake(first, otherwise);
     try {
       return number->as<T>();
     } catch (const Error& error) {
@@ -216,11 +216,11 @@ class Parser {
     }
   }
 
-  double real() {
+  Number real() {
     const Token& first = next();
     const std::optional<Number> number = nested().plain;
     if (!number || number->is_complex()) throw Mistake(first, "expected a real number");
-    return number->as<double>();
+    return *number;
   }
 
   /// Whether a list starts here, as in [1] or (1, 2), and not an expression, as in (1 + 2) * 3.
@@ -246,8 +246,8 @@ class Parser {
     }
   }
 
-  std::vector<double> reals() {
-    std::vector<double> values;
+  std::vector<Number> reals() {
+    std::vector<Number> values;
     list([&] { values.push_back(real()); });
     return values;
   }
@@ -376,16 +376,18 @@ class Parser {
 
   void set(field::interval& to, Option /*which*/) {
     const Token& first = next();
-    const std::vector<double> ends = at_list() ? reals() : std::vector<double>();
+    const std::vector<Number> ends = at_list() ? reals() : std::vector<Number>();
     if (ends.size() != 2) throw Mistake(first, "expected two numbers, such as (0, 1)");
-    to = {ends[0], ends[1]};
+    to = registry::enclosing(ends[0], ends[1]);
   }
 
   void set(field::bins& to, Option /*which*/) {
     if (at_list()) {
-      to = reals();
+      std::vector<double> edges;
+      for (const Number& each : reals()) edges.push_back(registry::edge(each));
+      to = std::move(edges);
     } else {
-      to = integer<std::int64_t>();
+      to = integer<std::int64_t>("expected a whole number, or a list of edges such as [0, 1, 10]");
     }
   }
 

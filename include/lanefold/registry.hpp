@@ -151,6 +151,10 @@ LANEFOLD_API std::span<const std::string_view> words(Option option);
 LANEFOLD_API std::string_view word(Option option, std::string_view given);
 
 LANEFOLD_API ScanOptions scan_options(const Options& options);
+/// The ends of an interval as float64. Integers that float64 lacks are rounded outwards.
+LANEFOLD_API std::array<double, 2> enclosing(const Number& first, const Number& last);
+/// A bin's edge as float64. An integer that float64 lacks is an error.
+LANEFOLD_API double edge(const Number& given);
 
 /// Such as "cast(x, dtype)" or "var(a, *, axis=None, ...)".
 LANEFOLD_API std::string signature(const Function& function);

@@ -108,6 +108,8 @@ Layout Layout::reshape(Shape wanted) const {
   const Shape asked = wanted;
   const std::int64_t count = element_count(shape);
   const auto open = static_cast<int>(std::find(asked.begin(), asked.end(), -1) - asked.begin());
+  if (std::count(asked.begin(), asked.end(), -1) > 1)
+    fail(ErrorCode::shape, "reshape: only one length of ", asked, " may be -1");
   if (open < wanted.rank()) wanted[open] = 1;
   check_shape("reshape", wanted);
   if (open < wanted.rank() && element_count(wanted) > 0)

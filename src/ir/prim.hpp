@@ -50,13 +50,14 @@
   X(from_key,                                                                                    \
     scalar) /* the number that the key a of an extreme stands for; the bool b says a largest */
 
-// The rows of operations.def that are functions of core/scalar/, and so primitives.
-#define LANEFOLD_SCALAR_OPERATIONS(X)                                                       \
-  X(add)                                                                                    \
-  X(sub)                                                                                    \
-  X(mul)                                                                                    \
-  X(div) X(negate) X(fma) X(abs) X(minimum) X(maximum) X(abs_diff) X(lt) X(lte) X(eq) X(ne) \
-      X(signbit) X(where) X(bitwise_and) X(bitwise_or) X(bitwise_xor) X(left_shift) X(right_shift)
+// The rows of operations.def that are functions of portable/scalar/, and so primitives.
+#define LANEFOLD_SCALAR_OPERATIONS(X)                                                           \
+  X(add)                                                                                        \
+  X(sub)                                                                                        \
+  X(mul)                                                                                        \
+  X(div)                                                                                        \
+  X(negate) X(fma) X(abs) X(minimum) X(maximum) X(abs_diff) X(lt) X(lte) X(eq) X(ne) X(signbit) \
+      X(where) X(bitwise_and) X(bitwise_or) X(bitwise_xor) X(left_shift) X(right_shift)
 
 namespace lanefold::detail {
 
@@ -64,7 +65,7 @@ namespace lanefold::detail {
 enum class Category : std::uint8_t {
   planned,  ///< nothing: lowering or the planner has replaced it
   leaf,
-  scalar,  ///< calls a function of core/scalar/
+  scalar,  ///< calls a function of portable/scalar/
   math,    ///< calls its own math library
   cast,
   wide,   ///< takes a wide integer apart, or rounds it
@@ -73,9 +74,9 @@ enum class Category : std::uint8_t {
   result,  ///< reads a finished sink
 };
 
-/// Of the table's operations, back ends see only those in core/scalar/ and the math functions, on
-/// bool, integers, float32 and float64. Pairs appear only as `real` and `imag` of a leaf and as a
-/// `make_complex` that is stored. Besides casts, only a `quotient` or a `root` gives a 16-bit
+/// Of the table's operations, back ends see only those in portable/scalar/ and the math functions,
+/// on bool, integers, float32 and float64. Pairs appear only as `real` and `imag` of a leaf and as
+/// a `make_complex` that is stored. Besides casts, only a `quotient` or a `root` gives a 16-bit
 /// float.
 enum class Prim : std::uint8_t {
 #define LANEFOLD_OPERATION(name, arity, rule, summary) name,

@@ -24,7 +24,7 @@ constexpr int neutral(Other other) {
 struct FoldInfo {
   enum Traits : std::uint8_t {
     plain = 0,
-    scaled = 1,  ///< it has the result `factor`, and its runs have `is_usual`
+    scaled = 1,  ///< it has the result `unit`, and its runs have `is_usual`
     drifts = 2,  ///< the rounding errors of a run grow with its length
   };
 

@@ -64,7 +64,7 @@ std::string explain(const Schedule& schedule) {
   for (std::size_t index = 0; index < schedule.passes.size(); ++index) {
     const Pass& pass = schedule.passes[index];
     text += join("pass ", index + 1, " of ", schedule.passes.size(), ", over ", pass.shape,
-                 pass.segment_rank > 0 ? join(" in ", pass.segments(), " lines\n") : "\n");
+                 pass.segment_rank > 0 ? join(" in ", pass.segments(), " segments\n") : "\n");
     text += describe(pass.body, 'v');
     for (std::size_t i = 0; i < pass.folds.size(); ++i) {
       const Fold& fold = pass.folds[i];

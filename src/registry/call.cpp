@@ -1,5 +1,6 @@
 // Finding a function, and checking a call of it.
 #include <algorithm>
+#include <cmath>
 #include <unordered_map>
 
 #include "ir/fail.hpp"
@@ -44,6 +45,13 @@ const Table& table(Dialect dialect) {
        taken.empty() ? "; it has no options" : "; it takes " + listed(taken, "and"));
 }
 
+/// The sign of what rounding to float64 adds.
+int rounding_of(const Number& number) {
+  if (!number.is_integer()) return 0;
+  const auto rounded = static_cast<detail::Int128>(number.as<double>());
+  return int{rounded > detail::exact_value(number)} - int{rounded < detail::exact_value(number)};
+}
+
 }  // namespace
 
 Options::Options() = default;
@@ -80,7 +88,8 @@ void check(const Function& function, std::size_t operands, const Options& option
   if (operands < least || operands > most) {
     fail(ErrorCode::invalid_argument, function.name, " takes ",
          least == most ? "" : std::to_string(least) + " or ", most,
-         most == 1 ? " operand" : " operands", ", not ", operands);
+         most == 1 ? " operand" : " operands", ", not ", operands,
+         operands > most ? "; its form is " + signature(function) : "");
   }
 #define LANEFOLD_OPTION(key, kind, fallback, summary)                                    \
   if (options.key && !taken.contains(Option::key)) refuse_option(function, Option::key); \
@@ -109,6 +118,21 @@ std::string_view word(Option option, std::string_view given) {
   if (found != known.end()) return *found;
   fail(ErrorCode::invalid_argument, detail::info(option).name, " is ", listed(known, "or"),
        ", not '", given, "'");
+}
+
+std::array<double, 2> enclosing(const Number& first, const Number& last) {
+  const auto low = first.as<double>();
+  const auto high = last.as<double>();
+  return {rounding_of(first) > 0 ? std::nextafter(low, -HUGE_VAL) : low,
+          rounding_of(last) < 0 ? std::nextafter(high, HUGE_VAL) : high};
+}
+
+double edge(const Number& given) {
+  if (rounding_of(given) != 0) {
+    fail(ErrorCode::invalid_argument, "bins: edges are float64, which cannot hold ",
+         to_string(given), "; subtract one origin from the elements and the edges");
+  }
+  return given.as<double>();
 }
 
 }  // namespace lanefold::registry

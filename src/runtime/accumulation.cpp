@@ -50,9 +50,10 @@ void check_alike(std::string_view caller, const Accumulation& state, const Accum
     const std::string was = state.partials[i].summary();
     const std::string now = later.partials[i].summary();
     fail(ErrorCode::invalid_argument, caller, ": result ", i, " was ", was, ", and now ",
-         was == now ? "differs in its axes, in having a mask or exact, or in other options, "
-                      "numbers or types"
-                    : "is " + now);
+         was == now
+             ? "differs in its axes or bins, in having a mask or exact, or in other options, "
+               "numbers or types"
+             : "is " + now);
   }
 }
 

@@ -76,7 +76,8 @@ Ref stored_as(const Ref& x, DType type) {
     IndexRange range;
     widen_to(range, source);
     check_holds(type, range);
-  } else if (source.origin && can_overflow(part_of(x->type), part_of(type))) {
+  } else if ((source.origin || is_table(source.prim)) &&
+             can_overflow(part_of(x->type), part_of(type))) {
     if (!selects) return saturate(x, type, 0);
     const Parts parts = split(saturate(share(x->args[1]), type, 0));
     return make_shaped(Prim::select, type, x->shape, share(x->args[0]), parts.re,

@@ -32,7 +32,8 @@ std::vector<const Node*> down_to_folds(const Node& root) {
 void check_step(std::string_view caller, const Node& node) {
   if (node.prim == Prim::array || is_prefix(node.prim) || node.prim == Prim::reload) {
     fail(ErrorCode::invalid_argument, caller, ": a result has an array of shape ", node.shape,
-         " outside of any statistic; only statistics and numbers add up over blocks");
+         " outside of any statistic; only statistics and numbers add up over blocks, and of a "
+         "histogram only the counts");
   }
   if (!has_state(node.prim)) return;
   if (is_table(node.prim) && node.args[2]->prim != Prim::constant) {
@@ -145,10 +146,12 @@ Ref Partial::finish() const {
   }
   const Recipe* root = &steps_.back();
   while (!root->origin && root->prim == Prim::expand) root = &steps_[root->args[0]];
-  if (!root->origin || states_.empty()) return nodes.back();
+  // A table's counts are stored as any other count is.
+  const std::optional<Stat> origin = is_table(root->prim) ? Stat::count_nonzero : root->origin;
+  if (!origin || states_.empty()) return nodes.back();
   const Ref length =
       with_note(make_constant(states_.begin()->second.length, DType::int64), Note::length);
-  return with_origin(make(Prim::expand, root->type, nodes.back(), length), root->origin);
+  return with_origin(make(Prim::expand, root->type, nodes.back(), length), origin);
 }
 
 std::vector<Ref*> Partial::words() {

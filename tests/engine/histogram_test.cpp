@@ -174,6 +174,17 @@ TEST_P(Histograms, ShareAPassAndFeedOtherResults) {
   EXPECT_THAT(download(small), ElementsAre(1, 2, 0, 1, 1, 9, 3, 9));
 }
 
+TEST_P(Histograms, CountsSaturateInANarrowTarget) {
+  const auto counts = histogram(upload(std::vector<float>(300, 1)), bins(2), range(0, 1)).counts;
+  Accumulator seen;
+  seen.update(counts);
+  for (const AnyExpr& result : {AnyExpr(counts), seen.results()[0]}) {
+    const Array<std::uint8_t> narrow(device, {2});
+    run(into(AnyArray(narrow), result));
+    EXPECT_THAT(download(narrow), ElementsAre(0, 255));
+  }
+}
+
 TEST_P(Histograms, AddUpOverBlocks) {
   const AnyArray x = copy_to(device, random_array(DType::float32, 3000, 10)).reshape({1000, 3});
   const auto questions = [](const AnyExpr& block) {

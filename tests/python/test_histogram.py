@@ -46,6 +46,13 @@ def test_edges_may_be_any_sequence_or_array(device):
     assert lf.histogram(x, bins=np.int16(3))[0].shape == (3,)
 
 
+def test_integers_that_float64_lacks():
+    times = np.int64([2**60 - 1, 2**61, 2**62 + 1])
+    assert lf.read(lf.histogram(times, 2, (times.min(), times.max()))[0]).tolist() == [2, 1]
+    with pytest.raises(ValueError, match="cannot hold 1152921504606846975"):
+        lf.histogram(times, times)
+
+
 def test_constant_and_empty_data(device):
     assert_numpys(device, np.full(70_001, 2.5), 4)
     assert_numpys(device, np.full(70_001, 2.5), 4, (0, 4))

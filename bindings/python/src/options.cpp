@@ -43,15 +43,17 @@ struct Converter {
   void operator()(field::interval& to) const {
     const PyExpr ends = to_operand(name(), given);
     if (ends.value.shape() != Shape(2)) refuse_shape("two numbers", ends);
-    const std::vector<double> both = reals(ends);
-    to = {both[0], both[1]};
+    const std::vector<Number> both = reals(ends);
+    to = registry::enclosing(both[0], both[1]);
   }
 
   void operator()(field::bins& to) const {
     const PyExpr bins = to_operand(name(), given);
     if (bins.value.rank() > 1) refuse_shape("a count or one list of edges", bins);
     if (bins.value.rank() == 1) {
-      to = reals(bins);
+      std::vector<double> edges;
+      for (const Number& each : reals(bins)) edges.push_back(registry::edge(each));
+      to = std::move(edges);
     } else {
       if (PyIndex_Check(given.ptr()) == 0) refuse("a whole number or a list of edges");
       to = to_index(given);
@@ -77,7 +79,7 @@ struct Converter {
   }
 
   /// The elements of `given`, which has one axis. A plain array on the CPU takes no pass.
-  [[nodiscard]] std::vector<double> reals(const PyExpr& list) const {
+  [[nodiscard]] std::vector<Number> reals(const PyExpr& list) const {
     const DType type = list.value.dtype();
     if (detail::is_pair(type)) refuse("real numbers");
     const bool is_lazy = instance<PyExpr>(given) != nullptr && instance<PyArray>(given) == nullptr;
@@ -87,9 +89,8 @@ struct Converter {
     const AnyArray host(elements);
     const auto* first = static_cast<const std::byte*>(host.data());
     const std::int64_t step = host.strides()[0] * static_cast<std::int64_t>(itemsize(type));
-    std::vector<double> values(host.size());
-    for (std::int64_t i = 0; i < host.size(); ++i)
-      values[i] = Number::load(type, first + i * step).as<double>();
+    std::vector<Number> values(host.size());
+    for (std::int64_t i = 0; i < host.size(); ++i) values[i] = Number::load(type, first + i * step);
     return values;
   }
 

@@ -1,4 +1,4 @@
-// The generated part of a kernel's folds. See kernels/fold_sum.h.
+// The generated part of a kernel's folds. See portable/sinks/README.md.
 #pragma once
 
 #include <string>

@@ -1,5 +1,5 @@
 // A pass as kernel source. Only the fused expression and its glue are generated; the rest is the
-// files in kernels/, core/scalar/ and fold/.
+// files in kernels/ and portable/.
 #pragma once
 
 #include <string>

@@ -19,7 +19,7 @@ std::string to_bits(DType type, std::string_view value);
 /// on.
 std::string spell(const detail::Stage& stage, const detail::Instruction& instruction);
 
-/// `text`, with the macros of core/scalar/ set for `type`.
+/// `text`, with the macros of portable/scalar/ set for `type`.
 std::string for_type(DType type, std::string_view text);
 
 /// A typedef of a struct, which may have no members.
