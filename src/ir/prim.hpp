@@ -8,56 +8,49 @@
 #include "lanefold/base/operations.hpp"
 
 // Those that are not rows of operations.def or sinks.def, each with its `Category`.
-#define LANEFOLD_PRIMS(X)                                                                          \
-  X(array, leaf)    /* memory */                                                                   \
-  X(constant, leaf) /* a scalar that is an argument of the kernel */                               \
-  X(literal, leaf)  /* a scalar of the library's own, which may be compiled in */                  \
-  X(iota, leaf)     /* int64 offsets of a layout, with no memory */                                \
-  X(previous,                                                                                      \
-    planned) /* of an array or iota: the element before in its segment; at the first, itself */    \
-  X(expand, planned)    /* a, with the shape of a and b together; b is not computed */             \
-  X(cast, cast)         /* between real types; from int64 to wide; to bool only from 0 and 1 */    \
-  X(round_to_odd, cast) /* float64 to float32, on the way to 16 bits */                            \
-  LANEFOLD_SCALAR_PRIMS(X)                                                                         \
-  X(limb, wide)      /* of a wide a: 64 bits, from bit 64 b */                                     \
-  X(quotient, wide)  /* of wide a and b: a / b * 2^-c, rounded once; an integer saturates */       \
-  X(root, wide)      /* the same of sqrt(a / b) */                                                 \
-  X(scan, sink)      /* of a, from b; c is the literal 2 Op + exclusive. Flat, it has one axis. */ \
-  X(select, sink)    /* b, or the pair of b and c, where the bool a */                             \
-  X(reload, planned) /* a, read back from memory in the shape of the iota b */                     \
-  X(address, leaf)   /* of an array, as a uint64 */                                                \
-  X(merge,                                                                                         \
-    state) /* these three of states, held as wide: a and b, for the fold that the literal c is */  \
-  X(moved, state)     /* the extreme a, with b added to its position */                            \
-  X(finish, state)    /* of a, for the fold b: the result c */                                     \
-  X(fold_exact, sink) /* of a float32 or float64 a; with a b of that type, of the true product */  \
-  X(kept, result)     /* of a select: how many elements */                                         \
-  X(state, result)    /* of a described fold, as a wide */                                         \
-  X(indexed_state, result) /* the same, of an extreme with its position */                         \
-  X(scale, result) /* these three of fold_exact: its finite terms add up to `value` 2^-scale */    \
-  X(nonfinite, result) /* the sum of its other terms */                                            \
-  X(digits,                                                                                        \
-    result) /* all its digits, a row for each segment; back ends see `Fold::digits` instead        \
-             */
+// clang-format off
+#define LANEFOLD_PRIMS(X) \
+  X(array, leaf) /* memory */ \
+  X(constant, leaf) /* a scalar that is an argument of the kernel */ \
+  X(literal, leaf) /* a scalar of the library's own, which may be compiled in */ \
+  X(iota, leaf) /* int64 offsets of a layout, with no memory */ \
+  X(previous, planned) /* of an array or iota: the one before in its segment, or itself */ \
+  X(expand, planned) /* a, with the shape of a and b together; b is not computed */ \
+  X(cast, cast) /* between real types; from int64 to wide; to bool only from 0 and 1 */ \
+  X(round_to_odd, cast) /* float64 to float32, on the way to 16 bits */ \
+  LANEFOLD_SCALAR_PRIMS(X) \
+  X(limb, wide) /* of a wide a: 64 bits, from bit 64 b */ \
+  X(quotient, wide) /* of wide a and b: a / b * 2^-c, rounded once; an integer saturates */ \
+  X(root, wide) /* the same of sqrt(a / b) */ \
+  X(scan, sink) /* of a, from b; c is the literal 2 Op + exclusive. Flat, it has one axis. */ \
+  X(select, sink) /* b, or the pair of b and c, where the bool a */ \
+  X(reload, planned) /* a, read back from memory in the shape of the iota b */ \
+  X(address, leaf) /* of an array, as a uint64 */ \
+  X(merge, state) /* of wide states a and b, for the fold that the literal c is */ \
+  X(moved, state) /* the extreme a, with b added to its position */ \
+  X(finish, state) /* of a, for the fold b: the result c */ \
+  X(fold_exact, sink) /* of a float32 or float64 a; with a b of that type, of the true product */ \
+  X(kept, result) /* of a select: how many elements */ \
+  X(state, result) /* of a described fold, as a wide */ \
+  X(indexed_state, result) /* the same, of an extreme with its position */ \
+  X(scale, result) /* these three of fold_exact: its finite terms add up to `value` 2^-scale */ \
+  X(nonfinite, result) /* the sum of its other terms */ \
+  X(digits, result) /* all its digits, a row for each segment; see `Fold::digits` */
 
-#define LANEFOLD_SCALAR_PRIMS(X)                                                                 \
-  X(mul_high, scalar)  /* the upper half of a uint64 product */                                  \
-  X(div_whole, scalar) /* of uint32 or uint64: a / b, rounded down; 0 where b is 0 */            \
-  X(pow_whole, scalar) /* of uint64: a to the power b, which wraps */                            \
-  X(mostly,                                                                                      \
-    scalar) /* `where`, of a test that seldom fails: what only c needs may wait until it does */ \
-  X(ratio, scalar) /* a / b, or 0 where a is 0; a fold sees it only of float64 magnitudes */     \
-  X(from_key,                                                                                    \
-    scalar) /* the number that the key a of an extreme stands for; the bool b says a largest */
+#define LANEFOLD_SCALAR_PRIMS(X) \
+  X(mul_high, scalar) /* the upper half of a uint64 product */ \
+  X(div_whole, scalar) /* of uint32 or uint64: a / b, rounded down; 0 where b is 0 */ \
+  X(pow_whole, scalar) /* of uint64: a to the power b, which wraps */ \
+  X(mostly, scalar) /* `where`, of a test that seldom fails: what only c needs waits for that */ \
+  X(ratio, scalar) /* a / b, or 0 where a is 0; a fold sees it only of float64 magnitudes */ \
+  X(from_key, scalar) /* what an extreme's key a stands for; the bool b says a largest */
 
 // The rows of operations.def that are functions of portable/scalar/, and so primitives.
-#define LANEFOLD_SCALAR_OPERATIONS(X)                                                           \
-  X(add)                                                                                        \
-  X(sub)                                                                                        \
-  X(mul)                                                                                        \
-  X(div)                                                                                        \
-  X(negate) X(fma) X(abs) X(minimum) X(maximum) X(abs_diff) X(lt) X(lte) X(eq) X(ne) X(signbit) \
-      X(where) X(bitwise_and) X(bitwise_or) X(bitwise_xor) X(left_shift) X(right_shift)
+#define LANEFOLD_SCALAR_OPERATIONS(X) \
+  X(add) X(sub) X(mul) X(div) X(negate) X(fma) X(abs) X(minimum) X(maximum) X(abs_diff) X(lt) \
+  X(lte) X(eq) X(ne) X(signbit) X(where) X(bitwise_and) X(bitwise_or) X(bitwise_xor) \
+  X(left_shift) X(right_shift)
+// clang-format on
 
 namespace lanefold::detail {
 

@@ -145,11 +145,11 @@ TEST_P(Histograms, AlongAxesAndMasked) {
       });
       EXPECT_TRUE(download(counts) == want) << shape[0] << " " << along;
       if (width == 0) continue;
-      // Beside a statistic, the pass goes line by line.
+      // Beside a statistic, the pass goes segment by segment.
       const Array<int64_t> beside(device, counts.shape());
       const Array<float> sums(device, {shape[1 - along]});
-      EXPECT_EQ(
-          counted([&] { run(into(beside, counts), into(sums, sum(x, axis(along)))); }).passes(), 1);
+      const Assignment counting = into(beside, counts);
+      EXPECT_EQ(counted([&] { run(counting, into(sums, sum(x, axis(along)))); }).passes(), 1);
       EXPECT_TRUE(download(beside) == want) << shape[0] << " " << along;
     }
   }

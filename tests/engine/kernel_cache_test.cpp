@@ -35,8 +35,8 @@ TEST_P(Kernels, UnloadingSparesPlansAndWorkInFlight) {
     occupy(stream);
   }).join();
 
-  // Planning a new form unloads them, for which it waits.
-  EXPECT_EQ(counted([&] { compile(into(planned, x ^ (x << 3))); }).waits(), 1);
+  // The first launch of a new form unloads them, for which it waits.
+  EXPECT_EQ(counted([&] { run(stream, into(planned, x ^ (x << 3))); }).waits(), 1);
   EXPECT_EQ(download(results), want);
   EXPECT_EQ(counted([&] { plan.run(); }).compilations(), 0);
   EXPECT_EQ(planned.item(), 7);

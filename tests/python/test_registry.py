@@ -15,7 +15,6 @@ import pytest
 import lanefold as lf
 from support import assert_same
 
-PACKAGE = Path(lf.__file__).parent
 REFERENCE = (Path(__file__).parents[2] / "docs" / "reference.md").read_text()
 X = np.array([3, 1, 0, 2, 5, 4], np.int16)
 # An argument for each required option, as Python and the command line spell it.
@@ -24,8 +23,7 @@ REQUIRED = {"dtype": (lf.float32, "float32"), "shape": ((1, 6), "(1, 6)")}
 
 def names_in_c():
     """Those of the copy of the library that the package has loaded."""
-    (library,) = PACKAGE.glob("liblanefold.so*")
-    name = ctypes.CDLL(str(library)).lanefold_function_name
+    name = ctypes.CDLL(lf._core.__file__).lanefold_function_name
     name.restype, name.argtypes = ctypes.c_char_p, [ctypes.c_size_t]
     return [each.decode() for each in itertools.takewhile(bool, map(name, itertools.count()))]
 
