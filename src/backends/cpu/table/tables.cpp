@@ -60,7 +60,8 @@ void Tables::ThreadCounts::count(const Input* values, std::size_t n) {
   for (std::size_t i = 0; i < tables.steps_.size(); ++i)
     tables.steps_[i].kernel(tables.pass_.tables[i], values, n, memory_of(i));
   // A thread's counters have 32 bits.
-  if ((pending_ += static_cast<std::int64_t>(n)) >> 31 != 0) flush();
+  pending_ += static_cast<std::int64_t>(n);
+  if (pending_ >> 31 != 0) flush();
 }
 
 void Tables::ThreadCounts::flush() {
