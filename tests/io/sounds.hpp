@@ -45,7 +45,8 @@ inline std::string wav(const Sound& sound) {
   const std::int64_t size = sound.stated_size.value_or(sound.data.size());
   const std::string chunks = "fmt " + number(std::ssize(format), 4) + format + "JUNK" +
                              number(5, 4) + "abcde" + '\0' + "data" + number(wide ? -1 : size, 4);
-  const std::int64_t riff = sound.riff_size.value_or((wide ? 40 : 4) + std::ssize(chunks) + size);
+  const std::int64_t riff =
+      sound.riff_size ? *sound.riff_size : (wide ? 40 : 4) + std::ssize(chunks) + size;
   const std::string sizes =
       "ds64" + little(28, 4) + little(riff, 8) + little(size, 8) + std::string(12, '\0');
   return sound.container + number(wide ? -1 : riff, 4) + "WAVE" + (wide ? sizes : "") + chunks +
