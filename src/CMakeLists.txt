@@ -55,7 +55,7 @@ add_library(
   backends/cpu/scan/prefix_runner.cpp
   backends/cpu/scan/column_scan.cpp
   backends/cpu/fold/columns.cpp
-  backends/cpu/interpreter/prefetch_plan.cpp
+  backends/cpu/run/prefetch_plan.cpp
   backends/cpu/fold/exact_adder.cpp
   backends/cpu/fold/exact_singles.cpp
   backends/cpu/fold/float_tiles.cpp
@@ -67,7 +67,7 @@ add_library(
   backends/cpu/run/pass_runner.cpp
   backends/cpu/fold/state_kernels.cpp
   backends/cpu/table/tables.cpp
-  backends/cpu/interpreter/tile_program.cpp
+  backends/cpu/run/tile_program.cpp
   backends/cpu/fold/terms.cpp
   backends/cpu/threads.cpp
   backends/cpu/run/tile_transposer.cpp

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "backends/cpu/fold/folder.hpp"
-#include "backends/cpu/interpreter/tile_program.hpp"
+#include "backends/cpu/run/tile_program.hpp"
 #include "planner/finite.hpp"
 
 namespace lanefold::cpu {

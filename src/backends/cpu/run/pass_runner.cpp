@@ -7,7 +7,7 @@
 
 #include "backends/cpu/fold/folder.hpp"
 #include "backends/cpu/interpreter/finite_tile_program.hpp"
-#include "backends/cpu/interpreter/tile_program.hpp"
+#include "backends/cpu/run/tile_program.hpp"
 #include "backends/cpu/run/worker.hpp"
 #include "backends/cpu/scan/prefix_runner.hpp"
 #include "backends/cpu/table/tables.hpp"

@@ -6,8 +6,8 @@
 
 #include "backends/cpu/fold/columns.hpp"
 #include "backends/cpu/fold/folder.hpp"
-#include "backends/cpu/interpreter/tile_program.hpp"
 #include "backends/cpu/run/segment_layout.hpp"
+#include "backends/cpu/run/tile_program.hpp"
 #include "backends/cpu/run/tile_transposer.hpp"
 #include "backends/cpu/run/worker.hpp"
 #include "backends/cpu/scan/column_scan.hpp"

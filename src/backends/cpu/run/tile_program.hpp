@@ -5,9 +5,9 @@
 #include <functional>
 #include <vector>
 
-#include "backends/cpu/interpreter/prefetch_plan.hpp"
 #include "backends/cpu/kernel.hpp"
 #include "backends/cpu/run/access.hpp"
+#include "backends/cpu/run/prefetch_plan.hpp"
 #include "backends/cpu/run/tiling.hpp"
 #include "planner/pass.hpp"
 

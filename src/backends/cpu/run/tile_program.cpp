@@ -1,4 +1,4 @@
-#include "backends/cpu/interpreter/tile_program.hpp"
+#include "backends/cpu/run/tile_program.hpp"
 
 #include <algorithm>
 #include <bit>

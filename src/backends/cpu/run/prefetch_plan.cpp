@@ -1,4 +1,4 @@
-#include "backends/cpu/interpreter/prefetch_plan.hpp"
+#include "backends/cpu/run/prefetch_plan.hpp"
 
 #include <algorithm>
 #include <numeric>
