@@ -7,6 +7,9 @@ project(
 
 option(LANEFOLD_CUDA "Build the CUDA back end, which needs no toolkit to build" ON)
 option(LANEFOLD_OPENCL "Build the OpenCL back end, which needs no headers to build" ON)
+include(CMakeDependentOption)
+cmake_dependent_option(LANEFOLD_JIT "Compile the CPU's loops at run time, which needs Xbyak to build"
+                       ON "CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64" OFF)
 option(LANEFOLD_IO "Build lanefold::io, which reads files" ${PROJECT_IS_TOP_LEVEL})
 option(LANEFOLD_CLI "Build the lanefold command, if lanefold::io is built" ON)
 option(LANEFOLD_NPPS "Build lanefold::npps, the drop-in for NPP's signal statistics"

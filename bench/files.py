@@ -1,4 +1,4 @@
-"""Times `lanefold compare` of two 1 GiB .npy files beside a NumPy script, as whole processes.
+"""Times `lanefold compare` of two 1 GiB .npy files beside a NumPy script and a plain read.
 
 Usage: files.py LANEFOLD     It needs NumPy, 2 GiB in the temporary folder and 12 GiB of memory.
 """
@@ -56,21 +56,24 @@ def main(lanefold: str) -> None:
         commands = {
             "lanefold": [lanefold, "compare", "--json", *files],
             "NumPy": [sys.executable, __file__, *files],
+            "read": ["cat", *files],
         }
         times: dict[str, list[float]] = {name: [] for name in commands}
         figures = {}
         for _ in range(RUNS):
             for name, command in commands.items():
                 start = time.perf_counter()
-                output = subprocess.run(command, stdout=subprocess.PIPE, check=False).stdout
+                sink = subprocess.DEVNULL if name == "read" else subprocess.PIPE
+                output = subprocess.run(command, stdout=sink, check=False).stdout
                 times[name].append(time.perf_counter() - start)
-                figures[name] = json.loads(output)
+                figures[name] = json.loads(output or "{}")
     for key, value in figures["NumPy"].items():
         ours = figures["lanefold"][key]
         if not math.isclose(ours, value, rel_tol=0 if isinstance(value, int) else 1e-6):
             sys.exit(f"{key} is {ours} by lanefold and {value} by NumPy")
-    ours, theirs = (statistics.median(each) for each in times.values())
+    ours, theirs, read = (statistics.median(each) for each in times.values())
     print(f"lanefold {ours:.2f} s, NumPy {theirs:.2f} s: {theirs / ours:.1f} times as fast")
+    print(f"Reading both files with cat takes {read:.2f} s")
 
 
 if __name__ == "__main__":

@@ -2,8 +2,9 @@
 
 Usage: peers.py [--device cuda] [WORKLOAD...]
 
-The workloads are those of lanefold_bench_cpu. Every contender is called from Python and checked
-against NumPy in float64. Peers that can write to arrays made beforehand are also timed that way.
+The workloads are those of lanefold_bench_cpu, and two more of math functions. Every contender is
+called from Python and checked against NumPy in float64. Peers that can write to arrays made
+beforehand are also timed that way.
 """
 
 import argparse
@@ -74,6 +75,10 @@ def our_errors4(x: Any, y: Any) -> Any:
     return tuple(statistic(x, y) for statistic in each)
 
 
+def gelu(xp: Any, x: Any) -> Any:
+    return 0.5 * x * (1 + xp.tanh(0.7978845608 * (x + 0.044715 * x * x * x)))
+
+
 def widened_dot(xp: Any, x: Any, y: Any) -> Any:
     return (xp.asarray(x, dtype=xp.int32) * y).sum(dtype=xp.int64)
 
@@ -116,6 +121,11 @@ WORKLOADS = {
         numexpr="exp(-x * x) * sin(y) + half",
         reusing=chain_into,
     ),
+    "logistic": Workload(
+        lambda x, y: lf.mean(lf.log1p(lf.exp(-x * y))),
+        lambda xp, x, y: xp.log1p(xp.exp(-x * y)).mean(),
+    ),
+    "gelu": Workload(lambda x, y: gelu(lf, x), lambda xp, x, y: gelu(xp, x)),
     "scan_i32": Workload(
         lambda x, y: lf.inclusive_scan(x, dtype="int32"),
         lambda xp, x, y: xp.cumsum(x, 0, dtype=xp.int32),
@@ -164,14 +174,13 @@ def contenders(work: Workload, device: str, x: Any, y: Any) -> Iterator[tuple[st
         tensors = [torch.as_tensor(each, device=device) for each in (x, y)]
         wait = torch.cuda.synchronize if on_gpu else torch.cpu.synchronize
         yield from eager("PyTorch", work, torch, tensors, wait)
-        if on_gpu:
-            torch.compiler.reset()
-            compiled = torch.compile(lambda a, b: work.theirs(torch, a, b))
-            yield "torch.compile", waiting(lambda: compiled(*tensors), wait)
-    if on_gpu and work.traceable and (jax := installed("jax")):
+        torch.compiler.reset()
+        compiled = torch.compile(lambda a, b: work.theirs(torch, a, b))
+        yield "torch.compile", waiting(lambda: compiled(*tensors), wait)
+    if work.traceable and (jax := installed("jax")):
         jax.config.update("jax_enable_x64", True)
         traced = jax.jit(lambda a, b: work.theirs(jax.numpy, a, b))
-        placed = jax.device_put((x, y))
+        placed = jax.device_put((x, y), jax.devices(device)[0])
         yield "jax.jit", lambda: jax.block_until_ready(traced(*placed))
 
 

@@ -17,10 +17,16 @@ target_link_libraries(lanefold_options INTERFACE hwy::hwy lanefold_warnings)
 add_subdirectory(backends/cpu/math)
 
 # Compiled once per instruction set. The loops over shared scalar code rely on the vectoriser.
-set(kernel_sources backends/cpu/interpreter/cast_kernels.cpp backends/cpu/scan/prefix_kernels.cpp backends/cpu/fold/column_kernels.cpp
-                   backends/cpu/fold/exact_kernels.cpp backends/cpu/fold/fold_kernels.cpp backends/cpu/interpreter/fused_kernels.cpp
-                   backends/cpu/scan/long_scan_kernels.cpp backends/cpu/interpreter/map_kernels.cpp backends/cpu/run/move_kernels.cpp
-                   backends/cpu/table/table_kernels.cpp backends/cpu/fold/reduction_kernels.cpp)
+set(kernel_sources
+    backends/cpu/fold/column_kernels.cpp
+    backends/cpu/fold/exact_kernels.cpp
+    backends/cpu/fold/search_kernels.cpp
+    backends/cpu/interpreter/cast_kernels.cpp
+    backends/cpu/interpreter/map_kernels.cpp
+    backends/cpu/run/move_kernels.cpp
+    backends/cpu/scan/long_scan_kernels.cpp
+    backends/cpu/scan/prefix_kernels.cpp
+    backends/cpu/table/table_kernels.cpp)
 # GCC keeps a block's accumulators in registers only if it unrolls the loop over them.
 set(vectorising -ftree-vectorize -fno-strict-aliasing $<$<CXX_COMPILER_ID:GNU>:-fpeel-loops>)
 # With a precompiled header, GCC takes that header's optimisation flags and drops these.
@@ -50,28 +56,41 @@ add_library(
   planner/request.cpp
   planner/simplify.cpp
   ${kernel_sources}
-  backends/cpu/run/access.cpp
   backends/cpu/backend.cpp
-  backends/cpu/scan/prefix_runner.cpp
-  backends/cpu/scan/column_scan.cpp
   backends/cpu/fold/columns.cpp
-  backends/cpu/run/prefetch_plan.cpp
   backends/cpu/fold/exact_adder.cpp
   backends/cpu/fold/exact_singles.cpp
-  backends/cpu/fold/float_tiles.cpp
+  backends/cpu/fold/fold_recipes.cpp
+  backends/cpu/fold/fold_reductions.cpp
   backends/cpu/fold/folder.cpp
+  backends/cpu/fold/state_kernels.cpp
+  backends/cpu/interpreter/wide_kernels.cpp
   backends/cpu/isa.cpp
+  backends/cpu/jit/arithmetic.cpp
+  backends/cpu/jit/builder.cpp
+  backends/cpu/jit/code_memory.cpp
+  backends/cpu/jit/conversions.cpp
+  backends/cpu/jit/elements.cpp
+  backends/cpu/jit/loop.cpp
+  backends/cpu/jit/lowering.cpp
+  backends/cpu/jit/reducer.cpp
+  backends/cpu/jit/registers.cpp
+  backends/cpu/quota.cpp
+  backends/cpu/run/access.cpp
+  backends/cpu/run/body.cpp
+  backends/cpu/run/pass_runner.cpp
+  backends/cpu/run/prefetch_plan.cpp
   backends/cpu/run/segment_layout.cpp
   backends/cpu/run/segment_runner.cpp
-  backends/cpu/run/tiling.cpp
-  backends/cpu/run/pass_runner.cpp
-  backends/cpu/fold/state_kernels.cpp
-  backends/cpu/table/tables.cpp
+  backends/cpu/run/steps.cpp
+  backends/cpu/run/tile_layout.cpp
   backends/cpu/run/tile_program.cpp
-  backends/cpu/fold/terms.cpp
-  backends/cpu/threads.cpp
   backends/cpu/run/tile_transposer.cpp
-  backends/cpu/interpreter/wide_kernels.cpp
+  backends/cpu/run/tiling.cpp
+  backends/cpu/scan/column_scan.cpp
+  backends/cpu/scan/prefix_runner.cpp
+  backends/cpu/table/tables.cpp
+  backends/cpu/threads.cpp
   stats/unrounded.cpp
   stats/carried.cpp
   stats/crossings.cpp
@@ -98,6 +117,7 @@ add_library(
   runtime/plan.cpp
   runtime/pool.cpp
   runtime/provenance.cpp
+  runtime/repeated_update.cpp
   runtime/reports.cpp
   runtime/stream.cpp
   runtime/traced.cpp
@@ -113,6 +133,14 @@ set_source_files_properties(
   "LANEFOLD_VERSION=\"${PROJECT_VERSION}\";LANEFOLD_WITH_CUDA=$<BOOL:${LANEFOLD_CUDA}>")
 set_property(SOURCE runtime/device.cpp APPEND PROPERTY COMPILE_DEFINITIONS
              LANEFOLD_WITH_OPENCL=$<BOOL:${LANEFOLD_OPENCL}>)
+
+set_source_files_properties(backends/cpu/jit/loop.cpp PROPERTIES COMPILE_DEFINITIONS
+                            LANEFOLD_WITH_JIT=$<BOOL:${LANEFOLD_JIT}>)
+if(LANEFOLD_JIT)
+  lanefold_require(xbyak libxbyak-dev CONFIG)
+  target_sources(lanefold_core PRIVATE backends/cpu/jit/assembler.cpp)
+  target_link_libraries(lanefold_core PRIVATE xbyak::xbyak)
+endif()
 
 set(embedded_files "")
 if(LANEFOLD_CUDA)

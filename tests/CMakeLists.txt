@@ -39,6 +39,9 @@ foreach(isa baseline avx2)
   lanefold_add_isa_test(engine ${isa} lanefold_tests --gtest_filter=*/cpu-*Huge*)
 endforeach()
 target_link_libraries(lanefold_tests PRIVATE lanefold_isa_guard)
+lanefold_add_test(NAME engine_interpreted COMMAND lanefold_tests --gtest_brief=1
+                                                  --gtest_filter=*/cpu-*Huge*)
+set_tests_properties(engine_interpreted PROPERTIES ENVIRONMENT LANEFOLD_JIT=0)
 foreach(threads 1 2)
   lanefold_add_test(NAME exact_threads_${threads} COMMAND lanefold_tests --gtest_brief=1
                                                           --gtest_filter=ExactSums.*/cpu)
@@ -66,6 +69,10 @@ lanefold_add_tests(lanefold_heap_tests engine/heap_test.cpp)
 target_link_libraries(lanefold_heap_tests PRIVATE lanefold_test_support)
 lanefold_discover_tests(lanefold_heap_tests engine)
 
+lanefold_add_tests(lanefold_code_memory_tests engine/code_memory_test.cpp)
+target_link_libraries(lanefold_code_memory_tests PRIVATE lanefold_test_support)
+lanefold_discover_tests(lanefold_code_memory_tests engine)
+
 lanefold_add_tests(lanefold_container_tests engine/containers_test.cpp)
 target_link_libraries(lanefold_container_tests PRIVATE lanefold_test_support)
 lanefold_discover_tests(lanefold_container_tests engine)
@@ -75,7 +82,8 @@ target_link_libraries(lanefold_probe PRIVATE lanefold lanefold_warnings)
 add_dependencies(lanefold_tests lanefold_probe)
 
 # Of parts that the library hides. They take its options, which the shared headers do not fit.
-add_executable(lanefold_internal_tests internal/finish_test.cpp internal/overlap_test.cpp)
+add_executable(lanefold_internal_tests internal/finish_test.cpp internal/jit_test.cpp
+               internal/overlap_test.cpp internal/quota_test.cpp internal/random_graph.cpp)
 target_compile_options(lanefold_internal_tests PRIVATE -O0)
 if(LANEFOLD_CUDA)
   target_sources(lanefold_internal_tests PRIVATE internal/cuda_source_test.cpp)

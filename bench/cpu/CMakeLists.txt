@@ -29,3 +29,7 @@ target_link_libraries(lanefold_bench_exact PRIVATE lanefold_bench)
 
 add_executable(lanefold_bench_histograms histograms.cpp floor.cpp split.cpp)
 target_link_libraries(lanefold_bench_histograms PRIVATE lanefold_bench TBB::tbb)
+
+add_executable(lanefold_bench_formulas formulas.cpp formulas_main.cpp)
+target_compile_options(lanefold_bench_formulas PRIVATE ${tuning} -fno-math-errno -fno-trapping-math)
+target_link_libraries(lanefold_bench_formulas PRIVATE lanefold_bench TBB::tbb)

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "ir/fail.hpp"
+#include "ir/node_memory.hpp"
 
 namespace lanefold::detail {
 namespace {
@@ -16,16 +17,16 @@ bool drop_reference(const Node* node) {
 
 void destroy(const Node* node) {
   if (node->prim == Prim::array || node->prim == Prim::iota) {
-    delete &as_array(*node);
+    NodeMemory<ArrayNode>::destroy(&as_array(*node));
   } else if (is_leaf(node->prim)) {
-    delete &as_scalar(*node);
+    NodeMemory<ScalarNode>::destroy(&as_scalar(*node));
   } else {
-    delete node;
+    NodeMemory<Node>::destroy(node);
   }
 }
 
 ArrayNode* new_array(Prim prim, DType type, const Layout& layout) {
-  auto* node = new ArrayNode;
+  auto* node = NodeMemory<ArrayNode>::make();
   node->prim = prim;
   node->type = type;
   node->shape = layout.shape;
@@ -99,7 +100,7 @@ std::array<std::uint64_t, 2> scalar_bits(const Number& value, DType type) {
 }
 
 Ref make_weak(const Number& value) {
-  auto* node = new ScalarNode;
+  auto* node = NodeMemory<ScalarNode>::make();
   node->prim = Prim::constant;
   node->type = value.is_complex()   ? DType::complex128
                : value.is_bool()    ? DType::bool_
@@ -111,7 +112,7 @@ Ref make_weak(const Number& value) {
 }
 
 Ref make_scalar(Prim prim, DType type, std::array<std::uint64_t, 2> bits) {
-  auto* node = new ScalarNode;
+  auto* node = NodeMemory<ScalarNode>::make();
   node->prim = prim;
   node->type = type;
   node->bits = bits;
@@ -165,7 +166,7 @@ Ref make(Prim prim, DType type, const Ref& a, const Ref& b, const Ref& c) {
 
 Ref make_shaped(Prim prim, DType type, const Shape& shape, const Ref& a, const Ref& b, const Ref& c,
                 ReductionAxes along) {
-  auto* node = new Node;
+  auto* node = NodeMemory<Node>::make();
   node->along = along;
   node->prim = prim;
   node->type = type;

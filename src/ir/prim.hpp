@@ -84,6 +84,13 @@ enum class Prim : std::uint8_t {
 #include "ir/sinks.def"
 };
 
+/// The primitives of Category::scalar, so that a switch over those lacks none.
+enum class ScalarPrim : std::uint8_t {
+#define LANEFOLD_ROW(name, ...) name = static_cast<std::uint8_t>(Prim::name),
+  LANEFOLD_SCALAR_OPERATIONS(LANEFOLD_ROW) LANEFOLD_SCALAR_PRIMS(LANEFOLD_ROW)
+#undef LANEFOLD_ROW
+};
+
 inline constexpr std::array described_folds{
 #define LANEFOLD_FOLD(name, ...) Prim::fold_##name,
 #include "ir/sinks.def"

@@ -47,6 +47,10 @@ class Kernel {
   virtual ~Kernel() = default;
 
   [[nodiscard]] virtual std::size_t scratch_bytes() const = 0;
+  /// How it runs the pass, for `explain`; empty if the back end has only one way.
+  [[nodiscard]] virtual std::string method() const { return {}; }
+  /// Whether it honours `Arguments::length`.
+  [[nodiscard]] virtual bool takes_other_lengths() const { return false; }
   /// Compiles now whatever a launch with these addresses would.
   virtual void warm(const Arguments& /*arguments*/) const {}
   virtual void launch(Queue& queue, const Arguments& arguments) const = 0;

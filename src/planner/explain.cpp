@@ -59,12 +59,13 @@ std::string describe(const Prefix& prefix) {
 
 }  // namespace
 
-std::string explain(const Schedule& schedule) {
+std::string explain(const Schedule& schedule, std::span<const std::string> methods) {
   std::string text;
   for (std::size_t index = 0; index < schedule.passes.size(); ++index) {
     const Pass& pass = schedule.passes[index];
     text += join("pass ", index + 1, " of ", schedule.passes.size(), ", over ", pass.shape,
-                 pass.segment_rank > 0 ? join(" in ", pass.segments(), " segments\n") : "\n");
+                 pass.segment_rank > 0 ? join(" in ", pass.segments(), " segments") : "",
+                 methods.empty() ? "" : join(", ", methods[index]), "\n");
     text += describe(pass.body, 'v');
     for (std::size_t i = 0; i < pass.folds.size(); ++i) {
       const Fold& fold = pass.folds[i];

@@ -156,13 +156,16 @@ struct Arguments {
   std::byte* scratch;  ///< the kernel's own; its contents are arbitrary
   bool
       callers_scratch;  ///< if so, the launch may be replayed elsewhere and can use no other memory
+  /// Unless it is 0, it replaces the length of a pass of several elements. Both lengths round up to
+  /// the same power of two.
+  std::int64_t length = 0;
 
   [[nodiscard]] std::byte* address(const Operand& operand) const {
     return operand.is_temporary ? temporaries + operand.index : arrays[operand.index];
   }
 };
 
-/// The passes as text for people.
-std::string explain(const Schedule& schedule);
+/// The passes as text for people. `methods` is empty, or says for each how it runs.
+std::string explain(const Schedule& schedule, std::span<const std::string> methods = {});
 
 }  // namespace lanefold::detail

@@ -124,7 +124,18 @@ void Request::find_hazards(std::string_view caller) {
   }
 }
 
-void Request::write_signature(std::vector<std::uint64_t>& words) const {
+std::int64_t Request::common_length() const {
+  const Shape* shape = nullptr;
+  for (const Slot& slot : slots) {
+    const Layout& layout = *slot.layout;
+    if (layout.shape.rank() == 0) continue;
+    if (shape == nullptr) shape = &layout.shape;
+    if (layout.shape != *shape || (shape->rank() > 1 && !layout.is_contiguous())) return 0;
+  }
+  return shape != nullptr && (*shape)[0] > 1 ? element_count(*shape) : 0;
+}
+
+void Request::write_signature(std::vector<std::uint64_t>& words, bool any_length) const {
   words.push_back(join_halves(static_cast<int>(steps.size()), static_cast<int>(outputs.size())));
   for (const Step& step : steps) {
     const int kind = static_cast<int>(step.along.rest) << 24 | step.along.segment_axes << 16 |
@@ -137,7 +148,7 @@ void Request::write_signature(std::vector<std::uint64_t>& words) const {
     const Layout& layout = *slot.layout;
     words.push_back(layout.shape.rank());
     for (int axis = 0; axis < layout.shape.rank(); ++axis) {
-      words.push_back(layout.shape[axis]);
+      words.push_back(any_length && axis == 0 ? 0 : layout.shape[axis]);
       words.push_back(layout.strides[axis]);
     }
   }

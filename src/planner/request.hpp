@@ -48,7 +48,12 @@ struct Request {
   void find_hazards(std::string_view caller);
 
   /// Requests with equal signatures have the same schedule.
-  void write_signature(std::vector<std::uint64_t>& words) const;
+  /// With `any_length`, it leaves out the length of each slot's first axis.
+  void write_signature(std::vector<std::uint64_t>& words, bool any_length = false) const;
+
+  /// How many elements the slots with axes have, if they have one shape, with several rows, and
+  /// each can be walked as one axis; or else 0.
+  [[nodiscard]] std::int64_t common_length() const;
 
   Place* place = nullptr;  ///< null if there is no array
   std::vector<Step> steps;

@@ -66,7 +66,9 @@ void check_subject(std::string_view caller, Subject held, Subject wanted) {
 }
 
 Accumulation Accumulation::of(const Accumulator& accumulator) {
-  return accumulator.state_ ? *accumulator.state_ : Accumulation{};
+  if (!accumulator.state_) return {};
+  const Accumulation& state = *accumulator.state_;
+  return {state.subject, state.tolerances, state.partials, state.place};
 }
 
 Accumulator Accumulation::as_accumulator() && {
@@ -84,14 +86,18 @@ void Accumulation::move_to(Place* other) {
   place = other;
 }
 
-void Accumulation::append(std::string_view caller, const Stream* stream, Accumulation later) {
+std::vector<Ref> Accumulation::append(std::string_view caller, const Stream* stream,
+                                      Accumulation later) {
   if (subject == Subject::nothing) {
     *this = std::move(later);
   } else if (later.subject != Subject::nothing) {
     check_alike(caller, *this, later);
     for (std::size_t i = 0; i < partials.size(); ++i) partials[i].append(later.partials[i]);
   }
+  std::vector<Ref> formulas;
+  for (const Ref* word : words_of(*this)) formulas.push_back(*word);
   settle(stream, *this);
+  return formulas;
 }
 
 }  // namespace lanefold::detail

@@ -15,6 +15,8 @@ enum class Subject : std::uint8_t { nothing, statistics, description, comparison
 /// Throws unless an accumulator that holds `held` holds `wanted`.
 void check_subject(std::string_view caller, Subject held, Subject wanted);
 
+class RepeatedUpdate;
+
 struct Accumulation {
   static Accumulation of(const Accumulator& accumulator);
   [[nodiscard]] Accumulator as_accumulator() &&;
@@ -23,13 +25,16 @@ struct Accumulation {
   void move_to(Place* other);
 
   /// Appends the blocks of `later`, whose words are on the same device, and leaves each word an
-  /// array. Throws unless both hold the same results, or one holds nothing.
-  void append(std::string_view caller, const Stream* stream, Accumulation later);
+  /// array. Throws unless both hold the same results, or one holds nothing. Gives the formula of
+  /// each word.
+  std::vector<Ref> append(std::string_view caller, const Stream* stream, Accumulation later);
 
   Subject subject = Subject::nothing;
   std::array<double, 2> tolerances{};  ///< of a comparison
   std::vector<Partial> partials{};
   Place* place = nullptr;  ///< of the words; null while they depend on no array
+  /// It changes this very object, so it is used only while one `Accumulator` alone has that.
+  std::shared_ptr<RepeatedUpdate> last_update{};
 };
 
 }  // namespace lanefold::detail

@@ -4,6 +4,7 @@
 #include "runtime/access.hpp"
 #include "runtime/accumulation.hpp"
 #include "runtime/numbers.hpp"
+#include "runtime/repeated_update.hpp"
 #include "stats/reports.hpp"
 
 namespace lanefold {
@@ -16,26 +17,41 @@ void check_subject(std::string_view caller, const State& state, Subject subject)
   detail::check_subject(caller, state ? state->subject : Subject::nothing, subject);
 }
 
-/// The blocks of `state`, then those of `later`, with the states on `place` unless that is null.
-State appended(std::string_view caller, const Stream* stream, const State& state,
-               Accumulation later, Place* place) {
-  Accumulation all = state ? *state : Accumulation{};
+/// The blocks of `earlier`, then those of `later`, with the states on `place` unless that is null.
+/// Gives the words' formulas too.
+std::pair<std::shared_ptr<Accumulation>, std::vector<Ref>> appended(std::string_view caller,
+                                                                    const Stream* stream,
+                                                                    const Accumulator& earlier,
+                                                                    Accumulation later,
+                                                                    Place* place) {
+  auto all = std::make_shared<Accumulation>(Accumulation::of(earlier));
   if (place != nullptr) {
-    all.move_to(place);
+    all->move_to(place);
     later.move_to(place);
   }
-  all.append(caller, stream, std::move(later));
-  return std::make_shared<const Accumulation>(std::move(all));
+  return {all, all->append(caller, stream, std::move(later))};
 }
 
 Place* place_of(const Stream* stream) {
   return stream != nullptr ? &Access::backend(stream->device()) : nullptr;
 }
 
-State updated(const Stream* stream, const State& state, Subject subject,
-              std::span<const Ref> results, std::array<double, 2> tolerances = {}) {
-  Accumulation block{subject, tolerances, {}, place_of(stream)};
-  for (const Ref& result : results) {
+std::vector<Ref> results_of(const Update& update) {
+  std::vector<Ref> nodes;
+  for (const AnyExpr& operand : update.operands) nodes.push_back(Access::node(operand));
+  if (update.subject == Subject::description) return description_scalars(nodes[0]);
+  if (update.subject == Subject::comparison)
+    return comparison_scalars(nodes[0], nodes[1], update.tolerances[0], update.tolerances[1]);
+  return nodes;
+}
+
+/// `state` is the accumulator's own.
+void apply(const Update& update, const Accumulator& accumulator, State& state) {
+  const State before = state;
+  const bool is_shared = before.use_count() > 2;
+  if (before && !is_shared && before->last_update && before->last_update->repeat(update)) return;
+  Accumulation block{update.subject, update.tolerances, {}, place_of(update.stream)};
+  for (const Ref& result : results_of(update)) {
     block.partials.emplace_back("update", result);
     if (block.place == nullptr) block.place = result->place;
     if (result->place != nullptr && result->place != block.place) {
@@ -44,19 +60,19 @@ State updated(const Stream* stream, const State& state, Subject subject,
     }
   }
   Place* place = block.place;
-  return appended("update", stream, state, std::move(block), place);
+  const auto [after, formulas] =
+      appended("update", update.stream, accumulator, std::move(block), place);
+  if (before) after->last_update = RepeatedUpdate::of(update, *before, *after, formulas);
+  state = after;
 }
 
-State merged(const Stream* stream, const State& state, const State& later) {
-  if (!later) return state;
-  return appended("merge", stream, state, *later,
-                  stream != nullptr || !state ? place_of(stream) : state->place);
-}
-
-std::vector<Ref> nodes_of(std::span<const AnyExpr> results) {
-  std::vector<Ref> nodes;
-  for (const AnyExpr& result : results) nodes.push_back(Access::node(result));
-  return nodes;
+State merged(const Stream* stream, const Accumulator& earlier, const State& state,
+             const Accumulator& later) {
+  Accumulation more = Accumulation::of(later);
+  if (more.subject == Subject::nothing) return state;
+  return appended("merge", stream, earlier, std::move(more),
+                  stream != nullptr || !state ? place_of(stream) : state->place)
+      .first;
 }
 
 std::vector<Ref> finished(std::string_view caller, const State& state, Subject subject) {
@@ -72,37 +88,33 @@ std::vector<Ref> finished(std::string_view caller, const State& state, Subject s
 using namespace detail;
 
 void Accumulator::update(std::span<const AnyExpr> results) {
-  state_ = updated(nullptr, state_, Subject::statistics, nodes_of(results));
+  apply({nullptr, Subject::statistics, results}, *this, state_);
 }
 void Accumulator::update(const Stream& stream, std::span<const AnyExpr> results) {
-  state_ = updated(&stream, state_, Subject::statistics, nodes_of(results));
+  apply({&stream, Subject::statistics, results}, *this, state_);
 }
 
 void Accumulator::update_description(const AnyExpr& block) {
-  state_ = updated(nullptr, state_, Subject::description, description_scalars(Access::node(block)));
+  apply({nullptr, Subject::description, {&block, 1}}, *this, state_);
 }
 void Accumulator::update_description(const Stream& stream, const AnyExpr& block) {
-  state_ = updated(&stream, state_, Subject::description, description_scalars(Access::node(block)));
+  apply({&stream, Subject::description, {&block, 1}}, *this, state_);
 }
 
 void Accumulator::update_comparison(const AnyExpr& want, const AnyExpr& got, double atol,
                                     double rtol) {
-  state_ =
-      updated(nullptr, state_, Subject::comparison,
-              comparison_scalars(Access::node(want), Access::node(got), atol, rtol), {atol, rtol});
+  apply({nullptr, Subject::comparison, std::array{want, got}, {atol, rtol}}, *this, state_);
 }
 void Accumulator::update_comparison(const Stream& stream, const AnyExpr& want, const AnyExpr& got,
                                     double atol, double rtol) {
-  state_ =
-      updated(&stream, state_, Subject::comparison,
-              comparison_scalars(Access::node(want), Access::node(got), atol, rtol), {atol, rtol});
+  apply({&stream, Subject::comparison, std::array{want, got}, {atol, rtol}}, *this, state_);
 }
 
 void Accumulator::merge(const Accumulator& later) {
-  state_ = merged(nullptr, state_, later.state_);
+  state_ = merged(nullptr, *this, state_, later);
 }
 void Accumulator::merge(const Stream& stream, const Accumulator& later) {
-  state_ = merged(&stream, state_, later.state_);
+  state_ = merged(&stream, *this, state_, later);
 }
 
 std::vector<AnyExpr> Accumulator::results() const {

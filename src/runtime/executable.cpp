@@ -1,11 +1,14 @@
 #include "runtime/executable.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <unordered_map>
 
 #include "ir/counters.hpp"
 #include "ir/interrupt.hpp"
+#include "planner/axes.hpp"
 #include "planner/planner.hpp"
+#include "runtime/access.hpp"
 
 namespace lanefold::detail {
 namespace {
@@ -27,7 +30,18 @@ struct Cache {
   static constexpr std::size_t most_entries = 1024;
   static constexpr std::size_t most_words = std::size_t{1} << 18;
 
+  const std::shared_ptr<const Executable>& add(const Signature& key,
+                                               std::shared_ptr<const Executable> executable) {
+    if (entries.size() >= most_entries || words > most_words) {
+      entries.clear();
+      words = 0;
+    }
+    words += key.size();
+    return entries.emplace(key, std::move(executable)).first->second;
+  }
+
   Signature signature;
+  Signature family;  ///< of all lengths up to the same power of two
   std::unordered_map<Signature, std::shared_ptr<const Executable>, SignatureHash> entries;
   std::size_t words = 0;
 };
@@ -47,42 +61,75 @@ void for_each_buffer(const Request& request, const Visit& visit) {
 
 }  // namespace
 
-Executable::Executable(const Request& request, Backend& backend) : schedule_(plan(request)) {
+Executable::Executable(const Request& request, Backend& backend) {
+  auto passes = std::make_shared<Passes>();
+  passes->schedule = plan(request);
   std::size_t largest = 0;
-  for (const Pass& pass : schedule_.passes) {
-    kernels_.push_back(backend.prepare(pass));
-    largest = std::max(largest, kernels_.back()->scratch_bytes());
+  for (const Pass& pass : passes->schedule.passes) {
+    passes->kernels.push_back(backend.prepare(pass));
+    largest = std::max(largest, passes->kernels.back()->scratch_bytes());
   }
-  scratch_bytes_ = schedule_.temporary_bytes + largest;
+  scratch_bytes_ = passes->schedule.temporary_bytes + largest;
+  passes_ = std::move(passes);
+}
+
+bool Executable::takes_other_lengths(std::int64_t length) const {
+  const auto grows = [](const Operand& operand) {
+    return operand.is_temporary && !is_uniform(operand);
+  };
+  for (std::size_t i = 0; i < passes_->kernels.size(); ++i) {
+    const Pass& pass = passes_->schedule.passes[i];
+    if (pass.count() == 1) continue;
+    if (pass.count() != length || !passes_->kernels[i]->takes_other_lengths() ||
+        std::ranges::any_of(pass.body.operands, grows))
+      return false;
+  }
+  return true;
 }
 
 const std::shared_ptr<const Executable>& Executable::find(const Request& request,
                                                           Backend& backend) {
   Cache& cache = per_call<Cache>();
-  Signature& signature = cache.signature;
-  signature.assign(1, reinterpret_cast<std::uintptr_t>(&backend));
-  request.write_signature(signature);
-  if (const auto known = cache.entries.find(signature); known != cache.entries.end())
+  cache.signature.assign(1, reinterpret_cast<std::uintptr_t>(&backend));
+  request.write_signature(cache.signature);
+  if (const auto known = cache.entries.find(cache.signature); known != cache.entries.end())
     return known->second;
 
-  auto made = std::make_shared<const Executable>(request, backend);
-  if (cache.entries.size() >= Cache::most_entries || cache.words > Cache::most_words) {
-    cache.entries.clear();
-    cache.words = 0;
+  const std::int64_t length = backend.is_host() ? request.common_length() : 0;
+  if (length > 0) {
+    // No back end has so low an address.
+    cache.family.assign(1, std::bit_width(static_cast<std::uint64_t>(length - 1)));
+    request.write_signature(cache.family, true);
+    if (const auto known = cache.entries.find(cache.family); known != cache.entries.end()) {
+      auto resized = std::make_shared<Executable>(*known->second);
+      resized->length_ = length;
+      return cache.add(cache.signature, std::move(resized));
+    }
   }
-  cache.words += signature.size();
-  return cache.entries.emplace(signature, std::move(made)).first->second;
+  auto made = std::make_shared<const Executable>(request, backend);
+  if (length > 0 && made->takes_other_lengths(length)) cache.add(cache.family, made);
+  return cache.add(cache.signature, std::move(made));
+}
+
+std::string explain(const Request& request) {
+  const Schedule schedule = plan(request);
+  Backend& backend = Access::backend(Access::device(request.place));
+  std::vector<std::string> methods;
+  for (std::size_t i = 0; backend.is_host() && i < schedule.passes.size(); ++i)
+    methods.push_back(backend.prepare(schedule.passes[i])->method());
+  return explain(schedule, methods);
 }
 
 void Executable::warm(const Request& request) const {
   const Arguments arguments{request.addresses.data(), request.scalars.data(), nullptr, nullptr,
                             false};
-  for (const auto& kernel : kernels_) kernel->warm(arguments);
+  for (const auto& kernel : passes_->kernels) kernel->warm(arguments);
 }
 
 void Executable::run(const Request& request, StreamState& stream, const ArrayNode* scratch) const {
+  const auto& [schedule, kernels] = *passes_;
   // A failed compilation must not leave some outputs written.
-  if (kernels_.size() > 1) warm(request);
+  if (kernels.size() > 1) warm(request);
 
   std::shared_ptr<Buffer> lease;
   Buffer* scratch_buffer = nullptr;
@@ -103,15 +150,15 @@ void Executable::run(const Request& request, StreamState& stream, const ArrayNod
 
   for_all_buffers([&](Buffer& buffer, bool writes) { buffer.begin_use(stream.timeline, writes); });
   // NOLINTNEXTLINE(clang-analyzer-core.NullPointerArithm): with no scratch there are no temporaries
-  std::byte* const after_temporaries = memory + schedule_.temporary_bytes;
+  std::byte* const after_temporaries = memory + schedule.temporary_bytes;
   const Arguments arguments{request.addresses.data(), request.scalars.data(), memory,
-                            after_temporaries, scratch != nullptr};
-  for (const auto& kernel : kernels_) {
-    if (kernel != kernels_.front() && stream.backend.is_host()) poll_interrupt();
+                            after_temporaries,        scratch != nullptr,     length_};
+  for (const auto& kernel : kernels) {
+    if (kernel != kernels.front() && stream.backend.is_host()) poll_interrupt();
     kernel->launch(stream.queue(), arguments);
   }
-  count(Counter::passes, std::ssize(kernels_));
-  count(Counter::launches, std::ssize(kernels_));
+  count(Counter::passes, std::ssize(kernels));
+  count(Counter::launches, std::ssize(kernels));
 
   for_all_buffers([&](Buffer& buffer, bool writes) { buffer.end_use(*stream.timeline, writes); });
 }

@@ -16,7 +16,6 @@ class Executable {
   /// From the calling thread's cache, or else new. The reference is good until its next call.
   static const std::shared_ptr<const Executable>& find(const Request& request, Backend& backend);
 
-  [[nodiscard]] const Schedule& schedule() const { return schedule_; }
   /// Aligned to `scratch_alignment`.
   [[nodiscard]] std::size_t scratch_bytes() const { return scratch_bytes_; }
 
@@ -27,9 +26,21 @@ class Executable {
   void run(const Request& request, StreamState& stream, const ArrayNode* scratch = nullptr) const;
 
  private:
-  Schedule schedule_;
-  std::vector<std::unique_ptr<Kernel>> kernels_;
+  struct Passes {
+    Schedule schedule;
+    std::vector<std::unique_ptr<Kernel>> kernels;
+  };
+
+  /// Whether it serves requests that differ only in their `Request::common_length`, which is
+  /// `length` now.
+  [[nodiscard]] bool takes_other_lengths(std::int64_t length) const;
+
+  std::shared_ptr<const Passes> passes_;  ///< shared with the executables of other lengths
   std::size_t scratch_bytes_;
+  std::int64_t length_ = 0;  ///< see `Arguments::length`
 };
+
+/// The passes of a request as text for people. It compiles nothing for a GPU.
+std::string explain(const Request& request);
 
 }  // namespace lanefold::detail

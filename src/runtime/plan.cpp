@@ -179,6 +179,6 @@ void Plan::run(const Stream& stream, std::span<const Binding> bindings) const {
   executable.run(bound, chosen, scratch);
 }
 
-std::string explain(const Plan& plan) { return explain(plan.state_->executable->schedule()); }
+std::string explain(const Plan& plan) { return explain(plan.state_->request); }
 
 }  // namespace lanefold

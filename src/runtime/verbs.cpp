@@ -6,7 +6,6 @@
 #include "ir/convert.hpp"
 #include "ir/fail.hpp"
 #include "ir/interrupt.hpp"
-#include "planner/planner.hpp"
 #include "runtime/access.hpp"
 #include "runtime/executable.hpp"
 #include "runtime/readback.hpp"
@@ -274,7 +273,7 @@ void copy(const Stream* stream, const AnyArray& target, const AnyExpr& source) {
 }  // namespace detail
 
 std::string explain(std::span<const Assignment> assignments) {
-  return explain(plan(detail::request_for("explain", assignments)));
+  return explain(detail::request_for("explain", assignments));
 }
 
 std::string explain(std::span<const AnyExpr> results) {
@@ -285,7 +284,7 @@ std::string explain(std::span<const AnyExpr> results) {
     const detail::Layout& layout = layouts.emplace_back(detail::Layout::row_major(result.shape()));
     call.request.add("explain", call.value(result), {result.dtype(), &layout, nullptr}, nullptr);
   }
-  return explain(plan(call.request));
+  return explain(call.request);
 }
 
 }  // namespace lanefold

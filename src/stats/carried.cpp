@@ -57,6 +57,11 @@ void Carried::append(const Carried& later) {
   length += later.length;
 }
 
+const Node* Carried::offset_in(const Node& word) {
+  const bool moves = word.prim == Prim::merge && word.args[1]->prim == Prim::moved;
+  return moves ? word.args[1]->args[1] : nullptr;
+}
+
 Ref Carried::read(Prim result, DType type) const {
   if (is_table(kind)) return words[state];
   if (is_described(kind))

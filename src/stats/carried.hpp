@@ -17,6 +17,9 @@ struct Carried {
   /// Appends the elements of a state of the same kind. Neither is empty.
   void append(const Carried& later);
 
+  /// In a word that `append` has made: the constant that holds the earlier length, or null.
+  static const Node* offset_in(const Node& word);
+
   /// What a result such as Prim::value would read from one fold over all the elements.
   [[nodiscard]] Ref read(Prim result, DType type) const;
 

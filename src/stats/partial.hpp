@@ -33,6 +33,10 @@ class Partial {
   /// The states' words, which refer to the blocks until they are replaced by their values.
   std::vector<Ref*> words();
 
+  /// By step: of each fold, and with no words of each length.
+  std::map<int, Carried>& states() { return states_; }
+  [[nodiscard]] const std::map<int, Carried>& states() const { return states_; }
+
   /// All that it holds, for sending to another process.
   auto members() { return std::tie(steps_, states_); }
 
@@ -57,7 +61,7 @@ class Partial {
   [[nodiscard]] bool is_empty() const;
 
   std::vector<Recipe> steps_;
-  std::map<int, Carried> states_;  ///< by step: of each fold, and with no words of each length
+  std::map<int, Carried> states_;
 };
 
 }  // namespace lanefold::detail

@@ -190,7 +190,7 @@ TEST_F(Eval, AHistogramPrintsBothResults) {
   expect_mistake("histogram(x, x)", 13, "list of edges");
   expect_mistake("sum(x)[0]", 7, "more indices than axes");
   expect_error(eval("histogram(x, [0, 2**53 + 1])"), {"9007199254740993"});
-  expect_error(eval("reshape(x, (-1, -1))"), {"only one length"});
+  expect_mistake("reshape(x, (-1, -1))", 0, "only one length");
   expect_mistake("histogram(x)[2]", 13, "2 results");
   expect_mistake("histogram(x, range=1)", 19, "two numbers");
   expect_mistake("histogram(x, bins=(1, x))", 22, "a real number");

@@ -26,6 +26,61 @@ TEST_P(Accumulate, EachBlockTakesOnePassAndNoWait) {
   EXPECT_EQ(at, 4);
 }
 
+// On the CPU, such updates reuse their passes and their memory.
+TEST_P(Accumulate, ManyEqualBlocksGiveTheWholeAndSpoilNoSnapshot) {
+  constexpr std::int64_t length = 50;
+  const auto x = eval(default_stream(device), (iota({10 * length}) * 37 & 511) - 200);
+  const auto statistics = [](const Expr<std::int64_t>& block) {
+    return std::vector<AnyExpr>{sum(block),
+                                argmax(block),
+                                argmin(block),
+                                zero_crossings(block),
+                                mean(block),
+                                sum(cast<double>(block), exact),
+                                histogram(block, bins(1), range(-20, 100)).counts};
+  };
+  const auto numbers = [](const std::vector<AnyExpr>& results) {
+    std::vector<double> all;
+    all.reserve(results.size());
+    for (const AnyExpr& result : results) all.push_back(read(sum<double>(result)));
+    return all;
+  };
+  Accumulator seen;
+  std::vector<Accumulator> copies;
+  std::vector<std::vector<AnyExpr>> results;
+  for (std::int64_t block = 0; block < 10; ++block) {
+    seen.update(statistics(x.slice(0, block * length, (block + 1) * length)));
+    if (block == 3 || block == 4) results.push_back(seen.results());
+    if (block == 6) copies.push_back(seen);
+  }
+  const auto of_first = [&](int blocks) {
+    return numbers(statistics(x.slice(0, 0, blocks * length)));
+  };
+  EXPECT_EQ(numbers(seen.results()), of_first(10));
+  EXPECT_EQ(numbers(results[0]), of_first(4));
+  EXPECT_EQ(numbers(results[1]), of_first(5));
+  EXPECT_EQ(numbers(copies[0].results()), of_first(7));
+}
+
+TEST_P(Accumulate, ABlockMayDifferFromManyEqualOnes) {
+  const auto x = upload<double>({1, 2, 3, 4});
+  const auto y = upload<double>({5, 6, 7, 8});
+  Accumulator seen;
+  const auto settle = [&] {
+    for (int turn = 0; turn < 3; ++turn) seen.update(dot(x * 1.0, x));
+  };
+  settle();
+  seen.update(dot(x * 2.0, x));
+  settle();
+  seen.update(dot(x * 1.0, y));
+  settle();
+  seen.update(dot(y * 1.0, y));
+  seen.update(dot(x.slice(0, 1) * 1.0, x.slice(0, 1)));
+  settle();
+  EXPECT_THROW(seen.update(max(x)), Error);
+  EXPECT_EQ(seen.read<double>(), 12 * 30 + 60 + 70 + 174 + 29);
+}
+
 TEST_P(Accumulate, ReportsTakeOnePassForEachBlock) {
   const auto want = upload<float>({1, 2, 3, 4});
   const auto got = upload<float>({1, 2, 6, 0});

@@ -1,4 +1,4 @@
-// The edges of the kernels that the CPU picks for common shapes of expression.
+// The edges of the CPU's loops and kernels.
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -72,12 +72,12 @@ void check_fused_operations() {
   }
 }
 
-TEST_P(CpuKernels, OperationsThatShareAKernelRoundApart) {
+TEST_P(CpuKernels, OperationsThatShareALoopRoundApart) {
   check_fused_operations<float>();
   check_fused_operations<double>();
 }
 
-TEST_P(CpuKernels, AChoiceSharesAKernelWithItsTest) {
+TEST_P(CpuKernels, AChoiceSharesALoopWithItsTest) {
   const auto a = upload<float>({1, 2, 3, std::nanf("")});
   const auto b = upload<float>({2, 2, 2, 2});
   const auto c = upload<float>({5, 6, 7, 8});

@@ -104,6 +104,49 @@ TEST(Heap, PlansAndAccumulatorsSurviveRunningOut) {
       5 * n);
 }
 
+std::int64_t allocations_of(const std::function<void()>& call) {
+  constexpr std::int64_t plenty = 1'000'000;
+  allocations_left = plenty;
+  call();
+  return plenty - std::exchange(allocations_left, -1);
+}
+
+TEST(Heap, AWarmUpdateAllocatesNothing) {
+  for (const DType type : {DType::cint16, DType::int16, DType::float32, DType::complex128}) {
+    for (const std::int64_t length : {100, 70'000}) {
+      const AnyArray blocks = eval(cast(iota({6, length}) & 255, type));
+      std::array<Accumulator, 3> seen;
+      const auto update = [&](int row) {
+        const AnyArray x = blocks.select(0, row);
+        seen[0].update(mean(x), rms(x), stddev(x), max_abs(x), argmax_abs(x), count_nonzero(x));
+        seen[1].update_description(x);
+        seen[2].update_comparison(x, blocks.select(0, (row + 1) % 6), 0.5, 1e-3);
+      };
+      for (int row = 0; row < 3; ++row) update(row);
+      for (int row = 3; row < 6; ++row)
+        EXPECT_EQ(allocations_of([&] { update(row); }), 0) << name(type) << ' ' << length;
+      EXPECT_EQ(seen[1].description().count(), 6 * length);
+    }
+  }
+}
+
+// Planning takes hundreds of allocations, and an entry in the cache of calls takes three or four.
+TEST(Heap, ANewLengthIsNotPlanned) {
+  const auto x = eval(iota<double>({200'000}));
+  const auto out = eval(x * 0);
+  const auto call = [&](std::int64_t length) {
+    const auto part = x.slice(0, 0, length);
+    run(into(out.slice(0, 0, length), part - max(part)));
+    EXPECT_EQ(read(sum(out.slice(0, 0, length))), -0.5 * length * (length - 1));
+  };
+  for (const std::int64_t first : {65, 1025, 16'385, 65'537}) {
+    EXPECT_GT(allocations_of([&] { call(first); }), 100);
+    for (const std::int64_t length : {first + 1, first * 3 / 2, 2 * first - 2})
+      EXPECT_LE(allocations_of([&] { call(length); }), 10) << length;
+  }
+  EXPECT_EQ(out.data()[131'072], 0);
+}
+
 TEST(Heap, AMillionMixedEvaluationsHoldItSteady) {
   std::vector<int> counting(3000);
   std::iota(counting.begin(), counting.end(), 0);

@@ -142,7 +142,7 @@ TEST_P(Process, ACacheThatCannotBeWrittenDoesNoHarm) {
 }
 
 TEST_P(Process, ManyRaceOnTheKernelCache) {
-  if (device == Device()) GTEST_SKIP() << "the CPU compiles nothing";
+  if (device == Device()) GTEST_SKIP() << "the CPU keeps no code on disk";
   const fs::path folder = testing::TempDir() + "lanefold-cache-" + std::to_string(getpid());
   const std::vector<std::string> eight(8, "LANEFOLD_CACHE_DIR='" + folder.string() + "'");
   EXPECT_THAT(probe(device, eight), Each(StartsWith("332834500 ")));

@@ -11,6 +11,7 @@
 #include <cstring>
 
 #include "backends/cpu/isa.hpp"
+#include "backends/cpu/jit/loop.hpp"
 #include "backends/cpu/run/pass_runner.hpp"
 #include "backends/cpu/run/segment_runner.hpp"
 #include "backends/cpu/threads.hpp"
@@ -92,7 +93,11 @@ class Host final : public detail::Backend {
   }
 
   std::unique_ptr<detail::Kernel> prepare(const detail::Pass& pass) override {
-    return pass.segment_rank > 0 ? make_segment_runner(pass) : make_pass_runner(pass);
+    try {
+      return make_runner(pass, jit::target());
+    } catch (const jit::Forbidden&) {
+      return make_runner(pass, std::nullopt);
+    }
   }
 
  private:
@@ -104,6 +109,10 @@ class Host final : public detail::Backend {
 [[maybe_unused]] const detail::Backend& early_host = backend();
 
 }  // namespace
+
+std::unique_ptr<detail::Kernel> make_runner(const detail::Pass& pass, std::optional<Isa> target) {
+  return pass.segment_rank > 0 ? make_segment_runner(pass, target) : make_pass_runner(pass, target);
+}
 
 detail::Backend& backend() {
   static auto* const host = new Host;

@@ -37,6 +37,12 @@ struct Input {
     return static_cast<const T*>(data) + (i & index_mask);
   }
 
+  /// The same operand, from element `i` on.
+  template <class T>
+  [[nodiscard]] Input from(std::size_t i) const {
+    return {at<T>(i), index_mask, later + i * rate, rate, nearest};
+  }
+
   /// Does the prefetching of `count` elements from `i` on.
   [[gnu::always_inline]] void prefetch_for(std::size_t i, std::size_t count) const {
     for (std::size_t byte = 0; byte < count * rate; byte += 64) prefetch(later + i * rate + byte);
@@ -57,20 +63,18 @@ struct Input {
   }
 };
 
-/// How a fold's terms follow from the operands a and b of its kernel.
-enum class Source : std::uint8_t {
-  plain,       ///< a
-  difference,  ///< a - b, of floats
-  distance,    ///< |a - b|, of integers
-  product,     ///< a b
-  masked,      ///< a, where the bool b is set
-  opposite,    ///< whether one is below 0 and the other above
-};
-
-/// What reads a stage's values, besides its stores and its prefix operation.
+/// What reads a stage's values, besides its stores.
 struct Readers {
-  std::vector<int> values;  ///< instructions; -1 is none
+  std::vector<int> values;    ///< instructions; -1 is none
+  std::vector<int> carriers;  ///< those of them whose readers can prefetch on the way
   std::size_t kernels = 0;
+
+  Readers& operator+=(const Readers& more) {
+    values.insert(values.end(), more.values.begin(), more.values.end());
+    carriers.insert(carriers.end(), more.carriers.begin(), more.carriers.end());
+    kernels += more.kernels;
+    return *this;
+  }
 };
 
 /// Computes `n` elements. `out` is aligned to its element only, and may be an input's own `data`.

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <sched.h>
 
+#include <algorithm>
 #include <atomic>
 #include <charconv>
 #include <chrono>
@@ -13,6 +14,7 @@
 #include <system_error>
 #include <thread>
 
+#include "backends/cpu/quota.hpp"
 #include "ir/fail.hpp"
 #include "ir/interrupt.hpp"
 
@@ -124,8 +126,10 @@ int choose_thread_count() {
   const char* setting = std::getenv("LANEFOLD_THREADS");
   if (setting == nullptr || *setting == '\0') {
     cpu_set_t allowed;
-    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
-    return static_cast<int>(std::thread::hardware_concurrency());
+    const int processors = sched_getaffinity(0, sizeof allowed, &allowed) == 0
+                               ? CPU_COUNT(&allowed)
+                               : static_cast<int>(std::thread::hardware_concurrency());
+    return std::min(processors, processor_quota().value_or(processors));
   }
   const std::string_view text(setting);
   int count = 0;

@@ -6,7 +6,7 @@
 
 namespace lanefold::cpu {
 
-/// LANEFOLD_THREADS, or else the number of processors that the process may use. Fixed at first use.
+/// LANEFOLD_THREADS, or else as many as the process's affinity and quota allow. Fixed at first use.
 int thread_count();
 
 /// Calls `work(context)` on this thread and on up to `helpers` others, and returns when all those

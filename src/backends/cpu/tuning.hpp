@@ -12,7 +12,7 @@ inline constexpr std::int64_t cached_bytes = 1 << 20;
 /// the cost of starting each kernel.
 inline constexpr std::size_t streaming_tile_bytes = 4096;
 inline constexpr std::size_t cached_tile_bytes = 8192;
-/// A kernel that has the pass to itself prefetches all the time, so its tiles are as long as the
+/// A loop that has the pass to itself prefetches all the time, so its tiles are as long as the
 /// accuracy of a float64 sum, and the search for an index, allow. With neither they are longer.
 inline constexpr std::size_t lone_tile_bytes = 16384;
 /// Tiles shrink, down to the shortest, until a pass's values fit this much of the first-level
@@ -23,8 +23,6 @@ inline constexpr std::size_t prefetch_bytes = 4096;
 /// Outputs this large would only evict each other, so their stores bypass the cache where
 /// that pays; see tiling.cpp.
 inline constexpr std::int64_t uncached_store_bytes = 32 << 20;
-/// From this many elements, a second tile program for finite tiles pays for its start.
-inline constexpr std::int64_t fewest_probed = 2048;
 
 /// Chunks are what threads claim. A second thread pays from two of the shortest.
 inline constexpr std::int64_t shortest_chunk = 1 << 15;

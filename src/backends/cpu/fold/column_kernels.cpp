@@ -56,6 +56,24 @@ void read_each(Lanes states, void* out) {
   }
 }
 
+/// Merges the first `count` states of a block into `whole`, in pairs.
+template <Prim Kind>
+HWY_NOINLINE void merge_lanes(FoldState& whole, std::byte* block, std::size_t count) {
+  using State = typename Fold<Kind>::State;
+  for (; count > 1; count -= count / 2) {
+    LANEFOLD_INDEPENDENT
+    for (std::size_t lane = 0; lane < count / 2; ++lane) {
+      const auto other = load_lane<State, block_lanes>(block, lane + count - count / 2);
+      store_lane<block_lanes>(block, lane,
+                              Fold<Kind>::merge(load_lane<State, block_lanes>(block, lane), other));
+    }
+  }
+  State state;
+  std::memcpy(&state, &whole, sizeof state);
+  state = Fold<Kind>::merge(state, load_lane<State, block_lanes>(block, 0));
+  std::memcpy(&whole, &state, sizeof state);
+}
+
 template <Prim Kind, class T, bool Paired>
 struct Skeleton {
   using Sink = Adding<Kind, T, Paired>;
@@ -72,7 +90,7 @@ struct Skeleton {
   }
 
   /// Starts whole blocks.
-  static void start(Lanes runs) {
+  HWY_NOINLINE static void start(Lanes runs) {
     Run run{};
     Sink::start(&run);
     LANEFOLD_EACH_PIECE(piece, runs) {
@@ -95,7 +113,7 @@ struct Skeleton {
     }
   }
 
-  static void add(Lanes runs, const Input* in, int slot) {
+  HWY_NOINLINE static void add(Lanes runs, const Input* in, int slot) {
     const Input terms = in[0];
     const Input others = in[Paired ? 1 : 0];
     LANEFOLD_EACH_PIECE(piece, runs) {
@@ -117,19 +135,19 @@ struct Skeleton {
     }
   }
 
-  static void flush(Lanes runs, i64 first) {
+  HWY_NOINLINE static void flush(Lanes runs, i64 first, i64 step) {
     LANEFOLD_EACH_PIECE(piece, runs) {
       std::byte* block = piece.in<Run>(runs.blocks);
       LANEFOLD_INDEPENDENT
       for (std::size_t lane = piece.first; lane < piece.first + piece.count; ++lane) {
         Run run = load(block, lane);
-        Sink::flush(&run, first);
+        Sink::flush(&run, first + step * static_cast<i64>(lane));
         store_lane<block_lanes>(block, lane, run);
       }
     }
   }
 
-  static void settle(Lanes runs, std::byte* states) {
+  HWY_NOINLINE static void settle(Lanes runs, std::byte* states) {
     LANEFOLD_EACH_PIECE(piece, runs) {
       std::byte* from = piece.in<Run>(runs.blocks);
       std::byte* to = piece.in<State>(states);
@@ -141,38 +159,27 @@ struct Skeleton {
     }
   }
 
-  /// The lanes take the elements in turn. Each merge costs as much as several vectors of elements,
-  /// so there are few lanes.
+  /// The lanes take the elements in turn. A short tile has fewer, as each costs a merge.
   static void add_tile(FoldState& whole, const Input* in, i64 first, std::size_t n) {
-    constexpr std::size_t lanes = 16;
-    alignas(64) std::array<std::byte, block_lanes * sizeof(Run)> block;
-    start({block.data(), 0, lanes});
-    std::size_t batch = 0;
-    for (std::size_t done = 0; done < n; done += lanes) {
-      const std::size_t count = std::min(lanes, n - done);
-      add_piece<false>(block.data(), {0, 0, count, 0}, in[0].fetch<T, lanes>(done),
-                       Paired ? in[1].fetch<Y, lanes>(done) : nullptr,
-                       static_cast<int>(done - batch));
-      if (done + lanes < std::min(n, batch + batch_length * lanes)) continue;
-      for (std::size_t lane = 0; lane < std::min(lanes, n - batch); ++lane) {
-        Run run = load(block.data(), lane);
-        Sink::flush(&run, first + static_cast<i64>(batch + lane));
-        store_lane<block_lanes>(block.data(), lane, run);
+    const std::size_t lanes = std::min(n, n < 8 * block_lanes ? block_lanes / 4 : block_lanes);
+    alignas(64) std::array<std::byte, block_lanes * sizeof(Run)> runs;
+    alignas(64) std::array<std::byte, block_lanes * sizeof(State)> states;
+    start({runs.data(), 0, lanes});
+    for (std::size_t batch = 0; batch < n; batch += batch_length * lanes) {
+      for (std::size_t done = batch; done < std::min(n, batch + batch_length * lanes);
+           done += lanes) {
+        const std::array rest{in[0].from<T>(done), in[Paired ? 1 : 0].template from<Y>(done)};
+        add({runs.data(), 0, std::min(lanes, n - done)}, rest.data(),
+            static_cast<int>(done - batch));
       }
-      batch = done + lanes;
+      flush({runs.data(), 0, std::min(lanes, n - batch)}, first + static_cast<i64>(batch), 1);
     }
-    State state;
-    std::memcpy(&state, &whole, sizeof state);
-    for (std::size_t lane = 0; lane < std::min(lanes, n); ++lane) {
-      const Run run = load(block.data(), lane);
-      state = Fold<Kind>::merge(state, Sink::state(&run));
-    }
-    std::memcpy(&whole, &state, sizeof state);
+    settle({runs.data(), 0, lanes}, states.data());
+    merge_lanes<Kind>(whole, states.data(), lanes);
   }
 
   static ColumnKernels kernels() {
-    ColumnKernels all{sizeof(Run), start, add, flush, settle, {}, nullptr};
-    if constexpr (!has_tile_kernels(Kind)) all.add_tile = add_tile;
+    ColumnKernels all{sizeof(Run), start, add, flush, settle, {}, add_tile};
 #define LANEFOLD_RESULT(name)                \
   if constexpr (HasResult<Kind, Prim::name>) \
     all.read[detail::result_row(Prim::name)] = read_each<Kind, Prim::name>;

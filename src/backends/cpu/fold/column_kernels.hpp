@@ -29,23 +29,15 @@ struct ColumnKernels {
   void (*start)(Lanes runs);
   /// Gives each run one element.
   void (*add)(Lanes runs, const Input* in, int slot);
-  void (*flush)(Lanes runs, std::int64_t first);
+  /// A run's batch began at position `first`, plus `step` for each lane before it in its block.
+  void (*flush)(Lanes runs, std::int64_t first, std::int64_t step);
   /// Writes the state of each run to the same lane of `states`.
   void (*settle)(Lanes runs, std::byte* states);
   /// By `result_row`; null for a result that the fold lacks.
   std::array<void (*)(Lanes states, void* out), detail::described_results.size()> read;
-  /// Adds `n` elements of one segment, from position `first`. Null if the fold `has_tile_kernels`.
+  /// Adds `n` elements of one segment, from position `first`.
   void (*add_tile)(FoldState& state, const Input* in, std::int64_t first, std::size_t n);
 };
-
-/// Whether a fold along a segment has kernels of its own, which form its terms too.
-constexpr bool has_tile_kernels(detail::Prim kind) {
-  using enum detail::Prim;
-  return kind == fold_sum || kind == fold_scaled_sum || kind == fold_distances ||
-         kind == fold_dot || kind == fold_squares || kind == fold_moments ||
-         kind == fold_scaled_moments || kind == fold_total || is_extreme(kind) ||
-         kind == fold_indexed_min || kind == fold_indexed_max;
-}
 
 ColumnKernels find_column_kernels(const detail::Fold& fold, DType term);
 

@@ -18,11 +18,10 @@ Columns::Columns(const detail::Pass& pass, std::size_t width) : pass_(pass) {
   }
 }
 
-std::vector<int> Columns::inputs() const {
-  std::vector<int> values;
-  for (const detail::Fold& fold : pass_.folds)
-    values.insert(values.end(), {fold.value, fold.second});
-  return values;
+Readers Columns::readers() const {
+  Readers all;
+  for (const detail::Fold& fold : pass_.folds) all += {{fold.value, fold.second}, {fold.value}, 1};
+  return all;
 }
 
 void Columns::start(std::byte* memory, std::size_t n) const {
@@ -40,7 +39,7 @@ void Columns::add(std::byte* memory, const Input* values, std::size_t segment, s
     const Lanes runs{memory + column.runs, segment, n};
     column.kernels.add(runs, in.data(), slot);
     if (slot == batch_length - 1 || position == end - 1)
-      column.kernels.flush(runs, position - slot);
+      column.kernels.flush(runs, position - slot, 0);
   }
 }
 

@@ -15,8 +15,8 @@ class Columns {
   Columns(const detail::Pass& pass, std::size_t width);
 
   [[nodiscard]] std::size_t memory_bytes() const { return memory_bytes_; }
-  /// The instructions whose values `add` reads.
-  [[nodiscard]] std::vector<int> inputs() const;
+  /// What `add` reads.
+  [[nodiscard]] Readers readers() const;
 
   /// Starts the first `n` segments, at a position that is a multiple of `batch_length`.
   void start(std::byte* memory, std::size_t n) const;

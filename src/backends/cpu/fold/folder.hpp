@@ -1,14 +1,13 @@
-// The folds of a pass, tile by tile.
+// The states of a pass's folds, and adding tiles to them by their descriptions.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <vector>
 
 #include "backends/cpu/fold/column_kernels.hpp"
 #include "backends/cpu/fold/exact_adder.hpp"
-#include "backends/cpu/fold/fold_kernels.hpp"
-#include "backends/cpu/fold/reduction_kernels.hpp"
 #include "planner/pass.hpp"
 
 namespace lanefold::cpu {
@@ -17,12 +16,11 @@ namespace lanefold::cpu {
 /// for each exact fold.
 class Folder {
  public:
-  explicit Folder(const detail::Pass& pass);
+  /// `pass` outlives it. `add` leaves out the folds of which `adds` is false.
+  Folder(const detail::Pass& pass, const std::function<bool(std::size_t fold)>& adds);
 
-  /// What `add` reads. It computes the rest of the terms itself.
-  [[nodiscard]] Readers readers() const {
-    return {inputs_, reductions_.size() + plain_folds_.size() + exacts_.size() + described_.size()};
-  }
+  /// What `add` reads.
+  [[nodiscard]] const Readers& readers() const { return readers_; }
   /// The length of an array of states.
   [[nodiscard]] std::size_t slots() const { return slots_; }
 
@@ -38,26 +36,6 @@ class Folder {
   void read(const FoldState* states, const detail::Instruction& instruction, void* out) const;
 
  private:
-  /// A fold that a reduction feeds.
-  struct Use {
-    std::size_t fold;
-    unsigned measure;
-  };
-  struct ReductionStep {
-    const ReductionKernel* kernel;
-    DType type;
-    std::array<int, 2> operands;
-    std::vector<Use> uses;
-  };
-
-  /// A fold with a kernel of its own: `total`, or `extreme` if that is null.
-  struct PlainStep {
-    std::size_t fold;
-    std::array<int, 2> operands;
-    TotalKernel total;
-    ExtremeKernel extreme;
-  };
-
   /// A fold that the skeleton adds to, by its description.
   struct DescribedStep {
     std::size_t fold;
@@ -69,6 +47,7 @@ class Folder {
     ExactAdder adder;
     std::size_t fold;
     std::size_t slot;
+    bool adds;
 
     [[nodiscard]] ExactState& in(FoldState* states) const {
       return *reinterpret_cast<ExactState*>(states + slot);
@@ -78,19 +57,11 @@ class Folder {
     }
   };
 
-  void add_reduction(const ReductionStep& step, FoldState* states, const Input* values,
-                     std::int64_t first, std::size_t n) const;
-  void add_extreme(std::size_t fold, FoldState& state, std::uint64_t key, const Input* values,
-                   std::int64_t first, std::size_t n) const;
-
   const detail::Pass& pass_;
-  std::vector<SearchKernel> searches_;  ///< of each fold
-  std::vector<ReductionStep> reductions_;
   std::vector<ExactStep> exacts_;
-  std::vector<PlainStep> plain_folds_;
   std::vector<DescribedStep> described_;
   std::vector<const StateKernels*> kernels_;  ///< of each fold; null for an exact one
-  std::vector<int> inputs_;
+  Readers readers_;
   std::size_t slots_;
 };
 

@@ -13,16 +13,10 @@
 namespace lanefold::cpu::HWY_NAMESPACE {
 
 using detail::Prim;
-
-/// The primitives of Category::scalar. A new one does not compile until it has a case below.
-enum class Scalar : std::uint8_t {
-#define LANEFOLD_ROW(name, ...) name = static_cast<std::uint8_t>(Prim::name),
-  LANEFOLD_SCALAR_OPERATIONS(LANEFOLD_ROW) LANEFOLD_SCALAR_PRIMS(LANEFOLD_ROW)
-#undef LANEFOLD_ROW
-};
+using detail::ScalarPrim;
 
 #define LANEFOLD_CASE(name, Type, has_it)                          \
-  case Scalar::name:                                               \
+  case ScalarPrim::name:                                               \
     if constexpr (has_it) return mapped<&scalar::Ops<Type>::name>; \
     break;
 
@@ -31,14 +25,14 @@ template <class T>
 MapKernel find_for(Prim prim) {
   constexpr bool whole = std::is_integral_v<T>;
   using Bits = Signless<T>;
-  switch (static_cast<Scalar>(prim)) {
+  switch (static_cast<ScalarPrim>(prim)) {
     LANEFOLD_CASE(add, Bits, true)
     LANEFOLD_CASE(sub, Bits, true)
     LANEFOLD_CASE(mul, Bits, true)
     LANEFOLD_CASE(negate, Bits, true)
     LANEFOLD_CASE(eq, Bits, true)
     LANEFOLD_CASE(ne, Bits, true)
-    case Scalar::mostly:
+    case ScalarPrim::mostly:
       LANEFOLD_CASE(where, Bits, true)
       LANEFOLD_CASE(from_key, T, true)
       LANEFOLD_CASE(minimum, T, true)
@@ -58,7 +52,7 @@ MapKernel find_for(Prim prim) {
       LANEFOLD_CASE(fma, T, !whole)
       LANEFOLD_CASE(signbit, T, !whole)
       LANEFOLD_CASE(ratio, T, !whole)
-    case Scalar::mul_high: return mapped<&scalar::lf_mul_high>;
+    case ScalarPrim::mul_high: return mapped<&scalar::lf_mul_high>;
   }
   return nullptr;
 }

@@ -11,7 +11,7 @@ OperandAccess::OperandAccess(const Shape& shape, const detail::Operand& operand)
       parts_(detail::is_pair(operand.type) ? 2 : 1),
       bytes_(static_cast<std::int64_t>(itemsize(detail::part_of(operand.type)))),
       step_(shape.rank() == 0 ? 1 : operand.strides[shape.rank() - 1]),
-      contiguous_(parts_ == 1 && detail::Layout{shape, operand.strides}.is_contiguous()),
+      contiguous_(detail::Layout{shape, operand.strides}.is_contiguous()),
       kernels_(find_move_kernels(static_cast<std::size_t>(bytes_))) {}
 
 template <class Row>
@@ -47,16 +47,18 @@ std::byte* OperandAccess::direct_in_row(std::byte* base, std::int64_t first, std
   if (!has_adjacent_rows()) return nullptr;
   const std::int64_t width = (*shape_)[shape_->rank() - 1];
   if (first % width + static_cast<std::int64_t>(n) > width) return nullptr;
-  for_each_row(first, 1,
-               [&](std::int64_t offset, std::int64_t, std::size_t) { base += offset * bytes_; });
+  for_each_row(first, 1, [&](std::int64_t offset, std::int64_t, std::size_t) {
+    base += offset * parts_ * bytes_;
+  });
   return base;
 }
 
 void OperandAccess::gather(const std::byte* base, int part, std::int64_t first, std::size_t n,
                            std::byte* tile) const {
   for_each_row(first, n, [&](std::int64_t offset, std::int64_t done, std::size_t length) {
-    kernels_.move(tile + done * bytes_, 1, base + (offset * parts_ + part) * bytes_, step_ * parts_,
-                  length);
+    const std::byte* from = base + offset * parts_ * bytes_;
+    if (part == both_parts) return kernels_.move(tile + 2 * done * bytes_, 1, from, 1, 2 * length);
+    kernels_.move(tile + done * bytes_, 1, from + part * bytes_, step_ * parts_, length);
   });
 }
 
@@ -72,15 +74,14 @@ void OperandAccess::scatter(std::byte* base, std::int64_t first, std::size_t n, 
                             const void* im, bool past_cache) const {
   for_each_row(first, n, [&](std::int64_t offset, std::int64_t done, std::size_t length) {
     std::byte* to = base + offset * parts_ * bytes_;
-    const std::byte* from = static_cast<const std::byte*>(re) + done * bytes_;
+    const auto* from = static_cast<const std::byte*>(re);
     if (im != nullptr) {
-      kernels_.interleave(to, step_, from, static_cast<const std::byte*>(im) + done * bytes_,
-                          length);
-    } else if (past_cache && contiguous_) {
-      kernels_.stream(to, from, length * static_cast<std::size_t>(bytes_));
-    } else {
-      kernels_.move(to, step_, from, 1, length);
+      return kernels_.interleave(to, step_, from + done * bytes_,
+                                 static_cast<const std::byte*>(im) + done * bytes_, length);
     }
+    from += done * parts_ * bytes_;
+    if (past_cache && contiguous_) return kernels_.stream(to, from, length * parts_ * bytes_);
+    kernels_.move(to, step_, from, 1, length * parts_);
   });
 }
 

@@ -17,19 +17,22 @@ class OperandAccess {
 
   [[nodiscard]] const detail::Operand& operand() const { return *operand_; }
 
-  [[nodiscard]] bool has_adjacent_rows() const { return parts_ == 1 && step_ == 1; }
+  [[nodiscard]] bool has_adjacent_rows() const { return step_ == 1; }
+  [[nodiscard]] bool is_contiguous() const { return contiguous_; }
 
-  /// The address of element `first`, if the `n` from there are adjacent real numbers; or null.
+  /// The address of element `first`, if the `n` from there are adjacent; or null.
   [[nodiscard]] std::byte* direct(std::byte* base, std::int64_t first, std::size_t n) const {
-    if (contiguous_) return base + first * bytes_;
+    if (contiguous_) return base + first * parts_ * bytes_;
     return direct_in_row(base, first, n);
   }
 
+  /// As a `part`, it takes whole pairs, from adjacent rows.
+  static constexpr int both_parts = -1;
   /// Copies one part of `n` elements to `tile`. Of an iota, gives their offsets.
   void gather(const std::byte* base, int part, std::int64_t first, std::size_t n,
               std::byte* tile) const;
   void offsets(std::int64_t first, std::size_t n, std::byte* tile) const;
-  /// `im` is null unless the elements are pairs.
+  /// Without `im`, `re` has whole elements; if those are pairs, the rows must be adjacent.
   void scatter(std::byte* base, std::int64_t first, std::size_t n, const void* re, const void* im,
                bool past_cache) const;
 

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <atomic>
+#include <bit>
 #include <cstring>
 #include <thread>
 
 #include "backends/cpu/fold/folder.hpp"
-#include "backends/cpu/interpreter/finite_tile_program.hpp"
-#include "backends/cpu/run/tile_program.hpp"
+#include "backends/cpu/run/body.hpp"
 #include "backends/cpu/run/worker.hpp"
 #include "backends/cpu/scan/prefix_runner.hpp"
 #include "backends/cpu/table/tables.hpp"
@@ -20,52 +20,48 @@ using detail::Pass;
 
 class PassRunner final : public detail::Kernel {
  public:
-  explicit PassRunner(const Pass& pass)
+  PassRunner(const Pass& pass, std::optional<Isa> target)
       : pass_(pass),
         count_(pass.count()),
         tiling_(tiling_of(pass)),
-        folder_(pass),
+        folder_(pass, [](std::size_t /*fold*/) { return false; }),
         tables_(pass, helpers_for(count_) + 1),
         prefix_runner_(pass.prefix ? std::make_optional<PrefixRunner>(pass, tiling_.past_cache)
                                    : std::nullopt),
-        body_(pass, pass.body, pass.shape, tables_.readers(folder_.readers()), tiling_),
+        body_(pass, true, tables_.readers(), tiling_, target),
         epilogue_(pass, pass.epilogue, no_axes_, {}, {tile_padding, tile_padding, 0, false}),
-        chunk_(static_cast<std::int64_t>(
-            prefix_runner_ ? tuning::prefix_chunk
-                           : detail::round_up(count_ / most_chunks() + 1, tuning::shortest_chunk))),
-        chunks_(count_ == 0 ? 0 : (count_ - 1) / chunk_ + 1),
-        helpers_(helpers_for(count_)),
         states_bytes_(detail::round_up(folder_.slots() * sizeof(FoldState), 64)),
-        tile_program_home_(2 * states_bytes_ +
-                           (prefix_runner_ ? prefix_runner_->memory_bytes() : 0)),
-        finite_home_(tile_program_home_ + std::max(body_.memory_bytes(), epilogue_.memory_bytes())),
-        memory_bytes_(finite_home_) {
-    if (auto rest = detail::assume_finite(pass); rest && count_ >= tuning::fewest_probed)
-      memory_bytes_ += finite_.emplace(std::move(*rest), tiling_).tile_program.memory_bytes();
-  }
+        body_home_(2 * states_bytes_ + (prefix_runner_ ? prefix_runner_->memory_bytes() : 0)),
+        memory_bytes_(body_home_ + std::max(body_.memory_bytes(), epilogue_.memory_bytes())) {}
 
   [[nodiscard]] std::size_t scratch_bytes() const override {
     return saved_bytes() + tables_.scratch_bytes();
+  }
+  [[nodiscard]] std::string method() const override { return body_.method(); }
+  [[nodiscard]] bool takes_other_lengths() const override {
+    return pass_.shape.rank() == 1 && pass_.tables.empty() && !pass_.prefix;
   }
 
   void launch(detail::Queue& /*queue*/, const Arguments& arguments) const override {
     [[maybe_unused]] const StandardArithmetic arithmetic;
     std::byte* memory = thread_memory(memory_bytes_);
+    const std::int64_t count = arguments.length > 0 && count_ > 1 ? arguments.length : count_;
     Job job{&arguments,
+            count,
+            chunk_of(count),
             reinterpret_cast<FoldState*>(memory),
             {tables_, arguments,
              tables_.scratch_bytes() > 0 ? arguments.scratch + saved_bytes() : nullptr}};
     folder_.start(job.states);
-    if (chunks_ == 1 && !prefix_runner_) {
-      begin(memory, arguments);
-      Tables::ThreadCounts counts(job.tables);
-      run_chunk(memory, arguments, job.states, counts, 0);
-      counts.flush();
-    } else if (chunks_ > 0) {
-      work_with_memory(helpers_, memory_bytes_, [&](std::byte* own) { claim_chunks(own, job); });
-      for (std::int64_t chunk = 0; chunk < chunks_ && !prefix_runner_; ++chunk) {
+    if (count > 0 && count <= job.chunk && !prefix_runner_) {
+      Worker worker = begin(memory, job);
+      run_chunk(worker, job, job.states, 0);
+      end(worker);
+    } else if (count > 0) {
+      work_with_memory(helpers_for(count), memory_bytes_,
+                       [&](std::byte* own) { claim_chunks(own, job); });
+      for (std::int64_t chunk = 0; chunk * job.chunk < count && !prefix_runner_; ++chunk)
         folder_.merge(job.states, states_of(arguments, chunk));
-      }
     }
     folder_.finish(job.states, arguments, no_axes_, 0);
     if (pass_.epilogue.stores.empty()) return;
@@ -73,8 +69,8 @@ class PassRunner final : public detail::Kernel {
       if (result.prim != detail::Prim::kept) return folder_.read(job.states, result, out);
       std::memcpy(out, &job.carry.bits, sizeof job.carry.bits);
     };
-    epilogue_.begin(memory + tile_program_home_, arguments, std::cref(read));
-    epilogue_.store(memory + tile_program_home_, arguments, 0, 1);
+    epilogue_.begin(memory + body_home_, arguments, std::cref(read));
+    epilogue_.store(memory + body_home_, arguments, 0, 1);
   }
 
  private:
@@ -82,6 +78,8 @@ class PassRunner final : public detail::Kernel {
   // the tile programs'.
   struct Job {
     const Arguments* arguments;
+    std::int64_t count;
+    std::int64_t chunk;  ///< elements
     FoldState* states;
     Tables::Run tables;
     std::atomic<std::int64_t> next = 0;
@@ -90,9 +88,19 @@ class PassRunner final : public detail::Kernel {
     Carry carry{};
   };
 
-  /// Of the chunks' states, which come first in the scratch.
+  struct Worker {
+    std::byte* memory;
+    Body::Cursor body;
+    Tables::ThreadCounts counts;
+  };
+
+  /// Of the chunks' states, which come first in the scratch. It is enough for every length up to
+  /// the next power of two.
   [[nodiscard]] std::size_t saved_bytes() const {
-    return chunks_ > 1 && !prefix_runner_ ? static_cast<std::size_t>(chunks_) * states_bytes_ : 0;
+    if (count_ <= tuning::shortest_chunk || prefix_runner_) return 0;
+    const std::size_t chunks =
+        std::bit_ceil(static_cast<std::size_t>(count_)) / tuning::shortest_chunk;
+    return std::min<std::size_t>(chunks, most_chunks()) * states_bytes_;
   }
 
   [[nodiscard]] FoldState* states_of(const Arguments& arguments, std::int64_t chunk) const {
@@ -107,84 +115,64 @@ class PassRunner final : public detail::Kernel {
                       tuning::most_chunks);
   }
 
-  void begin(std::byte* memory, const Arguments& arguments) const {
-    body_.begin(memory + tile_program_home_, arguments);
-    if (finite_) finite_->tile_program.begin(memory + finite_home_, arguments);
+  [[nodiscard]] std::int64_t chunk_of(std::int64_t count) const {
+    if (prefix_runner_) return tuning::prefix_chunk;
+    if (count <= tuning::shortest_chunk) return tuning::shortest_chunk;
+    return static_cast<std::int64_t>(
+        detail::round_up((count - 1) / most_chunks() + 1, tuning::shortest_chunk));
   }
 
-  static Lag lag_at(std::int64_t first) { return {1, first == 0 ? 1U : 0U}; }
+  Worker begin(std::byte* memory, Job& job) const {
+    return {memory, body_.begin(memory + body_home_, *job.arguments),
+            Tables::ThreadCounts(job.tables)};
+  }
 
-  void claim_chunks(std::byte* memory, Job& job) const {
-    begin(memory, *job.arguments);
-    Tables::ThreadCounts counts(job.tables);
-    for (std::int64_t chunk = job.next++; chunk < chunks_; chunk = job.next++) {
-      FoldState* states = prefix_runner_ ? reinterpret_cast<FoldState*>(memory + states_bytes_)
-                                         : states_of(*job.arguments, chunk);
-      folder_.start(states);
-      const std::size_t length = run_chunk(memory, *job.arguments, states, counts, chunk);
-      if (prefix_runner_) take_turn(memory, job, states, chunk, length);
-    }
-    counts.flush();
+  void end(Worker& worker) const {
+    worker.counts.flush();
     if (tiling_.past_cache) finish_streaming();
   }
 
-  /// Gives how many results the prefix operation has.
-  std::size_t run_chunk(std::byte* memory, const Arguments& arguments, FoldState* states,
-                        Tables::ThreadCounts& counts, std::int64_t chunk) const {
-    std::int64_t first = chunk * chunk_;
-    const std::int64_t end = first + std::min(chunk_, count_ - first);
-    if (!finite_) return run_tiles(memory, arguments, states, counts, first, end);
-    std::byte* tile_program = memory + finite_home_;
-    while (first < end) {
-      const std::size_t n = finite_->tile_program.tile_at(first, end, first == 0);
-      const std::int64_t next = first + static_cast<std::int64_t>(n);
-      finite_->tile_program.compute(tile_program, arguments, first, n, lag_at(first));
-      if (finite_->holds(TileProgram::values_in(tile_program), n)) {
-        finite_->folder.add(states, TileProgram::values_in(tile_program), first, n);
-        finite_->tile_program.store(tile_program, arguments, first, n);
-      } else {
-        run_tiles(memory, arguments, states, counts, first, next);
-      }
-      checkpoint(std::exchange(first, next), next);
+  void claim_chunks(std::byte* memory, Job& job) const {
+    Worker worker = begin(memory, job);
+    for (std::int64_t chunk = job.next++; chunk * job.chunk < job.count; chunk = job.next++) {
+      FoldState* states = prefix_runner_ ? reinterpret_cast<FoldState*>(memory + states_bytes_)
+                                         : states_of(*job.arguments, chunk);
+      folder_.start(states);
+      const std::size_t length = run_chunk(worker, job, states, chunk);
+      if (prefix_runner_) take_turn(worker, job, states, chunk, length);
     }
-    return 0;
+    end(worker);
   }
 
-  std::size_t run_tiles(std::byte* memory, const Arguments& arguments, FoldState* states,
-                        Tables::ThreadCounts& counts, std::int64_t first, std::int64_t end) const {
-    std::byte* tile_program = memory + tile_program_home_;
+  /// Gives how many results the prefix operation has.
+  std::size_t run_chunk(Worker& worker, const Job& job, FoldState* states,
+                        std::int64_t chunk) const {
     std::size_t length = 0;
-    while (first < end) {
-      const std::size_t n = body_.tile_at(first, end, first == 0);
-      body_.compute(tile_program, arguments, first, n, lag_at(first));
-      folder_.add(states, TileProgram::values_in(tile_program), first, n);
-      counts.add(TileProgram::values_in(tile_program), n);
+    const auto take = [&](const Input* values, std::int64_t /*first*/, std::size_t n) {
+      worker.counts.add(values, n);
       if (prefix_runner_)
-        length = prefix_runner_->add(memory + 2 * states_bytes_, length,
-                                     TileProgram::values_in(tile_program), n);
-      body_.store(tile_program, arguments, first, n);
-      checkpoint(first, first + static_cast<std::int64_t>(n));
-      first += static_cast<std::int64_t>(n);
-    }
+        length = prefix_runner_->add(worker.memory + 2 * states_bytes_, length, values, n);
+    };
+    const std::int64_t first = chunk * job.chunk;
+    body_.run(worker.body, {first, first + std::min(job.chunk, job.count - first), 0, 1, 1}, states,
+              take, Body::nothing);
     return length;
   }
 
   /// Chunks are claimed in order, so the one that this waits for is already being worked on.
-  void take_turn(std::byte* memory, Job& job, const FoldState* states, std::int64_t chunk,
+  void take_turn(const Worker& worker, Job& job, const FoldState* states, std::int64_t chunk,
                  std::size_t length) const {
-    std::byte* own = memory + 2 * states_bytes_;
+    std::byte* own = worker.memory + 2 * states_bytes_;
     while (job.turn.load(std::memory_order_acquire) != chunk) {
       checkpoint();
       std::this_thread::yield();
     }
     const Carry carry =
-        chunk == 0
-            ? prefix_runner_->first_carry(TileProgram::values_in(memory + tile_program_home_))
-            : job.carry;
+        chunk == 0 ? prefix_runner_->first_carry(worker.body.uniform_values()) : job.carry;
     job.carry = prefix_runner_->next_carry(own, length, carry);
     folder_.merge(job.states, states);
     job.turn.store(chunk + 1, std::memory_order_release);
-    prefix_runner_->write(own, length, carry, chunk * chunk_, *job.arguments);
+    prefix_runner_->write(own, length, carry, chunk * job.chunk, *job.arguments);
   }
 
   const Pass& pass_;
@@ -194,22 +182,17 @@ class PassRunner final : public detail::Kernel {
   Folder folder_;
   Tables tables_;
   std::optional<PrefixRunner> prefix_runner_;
-  TileProgram body_;
+  Body body_;
   TileProgram epilogue_;
-  std::optional<FiniteTileProgram> finite_;
-  std::int64_t chunk_;
-  std::int64_t chunks_;
-  std::size_t helpers_;
   std::size_t states_bytes_;
-  std::size_t tile_program_home_;
-  std::size_t finite_home_;
+  std::size_t body_home_;
   std::size_t memory_bytes_;
 };
 
 }  // namespace
 
-std::unique_ptr<detail::Kernel> make_pass_runner(const Pass& pass) {
-  return std::make_unique<PassRunner>(pass);
+std::unique_ptr<detail::Kernel> make_pass_runner(const Pass& pass, std::optional<Isa> target) {
+  return std::make_unique<PassRunner>(pass, target);
 }
 
 }  // namespace lanefold::cpu

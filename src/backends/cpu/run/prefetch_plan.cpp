@@ -10,6 +10,14 @@ std::size_t cost_of(detail::Prim prim) {
   return is_math(prim) ? 8 : is_fold(prim) ? 2 : 1;
 }
 
+std::size_t cost_of(const jit::Source& loop) {
+  // Within a loop, an operation has no loads and stores of its own.
+  std::size_t halves = 2 * (loop.outputs.size() + loop.reductions.size());
+  for (const detail::Instruction& step : loop.code)
+    halves += step.arity() == 0 ? 0 : divides(step.prim) ? 2 * cost_of(step.prim) : 1;
+  return halves / 2;
+}
+
 std::vector<Prefetch> plan_prefetches(std::span<const Carrier> carriers,
                                       std::span<const std::size_t> arrays) {
   const std::size_t all_bytes = std::accumulate(arrays.begin(), arrays.end(), std::size_t{0});

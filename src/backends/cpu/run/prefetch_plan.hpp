@@ -1,6 +1,6 @@
-// Which kernel of a tile program prefetches what. If each array were left to the kernels that read
-// it, memory would rest during all the others: twelve steps over three arrays then take as long as
-// their arithmetic and their traffic in turn, and with the prefetches dealt out, as long as the
+// Which step of a tile program prefetches what. If each array were left to the steps that read it,
+// memory would rest during all the others, such as math functions. A pass would then take as long
+// as its arithmetic and its traffic in turn, and with the prefetches dealt out, as long as the
 // greater.
 #pragma once
 
@@ -8,11 +8,11 @@
 #include <span>
 #include <vector>
 
-#include "ir/prim.hpp"
+#include "backends/cpu/jit/source.hpp"
 
 namespace lanefold::cpu {
 
-/// A kernel that can prefetch as it goes. It asks for at most as many bytes as it reads.
+/// A step that can prefetch as it goes. A kernel asks for at most as many bytes as it reads.
 struct Carrier {
   std::size_t cost;
   std::vector<std::size_t> bytes;  ///< of an element of each operand
@@ -20,6 +20,7 @@ struct Carrier {
 
 /// The cost of a kernel, where that of an addition is 1.
 std::size_t cost_of(detail::Prim prim);
+std::size_t cost_of(const jit::Source& loop);
 
 /// A stretch of a later tile of an array: from `start` bytes per element, and `rate` bytes per
 /// element long.

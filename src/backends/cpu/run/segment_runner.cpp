@@ -6,8 +6,8 @@
 
 #include "backends/cpu/fold/columns.hpp"
 #include "backends/cpu/fold/folder.hpp"
+#include "backends/cpu/run/body.hpp"
 #include "backends/cpu/run/segment_layout.hpp"
-#include "backends/cpu/run/tile_program.hpp"
 #include "backends/cpu/run/tile_transposer.hpp"
 #include "backends/cpu/run/worker.hpp"
 #include "backends/cpu/scan/column_scan.hpp"
@@ -31,7 +31,7 @@ constexpr std::int64_t pieces(std::int64_t count, std::int64_t each) {
 /// second round merges those and finishes the blocks.
 class SegmentRunner final : public detail::Kernel {
  public:
-  explicit SegmentRunner(const Pass& given)
+  SegmentRunner(const Pass& given, std::optional<Isa> target)
       : layout_(given),
         pass_(layout_.across ? segments_last(given) : given),
         segment_shape_(given.segment_shape()),
@@ -39,16 +39,16 @@ class SegmentRunner final : public detail::Kernel {
         blocks_(pieces(layout_.segments, layout_.block)),
         splits_(pieces(layout_.length, layout_.split)),
         helpers_(helpers_for(std::max(given.count(), layout_.segments))),
-        folder_(pass_),
+        folder_(pass_, [this](std::size_t /*fold*/) { return layout_.turned; }),
         tables_(pass_, helpers_ + 1),
         slots_(folder_.slots()),
         in_columns_(layout_.across && !layout_.turned),
         columns_(pass_, in_columns_ ? width_ : 0),
-        body_(pass_, pass_.body, pass_.shape,
-              tables_.readers(in_columns_ ? Readers{columns_.inputs(), pass_.folds.size()}
-                                          : folder_.readers()),
-              layout_.tiling),
-        epilogue_(pass_, pass_.epilogue, segment_shape_, {}, {tuning::shortest_tile, 0, 0, false}) {
+        body_(pass_, !layout_.across,
+              tables_.readers() += in_columns_ ? columns_.readers() : folder_.readers(),
+              layout_.tiling, target),
+        epilogue_(pass_, pass_.epilogue, segment_shape_, {target},
+                  {tuning::shortest_tile, tuning::shortest_tile, 0, false}) {
     if (pass_.prefix && layout_.across) column_scan_.emplace(pass_, width_);
     if (pass_.prefix && !layout_.across) prefix_runner_.emplace(pass_, layout_.tiling.past_cache);
     if (layout_.turned) transposer_.emplace(pass_.body, folder_.readers().values, width_);
@@ -64,6 +64,8 @@ class SegmentRunner final : public detail::Kernel {
   [[nodiscard]] std::size_t scratch_bytes() const override {
     return saved_bytes() + tables_.scratch_bytes();
   }
+
+  [[nodiscard]] std::string method() const override { return body_.method(); }
 
   void launch(detail::Queue& /*queue*/, const Arguments& arguments) const override {
     Tables::Run tables(tables_, arguments,
@@ -85,6 +87,7 @@ class SegmentRunner final : public detail::Kernel {
     std::byte* memory;
     const Arguments& arguments;
     Tables::ThreadCounts counts;
+    Body::Cursor body;
   };
   using Task = void (SegmentRunner::*)(Worker&, std::int64_t) const;
 
@@ -98,9 +101,9 @@ class SegmentRunner final : public detail::Kernel {
   void share(const Arguments& arguments, Tables::Run& tables, std::int64_t count, Task task) const {
     std::atomic<std::int64_t> next = 0;
     const auto work = [&](std::byte* memory) {
-      body_.begin(memory + body_home_, arguments);
       epilogue_.begin(memory + epilogue_home_, arguments);
-      Worker worker{memory, arguments, Tables::ThreadCounts(tables)};
+      Worker worker{memory, arguments, Tables::ThreadCounts(tables),
+                    body_.begin(memory + body_home_, arguments)};
       for (std::int64_t index = next++; index < count; index = next++) {
         if (index > 0) checkpoint();
         (this->*task)(worker, index);
@@ -153,47 +156,39 @@ class SegmentRunner final : public detail::Kernel {
     }
   }
 
-  /// Computes and stores a stretch of one segment. `take(position, n)` sees each tile in between.
+  /// Runs a stretch of one segment. `take(values, n)` sees each tile before it is stored.
   template <class Take>
-  void run_stretch(Worker& worker, std::int64_t segment, std::int64_t position, std::int64_t end,
-                   const Take& take) const {
-    std::byte* tile_program = worker.memory + body_home_;
+  void run_stretch(Worker& worker, std::int64_t segment, std::int64_t start, std::int64_t end,
+                   FoldState* states, const Take& take) const {
     const std::int64_t origin = segment * layout_.length;
-    while (position < end) {
-      const std::size_t n = body_.tile_at(origin + position, origin + end, position == 0);
-      body_.compute(tile_program, worker.arguments, origin + position, n,
-                    {1, position == 0 ? 1U : 0U});
-      take(position, n);
-      worker.counts.add(TileProgram::values_in(tile_program), n);
-      body_.store(tile_program, worker.arguments, origin + position, n);
-      checkpoint(origin + position, origin + position + static_cast<std::int64_t>(n));
-      position += static_cast<std::int64_t>(n);
-    }
+    const auto take_all = [&](const Input* values, std::int64_t /*first*/, std::size_t n) {
+      take(values, n);
+      worker.counts.add(values, n);
+    };
+    body_.run(worker.body, {origin + start, origin + end, origin, origin + 1, 1}, states, take_all,
+              Body::nothing);
   }
 
   void fold_along(Worker& worker, const Part& part) const {
     auto* states = reinterpret_cast<FoldState*>(worker.memory);
-    std::byte* tile_program = worker.memory + body_home_;
     for (std::size_t segment = 0; segment < part.segments; ++segment)
       folder_.start(states + segment * slots_);
     for_each_stretch(part, [&](std::size_t segment, std::int64_t start, std::int64_t end) {
-      run_stretch(worker, part.segment + segment, start, end, [&](auto position, auto n) {
-        folder_.add(states + segment * slots_, TileProgram::values_in(tile_program), position, n);
-      });
+      run_stretch(worker, part.segment + segment, start, end, states + segment * slots_,
+                  Body::nothing);
     });
   }
 
   void scan_along(Worker& worker, const Part& part) const {
     auto* carries = reinterpret_cast<Carry*>(worker.memory);
-    std::byte* tile_program = worker.memory + body_home_;
     std::byte* work = worker.memory + work_home_;
-    std::fill_n(carries, part.segments,
-                prefix_runner_->first_carry(TileProgram::values_in(tile_program)));
+    std::fill_n(carries, part.segments, prefix_runner_->first_carry(worker.body.uniform_values()));
     for_each_stretch(part, [&](std::size_t segment, std::int64_t start, std::int64_t end) {
       std::size_t length = 0;
-      run_stretch(worker, part.segment + segment, start, end, [&](auto /*position*/, auto n) {
-        length = prefix_runner_->add(work, length, TileProgram::values_in(tile_program), n);
-      });
+      run_stretch(worker, part.segment + segment, start, end, nullptr,
+                  [&](const Input* values, std::size_t n) {
+                    length = prefix_runner_->add(work, length, values, n);
+                  });
       const Carry carry = carries[segment];
       carries[segment] = prefix_runner_->next_carry(work, length, carry);
       prefix_runner_->write(work, length, carry, (part.segment + segment) * layout_.length + start,
@@ -201,41 +196,34 @@ class SegmentRunner final : public detail::Kernel {
     });
   }
 
-  /// Computes and stores one position of the part's segments. `take(segment, n)` sees each tile in
-  /// between, and `stored(first, n)` follows.
+  /// Runs one position of the part's segments. `take(values, segment, n)` sees each tile before it
+  /// is stored, and `stored(first, n)` afterwards.
   template <class Take, class Stored>
   void run_row(Worker& worker, const Part& part, std::int64_t position, const Take& take,
                const Stored& stored) const {
-    std::byte* tile_program = worker.memory + body_home_;
-    const std::int64_t origin = position * layout_.segments + part.segment;
-    for (std::size_t segment = 0; segment < part.segments;) {
-      const auto first = static_cast<std::int64_t>(origin + segment);
-      const std::size_t n = body_.tile_at(first, static_cast<std::int64_t>(origin + part.segments));
-      body_.compute(tile_program, worker.arguments, first, n,
-                    {layout_.segments, position == 0 ? n : 0});
-      take(segment, n);
-      worker.counts.add(TileProgram::values_in(tile_program), n);
-      body_.store(tile_program, worker.arguments, first, n);
-      stored(first, n);
-      segment += n;
-    }
     const auto width = static_cast<std::int64_t>(part.segments);
+    const std::int64_t origin = position * layout_.segments + part.segment;
+    const auto take_all = [&](const Input* values, std::int64_t first, std::size_t n) {
+      take(values, static_cast<std::size_t>(first - origin), n);
+      worker.counts.add(values, n);
+    };
+    body_.run(worker.body, {origin, origin + width, origin, layout_.segments, layout_.segments},
+              nullptr, take_all, stored);
     checkpoint(position * width, (position + 1) * width);
   }
 
   void fold_turned(Worker& worker, const Part& part) const {
     auto* states = reinterpret_cast<FoldState*>(worker.memory);
-    std::byte* tile_program = worker.memory + body_home_;
     std::byte* work = worker.memory + work_home_;
     for (std::size_t segment = 0; segment < part.segments; ++segment)
       folder_.start(states + segment * slots_);
     for (std::int64_t start = part.start; start < part.end; start += tuning::turned_rows) {
       const auto rows = std::min<std::size_t>(tuning::turned_rows, part.end - start);
       for (std::size_t row = 0; row < rows; ++row) {
-        const auto put = [&](std::size_t segment, std::size_t n) {
-          transposer_->put(work, TileProgram::values_in(tile_program), row, segment, n);
+        const auto put = [&](const Input* values, std::size_t segment, std::size_t n) {
+          transposer_->put(work, values, row, segment, n);
         };
-        run_row(worker, part, start + row, put, [](auto /*first*/, auto /*n*/) {});
+        run_row(worker, part, start + row, put, Body::nothing);
       }
       for (std::size_t segment = 0; segment < part.segments; ++segment)
         folder_.add(states + segment * slots_, transposer_->tiles_of(work, segment), start, rows);
@@ -243,13 +231,11 @@ class SegmentRunner final : public detail::Kernel {
   }
 
   void run_across(Worker& worker, const Part& part) const {
-    std::byte* tile_program = worker.memory + body_home_;
     std::byte* work = worker.memory + work_home_;
-    const Input* values = TileProgram::values_in(tile_program);
     columns_.start(work, part.segments);
-    if (column_scan_) column_scan_->start(work, values, part.segments);
+    if (column_scan_) column_scan_->start(work, worker.body.uniform_values(), part.segments);
     for (std::int64_t position = part.start; position < part.end; ++position) {
-      const auto add = [&](std::size_t segment, std::size_t n) {
+      const auto add = [&](const Input* values, std::size_t segment, std::size_t n) {
         columns_.add(work, values, segment, n, position, part.end);
         if (column_scan_) column_scan_->add(work, values, segment, n);
       };
@@ -311,7 +297,7 @@ class SegmentRunner final : public detail::Kernel {
   std::optional<PrefixRunner> prefix_runner_;
   std::optional<ColumnScan> column_scan_;
   std::optional<TileTransposer> transposer_;
-  TileProgram body_;
+  Body body_;
   TileProgram epilogue_;
   std::size_t work_home_ = 0;
   std::size_t body_home_ = 0;
@@ -320,8 +306,8 @@ class SegmentRunner final : public detail::Kernel {
 
 }  // namespace
 
-std::unique_ptr<detail::Kernel> make_segment_runner(const Pass& pass) {
-  return std::make_unique<SegmentRunner>(pass);
+std::unique_ptr<detail::Kernel> make_segment_runner(const Pass& pass, std::optional<Isa> target) {
+  return std::make_unique<SegmentRunner>(pass, target);
 }
 
 }  // namespace lanefold::cpu

@@ -1,15 +1,15 @@
-// A stage as a list of precompiled kernels, applied to one tile at a time.
+// A stage's steps with their memory, applied to one tile at a time.
 #pragma once
 
 #include <cstddef>
 #include <functional>
+#include <memory>
 #include <vector>
 
-#include "backends/cpu/kernel.hpp"
-#include "backends/cpu/run/access.hpp"
+#include "backends/cpu/jit/loop.hpp"
 #include "backends/cpu/run/prefetch_plan.hpp"
+#include "backends/cpu/run/steps.hpp"
 #include "backends/cpu/run/tiling.hpp"
-#include "planner/pass.hpp"
 
 namespace lanefold::cpu {
 
@@ -27,57 +27,71 @@ class TileProgram {
  public:
   /// A stage of `pass` that runs over `shape`. All three outlive it.
   TileProgram(const detail::Pass& pass, const detail::Stage& stage, const Shape& shape,
-              Readers readers, const Tiling& tiling);
+              const Purpose& purpose, const Tiling& tiling);
 
   /// The length of the tile at flat index `first`, which stops at `end` at the latest.
   [[nodiscard]] std::size_t tile_at(std::int64_t first, std::int64_t end,
                                     bool starts_segment = false) const;
   /// Bytes that a thread must give it to work in, aligned to 64.
   [[nodiscard]] std::size_t memory_bytes() const { return memory_bytes_; }
+  [[nodiscard]] std::size_t count(TileStep::Kind kind) const;
 
   /// The current tile of each instruction.
   static Input* values_in(std::byte* memory) { return reinterpret_cast<Input*>(memory); }
+  /// The purpose's parameters, in its order.
+  [[nodiscard]] double* parameters(std::byte* memory) const {
+    return reinterpret_cast<double*>(memory + parameters_home_);
+  }
+  /// What the purpose's reductions have found in the current tile.
+  [[nodiscard]] const jit::Reduced* reduced(const std::byte* memory) const {
+    return calls_.back().loop->reduced(memory + frame_home_);
+  }
 
   /// Computes what is the same for every element; with rank 0, that is everything.
   void begin(std::byte* memory, const detail::Arguments& arguments,
              const Results& results = {}) const;
-  /// Computes the `n` elements from flat index `first`.
-  void compute(std::byte* memory, const detail::Arguments& arguments, std::int64_t first,
+  /// Computes the `n` elements from flat index `first`. Gives false if it has given them up, and
+  /// then no input has changed.
+  bool compute(std::byte* memory, const detail::Arguments& arguments, std::int64_t first,
                std::size_t n, Lag lag, const Results& results = {}) const;
   /// Stores them, after which tiles that point into the arrays may have changed.
   void store(std::byte* memory, const detail::Arguments& arguments, std::int64_t first,
              std::size_t n) const;
 
  private:
-  struct KernelCall {
-    const detail::Instruction* instruction;
-    int value;
-    std::array<int, 4> args;     ///< the instruction's, unless the step does an operand's work too
-    MapKernel kernel = nullptr;  ///< null for a leaf or a fold's result
+  struct Tile {
+    std::size_t home = 0;  ///< offset in the thread's memory
+    /// The operand in whose own memory it lies, wherever that has it whole; or -1.
+    int operand = -1;
+    std::size_t copies = 1;  ///< of a uniform value
+  };
+  /// What runs a step.
+  struct Call {
+    MapKernel kernel = nullptr;
     MoveKernel fill = nullptr;
-    std::size_t home = 0;    ///< offset in the thread's memory
-    int store = -1;          ///< a store whose memory the kernel may write directly
-    bool may_borrow = true;  ///< of a load: whether it may point into the array
-    bool is_rare = false;    ///< whether it is needed only where the test of a Prim::mostly fails
-
-    /// Whether its kernel runs for every tile.
-    [[nodiscard]] bool always_runs() const {
-      return kernel != nullptr && !is_rare && instruction->prim != detail::Prim::mostly;
-    }
+    std::shared_ptr<const jit::Loop> loop{};
+    std::vector<Prefetch> prefetches{};
+  };
+  /// The elements that a tile covers.
+  struct Span {
+    std::byte* memory;
+    const detail::Arguments& arguments;
+    std::int64_t first;
+    std::size_t n;
   };
 
-  void choose_steps();
-  void fuse_steps();
-  void choose_direct_stores();
-  [[nodiscard]] bool is_lone_kernel(std::size_t kernels) const;
-  void assign_homes(std::size_t kernels);
-  [[nodiscard]] std::size_t copies_of(const KernelCall& uniform) const;
-  void assign_prefetches(const std::vector<int>& folded);
-  void load(const KernelCall& step, std::byte* memory, const detail::Arguments& arguments,
-            std::int64_t first, std::size_t n, Lag lag) const;
-  /// Without `rare_steps`, it gives up, and gives false, as soon as the tile needs one.
-  bool run_steps(std::byte* memory, const detail::Arguments& arguments, std::int64_t first,
-                 std::size_t n, Lag lag, const Results& results, bool rare_steps) const;
+  [[nodiscard]] Call call_of(const detail::Instruction& instruction) const;
+  void choose_direct_tiles(const Purpose& purpose);
+  void assign_prefetches(const Readers& readers);
+  [[nodiscard]] bool needs_home(const TileStep& step, int tile) const;
+  std::size_t share_homes();
+  void assign_homes(const Readers& readers);
+
+  [[nodiscard]] const std::byte* later(const Span& span, const Prefetch& prefetch) const;
+  void entrust(const Span& span, std::span<const Prefetch> prefetches, Input* operands) const;
+  [[nodiscard]] std::byte* target(const Span& span, int tile) const;
+  void load(const TileStep& step, const Span& span, Lag lag) const;
+  [[nodiscard]] bool run_loop(const TileStep& step, const Call& call, const Span& span) const;
 
   const detail::Pass& pass_;
   const detail::Stage& stage_;
@@ -86,17 +100,19 @@ class TileProgram {
   bool lags_;
   Tiling tiling_;
   std::vector<OperandAccess> accesses_;  ///< of each operand
-  std::vector<KernelCall> uniform_;
-  std::vector<KernelCall> varying_;
-  std::vector<int> kept_;  ///< values that folds and stores read
-  /// Unless there are none, no array prefetches itself. The carriers are the kernels of `varying_`,
-  /// and then a reader for each of `folded_`; the arrays are the operands in `streamed_`.
-  std::vector<Prefetch> prefetches_;
-  std::vector<int> folded_;
+  Steps steps_;
+  std::vector<int> parameters_;
+  std::vector<Tile> tiles_;
+  std::vector<Call> uniform_calls_;
+  std::vector<Call> calls_;
+  /// The operands that the steps prefetch. If there are none, an array's readers do that.
   std::vector<std::size_t> streamed_;
+  std::vector<std::pair<int, std::vector<Prefetch>>> readers_prefetches_;  ///< by the tile read
   /// A multiple of `tile_padding`, and few enough elements to stay in the nearest cache.
   std::size_t tile_ = 0;
   std::size_t streams_home_ = 0;  ///< of the address of each streamed array's tile
+  std::size_t parameters_home_ = 0;
+  std::size_t frame_home_ = 0;  ///< of whichever loop runs
   std::size_t memory_bytes_ = 0;
 };
 

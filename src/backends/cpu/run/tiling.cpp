@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <bit>
 
-#include "backends/cpu/fold/fold_kernels.hpp"
+#include "backends/cpu/jit/source.hpp"
+#include "backends/cpu/kernel.hpp"
 #include "backends/cpu/tuning.hpp"
 #include "planner/axes.hpp"
 
@@ -23,11 +24,14 @@ bool is_skylake_server() {
 
 }  // namespace
 
+bool prefetches_nearest() { return is_skylake_server(); }
+
 Tiling tiling_of(const detail::Pass& pass) {
-  const auto bytes = [&pass](const detail::Operand& operand) {
+  const std::size_t count = std::bit_ceil(static_cast<std::size_t>(pass.count()));
+  const auto bytes = [count](const detail::Operand& operand) {
     return is_uniform(operand)
                ? 0.0
-               : static_cast<double>(pass.count()) * static_cast<double>(itemsize(operand.type));
+               : static_cast<double>(count) * static_cast<double>(itemsize(operand.type));
   };
   double touched = 0;
   double stored = 0;
@@ -45,20 +49,21 @@ Tiling tiling_of(const detail::Pass& pass) {
   for (std::size_t i = 0; pass.prefix && !pass.prefix->selects && i < pass.prefix->targets.size();
        ++i)
     stored += bytes(pass.prefix->targets[i].operand);
-  const auto tile = [widest](std::size_t bytes_per_tile) {
+  const std::size_t longest = std::clamp(count, tile_padding, jit::longest_loop);
+  const auto tile = [=](std::size_t bytes_per_tile) {
     return std::min(std::bit_floor(std::max(bytes_per_tile / widest, tuning::shortest_tile)),
-                    max_tile);
+                    longest);
   };
   const bool any_length =
       !pass.prefix && pass.segment_rank == 0 &&
       std::ranges::none_of(pass.folds, [&pass](const detail::Fold& fold) {
         return fold.indexed || detail::is_float(pass.body.code[fold.value].type);
       });
-  const std::size_t lone = any_length ? max_tile : tile(tuning::lone_tile_bytes);
+  const std::size_t lone = any_length ? longest : tile(tuning::lone_tile_bytes);
   if (touched <= tuning::cached_bytes) return {tile(tuning::cached_tile_bytes), lone, 0, false};
   return {tile(tuning::streaming_tile_bytes), lone, tuning::prefetch_bytes,
           stored >= tuning::uncached_store_bytes && !pass.in_place && !is_skylake_server(),
-          is_skylake_server()};
+          prefetches_nearest()};
 }
 
 }  // namespace lanefold::cpu

@@ -30,12 +30,11 @@ Tables::Tables(const detail::Pass& pass, std::size_t threads) : pass_(pass), thr
   }
 }
 
-Readers Tables::readers(Readers others) const {
+Readers Tables::readers() const {
+  Readers all;
   for (const detail::Table& table : pass_.tables)
-    others.values.insert(others.values.end(),
-                         {table.value, table.parameters[0], table.parameters[1], table.row});
-  others.kernels += pass_.tables.size();
-  return others;
+    all += {{table.value, table.parameters[0], table.parameters[1], table.row}, {table.value}, 1};
+  return all;
 }
 
 Tables::Run::Run(const Tables& tables, const detail::Arguments& arguments, std::byte* scratch)

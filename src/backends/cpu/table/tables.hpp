@@ -17,8 +17,7 @@ class Tables {
   Tables(const detail::Pass& pass, std::size_t threads);
 
   [[nodiscard]] std::size_t scratch_bytes() const { return threads_ * thread_bytes_; }
-  /// `others`, and what the tables read.
-  [[nodiscard]] Readers readers(Readers others) const;
+  [[nodiscard]] Readers readers() const;
 
   /// One run of the pass. It starts by clearing the tables.
   class Run {

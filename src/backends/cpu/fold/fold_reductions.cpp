@@ -1,0 +1,167 @@
+// A tile's reductions as fold states.
+#include "backends/cpu/fold/fold_reductions.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+#include "backends/cpu/real_types.hpp"
+
+namespace lanefold::cpu {
+namespace {
+
+using detail::Prim;
+using namespace scalar;
+using Tile = FoldReductions::Tile;
+
+/// Sums of squares between these have no term that overflowed, or that underflowed and matters.
+constexpr double least_squares = 0x1p-800;
+constexpr double most_squares = 0x1p800;
+constexpr u64 key_of_nan = ~u64{0};
+
+lf_sum sum_of(const jit::Reduced& found) {
+  return {found.real(), std::bit_cast<double>(found.second)};
+}
+
+/// Whether every element of one of the factors is 0 or -0.
+bool is_all_zero(const FoldRecipe& recipe, const Tile& tile) {
+  return std::ranges::any_of(
+      recipe.bits, [&tile](int bits) { return bits >= 0 && tile.found[bits].first << 1 == 0; });
+}
+
+lf_moments moments_of(const FoldRecipe& recipe, const Tile& tile) {
+  const std::size_t count = recipe.count < 0 ? tile.n : tile.found[recipe.count].first;
+  return {static_cast<double>(count), tile.centres[recipe.centre], tile.found[recipe.main].real(),
+          tile.found[recipe.second].real()};
+}
+
+/// Whether the state counts in plain units, and so may lend its centre.
+bool is_unscaled(const FoldRecipe& recipe, const FoldState& state) {
+  return recipe.kind == Prim::fold_moments || lf_scaled_moments_band(state.scaled_moments) == 0;
+}
+
+void add_moments(const FoldRecipe& recipe, FoldState& state, const Tile& tile) {
+  const lf_moments more = moments_of(recipe, tile);
+  lf_moments& own =
+      recipe.kind == Prim::fold_moments ? state.moments : state.scaled_moments.moments;
+  if (!is_unscaled(recipe, state)) {
+    state.scaled_moments = lf_scaled_moments_merge(
+        state.scaled_moments, lf_scaled_moments_of(more, is_all_zero(recipe, tile) ? -1 : 0));
+  } else if (own.centre != more.centre) {
+    own = lf_moments_merge(own, more);
+  } else {
+    own = {own.count + more.count, own.centre, own.first + more.first, own.second + more.second};
+  }
+}
+
+void add_extreme(const FoldRecipe& recipe, lf_extreme& state, const Tile& tile) {
+  const bool largest = recipe.kind == Prim::fold_max;
+  u64 bits = tile.found[recipe.main].first;
+  if (recipe.type == DType::bool_) bits = (largest ? bits > 0 : bits == tile.n) ? 1 : 0;
+  const u64 key = with_real_type(recipe.type, [=]<class T>(T best) {
+    std::memcpy(&best, &bits, sizeof best);
+    return Ops<T>::to_key(best, largest);
+  });
+  if (key <= state.key && state.index >= 0) return;
+  const std::size_t at =
+      recipe.searched < 0 ? 0 : recipe.search(tile.values[recipe.searched], key, largest);
+  state = {key, tile.first + static_cast<i64>(at)};
+}
+
+}  // namespace
+
+bool FoldReductions::covers(std::size_t fold) const {
+  return std::ranges::count(recipes_, fold, &FoldRecipe::fold) > 0;
+}
+
+bool FoldReductions::may_fail() const {
+  return std::ranges::any_of(recipes_, [](const FoldRecipe& recipe) {
+    return is_scaled(recipe.kind) || recipe.witness >= 0;
+  });
+}
+
+void FoldReductions::choose_centres(const FoldState* states, double* centres) const {
+  for (const FoldRecipe& recipe : recipes_) {
+    if (recipe.centre < 0) continue;
+    const FoldState& state = states[recipe.fold];
+    const double centre = recipe.kind == Prim::fold_moments ? state.moments.centre
+                                                            : state.scaled_moments.moments.centre;
+    centres[recipe.centre] = std::isfinite(centre) && is_unscaled(recipe, state) ? centre : 0;
+  }
+}
+
+bool FoldReductions::holds(const FoldState* states, const Tile& tile) const {
+  return std::ranges::all_of(
+             finite_, [&](int sum) { return std::isfinite(tile.found[sum].real(types_[sum])); }) &&
+         std::ranges::all_of(recipes_, [&](const FoldRecipe& recipe) {
+           return holds(recipe, states[recipe.fold], tile);
+         });
+}
+
+/// Nothing that follows a NaN changes a state's results, so it takes any tile.
+bool FoldReductions::holds(const FoldRecipe& recipe, const FoldState& state,
+                           const Tile& tile) const {
+  if (recipe.witness >= 0) {
+    return !std::isnan(tile.found[recipe.witness].real(types_[recipe.witness])) ||
+           state.max.key == key_of_nan;
+  }
+  if (!is_scaled(recipe.kind)) return true;
+  if (recipe.kind == Prim::fold_scaled_moments) {
+    const lf_moments moments = moments_of(recipe, tile);
+    return (moments.second < most_squares && lf_band_of(moments.centre) <= 0 &&
+            (is_unscaled(recipe, state) || moments.second > least_squares ||
+             is_all_zero(recipe, tile))) ||
+           std::isnan(state.scaled_moments.moments.second);
+  }
+  const lf_sum sum = sum_of(tile.found[recipe.main]);
+  const double size = std::fabs(sum.high) + std::fabs(sum.low);
+  if (recipe.kind == Prim::fold_squares) {
+    return (size < most_squares && (size > least_squares || is_all_zero(recipe, tile))) ||
+           std::isnan(state.squares.sum.high);
+  }
+  if (recipe.kind != Prim::fold_dot)
+    return lf_is_ordinary(size) || std::isnan(state.scaled_sum.huge.high);
+  return (lf_is_ordinary(size) &&
+          (size > least_squares || lf_dot_is_large(state.dot) || is_all_zero(recipe, tile))) ||
+         std::isnan(state.dot.sum.huge.high);
+}
+
+bool FoldReductions::recentre(const Tile& tile) const {
+  bool moved = false;
+  for (const FoldRecipe& recipe : recipes_) {
+    if (recipe.centre < 0) continue;
+    const lf_moments moments = moments_of(recipe, tile);
+    if (!lf_moments_off_centre(moments)) continue;
+    const double mean = moments.centre + moments.first / moments.count;
+    if (!std::isfinite(mean)) continue;
+    tile.centres[recipe.centre] = mean;
+    moved = true;
+  }
+  return moved;
+}
+
+void FoldReductions::add(FoldState* states, const Tile& tile) const {
+  for (const FoldRecipe& recipe : recipes_) {
+    if (recipe.main < 0) continue;
+    FoldState& state = states[recipe.fold];
+    const jit::Reduced& found = tile.found[recipe.main];
+    if (recipe.kind == Prim::fold_total) {
+      const __int128_t total = found.total();
+      state.total =
+          lf_total_merge(state.total, {static_cast<u64>(total), static_cast<u64>(total >> 64)});
+    } else if (is_extreme(recipe.kind)) {
+      add_extreme(recipe, state.max, tile);
+    } else if (recipe.centre >= 0) {
+      add_moments(recipe, state, tile);
+    } else if (recipe.kind == Prim::fold_squares) {
+      state.squares = lf_squares_merge(state.squares, lf_squares_of(sum_of(found), 0));
+    } else {
+      lf_sum& sum = recipe.kind == Prim::fold_sum   ? state.sum
+                    : recipe.kind == Prim::fold_dot ? state.dot.sum.ordinary
+                                                    : state.scaled_sum.ordinary;
+      sum = lf_sum_merge(sum, sum_of(found));
+    }
+  }
+}
+
+}  // namespace lanefold::cpu

@@ -1,0 +1,239 @@
+// The loops around the blocks, and the encoding of instructions. Only this file knows Xbyak.
+#include "backends/cpu/jit/assembler.hpp"
+
+#define XBYAK_NO_OP_NAMES
+#include <xbyak/xbyak.h>
+
+#include <algorithm>
+
+namespace lanefold::cpu::jit {
+namespace {
+
+using Xbyak::Operand;
+using Xbyak::Reg64;
+using Xbyak::Ymm;
+
+/// More than any instruction takes, with its address and its pieces.
+constexpr std::size_t most_bytes = 128;
+
+/// It writes to a plain buffer, which never becomes executable.
+class Assembler : public Xbyak::CodeGenerator {
+ public:
+  Assembler(const Source& source, const Code<PlacedOp>& code, std::vector<std::uint8_t>& buffer)
+      : CodeGenerator(buffer.size(), buffer.data()),
+        source_(source),
+        code_(code),
+        has_avx512_(code.isa == Isa::avx512),
+        pointers_(source.inputs.size() + source.outputs.size(), -1) {
+    setDefaultJmpNEAR(true);
+    std::size_t used = 0;
+    for (std::size_t i = 0; i < pointers_.size() && used < spare_.size(); ++i) {
+      if (i >= source.inputs.size() || source.inputs[i].form != Source::Input::Form::scalar)
+        pointers_[i] = static_cast<int>(used++);
+    }
+    for (std::size_t i = first_saved; i < used; ++i) push(spare_[i]);
+    for (std::size_t i = 0; i < pointers_.size(); ++i) {
+      if (pointers_[i] >= 0) mov(spare_[pointers_[i]], ptr[frame_ + 8 * i]);
+    }
+    xor_(index_, index_);
+    emit(start, false);
+    emit_loops();
+    emit(finish, false);
+    vzeroupper();
+    for (std::size_t i = used; i-- > first_saved;) pop(spare_[i]);
+    ret();
+  }
+
+ private:
+  void emit_loops() {
+    const bool has_tail = !code_.blocks[tail].empty();
+    lea(last_, ptr[length_ - (has_tail ? code_.body_lanes : 1)]);
+    Xbyak::Label rest;
+    if (code_.streams) {
+      Xbyak::Label cached;
+      test(mode_, mode::stream);
+      jz(cached);
+      emit_loop(body, code_.body_lanes, true);
+      jmp(rest);
+      L(cached);
+    }
+    emit_loop(body, code_.body_lanes, false);
+    L(rest);
+    if (!has_tail) return;
+    lea(last_, ptr[length_ - 1]);
+    emit_loop(tail, code_.tail_lanes, false);
+  }
+
+  void emit_loop(Block block, int lanes, bool streams) {
+    Xbyak::Label turn;
+    Xbyak::Label done;
+    cmp(index_, last_);
+    jg(done);
+    nop((32 - getSize() % 32) % 32);
+    L(turn);
+    if (block == body) emit_prefetches(lanes);
+    emit(block, streams);
+    add(index_, lanes);
+    cmp(index_, last_);
+    jle(turn);
+    L(done);
+  }
+
+  void emit_prefetches(int lanes) {
+    if (source_.prefetch_rates.empty()) return;
+    Xbyak::Label done;
+    test(mode_, mode::prefetch);
+    jz(done);
+    std::size_t pointer = pointers_.size();
+    for (const int rate : source_.prefetch_rates) {
+      imul(rax, index_, rate);
+      add(rax, ptr[frame_ + 8 * pointer++]);
+      for (int line = 0; line < lanes * rate; line += 64)
+        source_.prefetches_nearest ? prefetcht0(ptr[rax + line]) : prefetcht1(ptr[rax + line]);
+    }
+    L(done);
+  }
+
+  /// It may take instructions, and rax.
+  Xbyak::RegExp locate(const Address& address) {
+    switch (address.base) {
+      case Address::Base::frame: return frame_ + address.offset;
+      case Address::Base::constants: return constants_ + address.offset;
+      case Address::Base::validity:
+        mov(rax, index_);
+        sub(rax, length_);
+        return constants_ + rax * address.scale + (validity_bytes + address.offset);
+      case Address::Base::pointer: break;
+    }
+    const int held = pointers_[address.pointer];
+    if (held < 0) mov(rax, ptr[frame_ + 8 * address.pointer]);
+    const Reg64& base = held < 0 ? rax : spare_[held];
+    if (address.scale == 0) return base + address.offset;
+    if (address.scale <= 8) return base + index_ * address.scale + address.offset;
+    lea(rax, ptr[base + index_ * 8]);
+    return rax + index_ * 8 + address.offset;
+  }
+
+  /// The start of a register: `1 / share` of it, or 16 bytes if that is more.
+  [[nodiscard]] Ymm vector(int reg, int share = 1) const {
+    const int bits = std::max(8 * code_.vector_bytes() / share, 128);
+    const auto kind = bits == 512 ? Operand::ZMM : bits == 256 ? Operand::YMM : Operand::XMM;
+    return Ymm(std::max(reg, 0), kind, bits);
+  }
+
+  void emit(Block block, bool streams) {
+    for (const PlacedOp& op : code_.blocks[block]) {
+      if (op.code == Opcode::store || op.code == Opcode::stream) {
+        emit_store(locate(op.out.address), op.in[0].reg, streams && op.code == Opcode::stream);
+        continue;
+      }
+      const Place& last = op.in[op.arity - 1];
+      if (last.reg < 0) {
+        encode(op, ptr[locate(last.address)]);
+      } else {
+        encode(op, vector(last.reg, form_of(op.code).reads_part ? op.immediate : 1));
+      }
+    }
+  }
+
+  void emit_store(const Xbyak::RegExp& to, int reg, bool streams) {
+    if (!streams) return vmovups(ptr[to], vector(reg));
+    const int pieces = code_.vector_bytes() / stream_alignment;
+    const Ymm scratch = vector(code_.registers() - 1, pieces);
+    vmovntps(ptr[to], vector(reg, pieces));
+    for (int piece = 1; piece < pieces; ++piece) {
+      has_avx512_ ? vextractf32x4(scratch, vector(reg), piece)
+                  : vextractf128(scratch, vector(reg), piece);
+      vmovntps(ptr[to + piece * stream_alignment], scratch);
+    }
+  }
+
+  /// `compare(target)`. AVX-512 compares into a mask register, from which the lanes are filled.
+  template <class Compare>
+  void emit_test(const Ymm& out, int size, const Compare& compare) {
+    if (!has_avx512_) return compare(out);
+    compare(k1);
+    if (size < 4) return size == 1 ? vpmovm2b(out, k1) : vpmovm2w(out, k1);
+    size == 4 ? vpmovm2d(out, k1) : vpmovm2q(out, k1);
+  }
+
+  /// `last` is the last operand.
+  void encode(const PlacedOp& op, const Operand& last) {
+    const Ymm out = vector(op.out.reg);
+    const Ymm half = vector(op.out.reg, 2);
+    const Ymm a = vector(op.in[0].reg);
+    const Ymm b = vector(op.in[1].reg);
+    const std::uint8_t imm = op.immediate;
+    const int compared =
+        1 << ((static_cast<int>(op.code) - static_cast<int>(Opcode::vpcmpeqb)) & 3);
+    switch (op.code) {
+      // clang-format off
+#define LANEFOLD_CASE(name) case Opcode::name: return name(out, a, last);
+      LANEFOLD_X86_COMMUTING(LANEFOLD_CASE) LANEFOLD_X86_ORDERED(LANEFOLD_CASE)
+#undef LANEFOLD_CASE
+#define LANEFOLD_CASE(name) case Opcode::name: return emit_test(out, compared, [&](const auto& to) { name(to, a, last); });
+      LANEFOLD_X86_COMPARING(LANEFOLD_CASE)
+#undef LANEFOLD_CASE
+#define LANEFOLD_CASE(name) case Opcode::name: return name(out, last);
+      LANEFOLD_X86_UNARY(LANEFOLD_CASE) LANEFOLD_X86_WIDENING(LANEFOLD_CASE)
+#undef LANEFOLD_CASE
+#define LANEFOLD_CASE(name) case Opcode::name: return name(half, a);
+      LANEFOLD_X86_NARROWING(LANEFOLD_CASE)
+#undef LANEFOLD_CASE
+#define LANEFOLD_CASE(name) case Opcode::name: return name(out, a, imm);
+      LANEFOLD_X86_SHIFTING(LANEFOLD_CASE)
+#undef LANEFOLD_CASE
+#define LANEFOLD_CASE(name) case Opcode::name: return name(out, b, last);
+      LANEFOLD_X86_FUSED(LANEFOLD_CASE)
+#undef LANEFOLD_CASE
+          // clang-format on
+          case Opcode::vcmpps
+          : return emit_test(out, 4, [&](const auto& to) { vcmpps(to, a, last, imm); });
+      case Opcode::vcmppd:
+        return emit_test(out, 8, [&](const auto& to) { vcmppd(to, a, last, imm); });
+      case Opcode::vroundps:
+        return has_avx512_ ? vrndscaleps(out, last, imm) : vroundps(out, last, imm);
+      case Opcode::vroundpd:
+        return has_avx512_ ? vrndscalepd(out, last, imm) : vroundpd(out, last, imm);
+      case Opcode::vshufps: return vshufps(out, a, last, imm);
+      case Opcode::vcvtps2ph: return vcvtps2ph(half, a, 0);
+      case Opcode::vpblendvb: return vpblendvb(out, b, last, a);
+      case Opcode::vpternlogd: return vpternlogd(out, b, last, 0xac);
+      case Opcode::down:
+        return has_avx512_ ? valignd(out, a, a, imm / 4) : vextractf128(half, a, 1);
+      case Opcode::join:
+        if (!has_avx512_) return vinsertf128(out, a, vector(op.in[1].reg, 2), 1);
+        return vinsertf64x4(Xbyak::Zmm(op.out.reg), Xbyak::Zmm(op.in[0].reg),
+                            vector(op.in[1].reg, 2), 1);
+      case Opcode::move: return vmovups(out, last);
+      case Opcode::store:
+      case Opcode::stream: break;
+    }
+  }
+
+  const Source& source_;
+  const Code<PlacedOp>& code_;
+  bool has_avx512_;
+  // The arguments, by the System V calling convention.
+  Reg64 frame_ = rdi;
+  Reg64 length_ = rsi;
+  Reg64 constants_ = rdx;
+  Xbyak::Reg32 mode_ = ecx;
+  Reg64 index_ = r8;
+  Reg64 last_ = r9;  ///< the greatest index at which a turn may start
+  std::array<Reg64, 8> spare_{r10, r11, rbx, rbp, r12, r13, r14, r15};
+  static constexpr std::size_t first_saved = 2;  ///< the caller keeps values in the others
+  std::vector<int> pointers_;                    ///< into `spare_`; -1 for one that stays in memory
+};
+
+}  // namespace
+
+std::vector<std::uint8_t> assemble(const Source& source, const Code<PlacedOp>& code) {
+  std::size_t count = 8 + 2 * source.prefetch_rates.size() + code.blocks[body].size();
+  for (const std::vector<PlacedOp>& block : code.blocks) count += block.size();
+  std::vector<std::uint8_t> buffer(count * most_bytes);
+  buffer.resize(Assembler(source, code, buffer).getSize());
+  return buffer;
+}
+
+}  // namespace lanefold::cpu::jit

@@ -1,0 +1,262 @@
+#include "backends/cpu/jit/elements.hpp"
+
+#include <algorithm>
+
+#include "ir/fail.hpp"
+
+namespace lanefold::cpu::jit {
+namespace {
+
+using detail::Category;
+using detail::Instruction;
+using detail::is_float;
+using detail::is_signed;
+using detail::Prim;
+using detail::ScalarPrim;
+using InputForm = Source::Input::Form;
+
+/// In the order of the rounding modes of vroundps.
+constexpr std::array roundings{Prim::rint, Prim::floor, Prim::ceil, Prim::trunc};
+/// The other math functions whose results are exact or rounded once, so that any code agrees.
+constexpr std::array exact_functions{Prim::sqrt, Prim::fabs, Prim::copysign, Prim::fmin,
+                                     Prim::fmax};
+
+bool is_among(Prim prim, const auto& prims) { return std::ranges::count(prims, prim) > 0; }
+
+bool is_test(const Instruction& step) {
+  return is_among(step.prim, std::array{Prim::lt, Prim::lte, Prim::eq, Prim::ne, Prim::signbit});
+}
+
+/// Whether it makes a bool from bools, lane by lane.
+bool is_logic(const Instruction& step) {
+  return step.type == DType::bool_ &&
+         (chooses(step.prim) ||
+          is_among(step.prim, std::array{Prim::bitwise_and, Prim::bitwise_or, Prim::bitwise_xor}));
+}
+
+Opcode bitwise(Prim prim) {
+  return prim == Prim::bitwise_and  ? Opcode::vandps
+         : prim == Prim::bitwise_or ? Opcode::vorps
+                                    : Opcode::vxorps;
+}
+
+}  // namespace
+
+bool can_inline(const std::vector<Instruction>& code, const Instruction& step) {
+  if (step.arity() == 0 || step.type == detail::wide_type) return false;
+  if (step.prim == Prim::cast) return Vectors::can_cast(code[step.args[0]].type, step.type);
+  if (is_math(step.prim))
+    return is_among(step.prim, roundings) || is_among(step.prim, exact_functions);
+  return category(step.prim) == Category::scalar &&
+         !is_among(step.prim,
+                   std::array{Prim::mul_high, Prim::div_whole, Prim::pow_whole, Prim::from_key});
+}
+
+std::vector<int> mask_sizes(const std::vector<Instruction>& code) {
+  std::vector<int> sizes;
+  for (const Instruction& step : code) {
+    int size = step.arity() == 0 ? 0 : is_test(step) ? size_of(code[step.args[0]].type) : 1;
+    if (is_logic(step)) {
+      size = 0;
+      for (std::size_t i = 0; i < step.arity(); ++i) size = std::max(size, sizes[step.args[i]]);
+    }
+    sizes.push_back(size);
+  }
+  return sizes;
+}
+
+Elements::Elements(const Source& source, Vectors& vectors)
+    : source_(source), v_(vectors), mask_sizes_(mask_sizes(source.code)) {
+  for (const Source::Input& input : source.inputs) {
+    const Address scalar{Address::Base::pointer, 0, static_cast<int>(scalars_.size()), 0};
+    scalars_.push_back(input.form != InputForm::scalar
+                           ? no_vec
+                           : v_.saved(v_.emit_with(sized(Opcode::vpbroadcastb, size_of(input.type)),
+                                                   v_.lanes(size_of(input.type)), v_.at(scalar))));
+  }
+}
+
+int Elements::fewest_lanes() const {
+  int narrowest = 8;
+  for (std::size_t value = 0; value < source_.code.size(); ++value) {
+    const Instruction& step = source_.code[value];
+    const int size = step.type == DType::bool_ ? mask_sizes_[value] : size_of(step.type);
+    if (size > 0) narrowest = std::min(narrowest, size);
+  }
+  for (const Source::Output& output : source_.outputs)
+    narrowest = std::min(narrowest, size_of((*this)[output.values[0]].type));
+  for (const Reduction& reduction : source_.reductions) {
+    const int value = unwidened(reduction.value);
+    if ((*this)[value].type == DType::bool_) narrowest = std::min(narrowest, mask_size(value));
+  }
+  return v_.lanes(narrowest);
+}
+
+int Elements::unwidened(int value) const {
+  const Instruction& step = (*this)[value];
+  if (step.prim != Prim::cast || is_float(step.type)) return value;
+  const DType from = (*this)[step.args[0]].type;
+  const bool widens =
+      from == DType::bool_ || (!is_float(from) && size_of(from) < size_of(step.type) &&
+                               (is_signed(step.type) || !is_signed(from)));
+  return widens ? unwidened(step.args[0]) : value;
+}
+
+template <class Compute>
+Vec Elements::remembered(int value, int size, int lane, const Compute& compute) {
+  const int key = (value * 16 + size) * 64 + lane;
+  if (const auto found = known_.find(key); found != known_.end()) return found->second;
+  const Vec made = compute();
+  return known_[key] = made;
+}
+
+Vec Elements::number(int value, int lane) {
+  return remembered(value, 0, lane, [&] { return compute_number(value, lane); });
+}
+
+Vec Elements::mask(int value, int size, int lane) {
+  return remembered(value, size, lane, [&] { return compute_mask(value, size, lane); });
+}
+
+Vec Elements::load(const Instruction& step, int lane) {
+  const auto input = static_cast<int>(step.immediate);
+  const int size = size_of(step.type);
+  const InputForm form = source_.inputs[input].form;
+  if (form == InputForm::scalar) return scalars_[input];
+  if (form == InputForm::tile) return v_.at({Address::Base::pointer, lane * size, input, size});
+  const Vec low = v_.at({Address::Base::pointer, 2 * lane * size, input, 2 * size});
+  return v_.deinterleave(size, low, v_.further(low, v_.code.vector_bytes()), step.part);
+}
+
+Vec Elements::compute_mask(int value, int size, int lane) {
+  const Instruction& step = (*this)[value];
+  const int own = mask_sizes_[value];
+  if (step.prim == Prim::literal) return step.immediate != 0 ? v_.ones() : v_.zero();
+  if (own != 0 && own != size) {
+    return v_.resize_mask(
+        [this, value](int first) { return mask(value, mask_sizes_[value], first); }, own, size,
+        lane);
+  }
+  const auto [a, b, c] = step.args;
+  if (is_logic(step)) {
+    const Vec first = mask(a, size, lane);
+    const Vec second = mask(b, size, lane);
+    return chooses(step.prim) ? v_.where(first, second, mask(c, size, lane))
+                              : v_.emit(bitwise(step.prim), first, second);
+  }
+  if (!is_test(step)) {
+    if (size == 1) return v_.test(Test::ne, DType::uint8, number(value, lane), v_.zero());
+    return v_.emit(sized(Opcode::vpcmpgtb, size), v_.resize(parts(value), 1, size, false, lane),
+                   v_.zero());
+  }
+  const Vec x = number(a, lane);
+  if (step.prim == Prim::signbit) return v_.negative(size, x);
+  const Test test = step.prim == Prim::lt    ? Test::lt
+                    : step.prim == Prim::lte ? Test::lte
+                    : step.prim == Prim::eq  ? Test::eq
+                                             : Test::ne;
+  return v_.test(test, (*this)[a].type, x, number(b, lane));
+}
+
+Vec Elements::compute_number(int value, int lane) {
+  const Instruction& step = (*this)[value];
+  const DType type = step.type;
+  const int size = size_of(type);
+  if (step.prim == Prim::literal) return v_.splat(step.immediate, size);
+  if (step.prim == Prim::array) return load(step, lane);
+  if (is_test(step) || is_logic(step)) return v_.both(mask(value, 1, lane), v_.splat(1, 1));
+  const auto [first, second, third] = step.args;
+  const DType operand = (*this)[first].type;
+  if (step.prim == Prim::cast) {
+    return operand == DType::bool_ ? v_.both(mask(first, size, lane), v_.number(1, type))
+                                   : v_.cast(parts(first), operand, type, lane);
+  }
+  const Vec a = chooses(step.prim) ? mask(first, size, lane) : number(first, lane);
+  const Vec b = second < 0 ? no_vec : number(second, lane);
+  const Vec c = third < 0 ? no_vec : number(third, lane);
+  if (is_math(step.prim)) return math(step, a, b);
+  switch (static_cast<ScalarPrim>(step.prim)) {
+    case ScalarPrim::add: return v_.add(type, a, b);
+    case ScalarPrim::sub: return v_.sub(type, a, b);
+    case ScalarPrim::mul: return product(step, a, b);
+    case ScalarPrim::div: return v_.emit(real(Opcode::vdivps, type), a, b);
+    case ScalarPrim::ratio: {
+      const Vec quotient = v_.emit(real(Opcode::vdivps, type), a, b);
+      return v_.unless(v_.test(Test::eq, type, a, v_.zero()), quotient);
+    }
+    case ScalarPrim::negate: return v_.negate(type, a);
+    case ScalarPrim::fma: return v_.fma(type, a, b, c);
+    case ScalarPrim::abs: return v_.abs(type, a);
+    case ScalarPrim::minimum:
+    case ScalarPrim::maximum: {
+      const Vec beyond = v_.extreme(type, step.prim == Prim::maximum, a, b);
+      if (!is_float(type) || source_.finite[first]) return beyond;
+      return v_.where(v_.test(Test::unordered, type, a, a), a, beyond);
+    }
+    case ScalarPrim::abs_diff: {
+      const Vec larger = v_.extreme(operand, true, a, b);
+      return v_.sub(type, larger, v_.extreme(operand, false, a, b));
+    }
+    case ScalarPrim::where:
+    case ScalarPrim::mostly: return v_.where(a, b, c);
+    case ScalarPrim::bitwise_and:
+    case ScalarPrim::bitwise_or:
+    case ScalarPrim::bitwise_xor: return v_.emit(bitwise(step.prim), a, b);
+    case ScalarPrim::left_shift:
+    case ScalarPrim::right_shift: return shifted(step, a, lane);
+    case ScalarPrim::lt:
+    case ScalarPrim::lte:
+    case ScalarPrim::eq:
+    case ScalarPrim::ne:
+    case ScalarPrim::signbit:
+    case ScalarPrim::mul_high:
+    case ScalarPrim::div_whole:
+    case ScalarPrim::pow_whole:
+    case ScalarPrim::from_key: break;
+  }
+  detail::impossible(prim_name(step.prim), " in a loop");
+}
+
+/// A product of 64 bits takes one instruction if the factors have 32.
+Vec Elements::product(const Instruction& step, Vec a, Vec b) {
+  const auto both_fit = [&](DType word) {
+    return std::ranges::all_of(std::span(step.args).first(2), [&](int factor) {
+      const DType type = (*this)[unwidened(factor)].type;
+      return type == word || (size_of(type) < 4 && (is_signed(word) || !is_signed(type)));
+    });
+  };
+  if (!is_float(step.type) && size_of(step.type) == 8) {
+    if (both_fit(DType::int32)) return v_.emit(Opcode::vpmuldq, a, b);
+    if (both_fit(DType::uint32)) return v_.emit(Opcode::vpmuludq, a, b);
+  }
+  return v_.mul(step.type, a, b);
+}
+
+Vec Elements::shifted(const Instruction& step, Vec x, int lane) {
+  const int size = size_of(step.type);
+  const bool left = step.prim == Prim::left_shift;
+  const Instruction& count = (*this)[step.args[1]];
+  if (count.prim != Prim::literal || count.immediate >= 8U * size)
+    return v_.shift_by(size, is_signed(step.type), left, x, number(step.args[1], lane));
+  const auto bits = static_cast<int>(count.immediate);
+  return left ? v_.shift_left(size, x, bits) : v_.shift_right(size, is_signed(step.type), x, bits);
+}
+
+Vec Elements::math(const Instruction& step, Vec a, Vec b) {
+  const DType type = step.type;
+  if (step.prim == Prim::sqrt) return v_.emit(real(Opcode::vsqrtps, type), a);
+  if (step.prim == Prim::fabs) return v_.abs(type, a);
+  if (step.prim == Prim::copysign) {
+    const Vec size = v_.abs(type, a);
+    return v_.either(size, v_.both(b, v_.sign_bits(size_of(type))));
+  }
+  if (step.prim == Prim::fmin || step.prim == Prim::fmax) {
+    const Vec beyond = v_.extreme(type, step.prim == Prim::fmax, a, b);
+    return v_.where(v_.test(Test::unordered, type, b, b), a, beyond);
+  }
+  constexpr int no_exceptions = 8;
+  const auto mode = static_cast<int>(std::ranges::find(roundings, step.prim) - roundings.begin());
+  return v_.emit_with(real(Opcode::vroundps, type), mode | no_exceptions, a);
+}
+
+}  // namespace lanefold::cpu::jit

@@ -1,0 +1,46 @@
+// The instructions of one reduction.
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "backends/cpu/jit/elements.hpp"
+
+namespace lanefold::cpu::jit {
+
+class Reducer {
+ public:
+  /// Both outlive it.
+  Reducer(const Reduction& reduction, Elements& elements, Vectors& vectors);
+
+  /// How many elements `add` takes.
+  [[nodiscard]] int lanes() const { return v_.lanes(term_size_); }
+  /// How many registers a chain takes.
+  [[nodiscard]] int words() const { return has_second_ ? 2 : 1; }
+
+  /// Vectors go to the `chains` in turn, so that an addition need not wait for the one before.
+  void start(int chains);
+  /// If `partly`, some of the elements may not exist.
+  void add(int lane, bool partly);
+  /// Gives the words of a `Reduced`, each in the first lane.
+  std::array<Vec, 2> finish();
+
+ private:
+  using Words = std::array<Vec, 2>;
+
+  void choose_total();
+  void add_sum(Words chain, Vec term, Vec factor);
+  void add_total(Words chain, int lane, Vec valid);
+  Words merged(Words a, Words b);
+
+  Reduction what_;
+  Elements& elements_;
+  Vectors& v_;
+  DType type_;  ///< of the chains' lanes
+  int term_size_;
+  bool has_second_;  ///< a compensated sum's errors, or the sum of the upper halves of integers
+  std::vector<Words> chains_;
+  std::size_t turn_ = 0;
+};
+
+}  // namespace lanefold::cpu::jit

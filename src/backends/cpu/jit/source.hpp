@@ -1,0 +1,69 @@
+// What a compiled loop is to do. It names no length, address or scalar, so those compile nothing.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "backends/cpu/isa.hpp"
+#include "planner/pass.hpp"
+
+namespace lanefold::cpu::jit {
+
+/// Integer lanes hold the totals of this many elements.
+inline constexpr std::size_t longest_loop = 16384;
+
+/// A number that a loop keeps in vector registers while it runs.
+struct Reduction {
+  enum class Kind : std::uint8_t {
+    sum,              ///< of floats
+    compensated_sum,  ///< of float64, as by `lf_sum_add_quickly`
+    total,            ///< of integers or bools, exactly
+    min,              ///< these two mean nothing if a term is NaN
+    max,
+    bits,  ///< the bitwise or
+  };
+
+  Kind kind;
+  int value;
+  int factor = -1;  ///< of a sum: what each term is multiplied by, with no rounding
+
+  friend bool operator==(const Reduction&, const Reduction&) = default;
+};
+
+struct Source {
+  struct Input {
+    enum class Form : std::uint8_t { tile, pairs, scalar };
+    Form form;
+    DType type;  ///< of an element, or of each part of a pair
+
+    friend bool operator==(const Input&, const Input&) = default;
+  };
+  struct Output {
+    std::array<int, 2> values;  ///< the second is -1, or else they are written as pairs
+    bool may_stream;            ///< whether nothing reads it soon, so that it may bypass the cache
+
+    friend bool operator==(const Output&, const Output&) = default;
+  };
+
+  Isa isa{};
+  std::vector<Input> inputs;
+  /// Literals, what `can_inline`, and Prim::array, whose immediate is an input.
+  std::vector<detail::Instruction> code;
+  std::vector<bool> finite;  ///< of each value: whether the results matter only if it is
+  std::vector<Output> outputs;
+  std::vector<Reduction> reductions;
+  std::vector<int> prefetch_rates;  ///< of each address that it prefetches from: bytes an element
+  bool prefetches_nearest = false;  ///< see Input::nearest
+  bool in_place = false;            ///< whether an output may be an input
+
+  friend bool operator==(const Source&, const Source&) = default;
+};
+
+/// Whether a loop can do an element-wise step, with the bits that its kernel gives.
+bool can_inline(const std::vector<detail::Instruction>& code, const detail::Instruction& step);
+
+/// Of each bool value: the size of the lanes in which a loop computes it, or 0 if any will do.
+std::vector<int> mask_sizes(const std::vector<detail::Instruction>& code);
+
+}  // namespace lanefold::cpu::jit

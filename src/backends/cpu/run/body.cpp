@@ -1,0 +1,83 @@
+#include "backends/cpu/run/body.hpp"
+
+#include "ir/fail.hpp"
+#include "planner/finite.hpp"
+
+namespace lanefold::cpu {
+namespace {
+
+Purpose with_readers(Purpose purpose, const Readers& more) {
+  purpose.readers += more;
+  return purpose;
+}
+
+Readers readers_of(const detail::Prefix& prefix) {
+  Readers readers{{prefix.term, prefix.init}, {}, 1};
+  for (const detail::Target& target : prefix.targets)
+    readers.values.insert(readers.values.end(), target.values.begin(), target.values.end());
+  return readers;
+}
+
+}  // namespace
+
+Body::Form::Form(detail::Pass given, bool folds, const std::vector<int>& tested, Purpose purpose,
+                 const Tiling& tiling)
+    : pass(std::move(given)),
+      reductions(folds && purpose.target ? FoldReductions(pass, tested, purpose)
+                                         : FoldReductions()),
+      folder(pass, [&](std::size_t fold) { return folds && !reductions.covers(fold); }),
+      program(pass, pass.body, pass.shape, with_readers(purpose, folder.readers()), tiling) {}
+
+bool Body::Form::take(std::byte* memory, const detail::Arguments& arguments, const Stretch& tile,
+                      FoldState* states) const {
+  const auto n = static_cast<std::size_t>(tile.end - tile.first);
+  const Lag lag{tile.distance, static_cast<std::size_t>(
+                                   std::clamp(tile.fresh_end, tile.first, tile.end) - tile.first)};
+  const Input* values = TileProgram::values_in(memory);
+  reductions.choose_centres(states, program.parameters(memory));
+  if (!program.compute(memory, arguments, tile.first, n, lag)) return false;
+  if (!reductions.is_empty()) {
+    const FoldReductions::Tile reduced{program.reduced(memory), program.parameters(memory), values,
+                                       tile.first - tile.origin, n};
+    if (!reductions.holds(states, reduced)) return false;
+    for (int tries = 0; tries < 2 && reductions.recentre(reduced); ++tries)
+      program.compute(memory, arguments, tile.first, n, lag);
+    reductions.add(states, reduced);
+  }
+  folder.add(states, values, tile.first - tile.origin, n);
+  return true;
+}
+
+Body::Body(const detail::Pass& pass, bool folds, Readers readers, const Tiling& tiling,
+           std::optional<Isa> target)
+    : target_(target) {
+  if (pass.prefix) readers += readers_of(*pass.prefix);
+  const auto add = [&](detail::Pass form, const std::vector<int>& tested, Purpose purpose) {
+    forms_.push_back(std::make_unique<Form>(std::move(form), folds, tested,
+                                            with_readers(std::move(purpose), readers), tiling));
+    forms_.back()->home = memory_bytes_;
+    memory_bytes_ += forms_.back()->program.memory_bytes();
+  };
+  const bool has_guards =
+      std::ranges::count(pass.body.code, detail::Prim::mostly, &detail::Instruction::prim) > 0;
+  if (auto rest = target ? detail::assume_finite(pass) : std::nullopt) {
+    add(std::move(rest->pass), rest->tested,
+        {.target = target, .finite = std::move(rest->finite), .is_usual = has_guards});
+  } else if (has_guards) {
+    add(pass, {}, {.target = target, .is_usual = true});
+  }
+  add(pass, {}, {.target = target});
+  if (forms_.back()->reductions.may_fail()) add(pass, {}, {});
+}
+
+std::string Body::method() const {
+  const TileProgram& program = forms_.front()->program;
+  const std::size_t loops = program.count(TileStep::Kind::loop);
+  if (loops == 0) return "interpreted";
+  const std::size_t kernels = program.count(TileStep::Kind::kernel);
+  return detail::join(
+      "compiled for ", name(*target_), ": ", loops, loops == 1 ? " loop" : " loops",
+      kernels == 0 ? "" : detail::join(", and ", kernels, kernels == 1 ? " call" : " calls"));
+}
+
+}  // namespace lanefold::cpu

@@ -1,0 +1,258 @@
+#include "backends/cpu/run/steps.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <map>
+
+#include "planner/axes.hpp"
+
+namespace lanefold::cpu {
+namespace {
+
+using detail::Instruction;
+using detail::Prim;
+using Kind = TileStep::Kind;
+using InputForm = jit::Source::Input::Form;
+
+/// A loop does all that it can, so it ends only where a kernel needs one of its values. The steps
+/// come in rounds: kernels, as early as they can run, and then one loop, whose work waits as long
+/// as it can.
+class Cutter {
+ public:
+  Cutter(const detail::Stage& stage, const std::vector<OperandAccess>& accesses,
+         const Purpose& purpose, Steps& steps)
+      : stage_(stage), accesses_(accesses), purpose_(purpose), steps_(steps) {}
+
+  void cut(bool is_single) {
+    classify(is_single);
+    for (const int value : purpose_.readers.values) keep(value);
+    for (const detail::Store& store : stage_.stores) add_store(store);
+    for (const jit::Reduction& reduction : purpose_.reductions) {
+      need_in_loop(reduction.value, at_the_end);
+      need_in_loop(reduction.factor, at_the_end);
+    }
+    for (int value = count(); value-- > 0;) pass_on_needs(value);
+    for (int value = 0; value < count(); ++value) {
+      if (facts_[value].is_needed) last_round_ = std::max(last_round_, facts_[value].ready);
+      if (facts_[value].has_tile && !facts_[value].varies) steps_.uniform.push_back(value);
+    }
+    for (int round = 0; round <= last_round_; ++round) {
+      add_kernels(round);
+      if (purpose_.target) add_loop(round);
+    }
+  }
+
+ private:
+  static constexpr int at_the_end = std::numeric_limits<int>::max();
+
+  struct Facts {
+    bool varies = false;
+    bool is_inline = false;
+    int ready = 0;  ///< the first round in which it could be computed
+    bool is_needed = false;
+    bool has_tile = false;
+    int first_loop = at_the_end;  ///< the rounds of the loops that need it
+    int last_loop = -1;
+  };
+
+  [[nodiscard]] int count() const { return static_cast<int>(stage_.code.size()); }
+  [[nodiscard]] bool is_parameter(int value) const {
+    return std::ranges::count(purpose_.parameters, value) > 0;
+  }
+  [[nodiscard]] bool is_guard(int value) const {
+    return purpose_.is_usual && facts_[value].varies && stage_.code[value].prim == Prim::mostly;
+  }
+  [[nodiscard]] std::span<const int> operands(int value) const {
+    const Instruction& step = stage_.code[value];
+    return std::span(step.args).first(is_guard(value) ? 2 : step.arity());
+  }
+  /// Whether loops take the operand's pairs apart, or put them together.
+  [[nodiscard]] bool moves_whole_pairs(std::size_t operand) const {
+    return purpose_.target && detail::is_pair(stage_.operands[operand].type) &&
+           accesses_[operand].has_adjacent_rows();
+  }
+  [[nodiscard]] int round_of(int loop) const { return std::min(loop, last_round_); }
+
+  void classify(bool is_single) {
+    facts_.resize(stage_.code.size());
+    for (int value = 0; value < count(); ++value) {
+      const Instruction& step = stage_.code[value];
+      Facts& own = facts_[value];
+      steps_.sizes.push_back(itemsize(step.type));
+      own.varies = step.prim == Prim::array || step.prim == Prim::iota
+                       ? !is_uniform(stage_.operands[step.immediate])
+                       : is_parameter(value) || (is_fold_result(step.prim) && !is_single);
+      for (std::size_t i = 0; i < step.arity(); ++i)
+        own.varies = own.varies || facts_[step.args[i]].varies;
+      own.is_inline = own.varies && purpose_.target &&
+                      (step.prim == Prim::array ? moves_whole_pairs(step.immediate)
+                                                : jit::can_inline(stage_.code, step));
+      for (const int arg : operands(value)) {
+        const int wait = facts_[arg].is_inline && !own.is_inline ? 1 : 0;
+        own.ready = std::max(own.ready, facts_[arg].ready + wait);
+      }
+    }
+  }
+
+  void keep(int value) {
+    if (value < 0) return;
+    steps_.kept.push_back(value);
+    facts_[value].is_needed = facts_[value].has_tile = true;
+  }
+
+  void need_in_loop(int value, int round) {
+    if (value < 0) return;
+    Facts& own = facts_[value];
+    own.is_needed = true;
+    own.has_tile = own.has_tile || (!own.is_inline && stage_.code[value].prim != Prim::literal);
+    own.first_loop = std::min(own.first_loop, round);
+    own.last_loop = std::max(own.last_loop, round);
+  }
+
+  int add_pair_tile(std::size_t operand) {
+    steps_.sizes.push_back(itemsize(stage_.operands[operand].type));
+    return static_cast<int>(steps_.sizes.size()) - 1;
+  }
+
+  void add_store(const detail::Store& store) {
+    if (!moves_whole_pairs(store.operand) || is_uniform(stage_.operands[store.operand])) {
+      for (const int value : store.values) keep(value);
+      steps_.stores.push_back(store);
+      return;
+    }
+    const int tile = add_pair_tile(store.operand);
+    for (const int value : store.values) need_in_loop(value, at_the_end);
+    pair_stores_.emplace_back(tile, store.values);
+    steps_.kept.push_back(tile);
+    steps_.stores.push_back({store.operand, {tile, -1}});
+  }
+
+  void pass_on_needs(int value) {
+    const Facts& own = facts_[value];
+    if (!own.is_needed) return;
+    for (const int arg : operands(value)) {
+      if (own.is_inline) {
+        need_in_loop(arg, own.first_loop);
+        continue;
+      }
+      facts_[arg].is_needed = facts_[arg].has_tile = true;
+      if (facts_[arg].is_inline) need_in_loop(arg, own.ready - 1);
+    }
+  }
+
+  void add_kernels(int round) {
+    for (int value = 0; value < count(); ++value) {
+      const Instruction& step = stage_.code[value];
+      const Facts& own = facts_[value];
+      if (!own.is_needed || !own.varies || own.is_inline || own.ready != round ||
+          is_parameter(value))
+        continue;
+      const Kind kind = is_guard(value)             ? Kind::guard
+                        : step.arity() > 0          ? Kind::kernel
+                        : is_fold_result(step.prim) ? Kind::result
+                                                    : Kind::load;
+      steps_.varying.push_back(
+          {kind, &step, {operands(value).begin(), operands(value).end()}, {value}});
+    }
+  }
+
+  void add_loop(int round) {
+    TileStep loop{Kind::loop, nullptr, {}, {}, {}};
+    loop.source.isa = *purpose_.target;
+    local_.assign(stage_.code.size(), -1);
+    std::vector<jit::Reduction> guards;
+    for (int value = 0; value < count(); ++value) {
+      const Facts& own = facts_[value];
+      if (!own.is_needed || !own.is_inline || round_of(own.first_loop) != round) continue;
+      Instruction step = stage_.code[value];
+      if (step.prim == Prim::array) {
+        step.immediate = input(loop, pair_load(step), {InputForm::pairs, step.type});
+      } else {
+        for (std::size_t i = 0; i < operands(value).size(); ++i)
+          step.args[i] = local(loop, step.args[i]);
+      }
+      if (is_guard(value)) guards.push_back({jit::Reduction::Kind::total, step.args[0]});
+      local_[value] = is_guard(value) ? step.args[1] : append(loop, value, step);
+      if (own.has_tile || round_of(own.last_loop) > round) {
+        loop.writes.push_back(value);
+        loop.source.outputs.push_back({{local_[value], -1}, false});
+      }
+    }
+    if (round == last_round_) add_ends(loop);
+    loop.guards = guards.size();
+    loop.source.reductions.insert(loop.source.reductions.end(), guards.begin(), guards.end());
+    if (!loop.source.code.empty()) steps_.varying.push_back(std::move(loop));
+  }
+
+  void add_ends(TileStep& loop) {
+    for (const auto& [tile, values] : pair_stores_) {
+      loop.writes.push_back(tile);
+      loop.source.outputs.push_back({{local(loop, values[0]), local(loop, values[1])}, false});
+    }
+    for (const auto [kind, value, factor] : purpose_.reductions) {
+      loop.source.reductions.push_back(
+          {kind, local(loop, value), factor < 0 ? -1 : local(loop, factor)});
+    }
+  }
+
+  int pair_load(const Instruction& part) {
+    const auto [entry, is_new] = pair_loads_.try_emplace({part.immediate, part.lagging});
+    if (is_new) {
+      entry->second = add_pair_tile(part.immediate);
+      const auto is_that = [&part](const Instruction& step) { return step == part; };
+      steps_.varying.push_back(
+          {Kind::load, &*std::ranges::find_if(stage_.code, is_that), {}, {entry->second}});
+    }
+    return entry->second;
+  }
+
+  static std::size_t input(TileStep& loop, int tile, jit::Source::Input form) {
+    const auto index =
+        static_cast<std::size_t>(std::ranges::find(loop.reads, tile) - loop.reads.begin());
+    if (index == loop.reads.size()) {
+      loop.reads.push_back(tile);
+      loop.source.inputs.push_back(form);
+    }
+    return index;
+  }
+
+  int append(TileStep& loop, int value, const Instruction& step) const {
+    loop.source.code.push_back(
+        {step.prim, step.type, step.part, false, {}, step.args, step.immediate});
+    loop.source.finite.push_back(value < std::ssize(purpose_.finite) && purpose_.finite[value]);
+    return static_cast<int>(loop.source.code.size()) - 1;
+  }
+
+  /// A value's number within the loop. What the loop does not compute, it reads.
+  int local(TileStep& loop, int value) {
+    if (local_[value] >= 0) return local_[value];
+    Instruction step = stage_.code[value];
+    if (step.prim != Prim::literal) {
+      const bool is_tile = facts_[value].varies && !is_parameter(value);
+      step = {.prim = Prim::array,
+              .type = step.type,
+              .immediate =
+                  input(loop, value, {is_tile ? InputForm::tile : InputForm::scalar, step.type})};
+    }
+    return local_[value] = append(loop, value, step);
+  }
+
+  const detail::Stage& stage_;
+  const std::vector<OperandAccess>& accesses_;
+  const Purpose& purpose_;
+  Steps& steps_;
+  std::vector<Facts> facts_;
+  int last_round_ = 0;
+  std::vector<std::pair<int, std::array<int, 2>>> pair_stores_;  ///< a tile, and its parts
+  std::map<std::pair<std::uint64_t, bool>, int> pair_loads_;     ///< by operand and lag
+  std::vector<int> local_;
+};
+
+}  // namespace
+
+Steps::Steps(const detail::Stage& stage, const std::vector<OperandAccess>& accesses, bool is_single,
+             const Purpose& purpose) {
+  Cutter(stage, accesses, purpose, *this).cut(is_single);
+}
+
+}  // namespace lanefold::cpu

@@ -1,0 +1,56 @@
+// Cuts a stage into the steps that a tile takes: loads, precompiled kernels and compiled loops.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "backends/cpu/jit/source.hpp"
+#include "backends/cpu/kernel.hpp"
+#include "backends/cpu/run/access.hpp"
+#include "planner/pass.hpp"
+
+namespace lanefold::cpu {
+
+/// What a stage is run for besides its stores, and how.
+struct Purpose {
+  /// With none, every operation is a kernel, and there are no reductions.
+  std::optional<Isa> target{};
+  Readers readers{};
+  std::vector<jit::Reduction> reductions{};
+  std::vector<int> parameters{};  ///< float64 constants, which the caller sets before each tile
+  std::vector<bool> finite{};     ///< empty, or as `jit::Source::finite`
+  bool is_usual = false;    ///< whether a tile is given up if the test of a Prim::mostly fails
+  bool may_repeat = false;  ///< whether the caller may compute a tile again
+};
+
+/// Tiles have the numbers of their instructions. Those past the last hold whole pairs.
+struct TileStep {
+  enum class Kind : std::uint8_t {
+    load,
+    result,  ///< reads a fold
+    kernel,
+    guard,  ///< a Prim::mostly that is taken to be usual
+    loop,
+  };
+
+  Kind kind;
+  const detail::Instruction* instruction;  ///< null for a loop
+  std::vector<int> reads;
+  std::vector<int> writes;
+  jit::Source source{};
+  std::size_t guards = 0;  ///< a loop's last reductions, which count bools that must all be true
+};
+
+struct Steps {
+  /// A stage of rank 0 `is_single`. `accesses` has one for each operand.
+  Steps(const detail::Stage& stage, const std::vector<OperandAccess>& accesses, bool is_single,
+        const Purpose& purpose);
+
+  std::vector<int> uniform;  ///< the values that are the same for every element, in order
+  std::vector<TileStep> varying;
+  std::vector<detail::Store> stores;  ///< from tiles
+  std::vector<int> kept;              ///< the tiles that readers and stores need
+  std::vector<std::size_t> sizes;     ///< of an element of each tile
+};
+
+}  // namespace lanefold::cpu

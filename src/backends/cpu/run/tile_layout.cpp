@@ -1,0 +1,226 @@
+// Making a tile program: where each tile lies, and which step prefetches what.
+#include <algorithm>
+#include <map>
+#include <set>
+#include <utility>
+
+#include "backends/cpu/fold/state_kernels.hpp"
+#include "backends/cpu/interpreter/map_kernels.hpp"
+#include "backends/cpu/run/tile_program.hpp"
+#include "backends/cpu/tuning.hpp"
+
+namespace lanefold::cpu {
+namespace {
+
+using detail::Instruction;
+using detail::Prim;
+using Kind = TileStep::Kind;
+
+std::vector<OperandAccess> accesses_of(const detail::Stage& stage, const Shape& shape) {
+  std::vector<OperandAccess> accesses;
+  accesses.reserve(stage.operands.size());
+  for (const detail::Operand& operand : stage.operands) accesses.emplace_back(shape, operand);
+  return accesses;
+}
+
+bool loads_array(const TileStep& step) {
+  return step.kind == Kind::load && step.instruction->prim == Prim::array;
+}
+
+}  // namespace
+
+TileProgram::TileProgram(const detail::Pass& pass, const detail::Stage& stage, const Shape& shape,
+                         const Purpose& purpose, const Tiling& tiling)
+    : pass_(pass),
+      stage_(stage),
+      is_single_(shape.rank() == 0),
+      row_(shape.rank() > 1 && shape[shape.rank() - 1] >= tuning::long_row ? shape[shape.rank() - 1]
+                                                                           : 0),
+      lags_(std::ranges::any_of(stage.code, &Instruction::lagging)),
+      tiling_(tiling),
+      accesses_(accesses_of(stage, shape)),
+      steps_(stage, accesses_, is_single_, purpose),
+      parameters_(purpose.parameters),
+      tiles_(steps_.sizes.size()) {
+  for (const int value : steps_.uniform) uniform_calls_.push_back(call_of(stage.code[value]));
+  for (const TileStep& step : steps_.varying)
+    calls_.push_back(step.kind == Kind::loop ? Call{} : call_of(*step.instruction));
+  choose_direct_tiles(purpose);
+  assign_prefetches(purpose.readers);
+  for (std::size_t i = 0; i < calls_.size(); ++i) {
+    if (steps_.varying[i].kind != Kind::loop) continue;
+    jit::Source& source = steps_.varying[i].source;
+    for (const Prefetch& prefetch : calls_[i].prefetches)
+      source.prefetch_rates.push_back(static_cast<int>(prefetch.rate));
+    source.prefetches_nearest = prefetches_nearest();
+    source.in_place = pass.in_place;
+    calls_[i].loop = jit::Loop::find(source);
+  }
+  assign_homes(purpose.readers);
+}
+
+std::size_t TileProgram::count(Kind kind) const {
+  return static_cast<std::size_t>(std::ranges::count(steps_.varying, kind, &TileStep::kind));
+}
+
+TileProgram::Call TileProgram::call_of(const Instruction& instruction) const {
+  Call call{nullptr, find_move_kernels(itemsize(instruction.type)).move};
+  if (takes_states(instruction.prim)) {
+    call.kernel = find_state_kernel(stage_, instruction);
+  } else if (instruction.arity() > 0) {
+    call.kernel =
+        find_map_kernel(instruction.prim, instruction.type, stage_.code[instruction.args[0]].type);
+  }
+  return call;
+}
+
+void TileProgram::choose_direct_tiles(const Purpose& purpose) {
+  std::vector<int> stored_to(tiles_.size(), -1);
+  std::vector<int> uses(tiles_.size());
+  for (const detail::Store& store : steps_.stores) {
+    if (store.values[1] < 0) stored_to[store.values[0]] = store.operand;
+  }
+  for (const int tile : steps_.kept) ++uses[tile];
+  // In place, an array may be written only when nothing can still read it through a pointer.
+  bool is_last_read = !purpose.may_repeat && !purpose.is_usual;
+  for (const TileStep& step : steps_.varying) {
+    if (!loads_array(step)) continue;
+    const int tile = step.writes[0];
+    const auto is_stored = [tile](const detail::Store& store) {
+      return std::ranges::count(store.values, tile) > 0;
+    };
+    const auto operand = static_cast<int>(step.instruction->immediate);
+    if (steps_.sizes[tile] != itemsize(stage_.operands[operand].type) ||
+        (pass_.in_place && std::ranges::any_of(steps_.stores, is_stored)))
+      continue;
+    tiles_[tile].operand = operand;
+    is_last_read = is_last_read && uses[tile] == 0;
+  }
+  for (const TileStep& step : steps_.varying) {
+    for (const int tile : step.reads) ++uses[tile];
+  }
+  for (TileStep& step : steps_.varying) {
+    if (step.kind == Kind::load || step.kind == Kind::result ||
+        (pass_.in_place && !(is_last_read && &step == &steps_.varying.back())) ||
+        (tiling_.past_cache && step.kind != Kind::loop))
+      continue;
+    for (std::size_t i = 0; i < step.writes.size(); ++i) {
+      const int tile = step.writes[i];
+      tiles_[tile].operand = stored_to[tile];
+      if (step.kind == Kind::loop)
+        step.source.outputs[i].may_stream =
+            stored_to[tile] >= 0 && uses[tile] == 1 && !pass_.in_place;
+    }
+  }
+}
+
+void TileProgram::assign_prefetches(const Readers& readers) {
+  std::vector<std::size_t> arrays;
+  for (const TileStep& step : steps_.varying) {
+    if (!loads_array(step)) continue;
+    const std::size_t operand = step.instruction->immediate;
+    if (!accesses_[operand].has_adjacent_rows() || std::ranges::count(streamed_, operand) > 0)
+      continue;
+    streamed_.push_back(operand);
+    arrays.push_back(itemsize(stage_.operands[operand].type));
+  }
+  std::vector<Carrier> carriers;
+  std::vector<std::vector<Prefetch>*> shares;
+  for (std::size_t i = 0; i < calls_.size(); ++i) {
+    const TileStep& step = steps_.varying[i];
+    if (step.kind == Kind::loop) {
+      carriers.push_back(
+          {cost_of(step.source), std::vector(arrays.size(), itemsize(DType::complex128))});
+    } else if (step.kind == Kind::kernel) {
+      carriers.push_back({cost_of(step.instruction->prim), {}});
+      for (const int tile : step.reads) carriers.back().bytes.push_back(steps_.sizes[tile]);
+    } else {
+      continue;
+    }
+    shares.push_back(&calls_[i].prefetches);
+  }
+  if (carriers.empty()) return streamed_.clear();
+  readers_prefetches_.reserve(readers.carriers.size());
+  for (const int value : std::set(readers.carriers.begin(), readers.carriers.end())) {
+    carriers.push_back({cost_of(Prim::fold_sum), {steps_.sizes[value]}});
+    shares.push_back(&readers_prefetches_.emplace_back(value, std::vector<Prefetch>{}).second);
+  }
+  for (const Prefetch& prefetch : plan_prefetches(carriers, arrays))
+    shares[prefetch.carrier]->push_back(prefetch);
+}
+
+/// Whether a tile of more than `tile_padding` elements may lie outside the arrays.
+bool TileProgram::needs_home(const TileStep& step, int tile) const {
+  if (tiles_[tile].operand < 0) return true;
+  const OperandAccess& access = accesses_[tiles_[tile].operand];
+  const bool lags = step.kind == Kind::load && step.instruction->lagging;
+  return !access.is_contiguous() && !(access.has_adjacent_rows() && row_ > 0 && !lags);
+}
+
+/// Counts the homes that tiles need in bytes per element, and gives their sum. One is reused only
+/// for elements of the same size, so a kernel may overwrite its own operand.
+std::size_t TileProgram::share_homes() {
+  std::vector<const TileStep*> last_use(tiles_.size());
+  for (const TileStep& step : steps_.varying) {
+    for (const int tile : step.reads) last_use[tile] = &step;
+  }
+  for (const int tile : steps_.kept) last_use[tile] = nullptr;
+
+  std::size_t width = 0;
+  std::multimap<std::size_t, std::size_t> spare;
+  std::map<int, std::size_t> home_of;
+  for (const TileStep& step : steps_.varying) {
+    const auto release = [&](int tile) {
+      if (last_use[tile] != &step) return;
+      if (const auto own = home_of.extract(tile)) spare.emplace(steps_.sizes[tile], own.mapped());
+    };
+    if (step.kind != Kind::loop) std::ranges::for_each(step.reads, release);
+    for (const int tile : step.writes) {
+      if (!needs_home(step, tile)) continue;
+      const auto reused = spare.extract(steps_.sizes[tile]);
+      tiles_[tile].home = home_of[tile] =
+          reused ? reused.mapped() : std::exchange(width, width + steps_.sizes[tile]);
+    }
+    std::ranges::for_each(step.reads, release);
+  }
+  return width;
+}
+
+void TileProgram::assign_homes(const Readers& readers) {
+  const std::size_t width = share_homes();
+  // A lone step reads each element of an array once. Between several, the arrays' tiles must stay
+  // in the cache too.
+  const bool is_lone = steps_.varying.size() - count(Kind::load) + readers.kernels <= 1;
+  std::size_t resident = width;
+  for (const TileStep& step : steps_.varying) {
+    if (!is_lone && loads_array(step) && !needs_home(step, step.writes[0]))
+      resident += steps_.sizes[step.writes[0]];
+    if (step.kind == Kind::loop) continue;
+    for (const int tile : step.reads) tiles_[tile].copies = tile_padding;
+  }
+  tile_ = is_lone ? tiling_.lone_tile : tiling_.tile;
+  while (tile_ > tuning::shortest_tile && tile_ * resident > tuning::working_bytes) tile_ /= 2;
+  // A uniform value that is stored is spread over a whole tile.
+  for (const int tile : steps_.kept) tiles_[tile].copies = is_single_ ? 1 : tile_;
+
+  const auto take = [this](std::size_t bytes) {
+    return std::exchange(memory_bytes_, memory_bytes_ + detail::round_up(bytes, 64));
+  };
+  take(tiles_.size() * sizeof(Input));
+  streams_home_ = take(streamed_.size() * sizeof(std::byte*));
+  parameters_home_ = take(parameters_.size() * sizeof(double));
+  std::size_t frame = 0;
+  for (const Call& call : calls_) frame = std::max(frame, call.loop ? call.loop->frame_bytes() : 0);
+  frame_home_ = take(frame);
+  const std::size_t shared = take(width * tile_);
+  for (const TileStep& step : steps_.varying) {
+    for (const int tile : step.writes) {
+      tiles_[tile].home = needs_home(step, tile) ? shared + tiles_[tile].home * tile_
+                                                 : take(steps_.sizes[tile] * tile_padding);
+    }
+  }
+  for (const int value : steps_.uniform)
+    tiles_[value].home = take(steps_.sizes[value] * std::max(tiles_[value].copies, tile_padding));
+}
+
+}  // namespace lanefold::cpu

@@ -1,0 +1,56 @@
+// An accumulator's last update, kept to be run again. A block like the last one then takes no
+// merging of graphs and no memory: the same passes read it, and write to the states before last.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "runtime/accumulation.hpp"
+#include "runtime/executable.hpp"
+
+namespace lanefold::detail {
+
+/// What an update was given: a statistic's results, or a report's operands.
+struct Update {
+  const Stream* stream;
+  Subject subject;
+  std::span<const AnyExpr> operands;
+  std::array<double, 2> tolerances{};
+};
+
+class RepeatedUpdate {
+ public:
+  /// Of the update that has made `after` from `before`, with `formulas` for the words. Null unless
+  /// it is on the host and can be repeated. It keeps no block, and is good only for `after` itself.
+  static std::unique_ptr<RepeatedUpdate> of(const Update& update, const Accumulation& before,
+                                            Accumulation& after, std::span<const Ref> formulas);
+
+  /// Appends the block, unless it differs from the last in more than its addresses.
+  bool repeat(const Update& update);
+
+ private:
+  struct Word {
+    Ref* current;
+    Ref spare;
+    int source = -1;  ///< the slot that reads it, if one does
+  };
+  struct Length {
+    std::int64_t* value;
+    std::int64_t step;
+    int scalar;  ///< the word of the request that moves an extreme's position by it; or -1
+  };
+
+  bool pair_states(const Accumulation& before, Accumulation& after, std::span<const Ref> formulas);
+  bool trace_slots(const Request& operands);
+
+  std::vector<std::uint64_t> signature_;
+  RequestBuilder request_;
+  std::shared_ptr<const Executable> executable_;
+  std::vector<Word> words_;  ///< in the order of the request's outputs
+  /// The slots of `request_` that are the block's arrays, each with its slot among the operands.
+  std::vector<std::pair<std::size_t, std::size_t>> borrowed_;
+  std::vector<Length> lengths_;
+};
+
+}  // namespace lanefold::detail
