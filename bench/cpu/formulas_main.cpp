@@ -2,6 +2,7 @@
 // threads.
 //
 // Usage: lanefold_bench_formulas [PART_OF_A_NAME]
+#include <tbb/blocked_range.h>
 #include <tbb/parallel_reduce.h>
 #include <tbb/task_arena.h>
 

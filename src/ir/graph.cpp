@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "ir/fail.hpp"
-#include "ir/node_memory.hpp"
+#include "ir/recycler.hpp"
 
 namespace lanefold::detail {
 namespace {
@@ -15,18 +15,29 @@ bool drop_reference(const Node* node) {
          node->references.fetch_sub(1, std::memory_order_acq_rel) == 1;
 }
 
+template <class T>
+T* new_node() {
+  return ::new (Recycler<T>::allocate()) T;
+}
+
+template <class T>
+void delete_node(const T* node) {
+  node->~T();
+  Recycler<T>::deallocate(const_cast<T*>(node));
+}
+
 void destroy(const Node* node) {
   if (node->prim == Prim::array || node->prim == Prim::iota) {
-    NodeMemory<ArrayNode>::destroy(&as_array(*node));
+    delete_node(&as_array(*node));
   } else if (is_leaf(node->prim)) {
-    NodeMemory<ScalarNode>::destroy(&as_scalar(*node));
+    delete_node(&as_scalar(*node));
   } else {
-    NodeMemory<Node>::destroy(node);
+    delete_node(node);
   }
 }
 
 ArrayNode* new_array(Prim prim, DType type, const Layout& layout) {
-  auto* node = NodeMemory<ArrayNode>::make();
+  auto* node = new_node<ArrayNode>();
   node->prim = prim;
   node->type = type;
   node->shape = layout.shape;
@@ -100,7 +111,7 @@ std::array<std::uint64_t, 2> scalar_bits(const Number& value, DType type) {
 }
 
 Ref make_weak(const Number& value) {
-  auto* node = NodeMemory<ScalarNode>::make();
+  auto* node = new_node<ScalarNode>();
   node->prim = Prim::constant;
   node->type = value.is_complex()   ? DType::complex128
                : value.is_bool()    ? DType::bool_
@@ -112,7 +123,7 @@ Ref make_weak(const Number& value) {
 }
 
 Ref make_scalar(Prim prim, DType type, std::array<std::uint64_t, 2> bits) {
-  auto* node = NodeMemory<ScalarNode>::make();
+  auto* node = new_node<ScalarNode>();
   node->prim = prim;
   node->type = type;
   node->bits = bits;
@@ -166,7 +177,7 @@ Ref make(Prim prim, DType type, const Ref& a, const Ref& b, const Ref& c) {
 
 Ref make_shaped(Prim prim, DType type, const Shape& shape, const Ref& a, const Ref& b, const Ref& c,
                 ReductionAxes along) {
-  auto* node = NodeMemory<Node>::make();
+  auto* node = new_node<Node>();
   node->along = along;
   node->prim = prim;
   node->type = type;

@@ -164,7 +164,8 @@ std::shared_ptr<Buffer> Pool::take(std::size_t bytes) {
     }
   }
   if (!buffer) buffer = allocate(bytes);
-  return {buffer.release(), [pool = shared_from_this()](Buffer* done) { pool->give_back(done); }};
+  return {buffer.release(), [pool = shared_from_this()](Buffer* done) { pool->give_back(done); },
+          Recycler<Buffer>()};
 }
 
 std::unique_ptr<Buffer> Pool::allocate(std::size_t bytes) {

@@ -6,6 +6,7 @@
 #include <memory>
 #include <mutex>
 
+#include "ir/recycler.hpp"
 #include "runtime/buffer.hpp"
 
 namespace lanefold::detail {
@@ -35,7 +36,8 @@ class Pool : public std::enable_shared_from_this<Pool> {
   void retire();
 
  private:
-  using Idle = std::multimap<std::size_t, std::unique_ptr<Buffer>>;
+  using Idle = std::multimap<std::size_t, std::unique_ptr<Buffer>, std::less<>,
+                             Recycler<std::pair<const std::size_t, std::unique_ptr<Buffer>>>>;
 
   std::unique_ptr<Buffer> allocate(std::size_t bytes);
   void give_back(Buffer* buffer) noexcept;
