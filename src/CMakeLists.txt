@@ -78,6 +78,7 @@ add_library(
   backends/cpu/quota.cpp
   backends/cpu/run/access.cpp
   backends/cpu/run/body.cpp
+  backends/cpu/run/finite_form.cpp
   backends/cpu/run/pass_runner.cpp
   backends/cpu/run/prefetch_plan.cpp
   backends/cpu/run/segment_layout.cpp

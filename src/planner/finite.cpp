@@ -59,7 +59,8 @@ int settle(Code& code, int value, const std::vector<int>& tested) {
   return value;
 }
 
-/// Whether it is finite, given that of the values before it.
+}  // namespace
+
 bool stays_finite(const Code& code, const Instruction& step, const std::vector<bool>& finite) {
   const auto all = [&step](const auto& test) {
     return std::all_of(step.args.begin(), step.args.begin() + step.arity(), test);
@@ -73,8 +74,6 @@ bool stays_finite(const Code& code, const Instruction& step, const std::vector<b
   return step.type == DType::float64 &&
          (step.prim == Prim::cast || (step.prim == Prim::sub && all(widened)));
 }
-
-}  // namespace
 
 bool is_relative_error(const Code& code, const Instruction& step) {
   if (step.prim != Prim::ratio) return false;

@@ -22,6 +22,10 @@ struct FinitePass {
 /// Whether the step is the relative error of two float32, which is at most 2 if they are finite.
 bool is_relative_error(const std::vector<Instruction>& code, const Instruction& step);
 
+/// Whether the step is known to be finite, given that of the values before it.
+bool stays_finite(const std::vector<Instruction>& code, const Instruction& step,
+                  const std::vector<bool>& finite);
+
 /// Nothing unless `pass` is flat, has folds and no prefix operation or table, and tests whether
 /// some value is finite.
 std::optional<FinitePass> assume_finite(const Pass& pass);

@@ -49,7 +49,9 @@ testing::AssertionResult agree(const RandomGraph::Output& want, const AnyArray& 
       continue;
     if (want.scale) {
       const double scale = static_cast<const double*>(AnyArray(*want.scale).data())[i / parts];
-      const double slack = (part == DType::float64 ? 0x1p-44 : 0x1p-22) * scale + 0x1p-1070;
+      // One part of a complex result may be NaN alone.
+      const double size_of_terms = std::isnan(scale) ? std::abs(a.as<double>()) : scale;
+      const double slack = (part == DType::float64 ? 0x1p-44 : 0x1p-22) * size_of_terms + 0x1p-1070;
       if (std::abs(a.as<double>() - b.as<double>()) <= slack) continue;
     }
     return testing::AssertionFailure() << "at " << i << " of " << name(got.dtype()) << ", "

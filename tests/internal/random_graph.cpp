@@ -5,6 +5,9 @@
 #include <cstring>
 #include <limits>
 
+#include "runtime/access.hpp"
+#include "stats/reports.hpp"
+
 namespace lanefold::test {
 
 using detail::is_float;
@@ -35,6 +38,7 @@ RandomGraph::RandomGraph(std::uint64_t seed)
   for (std::size_t count = below(5); count > 0; --count) add_store(pick(values_));
   for (std::size_t count = one_in(3) ? 0 : below(one_in(5) ? 16 : 4); count > 0; --count)
     add_statistic();
+  if (one_in(5)) add_report();
 }
 
 Number RandomGraph::random_number(DType part) {
@@ -145,6 +149,25 @@ void RandomGraph::add_store(const AnyExpr& value) {
   if (in_place) inputs_.erase(replaced);
   assignments.push_back(into(target.view, value));
   outputs.push_back({target.whole, std::nullopt});
+}
+
+/// A report's fields make a pass that tests whether its values are finite.
+void RandomGraph::add_report() {
+  const auto whole = [this](const AnyExpr& x) { return detail::Access::node(full(shape_, x)); };
+  const auto input = [this] { return one_in(4) ? recent_value() : values_[below(2)]; };
+  const detail::Ref want = whole(input());
+  const bool compares = one_in(2);
+  const AnyExpr size = eval(norm_l1<double>(where(isfinite(AnyExpr(want)), AnyExpr(want), 0)));
+  for (const detail::Ref& field :
+       compares ? detail::comparison_scalars(want, whole(input()), 0.5, one_in(2) ? 0 : 0.25)
+                : detail::description_scalars(want)) {
+    const AnyExpr result(field);
+    const AnyArray target(Device(), result.dtype(), {});
+    assignments.push_back(into(target, result));
+    outputs.push_back({target, std::nullopt});
+    if (is_float(part_of(result.dtype())))
+      outputs.back().scale = compares ? eval(cast(abs(result), DType::float64)) : size;
+  }
 }
 
 void RandomGraph::add_statistic() {

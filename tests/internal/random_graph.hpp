@@ -40,6 +40,7 @@ class RandomGraph {
   void add_operation();
   void add_many_live_values();
   void add_store(const AnyExpr& value);
+  void add_report();
   void add_statistic();
 
   std::mt19937_64 random_;

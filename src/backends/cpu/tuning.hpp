@@ -18,6 +18,8 @@ inline constexpr std::size_t lone_tile_bytes = 16384;
 /// Tiles shrink, down to the shortest, until a pass's values fit this much of the first-level
 /// cache.
 inline constexpr std::size_t working_bytes = 24 << 10;
+/// What a lone loop writes to tiles is seldom read, and may go on to the second level.
+inline constexpr std::size_t lone_working_bytes = 64 << 10;
 inline constexpr std::size_t shortest_tile = 256;
 inline constexpr std::size_t prefetch_bytes = 4096;
 /// Outputs this large would only evict each other, so their stores bypass the cache where
@@ -34,6 +36,8 @@ inline constexpr std::int64_t saved_state_bytes = 64 << 10;
 inline constexpr std::size_t prefix_chunk = 1 << 14;
 /// Tiles stop at the ends of rows this long, so that kernels can read them where they are.
 inline constexpr std::int64_t long_row = 256;
+/// A loop goes from row to row itself, and so reads far shorter ones where they are.
+inline constexpr std::int64_t short_row = 8;
 
 /// Vectors lie across segments if this many are side by side in memory, or if segments are this
 /// short.

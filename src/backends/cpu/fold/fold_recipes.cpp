@@ -45,8 +45,9 @@ class Writer {
     } else if (fold.kind == Prim::fold_moments || fold.kind == Prim::fold_scaled_moments) {
       add_moments(recipe, x, y);
     } else if (fold.kind == Prim::fold_total) {
-      if (code_[x].prim != Prim::literal || code_[x].immediate != 0)
-        recipe.main = reduce(Kind::total, x);
+      const bool is_known = is(x, Prim::literal) && code_[x].type == DType::bool_;
+      recipe.counts_all = is_known && code_[x].immediate != 0;
+      if (!is_known) recipe.main = reduce(Kind::total, x);
     } else if (is_extreme(fold.kind)) {
       add_extreme(recipe, x, fold.indexed);
     } else {
@@ -77,9 +78,10 @@ class Writer {
   [[nodiscard]] bool is_widened(int value) const {
     return is(value, Prim::cast) && code_[arg(value, 0)].type == DType::float32;
   }
-  /// Whether it is a float32, or the difference of two, or the magnitude of either.
+  /// Whether it is a float32, the difference of two, the magnitude of either, or a relative error.
   [[nodiscard]] bool is_short(int value) const {
     if (is(value, Prim::abs)) return is_short(arg(value, 0));
+    if (is(value, Prim::ratio)) return is_short(arg(value, 0));
     return is_widened(value) ||
            (is(value, Prim::sub) && is_widened(arg(value, 0)) && is_widened(arg(value, 1)));
   }
@@ -117,10 +119,15 @@ class Writer {
     if (!indexed) return;
     // Narrowing masks to bytes would cost more than writing them as they are.
     const int size = is_bool ? jit::mask_sizes(code_)[x] : 0;
-    recipe.searched = size <= 1 ? x
-                                : index_of(code_, {.prim = Prim::cast,
-                                                   .type = detail::integer_of(false, size),
-                                                   .args = {x, -1, -1}});
+    recipe.searched = x;
+    recipe.searches_masks = size > 1;
+    if (recipe.searches_masks) {
+      const DType type = detail::integer_of(false, size);
+      const int set = index_of(code_, {.prim = Prim::literal, .type = type, .immediate = ~0ULL});
+      const int clear = index_of(code_, {.prim = Prim::literal, .type = type});
+      recipe.searched =
+          index_of(code_, {.prim = Prim::where, .type = type, .args = {x, set, clear}});
+    }
     recipe.search = find_search_kernel(code_[recipe.searched].type);
     purpose_.readers.values.push_back(recipe.searched);
   }

@@ -63,8 +63,9 @@ void add_extreme(const FoldRecipe& recipe, lf_extreme& state, const Tile& tile) 
     return Ops<T>::to_key(best, largest);
   });
   if (key <= state.key && state.index >= 0) return;
+  const u64 sought = recipe.searches_masks ? Ops<u64>::to_key(-bits, largest) : key;
   const std::size_t at =
-      recipe.searched < 0 ? 0 : recipe.search(tile.values[recipe.searched], key, largest);
+      recipe.searched < 0 ? 0 : recipe.search(tile.values[recipe.searched], sought, largest);
   state = {key, tile.first + static_cast<i64>(at)};
 }
 
@@ -142,8 +143,9 @@ bool FoldReductions::recentre(const Tile& tile) const {
 
 void FoldReductions::add(FoldState* states, const Tile& tile) const {
   for (const FoldRecipe& recipe : recipes_) {
-    if (recipe.main < 0) continue;
     FoldState& state = states[recipe.fold];
+    if (recipe.counts_all) state.total = lf_total_merge(state.total, {tile.n, 0});
+    if (recipe.main < 0) continue;
     const jit::Reduced& found = tile.found[recipe.main];
     if (recipe.kind == Prim::fold_total) {
       const __int128_t total = found.total();

@@ -16,14 +16,16 @@ namespace lanefold::cpu {
 struct FoldRecipe {
   std::size_t fold;
   detail::Prim kind;
-  int main = -1;    ///< the sum, the total or the extreme; of moments, the first
-  int second = -1;  ///< the second moment
-  int count = -1;   ///< of the elements that a mask keeps
-  int centre = -1;  ///< of moments: a parameter
+  int main = -1;            ///< the sum, the total or the extreme; of moments, the first
+  bool counts_all = false;  ///< of a total with no `main`: whether each term is 1, or else 0
+  int second = -1;          ///< the second moment
+  int count = -1;           ///< of the elements that a mask keeps
+  int centre = -1;          ///< of moments: a parameter
   /// A sum of the extreme's terms, or of their magnitudes, and so NaN if one is.
   int witness = -1;
   std::array<int, 2> bits{-1, -1};  ///< of each factor of a sum's terms: to know that all are 0
   int searched = -1;                ///< the tile in which an extreme's position is found
+  bool searches_masks = false;      ///< whether that tile has all bits set for true
   DType type{};                     ///< of an extreme's terms
   SearchKernel search = nullptr;
 };

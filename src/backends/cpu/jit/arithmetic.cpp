@@ -23,7 +23,7 @@ Vec Vectors::number(double value, DType type) {
 }
 
 Vec Vectors::where(Vec mask, Vec yes, Vec no) {
-  if (no == zero()) return both(mask, yes);
+  if (no == zero()) return yes == ones() ? mask : both(mask, yes);
   if (yes == zero()) return unless(mask, no);
   return emit(has_avx512() ? vpternlogd : vpblendvb, mask, no, yes);
 }
@@ -46,8 +46,19 @@ Vec Vectors::mul(DType type, Vec a, Vec b) {
   }
   if (size < 8 || has_avx512()) return emit(sized(vpmullw, size, 2), a, b);
   const Vec first = emit(vpmuludq, shift_right(8, false, a, 32), b);
-  const Vec cross = add(type, first, emit(vpmuludq, a, shift_right(8, false, b, 32)));
+  const Vec cross = add(type, first, emit(vpmuludq, shift_right(8, false, b, 32), a));
   return add(type, emit(vpmuludq, a, b), shift_left(8, cross, 32));
+}
+
+Vec Vectors::mul_high(Vec a, Vec b) {
+  constexpr DType type = DType::uint64;
+  const auto upper = [this](Vec x) { return shift_right(8, false, x, 32); };
+  const Vec first = emit(vpmuludq, upper(a), b);
+  const Vec middle = add(type, first, upper(emit(vpmuludq, a, b)));
+  const Vec second = emit(vpmuludq, upper(b), a);
+  const Vec carry = upper(add(type, second, both(middle, splat(0xffffffff, 8))));
+  const Vec top = emit(vpmuludq, upper(a), upper(b));
+  return add(type, add(type, top, carry), upper(middle));
 }
 
 Vec Vectors::negate(DType type, Vec a) {
@@ -97,6 +108,22 @@ Vec Vectors::shift_right(int size, bool is_signed, Vec x, int count) {
   if (size == 2 || size == 4) return emit_with(sized(vpsraw, size, 2), count, x);
   const Vec sign = negative(size, x);
   return flipped(shift_right(size, false, flipped(x, sign), count), sign);
+}
+
+Vec Vectors::shift_all(int size, bool is_signed, bool left, Vec x, Vec count) {
+  if (size == 1) {
+    const auto wider = [&](int lane) {
+      const Vec wide = resize([x](int) { return x; }, 1, 2, is_signed, lane);
+      return shift_all(2, is_signed, left, wide, both(count, splat(0xff, 2)));
+    };
+    return resize(wider, 2, 1, false, 0);
+  }
+  if (size > 2) return shift_by(size, is_signed, left, x, count);
+  // These take the count from the first 8 of 16 bytes.
+  return emit_with(left        ? vpsllw_by
+                   : is_signed ? vpsraw_by
+                               : vpsrlw_by,
+                   lanes(16), x, both(count, splat(0xffff, 8)));
 }
 
 Vec Vectors::shift_by(int size, bool is_signed, bool left, Vec x, Vec counts) {

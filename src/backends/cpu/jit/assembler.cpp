@@ -33,11 +33,18 @@ class Assembler : public Xbyak::CodeGenerator {
     }
     for (std::size_t i = first_saved; i < used; ++i) push(spare_[i]);
     for (std::size_t i = 0; i < pointers_.size(); ++i) {
-      if (pointers_[i] >= 0) mov(spare_[pointers_[i]], ptr[frame_ + 8 * i]);
+      if (pointers_[i] >= 0) mov(spare_[pointers_[i]], pointer(i));
     }
-    xor_(index_, index_);
     emit(start, false);
-    emit_loops();
+    Xbyak::Label row;
+    Xbyak::Label done;
+    L(row);
+    emit_row();
+    sub(qword[frame_ + offsetof(FrameHead, rows)], 1);
+    jz(done);
+    advance_pointers();
+    jmp(row);
+    L(done);
     emit(finish, false);
     vzeroupper();
     for (std::size_t i = used; i-- > first_saved;) pop(spare_[i]);
@@ -45,37 +52,83 @@ class Assembler : public Xbyak::CodeGenerator {
   }
 
  private:
-  void emit_loops() {
-    const bool has_tail = !code_.blocks[tail].empty();
-    lea(last_, ptr[length_ - (has_tail ? code_.body_lanes : 1)]);
+  [[nodiscard]] Xbyak::Address pointer(std::size_t index, std::size_t member = 0) const {
+    return qword[frame_ + (sizeof(FrameHead) + index * sizeof(Pointer) + member)];
+  }
+
+  void advance_pointers() {
+    for (std::size_t i = 0; i < pointers_.size() + source_.prefetch_rates.size(); ++i) {
+      const Xbyak::Address step = pointer(i, offsetof(Pointer, row_step));
+      if (i < pointers_.size() && pointers_[i] >= 0) {
+        add(spare_[pointers_[i]], step);
+      } else {
+        mov(rax, step);
+        add(pointer(i), rax);
+      }
+    }
+  }
+
+  void emit_row() {
+    xor_(index_, index_);
+    lea(last_, ptr[length_ - code_.body_lanes]);
     Xbyak::Label rest;
     if (code_.streams) {
       Xbyak::Label cached;
       test(mode_, mode::stream);
       jz(cached);
-      emit_loop(body, code_.body_lanes, true);
+      emit_body(true);
       jmp(rest);
       L(cached);
     }
-    emit_loop(body, code_.body_lanes, false);
+    emit_body(false);
     L(rest);
-    if (!has_tail) return;
-    lea(last_, ptr[length_ - 1]);
-    emit_loop(tail, code_.tail_lanes, false);
+    emit_tail();
   }
 
-  void emit_loop(Block block, int lanes, bool streams) {
+  void emit_body(bool streams) {
     Xbyak::Label turn;
     Xbyak::Label done;
     cmp(index_, last_);
     jg(done);
     nop((32 - getSize() % 32) % 32);
     L(turn);
-    if (block == body) emit_prefetches(lanes);
-    emit(block, streams);
-    add(index_, lanes);
+    emit_prefetches(code_.body_lanes);
+    emit(body, streams);
+    add(index_, code_.body_lanes);
     cmp(index_, last_);
     jle(turn);
+    L(done);
+  }
+
+  /// Its last turn starts early, so as to end with the row, and skips the lanes that are done. In a
+  /// row that is shorter than a turn, it runs into the padding.
+  void emit_tail() {
+    const Xbyak::Address anchor = qword[frame_ + offsetof(FrameHead, anchor)];
+    const Xbyak::Address skipped = qword[frame_ + offsetof(FrameHead, skipped)];
+    Xbyak::Label turn;
+    Xbyak::Label ready;
+    Xbyak::Label done;
+    cmp(index_, length_);
+    jge(done);
+    lea(rax, ptr[constants_ + validity_bytes]);
+    mov(anchor, rax);
+    lea(last_, ptr[length_ - code_.tail_lanes]);
+    test(last_, last_);
+    jns(turn);
+    add(anchor, validity_bytes);
+    mov(skipped, length_);
+    jmp(ready);
+    L(turn);
+    mov(rax, index_);
+    cmp(index_, last_);
+    cmovg(index_, last_);
+    sub(rax, index_);
+    mov(skipped, rax);
+    L(ready);
+    emit(tail, false);
+    add(index_, code_.tail_lanes);
+    cmp(index_, length_);
+    jl(turn);
     L(done);
   }
 
@@ -84,10 +137,10 @@ class Assembler : public Xbyak::CodeGenerator {
     Xbyak::Label done;
     test(mode_, mode::prefetch);
     jz(done);
-    std::size_t pointer = pointers_.size();
+    std::size_t index = pointers_.size();
     for (const int rate : source_.prefetch_rates) {
       imul(rax, index_, rate);
-      add(rax, ptr[frame_ + 8 * pointer++]);
+      add(rax, pointer(index++));
       for (int line = 0; line < lanes * rate; line += 64)
         source_.prefetches_nearest ? prefetcht0(ptr[rax + line]) : prefetcht1(ptr[rax + line]);
     }
@@ -100,13 +153,13 @@ class Assembler : public Xbyak::CodeGenerator {
       case Address::Base::frame: return frame_ + address.offset;
       case Address::Base::constants: return constants_ + address.offset;
       case Address::Base::validity:
-        mov(rax, index_);
-        sub(rax, length_);
-        return constants_ + rax * address.scale + (validity_bytes + address.offset);
+        imul(rax, ptr[frame_ + offsetof(FrameHead, skipped)], -address.scale);
+        add(rax, ptr[frame_ + offsetof(FrameHead, anchor)]);
+        return rax + address.offset;
       case Address::Base::pointer: break;
     }
     const int held = pointers_[address.pointer];
-    if (held < 0) mov(rax, ptr[frame_ + 8 * address.pointer]);
+    if (held < 0) mov(rax, pointer(address.pointer));
     const Reg64& base = held < 0 ? rax : spare_[held];
     if (address.scale == 0) return base + address.offset;
     if (address.scale <= 8) return base + index_ * address.scale + address.offset;
@@ -197,6 +250,9 @@ class Assembler : public Xbyak::CodeGenerator {
         return has_avx512_ ? vrndscalepd(out, last, imm) : vroundpd(out, last, imm);
       case Opcode::vshufps: return vshufps(out, a, last, imm);
       case Opcode::vcvtps2ph: return vcvtps2ph(half, a, 0);
+      case Opcode::vpsllw_by: return vpsllw(out, a, last);
+      case Opcode::vpsrlw_by: return vpsrlw(out, a, last);
+      case Opcode::vpsraw_by: return vpsraw(out, a, last);
       case Opcode::vpblendvb: return vpblendvb(out, b, last, a);
       case Opcode::vpternlogd: return vpternlogd(out, b, last, 0xac);
       case Opcode::down:
@@ -229,7 +285,8 @@ class Assembler : public Xbyak::CodeGenerator {
 }  // namespace
 
 std::vector<std::uint8_t> assemble(const Source& source, const Code<PlacedOp>& code) {
-  std::size_t count = 8 + 2 * source.prefetch_rates.size() + code.blocks[body].size();
+  std::size_t count = 8 + source.inputs.size() + source.outputs.size() +
+                      3 * source.prefetch_rates.size() + code.blocks[body].size();
   for (const std::vector<PlacedOp>& block : code.blocks) count += block.size();
   std::vector<std::uint8_t> buffer(count * most_bytes);
   buffer.resize(Assembler(source, code, buffer).getSize());

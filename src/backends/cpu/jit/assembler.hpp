@@ -18,7 +18,22 @@ inline constexpr unsigned stream = 2;
 /// All that malloc gives, and so NumPy.
 inline constexpr int stream_alignment = 16;
 
-/// The frame starts with a pointer for each input, each output and each prefetch rate.
+/// An input, an output, or an address to prefetch from.
+struct Pointer {
+  const void* address;
+  std::int64_t row_step;  ///< in bytes
+};
+
+/// The start of a loop's frame. Its `Pointer`s follow: the inputs, the outputs, and one for each
+/// prefetch rate.
+struct FrameHead {
+  std::size_t rows;  ///< that are left
+  // The tail's valid lanes are at `anchor`, less `skipped` lanes.
+  const std::uint8_t* anchor;
+  std::int64_t skipped;
+};
+
+/// `n` is the length of each row.
 using Function = void (*)(std::byte* frame, std::size_t n, const Constant* constants,
                           unsigned mode);
 

@@ -6,7 +6,7 @@
 namespace lanefold::cpu::jit {
 namespace {
 
-constexpr std::size_t validity_constants = 2 * validity_bytes / sizeof(Constant);
+constexpr std::size_t validity_constants = 3 * validity_bytes / sizeof(Constant);
 
 }  // namespace
 
@@ -18,7 +18,8 @@ std::size_t Builder::OpHash::operator()(const Op& op) const {
 
 Builder::Builder(Isa isa, int frame_bytes)
     : code{.isa = isa, .frame_bytes = frame_bytes}, constants(validity_constants) {
-  for (std::size_t i = 0; i < validity_constants / 2; ++i) constants[i].bytes.fill(0xff);
+  for (std::size_t i = 0; i < validity_constants / 3; ++i)
+    constants[validity_constants / 3 + i].bytes.fill(0xff);
 }
 
 void Builder::enter(Block block) {

@@ -48,8 +48,7 @@ bool can_inline(const std::vector<Instruction>& code, const Instruction& step) {
   if (is_math(step.prim))
     return is_among(step.prim, roundings) || is_among(step.prim, exact_functions);
   return category(step.prim) == Category::scalar &&
-         !is_among(step.prim,
-                   std::array{Prim::mul_high, Prim::div_whole, Prim::pow_whole, Prim::from_key});
+         !is_among(step.prim, std::array{Prim::div_whole, Prim::pow_whole, Prim::from_key});
 }
 
 std::vector<int> mask_sizes(const std::vector<Instruction>& code) {
@@ -179,8 +178,13 @@ Vec Elements::compute_number(int value, int lane) {
     case ScalarPrim::add: return v_.add(type, a, b);
     case ScalarPrim::sub: return v_.sub(type, a, b);
     case ScalarPrim::mul: return product(step, a, b);
+    case ScalarPrim::mul_high: return v_.mul_high(a, b);
     case ScalarPrim::div: return v_.emit(real(Opcode::vdivps, type), a, b);
     case ScalarPrim::ratio: {
+      // Only a relative error of float32 is known to be finite. Its divisor is 0 only with `a`.
+      if (source_.finite[value]) {
+        return v_.emit(Opcode::vdivpd, a, v_.extreme(type, true, b, v_.number(0x1p-200, type)));
+      }
       const Vec quotient = v_.emit(real(Opcode::vdivps, type), a, b);
       return v_.unless(v_.test(Test::eq, type, a, v_.zero()), quotient);
     }
@@ -209,7 +213,6 @@ Vec Elements::compute_number(int value, int lane) {
     case ScalarPrim::eq:
     case ScalarPrim::ne:
     case ScalarPrim::signbit:
-    case ScalarPrim::mul_high:
     case ScalarPrim::div_whole:
     case ScalarPrim::pow_whole:
     case ScalarPrim::from_key: break;
@@ -236,6 +239,8 @@ Vec Elements::shifted(const Instruction& step, Vec x, int lane) {
   const int size = size_of(step.type);
   const bool left = step.prim == Prim::left_shift;
   const Instruction& count = (*this)[step.args[1]];
+  if (count.prim == Prim::array && source_.inputs[count.immediate].form == InputForm::scalar)
+    return v_.shift_all(size, is_signed(step.type), left, x, number(step.args[1], lane));
   if (count.prim != Prim::literal || count.immediate >= 8U * size)
     return v_.shift_by(size, is_signed(step.type), left, x, number(step.args[1], lane));
   const auto bits = static_cast<int>(count.immediate);

@@ -63,14 +63,16 @@ std::shared_ptr<const Loop> Loop::find(const Source& source) {
 }
 
 Loop::Loop(const Source& source)
-    : reduced_home_(detail::round_up(sizeof(void*) * (source.inputs.size() + source.outputs.size() +
-                                                      source.prefetch_rates.size()),
-                                     alignof(Reduced))) {
+    : reduced_home_(detail::round_up(
+          sizeof(FrameHead) + sizeof(Pointer) * (source.inputs.size() + source.outputs.size() +
+                                                 source.prefetch_rates.size()),
+          alignof(Reduced))) {
   Vectors vectors(source.isa,
                   static_cast<int>(reduced_home_ + source.reductions.size() * sizeof(Reduced)));
   lower(source, static_cast<int>(reduced_home_), vectors);
   const Code<PlacedOp> placed = allocate_registers(vectors.code, std::move(vectors.values));
   frame_bytes_ = detail::round_up(placed.frame_bytes, 64);
+  shortest_row_ = placed.tail_lanes;
   constants_ = std::move(vectors.constants);
   if constexpr (LANEFOLD_WITH_JIT) code_.emplace(assemble(source, placed));
   count(detail::Counter::compilations);

@@ -42,10 +42,16 @@ class Loop {
   explicit Loop(const Source& source);
 
   [[nodiscard]] std::size_t frame_bytes() const { return frame_bytes_; }
-  /// For the caller to fill: the inputs, the outputs, and what to prefetch.
-  static const void** pointers(std::byte* frame) { return reinterpret_cast<const void**>(frame); }
-  /// Tiles are padded as for a kernel, and `n` is at most `longest_loop`.
-  void run(std::byte* frame, std::size_t n, unsigned mode) const {
+  /// In rows of this many elements or more, it touches nothing beyond them.
+  [[nodiscard]] std::size_t shortest_row() const { return shortest_row_; }
+  /// For the caller to fill before each run.
+  static Pointer* pointers(std::byte* frame) {
+    return reinterpret_cast<Pointer*>(frame + sizeof(FrameHead));
+  }
+  /// There are at most `longest_loop` elements. In place, a row is a multiple of `shortest_row`, or
+  /// no output is an input: some elements may be computed twice.
+  void run(std::byte* frame, std::size_t rows, std::size_t n, unsigned mode) const {
+    reinterpret_cast<FrameHead*>(frame)->rows = rows;
     reinterpret_cast<Function>(code_->address())(frame, n, constants_.data(), mode);
   }
   [[nodiscard]] const Reduced* reduced(const std::byte* frame) const {
@@ -55,6 +61,7 @@ class Loop {
  private:
   std::size_t reduced_home_;
   std::size_t frame_bytes_;
+  std::size_t shortest_row_;
   std::vector<Constant> constants_;
   std::optional<CodeMemory> code_;
 };

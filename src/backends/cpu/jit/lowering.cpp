@@ -14,18 +14,17 @@ namespace {
 /// A turn is unrolled to this many instructions, which hides the loop's own.
 constexpr std::size_t shortest_body = 48;
 constexpr int most_chains = 4;
+/// Four start in each cycle, and an addition takes four cycles.
+constexpr int operations_in_flight = 16;
 
 class Lowering {
  public:
   Lowering(const Source& source, Vectors& vectors)
       : source_(source), v_(vectors), elements_(source, vectors), group_(elements_.fewest_lanes()) {
-    int words = 0;
     reducers_.reserve(source.reductions.size());
     for (const Reduction& reduction : source.reductions)
-      words += reducers_.emplace_back(reduction, elements_, v_).words();
-    int chains = most_chains;
-    while (chains > 1 && chains * words > v_.code.registers() / 2) chains /= 2;
-    for (Reducer& reducer : reducers_) reducer.start(chains);
+      reducers_.emplace_back(reduction, elements_, v_);
+    start_chains();
   }
 
   void lower_body() {
@@ -37,8 +36,7 @@ class Lowering {
     } while (lanes < static_cast<int>(tile_padding) && v_.code.blocks[body].size() < shortest_body);
   }
 
-  void lower_reductions(int reduced_home) {
-    if (reducers_.empty()) return;
+  void lower_ends(int reduced_home) {
     enter(tail);
     v_.code.tail_lanes = group_;
     lower_group(0, true);
@@ -58,6 +56,29 @@ class Lowering {
     Vec value;
     bool may_stream;
   };
+
+  /// A short loop has too little else to do while an addition takes its time. Float sums take the
+  /// longest, so they are the first to get more chains.
+  void start_chains() {
+    int words = 0;
+    for (const Reducer& reducer : reducers_) words += reducer.words();
+    const auto operations = words + std::ranges::count_if(source_.code, [](const auto& step) {
+                              return step.arity() > 0;
+                            });
+    int spare = v_.code.registers() - fewest_temporaries - words;
+    std::vector<int> chains(reducers_.size(), 1);
+    for (int have = 1; have < most_chains && have * operations < operations_in_flight; have *= 2) {
+      for (const bool sums : {true, false}) {
+        for (std::size_t i = 0; i < reducers_.size(); ++i) {
+          const int more = have * reducers_[i].words();
+          if (reducers_[i].adds_floats() != sums || chains[i] != have || more > spare) continue;
+          chains[i] *= 2;
+          spare -= more;
+        }
+      }
+    }
+    for (std::size_t i = 0; i < reducers_.size(); ++i) reducers_[i].start(chains[i]);
+  }
 
   void enter(Block block) {
     v_.enter(block);
@@ -115,7 +136,7 @@ class Lowering {
 void lower(const Source& source, int reduced_home, Vectors& vectors) {
   Lowering lowering(source, vectors);
   lowering.lower_body();
-  lowering.lower_reductions(reduced_home);
+  lowering.lower_ends(reduced_home);
 }
 
 }  // namespace lanefold::cpu::jit

@@ -50,12 +50,15 @@ enum class Opcode : std::uint8_t {
   LANEFOLD_X86_SHIFTING(LANEFOLD_ROW) LANEFOLD_X86_FUSED(LANEFOLD_ROW)
 // clang-format on
 #undef LANEFOLD_ROW
-              vcmpps,
+                  vcmpps,
   vcmppd,
   vroundps,
   vroundpd,
   vshufps,
   vcvtps2ph,
+  vpsllw_by,  ///< these three read the share of their count that the immediate says
+  vpsrlw_by,
+  vpsraw_by,
   vpblendvb,   ///< of a mask, what to take where it is clear, and what where it is set
   vpternlogd,  ///< the same, in the mask's register
   down,        ///< moves the bytes from a multiple of 16, the immediate, to the start
@@ -79,7 +82,7 @@ struct Address {
     frame,
     constants,
     pointer,   ///< one of the frame's, advanced to the current element
-    validity,  ///< lanes that are set for the elements that exist, from the current one
+    validity,  ///< lanes that are set for the elements that exist and are new to the tail
   };
   Base base{};
   int offset = 0;
@@ -119,15 +122,16 @@ struct PlacedOp {
   std::size_t arity = 1;
 };
 
-/// Straight-line code. `body` repeats while whole turns are left, and then `tail` while any element
-/// is. With no `tail`, the body runs into the padding.
+/// Straight-line code. In each row, `body` repeats while whole turns are left, and then `tail`
+/// while any element is.
 enum Block : std::uint8_t { start, body, tail, finish, block_count };
 
 struct alignas(64) Constant {
   std::array<std::uint8_t, 64> bytes;
   friend bool operator==(const Constant&, const Constant&) = default;
 };
-/// The constants begin with this many bytes that are set, and as many that are clear.
+/// The constants begin with this many bytes that are clear, as many that are set, and as many
+/// clear.
 inline constexpr int validity_bytes = 512;
 
 template <class Instruction>
@@ -142,6 +146,9 @@ struct Code {
   [[nodiscard]] int vector_bytes() const { return isa == Isa::avx512 ? 64 : 32; }
   [[nodiscard]] int registers() const { return isa == Isa::avx512 ? 32 : 16; }
 };
+
+/// Variables keep their registers throughout, but leave this many for the other values.
+inline constexpr int fewest_temporaries = 6;
 
 Code<PlacedOp> allocate_registers(const Code<Op>& code, std::vector<Value> values);
 

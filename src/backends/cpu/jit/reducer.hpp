@@ -18,6 +18,10 @@ class Reducer {
   /// How many registers a chain takes.
   [[nodiscard]] int words() const { return has_second_ ? 2 : 1; }
 
+  [[nodiscard]] bool adds_floats() const {
+    return what_.kind == Reduction::Kind::sum || what_.kind == Reduction::Kind::compensated_sum;
+  }
+
   /// Vectors go to the `chains` in turn, so that an addition need not wait for the one before.
   void start(int chains);
   /// If `partly`, some of the elements may not exist.

@@ -10,8 +10,6 @@ namespace lanefold::cpu::jit {
 namespace {
 
 constexpr int never = std::numeric_limits<int>::max();
-/// Variables keep their registers throughout, but leave this many for the other values.
-constexpr int fewest_temporaries = 6;
 
 class Allocator {
  public:
@@ -196,6 +194,9 @@ Form form_of(Opcode code) {
     case Opcode::vshufps:
     case Opcode::vpblendvb:
     case Opcode::move: return {.takes_memory = true};
+    case Opcode::vpsllw_by:
+    case Opcode::vpsrlw_by:
+    case Opcode::vpsraw_by:
     LANEFOLD_X86_WIDENING(LANEFOLD_CASE) return {.takes_memory = true, .reads_part = true};
     LANEFOLD_X86_FUSED(LANEFOLD_CASE) return {.takes_memory = true, .commutes = true, .overwrites = true};
     case Opcode::vpternlogd: return {.takes_memory = true, .overwrites = true};

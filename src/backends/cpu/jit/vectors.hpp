@@ -47,6 +47,7 @@ class Vectors : public Builder {
   Vec fma(DType type, Vec a, Vec b, Vec c) {
     return emit(real(Opcode::vfmadd231ps, type), c, a, b);
   }
+  Vec mul_high(Vec a, Vec b);
   Vec negate(DType type, Vec a);
   Vec abs(DType type, Vec a);
   /// Of floats, it is `b` unless `a` is beyond it.
@@ -57,6 +58,8 @@ class Vectors : public Builder {
 
   Vec shift_left(int size, Vec x, int count);
   Vec shift_right(int size, bool is_signed, Vec x, int count);
+  /// By a count that is the same in every lane.
+  Vec shift_all(int size, bool is_signed, bool left, Vec x, Vec count);
   Vec shift_by(int size, bool is_signed, bool left, Vec x, Vec counts);
 
   // conversions.cpp

@@ -18,6 +18,10 @@ class OperandAccess {
   [[nodiscard]] const detail::Operand& operand() const { return *operand_; }
 
   [[nodiscard]] bool has_adjacent_rows() const { return step_ == 1; }
+  /// In bytes, if there are several axes.
+  [[nodiscard]] std::int64_t row_step() const {
+    return operand_->strides[shape_->rank() - 2] * parts_ * bytes_;
+  }
   [[nodiscard]] bool is_contiguous() const { return contiguous_; }
 
   /// The address of element `first`, if the `n` from there are adjacent; or null.

@@ -1,15 +1,10 @@
 #include "backends/cpu/run/body.hpp"
 
+#include "backends/cpu/run/finite_form.hpp"
 #include "ir/fail.hpp"
-#include "planner/finite.hpp"
 
 namespace lanefold::cpu {
 namespace {
-
-Purpose with_readers(Purpose purpose, const Readers& more) {
-  purpose.readers += more;
-  return purpose;
-}
 
 Readers readers_of(const detail::Prefix& prefix) {
   Readers readers{{prefix.term, prefix.init}, {}, 1};
@@ -26,7 +21,19 @@ Body::Form::Form(detail::Pass given, bool folds, const std::vector<int>& tested,
       reductions(folds && purpose.target ? FoldReductions(pass, tested, purpose)
                                          : FoldReductions()),
       folder(pass, [&](std::size_t fold) { return folds && !reductions.covers(fold); }),
-      program(pass, pass.body, pass.shape, with_readers(purpose, folder.readers()), tiling) {}
+      careful(pass.in_place && tested.empty() && !purpose.is_usual && purpose.may_repeat
+                  ? std::make_optional<Folder>(
+                        pass, [this](std::size_t fold) { return reductions.covers(fold); })
+                  : std::nullopt),
+      program(pass, pass.body, pass.shape, completed(std::move(purpose)), tiling) {}
+
+Purpose Body::Form::completed(Purpose purpose) const {
+  purpose.readers += folder.readers();
+  if (!careful) return purpose;
+  purpose.readers += {careful->readers().values, {}, 0};
+  purpose.may_repeat = false;
+  return purpose;
+}
 
 bool Body::Form::take(std::byte* memory, const detail::Arguments& arguments, const Stretch& tile,
                       FoldState* states) const {
@@ -39,10 +46,14 @@ bool Body::Form::take(std::byte* memory, const detail::Arguments& arguments, con
   if (!reductions.is_empty()) {
     const FoldReductions::Tile reduced{program.reduced(memory), program.parameters(memory), values,
                                        tile.first - tile.origin, n};
-    if (!reductions.holds(states, reduced)) return false;
-    for (int tries = 0; tries < 2 && reductions.recentre(reduced); ++tries)
-      program.compute(memory, arguments, tile.first, n, lag);
-    reductions.add(states, reduced);
+    if (!reductions.holds(states, reduced) || (careful && reductions.recentre(reduced))) {
+      if (!careful) return false;
+      careful->add(states, values, reduced.first, n);
+    } else {
+      for (int tries = 0; tries < 2 && reductions.recentre(reduced); ++tries)
+        program.compute(memory, arguments, tile.first, n, lag);
+      reductions.add(states, reduced);
+    }
   }
   folder.add(states, values, tile.first - tile.origin, n);
   return true;
@@ -53,21 +64,22 @@ Body::Body(const detail::Pass& pass, bool folds, Readers readers, const Tiling& 
     : target_(target) {
   if (pass.prefix) readers += readers_of(*pass.prefix);
   const auto add = [&](detail::Pass form, const std::vector<int>& tested, Purpose purpose) {
-    forms_.push_back(std::make_unique<Form>(std::move(form), folds, tested,
-                                            with_readers(std::move(purpose), readers), tiling));
+    purpose.readers = readers;
+    forms_.push_back(
+        std::make_unique<Form>(std::move(form), folds, tested, std::move(purpose), tiling));
     forms_.back()->home = memory_bytes_;
     memory_bytes_ += forms_.back()->program.memory_bytes();
   };
   const bool has_guards =
       std::ranges::count(pass.body.code, detail::Prim::mostly, &detail::Instruction::prim) > 0;
-  if (auto rest = target ? detail::assume_finite(pass) : std::nullopt) {
+  if (auto rest = target ? finite_form(pass) : std::nullopt) {
     add(std::move(rest->pass), rest->tested,
         {.target = target, .finite = std::move(rest->finite), .is_usual = has_guards});
   } else if (has_guards) {
     add(pass, {}, {.target = target, .is_usual = true});
   }
   add(pass, {}, {.target = target});
-  if (forms_.back()->reductions.may_fail()) add(pass, {}, {});
+  if (forms_.back()->reductions.may_fail() && !forms_.back()->careful) add(pass, {}, {});
 }
 
 std::string Body::method() const {

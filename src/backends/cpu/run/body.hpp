@@ -83,9 +83,14 @@ class Body {
     bool take(std::byte* memory, const detail::Arguments& arguments, const Stretch& tile,
               FoldState* states) const;
 
+    [[nodiscard]] Purpose completed(Purpose purpose) const;
+
     detail::Pass pass;
     FoldReductions reductions;
     Folder folder;  ///< adds to the other folds
+    /// In place, a tile cannot be computed twice. The terms are then kept in tiles, and this adds
+    /// them where the reductions do not hold.
+    std::optional<Folder> careful;
     TileProgram program;
     std::size_t home = 0;
   };

@@ -34,8 +34,6 @@ TileProgram::TileProgram(const detail::Pass& pass, const detail::Stage& stage, c
     : pass_(pass),
       stage_(stage),
       is_single_(shape.rank() == 0),
-      row_(shape.rank() > 1 && shape[shape.rank() - 1] >= tuning::long_row ? shape[shape.rank() - 1]
-                                                                           : 0),
       lags_(std::ranges::any_of(stage.code, &Instruction::lagging)),
       tiling_(tiling),
       accesses_(accesses_of(stage, shape)),
@@ -56,6 +54,7 @@ TileProgram::TileProgram(const detail::Pass& pass, const detail::Stage& stage, c
     source.in_place = pass.in_place;
     calls_[i].loop = jit::Loop::find(source);
   }
+  choose_rows(shape);
   assign_homes(purpose.readers);
 }
 
@@ -112,6 +111,40 @@ void TileProgram::choose_direct_tiles(const Purpose& purpose) {
             stored_to[tile] >= 0 && uses[tile] == 1 && !pass_.in_place;
     }
   }
+}
+
+void TileProgram::choose_rows(const Shape& shape) {
+  const auto in_array = [this](int tile) { return tiles_[tile].operand >= 0; };
+  // A tile that a loop stores has that store as its only other use.
+  std::vector<int> touched = steps_.kept;
+  for (std::size_t i = 0; i < calls_.size(); ++i) {
+    const TileStep& step = steps_.varying[i];
+    if (step.kind == Kind::loop) {
+      unpadded_ = std::max(unpadded_, calls_[i].loop->shortest_row());
+      for (std::size_t k = 0; k < step.writes.size(); ++k) {
+        if (step.source.outputs[k].may_stream) std::erase(touched, step.writes[k]);
+      }
+    } else if (step.kind == Kind::load && step.instruction->lagging) {
+      if (!accesses_[step.instruction->immediate].is_contiguous())
+        touched.push_back(step.writes[0]);
+    } else {
+      touched.insert(touched.end(), step.reads.begin(), step.reads.end());
+    }
+  }
+  if (pass_.in_place || std::ranges::any_of(touched, in_array)) unpadded_ = 0;
+  if (shape.rank() < 2) return;
+  const std::int64_t row = shape[shape.rank() - 1];
+  const bool has_gaps = std::ranges::any_of(tiles_, [this](const Tile& tile) {
+    return tile.operand >= 0 && accesses_[tile.operand].has_adjacent_rows() &&
+           !accesses_[tile.operand].is_contiguous();
+  });
+  if (!has_gaps) return;
+  if (unpadded_ > 0 && row >= std::max<std::int64_t>(unpadded_, tuning::short_row)) {
+    plane_ = row * shape[shape.rank() - 2];
+  } else {
+    unpadded_ = 0;
+  }
+  if (plane_ > 0 || row >= tuning::long_row) row_ = row;
 }
 
 void TileProgram::assign_prefetches(const Readers& readers) {
@@ -199,7 +232,10 @@ void TileProgram::assign_homes(const Readers& readers) {
     for (const int tile : step.reads) tiles_[tile].copies = tile_padding;
   }
   tile_ = is_lone ? tiling_.lone_tile : tiling_.tile;
-  while (tile_ > tuning::shortest_tile && tile_ * resident > tuning::working_bytes) tile_ /= 2;
+  while (tile_ > tuning::shortest_tile &&
+         tile_ * resident >
+             (is_lone && !pass_.in_place ? tuning::lone_working_bytes : tuning::working_bytes))
+    tile_ /= 2;
   // A uniform value that is stored is spread over a whole tile.
   for (const int tile : steps_.kept) tiles_[tile].copies = is_single_ ? 1 : tile_;
 

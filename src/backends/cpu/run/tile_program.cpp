@@ -58,12 +58,36 @@ void TileProgram::begin(std::byte* memory, const detail::Arguments& arguments,
 }
 
 std::size_t TileProgram::tile_at(std::int64_t first, std::int64_t end, bool starts_segment) const {
-  const std::int64_t left = row_ > 0 ? std::min(end - first, row_ - first % row_) : end - first;
   // Where a segment starts, the elements before are a copy.
-  const std::size_t n =
-      std::min(static_cast<std::size_t>(left), starts_segment && lags_ ? tile_padding : tile_);
-  // Steps work in the arrays themselves on whole blocks; only the rest is copied.
-  return n > tile_padding ? n - n % tile_padding : n;
+  const bool copies = starts_segment && lags_;
+  std::int64_t n = std::min<std::int64_t>(end - first, copies ? tile_padding : tile_);
+  if (row_ > 0) {
+    const std::int64_t column = first % row_;
+    n = plane_ > 0 && column == 0 && n > row_ ? std::min(n - n % row_, plane_ - first % plane_)
+                                              : std::min(n, row_ - column);
+  }
+  // Kernels work in the arrays themselves on whole blocks; only the rest is copied.
+  const auto length = static_cast<std::size_t>(n);
+  return unpadded_ == 0 && length > tile_padding ? length - length % tile_padding : length;
+}
+
+TileProgram::Span TileProgram::span_of(std::byte* memory, const detail::Arguments& arguments,
+                                       std::int64_t first, std::size_t n) const {
+  const auto row = static_cast<std::size_t>(row_);
+  return {memory,
+          arguments,
+          first,
+          n,
+          plane_ > 0 && n > row ? n / row : 1,
+          unpadded_ > 0 ? n >= unpadded_ : n % tile_padding == 0};
+}
+
+jit::Pointer TileProgram::pointer_to(const Span& span, int tile) const {
+  const Input& value = values_in(span.memory)[tile];
+  if (span.rows == 1 || value.index_mask == 0) return {value.data, 0};
+  if (value.data != span.memory + tiles_[tile].home)
+    return {value.data, accesses_[tiles_[tile].operand].row_step()};
+  return {value.data, row_ * static_cast<std::int64_t>(steps_.sizes[tile])};
 }
 
 /// Null if the array's tile is not in one piece.
@@ -84,9 +108,9 @@ void TileProgram::entrust(const Span& span, std::span<const Prefetch> prefetches
 
 std::byte* TileProgram::target(const Span& span, int tile) const {
   std::byte* out = nullptr;
-  if (tiles_[tile].operand >= 0 && span.n % tile_padding == 0) {
+  if (tiles_[tile].operand >= 0 && span.is_direct) {
     const OperandAccess& access = accesses_[tiles_[tile].operand];
-    out = access.direct(span.arguments.address(access.operand()), span.first, span.n);
+    out = access.direct(span.arguments.address(access.operand()), span.first, span.row());
   }
   return out != nullptr ? out : span.memory + tiles_[tile].home;
 }
@@ -99,8 +123,8 @@ void TileProgram::load(const TileStep& step, const Span& span, Lag lag) const {
   std::byte* base = span.arguments.address(access.operand());
   Input& value = values_in(span.memory)[tile];
   if (!instruction.lagging) lag = {0, 0};
-  if (tiles_[tile].operand >= 0 && lag.fresh == 0 && span.n % tile_padding == 0) {
-    if (const std::byte* direct = access.direct(base, span.first - lag.distance, span.n)) {
+  if (tiles_[tile].operand >= 0 && lag.fresh == 0 && span.is_direct) {
+    if (const std::byte* direct = access.direct(base, span.first - lag.distance, span.row())) {
       // Neighbours come from one array, which needs prefetching once.
       const bool prefetches = tiling_.ahead > 0 && streamed_.empty() && !instruction.lagging;
       value = {direct, ~std::size_t{0}, direct + tiling_.ahead,
@@ -126,14 +150,14 @@ void TileProgram::load(const TileStep& step, const Span& span, Lag lag) const {
 bool TileProgram::run_loop(const TileStep& step, const Call& call, const Span& span) const {
   Input* values = values_in(span.memory);
   std::byte* frame = span.memory + frame_home_;
-  const void** pointer = jit::Loop::pointers(frame);
-  for (const int tile : step.reads) *pointer++ = values[tile].data;
-  unsigned mode = tiling_.past_cache ? jit::mode::stream : 0;
+  jit::Pointer* pointer = jit::Loop::pointers(frame);
+  for (const int tile : step.reads) *pointer++ = pointer_to(span, tile);
+  unsigned mode = tiling_.past_cache && span.rows == 1 ? jit::mode::stream : 0;
   for (std::size_t i = 0; i < step.writes.size(); ++i) {
     const int tile = step.writes[i];
     const std::byte* out = target(span, tile);
-    *pointer++ = out;
     values[tile] = Input::of_tile(out);
+    *pointer++ = pointer_to(span, tile);
     if (mode != 0 && step.source.outputs[i].may_stream &&
         (out == span.memory + tiles_[tile].home ||
          reinterpret_cast<std::uintptr_t>(out) % jit::stream_alignment != 0))
@@ -141,10 +165,11 @@ bool TileProgram::run_loop(const TileStep& step, const Call& call, const Span& s
   }
   for (std::size_t i = 0; tiling_.ahead > 0 && i < call.prefetches.size(); ++i) {
     const std::byte* from = later(span, call.prefetches[i]);
-    *pointer++ = from != nullptr ? from : frame;
+    const OperandAccess& access = accesses_[streamed_[call.prefetches[i].array]];
+    *pointer++ = {from != nullptr ? from : frame, span.rows > 1 ? access.row_step() : 0};
     if (from != nullptr) mode |= jit::mode::prefetch;
   }
-  call.loop->run(frame, span.n, mode);
+  call.loop->run(frame, span.rows, span.row(), mode);
   const std::span found(call.loop->reduced(frame), step.source.reductions.size());
   return std::ranges::all_of(found.last(step.guards),
                              [&span](const jit::Reduced& held) { return held.first == span.n; });
@@ -152,12 +177,12 @@ bool TileProgram::run_loop(const TileStep& step, const Call& call, const Span& s
 
 bool TileProgram::compute(std::byte* memory, const detail::Arguments& arguments, std::int64_t first,
                           std::size_t n, Lag lag, const Results& results) const {
-  const Span span{memory, arguments, first, n};
+  const Span span = span_of(memory, arguments, first, n);
   Input* values = values_in(memory);
   for (std::size_t i = 0; tiling_.ahead > 0 && i < streamed_.size(); ++i) {
     const OperandAccess& access = accesses_[streamed_[i]];
     reinterpret_cast<const std::byte**>(memory + streams_home_)[i] =
-        access.direct(arguments.address(access.operand()), first, n);
+        access.direct(arguments.address(access.operand()), first, span.row());
   }
   const Call* next = calls_.data();
   for (const TileStep& step : steps_.varying) {
@@ -195,12 +220,13 @@ void TileProgram::store(std::byte* memory, const detail::Arguments& arguments, s
                         std::size_t n) const {
   const Input* values = values_in(memory);
   for (const detail::Store& store : steps_.stores) {
-    const OperandAccess& access = accesses_[store.operand];
-    std::byte* base = arguments.address(access.operand());
+    const Tile& tile = tiles_[store.values[0]];
     const void* re = values[store.values[0]].data;
-    const void* im = store.values[1] < 0 ? nullptr : values[store.values[1]].data;
-    if (im != nullptr || re != access.direct(base, first, n))
-      access.scatter(base, first, n, re, im, tiling_.past_cache);
+    if (tile.operand == store.operand && re != memory + tile.home) continue;
+    const OperandAccess& access = accesses_[store.operand];
+    access.scatter(arguments.address(access.operand()), first, n, re,
+                   store.values[1] < 0 ? nullptr : values[store.values[1]].data,
+                   tiling_.past_cache);
   }
 }
 

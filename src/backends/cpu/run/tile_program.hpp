@@ -78,15 +78,23 @@ class TileProgram {
     const detail::Arguments& arguments;
     std::int64_t first;
     std::size_t n;
+    std::size_t rows;  ///< unless it is 1, they are whole rows, and loops take them one by one
+    bool is_direct;    ///< whether tiles may lie in the arrays
+
+    [[nodiscard]] std::size_t row() const { return rows == 1 ? n : n / rows; }
   };
 
   [[nodiscard]] Call call_of(const detail::Instruction& instruction) const;
   void choose_direct_tiles(const Purpose& purpose);
+  void choose_rows(const Shape& shape);
   void assign_prefetches(const Readers& readers);
   [[nodiscard]] bool needs_home(const TileStep& step, int tile) const;
   std::size_t share_homes();
   void assign_homes(const Readers& readers);
 
+  [[nodiscard]] Span span_of(std::byte* memory, const detail::Arguments& arguments,
+                             std::int64_t first, std::size_t n) const;
+  [[nodiscard]] jit::Pointer pointer_to(const Span& span, int tile) const;
   [[nodiscard]] const std::byte* later(const Span& span, const Prefetch& prefetch) const;
   void entrust(const Span& span, std::span<const Prefetch> prefetches, Input* operands) const;
   [[nodiscard]] std::byte* target(const Span& span, int tile) const;
@@ -95,8 +103,12 @@ class TileProgram {
 
   const detail::Pass& pass_;
   const detail::Stage& stage_;
-  bool is_single_;    ///< whether it has rank 0
-  std::int64_t row_;  ///< the length of the rows at which tiles stop; 0 if they do not
+  bool is_single_;        ///< whether it has rank 0
+  std::int64_t row_ = 0;  ///< the length of the rows at which tiles stop; 0 if they do not
+  /// If only loops touch the arrays, tiles there need no padding from this many elements on, and
+  /// may have several rows. Otherwise it is 0.
+  std::size_t unpadded_ = 0;
+  std::int64_t plane_ = 0;  ///< then, the elements over which rows are evenly spaced
   bool lags_;
   Tiling tiling_;
   std::vector<OperandAccess> accesses_;  ///< of each operand

@@ -63,7 +63,10 @@ HWY_INLINE void count_own(TableMemory memory, u32 spare, Slots& slots, const i64
 /// would be done twice.
 class Guessing {
  public:
-  bool is_worth_trying() { return rest_ == 0 || --rest_ == 0; }
+  bool is_worth_trying() {
+    if (rest_ > 0) --rest_;
+    return rest_ == 0;
+  }
   bool note(bool succeeded) {
     if (!succeeded && has_failed_) rest_ = 16;
     has_failed_ = !succeeded;
