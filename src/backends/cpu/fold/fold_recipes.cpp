@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "backends/cpu/fold/fold_reductions.hpp"
+#include "planner/rare.hpp"
 
 namespace lanefold::cpu {
 namespace {
@@ -21,7 +22,8 @@ int index_of(std::vector<T>& all, const T& item) {
 
 class Writer {
  public:
-  Writer(std::vector<Instruction>& code, Purpose& purpose) : code_(code), purpose_(purpose) {}
+  Writer(detail::Pass& pass, Purpose& purpose)
+      : code_(pass.body.code), results_(body_results(pass)), purpose_(purpose) {}
 
   /// Nothing for a fold that has no reductions.
   std::optional<FoldRecipe> recipe(std::size_t index, const detail::Fold& fold) {
@@ -111,6 +113,12 @@ class Writer {
 
   void add_extreme(FoldRecipe& recipe, int x, bool indexed) {
     recipe.type = code_[x].type;
+    if (recipe.kind == Prim::fold_max && !indexed && is(x, Prim::ratio) &&
+        x < std::ssize(purpose_.finite) && purpose_.finite[x] &&
+        std::ranges::count(results_, x) == 1) {
+      recipe.main = reduce(Kind::max_ratio, arg(x, 0), arg(x, 1));
+      return;
+    }
     const bool is_bool = recipe.type == DType::bool_;
     recipe.main = reduce(is_bool                         ? Kind::total
                          : recipe.kind == Prim::fold_max ? Kind::max
@@ -165,6 +173,7 @@ class Writer {
   }
 
   std::vector<Instruction>& code_;
+  std::vector<int> results_;
   Purpose& purpose_;
 };
 
@@ -172,7 +181,7 @@ class Writer {
 
 FoldReductions::FoldReductions(detail::Pass& pass, const std::vector<int>& tested,
                                Purpose& purpose) {
-  Writer writer(pass.body.code, purpose);
+  Writer writer(pass, purpose);
   for (std::size_t fold = 0; fold < pass.folds.size(); ++fold) {
     if (const auto recipe = writer.recipe(fold, pass.folds[fold])) recipes_.push_back(*recipe);
   }

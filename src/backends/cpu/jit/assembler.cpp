@@ -210,6 +210,26 @@ class Assembler : public Xbyak::CodeGenerator {
     size == 4 ? vpmovm2d(out, k1) : vpmovm2q(out, k1);
   }
 
+  /// Few ratios pass the largest, and the sign of a fused multiply-add tells which without a
+  /// division. The maximum passes over the NaN of 0 / 0.
+  void emit_raise(const Ymm& best, const Ymm& above, const Operand& below) {
+    const Ymm scratch = vector(code_.registers() - 1);
+    Xbyak::Label done;
+    vmovups(scratch, above);
+    vfmsub231pd(scratch, best, below);
+    if (has_avx512_) vpmovq2m(k1, scratch);
+    has_avx512_ ? kortestb(k1, k1) : vtestpd(scratch, scratch);
+    jz(done);
+    vdivpd(scratch, above, below);
+    vmaxpd(best, scratch, best);
+    for (int lanes = code_.vector_bytes() / 16; lanes > 0; lanes /= 2) {
+      has_avx512_ ? valignq(scratch, best, best, lanes)
+                  : vpermpd(scratch, best, lanes == 2 ? 0x4e : 0xb1);
+      vmaxpd(best, scratch, best);
+    }
+    L(done);
+  }
+
   /// `last` is the last operand.
   void encode(const PlacedOp& op, const Operand& last) {
     const Ymm out = vector(op.out.reg);
@@ -261,6 +281,7 @@ class Assembler : public Xbyak::CodeGenerator {
         if (!has_avx512_) return vinsertf128(out, a, vector(op.in[1].reg, 2), 1);
         return vinsertf64x4(Xbyak::Zmm(op.out.reg), Xbyak::Zmm(op.in[0].reg),
                             vector(op.in[1].reg, 2), 1);
+      case Opcode::raise: return emit_raise(out, b, last);
       case Opcode::move: return vmovups(out, last);
       case Opcode::store:
       case Opcode::stream: break;

@@ -100,7 +100,7 @@ void Builder::assign(Vec variable, Vec value) {
 }
 
 void Builder::store(Address address, Vec x, bool may_stream) {
-  code.streams = code.streams || may_stream;
+  if (may_stream) code.streams = code.needs_scratch = true;
   code.blocks[block_].push_back(
       {may_stream ? Opcode::stream : Opcode::store, 0, at(address), {x, no_vec, no_vec}});
 }

@@ -1,6 +1,7 @@
 #include "backends/cpu/jit/elements.hpp"
 
 #include <algorithm>
+#include <limits>
 
 #include "ir/fail.hpp"
 
@@ -32,6 +33,27 @@ bool is_logic(const Instruction& step) {
   return step.type == DType::bool_ &&
          (chooses(step.prim) ||
           is_among(step.prim, std::array{Prim::bitwise_and, Prim::bitwise_or, Prim::bitwise_xor}));
+}
+
+/// The floats a and b of ((a < 0) ^ (b < 0)) & ((0 < a) ^ (0 < b)).
+std::optional<std::array<int, 2>> opposite_signs(const std::vector<Instruction>& code,
+                                                 const Instruction& step) {
+  if (step.prim != Prim::bitwise_and) return std::nullopt;
+  std::array<std::array<int, 2>, 2> tested{};
+  for (std::size_t side = 0; side < 2; ++side) {
+    const Instruction& either = code[step.args[side]];
+    for (std::size_t i = 0; i < 2; ++i) {
+      if (either.prim != Prim::bitwise_xor || code[either.args[i]].prim != Prim::lt)
+        return std::nullopt;
+      const std::array<int, 3>& sides = code[either.args[i]].args;
+      const Instruction& bound = code[sides[1 - side]];
+      if (bound.prim != Prim::literal || bound.immediate != 0) return std::nullopt;
+      tested[side][i] = sides[side];
+    }
+  }
+  const DType type = code[tested[0][0]].type;
+  const bool fits = tested[0] == tested[1] && is_float(type) && code[tested[0][1]].type == type;
+  return fits ? std::optional(tested[0]) : std::nullopt;
 }
 
 Opcode bitwise(Prim prim) {
@@ -137,6 +159,13 @@ Vec Elements::compute_mask(int value, int size, int lane) {
         lane);
   }
   const auto [a, b, c] = step.args;
+  if (const auto signs = opposite_signs(source_.code, step)) {
+    // This product cannot underflow, and is NaN if a factor is zero.
+    const DType type = (*this)[(*signs)[0]].type;
+    const Vec infinity = v_.number(std::numeric_limits<double>::infinity(), type);
+    const Vec sign = v_.mul(type, number((*signs)[0], lane), infinity);
+    return v_.test(Test::lt, type, v_.mul(type, sign, number((*signs)[1], lane)), v_.zero());
+  }
   if (is_logic(step)) {
     const Vec first = mask(a, size, lane);
     const Vec second = mask(b, size, lane);
@@ -181,9 +210,11 @@ Vec Elements::compute_number(int value, int lane) {
     case ScalarPrim::mul_high: return v_.mul_high(a, b);
     case ScalarPrim::div: return v_.emit(real(Opcode::vdivps, type), a, b);
     case ScalarPrim::ratio: {
-      // Only a relative error of float32 is known to be finite. Its divisor is 0 only with `a`.
+      // Only a relative error of float32 is known to be finite. Its divisor is 0 only with `a`, and
+      // otherwise far too large for 2^-400 to change it.
       if (source_.finite[value]) {
-        return v_.emit(Opcode::vdivpd, a, v_.extreme(type, true, b, v_.number(0x1p-200, type)));
+        const Vec tiny = v_.number(0x1p-200, type);
+        return v_.emit(Opcode::vdivpd, a, v_.fma(type, tiny, tiny, b));
       }
       const Vec quotient = v_.emit(real(Opcode::vdivps, type), a, b);
       return v_.unless(v_.test(Test::eq, type, a, v_.zero()), quotient);

@@ -77,7 +77,20 @@ class Lowering {
         }
       }
     }
-    for (std::size_t i = 0; i < reducers_.size(); ++i) reducers_[i].start(chains[i]);
+    for (std::size_t i = 0; i < reducers_.size(); ++i)
+      reducers_[i].start(chains[i], is_heavy_on_adders());
+  }
+
+  /// Zen has two adders, which also convert and compare, and two multipliers apart from those.
+  [[nodiscard]] bool is_heavy_on_adders() const {
+    int lead = 0;
+    for (const detail::Instruction& step : source_.code) {
+      const bool multiplies = step.prim == detail::Prim::mul || step.prim == detail::Prim::fma;
+      lead += step.arity() == 0 || step.prim == detail::Prim::abs ? 0 : multiplies ? -1 : 1;
+    }
+    for (std::size_t i = 0; i < reducers_.size(); ++i)
+      lead += source_.reductions[i].factor >= 0 ? -1 : 2 * reducers_[i].words() - 1;
+    return lead > 1;
   }
 
   void enter(Block block) {

@@ -63,6 +63,7 @@ enum class Opcode : std::uint8_t {
   vpternlogd,  ///< the same, in the mask's register
   down,        ///< moves the bytes from a multiple of 16, the immediate, to the start
   join,        ///< the lower halves of two vectors
+  raise,       ///< a largest ratio, in every lane, to the ratios of the other two operands
   move,
   store,
   stream,  ///< a store, which bypasses the cache if the caller asks for that
@@ -141,7 +142,8 @@ struct Code {
   int body_lanes = 0;  ///< elements for each turn
   int tail_lanes = 0;
   int frame_bytes = 0;
-  bool streams = false;  ///< if so, the last register is left for Opcode::stream
+  bool streams = false;
+  bool needs_scratch = false;  ///< the last register, for Opcode::stream and Opcode::raise
 
   [[nodiscard]] int vector_bytes() const { return isa == Isa::avx512 ? 64 : 32; }
   [[nodiscard]] int registers() const { return isa == Isa::avx512 ? 32 : 16; }

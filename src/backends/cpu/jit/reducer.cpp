@@ -61,7 +61,8 @@ void Reducer::choose_total() {
   has_second_ = term_size_ >= 4;
 }
 
-void Reducer::start(int chains) {
+void Reducer::start(int chains, bool multiplies) {
+  multiplies_ = multiplies;
   Vec initial = v_.zero();
   if (what_.kind == Kind::min || what_.kind == Kind::max) {
     const bool largest = what_.kind == Kind::max;
@@ -70,7 +71,7 @@ void Reducer::start(int chains) {
     initial = is_float(type_) ? v_.number(largest ? -infinity : infinity, type_)
                               : v_.splat(largest ? lowest : ~lowest, term_size_);
   }
-  for (int chain = 0; chain < chains; ++chain)
+  for (int chain = 0; chain < (what_.kind == Kind::max_ratio ? 1 : chains); ++chain)
     chains_.push_back({v_.variable(initial), has_second_ ? v_.variable(initial) : no_vec});
 }
 
@@ -92,18 +93,28 @@ void Reducer::add(int lane, bool partly) {
     case Kind::min:
     case Kind::max:
       return v_.assign(chain[0], merged(chain, {kept(what_.value, chain[0]), no_vec})[0]);
+    case Kind::max_ratio: {
+      const Vec above = kept(what_.value, v_.zero());
+      const Vec below = kept(what_.factor, v_.zero());
+      v_.code.needs_scratch = true;
+      return v_.assign(chain[0], v_.emit(Opcode::raise, chain[0], above, below));
+    }
     case Kind::bits: return v_.assign(chain[0], v_.either(chain[0], kept(what_.value, v_.zero())));
   }
 }
 
 void Reducer::add_sum(Words chain, Vec term, Vec factor) {
+  const Vec by = factor == no_vec && multiplies_ ? v_.number(1, type_) : factor;
   const auto plus_term = [&](Vec x) {
-    return factor == no_vec ? v_.add(type_, x, term) : v_.fma(type_, term, factor, x);
+    return by == no_vec ? v_.add(type_, x, term) : v_.fma(type_, term, by, x);
   };
-  const Vec sum = plus_term(chain[0]);
+  // The chain itself waits less for an addition.
+  const Vec sum =
+      has_second_ && factor == no_vec ? v_.add(type_, chain[0], term) : plus_term(chain[0]);
   if (has_second_) {
     const Vec error = plus_term(v_.sub(type_, chain[0], sum));
-    v_.assign(chain[1], v_.add(type_, chain[1], error));
+    v_.assign(chain[1], multiplies_ ? v_.fma(type_, error, v_.number(1, type_), chain[1])
+                                    : v_.add(type_, chain[1], error));
   }
   v_.assign(chain[0], sum);
 }
@@ -141,6 +152,7 @@ void Reducer::add_total(Words chain, int lane, Vec valid) {
 }
 
 Reducer::Words Reducer::merged(Words a, Words b) {
+  if (what_.kind == Kind::max_ratio) return a;
   if (what_.kind == Kind::bits) return {v_.either(a[0], b[0]), no_vec};
   if (what_.kind == Kind::min || what_.kind == Kind::max)
     return {v_.extreme(type_, what_.kind == Kind::max, a[0], b[0]), no_vec};
@@ -158,7 +170,8 @@ std::array<Vec, 2> Reducer::finish() {
   }
   Words all = chains_[0];
   const int size = size_of(type_);
-  for (int bytes = v_.code.vector_bytes() / 2; bytes >= size; bytes /= 2)
+  for (int bytes = v_.code.vector_bytes() / 2; bytes >= size && what_.kind != Kind::max_ratio;
+       bytes /= 2)
     all = merged(all, {v_.down(all[0], bytes), has_second_ ? v_.down(all[1], bytes) : no_vec});
   if (!has_second_) all[1] = v_.zero();
   if (what_.kind != Kind::total) return all;

@@ -23,7 +23,8 @@ class Reducer {
   }
 
   /// Vectors go to the `chains` in turn, so that an addition need not wait for the one before.
-  void start(int chains);
+  /// With `multiplies`, a sum adds each term times 1.
+  void start(int chains, bool multiplies);
   /// If `partly`, some of the elements may not exist.
   void add(int lane, bool partly);
   /// Gives the words of a `Reduced`, each in the first lane.
@@ -44,6 +45,7 @@ class Reducer {
   int term_size_;
   bool has_second_;  ///< a compensated sum's errors, or the sum of the upper halves of integers
   std::vector<Words> chains_;
+  bool multiplies_ = false;
   std::size_t turn_ = 0;
 };
 

@@ -19,7 +19,7 @@ class Allocator {
         reg_of_(values_.size(), -1),
         next_use_(values_.size(), never),
         is_spilled_(values_.size()),
-        temporaries_(code.registers() - (code.streams ? 1 : 0)) {
+        temporaries_(code.registers() - (code.needs_scratch ? 1 : 0)) {
     for (std::size_t value = 0; value < values_.size(); ++value) {
       if (!values_[value].is_variable || values_[value].home) continue;
       if (temporaries_ > fewest_temporaries) {
@@ -199,6 +199,7 @@ Form form_of(Opcode code) {
     case Opcode::vpsraw_by:
     LANEFOLD_X86_WIDENING(LANEFOLD_CASE) return {.takes_memory = true, .reads_part = true};
     LANEFOLD_X86_FUSED(LANEFOLD_CASE) return {.takes_memory = true, .commutes = true, .overwrites = true};
+    case Opcode::raise:
     case Opcode::vpternlogd: return {.takes_memory = true, .overwrites = true};
     LANEFOLD_X86_NARROWING(LANEFOLD_CASE)
     LANEFOLD_X86_SHIFTING(LANEFOLD_CASE)

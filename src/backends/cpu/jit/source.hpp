@@ -21,7 +21,8 @@ struct Reduction {
     total,            ///< of integers or bools, exactly
     min,              ///< these two mean nothing if a term is NaN
     max,
-    bits,  ///< the bitwise or
+    max_ratio,  ///< of finite float64 magnitudes, over their factors; it divides only to raise it
+    bits,       ///< the bitwise or
   };
 
   Kind kind;

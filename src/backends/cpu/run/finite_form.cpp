@@ -111,10 +111,28 @@ class Rewriter {
   std::vector<Instruction>& code_;
 };
 
+/// A relative error is far less work if its operands are finite, whether or not the pass asks.
+std::optional<detail::FinitePass> assume_finite_errors(const detail::Pass& pass) {
+  if (pass.folds.empty() || pass.prefix || !pass.tables.empty() || pass.segment_rank > 0)
+    return std::nullopt;
+  const std::vector<Instruction>& code = pass.body.code;
+  std::vector<int> tested;
+  for (const Instruction& step : code) {
+    if (!is_relative_error(code, step)) continue;
+    const Instruction& larger = code[code[step.args[1]].args[0]];
+    for (std::size_t i = 0; larger.prim == Prim::maximum && i < 2; ++i) {
+      if (code[larger.args[i]].prim == Prim::abs) tested.push_back(code[larger.args[i]].args[0]);
+    }
+  }
+  if (tested.empty()) return std::nullopt;
+  return detail::FinitePass{std::move(tested), pass, {}};
+}
+
 }  // namespace
 
 std::optional<detail::FinitePass> finite_form(const detail::Pass& pass) {
   std::optional<detail::FinitePass> form = detail::assume_finite(pass);
+  if (!form) form = assume_finite_errors(pass);
   if (form) Rewriter(*form).rewrite();
   return form;
 }
