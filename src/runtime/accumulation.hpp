@@ -2,6 +2,8 @@
 #pragma once
 
 #include <array>
+#include <atomic>
+#include <memory>
 #include <string_view>
 #include <vector>
 
@@ -16,6 +18,22 @@ enum class Subject : std::uint8_t { nothing, statistics, description, comparison
 void check_subject(std::string_view caller, Subject held, Subject wanted);
 
 class RepeatedUpdate;
+
+/// Holds the update that has made an accumulation, for the first of its owners to take. A copy of
+/// the accumulation has none.
+class LastUpdate {
+ public:
+  LastUpdate() = default;
+  LastUpdate(const LastUpdate& /*other*/) {}
+  LastUpdate& operator=(const LastUpdate& other);
+  ~LastUpdate();
+
+  void put(std::unique_ptr<RepeatedUpdate> update);
+  [[nodiscard]] std::unique_ptr<RepeatedUpdate> take() const;
+
+ private:
+  mutable std::atomic<RepeatedUpdate*> update_ = nullptr;
+};
 
 struct Accumulation {
   static Accumulation of(const Accumulator& accumulator);
@@ -33,8 +51,7 @@ struct Accumulation {
   std::array<double, 2> tolerances{};  ///< of a comparison
   std::vector<Partial> partials{};
   Place* place = nullptr;  ///< of the words; null while they depend on no array
-  /// It changes this very object, so it is used only while one `Accumulator` alone has that.
-  std::shared_ptr<RepeatedUpdate> last_update{};
+  LastUpdate last_update{};
 };
 
 }  // namespace lanefold::detail

@@ -48,8 +48,13 @@ std::vector<Ref> results_of(const Update& update) {
 /// `state` is the accumulator's own.
 void apply(const Update& update, const Accumulator& accumulator, State& state) {
   const State before = state;
-  const bool is_shared = before.use_count() > 2;
-  if (before && !is_shared && before->last_update && before->last_update->repeat(update)) return;
+  if (auto last = before ? before->last_update.take() : nullptr) {
+    if (const std::shared_ptr<Accumulation> after = last->repeat(update, before)) {
+      after->last_update.put(std::move(last));
+      state = after;
+      return;
+    }
+  }
   Accumulation block{update.subject, update.tolerances, {}, place_of(update.stream)};
   for (const Ref& result : results_of(update)) {
     block.partials.emplace_back("update", result);
@@ -62,7 +67,7 @@ void apply(const Update& update, const Accumulator& accumulator, State& state) {
   Place* place = block.place;
   const auto [after, formulas] =
       appended("update", update.stream, accumulator, std::move(block), place);
-  if (before) after->last_update = RepeatedUpdate::of(update, *before, *after, formulas);
+  if (before) after->last_update.put(RepeatedUpdate::of(update, *before, *after, formulas));
   state = after;
 }
 

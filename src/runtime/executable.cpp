@@ -97,7 +97,7 @@ const std::shared_ptr<const Executable>& Executable::find(const Request& request
 
   const std::int64_t length = backend.is_host() ? request.common_length() : 0;
   if (length > 0) {
-    // No back end has so low an address.
+    // Both kinds of key share the map. This one starts with a number that is no back end's address.
     cache.family.assign(1, std::bit_width(static_cast<std::uint64_t>(length - 1)));
     request.write_signature(cache.family, true);
     if (const auto known = cache.entries.find(cache.family); known != cache.entries.end()) {

@@ -118,6 +118,7 @@ TEST(Heap, AWarmUpdateAllocatesNothing) {
       std::array<Accumulator, 3> seen;
       const auto update = [&](int row) {
         const AnyArray x = blocks.select(0, row);
+        const auto held = seen;  // as Python does, for its other threads to read
         seen[0].update(mean(x), rms(x), stddev(x), max_abs(x), argmax_abs(x), count_nonzero(x));
         seen[1].update_description(x);
         seen[2].update_comparison(x, blocks.select(0, (row + 1) % 6), 0.5, 1e-3);
