@@ -1,6 +1,9 @@
 #include "planner/request.hpp"
 
+#include <algorithm>
+
 #include "ir/fail.hpp"
+#include "ir/per_thread.hpp"
 
 namespace lanefold::detail {
 namespace {
@@ -102,26 +105,51 @@ int RequestBuilder::add_graph(const Node& root) {
   return step_of_node_.find(&root);
 }
 
+// Views are visited in the order of their first bytes, and each is compared only with those that
+// reach that far.
 void Request::find_hazards(std::string_view caller) {
-  hazards.clear();
-  const auto region = [this](int slot) {
-    return Region(addresses[slot], *slots[slot].layout, itemsize(slots[slot].type));
+  struct Use {
+    Region region;
+    int slot;
+    int output;  ///< -1 for an input
   };
-  for (int index = 0; index < static_cast<int>(outputs.size()); ++index) {
-    const Region target = region(outputs[index].slot);
-    for (int earlier = 0; earlier < index; ++earlier) {
-      if (overlap(target, region(outputs[earlier].slot)) != Overlap::none) {
-        fail(ErrorCode::invalid_argument, caller, ": outputs ", earlier, " and ", index,
-             " share an element");
-      }
-    }
-    for (const Step& step : steps) {
-      if (step.prim != Prim::array) continue;
-      const auto slot = static_cast<int>(step.immediate);
-      const Overlap found = overlap(target, region(slot));
-      if (found != Overlap::none) hazards.push_back({index, slot, found});
-    }
+  struct Uses {
+    std::vector<Use> all;
+    std::array<std::vector<const Use*>, 2> open;  ///< inputs and outputs
+  };
+  auto& [all, open] = per_thread<Uses>();
+  all.clear();
+  for (auto& each : open) each.clear();
+  const auto add = [&, &uses = all](int slot, int output) {
+    uses.push_back(
+        {{addresses[slot], *slots[slot].layout, itemsize(slots[slot].type)}, slot, output});
+  };
+  for (int index = 0; index < std::ssize(outputs); ++index) add(outputs[index].slot, index);
+  for (const Step& step : steps) {
+    if (step.prim == Prim::array) add(static_cast<int>(step.immediate), -1);
   }
+  std::ranges::sort(all, {}, [](const Use& use) { return use.region.begin; });
+
+  hazards.clear();
+  const auto compare = [&](const Use& output, const Use& other) {
+    const Overlap found = overlap(output.region, other.region);
+    if (found == Overlap::none) return;
+    if (other.output < 0) return hazards.push_back({output.output, other.slot, found});
+    fail(ErrorCode::invalid_argument, caller, ": outputs ", std::min(output.output, other.output),
+         " and ", std::max(output.output, other.output), " share an element");
+  };
+  for (const Use& use : all) {
+    const bool writes = use.output >= 0;
+    for (std::size_t kind = writes ? 0 : 1; kind < open.size(); ++kind) {
+      std::erase_if(open[kind],
+                    [&use](const Use* old) { return old->region.end <= use.region.begin; });
+      for (const Use* old : open[kind]) writes ? compare(use, *old) : compare(*old, use);
+    }
+    open[writes ? 1 : 0].push_back(&use);
+  }
+  // They are part of a plan's key, which must not depend on addresses.
+  std::ranges::sort(hazards, {},
+                    [](const Hazard& each) { return std::pair(each.output, each.slot); });
 }
 
 std::int64_t Request::common_length() const {

@@ -69,6 +69,22 @@ TEST_P(Overlap, RandomSlicesOfOneArray) {
   }
 }
 
+TEST_P(Overlap, ManyRowsMoveAtOnce) {
+  constexpr int rows = 60;
+  const auto x = eval(default_stream(device), iota<int>({rows, 5}));
+  std::vector<Assignment> moves;
+  std::vector<int> want;
+  for (int row = 0; row < rows; ++row) {
+    const int from = (7 * row + 1) % rows;
+    moves.push_back(into(x.select(0, row), x.select(0, from)));
+    for (int column = 0; column < 5; ++column) want.push_back(5 * from + column);
+  }
+  run(moves);
+  EXPECT_EQ(download(x), want);
+  moves.push_back(into(x.select(1, 4).slice(0, 41, 42), 0));
+  expect_error([&] { run(moves); }, ErrorCode::invalid_argument, {"outputs 41 and 60"});
+}
+
 TEST_P(Overlap, OutputsMayNotShareAnElement) {
   const auto x = upload<float>({1, 2, 3, 4});
   expect_error([&] { run(into(x.slice(0, 0, 3), 0), into(x.slice(0, 2), 0)); },
