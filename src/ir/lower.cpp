@@ -163,6 +163,18 @@ Ref lower_real(Op op, DType t, const Args& x) {
   impossible(name(op), " of ", t);
 }
 
+/// The common powers of a float, which round once and cost far less than `pow`. Null for others.
+Ref simple_power(const Ref& x, const Ref& exponent) {
+  const double power = exponent->weak ? as_scalar(*exponent).number.as<double>() : 0;
+  const auto number = [&x](double value) { return make_literal(value, x->type); };
+  if (power == 2) return call(Op::square, x);
+  if (power == -1) return call(Op::div, number(1), x);
+  if (power != 0.5) return {};
+  // Unlike `sqrt`, `pow` takes -0 to 0, and -infinity to infinity.
+  const Ref lowest = number(-std::numeric_limits<double>::infinity());
+  return call(Op::abs, call(Op::where, call(Op::eq, x, lowest), x, call(Op::sqrt, x)));
+}
+
 /// The type that the operands are converted to.
 DType working_type(Op op, DType common, DType result) {
   switch (info(op).rule) {
@@ -249,6 +261,8 @@ Ref lower(Op op, std::span<const Ref> operands) {
   if (op == Op::where) return convert(choose(truth(first), x[1], x[2]), *result);
   if (op == Op::make_complex) return pair(*result, x[0], x[1]);
   if (is_pair(working)) return lower_pairs(op, working, std::span(x).first(count));
+  if (const Ref power = op == Op::pow ? simple_power(x[0], operands[1]) : Ref{})
+    return convert(power, *result);
   if (op == Op::nextafter && is_half(working))
     return convert(next_half(working, x[0], x[1]), working);
   return convert(lower_real(op, x[0]->type, x), *result);

@@ -112,6 +112,21 @@ TEST_P(Elementwise, ScalarsAreNotCompiledIn) {
   EXPECT_EQ(used.compilations(), 0);
 }
 
+TEST_P(Elementwise, SimplePowersAreThoseOfC) {
+  const std::vector<double> bases{0., -0., inf, -inf, 2.25, -4, 0x1p-1074, 0x1p600, std::nan("")};
+  const auto x = upload(bases);
+  for (const double power : {2., 0.5, -1.}) {
+    EXPECT_THAT(explain(pow(x, power)), testing::Not(testing::HasSubstr("pow")));
+    const std::vector<double> got = download(pow(x, power));
+    for (std::size_t i = 0; i < bases.size(); ++i) {
+      const double want = std::pow(bases[i], power);
+      EXPECT_TRUE(std::isnan(want) ? std::isnan(got[i])
+                                   : got[i] == want && std::signbit(got[i]) == std::signbit(want))
+          << bases[i] << " to the power " << power << " is not " << got[i];
+    }
+  }
+}
+
 TEST_P(Elementwise, ManyArraysAreSplit) {
   Expr<float> total = upload(std::vector<float>(10, 1));
   for (int k = 2; k <= 600; ++k) total = total + upload(std::vector<float>(10, k));
