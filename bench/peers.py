@@ -9,22 +9,14 @@ beforehand are also timed that way.
 
 import argparse
 import functools
-import importlib
-import importlib.util
-import statistics
-import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-
-# The package's stubs are made by its build, so a checkout has no types for it.
-lf: Any = importlib.import_module("lanefold")
+from timing import Call, installed, lf, microseconds, waiting
 
 Formula = Callable[[Any, Any], Any]
-Call = Callable[[], Any]
-TURNS = 7
 PROBE_STEP = 1021  # between the elements of a stored result that are checked
 
 
@@ -141,10 +133,6 @@ WORKLOADS = {
 }
 
 
-def installed(name: str) -> Any:
-    return importlib.import_module(name) if importlib.util.find_spec(name) else None
-
-
 def as_tuple(results: Any) -> tuple[Any, ...]:
     return results if isinstance(results, tuple) else (results,)
 
@@ -191,10 +179,6 @@ def eager(name: str, work: Workload, xp: Any, xy: Any, wait: Call) -> Iterator[t
         yield f"{name} out=", waiting(lambda: reusing(xp, xy[0], xy[1], a, b), wait)
 
 
-def waiting(call: Call, wait: Call) -> Call:
-    return lambda: (call(), wait())[0]
-
-
 def is_right(got: Any, want: Any, tolerance: float) -> bool:
     """Floats may differ by `tolerance` times the larger of 1 and the largest result."""
     for own, whole in zip(as_tuple(got), as_tuple(want), strict=True):
@@ -213,20 +197,6 @@ def probes(result: Any) -> Any:
         return np.asarray(result)
     array = lf.asarray(result)
     return np.asarray(lf.read(array[::-PROBE_STEP] if array.ndim else array))
-
-
-def microseconds(calls: dict[str, Call], repeats: int) -> dict[str, float]:
-    """Medians, taken in turns so that a change in the machine's load touches all."""
-    samples: dict[str, list[float]] = {name: [] for name in calls}
-    for _ in range(TURNS):
-        for name, call in calls.items():
-            time.sleep(0.02)  # the last contender's threads may still be spinning
-            call()
-            start = time.perf_counter()
-            for _ in range(repeats):
-                call()
-            samples[name].append((time.perf_counter() - start) / repeats * 1e6)
-    return {name: statistics.median(each) for name, each in samples.items()}
 
 
 @functools.cache

@@ -1,0 +1,40 @@
+"""What the Python benchmarks share."""
+
+import importlib
+import importlib.util
+import statistics
+import time
+from collections.abc import Callable
+from typing import Any
+
+Call = Callable[[], Any]
+
+# The package's stubs are made by its build, so a checkout has no types for it.
+lf: Any = importlib.import_module("lanefold")
+
+
+def installed(name: str) -> Any:
+    return importlib.import_module(name) if importlib.util.find_spec(name) else None
+
+
+def waiting(call: Call, wait: Call) -> Call:
+    return lambda: (call(), wait())[0]
+
+
+def microseconds(
+    calls: dict[str, Call], repeats: int, turns: int = 7, pause: float = 0.02
+) -> dict[str, float]:
+    """Medians, taken in turns so that a change in the machine's load touches all.
+
+    The pause, in seconds, lets the last contender's threads stop spinning.
+    """
+    samples: dict[str, list[float]] = {name: [] for name in calls}
+    for _ in range(turns):
+        for name, call in calls.items():
+            time.sleep(pause)
+            call()
+            start = time.perf_counter()
+            for _ in range(repeats):
+                call()
+            samples[name].append((time.perf_counter() - start) / repeats * 1e6)
+    return {name: statistics.median(each) for name, each in samples.items()}
