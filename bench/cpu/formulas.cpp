@@ -24,7 +24,7 @@ double element(const AnyArray& array, Index i) {
 }
 
 /// Runs a plan of the assignments, and of `statistic` if there is one.
-Call planned(std::vector<Assignment> assignments, std::optional<AnyExpr> statistic = {}) {
+Call planned(std::vector<Assignment> assignments, const std::optional<AnyExpr>& statistic = {}) {
   const Array<double> result(Device(), {});
   assignments.push_back(into(result, statistic.value_or(AnyExpr(0.0))));
   return [plan = compile(assignments), result] {

@@ -21,6 +21,7 @@ std::atomic<int> granted_writable = 0;
 
 }  // namespace
 
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): the C library's are reserved
 extern "C" [[gnu::visibility("default")]] int mprotect(void* address, std::size_t bytes,
                                                        int protection) noexcept {
   if ((protection & PROT_EXEC) != 0) {

@@ -1,4 +1,5 @@
 // The edges of the CPU's loops and kernels.
+#include <pthread.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -190,6 +191,34 @@ std::vector<Value> use_every_kind_of_kernel(const AnyArray& x, const AnyArray& o
     keep(out);
   }
   return all;
+}
+
+// 128 KiB is what musl gives a thread.
+TEST_P(CpuKernels, LongChainsCompileOnASmallStack) {
+  const auto work = [](void* /*unused*/) -> void* {
+    const auto x = eval(iota<float>({100}));
+    Expr<float> total = x;
+    Expr<bool> odd = x < 0;
+    for (int step = 0; step < 600; ++step) total = total + x;
+    for (int step = 0; step < 101; ++step) odd = odd ^ (x < step);
+    EXPECT_EQ(read(max(total)), 601 * 99);
+    EXPECT_EQ(read(count_nonzero(odd)), 50);
+    return nullptr;
+  };
+  pthread_attr_t small;
+  pthread_attr_init(&small);
+  ASSERT_EQ(pthread_attr_setstacksize(&small, 128 << 10), 0);
+  pthread_t thread{};
+  ASSERT_EQ(pthread_create(&thread, &small, work, nullptr), 0);
+  pthread_join(thread, nullptr);
+}
+
+// There are 2^60 paths from the result to the input.
+TEST_P(CpuKernels, ASharedOperandIsRewrittenOnce) {
+  const auto x = upload<float>({1, -2, std::numeric_limits<float>::infinity()});
+  Expr<float> larger = x;
+  for (int step = 0; step < 60; ++step) larger = maximum(larger, abs(larger));
+  EXPECT_EQ(read(sum(larger, mask(isfinite(x)))), 3);
 }
 
 TEST_P(CpuKernels, NothingBeyondAnArrayIsTouched) {

@@ -88,7 +88,7 @@ class Writer {
            (is(value, Prim::sub) && is_widened(arg(value, 0)) && is_widened(arg(value, 1)));
   }
 
-  /// Terms with float32's precision leave enough of float64's for a tile's rounding errors.
+  /// A tile's rounding errors are below 2^-43 of its terms, which float32 data cannot show.
   int modest_sum(int x, int y) {
     if (y < 0 && is(x, Prim::mul) &&
         (arg(x, 0) == arg(x, 1) || (is_widened(arg(x, 0)) && is_widened(arg(x, 1)))))

@@ -37,7 +37,8 @@ class FoldReductions {
   /// values in `tested` are finite.
   FoldReductions(detail::Pass& pass, const std::vector<int>& tested, Purpose& purpose);
 
-  [[nodiscard]] bool is_empty() const { return types_.empty(); }
+  /// A count of what is known to be true needs none.
+  [[nodiscard]] bool needs_loop() const { return !types_.empty(); }
   [[nodiscard]] bool covers(std::size_t fold) const;
   /// Whether `holds` may be false for a reason other than `tested`.
   [[nodiscard]] bool may_fail() const;

@@ -16,7 +16,7 @@ using detail::Prim;
 using detail::ScalarPrim;
 
 #define LANEFOLD_CASE(name, Type, has_it)                          \
-  case ScalarPrim::name:                                               \
+  case ScalarPrim::name:                                           \
     if constexpr (has_it) return mapped<&scalar::Ops<Type>::name>; \
     break;
 

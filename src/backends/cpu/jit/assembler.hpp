@@ -28,7 +28,8 @@ struct Pointer {
 /// prefetch rate.
 struct FrameHead {
   std::size_t rows;  ///< that are left
-  // The tail's valid lanes are at `anchor`, less `skipped` lanes.
+  // The tail loads its mask of lanes from a window that slides over `validity_bytes`. The window
+  // starts `skipped` lanes before `anchor`, which is where those bytes become set or clear.
   const std::uint8_t* anchor;
   std::int64_t skipped;
 };

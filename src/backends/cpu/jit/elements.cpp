@@ -22,6 +22,9 @@ constexpr std::array roundings{Prim::rint, Prim::floor, Prim::ceil, Prim::trunc}
 constexpr std::array exact_functions{Prim::sqrt, Prim::fabs, Prim::copysign, Prim::fmin,
                                      Prim::fmax};
 
+/// Each operation of a chain takes about 1 KiB of the stack while it is compiled.
+constexpr int deepest_chain = 16;
+
 bool is_among(Prim prim, const auto& prims) { return std::ranges::count(prims, prim) > 0; }
 
 bool is_test(const Instruction& step) {
@@ -94,6 +97,26 @@ Elements::Elements(const Source& source, Vectors& vectors)
                            ? no_vec
                            : v_.saved(v_.emit_with(sized(Opcode::vpbroadcastb, size_of(input.type)),
                                                    v_.lanes(size_of(input.type)), v_.at(scalar))));
+  }
+  std::vector<int> depths;  // since the last anchor
+  for (const Instruction& step : source.code) {
+    const auto value = static_cast<int>(depths.size());
+    int depth = 0;
+    for (std::size_t i = 0; i < step.arity(); ++i)
+      depth = std::max(depth, depths[step.args[i]] + 1);
+    depths.push_back(depth % deepest_chain);
+    if (depth < deepest_chain) continue;
+    anchors_.push_back(value);
+    mask_sizes_[value] = mask_size(value);
+  }
+}
+
+void Elements::compute_anchors(int first, int end) {
+  for (const int value : anchors_) {
+    const DType type = (*this)[value].type;
+    const int size = type == DType::bool_ ? mask_size(value) : size_of(type);
+    for (int lane = first; lane < end; lane += v_.lanes(size))
+      type == DType::bool_ ? mask(value, size, lane) : number(value, lane);
   }
 }
 

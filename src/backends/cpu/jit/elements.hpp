@@ -28,6 +28,10 @@ class Elements {
   /// Must follow each change of block.
   void forget() { known_.clear(); }
 
+  /// Computes some values of each long chain for these lanes, which bounds the depth of the
+  /// recursion that computes the others.
+  void compute_anchors(int first, int end);
+
   /// The value as it would be in memory, where a bool is a byte.
   Vec number(int value, int lane);
   Parts parts(int value) {
@@ -49,6 +53,7 @@ class Elements {
   const Source& source_;
   Vectors& v_;
   std::vector<int> mask_sizes_;
+  std::vector<int> anchors_;
   std::vector<Vec> scalars_;  ///< of each input that is one
   std::unordered_map<int, Vec> known_;
 };

@@ -99,6 +99,7 @@ class Lowering {
   }
 
   void lower_group(int first, bool partly) {
+    elements_.compute_anchors(first, first + group_);
     for (int lane = first; lane < first + group_; lane += v_.lanes(8)) {
       for (std::size_t output = 0; output < source_.outputs.size(); ++output) {
         lower_output(output, lane);

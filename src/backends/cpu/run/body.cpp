@@ -43,17 +43,16 @@ bool Body::Form::take(std::byte* memory, const detail::Arguments& arguments, con
   const Input* values = TileProgram::values_in(memory);
   reductions.choose_centres(states, program.parameters(memory));
   if (!program.compute(memory, arguments, tile.first, n, lag)) return false;
-  if (!reductions.is_empty()) {
-    const FoldReductions::Tile reduced{program.reduced(memory), program.parameters(memory), values,
-                                       tile.first - tile.origin, n};
-    if (!reductions.holds(states, reduced) || (careful && reductions.recentre(reduced))) {
-      if (!careful) return false;
-      careful->add(states, values, reduced.first, n);
-    } else {
-      for (int tries = 0; tries < 2 && reductions.recentre(reduced); ++tries)
-        program.compute(memory, arguments, tile.first, n, lag);
-      reductions.add(states, reduced);
-    }
+  const FoldReductions::Tile reduced{reductions.needs_loop() ? program.reduced(memory) : nullptr,
+                                     program.parameters(memory), values, tile.first - tile.origin,
+                                     n};
+  if (!reductions.holds(states, reduced) || (careful && reductions.recentre(reduced))) {
+    if (!careful) return false;
+    careful->add(states, values, reduced.first, n);
+  } else {
+    for (int tries = 0; tries < 2 && reductions.recentre(reduced); ++tries)
+      program.compute(memory, arguments, tile.first, n, lag);
+    reductions.add(states, reduced);
   }
   folder.add(states, values, tile.first - tile.origin, n);
   return true;
@@ -85,7 +84,7 @@ Body::Body(const detail::Pass& pass, bool folds, Readers readers, const Tiling& 
 std::string Body::method() const {
   const TileProgram& program = forms_.front()->program;
   const std::size_t loops = program.count(TileStep::Kind::loop);
-  if (loops == 0) return "interpreted";
+  if (loops == 0) return target_ ? "with no loop to compile" : "interpreted";
   const std::size_t kernels = program.count(TileStep::Kind::kernel);
   return detail::join(
       "compiled for ", name(*target_), ": ", loops, loops == 1 ? " loop" : " loops",

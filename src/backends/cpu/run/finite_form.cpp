@@ -91,20 +91,28 @@ class Rewriter {
         return single;
     }
     if (step.type != DType::float64 || code_[x].type != DType::float32) return add(step);
-    // What is tested has been widened anyway.
-    if (is(x, Prim::abs) && form_.finite[x])
-      return add_double(Prim::abs, add_double(Prim::cast, arg(x, 0)));
-    if (!is(x, Prim::maximum) || !form_.finite[x]) return add(step);
-    const int first = add_double(Prim::cast, arg(x, 0));
-    return add_double(Prim::maximum, first, add_double(Prim::cast, arg(x, 1)));
+    if (!is(x, Prim::maximum) || !form_.finite[x]) return widened(x);
+    const int first = widened(arg(x, 0));
+    return add_double(Prim::maximum, first, widened(arg(x, 1)));
   }
 
-  /// Whether it is made of float32 by widening, `abs` and `maximum`.
+  /// The pass has a finite input as a float64 already, so its magnitude needs no other conversion.
+  int widened(int single) {
+    const bool is_magnitude = is(single, Prim::abs) && form_.finite[single];
+    const int wide = add({.prim = Prim::cast,
+                          .type = DType::float64,
+                          .args = {is_magnitude ? arg(single, 0) : single, -1, -1}});
+    return is_magnitude ? add_double(Prim::abs, wide) : wide;
+  }
+
+  /// Whether it is the magnitude of a widened float32, or the larger of two such.
   [[nodiscard]] bool is_magnitude_of_single(int value) const {
-    if (is(value, Prim::maximum))
-      return is_magnitude_of_single(arg(value, 0)) && is_magnitude_of_single(arg(value, 1));
-    return is(value, Prim::abs) && is(arg(value, 0), Prim::cast) &&
-           code_[arg(arg(value, 0), 0)].type == DType::float32;
+    const auto is_one = [this](int x) {
+      return is(x, Prim::abs) && is(arg(x, 0), Prim::cast) &&
+             code_[arg(arg(x, 0), 0)].type == DType::float32;
+    };
+    return is(value, Prim::maximum) ? is_one(arg(value, 0)) && is_one(arg(value, 1))
+                                    : is_one(value);
   }
 
   detail::FinitePass& form_;
