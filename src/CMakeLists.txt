@@ -83,6 +83,7 @@ add_library(
   backends/cpu/run/prefetch_plan.cpp
   backends/cpu/run/segment_layout.cpp
   backends/cpu/run/segment_runner.cpp
+  backends/cpu/run/stager.cpp
   backends/cpu/run/steps.cpp
   backends/cpu/run/tile_layout.cpp
   backends/cpu/run/tile_program.cpp

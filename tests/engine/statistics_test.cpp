@@ -223,6 +223,30 @@ TEST_P(Statistics, DotTakesAnyMixOfTypes) {
   EXPECT_TRUE(std::isnan(mixed.real()) && mixed.imag() == 0);
 }
 
+TEST_P(Statistics, CountWhatIsKnownWithoutLooking) {
+  const auto x = eval(default_stream(device), iota<std::uint8_t>({10, 100}));
+  EXPECT_EQ(read(count_nonzero(isfinite(x))), 1000);
+  EXPECT_EQ(read(count_nonzero(isnan(x))), 0);
+  EXPECT_EQ(read(mean(x < 300)), 1);
+  EXPECT_EQ(download(sum(x != -1, axis(1))), std::vector<std::int64_t>(10, 100));
+  EXPECT_EQ(read(mean(x * 0.0 + 3, mask(x > -1), exact)), 3);
+}
+
+// The CPU stops reading once every answer of a pass is known.
+TEST_P(Statistics, AnyAndAllFindOneElementAnywhere) {
+  constexpr std::int64_t n = 300'000;
+  const auto x = eval(default_stream(device), iota<int>({n}));
+  const auto out = eval(x * 0);
+  for (const int at : {0, 255, 256, 40'000, 299'999, 300'000}) {
+    EXPECT_EQ(read(any(x == at)), at < n);
+    EXPECT_EQ(read(any(x == 0), all(x != at)), std::tuple(true, at == n));
+    EXPECT_EQ(read(any(x.reshape({500, 600}).transpose() == iota({600, 500}) * 0 + at)), at < n);
+    const Array<bool> seen(device, {});
+    run(into(seen, any(x == 0)), into(out, x + at));
+    EXPECT_EQ(read(min(out - x)), at);
+  }
+}
+
 TEST_P(Statistics, OfNothing) {
   const Array<float> none(device, {0, 3});
   const auto [total, norm, worst, count, every, average] = read(

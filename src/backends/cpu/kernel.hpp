@@ -12,6 +12,11 @@ namespace lanefold::cpu {
 /// lane.
 inline constexpr std::size_t tile_padding = 64;
 
+/// How many pieces of up to `each` make `count`; at least one.
+constexpr std::int64_t pieces(std::int64_t count, std::int64_t each) {
+  return count <= each ? 1 : (count - 1) / each + 1;
+}
+
 /// Into the second-level cache, which keeps more misses in flight than the first: on Zen 4, sums
 /// and dot products gain 5 to 20%.
 [[gnu::always_inline]] inline void prefetch(const void* address) {

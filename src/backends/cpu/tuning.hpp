@@ -39,6 +39,11 @@ inline constexpr std::int64_t long_row = 256;
 /// A loop goes from row to row itself, and so reads far shorter ones where they are.
 inline constexpr std::int64_t short_row = 8;
 
+/// Transposed operands are copied to the second-level cache in blocks of this size, which take a
+/// run of this many bytes from each of their columns.
+inline constexpr std::int64_t staged_bytes = 256 << 10;
+inline constexpr std::int64_t staged_run_bytes = 256;
+
 /// Vectors lie across segments if this many are side by side in memory, or if segments are this
 /// short.
 inline constexpr std::int64_t fewest_columns = 16;
@@ -48,6 +53,8 @@ inline constexpr std::int64_t short_segment = 48;
 /// gathered.
 inline constexpr std::int64_t most_columns = 2048;
 inline constexpr std::int64_t gathered_columns = 256;
+/// Fewer segments than this are taken at several positions at once.
+inline constexpr std::int64_t fewest_lanes = 512;
 /// Columns are cut into about this many parts for the threads. Fewer rows to a part would make its
 /// states a large share of the traffic, and more would let plain float64 moments drift.
 inline constexpr std::int64_t column_parts = 32;

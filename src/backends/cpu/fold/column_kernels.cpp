@@ -56,18 +56,30 @@ void read_each(Lanes states, void* out) {
   }
 }
 
+template <Prim Kind>
+HWY_NOINLINE void merge_lanes(Lanes states, std::size_t distance) {
+  using State = typename Fold<Kind>::State;
+  for (std::size_t done = 0; done < states.count;) {
+    const Piece own = Piece::of(states, done);
+    const Piece other = Piece::of({states.blocks, states.first + distance, states.count}, done);
+    std::byte* to = own.in<State>(states.blocks);
+    std::byte* from = other.in<State>(states.blocks);
+    const std::size_t count = std::min(own.count, other.count);
+    LANEFOLD_INDEPENDENT
+    for (std::size_t i = 0; i < count; ++i) {
+      const State both = Fold<Kind>::merge(load_lane<State, block_lanes>(to, own.first + i),
+                                           load_lane<State, block_lanes>(from, other.first + i));
+      store_lane<block_lanes>(to, own.first + i, both);
+    }
+    done += count;
+  }
+}
+
 /// Merges the first `count` states of a block into `whole`, in pairs.
 template <Prim Kind>
-HWY_NOINLINE void merge_lanes(FoldState& whole, std::byte* block, std::size_t count) {
+HWY_NOINLINE void merge_block(FoldState& whole, std::byte* block, std::size_t count) {
   using State = typename Fold<Kind>::State;
-  for (; count > 1; count -= count / 2) {
-    LANEFOLD_INDEPENDENT
-    for (std::size_t lane = 0; lane < count / 2; ++lane) {
-      const auto other = load_lane<State, block_lanes>(block, lane + count - count / 2);
-      store_lane<block_lanes>(block, lane,
-                              Fold<Kind>::merge(load_lane<State, block_lanes>(block, lane), other));
-    }
-  }
+  for (; count > 1; count -= count / 2) merge_lanes<Kind>({block, 0, count / 2}, count - count / 2);
   State state;
   std::memcpy(&state, &whole, sizeof state);
   state = Fold<Kind>::merge(state, load_lane<State, block_lanes>(block, 0));
@@ -175,11 +187,11 @@ struct Skeleton {
       flush({runs.data(), 0, std::min(lanes, n - batch)}, first + static_cast<i64>(batch), 1);
     }
     settle({runs.data(), 0, lanes}, states.data());
-    merge_lanes<Kind>(whole, states.data(), lanes);
+    merge_block<Kind>(whole, states.data(), lanes);
   }
 
   static ColumnKernels kernels() {
-    ColumnKernels all{sizeof(Run), start, add, flush, settle, {}, add_tile};
+    ColumnKernels all{sizeof(Run), start, add, flush, settle, merge_lanes<Kind>, {}, add_tile};
 #define LANEFOLD_RESULT(name)                \
   if constexpr (HasResult<Kind, Prim::name>) \
     all.read[detail::result_row(Prim::name)] = read_each<Kind, Prim::name>;

@@ -1,14 +1,16 @@
 #include "backends/cpu/fold/columns.hpp"
 
+#include <algorithm>
 #include <cstring>
 
 namespace lanefold::cpu {
 
 using detail::Prim;
 
-Columns::Columns(const detail::Pass& pass, std::size_t width) : pass_(pass) {
+Columns::Columns(const detail::Pass& pass, std::size_t width, std::size_t copies)
+    : pass_(pass), width_(width), copies_(copies) {
   if (width == 0) return;
-  const std::size_t lanes = detail::round_up(width, block_lanes);
+  const std::size_t lanes = detail::round_up(width * copies, block_lanes);
   for (const detail::Fold& fold : pass.folds) {
     const ColumnKernels kernels = find_column_kernels(fold, pass.body.code[fold.value].type);
     const std::size_t state_bytes = state_kernels(fold.kind).bytes;
@@ -25,27 +27,37 @@ Readers Columns::readers() const {
 }
 
 void Columns::start(std::byte* memory, std::size_t n) const {
-  for (const Column& column : columns_) column.kernels.start({memory + column.runs, 0, n});
+  for (const Column& column : columns_)
+    column.kernels.start({memory + column.runs, 0, n * copies_});
 }
 
-void Columns::add(std::byte* memory, const Input* values, std::size_t segment, std::size_t n,
-                  std::int64_t position, std::int64_t end) const {
-  const auto slot = static_cast<int>(position % batch_length);
+void Columns::add(std::byte* memory, const Input* values, std::size_t lane, std::size_t n,
+                  std::size_t turn) const {
   for (std::size_t fold = 0; fold < columns_.size(); ++fold) {
     const detail::Fold& which = pass_.folds[fold];
-    const Column& column = columns_[fold];
     const std::array in{values[which.value],
                         values[which.second >= 0 ? which.second : which.value]};
-    const Lanes runs{memory + column.runs, segment, n};
-    column.kernels.add(runs, in.data(), slot);
-    if (slot == batch_length - 1 || position == end - 1)
-      column.kernels.flush(runs, position - slot, 0);
+    columns_[fold].kernels.add({memory + columns_[fold].runs, lane, n}, in.data(),
+                               static_cast<int>(turn * copies_));
+  }
+}
+
+void Columns::flush(std::byte* memory, std::size_t n, std::int64_t first) const {
+  for (std::size_t fold = 0; fold < columns_.size(); ++fold) {
+    // Each copy's batch begins a position after the last one's.
+    const std::size_t together = pass_.folds[fold].indexed ? std::min(width_, n) : n;
+    std::int64_t position = first;
+    for (std::size_t lane = 0; lane < n; lane += together)
+      columns_[fold].kernels.flush({memory + columns_[fold].runs, lane, together}, position++, 0);
   }
 }
 
 void Columns::settle(std::byte* memory, std::size_t n) const {
-  for (const Column& column : columns_)
-    column.kernels.settle({memory + column.runs, 0, n}, memory + column.states);
+  for (const Column& column : columns_) {
+    column.kernels.settle({memory + column.runs, 0, n * copies_}, memory + column.states);
+    for (std::size_t left = copies_; left > 1; left -= left / 2)
+      column.kernels.merge({memory + column.states, 0, left / 2 * n}, (left - left / 2) * n);
+  }
 }
 
 scalar::wide Columns::Column::packed(const std::byte* memory, std::size_t segment) const {

@@ -8,22 +8,25 @@
 
 namespace lanefold::cpu {
 
-/// `memory` holds the runs and the states of up to `width` segments.
+/// `memory` holds the runs and the states of up to `width` segments. Those are in a row of lanes,
+/// or, if that would be short, in `copies` such rows that take positions in turn.
 class Columns {
  public:
-  /// `pass` outlives it. With a width of 0 it does nothing.
-  Columns(const detail::Pass& pass, std::size_t width);
+  /// `pass` outlives it. With a width of 0 it does nothing. Copies always have the whole width.
+  Columns(const detail::Pass& pass, std::size_t width, std::size_t copies);
 
   [[nodiscard]] std::size_t memory_bytes() const { return memory_bytes_; }
   /// What `add` reads.
   [[nodiscard]] Readers readers() const;
 
-  /// Starts the first `n` segments, at a position that is a multiple of `batch_length`.
+  /// Starts the first `n` segments.
   void start(std::byte* memory, std::size_t n) const;
-  /// Adds the element at `position` of the `n` segments from `segment`; `values` has a tile for
-  /// each instruction. Positions come in order, up to the one before `end`.
-  void add(std::byte* memory, const Input* values, std::size_t segment, std::size_t n,
-           std::int64_t position, std::int64_t end) const;
+  /// Gives an element to each of the `n` lanes from `lane`; `values` has a tile for each
+  /// instruction. Each has had `turn` others in this batch.
+  void add(std::byte* memory, const Input* values, std::size_t lane, std::size_t n,
+           std::size_t turn) const;
+  /// Ends the batch of the first `n` lanes, which began at position `first`.
+  void flush(std::byte* memory, std::size_t n, std::int64_t first) const;
   /// Turns the runs of the first `n` segments into states, for the two functions below.
   void settle(std::byte* memory, std::size_t n) const;
 
@@ -44,6 +47,8 @@ class Columns {
   };
 
   const detail::Pass& pass_;
+  std::size_t width_;
+  std::size_t copies_;
   std::vector<Column> columns_;
   std::size_t memory_bytes_ = 0;
 };

@@ -54,6 +54,11 @@ void add_moments(const FoldRecipe& recipe, FoldState& state, const Tile& tile) {
   }
 }
 
+/// Whether no element of the tile with this key replaces the extreme. Tiles come in any order.
+bool withstands(const lf_extreme& state, u64 key, const Tile& tile) {
+  return state.index >= 0 && (key < state.key || (key == state.key && state.index <= tile.first));
+}
+
 void add_extreme(const FoldRecipe& recipe, lf_extreme& state, const Tile& tile) {
   const bool largest = recipe.kind == Prim::fold_max;
   u64 bits = tile.found[recipe.main].first;
@@ -62,7 +67,7 @@ void add_extreme(const FoldRecipe& recipe, lf_extreme& state, const Tile& tile) 
     std::memcpy(&best, &bits, sizeof best);
     return Ops<T>::to_key(best, largest);
   });
-  if (key <= state.key && state.index >= 0) return;
+  if (withstands(state, key, tile)) return;
   const u64 sought = recipe.searches_masks ? Ops<u64>::to_key(-bits, largest) : key;
   const std::size_t at =
       recipe.searched < 0 ? 0 : recipe.search(tile.values[recipe.searched], sought, largest);
@@ -104,7 +109,7 @@ bool FoldReductions::holds(const FoldRecipe& recipe, const FoldState& state,
                            const Tile& tile) const {
   if (recipe.witness >= 0) {
     return !std::isnan(tile.found[recipe.witness].real(types_[recipe.witness])) ||
-           state.max.key == key_of_nan;
+           withstands(state.max, key_of_nan, tile);
   }
   if (!is_scaled(recipe.kind)) return true;
   if (recipe.kind == Prim::fold_scaled_moments) {

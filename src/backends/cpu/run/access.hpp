@@ -41,10 +41,22 @@ class OperandAccess {
                bool past_cache) const;
 
  private:
+  /// Elements that are evenly spaced both in the operand and in a tile.
+  struct Run {
+    std::int64_t offset;  ///< these two are in the operand
+    std::int64_t step;
+    std::int64_t place;  ///< and these two in the tile
+    std::int64_t spacing;
+    std::size_t length;
+  };
+
   std::byte* direct_in_row(std::byte* base, std::int64_t first, std::size_t n) const;
-  /// Calls `row(offset, done, length)` for each stretch within one row.
-  template <class Row>
-  void for_each_row(std::int64_t first, std::size_t n, const Row& row) const;
+  /// Calls `visit(run)` for runs that cover the elements. They lie along rows, or across short
+  /// ones.
+  template <class Visit>
+  void for_each_run(std::int64_t first, std::size_t n, const Visit& visit) const;
+  void move_whole(std::byte* to, std::int64_t to_step, const std::byte* from,
+                  std::int64_t from_step, std::size_t n) const;
 
   const Shape* shape_;
   const detail::Operand* operand_;

@@ -1,9 +1,13 @@
 #include "backends/cpu/run/move_kernels.hpp"
 
+#include <algorithm>
+#include <bit>
 #include <cstring>
 
 #include "backends/cpu/isa.hpp"
+#include "backends/cpu/kernel.hpp"
 #include "backends/cpu/real_types.hpp"
+#include "backends/cpu/tuning.hpp"
 #include "ir/fail.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -44,12 +48,8 @@ void move(void* to, std::int64_t to_step, const void* from, std::int64_t from_st
 }
 
 template <class T>
-void interleave(void* to, std::int64_t step, const void* re, const void* im, std::size_t n) {
+void interleave(void* to, const void* re, const void* im, std::size_t n) {
   auto* HWY_RESTRICT target = static_cast<T*>(to);
-  if (step != 1) {
-    move<T>(target, 2 * step, re, 1, n);
-    return move<T>(target + 1, 2 * step, im, 1, n);
-  }
   LANEFOLD_INDEPENDENT
   for (std::size_t i = 0; i < n; ++i) {
     target[2 * i] = static_cast<const T*>(re)[i];
@@ -76,6 +76,103 @@ void stream(void* to, const void* from, std::size_t bytes) {
   std::memcpy(to, from, bytes);
 }
 
+#if HWY_TARGET != HWY_SCALAR
+/// Stores each 16 bytes of a vector `step` after the last.
+template <class D, class T>
+HWY_INLINE void store_apart(D d, hn::Vec<D> all, T* to, std::int64_t step) {
+  constexpr std::int64_t parts = hn::MaxLanes(D()) * sizeof(T) / 16;
+  if constexpr (parts == 1) {
+    hn::StoreU(all, d, to);
+  } else {
+    const hn::Half<D> half;
+    store_apart(half, hn::LowerHalf(half, all), to, step);
+    store_apart(half, hn::UpperHalf(half, all), to + parts / 2 * step, step);
+  }
+}
+
+/// Takes a vector from each of as many columns as fill 16 bytes. Interleaving the first half of
+/// those with the second, once for each bit of their number, transposes every square in them.
+template <class D, class T>
+HWY_INLINE void transpose_squares(D d, T* to, std::int64_t pitch, const T* from,
+                                  std::int64_t step) {
+  constexpr std::int64_t side = 16 / sizeof(T);
+  std::array<hn::Vec<D>, side> now;
+#pragma GCC unroll 16
+  for (std::int64_t i = 0; i < side; ++i) now[i] = hn::LoadU(d, from + i * step);
+#pragma GCC unroll 4
+  for (std::int64_t bit = 1; bit < side; bit *= 2) {
+    const auto before = now;
+#pragma GCC unroll 8
+    for (std::int64_t i = 0; i < side / 2; ++i) {
+      now[2 * i] = hn::InterleaveLower(d, before[i], before[i + side / 2]);
+      now[2 * i + 1] = hn::InterleaveUpper(d, before[i], before[i + side / 2]);
+    }
+  }
+#pragma GCC unroll 16
+  for (std::int64_t i = 0; i < side; ++i) store_apart(d, now[i], to + i * pitch, side * pitch);
+}
+
+/// With the widest vectors that fit, if any do. The last squares each way overlap their neighbours.
+template <class D, class T>
+bool transpose_in_vectors(D d, T* to, std::int64_t pitch, const T* from, std::int64_t step,
+                          std::int64_t rows, std::int64_t columns) {
+  constexpr std::int64_t side = 16 / sizeof(T);
+  constexpr std::int64_t lanes = hn::MaxLanes(D());
+  if constexpr (lanes > side) {
+    if (rows < lanes)
+      return transpose_in_vectors(hn::Half<D>(), to, pitch, from, step, rows, columns);
+  }
+  if (rows < lanes || columns < side) return false;
+  const std::int64_t ahead = (tuning::prefetch_bytes / sizeof(T) / rows / side + 1) * side * step;
+  for (std::int64_t next = 0; next < columns; next += side) {
+    const std::int64_t column = std::min(next, columns - side);
+    const T* source = from + column * step;
+    for (std::int64_t i = 0; i < side; ++i) {
+      const T* later = source + i * step + ahead;
+      for (std::int64_t row = 0; row < rows; row += 64 / sizeof(T)) prefetch(later + row);
+      prefetch(later + rows - 1);
+    }
+    for (std::int64_t done = 0; done < rows; done += lanes) {
+      const std::int64_t row = std::min(done, rows - lanes);
+      transpose_squares(d, to + row * pitch + column, pitch, source + row, step);
+    }
+  }
+  return true;
+}
+#endif
+
+template <class T>
+void transpose(void* to, std::int64_t pitch, const void* from, std::array<std::int64_t, 2> steps,
+               std::int64_t rows, std::int64_t columns) {
+  auto* target = static_cast<T*>(to);
+  const auto* source = static_cast<const T*>(from);
+#if HWY_TARGET != HWY_SCALAR
+  if constexpr (std::is_integral_v<T>) {
+    if (steps[0] == 1 && transpose_in_vectors(hn::CappedTag<T, 64 / sizeof(T)>(), target, pitch,
+                                              source, steps[1], rows, columns))
+      return;
+  }
+#endif
+  // In strips whose memory stays in the first-level cache until all of it is used.
+  const std::int64_t strip =
+      std::max<std::int64_t>(tuning::working_bytes / 4 / sizeof(T) / rows, 8);
+  for (std::int64_t first = 0; first < columns; first += strip) {
+    const std::int64_t end = std::min(first + strip, columns);
+    for (std::int64_t row = 0; row < rows && end - first >= rows; ++row)
+      move<T>(target + row * pitch + first, 1, source + row * steps[0] + first * steps[1], steps[1],
+              end - first);
+    for (std::int64_t column = first; column < end && end - first < rows; ++column)
+      move<T>(target + column, pitch, source + column * steps[1], steps[0], rows);
+  }
+}
+
+TransposeKernel find_transposes(std::size_t bytes) {
+  constexpr std::array by_size{transpose<scalar::u8>, transpose<scalar::u16>,
+                               transpose<scalar::u32>, transpose<scalar::u64>,
+                               transpose<std::array<scalar::u64, 2>>};
+  return by_size.at(std::countr_zero(bytes));
+}
+
 template <class T>
 MoveKernels kernels() {
   return {move<T>, interleave<T>, stream};
@@ -99,6 +196,10 @@ HWY_AFTER_NAMESPACE();
 namespace lanefold::cpu {
 
 MoveKernels find_move_kernels(std::size_t bytes) { return LANEFOLD_FOR_ISA(find_moves)(bytes); }
+
+TransposeKernel find_transpose_kernel(std::size_t bytes) {
+  return LANEFOLD_FOR_ISA(find_transposes)(bytes);
+}
 
 void finish_streaming() { hwy::FlushStream(); }
 

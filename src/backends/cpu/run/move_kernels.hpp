@@ -1,6 +1,7 @@
 // Moving elements between strided memory and tiles. These touch exactly `n` elements.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 
@@ -9,9 +10,8 @@ namespace lanefold::cpu {
 /// Steps are in elements.
 using MoveKernel = void (*)(void* to, std::int64_t to_step, const void* from,
                             std::int64_t from_step, std::size_t n);
-/// Writes pairs from their parts; `step` is in pairs.
-using InterleaveKernel = void (*)(void* to, std::int64_t step, const void* re, const void* im,
-                                  std::size_t n);
+/// Writes adjacent pairs from their parts.
+using InterleaveKernel = void (*)(void* to, const void* re, const void* im, std::size_t n);
 /// Copies past the cache. Call `finish_streaming` before another thread reads the result.
 using StreamKernel = void (*)(void* to, const void* from, std::size_t bytes);
 
@@ -23,6 +23,14 @@ struct MoveKernels {
 
 /// For elements, or parts, of this many bytes.
 MoveKernels find_move_kernels(std::size_t bytes);
+
+/// Copies a block to rows of adjacent elements that are `pitch` apart. `steps` are the source's,
+/// from row to row and from column to column, and it is quickest if the first is 1.
+using TransposeKernel = void (*)(void* to, std::int64_t pitch, const void* from,
+                                 std::array<std::int64_t, 2> steps, std::int64_t rows,
+                                 std::int64_t columns);
+/// For whole elements of up to 16 bytes.
+TransposeKernel find_transpose_kernel(std::size_t bytes);
 
 void finish_streaming();
 

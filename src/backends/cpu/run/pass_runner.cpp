@@ -8,6 +8,7 @@
 
 #include "backends/cpu/fold/folder.hpp"
 #include "backends/cpu/run/body.hpp"
+#include "backends/cpu/run/stager.hpp"
 #include "backends/cpu/run/worker.hpp"
 #include "backends/cpu/scan/prefix_runner.hpp"
 #include "backends/cpu/table/tables.hpp"
@@ -18,20 +19,35 @@ namespace {
 using detail::Arguments;
 using detail::Pass;
 
+/// Whether all that the pass does is to ask if some bools are true anywhere, as `any` and `all` do.
+bool only_searches(const Pass& pass) {
+  return pass.body.stores.empty() && pass.tables.empty() && !pass.prefix &&
+         std::ranges::all_of(pass.folds, [&pass](const detail::Fold& fold) {
+           return fold.form() == detail::Prim::fold_max &&
+                  pass.body.code[fold.value].type == DType::bool_;
+         });
+}
+
 class PassRunner final : public detail::Kernel {
  public:
   PassRunner(const Pass& pass, std::optional<Isa> target)
       : pass_(pass),
         count_(pass.count()),
+        only_searches_(only_searches(pass)),
         tiling_(tiling_of(pass)),
         folder_(pass, [](std::size_t /*fold*/) { return false; }),
         tables_(pass, helpers_for(count_) + 1),
         prefix_runner_(pass.prefix ? std::make_optional<PrefixRunner>(pass, tiling_.past_cache)
                                    : std::nullopt),
-        body_(pass, true, tables_.readers(), tiling_, target),
+        stager_(pass.prefix || Stager::row_axis(pass) < 0 ? std::nullopt
+                                                          : std::optional(Stager::for_cache(pass))),
+        body_(stager_ ? stager_->staged() : pass, true, tables_.readers(),
+              stager_ ? stager_->within_blocks(tiling_) : tiling_, target),
         epilogue_(pass, pass.epilogue, no_axes_, {}, {tile_padding, tile_padding, 0, false}),
         states_bytes_(detail::round_up(folder_.slots() * sizeof(FoldState), 64)),
-        body_home_(2 * states_bytes_ + (prefix_runner_ ? prefix_runner_->memory_bytes() : 0)),
+        body_home_(2 * states_bytes_ + (prefix_runner_ ? prefix_runner_->memory_bytes()
+                                        : stager_      ? stager_->memory_bytes()
+                                                       : 0)),
         memory_bytes_(body_home_ + std::max(body_.memory_bytes(), epilogue_.memory_bytes())) {}
 
   [[nodiscard]] std::size_t scratch_bytes() const override {
@@ -57,7 +73,7 @@ class PassRunner final : public detail::Kernel {
       Worker worker = begin(memory, job);
       run_chunk(worker, job, job.states, 0);
       end(worker);
-    } else if (count > 0) {
+    } else if (count > 0 && !is_found_at_once(memory, job)) {
       work_with_memory(helpers_for(count), memory_bytes_,
                        [&](std::byte* own) { claim_chunks(own, job); });
       for (std::int64_t chunk = 0; chunk * job.chunk < count && !prefix_runner_; ++chunk)
@@ -74,8 +90,8 @@ class PassRunner final : public detail::Kernel {
   }
 
  private:
-  // A thread's memory holds the pass's states, a chunk's states, the prefix operation's memory and
-  // the tile programs'.
+  // A thread's memory holds the pass's states, a chunk's states, the memory of the prefix
+  // operation or the stager, and the tile programs'.
   struct Job {
     const Arguments* arguments;
     std::int64_t count;
@@ -86,6 +102,7 @@ class PassRunner final : public detail::Kernel {
     /// The chunk that may use `carry` and `states`, in a pass with a prefix operation.
     std::atomic<std::int64_t> turn = 0;
     Carry carry{};
+    std::atomic<bool> found = false;  ///< all that a pass which only searches looks for
   };
 
   struct Worker {
@@ -123,13 +140,28 @@ class PassRunner final : public detail::Kernel {
   }
 
   Worker begin(std::byte* memory, Job& job) const {
-    return {memory, body_.begin(memory + body_home_, *job.arguments),
-            Tables::ThreadCounts(job.tables)};
+    const Arguments& arguments =
+        stager_ ? stager_->begin(memory + 2 * states_bytes_, *job.arguments) : *job.arguments;
+    return {memory, body_.begin(memory + body_home_, arguments), Tables::ThreadCounts(job.tables)};
   }
 
   void end(Worker& worker) const {
     worker.counts.flush();
     if (tiling_.past_cache) finish_streaming();
+  }
+
+  [[nodiscard]] bool has_found_all(const FoldState* states) const {
+    return only_searches_ && std::all_of(states, states + pass_.folds.size(),
+                                         [](const FoldState& state) { return state.max.key != 0; });
+  }
+
+  /// Looks at the first few elements, before any other thread is woken.
+  bool is_found_at_once(std::byte* memory, Job& job) const {
+    if (!only_searches_ || stager_) return false;
+    Worker worker = begin(memory, job);
+    body_.run(worker.body, {0, tuning::shortest_tile, 0, 1, 1}, job.states, Body::nothing,
+              Body::nothing);
+    return has_found_all(job.states);
   }
 
   void claim_chunks(std::byte* memory, Job& job) const {
@@ -138,7 +170,9 @@ class PassRunner final : public detail::Kernel {
       FoldState* states = prefix_runner_ ? reinterpret_cast<FoldState*>(memory + states_bytes_)
                                          : states_of(*job.arguments, chunk);
       folder_.start(states);
+      if (job.found.load(std::memory_order_relaxed)) continue;
       const std::size_t length = run_chunk(worker, job, states, chunk);
+      if (has_found_all(states)) job.found.store(true, std::memory_order_relaxed);
       if (prefix_runner_) take_turn(worker, job, states, chunk, length);
     }
     end(worker);
@@ -153,9 +187,22 @@ class PassRunner final : public detail::Kernel {
       if (prefix_runner_)
         length = prefix_runner_->add(worker.memory + 2 * states_bytes_, length, values, n);
     };
-    const std::int64_t first = chunk * job.chunk;
-    body_.run(worker.body, {first, first + std::min(job.chunk, job.count - first), 0, 1, 1}, states,
-              take, Body::nothing);
+    const auto run = [&](std::int64_t first, std::int64_t end) {
+      body_.run(worker.body, {first, end, 0, 1, 1}, states, take, Body::nothing);
+    };
+    if (!stager_) {
+      const std::int64_t first = chunk * job.chunk;
+      run(first, first + std::min(job.chunk, job.count - first));
+      return length;
+    }
+    const std::int64_t blocks = stager_->blocks();
+    const std::int64_t chunks = pieces(job.count, job.chunk);
+    for (std::int64_t i = blocks * chunk / chunks; i < blocks * (chunk + 1) / chunks; ++i) {
+      const Block block = stager_->block(i);
+      stager_->fill(worker.memory + 2 * states_bytes_, block);
+      stager_->for_each_run(block, run);
+      checkpoint();
+    }
     return length;
   }
 
@@ -178,10 +225,12 @@ class PassRunner final : public detail::Kernel {
   const Pass& pass_;
   Shape no_axes_;
   std::int64_t count_;
+  bool only_searches_;
   Tiling tiling_;
   Folder folder_;
   Tables tables_;
   std::optional<PrefixRunner> prefix_runner_;
+  std::optional<Stager> stager_;
   Body body_;
   TileProgram epilogue_;
   std::size_t states_bytes_;

@@ -1,8 +1,10 @@
 #include "backends/cpu/run/segment_layout.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "backends/cpu/kernel.hpp"
+#include "backends/cpu/run/stager.hpp"
 #include "backends/cpu/tuning.hpp"
 #include "planner/axes.hpp"
 
@@ -13,6 +15,24 @@ std::int64_t round_up(std::int64_t value, std::int64_t unit) {
   return (value + unit - 1) / unit * unit;
 }
 
+/// Whether the leading operand has all segments' elements at one position right after those at the
+/// last.
+bool has_dense_rows(const detail::Pass& pass) {
+  const detail::Operand* leader = detail::leading_operand(pass);
+  return pass.segment_rank == 1 && segments_interleave(pass) &&
+         leader->strides[pass.shape.rank() - 1] == pass.shape[0] * leader->strides[0];
+}
+
+/// How many rows of `width` lanes to take as one: whole blocks of lanes, if that is not too many.
+std::int64_t copies_for(std::int64_t width, std::int64_t length) {
+  const std::int64_t unit =
+      std::int64_t{tile_padding} / std::gcd(width, std::int64_t{tile_padding});
+  const std::int64_t enough = pieces(tuning::fewest_lanes, width);
+  const std::int64_t whole = round_up(enough, unit);
+  return std::min(enough > 1 && whole * width <= tuning::most_columns ? whole : enough,
+                  std::max<std::int64_t>(length / 4, 1));
+}
+
 }  // namespace
 
 SegmentLayout::SegmentLayout(const detail::Pass& pass)
@@ -20,8 +40,11 @@ SegmentLayout::SegmentLayout(const detail::Pass& pass)
   const bool interleaved = segments_interleave(pass);
   const std::int64_t side_by_side = interleaved ? pass.shape[pass.segment_rank - 1] : 1;
   const std::int64_t whole = std::max<std::int64_t>(length, 1);
-  across = side_by_side >= tuning::fewest_columns ||
-           (length < tuning::short_segment && segments >= length);
+  const bool is_exact =
+      std::ranges::count(pass.folds, detail::Prim::fold_exact, &detail::Fold::kind) > 0;
+  const bool may_copy = interleaved && !is_exact && !pass.prefix;
+  const bool is_short = length < tuning::short_segment && segments >= length;
+  across = side_by_side >= tuning::fewest_columns || is_short || (may_copy && has_dense_rows(pass));
   if (!across) {
     block =
         round_up(std::clamp<std::int64_t>(tuning::shortest_chunk / whole, 1, 256), side_by_side);
@@ -32,8 +55,8 @@ SegmentLayout::SegmentLayout(const detail::Pass& pass)
                             : split;
     return;
   }
-  turned = std::ranges::any_of(
-      pass.folds, [](const detail::Fold& fold) { return fold.kind == detail::Prim::fold_exact; });
+  turned = is_exact;
+  staged = is_short && pass.shape.rank() == 2 && Stager::row_axis(segments_last(pass)) == 0;
   // A scan has only its blocks to share among threads.
   const std::int64_t columns =
       turned || side_by_side < tuning::fewest_columns ? tuning::gathered_columns
@@ -41,16 +64,16 @@ SegmentLayout::SegmentLayout(const detail::Pass& pass)
                                  tuning::most_columns)
                     : tuning::most_columns;
   block = std::min(columns, segments);
-  const std::int64_t even = pass.count() / tuning::column_parts / block;
+  if (may_copy && !staged && block == segments) copies = copies_for(segments, length);
+  const std::int64_t even = pass.count() / tuning::column_parts / (block * copies);
   const std::int64_t fewest_rows = turned ? tuning::most_rows : tuning::fewest_rows;
-  split = pass.prefix ? whole : round_up(std::clamp(even, fewest_rows, tuning::most_rows), 16);
-  if (tiling.ahead == 0 || block == segments || !interleaved || length < tuning::short_segment)
-    return;
-  // What follows a block's row in memory is another block's, so its own later rows are prefetched.
-  const detail::Operand& leader = *detail::leading_operand(pass);
-  const std::size_t bytes = itemsize(leader.type);
-  tiling.ahead =
-      (tiling.ahead / (block * bytes) + 1) * leader.strides[pass.shape.rank() - 1] * bytes;
+  split =
+      pass.prefix ? whole : copies * round_up(std::clamp(even, fewest_rows, tuning::most_rows), 16);
+  if (staged) tiling.ahead = 0;
+  if (block < segments && interleaved && length >= tuning::short_segment) {
+    tiling.prefetch_rows(pass.shape.rank() - pass.segment_rank - 1,
+                         block * itemsize(detail::leading_operand(pass)->type));
+  }
 }
 
 detail::Pass segments_last(detail::Pass pass) {

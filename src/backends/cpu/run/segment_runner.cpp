@@ -8,6 +8,7 @@
 #include "backends/cpu/fold/folder.hpp"
 #include "backends/cpu/run/body.hpp"
 #include "backends/cpu/run/segment_layout.hpp"
+#include "backends/cpu/run/stager.hpp"
 #include "backends/cpu/run/tile_transposer.hpp"
 #include "backends/cpu/run/worker.hpp"
 #include "backends/cpu/scan/column_scan.hpp"
@@ -22,10 +23,6 @@ namespace {
 using detail::Arguments;
 using detail::Instruction;
 using detail::Pass;
-
-constexpr std::int64_t pieces(std::int64_t count, std::int64_t each) {
-  return std::max<std::int64_t>((count + each - 1) / each, 1);
-}
 
 /// Threads claim parts: one split of each segment of a block. If segments have several splits, a
 /// second round merges those and finishes the blocks.
@@ -43,8 +40,10 @@ class SegmentRunner final : public detail::Kernel {
         tables_(pass_, helpers_ + 1),
         slots_(folder_.slots()),
         in_columns_(layout_.across && !layout_.turned),
-        columns_(pass_, in_columns_ ? width_ : 0),
-        body_(pass_, !layout_.across,
+        columns_(pass_, in_columns_ ? width_ : 0, layout_.copies),
+        stager_(layout_.staged ? std::make_optional<Stager>(pass_, layout_.length, layout_.block)
+                               : std::nullopt),
+        body_(stager_ ? stager_->staged() : pass_, !layout_.across,
               tables_.readers() += in_columns_ ? columns_.readers() : folder_.readers(),
               layout_.tiling, target),
         epilogue_(pass_, pass_.epilogue, segment_shape_, {target},
@@ -54,10 +53,11 @@ class SegmentRunner final : public detail::Kernel {
     if (layout_.turned) transposer_.emplace(pass_.body, folder_.readers().values, width_);
     work_home_ =
         detail::round_up(width_ * std::max<std::size_t>(slots_, 1) * sizeof(FoldState), 64);
-    body_home_ = work_home_ + (column_scan_     ? column_scan_->memory_bytes()
-                               : prefix_runner_ ? prefix_runner_->memory_bytes()
-                               : transposer_    ? transposer_->memory_bytes()
-                                                : columns_.memory_bytes());
+    stager_home_ = work_home_ + (column_scan_     ? column_scan_->memory_bytes()
+                                 : prefix_runner_ ? prefix_runner_->memory_bytes()
+                                 : transposer_    ? transposer_->memory_bytes()
+                                                  : columns_.memory_bytes());
+    body_home_ = stager_home_ + (stager_ ? stager_->memory_bytes() : 0);
     epilogue_home_ = body_home_ + body_.memory_bytes();
   }
 
@@ -96,14 +96,16 @@ class SegmentRunner final : public detail::Kernel {
     return splits_ > 1 ? splits_ * layout_.segments * slots_ * sizeof(FoldState) : 0;
   }
 
-  // A thread's memory holds a block's states or carries, what works on them, and the two tile
-  // programs'.
+  // A thread's memory holds a block's states or carries, what works on them, the stager's
+  // memory and the two tile programs'.
   void share(const Arguments& arguments, Tables::Run& tables, std::int64_t count, Task task) const {
     std::atomic<std::int64_t> next = 0;
     const auto work = [&](std::byte* memory) {
       epilogue_.begin(memory + epilogue_home_, arguments);
-      Worker worker{memory, arguments, Tables::ThreadCounts(tables),
-                    body_.begin(memory + body_home_, arguments)};
+      Worker worker{
+          memory, arguments, Tables::ThreadCounts(tables),
+          body_.begin(memory + body_home_,
+                      stager_ ? stager_->begin(memory + stager_home_, arguments) : arguments)};
       for (std::int64_t index = next++; index < count; index = next++) {
         if (index > 0) checkpoint();
         (this->*task)(worker, index);
@@ -132,6 +134,10 @@ class SegmentRunner final : public detail::Kernel {
     const std::int64_t split = index % splits_;
     const Part part = part_of(index / splits_, split);
     auto* states = reinterpret_cast<FoldState*>(worker.memory);
+    if (stager_) {
+      stager_->fill(worker.memory + stager_home_,
+                    {part.segment, layout_.length, static_cast<std::int64_t>(part.segments)});
+    }
     if (transposer_) {
       fold_turned(worker, part);
     } else if (layout_.across) {
@@ -196,12 +202,16 @@ class SegmentRunner final : public detail::Kernel {
     });
   }
 
-  /// Runs one position of the part's segments. `take(values, segment, n)` sees each tile before it
-  /// is stored, and `stored(first, n)` afterwards.
+  [[nodiscard]] std::int64_t lanes_at(const Part& part, std::int64_t position) const {
+    return std::min(layout_.copies, part.end - position) * static_cast<std::int64_t>(part.segments);
+  }
+
+  /// Runs the part's segments at one position, or at one for each copy. `take(values, lane, n)`
+  /// sees each tile before it is stored, and `stored(first, n)` afterwards.
   template <class Take, class Stored>
   void run_row(Worker& worker, const Part& part, std::int64_t position, const Take& take,
                const Stored& stored) const {
-    const auto width = static_cast<std::int64_t>(part.segments);
+    const std::int64_t width = lanes_at(part, position);
     const std::int64_t origin = position * layout_.segments + part.segment;
     const auto take_all = [&](const Input* values, std::int64_t first, std::size_t n) {
       take(values, static_cast<std::size_t>(first - origin), n);
@@ -209,7 +219,8 @@ class SegmentRunner final : public detail::Kernel {
     };
     body_.run(worker.body, {origin, origin + width, origin, layout_.segments, layout_.segments},
               nullptr, take_all, stored);
-    checkpoint(position * width, (position + 1) * width);
+    const auto each = static_cast<std::int64_t>(part.segments);
+    checkpoint(position * each, position * each + width);
   }
 
   void fold_turned(Worker& worker, const Part& part) const {
@@ -234,14 +245,19 @@ class SegmentRunner final : public detail::Kernel {
     std::byte* work = worker.memory + work_home_;
     columns_.start(work, part.segments);
     if (column_scan_) column_scan_->start(work, worker.body.uniform_values(), part.segments);
-    for (std::int64_t position = part.start; position < part.end; ++position) {
-      const auto add = [&](const Input* values, std::size_t segment, std::size_t n) {
-        columns_.add(work, values, segment, n, position, part.end);
-        if (column_scan_) column_scan_->add(work, values, segment, n);
-      };
-      run_row(worker, part, position, add, [&](std::int64_t first, std::size_t n) {
-        if (column_scan_) column_scan_->write(work, first, n, worker.arguments);
-      });
+    for (std::int64_t position = part.start; position < part.end;) {
+      const std::int64_t batch = position;
+      for (std::size_t turn = 0; turn < batch_length && position < part.end; ++turn) {
+        const auto add = [&](const Input* values, std::size_t lane, std::size_t n) {
+          columns_.add(work, values, lane, n, turn);
+          if (column_scan_) column_scan_->add(work, values, lane, n);
+        };
+        run_row(worker, part, position, add, [&](std::int64_t first, std::size_t n) {
+          if (column_scan_) column_scan_->write(work, first, n, worker.arguments);
+        });
+        position += layout_.copies;
+      }
+      columns_.flush(work, lanes_at(part, batch), batch);
     }
     columns_.settle(work, part.segments);
   }
@@ -297,9 +313,11 @@ class SegmentRunner final : public detail::Kernel {
   std::optional<PrefixRunner> prefix_runner_;
   std::optional<ColumnScan> column_scan_;
   std::optional<TileTransposer> transposer_;
+  std::optional<Stager> stager_;
   Body body_;
   TileProgram epilogue_;
   std::size_t work_home_ = 0;
+  std::size_t stager_home_ = 0;
   std::size_t body_home_ = 0;
   std::size_t epilogue_home_ = 0;
 };

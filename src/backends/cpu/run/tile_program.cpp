@@ -90,11 +90,18 @@ jit::Pointer TileProgram::pointer_to(const Span& span, int tile) const {
   return {value.data, row_ * static_cast<std::int64_t>(steps_.sizes[tile])};
 }
 
+std::int64_t TileProgram::bytes_ahead(std::size_t operand) const {
+  const auto ahead = static_cast<std::int64_t>(tiling_.ahead);
+  if (tiling_.ahead_axis < 0) return ahead;
+  const detail::Operand& own = stage_.operands[operand];
+  return ahead * own.strides[tiling_.ahead_axis] * static_cast<std::int64_t>(itemsize(own.type));
+}
+
 /// Null if the array's tile is not in one piece.
 const std::byte* TileProgram::later(const Span& span, const Prefetch& prefetch) const {
-  const std::byte* now =
+  const std::byte* tile =
       reinterpret_cast<const std::byte**>(span.memory + streams_home_)[prefetch.array];
-  return now == nullptr ? nullptr : now + tiling_.ahead + prefetch.start * span.n;
+  return tile == nullptr ? nullptr : tile + prefetch.start * span.n;
 }
 
 void TileProgram::entrust(const Span& span, std::span<const Prefetch> prefetches,
@@ -127,7 +134,7 @@ void TileProgram::load(const TileStep& step, const Span& span, Lag lag) const {
     if (const std::byte* direct = access.direct(base, span.first - lag.distance, span.row())) {
       // Neighbours come from one array, which needs prefetching once.
       const bool prefetches = tiling_.ahead > 0 && streamed_.empty() && !instruction.lagging;
-      value = {direct, ~std::size_t{0}, direct + tiling_.ahead,
+      value = {direct, ~std::size_t{0}, direct + bytes_ahead(instruction.immediate),
                prefetches ? static_cast<std::uint32_t>(size) : 0, tiling_.nearest};
       return;
     }
@@ -181,8 +188,9 @@ bool TileProgram::compute(std::byte* memory, const detail::Arguments& arguments,
   Input* values = values_in(memory);
   for (std::size_t i = 0; tiling_.ahead > 0 && i < streamed_.size(); ++i) {
     const OperandAccess& access = accesses_[streamed_[i]];
+    const std::byte* now = access.direct(arguments.address(access.operand()), first, span.row());
     reinterpret_cast<const std::byte**>(memory + streams_home_)[i] =
-        access.direct(arguments.address(access.operand()), first, span.row());
+        now == nullptr ? nullptr : now + bytes_ahead(streamed_[i]);
   }
   const Call* next = calls_.data();
   for (const TileStep& step : steps_.varying) {

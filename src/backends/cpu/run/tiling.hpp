@@ -13,6 +13,14 @@ struct Tiling {
   std::size_t ahead;      ///< bytes to prefetch ahead
   bool past_cache;        ///< whether stores bypass the cache
   bool nearest = false;   ///< see Input::nearest
+  int ahead_axis = -1;    ///< unless it is -1, `ahead` counts steps along this axis instead
+
+  /// For a walk down rows of about this many bytes, where what follows a row is not needed next.
+  void prefetch_rows(int axis, std::size_t row_bytes) {
+    if (ahead == 0) return;
+    ahead = ahead / row_bytes + 1;
+    ahead_axis = axis;
+  }
 };
 
 /// Whether this processor gains by prefetching into its first-level cache.

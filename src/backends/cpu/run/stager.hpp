@@ -1,0 +1,74 @@
+// Transposed operands. Read along the pass's last axis, such an operand would give one element of
+// each cache line. So a rectangular block of it is first transposed into a thread's cache.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "backends/cpu/run/move_kernels.hpp"
+#include "backends/cpu/run/tiling.hpp"
+#include "planner/pass.hpp"
+
+namespace lanefold::cpu {
+
+/// Its columns lie along the last axis of a pass, and its rows along another.
+struct Block {
+  std::int64_t first;  ///< a flat index
+  std::int64_t rows;
+  std::int64_t columns;
+};
+
+class Stager {
+ public:
+  /// The axis along which the pass's transposed operands lie in memory; -1 if there are none, or if
+  /// a body cannot take them in blocks.
+  static int row_axis(const detail::Pass& pass);
+
+  /// For blocks of up to this size. `pass` has a `row_axis`, and outlives it.
+  Stager(const detail::Pass& pass, std::int64_t rows, std::int64_t columns);
+  /// For the blocks that suit the second-level cache.
+  static Stager for_cache(const detail::Pass& pass);
+
+  /// What a body is to run in place of the pass, on the arguments that `begin` gives.
+  [[nodiscard]] const detail::Pass& staged() const { return staged_; }
+  /// The same, but it prefetches a block's own later rows.
+  [[nodiscard]] Tiling within_blocks(Tiling tiling) const;
+  [[nodiscard]] std::size_t memory_bytes() const { return memory_bytes_; }
+
+  /// The blocks that cover the pass.
+  [[nodiscard]] std::int64_t blocks() const;
+  [[nodiscard]] Block block(std::int64_t index) const;
+  /// Calls `visit(first, end)` for each of a block's runs of consecutive flat indices.
+  template <class Visit>
+  void for_each_run(const Block& block, const Visit& visit) const {
+    if (block.columns == row_distance_)
+      return visit(block.first, block.first + block.rows * block.columns);
+    for (std::int64_t row = 0, first = block.first; row < block.rows; ++row, first += row_distance_)
+      visit(first, first + block.columns);
+  }
+
+  /// Starts one thread's work in one run. What it gives lies in `memory`.
+  const detail::Arguments& begin(std::byte* memory, const detail::Arguments& arguments) const;
+  /// After this, and until the next call, the body may run over the block's elements.
+  void fill(std::byte* memory, const Block& block) const;
+
+ private:
+  struct Copy {
+    std::size_t from;  ///< these two are operands of the staged pass
+    std::size_t to;
+    std::size_t home;
+    TransposeKernel transpose;
+  };
+
+  const detail::Pass& pass_;
+  detail::Pass staged_;
+  int axis_;
+  std::int64_t rows_;
+  std::int64_t columns_;
+  std::int64_t row_distance_ = 1;  ///< in flat indices
+  std::vector<Copy> copies_;
+  std::size_t memory_bytes_;
+};
+
+}  // namespace lanefold::cpu
