@@ -63,6 +63,7 @@ add_library(
   backends/cpu/fold/fold_recipes.cpp
   backends/cpu/fold/fold_reductions.cpp
   backends/cpu/fold/folder.cpp
+  backends/cpu/fold/row_stack.cpp
   backends/cpu/fold/state_kernels.cpp
   backends/cpu/interpreter/wide_kernels.cpp
   backends/cpu/isa.cpp
@@ -77,6 +78,7 @@ add_library(
   backends/cpu/jit/registers.cpp
   backends/cpu/quota.cpp
   backends/cpu/run/access.cpp
+  backends/cpu/run/across_runner.cpp
   backends/cpu/run/body.cpp
   backends/cpu/run/finite_form.cpp
   backends/cpu/run/pass_runner.cpp

@@ -120,11 +120,19 @@ TEST_P(Layouts, NarrowTablesAlongBothAxes) {
       const auto [sums, places, spreads, real_places] =
           read(sum(x, axis(along)), argmax(x, axis(along)),
                var(x * 0.5, axis(along), mask(x < 1499)), argmin(cast<float>(x), axis(along)));
+      // These take several rows in one loop.
+      const auto [totals, least, halves, seen] =
+          read(sum(x, axis(along)), min(x, axis(along)),
+               dot<double>(cast<float>(x), 0.5F, axis(along)), any(x == 1500, axis(along)));
       for (int64_t segment = 0; segment < sums.size(); ++segment) {
         std::vector<double> line(along == 0 ? height : width);
         for (int64_t i = 0; i < std::ssize(line); ++i)
           line[i] = values[along == 0 ? i * width + segment : segment * width + i];
         ASSERT_EQ(sums[segment], std::accumulate(line.begin(), line.end(), 0.0));
+        ASSERT_EQ(totals[segment], sums[segment]);
+        ASSERT_EQ(2 * halves[segment], sums[segment]);
+        ASSERT_EQ(least[segment], std::ranges::min(line));
+        ASSERT_EQ(seen[segment], std::ranges::count(line, 1500) > 0);
         ASSERT_EQ(places[segment], std::ranges::max_element(line) - line.begin());
         ASSERT_EQ(real_places[segment], std::ranges::min_element(line) - line.begin());
         std::erase_if(line, [](double value) { return value >= 1499; });

@@ -73,7 +73,7 @@ INSTANTIATE_TEST_SUITE_P(, CompiledLoops, testing::Values(Isa::avx2, Isa::avx512
 // LANEFOLD_TEST_GRAPHS asks for a longer search.
 TEST_P(CompiledLoops, AgreeWithTheInterpreterOnRandomGraphs) {
   const char* setting = std::getenv("LANEFOLD_TEST_GRAPHS");
-  const int graphs = setting != nullptr ? std::stoi(setting) : 3000;
+  const int graphs = setting != nullptr ? std::stoi(setting) : 4000;
   int compiled = 0;
   for (int seed = 0; seed < graphs; ++seed) {
     const RandomGraph want(seed);

@@ -22,6 +22,7 @@ RandomGraph::RandomGraph(std::uint64_t seed)
       static_cast<std::int64_t>(1 + below(pick(std::array{70, 70, 400, 400, 5000})));
   shape_ = one_in(3) ? Shape{1 + static_cast<std::int64_t>(below(length > 400 ? 3 : 20)), length}
                      : Shape{length};
+  if (shape_.rank() == 2 && one_in(2)) shape_ = {shape_[1], shape_[0]};
   for (std::size_t count = 1 + below(3); count > 0; --count)
     types_.push_back(one_in(3) ? pick(std::array{DType::float32, DType::float64})
                                : pick(all_dtypes));
@@ -33,6 +34,11 @@ RandomGraph::RandomGraph(std::uint64_t seed)
   if (one_in(8)) values_.push_back(iota(shape_));
   for (std::size_t count = 1 + below(one_in(4) ? 40 : 8); count > 0; --count) add_operation();
   if (one_in(6)) add_many_live_values();
+  if (one_in(4)) {
+    // A lone statistic takes routes that stores and other statistics close.
+    while (assignments.empty()) add_statistic();
+    return;
+  }
   // Any value may be stored, or else a late NaN would hide a fault in most of the others.
   add_store(values_.back());
   for (std::size_t count = below(5); count > 0; --count) add_store(pick(values_));
@@ -79,7 +85,12 @@ Number RandomGraph::random_number(DType part) {
   return Number::load(part, &bits);
 }
 
-RandomGraph::Placed RandomGraph::new_array(DType type, const Shape& shape, bool is_input) {
+RandomGraph::Placed RandomGraph::new_array(DType type, const Shape& shape, bool is_input,
+                                           bool may_turn) {
+  if (shape.rank() == 2 && may_turn && has_odd_layouts_ && one_in(3)) {
+    const Placed turned = new_array(type, {shape[1], shape[0]}, is_input, false);
+    return {turned.whole, turned.view.transpose()};
+  }
   const std::int64_t step = has_odd_layouts_ ? pick(std::array{1, 1, 1, 2, 3, -1}) : 1;
   const std::int64_t length = shape.rank() == 0 ? 1 : shape[shape.rank() - 1];
   const std::int64_t pitch = length * std::abs(step) + (has_odd_layouts_ && one_in(2) ? 5 : 0);

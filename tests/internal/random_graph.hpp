@@ -35,7 +35,7 @@ class RandomGraph {
   }
 
   Number random_number(DType part);
-  Placed new_array(DType type, const Shape& shape, bool is_input);
+  Placed new_array(DType type, const Shape& shape, bool is_input, bool may_turn = true);
   AnyExpr recent_value();
   void add_operation();
   void add_many_live_values();

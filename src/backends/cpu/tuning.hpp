@@ -40,21 +40,29 @@ inline constexpr std::int64_t long_row = 256;
 inline constexpr std::int64_t short_row = 8;
 
 /// Transposed operands are copied to the second-level cache in blocks of this size, which take a
-/// run of this many bytes from each of their columns.
+/// run of this many bytes, but no more elements than this, from each of their columns.
 inline constexpr std::int64_t staged_bytes = 256 << 10;
 inline constexpr std::int64_t staged_run_bytes = 256;
+inline constexpr std::int64_t staged_run = 128;
 
 /// Vectors lie across segments if this many are side by side in memory, or if segments are this
 /// short.
 inline constexpr std::int64_t fewest_columns = 16;
 inline constexpr std::int64_t short_segment = 48;
+/// Transposing longer ones, up to this length and size, costs less than starting a fold in each.
+inline constexpr std::int64_t staged_segment = 200;
+inline constexpr std::int64_t staged_segment_bytes = 1024;
 /// Segments that a thread takes together: rows long enough to stream from memory, or few enough
 /// short segments that all their elements stay in the first-level cache while each position is
 /// gathered.
 inline constexpr std::int64_t most_columns = 2048;
 inline constexpr std::int64_t gathered_columns = 256;
+inline constexpr std::int64_t most_staged_columns = 1024;
 /// Fewer segments than this are taken at several positions at once.
 inline constexpr std::int64_t fewest_lanes = 512;
+/// One loop folds up to this many rows, if it then has no more than this many instructions.
+inline constexpr std::int64_t stacked_rows = 8;
+inline constexpr std::int64_t stacked_instructions = 160;
 /// Columns are cut into about this many parts for the threads. Fewer rows to a part would make its
 /// states a large share of the traffic, and more would let plain float64 moments drift.
 inline constexpr std::int64_t column_parts = 32;

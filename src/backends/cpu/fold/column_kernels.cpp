@@ -57,13 +57,13 @@ void read_each(Lanes states, void* out) {
 }
 
 template <Prim Kind>
-HWY_NOINLINE void merge_lanes(Lanes states, std::size_t distance) {
+HWY_NOINLINE void merge_lanes(Lanes states, Lanes others) {
   using State = typename Fold<Kind>::State;
   for (std::size_t done = 0; done < states.count;) {
     const Piece own = Piece::of(states, done);
-    const Piece other = Piece::of({states.blocks, states.first + distance, states.count}, done);
+    const Piece other = Piece::of(others, done);
     std::byte* to = own.in<State>(states.blocks);
-    std::byte* from = other.in<State>(states.blocks);
+    std::byte* from = other.in<State>(others.blocks);
     const std::size_t count = std::min(own.count, other.count);
     LANEFOLD_INDEPENDENT
     for (std::size_t i = 0; i < count; ++i) {
@@ -79,7 +79,8 @@ HWY_NOINLINE void merge_lanes(Lanes states, std::size_t distance) {
 template <Prim Kind>
 HWY_NOINLINE void merge_block(FoldState& whole, std::byte* block, std::size_t count) {
   using State = typename Fold<Kind>::State;
-  for (; count > 1; count -= count / 2) merge_lanes<Kind>({block, 0, count / 2}, count - count / 2);
+  for (; count > 1; count -= count / 2)
+    merge_lanes<Kind>({block, 0, count / 2}, {block, count - count / 2, count / 2});
   State state;
   std::memcpy(&state, &whole, sizeof state);
   state = Fold<Kind>::merge(state, load_lane<State, block_lanes>(block, 0));
@@ -112,17 +113,31 @@ struct Skeleton {
     }
   }
 
-  template <bool Usual>
-  static HWY_INLINE void add_piece(std::byte* block, Piece piece, const T* x, const Y* y,
-                                   int slot) {
-    LANEFOLD_INDEPENDENT
-    for (std::size_t i = 0; i < piece.count; ++i) {
-      const T term = x[i];
-      const Y with = second(y, i);
-      Run run = load(block, piece.first + i);
-      Sink::add(&run, slot, term, with, Usual);
-      store_lane<block_lanes>(block, piece.first + i, run);
+  static HWY_INLINE void add_lane(std::byte* block, std::size_t lane, T x, Y y, int slot,
+                                  bool usual) {
+    Run run = load(block, lane);
+    Sink::add(&run, slot, x, y, usual);
+    store_lane<block_lanes>(block, lane, run);
+  }
+
+  /// Its loops have a fixed length, and so need no code for a remainder.
+  static HWY_INLINE void add_block(std::byte* block, const T* x, const Y* y, int slot) {
+    if constexpr (detail::is_scaled(Kind)) {
+      u64 unusual = 0;
+      for (std::size_t i = 0; i < block_lanes; ++i) {
+        const Run run = load(block, i);
+        unusual |= Sink::is_usual(&run, x[i], second(y, i)) ? 0 : ~u64{0};
+      }
+      if (unusual == 0) {
+        LANEFOLD_INDEPENDENT
+        for (std::size_t i = 0; i < block_lanes; ++i)
+          add_lane(block, i, x[i], second(y, i), slot, true);
+        return;
+      }
     }
+    LANEFOLD_INDEPENDENT
+    for (std::size_t i = 0; i < block_lanes; ++i)
+      add_lane(block, i, x[i], second(y, i), slot, false);
   }
 
   HWY_NOINLINE static void add(Lanes runs, const Input* in, int slot) {
@@ -130,20 +145,19 @@ struct Skeleton {
     const Input others = in[Paired ? 1 : 0];
     LANEFOLD_EACH_PIECE(piece, runs) {
       std::byte* block = piece.in<Run>(runs.blocks);
-      const T* x = terms.fetch<T, block_lanes>(piece.done);
-      const Y* y = Paired ? others.fetch<Y, block_lanes>(piece.done) : nullptr;
-      if constexpr (detail::is_scaled(Kind)) {
-        u64 unusual = 0;
-        for (std::size_t i = 0; i < piece.count; ++i) {
-          const Run run = load(block, piece.first + i);
-          unusual |= Sink::is_usual(&run, x[i], second(y, i)) ? 0 : ~u64{0};
-        }
-        if (unusual == 0) {
-          add_piece<true>(block, piece, x, y, slot);
-          continue;
-        }
+      if (piece.count < block_lanes) {
+        const T* x = terms.fetch<T, block_lanes>(piece.done);
+        const Y* y = Paired ? others.fetch<Y, block_lanes>(piece.done) : nullptr;
+        LANEFOLD_INDEPENDENT
+        for (std::size_t i = 0; i < piece.count; ++i)
+          add_lane(block, piece.first + i, x[i], second(y, i), slot, false);
+        continue;
       }
-      add_piece<false>(block, piece, x, y, slot);
+      for (piece.count = 0; piece.done + block_lanes <= runs.count;
+           piece.done += block_lanes, block += block_lanes * sizeof(Run)) {
+        add_block(block, terms.fetch<T, block_lanes>(piece.done),
+                  Paired ? others.fetch<Y, block_lanes>(piece.done) : nullptr, slot);
+      }
     }
   }
 

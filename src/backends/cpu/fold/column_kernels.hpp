@@ -33,8 +33,8 @@ struct ColumnKernels {
   void (*flush)(Lanes runs, std::int64_t first, std::int64_t step);
   /// Writes the state of each run to the same lane of `states`.
   void (*settle)(Lanes runs, std::byte* states);
-  /// Merges into each state the one that is `distance` lanes further on.
-  void (*merge)(Lanes states, std::size_t distance);
+  /// Merges as many others into the states, lane by lane.
+  void (*merge)(Lanes states, Lanes others);
   /// By `result_row`; null for a result that the fold lacks.
   std::array<void (*)(Lanes states, void* out), detail::described_results.size()> read;
   /// Adds `n` elements of one segment, from position `first`.

@@ -14,15 +14,16 @@ Columns::Columns(const detail::Pass& pass, std::size_t width, std::size_t copies
   for (const detail::Fold& fold : pass.folds) {
     const ColumnKernels kernels = find_column_kernels(fold, pass.body.code[fold.value].type);
     const std::size_t state_bytes = state_kernels(fold.kind).bytes;
-    columns_.push_back(
-        {kernels, state_bytes, memory_bytes_, memory_bytes_ + lanes * kernels.run_bytes});
+    columns_.push_back({kernels, state_bytes, memory_bytes_,
+                        memory_bytes_ + lanes * kernels.run_bytes, saved_bytes_});
+    saved_bytes_ += detail::round_up(width, block_lanes) * state_bytes;
     memory_bytes_ += lanes * (kernels.run_bytes + state_bytes);
   }
 }
 
-Readers Columns::readers() const {
+Readers Columns::readers(const detail::Pass& pass) {
   Readers all;
-  for (const detail::Fold& fold : pass_.folds) all += {{fold.value, fold.second}, {fold.value}, 1};
+  for (const detail::Fold& fold : pass.folds) all += {{fold.value, fold.second}, {fold.value}, 1};
   return all;
 }
 
@@ -31,10 +32,10 @@ void Columns::start(std::byte* memory, std::size_t n) const {
     column.kernels.start({memory + column.runs, 0, n * copies_});
 }
 
-void Columns::add(std::byte* memory, const Input* values, std::size_t lane, std::size_t n,
-                  std::size_t turn) const {
+void Columns::add(std::byte* memory, std::span<const detail::Fold> folds, const Input* values,
+                  std::size_t lane, std::size_t n, std::size_t turn) const {
   for (std::size_t fold = 0; fold < columns_.size(); ++fold) {
-    const detail::Fold& which = pass_.folds[fold];
+    const detail::Fold& which = folds[fold];
     const std::array in{values[which.value],
                         values[which.second >= 0 ? which.second : which.value]};
     columns_[fold].kernels.add({memory + columns_[fold].runs, lane, n}, in.data(),
@@ -55,8 +56,11 @@ void Columns::flush(std::byte* memory, std::size_t n, std::int64_t first) const 
 void Columns::settle(std::byte* memory, std::size_t n) const {
   for (const Column& column : columns_) {
     column.kernels.settle({memory + column.runs, 0, n * copies_}, memory + column.states);
-    for (std::size_t left = copies_; left > 1; left -= left / 2)
-      column.kernels.merge({memory + column.states, 0, left / 2 * n}, (left - left / 2) * n);
+    std::byte* states = memory + column.states;
+    for (std::size_t left = copies_; left > 1; left -= left / 2) {
+      const std::size_t half = left / 2 * n;
+      column.kernels.merge({states, 0, half}, {states, left * n - half, half});
+    }
   }
 }
 
@@ -78,10 +82,21 @@ void Columns::read(std::byte* memory, const detail::Instruction& instruction, st
     reinterpret_cast<scalar::wide*>(out)[i] = column.packed(memory, segment + i);
 }
 
-void Columns::export_states(std::byte* memory, std::size_t n, FoldState* states) const {
-  for (std::size_t segment = 0; segment < n; ++segment) {
-    for (const Column& column : columns_) (states++)->packed = column.packed(memory, segment);
-  }
+void Columns::save(const std::byte* memory, std::byte* saved) const {
+  const std::size_t lanes = detail::round_up(width_, block_lanes);
+  for (const Column& column : columns_)
+    std::memcpy(saved + column.saved, memory + column.states, lanes * column.state_bytes);
+}
+
+void Columns::restore(std::byte* memory, const std::byte* saved) const {
+  const std::size_t lanes = detail::round_up(width_, block_lanes);
+  for (const Column& column : columns_)
+    std::memcpy(memory + column.states, saved + column.saved, lanes * column.state_bytes);
+}
+
+void Columns::merge(std::byte* memory, std::byte* saved, std::size_t n) const {
+  for (const Column& column : columns_)
+    column.kernels.merge({memory + column.states, 0, n}, {saved + column.saved, 0, n});
 }
 
 }  // namespace lanefold::cpu

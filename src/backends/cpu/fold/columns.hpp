@@ -17,24 +17,28 @@ class Columns {
 
   [[nodiscard]] std::size_t memory_bytes() const { return memory_bytes_; }
   /// What `add` reads.
-  [[nodiscard]] Readers readers() const;
+  static Readers readers(const detail::Pass& pass);
 
   /// Starts the first `n` segments.
   void start(std::byte* memory, std::size_t n) const;
-  /// Gives an element to each of the `n` lanes from `lane`; `values` has a tile for each
-  /// instruction. Each has had `turn` others in this batch.
-  void add(std::byte* memory, const Input* values, std::size_t lane, std::size_t n,
-           std::size_t turn) const;
+  /// Gives an element to each of the `n` lanes from `lane`, which have had `turn` others in this
+  /// batch. `values` has a tile for each instruction of a pass whose `folds` are like this one's.
+  void add(std::byte* memory, std::span<const detail::Fold> folds, const Input* values,
+           std::size_t lane, std::size_t n, std::size_t turn) const;
   /// Ends the batch of the first `n` lanes, which began at position `first`.
   void flush(std::byte* memory, std::size_t n, std::int64_t first) const;
-  /// Turns the runs of the first `n` segments into states, for the two functions below.
+  /// Turns the runs of the first `n` segments into states, for the functions below.
   void settle(std::byte* memory, std::size_t n) const;
 
   /// Writes the values of an instruction that reads a fold, for the `n` segments from `segment`.
   void read(std::byte* memory, const detail::Instruction& instruction, std::size_t segment,
             std::size_t n, std::byte* out) const;
-  /// Writes the states of the first `n` segments, segment after segment.
-  void export_states(std::byte* memory, std::size_t n, FoldState* states) const;
+
+  /// The states of one split of the segments, as they wait for those of the others.
+  [[nodiscard]] std::size_t saved_bytes() const { return saved_bytes_; }
+  void save(const std::byte* memory, std::byte* saved) const;
+  void restore(std::byte* memory, const std::byte* saved) const;
+  void merge(std::byte* memory, std::byte* saved, std::size_t n) const;
 
  private:
   struct Column {
@@ -42,6 +46,7 @@ class Columns {
     std::size_t state_bytes;
     std::size_t runs;  ///< these two are offsets in the memory
     std::size_t states;
+    std::size_t saved;  ///< an offset in what is saved
 
     [[nodiscard]] scalar::wide packed(const std::byte* memory, std::size_t segment) const;
   };
@@ -51,6 +56,7 @@ class Columns {
   std::size_t copies_;
   std::vector<Column> columns_;
   std::size_t memory_bytes_ = 0;
+  std::size_t saved_bytes_ = 0;
 };
 
 }  // namespace lanefold::cpu

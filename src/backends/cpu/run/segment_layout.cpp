@@ -23,6 +23,16 @@ bool has_dense_rows(const detail::Pass& pass) {
          leader->strides[pass.shape.rank() - 1] == pass.shape[0] * leader->strides[0];
 }
 
+/// What the body touches for each element.
+std::int64_t bytes_of_element(const detail::Pass& pass) {
+  std::size_t bytes = 0;
+  for (const detail::Operand& operand : pass.body.operands) {
+    if (operand.strides[0] != 0 && operand.strides[pass.shape.rank() - 1] != 0)
+      bytes += itemsize(operand.type);
+  }
+  return static_cast<std::int64_t>(std::max<std::size_t>(bytes, 1));
+}
+
 /// How many rows of `width` lanes to take as one: whole blocks of lanes, if that is not too many.
 std::int64_t copies_for(std::int64_t width, std::int64_t length) {
   const std::int64_t unit =
@@ -44,10 +54,18 @@ SegmentLayout::SegmentLayout(const detail::Pass& pass)
       std::ranges::count(pass.folds, detail::Prim::fold_exact, &detail::Fold::kind) > 0;
   const bool may_copy = interleaved && !is_exact && !pass.prefix;
   const bool is_short = length < tuning::short_segment && segments >= length;
-  across = side_by_side >= tuning::fewest_columns || is_short || (may_copy && has_dense_rows(pass));
+  const std::int64_t bytes = whole * bytes_of_element(pass);
+  const bool only_folds = !is_exact && !pass.prefix && pass.body.stores.empty();
+  const bool is_small = only_folds && segments >= length && length <= tuning::staged_segment &&
+                        bytes <= tuning::staged_segment_bytes;
+  staged = (is_short || is_small) && pass.shape.rank() == 2 &&
+           Stager::row_axis(segments_last(pass)) == 0;
+  across = side_by_side >= tuning::fewest_columns || is_short || staged ||
+           (may_copy && has_dense_rows(pass));
   if (!across) {
-    block =
-        round_up(std::clamp<std::int64_t>(tuning::shortest_chunk / whole, 1, 256), side_by_side);
+    block = std::min(
+        round_up(std::clamp<std::int64_t>(tuning::shortest_chunk / whole, 1, 256), side_by_side),
+        segments);
     split = pass.prefix ? whole
                         : round_up(pass.count() / tuning::most_chunks + 1, tuning::shortest_chunk);
     stretch = interleaved   ? tuning::interleaved_stretch
@@ -56,12 +74,14 @@ SegmentLayout::SegmentLayout(const detail::Pass& pass)
     return;
   }
   turned = is_exact;
-  staged = is_short && pass.shape.rank() == 2 && Stager::row_axis(segments_last(pass)) == 0;
+  const auto fitting = [&](std::int64_t wanted, std::int64_t most) {
+    return std::clamp(round_up(wanted, tile_padding), tuning::gathered_columns, most);
+  };
   // A scan has only its blocks to share among threads.
   const std::int64_t columns =
-      turned || side_by_side < tuning::fewest_columns ? tuning::gathered_columns
-      : pass.prefix ? std::clamp(round_up(segments / 16, tile_padding), tuning::gathered_columns,
-                                 tuning::most_columns)
+      staged && only_folds ? fitting(tuning::staged_bytes / bytes, tuning::most_staged_columns)
+      : turned || side_by_side < tuning::fewest_columns ? tuning::gathered_columns
+      : pass.prefix ? fitting(segments / 16, tuning::most_columns)
                     : tuning::most_columns;
   block = std::min(columns, segments);
   if (may_copy && !staged && block == segments) copies = copies_for(segments, length);

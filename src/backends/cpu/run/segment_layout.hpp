@@ -8,6 +8,14 @@
 
 namespace lanefold::cpu {
 
+/// What a thread claims: some segments, and some positions in each.
+struct Part {
+  std::int64_t segment;
+  std::size_t segments;
+  std::int64_t start;
+  std::int64_t end;
+};
+
 struct SegmentLayout {
   explicit SegmentLayout(const detail::Pass& pass);
 

@@ -4,14 +4,8 @@
 #include <atomic>
 #include <cstring>
 
-#include "backends/cpu/fold/columns.hpp"
-#include "backends/cpu/fold/folder.hpp"
-#include "backends/cpu/run/body.hpp"
-#include "backends/cpu/run/segment_layout.hpp"
-#include "backends/cpu/run/stager.hpp"
-#include "backends/cpu/run/tile_transposer.hpp"
+#include "backends/cpu/run/across_runner.hpp"
 #include "backends/cpu/run/worker.hpp"
-#include "backends/cpu/scan/column_scan.hpp"
 #include "backends/cpu/scan/prefix_runner.hpp"
 #include "backends/cpu/table/tables.hpp"
 #include "backends/cpu/threads.hpp"
@@ -40,32 +34,27 @@ class SegmentRunner final : public detail::Kernel {
         tables_(pass_, helpers_ + 1),
         slots_(folder_.slots()),
         in_columns_(layout_.across && !layout_.turned),
-        columns_(pass_, in_columns_ ? width_ : 0, layout_.copies),
-        stager_(layout_.staged ? std::make_optional<Stager>(pass_, layout_.length, layout_.block)
-                               : std::nullopt),
-        body_(stager_ ? stager_->staged() : pass_, !layout_.across,
-              tables_.readers() += in_columns_ ? columns_.readers() : folder_.readers(),
-              layout_.tiling, target),
         epilogue_(pass_, pass_.epilogue, segment_shape_, {target},
                   {tuning::shortest_tile, tuning::shortest_tile, 0, false}) {
-    if (pass_.prefix && layout_.across) column_scan_.emplace(pass_, width_);
-    if (pass_.prefix && !layout_.across) prefix_runner_.emplace(pass_, layout_.tiling.past_cache);
-    if (layout_.turned) transposer_.emplace(pass_.body, folder_.readers().values, width_);
-    work_home_ =
-        detail::round_up(width_ * std::max<std::size_t>(slots_, 1) * sizeof(FoldState), 64);
-    stager_home_ = work_home_ + (column_scan_     ? column_scan_->memory_bytes()
-                                 : prefix_runner_ ? prefix_runner_->memory_bytes()
-                                 : transposer_    ? transposer_->memory_bytes()
-                                                  : columns_.memory_bytes());
-    body_home_ = stager_home_ + (stager_ ? stager_->memory_bytes() : 0);
-    epilogue_home_ = body_home_ + body_.memory_bytes();
+    if (layout_.across) {
+      across_.emplace(pass_, layout_, folder_, tables_, target);
+    } else {
+      body_.emplace(pass_, true, tables_.readers(), layout_.tiling, target);
+      if (pass_.prefix) prefix_runner_.emplace(pass_, layout_.tiling.past_cache);
+    }
+    const std::size_t states = in_columns_ ? 0 : width_ * std::max<std::size_t>(slots_, 1);
+    work_home_ = detail::round_up(states * sizeof(FoldState), 64);
+    body_home_ = work_home_ + (prefix_runner_ ? prefix_runner_->memory_bytes() : 0);
+    epilogue_home_ = body_home_ + (across_ ? across_->memory_bytes() : body_->memory_bytes());
   }
 
   [[nodiscard]] std::size_t scratch_bytes() const override {
     return saved_bytes() + tables_.scratch_bytes();
   }
 
-  [[nodiscard]] std::string method() const override { return body_.method(); }
+  [[nodiscard]] std::string method() const override {
+    return across_ ? across_->method() : body_->method();
+  }
 
   void launch(detail::Queue& /*queue*/, const Arguments& arguments) const override {
     Tables::Run tables(tables_, arguments,
@@ -75,37 +64,33 @@ class SegmentRunner final : public detail::Kernel {
   }
 
  private:
-  /// Some segments, and some positions in each.
-  struct Part {
-    std::int64_t segment;
-    std::size_t segments;
-    std::int64_t start;
-    std::int64_t end;
-  };
   /// What a thread works with.
   struct Worker {
     std::byte* memory;
     const Arguments& arguments;
     Tables::ThreadCounts counts;
-    Body::Cursor body;
+    std::optional<Body::Cursor> body;
+    std::optional<AcrossRunner::Cursor> across;
   };
   using Task = void (SegmentRunner::*)(Worker&, std::int64_t) const;
 
   /// Of the splits' states, which come first in the scratch.
   [[nodiscard]] std::size_t saved_bytes() const {
-    return splits_ > 1 ? splits_ * layout_.segments * slots_ * sizeof(FoldState) : 0;
+    return splits_ > 1 ? splits_ * blocks_ * part_bytes() : 0;
+  }
+  [[nodiscard]] std::size_t part_bytes() const {
+    return in_columns_ ? across_->columns().saved_bytes() : width_ * slots_ * sizeof(FoldState);
   }
 
-  // A thread's memory holds a block's states or carries, what works on them, the stager's
-  // memory and the two tile programs'.
+  // A thread's memory holds a block's states or carries, what works on them, and the epilogue's.
   void share(const Arguments& arguments, Tables::Run& tables, std::int64_t count, Task task) const {
     std::atomic<std::int64_t> next = 0;
     const auto work = [&](std::byte* memory) {
       epilogue_.begin(memory + epilogue_home_, arguments);
-      Worker worker{
-          memory, arguments, Tables::ThreadCounts(tables),
-          body_.begin(memory + body_home_,
-                      stager_ ? stager_->begin(memory + stager_home_, arguments) : arguments)};
+      std::byte* own = memory + body_home_;
+      Worker worker{memory, arguments, Tables::ThreadCounts(tables),
+                    body_ ? std::optional(body_->begin(own, arguments)) : std::nullopt,
+                    across_ ? std::optional(across_->begin(own, arguments)) : std::nullopt};
       for (std::int64_t index = next++; index < count; index = next++) {
         if (index > 0) checkpoint();
         (this->*task)(worker, index);
@@ -124,33 +109,25 @@ class SegmentRunner final : public detail::Kernel {
             start, std::min(start + layout_.split, layout_.length)};
   }
 
-  [[nodiscard]] FoldState* saved(const Arguments& arguments, std::int64_t split,
-                                 std::int64_t segment) const {
-    return reinterpret_cast<FoldState*>(arguments.scratch) +
-           (split * layout_.segments + segment) * slots_;
+  [[nodiscard]] std::byte* saved(const Worker& worker, std::int64_t part) const {
+    return worker.arguments.scratch + part * part_bytes();
   }
 
   void run_part(Worker& worker, std::int64_t index) const {
-    const std::int64_t split = index % splits_;
-    const Part part = part_of(index / splits_, split);
-    auto* states = reinterpret_cast<FoldState*>(worker.memory);
-    if (stager_) {
-      stager_->fill(worker.memory + stager_home_,
-                    {part.segment, layout_.length, static_cast<std::int64_t>(part.segments)});
-    }
-    if (transposer_) {
-      fold_turned(worker, part);
-    } else if (layout_.across) {
-      run_across(worker, part);
+    const Part part = part_of(index / splits_, index % splits_);
+    if (across_) {
+      across_->run(*worker.across, part, reinterpret_cast<FoldState*>(worker.memory),
+                   worker.counts);
     } else if (prefix_runner_) {
       scan_along(worker, part);
     } else {
       fold_along(worker, part);
     }
     if (slots_ == 0) return;
-    if (splits_ == 1) return finish(worker, part, in_columns_);
-    if (in_columns_) columns_.export_states(worker.memory + work_home_, part.segments, states);
-    std::copy_n(states, part.segments * slots_, saved(worker.arguments, split, part.segment));
+    if (splits_ == 1) return finish(worker, part);
+    if (in_columns_)
+      return across_->columns().save(worker.memory + work_home_, saved(worker, index));
+    std::memcpy(saved(worker, index), worker.memory, part_bytes());
   }
 
   /// Calls `visit(segment, start, end)` for stretches that cover the part, each segment's in order.
@@ -171,8 +148,8 @@ class SegmentRunner final : public detail::Kernel {
       take(values, n);
       worker.counts.add(values, n);
     };
-    body_.run(worker.body, {origin + start, origin + end, origin, origin + 1, 1}, states, take_all,
-              Body::nothing);
+    body_->run(*worker.body, {origin + start, origin + end, origin, origin + 1, 1}, states,
+               take_all, Body::nothing);
   }
 
   void fold_along(Worker& worker, const Part& part) const {
@@ -188,7 +165,7 @@ class SegmentRunner final : public detail::Kernel {
   void scan_along(Worker& worker, const Part& part) const {
     auto* carries = reinterpret_cast<Carry*>(worker.memory);
     std::byte* work = worker.memory + work_home_;
-    std::fill_n(carries, part.segments, prefix_runner_->first_carry(worker.body.uniform_values()));
+    std::fill_n(carries, part.segments, prefix_runner_->first_carry(worker.body->uniform_values()));
     for_each_stretch(part, [&](std::size_t segment, std::int64_t start, std::int64_t end) {
       std::size_t length = 0;
       run_stretch(worker, part.segment + segment, start, end, nullptr,
@@ -202,85 +179,31 @@ class SegmentRunner final : public detail::Kernel {
     });
   }
 
-  [[nodiscard]] std::int64_t lanes_at(const Part& part, std::int64_t position) const {
-    return std::min(layout_.copies, part.end - position) * static_cast<std::int64_t>(part.segments);
-  }
-
-  /// Runs the part's segments at one position, or at one for each copy. `take(values, lane, n)`
-  /// sees each tile before it is stored, and `stored(first, n)` afterwards.
-  template <class Take, class Stored>
-  void run_row(Worker& worker, const Part& part, std::int64_t position, const Take& take,
-               const Stored& stored) const {
-    const std::int64_t width = lanes_at(part, position);
-    const std::int64_t origin = position * layout_.segments + part.segment;
-    const auto take_all = [&](const Input* values, std::int64_t first, std::size_t n) {
-      take(values, static_cast<std::size_t>(first - origin), n);
-      worker.counts.add(values, n);
-    };
-    body_.run(worker.body, {origin, origin + width, origin, layout_.segments, layout_.segments},
-              nullptr, take_all, stored);
-    const auto each = static_cast<std::int64_t>(part.segments);
-    checkpoint(position * each, position * each + width);
-  }
-
-  void fold_turned(Worker& worker, const Part& part) const {
-    auto* states = reinterpret_cast<FoldState*>(worker.memory);
-    std::byte* work = worker.memory + work_home_;
-    for (std::size_t segment = 0; segment < part.segments; ++segment)
-      folder_.start(states + segment * slots_);
-    for (std::int64_t start = part.start; start < part.end; start += tuning::turned_rows) {
-      const auto rows = std::min<std::size_t>(tuning::turned_rows, part.end - start);
-      for (std::size_t row = 0; row < rows; ++row) {
-        const auto put = [&](const Input* values, std::size_t segment, std::size_t n) {
-          transposer_->put(work, values, row, segment, n);
-        };
-        run_row(worker, part, start + row, put, Body::nothing);
-      }
-      for (std::size_t segment = 0; segment < part.segments; ++segment)
-        folder_.add(states + segment * slots_, transposer_->tiles_of(work, segment), start, rows);
-    }
-  }
-
-  void run_across(Worker& worker, const Part& part) const {
-    std::byte* work = worker.memory + work_home_;
-    columns_.start(work, part.segments);
-    if (column_scan_) column_scan_->start(work, worker.body.uniform_values(), part.segments);
-    for (std::int64_t position = part.start; position < part.end;) {
-      const std::int64_t batch = position;
-      for (std::size_t turn = 0; turn < batch_length && position < part.end; ++turn) {
-        const auto add = [&](const Input* values, std::size_t lane, std::size_t n) {
-          columns_.add(work, values, lane, n, turn);
-          if (column_scan_) column_scan_->add(work, values, lane, n);
-        };
-        run_row(worker, part, position, add, [&](std::int64_t first, std::size_t n) {
-          if (column_scan_) column_scan_->write(work, first, n, worker.arguments);
-        });
-        position += layout_.copies;
-      }
-      columns_.flush(work, lanes_at(part, batch), batch);
-    }
-    columns_.settle(work, part.segments);
-  }
-
   void merge_splits(Worker& worker, std::int64_t block) const {
     const Part part = part_of(block, 0);
+    std::byte* work = worker.memory + work_home_;
     auto* states = reinterpret_cast<FoldState*>(worker.memory);
-    std::copy_n(saved(worker.arguments, 0, part.segment), part.segments * slots_, states);
+    if (in_columns_) {
+      across_->columns().restore(work, saved(worker, block * splits_));
+    } else {
+      std::memcpy(states, saved(worker, block * splits_), part_bytes());
+    }
     for (std::int64_t split = 1; split < splits_; ++split) {
-      for (std::size_t segment = 0; segment < part.segments; ++segment)
+      std::byte* more = saved(worker, block * splits_ + split);
+      if (in_columns_) across_->columns().merge(work, more, part.segments);
+      for (std::size_t segment = 0; segment < part.segments && !in_columns_; ++segment)
         folder_.merge(states + segment * slots_,
-                      saved(worker.arguments, split, part.segment + segment));
+                      reinterpret_cast<FoldState*>(more) + segment * slots_);
       checkpoint(split * layout_.block, (split + 1) * layout_.block);
     }
-    finish(worker, part, false);
+    finish(worker, part);
   }
 
-  /// Runs the epilogue of the part's segments, whose states are in columns or segment after
-  /// segment.
-  void finish(Worker& worker, const Part& part, bool in_columns) const {
+  /// Runs the epilogue of the part's segments.
+  void finish(Worker& worker, const Part& part) const {
     std::byte* tile_program = worker.memory + epilogue_home_;
     auto* states = reinterpret_cast<FoldState*>(worker.memory);
-    for (std::size_t segment = 0; segment < part.segments && !in_columns; ++segment)
+    for (std::size_t segment = 0; segment < part.segments && !in_columns_; ++segment)
       folder_.finish(states + segment * slots_, worker.arguments, segment_shape_,
                      part.segment + segment);
     for (std::size_t segment = 0; segment < part.segments;) {
@@ -288,7 +211,8 @@ class SegmentRunner final : public detail::Kernel {
       const std::size_t n =
           epilogue_.tile_at(first, static_cast<std::int64_t>(part.segment + part.segments));
       const auto read = [&](const Instruction& result, std::byte* out) {
-        if (in_columns) return columns_.read(worker.memory + work_home_, result, segment, n, out);
+        if (in_columns_)
+          return across_->columns().read(worker.memory + work_home_, result, segment, n, out);
         for (std::size_t i = 0; i < n; ++i)
           folder_.read(states + (segment + i) * slots_, result, out + i * itemsize(result.type));
       };
@@ -309,15 +233,11 @@ class SegmentRunner final : public detail::Kernel {
   Tables tables_;
   std::size_t slots_;  ///< the states of one segment
   bool in_columns_;
-  Columns columns_;
+  std::optional<AcrossRunner> across_;
+  std::optional<Body> body_;  ///< otherwise
   std::optional<PrefixRunner> prefix_runner_;
-  std::optional<ColumnScan> column_scan_;
-  std::optional<TileTransposer> transposer_;
-  std::optional<Stager> stager_;
-  Body body_;
   TileProgram epilogue_;
   std::size_t work_home_ = 0;
-  std::size_t stager_home_ = 0;
   std::size_t body_home_ = 0;
   std::size_t epilogue_home_ = 0;
 };

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <bit>
-#include <new>
 
 #include "backends/cpu/kernel.hpp"
+#include "backends/cpu/run/own_addresses.hpp"
 #include "backends/cpu/tuning.hpp"
 
 namespace lanefold::cpu {
@@ -44,11 +44,6 @@ std::int64_t offset_of(const Shape& shape, const Strides& strides, std::int64_t 
   return offset;
 }
 
-// A thread's memory holds its arguments, the address of each operand, and the copies.
-std::byte** addresses_in(std::byte* memory) {
-  return reinterpret_cast<std::byte**>(memory + sizeof(detail::Arguments));
-}
-
 }  // namespace
 
 int Stager::row_axis(const detail::Pass& pass) {
@@ -71,7 +66,8 @@ Stager Stager::for_cache(const detail::Pass& pass) {
   // A short axis leaves its share of the block to the other.
   const auto elements =
       static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(tuning::staged_bytes / bytes));
-  const std::int64_t rows = std::min(pass.shape[axis], tuning::staged_run_bytes / narrowest);
+  const std::int64_t rows =
+      std::min({pass.shape[axis], tuning::staged_run_bytes / narrowest, tuning::staged_run});
   const auto widest = static_cast<std::int64_t>(
       std::bit_floor<std::uint64_t>(std::max(elements / rows, tuning::long_row)));
   const std::int64_t columns = std::min(pass.shape[pass.shape.rank() - 1], widest);
@@ -84,10 +80,9 @@ Stager::Stager(const detail::Pass& pass, std::int64_t rows, std::int64_t columns
   for (int axis = axis_ + 1; axis <= last; ++axis) row_distance_ *= pass.shape[axis];
   std::vector<Operand>& operands = staged_.body.operands;
   const std::size_t given = operands.size();
-  memory_bytes_ = detail::round_up(sizeof(detail::Arguments) + 2 * given * sizeof(std::byte*), 64);
+  memory_bytes_ = own_addresses::memory_bytes(2 * given);
+  own_addresses::renumber(staged_.body);
   for (std::size_t from = 0; from < given; ++from) {
-    operands[from].is_temporary = false;
-    operands[from].index = from;
     if (nearest_axis(pass, from) != axis_) continue;
     const std::size_t size = itemsize(operands[from].type);
     Operand copy{false, operands.size(), operands[from].type,
@@ -107,6 +102,7 @@ Stager::Stager(const detail::Pass& pass, std::int64_t rows, std::int64_t columns
 }
 
 Tiling Stager::within_blocks(Tiling tiling) const {
+  tiling.first_copy = pass_.body.operands.size();
   if (columns_ != row_distance_) tiling.prefetch_rows(axis_, columns_ * sizeof(float));
   return tiling;
 }
@@ -135,15 +131,12 @@ Block Stager::block(std::int64_t index) const {
 
 const detail::Arguments& Stager::begin(std::byte* memory,
                                        const detail::Arguments& arguments) const {
-  std::ranges::transform(pass_.body.operands, addresses_in(memory),
-                         [&](const Operand& operand) { return arguments.address(operand); });
-  auto* own = ::new (memory) detail::Arguments(arguments);
-  own->arrays = addresses_in(memory);
-  return *own;
+  for (const Copy& copy : copies_) own_addresses::in(memory)[copy.to] = memory + copy.home;
+  return own_addresses::begin(memory, pass_.body, arguments);
 }
 
 void Stager::fill(std::byte* memory, const Block& block) const {
-  std::byte** addresses = addresses_in(memory);
+  std::byte** addresses = own_addresses::in(memory);
   const Shape& shape = pass_.shape;
   for (const Copy& copy : copies_) {
     const Operand& from = staged_.body.operands[copy.from];

@@ -149,13 +149,19 @@ void TileProgram::choose_rows(const Shape& shape) {
 
 void TileProgram::assign_prefetches(const Readers& readers) {
   std::vector<std::size_t> arrays;
-  for (const TileStep& step : steps_.varying) {
-    if (!loads_array(step)) continue;
-    const std::size_t operand = step.instruction->immediate;
-    if (!accesses_[operand].has_adjacent_rows() || std::ranges::count(streamed_, operand) > 0)
-      continue;
+  const auto stream = [&](std::size_t operand) {
+    if (!accesses_[operand].has_adjacent_rows() || std::ranges::count(streamed_, operand) > 0 ||
+        operand >= tiling_.first_copy)
+      return;
     streamed_.push_back(operand);
     arrays.push_back(itemsize(stage_.operands[operand].type));
+  };
+  for (const TileStep& step : steps_.varying) {
+    if (loads_array(step)) stream(step.instruction->immediate);
+  }
+  // The processor fetches what is to be written only if that comes in long runs.
+  for (const detail::Store& store : steps_.stores) {
+    if (tiling_.ahead_axis >= 0 && !tiling_.past_cache) stream(store.operand);
   }
   std::vector<Carrier> carriers;
   std::vector<std::vector<Prefetch>*> shares;

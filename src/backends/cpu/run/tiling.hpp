@@ -13,7 +13,9 @@ struct Tiling {
   std::size_t ahead;      ///< bytes to prefetch ahead
   bool past_cache;        ///< whether stores bypass the cache
   bool nearest = false;   ///< see Input::nearest
-  int ahead_axis = -1;    ///< unless it is -1, `ahead` counts steps along this axis instead
+  /// The operands from this one on are copies in the cache, and need no prefetching.
+  std::size_t first_copy = ~std::size_t{0};
+  int ahead_axis = -1;  ///< unless it is -1, `ahead` counts steps along this axis instead
 
   /// For a walk down rows of about this many bytes, where what follows a row is not needed next.
   void prefetch_rows(int axis, std::size_t row_bytes) {

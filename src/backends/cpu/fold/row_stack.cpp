@@ -1,0 +1,112 @@
+#include "backends/cpu/fold/row_stack.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "backends/cpu/run/own_addresses.hpp"
+#include "backends/cpu/tuning.hpp"
+
+namespace lanefold::cpu {
+namespace {
+
+using detail::Fold;
+using detail::Instruction;
+using detail::Prim;
+
+static_assert(tuning::stacked_rows < 128, "the rows' total must fit twice the bits of a term");
+
+bool combines(const Fold& fold, DType term) {
+  if (fold.kind == Prim::fold_total) return itemsize(term) < 8;
+  return fold.kind == Prim::fold_sum || (is_extreme(fold.kind) && !fold.indexed);
+}
+
+}  // namespace
+
+std::int64_t RowStack::rows_for(const detail::Pass& pass, std::int64_t available) {
+  const std::vector<Instruction>& code = pass.body.code;
+  const auto knows_position = [](const Instruction& step) {
+    return step.lagging || step.prim == Prim::iota;
+  };
+  const auto is_combined = [&](const Fold& fold) { return combines(fold, code[fold.value].type); };
+  if (pass.shape.rank() != pass.segment_rank + 1 || pass.prefix || !pass.tables.empty() ||
+      !pass.body.stores.empty() || pass.folds.empty() ||
+      std::ranges::any_of(code, knows_position) || !std::ranges::all_of(pass.folds, is_combined))
+    return 1;
+  const std::int64_t fitting = tuning::stacked_instructions / std::ssize(code);
+  return std::clamp<std::int64_t>(std::min(available, fitting), 1, tuning::stacked_rows);
+}
+
+RowStack::RowStack(const detail::Pass& pass, std::int64_t rows, std::int64_t distance)
+    : pass_(pass), stacked_(pass) {
+  for (Fold& fold : stacked_.folds) fold.value = fold.second = -1;
+  for (std::int64_t row = 0; row < rows; ++row) {
+    const std::vector<int> values = add_row(row * distance);
+    for (std::size_t i = 0; i < pass.folds.size(); ++i)
+      stacked_.folds[i].value = add_term(pass.folds[i], values, stacked_.folds[i].value);
+  }
+  own_addresses::renumber(stacked_.body);
+}
+
+int RowStack::add(const Instruction& step) {
+  std::vector<Instruction>& code = stacked_.body.code;
+  const auto value = static_cast<int>(std::ranges::find(code, step) - code.begin());
+  if (value == std::ssize(code)) code.push_back(step);
+  return value;
+}
+
+std::vector<int> RowStack::add_row(std::int64_t steps) {
+  std::vector<std::size_t> operands(pass_.body.operands.size());
+  std::iota(operands.begin(), operands.end(), 0);
+  for (std::size_t& operand : operands) {
+    const detail::Operand& own = pass_.body.operands[operand];
+    const auto bytes = steps * own.strides[0] * static_cast<std::int64_t>(itemsize(own.type));
+    if (bytes == 0) continue;
+    shifted_.push_back({operand, bytes});
+    operand = stacked_.body.operands.size();
+    stacked_.body.operands.push_back(own);
+  }
+  std::vector<int> values;
+  for (Instruction step : pass_.body.code) {
+    if (step.prim == Prim::array) step.immediate = operands[step.immediate];
+    for (std::size_t i = 0; i < step.arity(); ++i) step.args[i] = values[step.args[i]];
+    values.push_back(add(step));
+  }
+  return values;
+}
+
+int RowStack::add_term(const Fold& fold, const std::vector<int>& row, int earlier) {
+  DType type = pass_.body.code[fold.value].type;
+  const auto apply = [&](Prim prim, int a, int b = -1, int c = -1) {
+    return add({.prim = prim, .type = type, .args = {a, b, c}});
+  };
+  int term = row[fold.value];
+  if (fold.second >= 0) {
+    return earlier < 0 ? apply(Prim::mul, term, row[fold.second])
+                       : apply(Prim::fma, term, row[fold.second], earlier);
+  }
+  if (fold.kind == Prim::fold_total) {
+    type = type == DType::bool_ ? DType::uint8 : detail::integer_of(true, 2 * itemsize(type));
+    term = apply(Prim::cast, term);
+  }
+  if (earlier < 0) return term;
+  if (!is_extreme(fold.kind)) return apply(Prim::add, earlier, term);
+  const bool largest = fold.kind == Prim::fold_max;
+  if (type == DType::bool_)
+    return apply(largest ? Prim::bitwise_or : Prim::bitwise_and, earlier, term);
+  return apply(largest ? Prim::maximum : Prim::minimum, earlier, term);
+}
+
+std::size_t RowStack::memory_bytes() const {
+  return own_addresses::memory_bytes(stacked_.body.operands.size());
+}
+
+const detail::Arguments& RowStack::begin(std::byte* memory,
+                                         const detail::Arguments& arguments) const {
+  const detail::Arguments& own = own_addresses::begin(memory, pass_.body, arguments);
+  std::byte** addresses = own_addresses::in(memory);
+  std::ranges::transform(shifted_, addresses + pass_.body.operands.size(),
+                         [=](const Shifted& each) { return addresses[each.operand] + each.bytes; });
+  return own;
+}
+
+}  // namespace lanefold::cpu
