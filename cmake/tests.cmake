@@ -10,10 +10,28 @@ function(lanefold_add_test)
   set_tests_properties(${test_NAME} PROPERTIES TIMEOUT ${LANEFOLD_TEST_TIMEOUT})
 endfunction()
 
-# lanefold_discover_tests(TARGET PREFIX [PROPERTY VALUE...]): one test for each of a GoogleTest program.
+# lanefold_discover_tests(TARGET PREFIX [PROPERTY VALUE...] [TEST_FILTER FILTER]): one test for each of a
+# GoogleTest program.
 function(lanefold_discover_tests target prefix)
   gtest_discover_tests(${target} TEST_PREFIX ${prefix}. DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
                        PROPERTIES TIMEOUT ${LANEFOLD_TEST_TIMEOUT} ${ARGN})
+endfunction()
+
+# lanefold_discover_device_tests(TARGET PREFIX): the same, but the short tests on OpenCL share a few
+# processes, because PoCL's compiler takes most of a second to start in each.
+function(lanefold_discover_device_tests target prefix)
+  foreach(filter "-*/opencl" "*.Huge*/opencl")
+    lanefold_discover_tests(${target} ${prefix} TEST_FILTER ${filter})
+  endforeach()
+  set(shards 8)
+  foreach(shard RANGE 1 ${shards})
+    math(EXPR index "${shard} - 1")
+    set(name ${prefix}.opencl_${shard}_of_${shards})
+    lanefold_add_test(NAME ${name} COMMAND ${target} --gtest_filter=*/opencl-*.Huge*)
+    set_tests_properties(
+      ${name} PROPERTIES COST 1 ENVIRONMENT "GTEST_TOTAL_SHARDS=${shards};GTEST_SHARD_INDEX=${index}"
+                         SKIP_REGULAR_EXPRESSION "Skipped\ndevice .opencl. is not available")
+  endforeach()
 endfunction()
 
 # lanefold_add_isa_test(NAME ISA TARGET ARGUMENT...): runs a GoogleTest program that links

@@ -35,7 +35,7 @@ list(JOIN CMAKE_CROSSCOMPILING_EMULATOR " " emulator)
 set_source_files_properties(engine/process_test.cpp PROPERTIES COMPILE_DEFINITIONS
                                                                "LANEFOLD_EMULATOR=\"${emulator}\"")
 target_link_libraries(lanefold_tests PRIVATE lanefold_test_support PkgConfig::mpfr ${CMAKE_DL_LIBS})
-lanefold_discover_tests(lanefold_tests engine)
+lanefold_discover_device_tests(lanefold_tests engine)
 foreach(isa baseline avx2)
   lanefold_add_isa_test(engine ${isa} lanefold_tests --gtest_filter=*/cpu-*Huge*)
 endforeach()
