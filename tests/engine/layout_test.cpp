@@ -39,7 +39,7 @@ std::vector<AnyArray> turned_views(const AnyArray& dense) {
   views.push_back(first({300, 140}).slice(0, {}, {}, -1).transpose());
   views.push_back(first({300, 140}).slice(1, {}, {}, -1).transpose());
   for (const Dims& order : {Dims(2, 1, 0), Dims(0, 2, 1), Dims(2, 0, 1)})
-    views.push_back(first({37, 5, 70}).transpose(order));
+    views.push_back(first({140, 3, 150}).transpose(order));
   return views;
 }
 constexpr int64_t dense_length = 150'000;
@@ -111,7 +111,7 @@ TEST_P(Layouts, TransposedOperandsFeedEverySink) {
 TEST_P(Layouts, NarrowTablesAlongBothAxes) {
   std::mt19937 random(3);
   for (const auto& [height, width] : std::vector<std::array<int64_t, 2>>{
-           {5, 2}, {70'001, 2}, {49'153, 3}, {4099, 24}, {1025, 47}, {3001, 100}, {70, 511}}) {
+           {5, 2}, {70'001, 2}, {49'153, 5}, {4099, 24}, {1025, 47}, {3001, 100}, {70, 511}}) {
     std::vector<std::int16_t> values(height * width);
     std::ranges::generate(values, [&random] { return static_cast<int>(random() % 3001) - 1500; });
     const auto x = upload(values).reshape({height, width});

@@ -44,6 +44,8 @@ inline constexpr std::int64_t short_row = 8;
 inline constexpr std::int64_t staged_bytes = 256 << 10;
 inline constexpr std::int64_t staged_run_bytes = 256;
 inline constexpr std::int64_t staged_run = 128;
+/// Gathering costs less than starting a body on fewer consecutive elements than this.
+inline constexpr std::int64_t shortest_staged_run = 128;
 
 /// Vectors lie across segments if this many are side by side in memory, or if segments are this
 /// short.
@@ -58,6 +60,8 @@ inline constexpr std::int64_t staged_segment_bytes = 1024;
 inline constexpr std::int64_t most_columns = 2048;
 inline constexpr std::int64_t gathered_columns = 256;
 inline constexpr std::int64_t most_staged_columns = 1024;
+/// Gathers with steps of up to this many elements are vector code; see move_kernels.cpp.
+inline constexpr std::int64_t longest_vector_step = 4;
 /// Fewer segments than this are taken at several positions at once.
 inline constexpr std::int64_t fewest_lanes = 512;
 /// One loop folds up to this many rows, if it then has no more than this many instructions.

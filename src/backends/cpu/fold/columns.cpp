@@ -7,10 +7,10 @@ namespace lanefold::cpu {
 
 using detail::Prim;
 
-Columns::Columns(const detail::Pass& pass, std::size_t width, std::size_t copies)
-    : pass_(pass), width_(width), copies_(copies) {
+Columns::Columns(const detail::Pass& pass, std::size_t width, std::size_t abreast)
+    : pass_(pass), width_(width), abreast_(abreast) {
   if (width == 0) return;
-  const std::size_t lanes = detail::round_up(width * copies, block_lanes);
+  const std::size_t lanes = detail::round_up(width * abreast, block_lanes);
   for (const detail::Fold& fold : pass.folds) {
     const ColumnKernels kernels = find_column_kernels(fold, pass.body.code[fold.value].type);
     const std::size_t state_bytes = state_kernels(fold.kind).bytes;
@@ -29,7 +29,7 @@ Readers Columns::readers(const detail::Pass& pass) {
 
 void Columns::start(std::byte* memory, std::size_t n) const {
   for (const Column& column : columns_)
-    column.kernels.start({memory + column.runs, 0, n * copies_});
+    column.kernels.start({memory + column.runs, 0, n * abreast_});
 }
 
 void Columns::add(std::byte* memory, std::span<const detail::Fold> folds, const Input* values,
@@ -39,13 +39,13 @@ void Columns::add(std::byte* memory, std::span<const detail::Fold> folds, const 
     const std::array in{values[which.value],
                         values[which.second >= 0 ? which.second : which.value]};
     columns_[fold].kernels.add({memory + columns_[fold].runs, lane, n}, in.data(),
-                               static_cast<int>(turn * copies_));
+                               static_cast<int>(turn * abreast_));
   }
 }
 
 void Columns::flush(std::byte* memory, std::size_t n, std::int64_t first) const {
   for (std::size_t fold = 0; fold < columns_.size(); ++fold) {
-    // Each copy's batch begins a position after the last one's.
+    // Each row's batch begins a position after the last one's.
     const std::size_t together = pass_.folds[fold].indexed ? std::min(width_, n) : n;
     std::int64_t position = first;
     for (std::size_t lane = 0; lane < n; lane += together)
@@ -55,9 +55,9 @@ void Columns::flush(std::byte* memory, std::size_t n, std::int64_t first) const 
 
 void Columns::settle(std::byte* memory, std::size_t n) const {
   for (const Column& column : columns_) {
-    column.kernels.settle({memory + column.runs, 0, n * copies_}, memory + column.states);
+    column.kernels.settle({memory + column.runs, 0, n * abreast_}, memory + column.states);
     std::byte* states = memory + column.states;
-    for (std::size_t left = copies_; left > 1; left -= left / 2) {
+    for (std::size_t left = abreast_; left > 1; left -= left / 2) {
       const std::size_t half = left / 2 * n;
       column.kernels.merge({states, 0, half}, {states, left * n - half, half});
     }

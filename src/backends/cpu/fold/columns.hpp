@@ -9,11 +9,12 @@
 namespace lanefold::cpu {
 
 /// `memory` holds the runs and the states of up to `width` segments. Those are in a row of lanes,
-/// or, if that would be short, in `copies` such rows that take positions in turn.
+/// or, if that would be short, in `abreast` such rows, which take positions in turn.
 class Columns {
  public:
-  /// `pass` outlives it. With a width of 0 it does nothing. Copies always have the whole width.
-  Columns(const detail::Pass& pass, std::size_t width, std::size_t copies);
+  /// `pass` outlives it. With a width of 0 it does nothing. Several rows abreast always have the
+  /// whole width.
+  Columns(const detail::Pass& pass, std::size_t width, std::size_t abreast);
 
   [[nodiscard]] std::size_t memory_bytes() const { return memory_bytes_; }
   /// What `add` reads.
@@ -53,7 +54,7 @@ class Columns {
 
   const detail::Pass& pass_;
   std::size_t width_;
-  std::size_t copies_;
+  std::size_t abreast_;
   std::vector<Column> columns_;
   std::size_t memory_bytes_ = 0;
   std::size_t saved_bytes_ = 0;

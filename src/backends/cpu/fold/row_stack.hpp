@@ -13,8 +13,8 @@ namespace lanefold::cpu {
 /// Its passes have the positions along their first axis; see `segments_last`.
 class RowStack {
  public:
-  /// How many of `available` rows to take at once. It is 1 unless the pass only folds, and each
-  /// fold gives the same for two terms as for some operation of them.
+  /// How many of `available` rows to take at once. It is 1 unless the pass has nothing but plain
+  /// sums, totals of up to 32 bits, and extremes with no index.
   static std::int64_t rows_for(const detail::Pass& pass, std::int64_t available);
 
   /// Takes `rows` positions that are `distance` apart. The terms' types do not depend on `rows`, so

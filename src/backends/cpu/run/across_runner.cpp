@@ -36,10 +36,10 @@ AcrossRunner::AcrossRunner(const Pass& pass, const SegmentLayout& layout, const 
       folder_(folder),
       stager_(layout.staged ? std::make_optional<Stager>(pass, layout.length, layout.block)
                             : std::nullopt),
-      stacked_rows_(target ? RowStack::rows_for(pass, layout.length / layout.copies) : 1),
+      stacked_rows_(target ? RowStack::rows_for(pass, layout.length / layout.abreast) : 1),
       row_(rows_of(1, tables, target)),
       stack_(stacked_rows_ > 1 ? rows_of(stacked_rows_, tables, target) : std::nullopt),
-      columns_(row_->pass, layout.turned ? 0 : layout.block, layout.copies) {
+      columns_(row_->pass, layout.turned ? 0 : layout.block, layout.abreast) {
   if (pass.prefix) scan_.emplace(pass, layout.block);
   if (layout.turned) transposer_.emplace(pass.body, folder.readers().values, layout.block);
   stager_home_ = scan_         ? scan_->memory_bytes()
@@ -58,12 +58,12 @@ std::optional<AcrossRunner::Rows> AcrossRunner::rows_of(std::int64_t count, cons
   Tiling tiling = layout_.tiling;
   // Each row of a stack prefetches the one that takes its place in the next stack.
   if (count > 1 && tiling.ahead > 0) {
-    tiling.ahead = count * layout_.copies;
+    tiling.ahead = count * layout_.abreast;
     tiling.ahead_axis = 0;
   }
   return std::make_optional<Rows>(
       pass,
-      stacked_rows_ > 1 ? std::make_optional<RowStack>(pass, count, layout_.copies) : std::nullopt,
+      stacked_rows_ > 1 ? std::make_optional<RowStack>(pass, count, layout_.abreast) : std::nullopt,
       tables.readers() += folder_.readers(), !layout_.turned, tiling, target);
 }
 
@@ -85,11 +85,11 @@ void AcrossRunner::run(Cursor& cursor, const Part& part, FoldState* states,
 }
 
 std::int64_t AcrossRunner::lanes_at(const Part& part, std::int64_t position) const {
-  return std::min(layout_.copies, part.end - position) * static_cast<std::int64_t>(part.segments);
+  return std::min(layout_.abreast, part.end - position) * static_cast<std::int64_t>(part.segments);
 }
 
-/// Runs the part's segments at one position, or at one for each copy. `take(values, lane, n)` sees
-/// each tile before it is stored, and `stored(first, n)` afterwards.
+/// Runs the part's segments at one position, or at those that lie abreast. `take(values, lane, n)`
+/// sees each tile before it is stored, and `stored(first, n)` afterwards.
 template <class Take, class Stored>
 void AcrossRunner::run_row(const Rows& rows, Body::Cursor& cursor, const Part& part,
                            std::int64_t position, const Take& take, const Stored& stored) const {
@@ -134,7 +134,7 @@ void AcrossRunner::run_columns(Cursor& cursor, const Part& part,
   for (std::int64_t position = part.start; position < part.end;) {
     const std::int64_t batch = position;
     for (std::size_t turn = 0; turn < batch_length && position < part.end; ++turn) {
-      const bool stacks = stack_ && position + stacked_rows_ * layout_.copies <= part.end;
+      const bool stacks = stack_ && position + stacked_rows_ * layout_.abreast <= part.end;
       const Rows& rows = stacks ? *stack_ : *row_;
       const auto add = [&](const Input* values, std::size_t lane, std::size_t n) {
         columns_.add(work, rows.pass.folds, values, lane, n, turn);
@@ -142,7 +142,7 @@ void AcrossRunner::run_columns(Cursor& cursor, const Part& part,
         counts.add(values, n);
       };
       run_row(rows, stacks ? *cursor.stack : cursor.row, part, position, add, write);
-      position += (stacks ? stacked_rows_ : 1) * layout_.copies;
+      position += (stacks ? stacked_rows_ : 1) * layout_.abreast;
     }
     columns_.flush(work, lanes_at(part, batch), batch);
     const auto width = static_cast<std::int64_t>(part.segments);

@@ -19,7 +19,8 @@ namespace {
 using detail::Arguments;
 using detail::Pass;
 
-/// Whether all that the pass does is to ask if some bools are true anywhere, as `any` and `all` do.
+/// Whether all that the pass does is to ask if some bools are true anywhere. That is `any`, and
+/// also `all`, which asks for a false one.
 bool only_searches(const Pass& pass) {
   return pass.body.stores.empty() && pass.tables.empty() && !pass.prefix &&
          std::ranges::all_of(pass.folds, [&pass](const detail::Fold& fold) {
@@ -39,8 +40,7 @@ class PassRunner final : public detail::Kernel {
         tables_(pass, helpers_for(count_) + 1),
         prefix_runner_(pass.prefix ? std::make_optional<PrefixRunner>(pass, tiling_.past_cache)
                                    : std::nullopt),
-        stager_(pass.prefix || Stager::row_axis(pass) < 0 ? std::nullopt
-                                                          : std::optional(Stager::for_cache(pass))),
+        stager_(pass.prefix ? std::nullopt : Stager::for_cache(pass)),
         body_(stager_ ? stager_->staged() : pass, true, tables_.readers(),
               stager_ ? stager_->within_blocks(tiling_) : tiling_, target),
         epilogue_(pass, pass.epilogue, no_axes_, {}, {tile_padding, tile_padding, 0, false}),

@@ -34,7 +34,7 @@ std::int64_t bytes_of_element(const detail::Pass& pass) {
 }
 
 /// How many rows of `width` lanes to take as one: whole blocks of lanes, if that is not too many.
-std::int64_t copies_for(std::int64_t width, std::int64_t length) {
+std::int64_t abreast_for(std::int64_t width, std::int64_t length) {
   const std::int64_t unit =
       std::int64_t{tile_padding} / std::gcd(width, std::int64_t{tile_padding});
   const std::int64_t enough = pieces(tuning::fewest_lanes, width);
@@ -52,7 +52,7 @@ SegmentLayout::SegmentLayout(const detail::Pass& pass)
   const std::int64_t whole = std::max<std::int64_t>(length, 1);
   const bool is_exact =
       std::ranges::count(pass.folds, detail::Prim::fold_exact, &detail::Fold::kind) > 0;
-  const bool may_copy = interleaved && !is_exact && !pass.prefix;
+  const bool may_widen = interleaved && !is_exact && !pass.prefix;
   const bool is_short = length < tuning::short_segment && segments >= length;
   const std::int64_t bytes = whole * bytes_of_element(pass);
   const bool only_folds = !is_exact && !pass.prefix && pass.body.stores.empty();
@@ -61,7 +61,7 @@ SegmentLayout::SegmentLayout(const detail::Pass& pass)
   staged = (is_short || is_small) && pass.shape.rank() == 2 &&
            Stager::row_axis(segments_last(pass)) == 0;
   across = side_by_side >= tuning::fewest_columns || is_short || staged ||
-           (may_copy && has_dense_rows(pass));
+           (may_widen && side_by_side > tuning::longest_vector_step && has_dense_rows(pass));
   if (!across) {
     block = std::min(
         round_up(std::clamp<std::int64_t>(tuning::shortest_chunk / whole, 1, 256), side_by_side),
@@ -84,11 +84,11 @@ SegmentLayout::SegmentLayout(const detail::Pass& pass)
       : pass.prefix ? fitting(segments / 16, tuning::most_columns)
                     : tuning::most_columns;
   block = std::min(columns, segments);
-  if (may_copy && !staged && block == segments) copies = copies_for(segments, length);
-  const std::int64_t even = pass.count() / tuning::column_parts / (block * copies);
+  if (may_widen && !staged && block == segments) abreast = abreast_for(segments, length);
+  const std::int64_t even = pass.count() / tuning::column_parts / (block * abreast);
   const std::int64_t fewest_rows = turned ? tuning::most_rows : tuning::fewest_rows;
-  split =
-      pass.prefix ? whole : copies * round_up(std::clamp(even, fewest_rows, tuning::most_rows), 16);
+  split = pass.prefix ? whole
+                      : abreast * round_up(std::clamp(even, fewest_rows, tuning::most_rows), 16);
   if (staged) tiling.ahead = 0;
   if (block < segments && interleaved && length >= tuning::short_segment) {
     tiling.prefetch_rows(pass.shape.rank() - pass.segment_rank - 1,

@@ -54,8 +54,9 @@ int Stager::row_axis(const detail::Pass& pass) {
   return -1;
 }
 
-Stager Stager::for_cache(const detail::Pass& pass) {
+std::optional<Stager> Stager::for_cache(const detail::Pass& pass) {
   const int axis = row_axis(pass);
+  if (axis < 0) return std::nullopt;
   std::int64_t bytes = 0;
   std::int64_t narrowest = itemsize(DType::complex128);
   for (std::size_t operand = 0; operand < pass.body.operands.size(); ++operand) {
@@ -71,7 +72,10 @@ Stager Stager::for_cache(const detail::Pass& pass) {
   const auto widest = static_cast<std::int64_t>(
       std::bit_floor<std::uint64_t>(std::max(elements / rows, tuning::long_row)));
   const std::int64_t columns = std::min(pass.shape[pass.shape.rank() - 1], widest);
-  return {pass, std::clamp(elements / columns / rows * rows, rows, pass.shape[axis]), columns};
+  const std::int64_t height = std::clamp(elements / columns / rows * rows, rows, pass.shape[axis]);
+  const std::int64_t run = axis == pass.shape.rank() - 2 ? height * columns : columns;
+  if (run < tuning::shortest_staged_run) return std::nullopt;
+  return Stager(pass, height, columns);
 }
 
 Stager::Stager(const detail::Pass& pass, std::int64_t rows, std::int64_t columns)
@@ -87,7 +91,9 @@ Stager::Stager(const detail::Pass& pass, std::int64_t rows, std::int64_t columns
     const std::size_t size = itemsize(operands[from].type);
     Operand copy{false, operands.size(), operands[from].type,
                  detail::Layout::row_major(pass.shape).strides};
-    // An odd number of cache lines, so that a column falls in different sets of the cache.
+    // A block of whole rows may be dense, so that tiles go on from row to row. Otherwise its rows
+    // are an odd number of cache lines apart, so that a column falls in different sets of the
+    // cache.
     if (columns != row_distance_ || columns * size % 256 == 0) {
       for (int axis = 0; axis < last; ++axis) copy.strides[axis] = 0;
       copy.strides[axis_] = static_cast<std::int64_t>(((columns * size + 63) / 64 | 1) * 64 / size);
@@ -103,7 +109,8 @@ Stager::Stager(const detail::Pass& pass, std::int64_t rows, std::int64_t columns
 
 Tiling Stager::within_blocks(Tiling tiling) const {
   tiling.first_copy = pass_.body.operands.size();
-  if (columns_ != row_distance_) tiling.prefetch_rows(axis_, columns_ * sizeof(float));
+  if (columns_ != row_distance_)
+    tiling.prefetch_rows(axis_, columns_ * itemsize(staged_.body.operands.back().type));
   return tiling;
 }
 

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "backends/cpu/run/move_kernels.hpp"
@@ -27,12 +28,13 @@ class Stager {
 
   /// For blocks of up to this size. `pass` has a `row_axis`, and outlives it.
   Stager(const detail::Pass& pass, std::int64_t rows, std::int64_t columns);
-  /// For the blocks that suit the second-level cache.
-  static Stager for_cache(const detail::Pass& pass);
+  /// For the blocks that suit the second-level cache. Nothing if the pass has no `row_axis`, or if
+  /// the runs of those blocks are too short to pay.
+  static std::optional<Stager> for_cache(const detail::Pass& pass);
 
   /// What a body is to run in place of the pass, on the arguments that `begin` gives.
   [[nodiscard]] const detail::Pass& staged() const { return staged_; }
-  /// The same, but it prefetches a block's own later rows.
+  /// Has that body prefetch a block's own later rows, and leave out the transposed copies.
   [[nodiscard]] Tiling within_blocks(Tiling tiling) const;
   [[nodiscard]] std::size_t memory_bytes() const { return memory_bytes_; }
 

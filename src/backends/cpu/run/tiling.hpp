@@ -10,12 +10,12 @@ namespace lanefold::cpu {
 struct Tiling {
   std::size_t tile;       ///< elements, at most
   std::size_t lone_tile;  ///< the same, if one step does all the work
-  std::size_t ahead;      ///< bytes to prefetch ahead
+  std::size_t ahead;      ///< how far to prefetch: in bytes, or in steps along `ahead_axis`
   bool past_cache;        ///< whether stores bypass the cache
   bool nearest = false;   ///< see Input::nearest
   /// The operands from this one on are copies in the cache, and need no prefetching.
   std::size_t first_copy = ~std::size_t{0};
-  int ahead_axis = -1;  ///< unless it is -1, `ahead` counts steps along this axis instead
+  int ahead_axis = -1;  ///< -1 for bytes
 
   /// For a walk down rows of about this many bytes, where what follows a row is not needed next.
   void prefetch_rows(int axis, std::size_t row_bytes) {
