@@ -92,14 +92,14 @@ TEST_P(Layouts, TransposedOperandsFeedEverySink) {
 
       const auto weights = eval(default_stream(device), cast<float>(iota(x.shape()) & 7));
       const auto [weighted, place, heights] =
-          read(sum<double>(weights * x, mask(x == x)), argmax(x),
+          read(sum<double>(weights * x, mask(!isnan(x))), argmax(x),
                histogram(x, bins(10), range(0, 1000)).counts);
       EXPECT_EQ(weighted, total);
       EXPECT_EQ(place, top - want.begin());
       EXPECT_TRUE(std::ranges::equal(heights, counts));
       EXPECT_EQ(read(argmax(x)), place);
 
-      run(into(weights, where(x == x, x, -1) + weights));
+      run(into(weights, where(isnan(x), -1, x) + weights));
       for (int64_t i = 0; i < x.size(); ++i)
         want[i] = (std::isnan(want[i]) ? -1 : want[i]) + static_cast<float>(i & 7);
       EXPECT_TRUE(download(weights) == want);

@@ -45,8 +45,9 @@ class AcrossRunner {
     Rows(const detail::Pass& given, std::optional<RowStack> stacking, Readers readers,
          bool in_columns, const Tiling& tiling, std::optional<Isa> target);
     [[nodiscard]] std::size_t memory_bytes() const;
-    /// The arguments of `body`.
+    /// The arguments of `body`, which may be the given ones.
     const detail::Arguments& point(std::byte* memory, const detail::Arguments& arguments) const;
+    void point(std::byte* memory, detail::Arguments&& arguments) const = delete;
     [[nodiscard]] Body::Cursor begin(std::byte* memory, const detail::Arguments& arguments) const;
 
     std::optional<RowStack> stack;

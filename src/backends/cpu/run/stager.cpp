@@ -65,8 +65,8 @@ std::optional<Stager> Stager::for_cache(const detail::Pass& pass) {
     narrowest = std::min(narrowest, size_of(pass.body.operands[operand]));
   }
   // A short axis leaves its share of the block to the other.
-  const auto elements =
-      static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(tuning::staged_bytes / bytes));
+  const auto elements = static_cast<std::int64_t>(
+      std::bit_floor<std::uint64_t>(tuning::staged_bytes / std::max<std::int64_t>(bytes, 1)));
   const std::int64_t rows =
       std::min({pass.shape[axis], tuning::staged_run_bytes / narrowest, tuning::staged_run});
   const auto widest = static_cast<std::int64_t>(
