@@ -5,6 +5,7 @@
 #include <xbyak/xbyak.h>
 
 #include <algorithm>
+#include <numeric>
 
 namespace lanefold::cpu::jit {
 namespace {
@@ -139,12 +140,34 @@ class Assembler : public Xbyak::CodeGenerator {
     jz(done);
     std::size_t index = pointers_.size();
     for (const int rate : source_.prefetch_rates) {
+      if (source_.prefetching == Prefetching::interleaved) {
+        emit_interleaved_prefetches(pointer(index++), rate, (lanes * rate + 63) / 64);
+        continue;
+      }
       imul(rax, index_, rate);
       add(rax, pointer(index++));
+      const bool first_level = source_.prefetching == Prefetching::first_level;
       for (int line = 0; line < lanes * rate; line += 64)
-        source_.prefetches_nearest ? prefetcht0(ptr[rax + line]) : prefetcht1(ptr[rax + line]);
+        first_level ? prefetcht0(ptr[rax + line]) : prefetcht1(ptr[rax + line]);
     }
     L(done);
+  }
+
+  /// A line's number within its block has 8 bits. Rotating them by 2 sends neighbours to different
+  /// pages, and still names each line of the block once.
+  void emit_interleaved_prefetches(const Xbyak::Address& first, int rate, int lines) {
+    static_assert(page_bytes * interleaved_pages == 64 << 8 && interleaved_pages == 1 << 2);
+    const int together = std::gcd(lines, interleaved_pages);
+    for (int line = 0; line < lines; line += together) {
+      imul(rax, index_, rate);
+      add(rax, first);
+      shr(rax, 6);
+      if (line > 0) add(rax, line);
+      if (together > 1) and_(rax, -together);
+      ror(al, 2);
+      shl(rax, 6);
+      for (int page = 0; page < together; ++page) prefetcht0(ptr[rax + page * page_bytes]);
+    }
   }
 
   /// It may take instructions, and rax.
@@ -306,8 +329,8 @@ class Assembler : public Xbyak::CodeGenerator {
 }  // namespace
 
 std::vector<std::uint8_t> assemble(const Source& source, const Code<PlacedOp>& code) {
-  std::size_t count = 8 + source.inputs.size() + source.outputs.size() +
-                      3 * source.prefetch_rates.size() + code.blocks[body].size();
+  std::size_t count = 8 + source.inputs.size() + source.outputs.size() + code.blocks[body].size();
+  for (const int rate : source.prefetch_rates) count += 3 + 2 * code.body_lanes * rate / 64;
   for (const std::vector<PlacedOp>& block : code.blocks) count += block.size();
   std::vector<std::uint8_t> buffer(count * most_bytes);
   buffer.resize(Assembler(source, code, buffer).getSize());

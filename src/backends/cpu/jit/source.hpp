@@ -10,6 +10,17 @@
 
 namespace lanefold::cpu::jit {
 
+/// Where a loop's prefetches go, and in which order.
+enum class Prefetching : std::uint8_t {
+  second_level,
+  first_level,
+  /// To the first level, taking lines in turn from the pages of each aligned block. The hardware's
+  /// own prefetcher follows one stream in each page, so it then has several in flight.
+  interleaved,
+};
+inline constexpr int page_bytes = 4096;
+inline constexpr int interleaved_pages = 4;
+
 /// Integer lanes hold the totals of this many elements.
 inline constexpr std::size_t longest_loop = 16384;
 
@@ -55,8 +66,8 @@ struct Source {
   std::vector<Output> outputs;
   std::vector<Reduction> reductions;
   std::vector<int> prefetch_rates;  ///< of each address that it prefetches from: bytes an element
-  bool prefetches_nearest = false;  ///< see Input::nearest
-  bool in_place = false;            ///< whether an output may be an input
+  Prefetching prefetching{};
+  bool in_place = false;  ///< whether an output may be an input
 
   friend bool operator==(const Source&, const Source&) = default;
 };

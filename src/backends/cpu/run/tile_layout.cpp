@@ -45,12 +45,15 @@ TileProgram::TileProgram(const detail::Pass& pass, const detail::Stage& stage, c
     calls_.push_back(step.kind == Kind::loop ? Call{} : call_of(*step.instruction));
   choose_direct_tiles(purpose);
   assign_prefetches(purpose.readers);
+  const jit::Prefetching prefetching = best_prefetching(has_lone_prefetcher());
+  if (prefetching == jit::Prefetching::interleaved && tiling_.ahead > 0)
+    tiling_.ahead = jit::interleaved_pages * jit::page_bytes;
   for (std::size_t i = 0; i < calls_.size(); ++i) {
     if (steps_.varying[i].kind != Kind::loop) continue;
     jit::Source& source = steps_.varying[i].source;
     for (const Prefetch& prefetch : calls_[i].prefetches)
       source.prefetch_rates.push_back(static_cast<int>(prefetch.rate));
-    source.prefetches_nearest = prefetches_nearest();
+    source.prefetching = prefetching;
     source.in_place = pass.in_place;
     calls_[i].loop = jit::Loop::find(source);
   }
@@ -186,6 +189,13 @@ void TileProgram::assign_prefetches(const Readers& readers) {
   }
   for (const Prefetch& prefetch : plan_prefetches(carriers, arrays))
     shares[prefetch.carrier]->push_back(prefetch);
+}
+
+/// See `best_prefetching`.
+bool TileProgram::has_lone_prefetcher() const {
+  const auto is_dense = [this](std::size_t operand) { return accesses_[operand].is_contiguous(); };
+  return count(Kind::loop) == 1 && count(Kind::kernel) == 0 && readers_prefetches_.empty() &&
+         tiling_.ahead_axis < 0 && std::ranges::all_of(streamed_, is_dense);
 }
 
 /// Whether a tile of more than `tile_padding` elements may lie outside the arrays.

@@ -88,6 +88,7 @@ class TileProgram {
   void choose_direct_tiles(const Purpose& purpose);
   void choose_rows(const Shape& shape);
   void assign_prefetches(const Readers& readers);
+  [[nodiscard]] bool has_lone_prefetcher() const;
   [[nodiscard]] bool needs_home(const TileStep& step, int tile) const;
   std::size_t share_homes();
   void assign_homes(const Readers& readers);

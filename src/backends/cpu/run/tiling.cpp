@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 
-#include "backends/cpu/jit/source.hpp"
 #include "backends/cpu/kernel.hpp"
 #include "backends/cpu/tuning.hpp"
 #include "planner/axes.hpp"
@@ -22,9 +21,21 @@ bool is_skylake_server() {
 #endif
 }
 
+/// One stream of addresses gets about four fifths of the bandwidth that such a core can have.
+bool is_icelake_server() {
+#ifdef __x86_64__
+  return __builtin_cpu_is("icelake-server");
+#else
+  return false;
+#endif
+}
+
 }  // namespace
 
-bool prefetches_nearest() { return is_skylake_server(); }
+jit::Prefetching best_prefetching(bool lone) {
+  if (lone && is_icelake_server()) return jit::Prefetching::interleaved;
+  return is_skylake_server() ? jit::Prefetching::first_level : jit::Prefetching::second_level;
+}
 
 Tiling tiling_of(const detail::Pass& pass) {
   const std::size_t count = std::bit_ceil(static_cast<std::size_t>(pass.count()));
@@ -63,7 +74,7 @@ Tiling tiling_of(const detail::Pass& pass) {
   if (touched <= tuning::cached_bytes) return {tile(tuning::cached_tile_bytes), lone, 0, false};
   return {tile(tuning::streaming_tile_bytes), lone, tuning::prefetch_bytes,
           stored >= tuning::uncached_store_bytes && !pass.in_place && !is_skylake_server(),
-          prefetches_nearest()};
+          best_prefetching(false) == jit::Prefetching::first_level};
 }
 
 }  // namespace lanefold::cpu

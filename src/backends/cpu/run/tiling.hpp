@@ -2,6 +2,7 @@
 
 #include <cstddef>
 
+#include "backends/cpu/jit/source.hpp"
 #include "planner/pass.hpp"
 
 namespace lanefold::cpu {
@@ -25,8 +26,9 @@ struct Tiling {
   }
 };
 
-/// Whether this processor gains by prefetching into its first-level cache.
-bool prefetches_nearest();
+/// What this processor gains most by. A loop is `lone` if it does all the prefetching of a pass,
+/// and of dense arrays only.
+jit::Prefetching best_prefetching(bool lone);
 
 /// It is the same for all lengths up to the same power of two.
 Tiling tiling_of(const detail::Pass& pass);
