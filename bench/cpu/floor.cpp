@@ -5,6 +5,7 @@
 #include <xmmintrin.h>
 #endif
 
+#include "cpu/prefetch.hpp"
 #include "cpu/split.hpp"
 
 namespace lanefold::bench {
@@ -19,8 +20,8 @@ struct Line {
 };
 
 /// Reads `Streams` stretches of each input side by side: one core does not fill the memory's
-/// queues from a single stretch on every processor. It may prefetch `Ahead` lines too.
-template <int Inputs, int Streams, int Ahead = 0>
+/// queues from a single stretch on every processor.
+template <int Inputs, int Streams, Prefetcher Prefetch = no_prefetch>
 Sum read_lines(const Part& part) {
   const std::int64_t size = part.task.work.element_bytes();
   const std::int64_t first = part.begin * size / sizeof(Line);
@@ -29,8 +30,8 @@ Sum read_lines(const Part& part) {
   const Line* y = static_cast<const Line*>(part.task.y) + first;
   Vector seen{};
   for (std::int64_t i = 0; i < length; ++i) {
-    if constexpr (Ahead > 0) __builtin_prefetch(x + i + Ahead, 0, 2);
-    if constexpr (Ahead > 0 && Inputs == 2) __builtin_prefetch(y + i + Ahead, 0, 2);
+    Prefetch(x + i);
+    if constexpr (Inputs == 2) Prefetch(y + i);
     Vector lines{};
     for (int stream = 0; stream < Streams; ++stream) {
       for (int k = 0; k < vectors_in_line; ++k) {
@@ -55,13 +56,17 @@ void add_part(const Part& part) {
 }
 
 #ifdef __SSE__
-template <int Inputs>
+template <int Inputs, Prefetcher Prefetch = no_prefetch>
 void stream_part(const Part& part) {
   const float* x = part.x();
   const float* y = Inputs == 2 ? part.y() : x;
   float* out = part.out();
-  for (std::int64_t i = 0, n = part.n; i < n; i += 4)
-    _mm_stream_ps(out + i, _mm_load_ps(x + i) + _mm_load_ps(y + i));
+  for (std::int64_t line = 0, n = part.n; line < n; line += 16) {
+    Prefetch(x + line);
+    if constexpr (Inputs == 2) Prefetch(y + line);
+    for (std::int64_t i = line; i < line + 16; i += 4)
+      _mm_stream_ps(out + i, _mm_load_ps(x + i) + _mm_load_ps(y + i));
+  }
   _mm_sfence();
 }
 #endif
@@ -84,12 +89,19 @@ void add_floor(const Task& task, Cores cores, Contenders& contenders) {
   if (task.work.id == Work::copy_if) return add("copy half", halve_part);
   const bool two = task.work.inputs == 2;
 #ifdef __SSE__
-  if (task.work.stores) add("stream", two ? stream_part<2> : stream_part<1>);
+  if (task.work.stores) {
+    add("stream", two ? stream_part<2> : stream_part<1>);
+    add("stream",
+        two ? stream_part<2, prefetch_interleaved> : stream_part<1, prefetch_interleaved>);
+  }
 #endif
   if (task.work.stores) return two ? add("add", add_part) : add("copy", copy_part);
   add("read", two ? read_lines<2, 1> : read_lines<1, 1>);
   add("read", two ? read_lines<2, 4> : read_lines<1, 4>);
-  add("read", two ? read_lines<2, 1, 64> : read_lines<1, 1, 128>);
+  add("read",
+      two ? read_lines<2, 1, prefetch_ahead<4096>> : read_lines<1, 1, prefetch_ahead<8192>>);
+  add("read",
+      two ? read_lines<2, 1, prefetch_interleaved> : read_lines<1, 1, prefetch_interleaved>);
 }
 
 }  // namespace lanefold::bench

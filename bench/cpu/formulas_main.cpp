@@ -17,6 +17,7 @@
 #endif
 
 #include "cpu/formulas.hpp"
+#include "cpu/prefetch.hpp"
 #include "measure.hpp"
 
 namespace lanefold::bench {
@@ -55,7 +56,7 @@ double in_parallel(std::int64_t n, const Work& work) {
 }
 
 /// Moves the formula's bytes, 64 elements of each operand at a time.
-template <bool Prefetches, bool Streams>
+template <Prefetcher Prefetch, bool Streams>
 double move_bytes(const Formula& formula, const Operands& x, std::int64_t begin, std::int64_t end) {
   using Vector = long long __attribute__((vector_size(16), may_alias));
   using Wide = long long __attribute__((vector_size(__BIGGEST_ALIGNMENT__), may_alias));
@@ -69,7 +70,7 @@ double move_bytes(const Formula& formula, const Operands& x, std::int64_t begin,
       for (char* line = base + i * size; line < base + (i + 64) * size; line += 64) {
         auto* wide = reinterpret_cast<Wide*>(line);
         if (k >= formula.written || k < formula.updated) {
-          if constexpr (Prefetches) __builtin_prefetch(line + 4096, 0, 2);
+          Prefetch(line);
           for (std::size_t j = 0; j < 64 / sizeof(Wide); ++j) seen ^= wide[j];
           if (k < formula.updated) *reinterpret_cast<volatile char*>(line) = *line;
         } else if constexpr (Streams) {
@@ -126,9 +127,11 @@ void print_times(const Formula& formula, std::int64_t n) {
   std::vector<std::function<void()>> calls{formula.ours(x)};
   if (!formula.loop_only_checks) calls.emplace_back(timed(formula.loop));
   const auto floors = static_cast<std::ptrdiff_t>(calls.size());
-  for (const auto floor : {move_bytes<false, false>, move_bytes<true, false>,
+  for (const auto floor :
+       {move_bytes<no_prefetch, false>, move_bytes<prefetch_ahead<4096>, false>,
+        move_bytes<prefetch_interleaved, false>,
 #ifdef __SSE2__
-                           move_bytes<true, true>
+        move_bytes<prefetch_ahead<4096>, true>, move_bytes<prefetch_interleaved, true>
 #endif
        }) {
     if (n > small_size) calls.emplace_back(timed(std::bind_front(floor, std::cref(formula))));
