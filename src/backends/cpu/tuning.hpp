@@ -21,6 +21,10 @@ inline constexpr std::size_t working_bytes = 24 << 10;
 /// What a lone loop writes to tiles is seldom read, and may go on to the second level.
 inline constexpr std::size_t lone_working_bytes = 64 << 10;
 inline constexpr std::size_t shortest_tile = 256;
+/// An interpreted fold starts and merges its lanes in every tile. That costs more than reading
+/// tiles of this many elements from the second-level cache.
+inline constexpr std::size_t interpreted_fold_tile = 2048;
+inline constexpr std::size_t interpreted_fold_working_bytes = 512 << 10;
 inline constexpr std::size_t prefetch_bytes = 4096;
 /// Outputs this large would only evict each other, so their stores bypass the cache where
 /// that pays; see tiling.cpp.

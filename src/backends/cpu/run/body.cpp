@@ -62,10 +62,12 @@ Body::Body(const detail::Pass& pass, bool folds, Readers readers, const Tiling& 
            std::optional<Isa> target)
     : target_(target) {
   if (pass.prefix) readers += readers_of(*pass.prefix);
+  const Tiling fitted =
+      folds && !pass.folds.empty() && !target ? for_interpreted_folds(tiling) : tiling;
   const auto add = [&](detail::Pass form, const std::vector<int>& tested, Purpose purpose) {
     purpose.readers = readers;
     forms_.push_back(
-        std::make_unique<Form>(std::move(form), folds, tested, std::move(purpose), tiling));
+        std::make_unique<Form>(std::move(form), folds, tested, std::move(purpose), fitted));
     forms_.back()->home = memory_bytes_;
     memory_bytes_ += forms_.back()->program.memory_bytes();
   };

@@ -250,7 +250,7 @@ void TileProgram::assign_homes(const Readers& readers) {
   tile_ = is_lone ? tiling_.lone_tile : tiling_.tile;
   while (tile_ > tuning::shortest_tile &&
          tile_ * resident >
-             (is_lone && !pass_.in_place ? tuning::lone_working_bytes : tuning::working_bytes))
+             (is_lone && !pass_.in_place ? tuning::lone_working_bytes : tiling_.working_bytes))
     tile_ /= 2;
   // A uniform value that is stored is spread over a whole tile.
   for (const int tile : steps_.kept) tiles_[tile].copies = is_single_ ? 1 : tile_;

@@ -77,4 +77,10 @@ Tiling tiling_of(const detail::Pass& pass) {
           best_prefetching(false) == jit::Prefetching::first_level};
 }
 
+Tiling for_interpreted_folds(Tiling tiling) {
+  tiling.tile = std::max(tiling.tile, std::min(tiling.lone_tile, tuning::interpreted_fold_tile));
+  tiling.working_bytes = tuning::interpreted_fold_working_bytes;
+  return tiling;
+}
+
 }  // namespace lanefold::cpu

@@ -3,6 +3,7 @@
 #include <cstddef>
 
 #include "backends/cpu/jit/source.hpp"
+#include "backends/cpu/tuning.hpp"
 #include "planner/pass.hpp"
 
 namespace lanefold::cpu {
@@ -17,6 +18,8 @@ struct Tiling {
   /// The operands from this one on are copies in the cache, and need no prefetching.
   std::size_t first_copy = ~std::size_t{0};
   int ahead_axis = -1;  ///< -1 for bytes
+  /// Tiles that several steps share shrink until they fit this much.
+  std::size_t working_bytes = tuning::working_bytes;
 
   /// For a walk down rows of about this many bytes, where what follows a row is not needed next.
   void prefetch_rows(int axis, std::size_t row_bytes) {
@@ -32,5 +35,8 @@ jit::Prefetching best_prefetching(bool lone);
 
 /// It is the same for all lengths up to the same power of two.
 Tiling tiling_of(const detail::Pass& pass);
+
+/// With the longer tiles that suit folds which no loop is compiled for.
+Tiling for_interpreted_folds(Tiling tiling);
 
 }  // namespace lanefold::cpu
