@@ -16,7 +16,8 @@ fi
 # Every cache goes by content and lies outside the checkout, so it serves a fresh clone too.
 export CMAKE_{C,CXX,CUDA}_COMPILER_LAUNCHER=ccache
 export CCACHE_DIR=$cache/ccache CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1
-# Precompiled headers need these. No source uses __DATE__ or __TIME__.
+# Precompiled headers need these, and clang needs -fno-pch-timestamp too.
+# No source uses __DATE__ or __TIME__.
 export CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime
 export POCL_CACHE_DIR=$cache/pocl LANEFOLD_CACHE_DIR=$cache/kernels MYPY_CACHE_DIR=$cache/mypy
 
