@@ -13,10 +13,11 @@ if [[ -n ${LANEFOLD_SAMPLES:-} ]]; then
   LANEFOLD_SAMPLES=$(realpath "$LANEFOLD_SAMPLES")
 fi
 
-# Every cache goes by content and lies outside the checkout, so it serves a fresh clone too.
+# Every cache goes by content and lies outside the checkout, so it serves a fresh clone too. Objects
+# that use clang's precompiled headers serve only a clone at the same path.
 export CMAKE_{C,CXX,CUDA}_COMPILER_LAUNCHER=ccache
 export CCACHE_DIR=$cache/ccache CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1
-# Precompiled headers need these, and clang needs -fno-pch-timestamp too.
+# Precompiled headers need these, and with clang the asan preset's -fno-pch-timestamp.
 # No source uses __DATE__ or __TIME__.
 export CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime
 export POCL_CACHE_DIR=$cache/pocl LANEFOLD_CACHE_DIR=$cache/kernels MYPY_CACHE_DIR=$cache/mypy
