@@ -54,6 +54,7 @@ add_library(
   planner/explain.cpp
   planner/finite.cpp
   planner/item_builder.cpp
+  planner/orderings.cpp
   planner/placement.cpp
   planner/planner.cpp
   planner/rare.cpp
@@ -119,6 +120,7 @@ add_library(
   stats/digits.cpp
   stats/domain.cpp
   stats/histogram.cpp
+  stats/order.cpp
   stats/partial.cpp
   stats/reports.cpp
   stats/scans.cpp
@@ -136,6 +138,7 @@ add_library(
   runtime/expr.cpp
   runtime/histogram.cpp
   runtime/numbers.cpp
+  runtime/order.cpp
   runtime/parallel.cpp
   runtime/plan.cpp
   runtime/pool.cpp

@@ -77,6 +77,19 @@ void set(field::bins& to, Option /*option*/, int64_t bins, const double* edges, 
   to = std::vector(all.begin(), all.end());
 }
 
+void set(field::levels& to, Option option, const double* levels, size_t count) {
+  if (count == 0) {
+    if (levels != nullptr) to = *levels;
+    return;
+  }
+  const std::span<const double> all = list(levels, count, name_of(option));
+  to = std::vector(all.begin(), all.end());
+}
+
+void set(field::toggle& to, Option /*option*/, int32_t sign) {
+  if (sign != 0) to = sign > 0;
+}
+
 #define LANEFOLD_FIELDS_flag(name) given.name
 #define LANEFOLD_FIELDS_integer(name) given.name
 #define LANEFOLD_FIELDS_dtype(name) given.name
@@ -86,6 +99,8 @@ void set(field::bins& to, Option /*option*/, int64_t bins, const double* edges, 
 #define LANEFOLD_FIELDS_operation(name) given.name
 #define LANEFOLD_FIELDS_interval(name) given.name
 #define LANEFOLD_FIELDS_bins(name) given.name, given.edges, given.edges_count
+#define LANEFOLD_FIELDS_levels(name) given.name, given.name##_count
+#define LANEFOLD_FIELDS_toggle(name) given.name
 
 registry::Options options_from(const lanefold_options* pointer) {
   registry::Options options;

@@ -385,6 +385,18 @@ class Parser {
     }
   }
 
+  void set(field::levels& to, Option /*which*/) {
+    if (!at_list()) {
+      to = real().as<double>();
+      return;
+    }
+    std::vector<double> levels;
+    for (const Number& each : reals()) levels.push_back(each.as<double>());
+    to = std::move(levels);
+  }
+
+  void set(field::toggle& to, Option which) { set(to.emplace(), which); }
+
   std::vector<Token> tokens_;
   const Variables& variables_;
   const Names& widened_;

@@ -115,6 +115,13 @@ typedef struct lanefold_options {
   const double* edges; /* histogram: the edges of the bins, in place of `bins` */
   size_t edges_count;
   const double* range; /* histogram: the first and the last edge of equal bins */
+
+  const double* q;    /* quantile: the levels */
+  size_t q_count;     /* if this is 0, `q` is one level, and the result has no axis for it */
+  const char* method; /* quantile: "linear", "lower", "higher", "nearest" or "midpoint" */
+  int32_t k;          /* top_k: how many elements to give */
+  int32_t largest;    /* top_k: if negative, it gives the smallest elements */
+  int64_t descending; /* sort and argsort: if not zero, the largest element comes first */
 } lanefold_options;
 
 /* Builds an expression and runs nothing. `name` is any function of the reference. Its parameters

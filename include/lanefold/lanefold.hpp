@@ -10,6 +10,7 @@
 #include "lanefold/expr.hpp"
 #include "lanefold/histogram.hpp"
 #include "lanefold/mistakes.hpp"
+#include "lanefold/order.hpp"
 #include "lanefold/plan.hpp"
 #include "lanefold/reports.hpp"
 #include "lanefold/scan.hpp"

@@ -47,6 +47,8 @@ using word = std::optional<std::string_view>;  ///< what `registry::word` gives
 using operation = std::optional<Op>;
 using interval = std::optional<std::array<double, 2>>;
 using bins = std::optional<std::variant<std::int64_t, std::vector<double>>>;
+using levels = std::optional<std::variant<double, std::vector<double>>>;
+using toggle = std::optional<bool>;
 }  // namespace field
 
 /// The options of one call: a field for each row of base/options.def.

@@ -48,7 +48,8 @@ ArrayNode* new_array(Prim prim, DType type, const Layout& layout) {
 /// Whether the node's elements can be had in another order only from memory.
 bool is_source(const Node& node) {
   return is_leaf(node.prim) || node.prim == Prim::scan || node.prim == Prim::reload ||
-         is_fold_result(node.prim) || is_table(node.prim) || node.args[0]->type == wide_type;
+         is_fold_result(node.prim) || is_table(node.prim) || is_ordered(node.prim) ||
+         node.args[0]->type == wide_type;
 }
 
 /// `x` over other sources: `change` of each. What has rank 0 is the same at every element, and

@@ -24,6 +24,9 @@
   X(root, wide) /* the same of sqrt(a / b) */ \
   X(scan, sink) /* of a, from b; c is the literal 2 Op + exclusive. Flat, it has one axis. */ \
   X(select, sink) /* b, or the pair of b and c, where the bool a */ \
+  X(sorted, sink) /* the first k of a in order, where the bool c; b is `descending`, k times */ \
+  X(ranked, sink) /* the neighbours of the levels b in a, where the bool c; see `Ordering` */ \
+  X(origins, sink) /* of a sorted a, the indices; of a ranked a, how many each segment has */ \
   X(reload, planned) /* a, read back from memory in the shape of the iota b */ \
   X(address, leaf) /* of an array, as a uint64 */ \
   X(segment_value, leaf) /* in a body: a value of the epilogue; see `Pass::phases` */ \
@@ -142,6 +145,8 @@ constexpr bool is_fold(Prim p) { return is_described(p) || p == Prim::fold_exact
 constexpr bool is_table(Prim p) { return p >= tables.front() && p <= tables.back(); }
 /// Whether each result depends on all the elements before it.
 constexpr bool is_prefix(Prim p) { return p == Prim::scan || p == Prim::select; }
+/// Whether it is a result of an `Ordering`.
+constexpr bool is_ordered(Prim p) { return p >= Prim::sorted && p <= Prim::origins; }
 constexpr bool is_extreme(Prim p) { return p == Prim::fold_min || p == Prim::fold_max; }
 /// Whether it reads a finished fold.
 constexpr bool is_fold_result(Prim p) { return category(p) == Category::result; }

@@ -31,6 +31,14 @@ Shape ReductionAxes::results(const Shape& shape) const {
   return result;
 }
 
+Shape ReductionAxes::with_length(Shape shape, std::int64_t length) const {
+  if (is_flat()) return {length};
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    if (!numbers_segments(axis)) shape[axis] = length;
+  }
+  return shape;
+}
+
 std::int64_t ReductionAxes::segment_length(const Shape& shape) const {
   std::int64_t length = 1;
   for (int axis = 0; axis < shape.rank(); ++axis)

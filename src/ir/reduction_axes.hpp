@@ -24,6 +24,9 @@ struct ReductionAxes {
 
   /// The shape of a fold's results.
   [[nodiscard]] Shape results(const Shape& shape) const;
+  /// The shape with `length` results in place of each segment, which has one axis unless it is
+  /// flat.
+  [[nodiscard]] Shape with_length(Shape shape, std::int64_t length) const;
   [[nodiscard]] std::int64_t segment_length(const Shape& shape) const;
 
   friend bool operator==(const ReductionAxes&, const ReductionAxes&) = default;

@@ -107,7 +107,8 @@ class Region {
   static Role role_of(const Node& node) {
     if (node.shape.rank() == 0) return Role::scalar;
     if (is_leaf(node.prim)) return Role::leaf;
-    if (node.prim == Prim::scan || node.prim == Prim::reload || is_table(node.prim))
+    if (node.prim == Prim::scan || node.prim == Prim::reload || is_table(node.prim) ||
+        is_ordered(node.prim))
       return Role::result;
     const bool is_statistic =
         node.origin || is_fold_result(node.prim) || node.args[0]->type == wide_type;

@@ -11,7 +11,7 @@ using Key = std::vector<std::int64_t>;
 
 /// Equal for passes that can share a batch, and empty for one that must run alone.
 Key key_of(const Pass& pass) {
-  if (pass.shape.rank() > 1 || pass.prefix || !pass.tables.empty() ||
+  if (pass.shape.rank() > 1 || pass.prefix || pass.ordering || !pass.tables.empty() ||
       !std::ranges::all_of(pass.folds, is_described, &Fold::kind))
     return {};
   Key key;
@@ -57,6 +57,11 @@ class Levels {
       for (const Store& store : stage->stores) write(stage->operands[store.operand]);
     }
     for (const Table& table : pass.tables) write(pass.body.operands[table.target]);
+    if (pass.ordering) {
+      for (const ListTarget& target : {pass.ordering->values, pass.ordering->indices}) {
+        if (target.operand >= 0) write(pass.epilogue.operands[target.operand]);
+      }
+    }
     for (const Fold& fold : pass.folds) {
       if (fold.digits >= 0) write(pass.epilogue.operands[fold.digits]);
     }

@@ -60,6 +60,21 @@ std::string describe(const Prefix& prefix) {
   return text;
 }
 
+std::string describe(const Ordering& ordering, const Stage& epilogue) {
+  std::string text =
+      join(ordering.levels >= 0 ? join("  neighbours of ", ordering.length, " levels in")
+                                : join("  first ", ordering.length,
+                                       ordering.descending ? " in descending" : " in", " order of"),
+           " v", ordering.value, ordering.mask >= 0 ? join(" where v", ordering.mask) : "", "\n");
+  const auto add = [&](const char* what, const ListTarget& target) {
+    if (target.operand >= 0)
+      text += join("  store ", what, " to ", describe(epilogue.operands[target.operand]), "\n");
+  };
+  add("values", ordering.values);
+  add(ordering.levels >= 0 ? "counts" : "indices", ordering.indices);
+  return text;
+}
+
 }  // namespace
 
 std::string explain(const Schedule& schedule, std::span<const std::string> methods) {
@@ -92,6 +107,7 @@ std::string explain(const Schedule& schedule, std::span<const std::string> metho
                    describe(pass.body.operands[table.target]), "\n");
     }
     if (pass.prefix) text += describe(*pass.prefix);
+    if (pass.ordering) text += describe(*pass.ordering, pass.epilogue);
     text += describe(pass.epilogue, 's');
   }
   return text;

@@ -116,6 +116,32 @@ struct Gather {
   int count;  ///< how many elements to store
 };
 
+/// Memory for a list of results of each segment. It overlaps nothing that the pass reads.
+struct ListTarget {
+  int operand = -1;       ///< of the epilogue: each segment's first result; -1 if none is wanted
+  std::int64_t step = 0;  ///< to its next result, in elements
+};
+
+/// Puts each segment's elements in the order of their keys (portable/order.h), and equal keys in
+/// the order of their positions. Its pass has no other sink, no code in its epilogue and no empty
+/// segment. A back end may compute an element any number of times.
+///
+/// With no `levels`, the results are the first `length` elements and their positions. Where the
+/// mask keeps too few, the rest are NaN or 0, and -1.
+///
+/// With `levels`, value `i` has the rank `lf_rank_of(level i, n, false)` among the `n` elements
+/// that the mask keeps, and value `length + i` is its upper neighbour. They are NaN if one of the
+/// elements is, and NaN or 0 if there are none; a zero has no sign. The one index is `n`.
+struct Ordering {
+  int value;  ///< of any real type
+  int mask;   ///< a bool, or -1
+  bool descending = false;
+  int levels = -1;      ///< an operand of the epilogue: the first of `length` adjacent float64
+  std::int64_t length;  ///< at least 1
+  ListTarget values{};
+  ListTarget indices{};  ///< int64
+};
+
 /// Runs `body` at each element, feeding its stores, folds and tables, and then `epilogue` once for
 /// each segment. Within a stage, the loads of an element come before its stores.
 struct Pass {
@@ -123,7 +149,8 @@ struct Pass {
   /// How many of the axes, from the first, number the segments; at least one axis follows them.
   /// Folds, a scan and Prim::previous start anew in each segment, and positions count within it.
   /// The epilogue's operands have a stride for each of these axes. Unless this is 0 there are at
-  /// least two segments, which may be empty, and the pass has either folds or a scan, or neither.
+  /// least two segments, which may be empty, and the pass has at most one of folds, a scan and an
+  /// ordering.
   int segment_rank = 0;
   /// How many times the body sweeps each segment. It reads what the epilogue makes of the folds of
   /// earlier sweeps as a Prim::segment_value, and stores in the last sweep. The epilogue stores
@@ -134,6 +161,7 @@ struct Pass {
   std::vector<Fold> folds;
   std::vector<Table> tables;  ///< none beside a prefix operation
   std::optional<Prefix> prefix;
+  std::optional<Ordering> ordering{};
   std::optional<Gather> gather{};  ///< only if `CostModel::gathers_rows`
   Stage epilogue;
   bool in_place = false;  ///< whether the body stores to elements that it loads

@@ -324,11 +324,33 @@ class Placer {
         place_in_body({{&index, 1}, item.shape, along, memory_size, clusters_.items[index]});
   }
 
+  /// An ordering has a pass to itself.
+  Placement place_ordering(int index) {
+    const Item& item = graph_.items[index];
+    if (item.prim == Prim::ranked && !is_placed(item.args[1])) cut_at(item.args[1]);
+    const std::span roots(item.args.data(), item.arity());
+    // An operand that lags does so along its own axes.
+    for (const int root : roots) {
+      if (graph_.items[root].lags && !is_placed(root)) cut_at(root);
+    }
+    const Sink sink{roots, graph_.items[roots[0]].shape, item.along, memory_size, 0, false};
+    store_dear_values(sink, measure(roots).after);
+    measure(roots);
+    const auto pass = static_cast<int>(budgets_.size());
+    result_.domains.push_back({sink.shape, item.along});
+    budgets_.emplace_back();
+    join(pass, sink, 0);
+    budgets_[pass].body = body_budget;
+    return {pass};
+  }
+
   void visit(int index) {
     const Item& item = graph_.items[index];
     const std::span args(item.args.data(), item.arity());
     Placement& placement = result_.items[index];
-    if (category(item.prim) == Category::sink) {
+    if (is_ordered(item.prim)) {
+      placement = item.prim == Prim::origins ? result_.items[args[0]] : place_ordering(index);
+    } else if (category(item.prim) == Category::sink) {
       const Shape& shape = is_fold(item.prim) ? item.shape : graph_.items[args[0]].shape;
       Sink sink{
           args, shape, item.along, memory_size, clusters_.items[index], is_described(item.prim)};
@@ -373,7 +395,7 @@ class Placer {
     const std::array<int, 2>& values = graph_.outputs[index];
     const std::span roots(values.data(), values[1] < 0 ? 1 : 2);
     const Shape& shape = request_.slots[request_.outputs[index].slot].layout->shape;
-    if (is_direct(graph_, values, shape) || counts_directly(request_, graph_, index))
+    if (is_direct(graph_, values, shape) || fills_directly(request_, graph_, index))
       return result_.items[values[0]];
     if (const Placement found = place_in_epilogue(roots, shape); found.pass >= 0) return found;
     Sink sink{roots, shape, std::nullopt, memory_size, clusters_.outputs[index]};
@@ -412,11 +434,12 @@ bool is_direct(const Simplified& graph, const std::array<int, 2>& values, const 
          (item.prim == Prim::scan && values[1] < 0 && item.shape == shape);
 }
 
-bool counts_directly(const Request& request, const Simplified& graph, std::size_t output) {
+bool fills_directly(const Request& request, const Simplified& graph, std::size_t output) {
   const auto [value, imaginary] = graph.outputs[output];
+  const Item& item = graph.items[value];
   const Layout& layout = *request.slots[request.outputs[output].slot].layout;
-  return is_table(graph.items[value].prim) && imaginary < 0 &&
-         graph.items[value].shape == layout.shape && layout.is_contiguous() &&
+  return (is_table(item.prim) ? layout.is_contiguous() : is_ordered(item.prim) && item.uses == 1) &&
+         imaginary < 0 && item.shape == layout.shape &&
          std::ranges::count(request.hazards, static_cast<int>(output), &Hazard::output) == 0;
 }
 

@@ -34,8 +34,8 @@ struct PassAssignment {
 /// Whether a scan or a selection writes an output of this shape itself.
 bool is_direct(const Simplified& graph, const std::array<int, 2>& values, const Shape& shape);
 
-/// Whether a table counts in this output itself.
-bool counts_directly(const Request& request, const Simplified& graph, std::size_t output);
+/// Whether a table or an ordering works in this output itself.
+bool fills_directly(const Request& request, const Simplified& graph, std::size_t output);
 
 /// Puts each fold, table, prefix operation and store in the first pass of its domain that comes
 /// after what it needs and has room. Arithmetic on the folds' results goes in their pass's

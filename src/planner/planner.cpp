@@ -8,6 +8,7 @@
 #include "ir/fail.hpp"
 #include "planner/axes.hpp"
 #include "planner/batches.hpp"
+#include "planner/orderings.hpp"
 #include "planner/placement.hpp"
 #include "planner/row_selection.hpp"
 #include "planner/temporaries.hpp"
@@ -196,6 +197,22 @@ class Emitter {
     stage(placement).operands.push_back({true, temporary_of_[item], digits.type, strides});
   }
 
+  /// For a table or a result of an ordering, which work in the memory that they fill.
+  void add_filled(Placement placement, const Item& item, std::unordered_map<int, int>& code_of,
+                  bool is_temporary, std::size_t index) {
+    if (is_table(item.prim)) return add_table(placement, item, code_of, is_temporary, index);
+    Pass& pass = passes()[placement.pass];
+    const Item& own = ordering_of(graph_, item);
+    if (!pass.ordering) {
+      const auto [value, mask, none] = body_operands(graph_, own);
+      start_ordering(pass, own, code_of[value], code_of[mask],
+                     own.prim == Prim::ranked ? std::optional(import(own.args[1])) : std::nullopt);
+    }
+    const Layout& layout =
+        is_temporary ? temporaries_[index].layout : *request_.slots[index].layout;
+    add_list_target(pass, own, item, {is_temporary, index, item.type, layout.strides});
+  }
+
   /// The items that a stage computes or loads, in order.
   std::vector<int> members(Placement placement) {
     const StageOutputs& own = stage_outputs(placement);
@@ -207,8 +224,8 @@ class Emitter {
     };
     for (const int fold : own.folds) need(graph_.items[fold].args);
     for (const int output : own.outputs) {
-      if (is_prefix_pass(output) || counts_directly(request_, graph_, output)) {
-        need(graph_.items[graph_.outputs[output][0]].args);
+      if (is_prefix_pass(output) || fills_directly(request_, graph_, output)) {
+        need(body_operands(graph_, graph_.items[graph_.outputs[output][0]]));
       } else {
         need(graph_.outputs[output]);
       }
@@ -226,7 +243,8 @@ class Emitter {
         if (!std::exchange(entry->second, true)) found.push_back(index);
       } else if (!is_loaded(index, placement) && !is_segment_value(index, placement) &&
                  !is_fold_result(item.prim) && item.prim != Prim::reload) {
-        need(std::array{item.args[2], item.args[1], item.args[0]});
+        const std::array<int, 3> args = body_operands(graph_, item);
+        need(std::array{args[2], args[1], args[0]});
       }
     }
     // Only the passes of a batch must look alike. The others keep the order that the user wrote.
@@ -260,7 +278,8 @@ class Emitter {
                        .lagging = item.lagging,
                        .immediate = own.operands.size()};
         own.operands.push_back({true, import(item.args[0]), item.type, layout.strides, offset});
-      } else if (item.prim == Prim::scan || item.prim == Prim::digits || is_table(item.prim)) {
+      } else if (item.prim == Prim::scan || item.prim == Prim::digits || is_table(item.prim) ||
+                 is_ordered(item.prim)) {
         continue;
       } else if (item.prim == Prim::address) {
         instruction.immediate = own.operands.size();
@@ -297,9 +316,9 @@ class Emitter {
                       request_.outputs[output].slot);
         continue;
       }
-      if (counts_directly(request_, graph_, output)) {
-        add_table(placement, graph_.items[values[0]], code_of, false,
-                  request_.outputs[output].slot);
+      if (fills_directly(request_, graph_, output)) {
+        add_filled(placement, graph_.items[values[0]], code_of, false,
+                   request_.outputs[output].slot);
         continue;
       }
       own.stores.push_back({operand(placement, false, request_.outputs[output].slot),
@@ -308,8 +327,8 @@ class Emitter {
     for (const int item : stage_outputs(placement).exports) {
       if (graph_.items[item].prim == Prim::scan) {
         add_to_prefix(placement, graph_.items[item], code_of, true, temporary_of_[item]);
-      } else if (is_table(graph_.items[item].prim)) {
-        add_table(placement, graph_.items[item], code_of, true, temporary_of_[item]);
+      } else if (is_table(graph_.items[item].prim) || is_ordered(graph_.items[item].prim)) {
+        add_filled(placement, graph_.items[item], code_of, true, temporary_of_[item]);
       } else if (graph_.items[item].prim == Prim::digits) {
         export_digits(placement, item);
       } else {

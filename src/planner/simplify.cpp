@@ -118,6 +118,24 @@ class Simplifier {
     return result;
   }
 
+  int add_ordered(Item item) {
+    const Item of = items()[item.args[0]];
+    if (item.prim == Prim::origins) {
+      item.shape = of.prim == Prim::sorted ? of.shape : of.along.results(items()[of.args[0]].shape);
+      return intern(item);
+    }
+    const Item list = items()[item.args[1]];
+    if (item.prim == Prim::ranked) {
+      item.shape = {2 * list.shape[0], element_count(item.along.results(of.shape))};
+      return intern(item);
+    }
+    item.shape = item.along.with_length(of.shape, list.shape[0]);
+    item.immediate =
+        2 * static_cast<std::uint64_t>(list.shape[0]) + items()[list.args[0]].immediate;
+    item.args[1] = std::exchange(item.args[2], -1);
+    return intern(item);
+  }
+
   int add(Item item) {
     if (item.prim == Prim::from_key && items()[item.args[0]].prim == Prim::value) {
       const int fold = items()[item.args[0]].args[0];
@@ -145,6 +163,7 @@ class Simplifier {
       item.shape.push_back(slots.shape[0]);
       return intern(item);
     }
+    if (is_ordered(item.prim)) return add_ordered(item);
     if (item.prim == Prim::address) {
       item.immediate = items()[std::exchange(item.args[0], -1)].immediate;
       return intern(item);
@@ -177,13 +196,18 @@ class Simplifier {
   void mark_live() {
     for (const auto& values : outputs()) {
       for (const int value : values) {
-        if (value >= 0) items()[value].live = true;
+        if (value < 0) continue;
+        items()[value].live = true;
+        ++items()[value].uses;
       }
     }
     for (std::size_t index = items().size(); index-- > 0;) {
       const Item* item = &items()[index];
       if (!item->live) continue;
-      for (std::size_t i = 0; i < item->arity(); ++i) items()[item->args[i]].live = true;
+      for (std::size_t i = 0; i < item->arity(); ++i) {
+        items()[item->args[i]].live = true;
+        items()[item->args[i]].uses += item->prim == Prim::origins ? 0 : 1;
+      }
       if (item->prim == Prim::position || item->prim == Prim::indexed_state)
         items()[item->args[0]].indexed = true;
     }

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "ir/fail.hpp"
+#include "lanefold/order.hpp"
 #include "registry/functions.hpp"
 #include "registry/help.hpp"
 
@@ -109,6 +110,7 @@ std::span<const std::string_view> words(Option option) {
                                        name(Op::maximum)};
   if (option == Option::mode) return detail::mode_names;
   if (option == Option::op) return scan_ops;
+  if (option == Option::method) return detail::method_names;
   return {};
 }
 

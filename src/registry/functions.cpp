@@ -1,7 +1,10 @@
 // Every function. Operations and statistics follow from their tables; the rest are listed here.
 #include "registry/functions.hpp"
 
+#include <algorithm>
+
 #include "lanefold/histogram.hpp"
+#include "lanefold/order.hpp"
 #include "lanefold/softmax.hpp"
 #include "lanefold/statistics.hpp"
 #include "runtime/access.hpp"
@@ -214,6 +217,77 @@ std::vector<Function> distributions() {
            .build = build_histogram}};
 }
 
+Result build_quantile(const Function& /*self*/, Operands x, const Options& given) {
+  QuantileOptions options{.mask = given.mask, .axis = given.axis, .keepdims = given.keepdims};
+  if (!given.q) return median(x[0], options);
+  const auto& names = detail::method_names;
+  options.method = static_cast<QuantileMethod>(
+      std::ranges::find(names, given.method.value_or(names[0])) - names.begin());
+  return std::visit([&](const auto& q) { return quantile(x[0], q, options); }, *given.q);
+}
+
+Result build_top_k(const Function& /*self*/, Operands x, const Options& given) {
+  const AnyTopK result = top_k(
+      x[0], *given.k,
+      TopKOptions{.largest = given.largest.value_or(true), .mask = given.mask, .axis = given.axis});
+  return std::vector<AnyExpr>{result.values, result.indices};
+}
+
+template <bool Indices>
+Function sort_function(std::string_view name, std::string_view summary) {
+  return {
+      .name = name,
+      .summary = summary,
+      .details = "Equal elements keep their order. NaN counts as largest, and -0 equals +0.",
+      .parameters = {operand("x"),
+                     option(
+                         Option::axis, Passing::by_place_or_name, "-1",
+                         "the one axis to sort along. None sorts all the elements into one axis"),
+                     option(Option::descending)},
+      .build = [](const Function&, Operands x, const Options& given) -> Result {
+        SortOptions options{.descending = given.descending};
+        if (given.axis || given.none.contains(Option::axis)) options.axis = given.axis;
+        return Indices ? AnyExpr(argsort(x[0], options)) : sort(x[0], options);
+      }};
+}
+
+std::vector<Function> orders() {
+  const Parameter mask = option(Option::mask);
+  const Parameter axis =
+      option(Option::axis, Passing::by_name, "None", "the axis or axes to reduce, or all of them");
+  const Parameter keepdims = option(Option::keepdims);
+  return {
+      {.name = "quantile",
+       .summary = "The value below which the share q of the elements lies, found exactly",
+       .details = "Any NaN makes the result NaN. Integers give float64, unless the method is "
+                  "lower, higher or nearest.",
+       .parameters = {operand("x"),
+                      option(Option::q, Passing::by_place_or_name, required,
+                             detail::info(Option::q).summary),
+                      option(Option::method, Passing::by_place_or_name), axis, keepdims, mask},
+       .build = build_quantile},
+      {.name = "median",
+       .summary = "The middle element, or the mean of the two middle ones",
+       .parameters = {operand("x"), axis, keepdims, mask},
+       .build = build_quantile},
+      {.name = "top_k",
+       .summary = "The k largest elements, largest first, and their indices",
+       .details = "Of equal elements, the first comes first. NaN counts as largest. If the mask "
+                  "keeps fewer than k, the other values are NaN or 0, and their indices -1.",
+       .parameters = {operand("x"),
+                      option(Option::k, Passing::by_place_or_name, required,
+                             detail::info(Option::k).summary),
+                      option(Option::largest, Passing::by_place_or_name),
+                      option(Option::axis, Passing::by_name, "None",
+                             "the one axis to search along; by default, indices are flat"),
+                      mask},
+       .gives = Gives::several,
+       .results = {"values", "indices"},
+       .build = build_top_k},
+      sort_function<false>("sort", "The elements in rising order"),
+      sort_function<true>("argsort", "The indices that put the elements in rising order")};
+}
+
 /// An array, if `operand` is one and the view needs no copy of it.
 Result as_view(const AnyExpr& operand, const AnyExpr& view) {
   const auto is_array = [](const AnyExpr& x) {
@@ -274,7 +348,7 @@ std::vector<Function> c_functions() {
   for (const Op op : all_ops) all.push_back(operation(op));
   for (const Stat stat : all_stats) all.push_back(statistic(stat));
   for (const auto& family : {conversions(), generators(), scans(), selections(), distributions(),
-                             views(), normalisations()})
+                             views(), normalisations(), orders()})
     all.insert(all.end(), family.begin(), family.end());
   return all;
 }

@@ -60,6 +60,20 @@ struct Converter {
     }
   }
 
+  void operator()(field::levels& to) const {
+    if (PyFloat_Check(given.ptr())) {
+      to = PyFloat_AsDouble(given.ptr());
+      return;
+    }
+    PyExpr levels = to_operand(name(), given);
+    if (levels.value.rank() > 1) refuse_shape("a number or one list of numbers", levels);
+    std::vector<double> values;
+    for (const Number& each : reals(levels)) values.push_back(each.as<double>());
+    to = levels.value.rank() == 0 ? field::levels(values[0]) : field::levels(std::move(values));
+  }
+
+  void operator()(field::toggle& to) const { (*this)(to.emplace()); }
+
   [[nodiscard]] std::string name() const { return std::string(info(option).name); }
 
   [[noreturn]] void refuse(const char* wanted) const {
@@ -78,15 +92,15 @@ struct Converter {
     return value;
   }
 
-  /// The elements of `given`, which has one axis. A plain array on the CPU takes no pass.
+  /// The elements of `given`, which has at most one axis. A plain array on the CPU takes no pass.
   [[nodiscard]] std::vector<Number> reals(const PyExpr& list) const {
     const DType type = list.value.dtype();
     if (detail::is_pair(type)) refuse("real numbers");
     const bool is_lazy = instance<PyExpr>(given) != nullptr && instance<PyArray>(given) == nullptr;
     AnyExpr elements = list.value;
-    if (is_lazy || list.sources)
+    if (is_lazy || list.sources || list.value.rank() == 0)
       evaluate(list.sources, nullptr, Work::finished, [&] { elements = read(list.value); });
-    const AnyArray host(elements);
+    const AnyArray host = AnyArray(elements).reshape({elements.size()});
     const auto* first = static_cast<const std::byte*>(host.data());
     const std::int64_t step = host.strides()[0] * static_cast<std::int64_t>(itemsize(type));
     std::vector<Number> values(host.size());
@@ -116,7 +130,8 @@ void PyOptions::set(nb::handle module, Option option, nb::handle given) {
 
 std::string annotation(Option option) {
   switch (info(option).kind) {
-    case OptionKind::flag: return "bool";
+    case OptionKind::flag:
+    case OptionKind::toggle: return "bool";
     case OptionKind::integer: return "int";
     case OptionKind::dtype: return "lanefold._types.DTypeLike";
     case OptionKind::expression: return "lanefold._types.Operand";
@@ -125,6 +140,7 @@ std::string annotation(Option option) {
     case OptionKind::operation: return literal(option) + " | lanefold._types.BinaryFunction";
     case OptionKind::interval: return "lanefold._types.ArrayLike";
     case OptionKind::bins: return "int | lanefold._types.ArrayLike";
+    case OptionKind::levels: return "float | lanefold._types.ArrayLike";
   }
   __builtin_unreachable();
 }

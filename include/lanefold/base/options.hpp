@@ -33,6 +33,8 @@ enum class OptionKind : std::uint8_t {
   operation,   ///< one of a few element-wise operations
   interval,    ///< two real numbers
   bins,        ///< a count, or a list of real numbers
+  levels,      ///< a real number, or a list of them
+  toggle,      ///< true or false, and true by default
 };
 
 struct OptionInfo {
@@ -74,7 +76,12 @@ constexpr bool takes(Stat stat, Option option) {
     case Option::shape:
     case Option::axes:
     case Option::bins:
-    case Option::range: break;
+    case Option::range:
+    case Option::q:
+    case Option::method:
+    case Option::k:
+    case Option::largest:
+    case Option::descending: break;
   }
   return false;
 }
