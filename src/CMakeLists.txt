@@ -26,6 +26,8 @@ set(kernel_sources
     backends/cpu/run/move_kernels.cpp
     backends/cpu/scan/long_scan_kernels.cpp
     backends/cpu/scan/prefix_kernels.cpp
+    backends/cpu/sort/key_kernels.cpp
+    backends/cpu/sort/sort_kernels.cpp
     backends/cpu/table/table_kernels.cpp)
 # GCC keeps a block's accumulators in registers only if it unrolls the loop over them.
 set(vectorising -ftree-vectorize -fno-strict-aliasing $<$<CXX_COMPILER_ID:GNU>:-fpeel-loops>)
@@ -112,6 +114,18 @@ add_library(
   backends/cpu/scan/column_scan.cpp
   backends/cpu/scan/prefix_runner.cpp
   backends/cpu/scan/row_selection.cpp
+  backends/cpu/sort/first_keys.cpp
+  backends/cpu/sort/inexact_keys.cpp
+  backends/cpu/sort/key_reader.cpp
+  backends/cpu/sort/list_writer.cpp
+  backends/cpu/sort/long_quantiles.cpp
+  backends/cpu/sort/long_sort.cpp
+  backends/cpu/sort/order_runner.cpp
+  backends/cpu/sort/quicksort.cpp
+  backends/cpu/sort/rank_search.cpp
+  backends/cpu/sort/short_segments.cpp
+  backends/cpu/sort/stable_order.cpp
+  backends/cpu/sort/sweeps.cpp
   backends/cpu/table/tables.cpp
   backends/cpu/threads.cpp
   stats/unrounded.cpp

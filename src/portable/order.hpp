@@ -1,7 +1,7 @@
 // order.h, as the host compiles it.
 #pragma once
 
-#include "lanefold/base/dtype.hpp"
+#include "ir/ranges.hpp"
 #include "portable/scalar/host.hpp"
 
 namespace lanefold::scalar {

@@ -17,6 +17,7 @@
 #include "backends/cpu/run/pass_runner.hpp"
 #include "backends/cpu/run/segment_runner.hpp"
 #include "backends/cpu/scan/row_selection.hpp"
+#include "backends/cpu/sort/order_runner.hpp"
 #include "backends/cpu/threads.hpp"
 #include "backends/cpu/tuning.hpp"
 #include "ir/fail.hpp"
@@ -126,6 +127,7 @@ class Host final : public detail::Backend {
 }  // namespace
 
 std::unique_ptr<detail::Kernel> make_runner(const detail::Pass& pass, std::optional<Isa> target) {
+  if (pass.ordering) return make_order_runner(pass, target);
   if (pass.segment_rank == 0)
     return skipping_dropped_rows(pass, target, make_pass_runner(pass, target));
   if (auto runner = make_row_runner(pass, target)) return runner;

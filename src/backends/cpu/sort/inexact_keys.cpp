@@ -1,0 +1,29 @@
+#include "backends/cpu/sort/inexact_keys.hpp"
+
+#include <cstring>
+
+namespace lanefold::cpu {
+
+void copy_elements(const KeyReader& reader, KeyReader::Cursor& cursor, std::int64_t origin,
+                   const std::int64_t* positions, std::int64_t n, std::byte* out) {
+  const std::size_t bytes = reader.element_bytes();
+  std::byte* window = KeyReader::tile_of(cursor).elements;
+  for (std::int64_t i = 0, end = 0; i < n;) {
+    const std::int64_t first = positions[i];
+    while (end < n && positions[end] < first + tuning::reread_window) ++end;
+    reader.read(cursor, origin + first, positions[end - 1] - first + 1, {.elements = window});
+    for (; i < end; ++i)
+      std::memcpy(out + i * bytes, window + (positions[i] - first) * bytes, bytes);
+  }
+}
+
+std::int64_t elements_with_key(const KeyReader& reader, KeyReader::Cursor& cursor,
+                               std::int64_t first, std::int64_t n, std::int64_t key) {
+  const KeyReader::Tile tile = KeyReader::tile_of(cursor);
+  reader.read(cursor, first, n, {.keys = tile.keys, .elements = tile.elements});
+  reader.coding().match(tile.keep, tile.keys, n, key);
+  return static_cast<std::int64_t>(find_compress_kernel(reader.element_bytes())(
+      tile.elements, Input::of_tile(tile.elements), Input::of_tile(tile.keep), n));
+}
+
+}  // namespace lanefold::cpu
