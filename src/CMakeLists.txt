@@ -23,6 +23,7 @@ set(kernel_sources
     backends/cpu/fold/search_kernels.cpp
     backends/cpu/interpreter/cast_kernels.cpp
     backends/cpu/interpreter/map_kernels.cpp
+    backends/cpu/interpreter/memory_kernels.cpp
     backends/cpu/run/move_kernels.cpp
     backends/cpu/scan/long_scan_kernels.cpp
     backends/cpu/scan/prefix_kernels.cpp
@@ -42,6 +43,7 @@ add_library(
   ir/convert.cpp
   ir/counters.cpp
   ir/graph.cpp
+  ir/indexing.cpp
   ir/interrupt.cpp
   ir/layout.cpp
   ir/lower.cpp
@@ -52,6 +54,7 @@ add_library(
   ir/views.cpp
   planner/axes.cpp
   planner/batches.cpp
+  planner/checks.cpp
   planner/clusters.cpp
   planner/explain.cpp
   planner/finite.cpp
@@ -103,6 +106,7 @@ add_library(
   backends/cpu/run/finite_form.cpp
   backends/cpu/run/pass_runner.cpp
   backends/cpu/run/prefetch_plan.cpp
+  backends/cpu/run/row_fetch.cpp
   backends/cpu/run/segment_layout.cpp
   backends/cpu/run/segment_runner.cpp
   backends/cpu/run/stager.cpp
@@ -150,7 +154,9 @@ add_library(
   runtime/device.cpp
   runtime/executable.cpp
   runtime/expr.cpp
+  runtime/faults.cpp
   runtime/histogram.cpp
+  runtime/indexing.cpp
   runtime/numbers.cpp
   runtime/order.cpp
   runtime/parallel.cpp
@@ -236,6 +242,7 @@ if(LANEFOLD_CUDA OR LANEFOLD_OPENCL)
       backends/gpu/kernels/segment_folds.h
       backends/gpu/kernels/segment_scan.h
       backends/gpu/kernels/segments.h
+      backends/gpu/kernels/indexed.h
       backends/gpu/kernels/memory.h
       backends/gpu/kernels/one_element.h
       backends/gpu/kernels/pairwise.h

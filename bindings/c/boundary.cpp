@@ -17,7 +17,8 @@ static_assert(LANEFOLD_ERROR_INVALID_ARGUMENT == static_cast<int>(ErrorCode::inv
               LANEFOLD_ERROR_OUT_OF_MEMORY == static_cast<int>(ErrorCode::out_of_memory) &&
               LANEFOLD_ERROR_COMPILATION == static_cast<int>(ErrorCode::compilation) &&
               LANEFOLD_ERROR_DRIVER == static_cast<int>(ErrorCode::driver) &&
-              LANEFOLD_ERROR_IO == static_cast<int>(ErrorCode::io));
+              LANEFOLD_ERROR_IO == static_cast<int>(ErrorCode::io) &&
+              LANEFOLD_ERROR_INDEX == static_cast<int>(ErrorCode::index));
 
 // Of fixed size, so that it can tell of a lack of memory and still serves while a thread exits.
 thread_local std::array<char, 2048> last_error{};

@@ -25,15 +25,23 @@ struct Infix {
   Precedence precedence;
 };
 
-const std::map<std::string_view, Infix> infixes{
-    {"<", {Op::lt, comparison}},      {"<=", {Op::lte, comparison}},
-    {"==", {Op::eq, comparison}},     {"!=", {Op::ne, comparison}},
-    {">=", {Op::gte, comparison}},    {">", {Op::gt, comparison}},
-    {"|", {Op::bitwise_or, bit_or}},  {"&", {Op::bitwise_and, bit_and}},
-    {"<<", {Op::left_shift, shift}},  {">>", {Op::right_shift, shift}},
-    {"+", {Op::add, additive}},       {"-", {Op::sub, additive}},
-    {"*", {Op::mul, multiplicative}}, {"/", {Op::div, multiplicative}},
-    {"**", {Op::pow, power}}};
+const std::map<std::string_view, Infix> infixes{{"<", {Op::lt, comparison}},
+                                                {"<=", {Op::lte, comparison}},
+                                                {"==", {Op::eq, comparison}},
+                                                {"!=", {Op::ne, comparison}},
+                                                {">=", {Op::gte, comparison}},
+                                                {">", {Op::gt, comparison}},
+                                                {"|", {Op::bitwise_or, bit_or}},
+                                                {"&", {Op::bitwise_and, bit_and}},
+                                                {"<<", {Op::left_shift, shift}},
+                                                {">>", {Op::right_shift, shift}},
+                                                {"+", {Op::add, additive}},
+                                                {"-", {Op::sub, additive}},
+                                                {"*", {Op::mul, multiplicative}},
+                                                {"/", {Op::div, multiplicative}},
+                                                {"//", {Op::floor_divide, multiplicative}},
+                                                {"%", {Op::mod, multiplicative}},
+                                                {"**", {Op::pow, power}}};
 
 const std::map<std::string_view, double> constants{
     {"pi", std::numbers::pi},
@@ -286,6 +294,10 @@ class Parser {
     note(given, at, parameter.name);
     if (parameter.option) return option(given.options, *parameter.option);
     if (!parameter.is_required() && take("None")) return;
+    if (parameter.is_list) {
+      if (!at_list()) unexpected("a list, such as [a, b]");
+      return list([&] { given.operands.emplace(given.operands.size(), nested()); });
+    }
     given.operands.emplace(&parameter - given.function.parameters.data(), nested());
   }
 
@@ -294,6 +306,7 @@ class Parser {
     const std::size_t place = given.places++;
     if (place < parameters.size() && parameters[place].passing != registry::Passing::by_name)
       return argument(given, next(), parameters[place]);
+    if (parameters.front().is_list) unexpected("')'");
     given.operands.emplace(parameters.size() + place, nested());  // the registry refuses it
   }
 

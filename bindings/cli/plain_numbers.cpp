@@ -38,6 +38,7 @@ class Checked {
       case Op::abs_squared: return mul(x[0], x[0]);
       case Op::pow: return x[1] < 0 ? std::nullopt : std::optional(power(x[0], x[1]));
       case Op::left_shift: return x[1] < 0 || x[0] == 0 ? 0 : mul(x[0], power(2, x[1]));
+      case Op::floor_divide: return x[1] == -1 ? std::optional(mul(x[0], -1)) : std::nullopt;
       // clang-format off
       case Op::div: case Op::sign: case Op::minimum: case Op::maximum: case Op::clip:
       case Op::abs_diff: case Op::lt: case Op::lte: case Op::eq: case Op::gte: case Op::gt:

@@ -31,7 +31,7 @@ Token first_token(std::string_view rest, std::size_t offset) {
   if (in_name(rest[0])) {
     return {Token::Kind::name, {rest.begin(), std::ranges::find_if_not(rest, in_name)}, offset};
   }
-  constexpr std::array<std::string_view, 7> pairs{"**", "<<", ">>", "<=", ">=", "==", "!="};
+  constexpr std::array<std::string_view, 8> pairs{"**", "//", "<<", ">>", "<=", ">=", "==", "!="};
   const std::size_t length = std::ranges::count(pairs, rest.substr(0, 2)) > 0 ? 2 : 1;
   const Token symbol{Token::Kind::symbol, rest.substr(0, length), offset};
   if (std::isgraph(static_cast<unsigned char>(rest[0])) == 0) {

@@ -134,7 +134,8 @@ NppStatus status_of(ErrorCode code) {
     case ErrorCode::unavailable:
     case ErrorCode::compilation:
     case ErrorCode::driver:
-    case ErrorCode::io: break;
+    case ErrorCode::io:
+    case ErrorCode::index: break;
   }
   return NPP_CUDA_KERNEL_EXECUTION_ERROR;
 }

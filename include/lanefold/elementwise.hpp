@@ -90,6 +90,18 @@ LANEFOLD_BINARY(||, logical_or)
 #undef LANEFOLD_UNARY
 #undef LANEFOLD_BINARY
 
+/// The remainder of integers, which has the sign of `a`, as in C. Floats have `fmod` and `mod`.
+template <class A, class B>
+requires detail::Accepts<Op::bitwise_and, A, B>
+auto operator%(const A& a, const B& b) {
+  if constexpr (!detail::AllStatic<A, B>) {
+    if (!detail::is_integral(detail::to_expr(a).dtype()) ||
+        !detail::is_integral(detail::to_expr(b).dtype()))
+      throw Error(ErrorCode::type, "% takes integers; floats have fmod and mod");
+  }
+  return detail::call<Op::fmod>(a, b);
+}
+
 /// Converts each element. Integers wrap; a float is truncated to an integer and saturates, with NaN
 /// giving 0; a complex number gives a real type its real part.
 LANEFOLD_API AnyExpr cast(const AnyExpr& x, DType type);

@@ -36,6 +36,7 @@ enum {
   LANEFOLD_ERROR_COMPILATION = 8,
   LANEFOLD_ERROR_DRIVER = 9,
   LANEFOLD_ERROR_IO = 10,
+  LANEFOLD_ERROR_INDEX = 11,   /* an index in the data that lies outside its axis */
   LANEFOLD_ERROR_INTERNAL = -1 /* anything else */
 };
 
@@ -122,6 +123,8 @@ typedef struct lanefold_options {
   int32_t k;          /* top_k: how many elements to give */
   int32_t largest;    /* top_k: if negative, it gives the smallest elements */
   int64_t descending; /* sort and argsort: if not zero, the largest element comes first */
+
+  const char* side; /* searchsorted: "left" or "right" */
 } lanefold_options;
 
 /* Builds an expression and runs nothing. `name` is any function of the reference. Its parameters

@@ -9,6 +9,7 @@
 #include "lanefold/elementwise.hpp"
 #include "lanefold/expr.hpp"
 #include "lanefold/histogram.hpp"
+#include "lanefold/indexing.hpp"
 #include "lanefold/mistakes.hpp"
 #include "lanefold/order.hpp"
 #include "lanefold/plan.hpp"

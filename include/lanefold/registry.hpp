@@ -91,6 +91,8 @@ struct Parameter {
   /// As Python spells it; empty if the argument is required. Optional operands come last.
   std::string_view fallback{};
   std::string_view summary{};
+  /// Whether it is a list of one or more operands. It is then the function's only operand.
+  bool is_list = false;
 
   [[nodiscard]] bool is_required() const { return fallback.empty(); }
 };

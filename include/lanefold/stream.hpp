@@ -11,6 +11,7 @@ namespace lanefold {
 class AnyArray;
 
 namespace detail {
+class FaultLog;
 class Fence;
 class Pool;
 class StreamState;
@@ -24,11 +25,13 @@ class LANEFOLD_API Event {
 
   /// Whether everything before the point has finished. Does not wait.
   [[nodiscard]] bool done() const;
+  /// Waits for it, and throws as `Stream::synchronize` does.
   void synchronize() const;
 
  private:
   friend class Stream;
   std::shared_ptr<detail::Fence> fence_;
+  std::shared_ptr<detail::FaultLog> faults_;
 };
 
 /// A stream's memory for scratch and results, recycled in stream order without waiting. The
@@ -64,7 +67,8 @@ class LANEFOLD_API Stream {
   [[nodiscard]] void* native_handle() const;
   [[nodiscard]] Workspace workspace() const;
 
-  /// Waits until all work so far has finished.
+  /// Waits until all work so far has finished. If that met an index out of range, this throws,
+  /// once, and the stream stays usable.
   void synchronize() const;
   /// Marks the end of the work so far.
   [[nodiscard]] Event record() const;

@@ -47,8 +47,7 @@ ArrayNode* new_array(Prim prim, DType type, const Layout& layout) {
 
 /// Whether the node's elements can be had in another order only from memory.
 bool is_source(const Node& node) {
-  return is_leaf(node.prim) || node.prim == Prim::scan || node.prim == Prim::reload ||
-         is_fold_result(node.prim) || is_table(node.prim) || is_ordered(node.prim) ||
+  return is_leaf(node.prim) || is_in_memory(node.prim) || is_fold_result(node.prim) ||
          node.args[0]->type == wide_type;
 }
 
@@ -211,17 +210,20 @@ Ref expand(const Ref& x, const Shape& shape) {
   return x->shape == shape ? x : make(Prim::expand, x->type, x, make_iota(shape));
 }
 
+const Place* common_place(std::string_view caller, const Place* place, const Node& operand) {
+  if (operand.place == nullptr) return place;
+  if (place != nullptr && place != operand.place) {
+    fail(ErrorCode::device_mismatch, caller, ": operands are on ", place->name, " and ",
+         operand.place->name, "; copy one first");
+  }
+  return operand.place;
+}
+
 Shape check_together(std::string_view caller, std::span<const Ref> operands) {
   Shape shape = operands.front()->shape;
   const Place* place = nullptr;
   for (const Ref& operand : operands) {
-    if (operand->place != nullptr) {
-      if (place != nullptr && place != operand->place) {
-        fail(ErrorCode::device_mismatch, caller, ": operands are on ", place->name, " and ",
-             operand->place->name, "; copy one first");
-      }
-      place = operand->place;
-    }
+    place = common_place(caller, place, *operand);
     if (operand->shape.rank() == 0 || operand->shape == shape) continue;
     const std::optional<Shape> both = broadcast(shape, operand->shape);
     if (!both) {

@@ -115,6 +115,10 @@ Ref with_origin(Ref fresh, std::optional<Stat> origin);
 /// `x` broadcast to `shape`, which it must fit.
 Ref expand(const Ref& x, const Shape& shape);
 
+/// The device of `operand` and of earlier ones on `place`; either may have none. Throws if they
+/// differ.
+const Place* common_place(std::string_view caller, const Place* place, const Node& operand);
+
 /// The shape that the operands broadcast to. Throws if there is none, or if their devices differ.
 Shape check_together(std::string_view caller, std::span<const Ref> operands);
 

@@ -85,6 +85,21 @@ Ref next_half(DType half, const Ref& from, const Ref& to) {
   return call(Op::where, stays, next, call(Op::copysign, moved, next));
 }
 
+/// `mod` or `floor_divide` of floats. Both follow from the exact `fmod`, so they agree.
+Ref floored_division(Op op, const Ref& a, const Ref& b) {
+  const Ref rest = make(Prim::fmod, a->type, a, b);
+  const Ref opposite = test(Prim::bitwise_xor, call(Op::signbit, a), call(Op::signbit, b));
+  const Ref moved = call(Op::logical_and, rest, opposite);
+  if (op == Op::mod)
+    return call(Op::copysign, call(Op::where, moved, call(Op::add, rest, b), rest), b);
+  // This is a whole number but for its roundings. As in NumPy, a tie goes down.
+  const Ref near = call(Op::sub, call(Op::div, call(Op::sub, a, rest), b), moved);
+  const Ref below = call(Op::floor, near);
+  const Ref rises = call(Op::gt, call(Op::sub, near, below), make_literal(0.5, a->type));
+  const Ref quotient = call(Op::div, a, b);
+  return call(Op::where, b, call(Op::copysign, call(Op::add, below, rises), quotient), quotient);
+}
+
 /// For operands of the type `t`: bool, an integer, float32 or float64.
 Ref lower_real(Op op, DType t, const Args& x) {
   const Ref& a = x[0];
@@ -123,12 +138,8 @@ Ref lower_real(Op op, DType t, const Args& x) {
     case Op::fdivide: return make(Prim::div, t, a, b);
     case Op::round_away: return make(Prim::round, t, a);
     case Op::ieee_remainder: return make(Prim::remainder, t, a, b);
-    case Op::mod: {
-      const Ref rest = make(Prim::fmod, t, a, b);
-      const Ref opposite = test(Prim::bitwise_xor, call(Op::signbit, a), call(Op::signbit, b));
-      const Ref moved = call(Op::logical_and, rest, opposite);
-      return call(Op::copysign, call(Op::where, moved, call(Op::add, rest, b), rest), b);
-    }
+    case Op::mod:
+    case Op::floor_divide: return floored_division(op, a, b);
     case Op::square: return make(Prim::mul, t, a, a);
     case Op::abs_squared:
       return call(Op::square, whole ? convert(integer_magnitude(a), energy_type(t)) : a);

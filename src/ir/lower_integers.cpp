@@ -25,9 +25,9 @@ Ref power(const Ref& base, const Ref& exponent, DType type) {
   return convert(make(Prim::pow_whole, bits, convert(x, bits), convert(exponent, bits)), type);
 }
 
-/// The three remainders, from the magnitudes, so that no quotient overflows. A divisor of 0 gives
-/// 0.
-Ref rest(Op op, const Ref& a, const Ref& b, DType type) {
+/// The three remainders and `floor_divide`, from the magnitudes, so that no quotient overflows. A
+/// divisor of 0 gives 0.
+Ref divided(Op op, const Ref& a, const Ref& b, DType type) {
   const DType natural = integer_of(false, std::max<std::size_t>(itemsize(type), 4));
   const Ref zero = make_literal(0, natural);
   const Ref above = convert(integer_magnitude(a), natural);
@@ -35,7 +35,10 @@ Ref rest(Op op, const Ref& a, const Ref& b, DType type) {
   const Ref times = make(Prim::div_whole, natural, above, below);
   Ref size = call(Op::where, below, call(Op::sub, above, call(Op::mul, times, below)), zero);
   Ref negative = call(Op::signbit, a);
-  if (op != Op::fmod) {
+  if (op == Op::floor_divide) {
+    negative = call(Op::bitwise_xor, negative, call(Op::signbit, b));
+    size = call(Op::add, times, call(Op::logical_and, size, negative));
+  } else if (op != Op::fmod) {
     // Rounding the quotient away from zero leaves `other`, with the opposite sign.
     const Ref other = call(Op::sub, below, size);
     const Ref odd = call(Op::bitwise_and, times, make_literal(1, natural));
@@ -79,7 +82,7 @@ Ref integer_math(Op op, DType common, std::span<const Ref> operands) {
     return call(op == Op::fmax ? Op::maximum : Op::minimum, a, b);
   if (op == Op::fdim)
     return call(Op::where, call(Op::gt, a, b), integer_distance(a, b), make_literal(0, type));
-  return rest(op, a, b, type);
+  return divided(op, a, b, type);
 }
 
 bool promotion_rounds(const Ref& a, const Ref& b) {

@@ -204,7 +204,8 @@ Ref lower_pairs(Op op, DType type, std::span<const Ref> operands) {
     case Op::make_complex:
     case Op::round_away:
     case Op::ieee_remainder:
-    case Op::mod: break;
+    case Op::mod:
+    case Op::floor_divide: break;
   }
   impossible(name(op), " of ", type);
 }

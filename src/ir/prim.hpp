@@ -28,7 +28,11 @@
   X(ranked, sink) /* the neighbours of the levels b in a, where the bool c; see `Ordering` */ \
   X(origins, sink) /* of a sorted a, the indices; of a ranked a, how many each segment has */ \
   X(reload, planned) /* a, read back from memory in the shape of the iota b */ \
-  X(address, leaf) /* of an array, as a uint64 */ \
+  X(piece, planned) /* of a concat: a, which follows the piece b if there is one */ \
+  X(concat, planned) /* the pieces up to a, in the shape of the iota b, along the axis c */ \
+  X(address, leaf) /* as a uint64: of an array a, or of a row-major temporary that holds a */ \
+  X(fetch, memory) /* the element that is a elements past the address b; a is int32 or int64 */ \
+  X(checked, memory) /* a, if 0 <= a < b; or else 0, and the `Fault` c is reported */ \
   X(segment_value, leaf) /* in a body: a value of the epilogue; see `Pass::phases` */ \
   X(length, leaf) /* of an epilogue: the planner's own number, which is an argument all the same */ \
   X(state_of, state) /* of the one float64 a, with its other operand b, for the fold c */ \
@@ -67,8 +71,9 @@ enum class Category : std::uint8_t {
   scalar,  ///< calls a function of portable/scalar/
   math,    ///< calls its own math library
   cast,
-  wide,   ///< takes a wide integer apart, or rounds it
-  state,  ///< works on fold states that are values
+  wide,    ///< takes a wide integer apart, or rounds it
+  state,   ///< works on fold states that are values
+  memory,  ///< reads or writes at an address that is an operand
   sink,
   result,  ///< reads a finished sink
 };
@@ -147,6 +152,10 @@ constexpr bool is_table(Prim p) { return p >= tables.front() && p <= tables.back
 constexpr bool is_prefix(Prim p) { return p == Prim::scan || p == Prim::select; }
 /// Whether it is a result of an `Ordering`.
 constexpr bool is_ordered(Prim p) { return p >= Prim::sorted && p <= Prim::origins; }
+/// Whether its elements come from memory that an earlier pass fills.
+constexpr bool is_in_memory(Prim p) {
+  return p == Prim::scan || p == Prim::reload || p == Prim::concat || is_table(p) || is_ordered(p);
+}
 constexpr bool is_extreme(Prim p) { return p == Prim::fold_min || p == Prim::fold_max; }
 /// Whether it reads a finished fold.
 constexpr bool is_fold_result(Prim p) { return category(p) == Category::result; }

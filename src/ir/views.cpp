@@ -64,6 +64,20 @@ class Region {
     });
   }
 
+  /// How many arrays and stored results it reads; 0 if it drops the value of some operand.
+  [[nodiscard]] std::int64_t sources() const {
+    std::unordered_set<const Node*> found;
+    for (const Node* node : order_) {
+      if (roles_.at(node) != Role::operation) continue;
+      if (node->prim == Prim::expand && operands_of(*node).size() > 1) return 0;
+      for (const Node* arg : operands_of(*node)) {
+        if (roles_.at(arg) != Role::operation && roles_.at(arg) != Role::scalar) found.insert(arg);
+      }
+    }
+    const Role root = roles_.at(order_.back());
+    return root == Role::operation || root == Role::scalar ? std::ssize(found) : 1;
+  }
+
   /// The nodes, with operands before their users.
   [[nodiscard]] const std::vector<const Node*>& nodes() const { return order_; }
 
@@ -107,9 +121,7 @@ class Region {
   static Role role_of(const Node& node) {
     if (node.shape.rank() == 0) return Role::scalar;
     if (is_leaf(node.prim)) return Role::leaf;
-    if (node.prim == Prim::scan || node.prim == Prim::reload || is_table(node.prim) ||
-        is_ordered(node.prim))
-      return Role::result;
+    if (is_in_memory(node.prim)) return Role::result;
     const bool is_statistic =
         node.origin || is_fold_result(node.prim) || node.args[0]->type == wide_type;
     return is_statistic ? Role::finish : Role::operation;
@@ -190,7 +202,7 @@ class KeptAxes {
   }
 
   Ref formula(const Node& node) {
-    if (node.arity == 0 || node.prim == Prim::reload || category(node.prim) == Category::sink)
+    if (node.arity == 0 || is_in_memory(node.prim) || category(node.prim) == Category::sink)
       return {};
     std::array<Ref, 3> args;
     for (std::size_t i = 0; i < node.arity; ++i) {
@@ -279,6 +291,21 @@ Ref reshape(const Ref& x, const Shape& shape) {
   if (wanted == start->shape || Region(result).reads_only_leaves()) return result;
   return with_note(make(Prim::expand, result->type, result, make_iota(wanted)), Note::reshaped, {},
                    start);
+}
+
+Ref picked(const Ref& x, std::int64_t count, const Pick& pick) {
+  const auto of_source = [&](const Ref& source) {
+    return pick(source->prim == Prim::reload ? share(source->args[0]) : source,
+                layout_of(*source).broadcast_to(x->shape));
+  };
+  const Region region(x);
+  const std::int64_t sources = region.is_small() ? region.sources() : 0;
+  const bool is_plain = std::ranges::all_of(region.nodes(), [](const Node* node) {
+    return node->arity == 0 || node->prim == Prim::expand;
+  });
+  if (sources > 0 && (is_plain || count <= element_count(x->shape) / sources))
+    return region.rebuild(of_source);
+  return x->prim == Prim::reload ? of_source(x) : pick(x, Layout::row_major(x->shape));
 }
 
 Ref before_reshape(const Ref& x) {

@@ -7,6 +7,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 
 #include "ir/graph.hpp"
@@ -20,6 +21,14 @@ Ref select(const Ref& x, int axis, std::int64_t index);
 Ref reshape(const Ref& x, const Shape& shape);
 Ref transpose(const Ref& x, const std::optional<Dims>& axes);
 Ref broadcast_to(const Ref& x, const Shape& shape);
+
+/// Some elements of `memory`, which is an array, an iota, or a value that is to be stored. The
+/// layout says where it has those of the whole expression.
+using Pick = std::function<Ref(const Ref& memory, const Layout& layout)>;
+
+/// `count` elements of `x`. If they are few, they are computed from what `pick` gives of its
+/// arrays.
+Ref picked(const Ref& x, std::int64_t count, const Pick& pick);
 
 /// If `x` is made of a reshaped expression and of arrays: its elements in that expression's shape.
 /// Storing those needs no temporary, and lets the expression share a pass with its statistics.

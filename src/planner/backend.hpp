@@ -33,6 +33,10 @@ class Queue {
   /// Copies between this device and the host, itself, or another that it `can_copy_with`. Waits if
   /// host memory that is not pinned takes part. The two sides do not overlap.
   virtual void copy(void* target, const void* source, std::size_t bytes) = 0;
+  /// The same, but it need not wait: the host's side outlasts the work.
+  virtual void start_copy(void* target, const void* source, std::size_t bytes) {
+    copy(target, source, bytes);
+  }
   virtual void synchronize() = 0;
   /// Null if all work so far is known to be done.
   virtual std::shared_ptr<Fence> record() = 0;

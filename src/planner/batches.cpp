@@ -39,22 +39,32 @@ Key key_of(const Pass& pass) {
 /// Gives each pass in turn the lowest level that is above those of the passes that it must follow.
 class Levels {
  public:
-  explicit Levels(const Request& request) : slots_(request.slots.size()), overlaps_(slots_) {
+  Levels(const Request& request, const PiecedMemory& pieced)
+      : pieced_(pieced), overlaps_(request.slots.size()) {
     for (const Hazard& hazard : request.hazards)
-      overlaps_[request.outputs[hazard.output].slot].push_back(hazard.slot);
+      overlaps_[request.outputs[hazard.output].slot].push_back(
+          name_of({false, static_cast<std::size_t>(hazard.slot), {}, {}}));
   }
 
   int next(const Pass& pass) {
     std::vector<std::size_t> reads;
     std::vector<std::size_t> writes;
+    std::vector<std::size_t> pieces;
     const auto write = [&](const Operand& operand) {
       writes.push_back(name_of(operand));
       if (operand.is_temporary) return;
       writes.insert(writes.end(), overlaps_[operand.index].begin(), overlaps_[operand.index].end());
     };
     for (const Stage* stage : {&pass.body, &pass.epilogue}) {
-      for (const Operand& operand : stage->operands) reads.push_back(name_of(operand));
-      for (const Store& store : stage->stores) write(stage->operands[store.operand]);
+      std::vector<bool> is_piece(stage->operands.size());
+      for (const Store& store : stage->stores) {
+        const Operand& operand = stage->operands[store.operand];
+        is_piece[store.operand] = pieced_.contains({operand.is_temporary, operand.index});
+        is_piece[store.operand] ? pieces.push_back(name_of(operand)) : write(operand);
+      }
+      for (std::size_t i = 0; i < is_piece.size(); ++i) {
+        if (!is_piece[i]) reads.push_back(name_of(stage->operands[i]));
+      }
     }
     for (const Table& table : pass.tables) write(pass.body.operands[table.target]);
     if (pass.ordering) {
@@ -74,6 +84,8 @@ class Levels {
     ++level;
     for (const std::size_t name : reads) uses_[name].used = std::max(uses_[name].used, level);
     for (const std::size_t name : writes) uses_[name] = {level, level};
+    for (const std::size_t name : pieces)
+      uses_[name].written = std::max(uses_[name].written, level);
     return level;
   }
 
@@ -84,20 +96,20 @@ class Levels {
     int used = 0;
   };
 
-  [[nodiscard]] std::size_t name_of(const Operand& operand) const {
-    return operand.index + (operand.is_temporary ? slots_ : 0);
+  static std::size_t name_of(const Operand& operand) {
+    return 2 * operand.index + (operand.is_temporary ? 1 : 0);
   }
 
-  std::size_t slots_;
+  const PiecedMemory& pieced_;
   std::vector<std::vector<std::size_t>> overlaps_;  ///< the inputs, for each output's slot
   std::unordered_map<std::size_t, Use> uses_;
 };
 
 }  // namespace
 
-void form_batches(const Request& request, std::vector<Pass>& passes) {
+void form_batches(const Request& request, std::vector<Pass>& passes, const PiecedMemory& pieced) {
   if (passes.size() < 2) return;
-  Levels levels(request);
+  Levels levels(request, pieced);
   std::map<Key, std::size_t> first_with;
   std::map<std::pair<int, std::size_t>, std::vector<std::size_t>> batches;
   for (std::size_t index = 0; index < passes.size(); ++index) {

@@ -89,7 +89,7 @@ class Finder {
 
   void add_item(int index) {
     const Item& item = graph_.items[index];
-    if (!item.live || item.shape.rank() == 0) return;
+    if (!item.live || item.shape.rank() == 0 || item.prim == Prim::concat) return;
     const bool is_plain = category(item.prim) != Category::sink || is_described(item.prim);
     const bool is_flat = is_plain && item.along.is_flat() && !item.lags &&
                          item.prim != Prim::reload &&

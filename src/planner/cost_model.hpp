@@ -27,6 +27,9 @@ struct CostModel {
 
   /// Whether a selection of whole rows is to be split in two. See row_selection.hpp.
   bool gathers_rows = false;
+  /// Whether a Prim::fetch at a + b is to have a in a temporary, if that has fewer elements. Its
+  /// indices are then checked once, and the back end can copy whole rows.
+  bool stores_row_offsets = false;
 };
 
 }  // namespace lanefold::detail

@@ -23,10 +23,15 @@ inline bool is_memory(const Item& item) {
   return item.prim == Prim::array || item.prim == Prim::iota;
 }
 
+/// Whether it reads its first operand from a temporary, and not element by element.
+inline bool reads_temporary(const Item& item) {
+  return item.prim == Prim::reload || (item.prim == Prim::address && item.arity() > 0);
+}
+
 /// Whether a pass of another shape could only load it from a temporary.
 inline bool is_stored(const Item& item) {
   return is_fold_result(item.prim) || category(item.prim) == Category::sink ||
-         item.prim == Prim::reload;
+         item.prim == Prim::concat || reads_temporary(item);
 }
 
 /// Of loading the item from memory.
@@ -37,14 +42,14 @@ inline int load_size(const Item& item) {
 inline int size_of(const Item& item) {
   if (is_memory(item)) return load_size(item);
   if (item.prim == Prim::literal || item.prim == Prim::expand) return 0;
-  if (item.prim == Prim::constant) return scalar_size;
+  if (item.prim == Prim::constant || item.prim == Prim::address) return scalar_size;
   return is_math(item.prim) || takes_states(item.prim) ? 12 : item.type == wide_type ? 2 : 1;
 }
 
 /// For one element, in plain instructions.
 inline int work_of(const Item& item) {
-  if (item.arity() == 0 || item.prim == Prim::expand || item.prim == Prim::reload) return 0;
-  const int each = divides(item.prim) ? 8 : is_math(item.prim) ? 24 : 1;
+  if (item.arity() == 0 || item.prim == Prim::expand || reads_temporary(item)) return 0;
+  const int each = divides(item.prim) || item.prim == Prim::fetch ? 8 : is_math(item.prim) ? 24 : 1;
   return itemsize(item.type) > 4 ? 2 * each : each;
 }
 

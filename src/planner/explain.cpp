@@ -21,6 +21,11 @@ std::string describe(const Stage& stage, const Instruction& instruction, char pr
     return join("load ", lag, part, describe(operand));
   }
   if (prim == Prim::iota) return join(lag, "iota strides ", stage.operands[immediate].strides);
+  if (prim == Prim::address) {
+    Operand operand = stage.operands[immediate];
+    operand.strides = {};
+    return "address of " + describe(operand);
+  }
   if (prim == Prim::constant) return join("scalar ", immediate);
   if (prim == Prim::length) return join(immediate);
   if (prim == Prim::segment_value) return join("s", immediate, " of its segment");

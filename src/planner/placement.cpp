@@ -35,9 +35,12 @@ class Placer {
         computed_in_(graph.items.size(), -1),
         seen_(graph.items.size()) {
     result_.items.resize(graph.items.size());
+    result_.pieces.resize(graph.concatenations.size());
     for (const Item& item : graph.items) {
       if (item.live && is_fold(item.prim) && item.along.rest == ReductionAxes::Rest::kept)
         keeps_axes_.insert(key_of(item.shape, item.along.segment_axes));
+      if (item.live && item.prim == Prim::fetch && model.stores_row_offsets)
+        note_row_offsets(graph.items[item.args[0]]);
     }
   }
 
@@ -90,6 +93,17 @@ class Placer {
   static constexpr int of_tables = std::numeric_limits<int>::max();
 
   [[nodiscard]] bool is_placed(int item) const { return result_.items[item].pass >= 0; }
+
+  void note_row_offsets(const Item& offsets) {
+    constexpr std::int64_t fewest_elements = 4096;  // which pay for another pass
+    const std::int64_t count = element_count(offsets.shape);
+    if (offsets.prim != Prim::add || offsets.lags || count < fewest_elements) return;
+    const Item& first = graph_.items[offsets.args[0]];
+    const Item& second = graph_.items[offsets.args[1]];
+    const Prim lines = second.prim == Prim::cast ? graph_.items[second.args[0]].prim : second.prim;
+    if (lines == Prim::iota && first.arity() > 0 && element_count(first.shape) < count)
+      row_offsets_.insert(offsets.args[0]);
+  }
 
   [[nodiscard]] int own_size(int item) const {
     return is_placed(item) ? load_size(graph_.items[item]) : size_of(graph_.items[item]);
@@ -207,7 +221,7 @@ class Placer {
     for (const int index : reached_) {
       const Item& item = graph_.items[index];
       const Placement& own = result_.items[index];
-      if (own.pass < 0 && item.prim == Prim::reload && result_.items[item.args[0]].pass == pass)
+      if (own.pass < 0 && reads_temporary(item) && result_.items[item.args[0]].pass == pass)
         return std::nullopt;
       if (own.pass != pass) continue;
       if (!own.in_epilogue || broadcast(item.shape, of_segments) != of_segments ||
@@ -344,6 +358,20 @@ class Placer {
     return {pass};
   }
 
+  Placement place_pieces(const Item& concat) {
+    int last = -1;
+    for (const int& piece : graph_.pieces_of(concat)) {
+      const Shape& shape = graph_.items[piece].shape;
+      Placement found = place_in_epilogue({&piece, 1}, shape);
+      if (found.pass < 0)
+        found =
+            place_in_body({{&piece, 1}, shape, std::nullopt, memory_size, clusters_.items[piece]});
+      result_.pieces[concat.immediate].push_back(found);
+      last = std::max(last, found.pass);
+    }
+    return {last};
+  }
+
   void visit(int index) {
     const Item& item = graph_.items[index];
     const std::span args(item.args.data(), item.arity());
@@ -371,8 +399,10 @@ class Placer {
     } else if (is_fold_result(item.prim)) {
       placement = result_.items[args[0]];
       placement.in_epilogue = true;
-    } else if (item.prim == Prim::reload) {
+    } else if (reads_temporary(item)) {
       if (!is_placed(args[0])) cut_at(args[0]);
+    } else if (item.prim == Prim::concat) {
+      placement = place_pieces(item);
     } else if (!item.lags) {
       placement = place_in_epilogue(args, item.shape);
     }
@@ -389,6 +419,7 @@ class Placer {
                                [this](int a, int b) { return bound(a).size < bound(b).size; }));
     }
     bounds_[index] = need;
+    if (row_offsets_.contains(index)) cut_at(index);
   }
 
   Placement place_output(std::size_t index, std::span<const int> overwritten) {
@@ -416,8 +447,9 @@ class Placer {
   PassAssignment result_;
   std::set<std::vector<std::int64_t>> keeps_axes_;  ///< the shapes and axes of folds that do
   std::map<std::vector<std::int64_t>, std::vector<int>> passes_of_;  ///< each shape and cluster
-  std::vector<int> last_reader_;   ///< the last body that loads each slot
-  int last_loading_epilogue_ = 0;  ///< the last that may load an array with axes
+  std::vector<int> last_reader_;         ///< the last body that loads each slot
+  int last_loading_epilogue_ = 0;        ///< the last that may load an array with axes
+  std::unordered_set<int> row_offsets_;  ///< see `CostModel::stores_row_offsets`
   std::vector<PassBudget> budgets_;
   std::vector<Need> bounds_;
   std::vector<int> computed_in_;  ///< the last body that has each item
@@ -438,8 +470,10 @@ bool fills_directly(const Request& request, const Simplified& graph, std::size_t
   const auto [value, imaginary] = graph.outputs[output];
   const Item& item = graph.items[value];
   const Layout& layout = *request.slots[request.outputs[output].slot].layout;
-  return (is_table(item.prim) ? layout.is_contiguous() : is_ordered(item.prim) && item.uses == 1) &&
-         imaginary < 0 && item.shape == layout.shape &&
+  const bool can_fill = is_table(item.prim)     ? layout.is_contiguous()
+                        : is_ordered(item.prim) ? item.uses == 1
+                                                : item.prim == Prim::concat;
+  return can_fill && imaginary < 0 && item.shape == layout.shape &&
          std::ranges::count(request.hazards, static_cast<int>(output), &Hazard::output) == 0;
 }
 

@@ -29,12 +29,14 @@ struct PassAssignment {
   /// Of each item. Folds are in a body; so are the items that are stored rather than recomputed.
   std::vector<Placement> items;
   std::vector<Placement> outputs;
+  /// Where each piece of each concatenation is stored. The concat has the last of those passes.
+  std::vector<std::vector<Placement>> pieces;
 };
 
 /// Whether a scan or a selection writes an output of this shape itself.
 bool is_direct(const Simplified& graph, const std::array<int, 2>& values, const Shape& shape);
 
-/// Whether a table or an ordering works in this output itself.
+/// Whether a table, an ordering or a concat works in this output itself.
 bool fills_directly(const Request& request, const Simplified& graph, std::size_t output);
 
 /// Puts each fold, table, prefix operation and store in the first pass of its domain that comes

@@ -6,8 +6,11 @@
 #include <unordered_map>
 
 #include "ir/fail.hpp"
+#include "ir/faults.hpp"
 #include "planner/axes.hpp"
 #include "planner/batches.hpp"
+#include "planner/checks.hpp"
+#include "planner/costs.hpp"
 #include "planner/orderings.hpp"
 #include "planner/placement.hpp"
 #include "planner/row_selection.hpp"
@@ -20,12 +23,27 @@ namespace {
 struct Load {
   Placement stage;
   bool in_step;  ///< whether each element takes the array's element of the same index
+  bool by_index = false;
+};
+
+/// A piece of a concat, by its item, and where it starts along the axis.
+struct Piece {
+  int concat;
+  int item;
+  std::int64_t start;
+};
+
+/// A temporary, or one of the request's slots.
+struct Destination {
+  bool is_temporary;
+  std::size_t index;
 };
 
 /// What one stage delivers.
 struct StageOutputs {
   std::vector<int> folds;
   std::vector<int> outputs;
+  std::vector<Piece> pieces;
   std::set<int> exports;         ///< items that later passes load
   std::set<int> segment_values;  ///< items of an epilogue that its own body reads
 };
@@ -43,11 +61,18 @@ class Emitter {
     passes().resize(placement_.domains.size());
     stage_outputs_.resize(passes().size());
     for (int item = 0; item < static_cast<int>(graph_.items.size()); ++item) {
-      if (!graph_.items[item].live || !is_fold(graph_.items[item].prim)) continue;
-      stage_outputs(placement_.items[item]).folds.push_back(item);
+      if (!graph_.items[item].live) continue;
+      if (is_fold(graph_.items[item].prim))
+        stage_outputs(placement_.items[item]).folds.push_back(item);
+      if (graph_.items[item].prim == Prim::concat) hand_out_pieces(item);
     }
     for (int output = 0; output < static_cast<int>(graph_.outputs.size()); ++output) {
-      stage_outputs(placement_.outputs[output]).outputs.push_back(output);
+      const int value = graph_.outputs[output][0];
+      if (graph_.items[value].prim == Prim::concat && fills_directly(request_, graph_, output)) {
+        add_destination(value, {false, static_cast<std::size_t>(request_.outputs[output].slot)});
+      } else {
+        stage_outputs(placement_.outputs[output]).outputs.push_back(output);
+      }
     }
     // Backwards, so that a pass knows which of its items later ones load.
     for (int pass = static_cast<int>(passes().size()); pass-- > 0;) {
@@ -74,7 +99,7 @@ class Emitter {
     passes() = std::move(merged);
     if (model_.gathers_rows && request_.hazards.empty())
       split_row_selections(passes(), temporaries_);
-    form_batches(request_, passes());
+    form_batches(request_, passes(), pieced_);
     schedule_.temporary_bytes = lay_out_temporaries(passes(), temporaries_);
     return std::move(schedule_);
   }
@@ -136,10 +161,51 @@ class Emitter {
 
   /// The temporary in which an earlier pass leaves the item for this one.
   std::size_t import(int item) {
-    if (stage_outputs(placement_.items[item]).exports.insert(item).second) {
-      temporary_of_[item] = new_temporary(graph_.items[item].type, graph_.items[item].shape);
+    const auto [entry, is_new] = temporary_of_.try_emplace(item);
+    if (!is_new) return entry->second;
+    entry->second = new_temporary(graph_.items[item].type, graph_.items[item].shape);
+    if (graph_.items[item].prim == Prim::concat) {
+      add_destination(item, {true, entry->second});
+    } else {
+      stage_outputs(placement_.items[item]).exports.insert(item);
     }
-    return temporary_of_[item];
+    return entry->second;
+  }
+
+  void hand_out_pieces(int concat) {
+    const std::size_t number = graph_.items[concat].immediate;
+    const auto& [axis, pieces] = graph_.concatenations[number];
+    std::int64_t start = 0;
+    for (std::size_t i = 0; i < pieces.size(); ++i) {
+      stage_outputs(placement_.pieces[number][i]).pieces.push_back({concat, pieces[i], start});
+      start += graph_.items[pieces[i]].shape[axis];
+    }
+  }
+
+  void add_destination(int concat, Destination destination) {
+    destinations_[concat].push_back(destination);
+    pieced_.emplace(destination.is_temporary, destination.index);
+  }
+
+  void store_piece(Placement placement, const Piece& piece, int value) {
+    const Item& concat = graph_.items[piece.concat];
+    const int axis = graph_.concatenations[concat.immediate].axis;
+    for (const auto [is_temporary, index] : destinations_[piece.concat]) {
+      const Layout& whole = is_temporary ? temporaries_[index].layout : graph_.views[index].layout;
+      const Layout own =
+          whole.slice(axis, piece.start, piece.start + graph_.items[piece.item].shape[axis], 1);
+      const Operand memory{is_temporary, index, concat.type,
+                           own.broadcast_to(shape_of(placement)).strides, own.offset};
+      stage(placement).stores.push_back({operand(placement, memory), {value, -1}});
+    }
+  }
+
+  Operand addressed_by(Placement placement, const Item& item) {
+    const Strides none = Layout{}.broadcast_to(shape_of(placement)).strides;
+    if (reads_temporary(item)) return {true, import(item.args[0]), DType::uint8, none};
+    const auto report = static_cast<std::int64_t>(item.part * sizeof(FaultReport));
+    if (item.immediate < loads_.size()) loads_[item.immediate].push_back({placement, false, true});
+    return {false, item.immediate, DType::uint8, none, report};
   }
 
   [[nodiscard]] Target target(Placement placement, bool is_temporary, std::size_t index, DType type,
@@ -222,6 +288,7 @@ class Emitter {
       std::copy_if(items.begin(), items.end(), std::back_inserter(pending),
                    [](int i) { return i >= 0; });
     };
+    for (const Piece& piece : own.pieces) pending.push_back(piece.item);
     for (const int fold : own.folds) need(graph_.items[fold].args);
     for (const int output : own.outputs) {
       if (is_prefix_pass(output) || fills_directly(request_, graph_, output)) {
@@ -242,7 +309,7 @@ class Emitter {
         pending.pop_back();
         if (!std::exchange(entry->second, true)) found.push_back(index);
       } else if (!is_loaded(index, placement) && !is_segment_value(index, placement) &&
-                 !is_fold_result(item.prim) && item.prim != Prim::reload) {
+                 !is_fold_result(item.prim) && !reads_temporary(item)) {
         const std::array<int, 3> args = body_operands(graph_, item);
         need(std::array{args[2], args[1], args[0]});
       }
@@ -282,9 +349,8 @@ class Emitter {
                  is_ordered(item.prim)) {
         continue;
       } else if (item.prim == Prim::address) {
-        instruction.immediate = own.operands.size();
-        own.operands.push_back({false, item.immediate, request_.slots[item.immediate].type,
-                                Layout{}.broadcast_to(shape_of(placement)).strides});
+        instruction = {.prim = item.prim, .type = item.type, .immediate = own.operands.size()};
+        own.operands.push_back(addressed_by(placement, item));
       } else if (item.prim == Prim::expand) {
         code_of[index] = code_of[item.args[0]];
         continue;
@@ -324,6 +390,8 @@ class Emitter {
       own.stores.push_back({operand(placement, false, request_.outputs[output].slot),
                             {code_of[values[0]], code_of[values[1]]}});
     }
+    for (const Piece& piece : stage_outputs(placement).pieces)
+      store_piece(placement, piece, code_of[piece.item]);
     for (const int item : stage_outputs(placement).exports) {
       if (graph_.items[item].prim == Prim::scan) {
         add_to_prefix(placement, graph_.items[item], code_of, true, temporary_of_[item]);
@@ -351,6 +419,10 @@ class Emitter {
                              passes()[placement.pass].count();
     return std::ranges::any_of(loads_[hazard.slot], [&](const Load& load) {
       if (load.stage.pass != placement.pass) return load.stage.pass > placement.pass;
+      // A GPU's spare threads take some segments again, and would check what has been stored.
+      if (load.by_index ||
+          (!along_of(placement.pass).is_flat() && has_checks(passes()[placement.pass].body)))
+        return true;
       // One segment is finished while others are still to be read.
       if (placement.in_epilogue) return !along_of(placement.pass).is_flat();
       return load.stage.in_epilogue || !in_step || !load.in_step;
@@ -420,6 +492,8 @@ class Emitter {
   std::vector<Temporary> temporaries_;
   std::unordered_map<int, std::size_t> temporary_of_;
   std::unordered_map<int, int> digits_of_;  ///< `Fold::digits`, by the fold's item
+  std::unordered_map<int, std::vector<Destination>> destinations_;  ///< of each concat
+  PiecedMemory pieced_;
   Schedule schedule_;
 };
 

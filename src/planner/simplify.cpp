@@ -1,5 +1,6 @@
 #include "planner/simplify.hpp"
 
+#include <algorithm>
 #include <optional>
 #include <unordered_map>
 #include <unordered_set>
@@ -26,6 +27,10 @@ class Simplifier {
           {.prim = step.prim, .type = step.type, .along = step.along, .immediate = step.immediate},
           {}};
       for (std::size_t i = 0; i < 3 && step.args[i] >= 0; ++i) item.args[i] = item_of[step.args[i]];
+      if (step.prim == Prim::address && request_.steps[step.args[0]].prim == Prim::array) {
+        item.immediate = request_.steps[step.args[0]].immediate;
+        item.args[0] = -1;
+      }
       item_of.push_back(as_truth(add(item)));
       if (unrolled_steps_[item_of.size() - 1]) unrolled_.insert(item_of.back());
     }
@@ -136,6 +141,17 @@ class Simplifier {
     return intern(item);
   }
 
+  int add_concat(const Item& given) {
+    std::vector<Concatenation>& all = builder_.graph().concatenations;
+    Concatenation own{static_cast<int>(items()[given.args[2]].immediate), {}};
+    for (int piece = given.args[0]; piece >= 0; piece = items()[piece].args[1])
+      own.pieces.push_back(items()[piece].args[0]);
+    std::ranges::reverse(own.pieces);
+    all.push_back(std::move(own));
+    return intern({{.prim = Prim::concat, .type = given.type, .immediate = all.size() - 1},
+                   items()[given.args[1]].shape});
+  }
+
   int add(Item item) {
     if (item.prim == Prim::from_key && items()[item.args[0]].prim == Prim::value) {
       const int fold = items()[item.args[0]].args[0];
@@ -164,10 +180,15 @@ class Simplifier {
       return intern(item);
     }
     if (is_ordered(item.prim)) return add_ordered(item);
-    if (item.prim == Prim::address) {
-      item.immediate = items()[std::exchange(item.args[0], -1)].immediate;
-      return intern(item);
+    if (item.prim == Prim::checked) {
+      item.args[2] = intern({{.prim = Prim::address,
+                              .type = DType::uint64,
+                              .part = static_cast<std::uint8_t>(items()[item.args[2]].immediate),
+                              .immediate = request_.slots.size()},
+                             {}});
     }
+    if (item.prim == Prim::address || item.prim == Prim::piece) return intern(item);
+    if (item.prim == Prim::concat) return add_concat(item);
     if (item.prim == Prim::reload) {
       item.immediate = static_cast<std::uint64_t>(std::exchange(item.args[1], -1));
       item.shape = items()[item.immediate].shape;
@@ -207,6 +228,10 @@ class Simplifier {
       for (std::size_t i = 0; i < item->arity(); ++i) {
         items()[item->args[i]].live = true;
         items()[item->args[i]].uses += item->prim == Prim::origins ? 0 : 1;
+      }
+      for (const int piece : builder_.graph().pieces_of(*item)) {
+        items()[piece].live = true;
+        ++items()[piece].uses;
       }
       if (item->prim == Prim::position || item->prim == Prim::indexed_state)
         items()[item->args[0]].indexed = true;

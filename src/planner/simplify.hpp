@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <span>
 #include <vector>
 
 #include "planner/cost_model.hpp"
@@ -14,7 +15,10 @@ namespace lanefold::detail {
 /// one operand. A reload has its iota as its immediate, and its offset, if any, as a second
 /// operand. Prim::real, imag, previous and make_complex do not occur. A scan has its mode as its
 /// immediate, and a table its slots. Prim::sorted has 2 k + `descending` there, and its mask as its
-/// second operand. What lags has the `along` of its lagging leaves.
+/// second operand. An address has an operand only if that is to be a temporary; otherwise its
+/// immediate is a slot, or else the number of slots, and then its part is a `Fault`. That is the
+/// third operand of Prim::checked. A concat has no operand, but its immediate says which list of
+/// pieces. What lags has the `along` of its lagging leaves.
 struct Item : Instruction {
   Shape shape;           ///< of a fold: the shape that it reduces
   bool lags = false;     ///< whether it is computed from a lagging leaf, element by element
@@ -29,9 +33,21 @@ struct View {
   Layout layout;
 };
 
+struct Concatenation {
+  int axis;
+  std::vector<int> pieces;  ///< items, none of them empty
+};
+
 struct Simplified {
+  /// None unless it is a concat.
+  [[nodiscard]] std::span<const int> pieces_of(const Item& item) const {
+    if (item.prim != Prim::concat) return {};
+    return concatenations[item.immediate].pieces;
+  }
+
   std::vector<View> views;  ///< each slot as a whole, in their order, and then parts of them
   std::vector<Item> items;
+  std::vector<Concatenation> concatenations;
   std::vector<std::array<int, 2>> outputs;  ///< as `Store::values`
 };
 

@@ -82,8 +82,8 @@ void check(const Function& function, std::size_t operands, const Options& option
       taken.insert(*parameter.option);
       if (parameter.is_required()) needed.insert(*parameter.option);
     } else {
-      ++most;
-      if (parameter.is_required()) ++least;
+      most += parameter.is_list ? operands : 1;
+      if (parameter.is_required() && !parameter.is_list) ++least;
     }
   }
   if (operands < least || operands > most) {
@@ -108,6 +108,8 @@ Result call(const Function& function, Function::Operands operands, const Options
 std::span<const std::string_view> words(Option option) {
   static constexpr std::array scan_ops{name(Op::add), name(Op::mul), name(Op::minimum),
                                        name(Op::maximum)};
+  static constexpr std::array<std::string_view, 2> sides{"left", "right"};
+  if (option == Option::side) return sides;
   if (option == Option::mode) return detail::mode_names;
   if (option == Option::op) return scan_ops;
   if (option == Option::method) return detail::method_names;

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "lanefold/histogram.hpp"
+#include "lanefold/indexing.hpp"
 #include "lanefold/order.hpp"
 #include "lanefold/softmax.hpp"
 #include "lanefold/statistics.hpp"
@@ -336,6 +337,54 @@ std::vector<Function> normalisations() {
            }}};
 }
 
+/// `usual` if the caller has left the axis out, and nothing for None.
+std::optional<Axis> axis_in(const Options& given, std::optional<Axis> usual = {}) {
+  if (given.axis) return Axis{*given.axis};
+  return given.none.contains(Option::axis) ? std::nullopt : usual;
+}
+
+std::vector<Function> indexings() {
+  const auto along = [](std::string_view fallback, std::string_view summary) {
+    return option(Option::axis, Passing::by_place_or_name, fallback, summary);
+  };
+  return {
+      {.name = "take",
+       .summary = "The elements of x at the given indices",
+       .details = "A negative index counts from the end, and one that is out of range is an error.",
+       .parameters =
+           {operand("x"), operand("indices"),
+            along(
+                "None",
+                "the one axis that the axes of the indices replace; by default, indices are flat")},
+       .build = [](const Function&, Operands x, const Options& given) -> Result {
+         return take(x[0], x[1], axis_in(given));
+       }},
+      {.name = "take_along_axis",
+       .summary = "As take, where each line along the axis has its own line of indices",
+       .details = "x and the indices have one rank, and their other axes broadcast.",
+       .parameters = {operand("x"), operand("indices"),
+                      along("-1", "the one axis to take along. With None, indices are flat")},
+       .build = [](const Function&, Operands x, const Options& given) -> Result {
+         return take_along_axis(x[0], x[1], axis_in(given, axis(-1)));
+       }},
+      {.name = "searchsorted",
+       .summary = "The index at which each value would go to keep an array sorted",
+       .details = "The array has one axis and rises, with any NaN last.",
+       .parameters = {operand("sorted"), operand("values"),
+                      option(Option::side, Passing::by_place_or_name)},
+       .build = [](const Function&, Operands x, const Options& given) -> Result {
+         return AnyExpr(searchsorted(x[0], x[1], given.side == "right" ? Side::right : Side::left));
+       }},
+      {.name = "concat",
+       .summary = "A list of arrays, joined along an axis that they have",
+       .details = "In C, the arrays are the operands.",
+       .parameters = {{.name = "arrays", .passing = Passing::by_place, .is_list = true},
+                      along("0", "the one axis to join along. None flattens each array first")},
+       .build = [](const Function&, Operands x, const Options& given) -> Result {
+         return concat(x, axis_in(given, axis(0)));
+       }}};
+}
+
 }  // namespace
 
 ScanOptions scan_options(const Options& options) {
@@ -348,7 +397,7 @@ std::vector<Function> c_functions() {
   for (const Op op : all_ops) all.push_back(operation(op));
   for (const Stat stat : all_stats) all.push_back(statistic(stat));
   for (const auto& family : {conversions(), generators(), scans(), selections(), distributions(),
-                             views(), normalisations(), orders()})
+                             views(), normalisations(), orders(), indexings()})
     all.insert(all.end(), family.begin(), family.end());
   return all;
 }

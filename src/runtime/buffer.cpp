@@ -20,10 +20,11 @@ void Timeline::close() noexcept {
   if (backend_.is_inherited()) return;
   const std::lock_guard lock(mutex_);
   try {
-    if (used_) queue_->synchronize();
+    if (used_ || faults_->is_used()) queue_->synchronize();
   } catch (const Error&) {
     // A device that has failed runs no more work, and its next call reports the failure.
   }
+  faults_->close();
   queue_.reset();
   closed_ = true;
 }
@@ -60,6 +61,7 @@ void Buffer::begin_use(const std::shared_ptr<Timeline>& timeline, bool writes) {
     if (!elsewhere(use) || !(writes || (use.writes && !has_waited))) continue;
     if (!use.fence) use.fence = use.timeline->record();
     if (use.fence) timeline->queue().wait(*use.fence);
+    if (use.writes) timeline->faults()->follow(use.timeline->faults());
   }
   std::erase_if(uses_, [&](const Use& use) { return writes || (!elsewhere(use) && !use.writes); });
   if (timeline->backend().is_host()) return;

@@ -8,6 +8,7 @@
 #include "ir/counters.hpp"
 #include "ir/interrupt.hpp"
 #include "planner/axes.hpp"
+#include "planner/checks.hpp"
 #include "planner/planner.hpp"
 #include "runtime/access.hpp"
 
@@ -70,6 +71,14 @@ void for_each_buffer(const Request& request, const Visit& visit) {
   for (const Output& output : request.outputs) visit_slot(output.slot, true);
 }
 
+/// The request's addresses, and after them that of the `FaultReports`.
+std::byte* const* with_reports(const Request& request, void* reports) {
+  auto& all = per_call<std::vector<std::byte*>, FaultReports>();
+  all = request.addresses;
+  all.push_back(static_cast<std::byte*>(reports));
+  return all.data();
+}
+
 }  // namespace
 
 Executable::Executable(const Request& request, Backend& backend) {
@@ -82,6 +91,8 @@ Executable::Executable(const Request& request, Backend& backend) {
       for (const Pass& pass : batch) passes->kernels.push_back(backend.prepare(pass));
     }
   }
+  passes->has_checks = has_checks(passes->schedule);
+  if (passes->has_checks) FaultLog::prepare_for_capture(backend);
   std::size_t largest = 0;
   for (const auto& kernel : passes->kernels) largest = std::max(largest, kernel->scratch_bytes());
   scratch_bytes_ = passes->schedule.temporary_bytes + largest;
@@ -138,13 +149,13 @@ std::string explain(const Request& request) {
 }
 
 void Executable::warm(const Request& request) const {
-  const Arguments arguments{request.addresses.data(), request.scalars.data(), nullptr, nullptr,
-                            false};
+  const Arguments arguments{with_reports(request, nullptr), request.scalars.data(), nullptr,
+                            nullptr, false};
   for (const auto& kernel : passes_->kernels) kernel->warm(arguments);
 }
 
 void Executable::run(const Request& request, StreamState& stream, const ArrayNode* scratch) const {
-  const auto& [schedule, kernels] = *passes_;
+  const auto& [schedule, kernels, checks] = *passes_;
   // A failed compilation must not leave some outputs written.
   if (kernels.size() > 1) warm(request);
 
@@ -166,20 +177,31 @@ void Executable::run(const Request& request, StreamState& stream, const ArrayNod
   };
 
   for_all_buffers([&](Buffer& buffer, bool writes) { buffer.begin_use(stream.timeline, writes); });
+  const bool on_host = stream.backend.is_host();
+  FaultLog& log = *stream.timeline->faults();
+  FaultReports own{};
+  std::byte* const* arrays = request.addresses.data();
+  if (checks)
+    arrays =
+        on_host ? with_reports(request, &own) : with_reports(request, log.begin(stream.queue()));
   // NOLINTNEXTLINE(clang-analyzer-core.NullPointerArithm): with no scratch there are no temporaries
   std::byte* const after_temporaries = memory + schedule.temporary_bytes;
-  const Arguments arguments{request.addresses.data(), request.scalars.data(), memory,
-                            after_temporaries,        scratch != nullptr,     length_};
+  const Arguments arguments{
+      arrays, request.scalars.data(), memory, after_temporaries, scratch != nullptr, length_};
   for (const auto& kernel : kernels) {
-    if (kernel != kernels.front() && stream.backend.is_host()) poll_interrupt();
+    if (kernel != kernels.front() && on_host) poll_interrupt();
     kernel->launch(stream.queue(), arguments);
+    if (const auto error = checks && on_host ? take_fault(own) : std::nullopt) throw Error(*error);
   }
+  if (checks && !on_host) log.end(stream.queue());
   count(Counter::passes, std::ssize(kernels));
   count(Counter::launches, std::ssize(kernels));
 
   std::shared_ptr<Fence> end;
   for_all_buffers(
       [&](Buffer& buffer, bool writes) { buffer.end_use(*stream.timeline, writes, end); });
+  // The CPU has waited for the copies to any pinned arrays that it has read.
+  if (on_host) log.raise();
 }
 
 }  // namespace lanefold::detail

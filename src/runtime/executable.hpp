@@ -29,6 +29,7 @@ class Executable {
   struct Passes {
     Schedule schedule;
     std::vector<std::unique_ptr<Kernel>> kernels;
+    bool has_checks = false;
   };
 
   /// Whether it serves requests that differ only in their `Request::common_length`, which is

@@ -21,9 +21,13 @@ class ScalarReadback {
 
   void wait() {
     if (stream_.backend.is_host()) return;
-    if (stream_.backend.can_address_pinned()) return stream_.queue().synchronize();
-    fetched_.resize(count_);
-    stream_.queue().copy(fetched_.data(), buffer_->data(), count_ * sizeof(Item));
+    if (stream_.backend.can_address_pinned()) {
+      stream_.queue().synchronize();
+    } else {
+      fetched_.resize(count_);
+      stream_.queue().copy(fetched_.data(), buffer_->data(), count_ * sizeof(Item));
+    }
+    stream_.raise_fault();
   }
 
   /// Good after `wait`.

@@ -63,6 +63,7 @@ bool Event::done() const { return !fence_ || fence_->done(); }
 
 void Event::synchronize() const {
   if (fence_) fence_->synchronize();
+  if (faults_) faults_->raise();
 }
 
 std::size_t Workspace::bytes_held() const { return pool_->bytes_held(); }
@@ -86,21 +87,28 @@ Stream::Stream(const Device& device, void* native)
 Device Stream::device() const { return Access::device(&state_->backend); }
 void* Stream::native_handle() const { return state_->queue().native_handle(); }
 Workspace Stream::workspace() const { return Workspace(state_->workspace); }
-void Stream::synchronize() const { state_->queue().synchronize(); }
+void Stream::synchronize() const {
+  state_->queue().synchronize();
+  state_->raise_fault();
+}
 
 Event Stream::record() const {
   Event event;
   event.fence_ = state_->queue().record();
+  event.faults_ = state_->timeline->faults();
   return event;
 }
 
 void Stream::wait(const Event& event) const {
   if (event.fence_) state_->queue().wait(*event.fence_);
+  if (event.faults_) state_->timeline->faults()->follow(event.faults_);
+  if (state_->backend.is_host()) state_->raise_fault();
 }
 
 void Stream::acquire(const AnyArray& array) const {
   if (detail::Buffer* buffer = Access::array(array).buffer)
     buffer->begin_use(state_->timeline, true);
+  if (state_->backend.is_host()) state_->raise_fault();
 }
 
 const Stream& default_stream(const Device& device) {

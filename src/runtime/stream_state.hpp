@@ -19,6 +19,8 @@ class StreamState {
   StreamState& operator=(const StreamState&) = delete;
 
   [[nodiscard]] Queue& queue() const { return timeline->queue(); }
+  /// To be called after each wait for the stream. See faults.hpp.
+  void raise_fault() const { timeline->faults()->raise(); }
 
   /// A row-major array in the workspace.
   [[nodiscard]] Ref new_array(DType type, const Shape& shape) const;

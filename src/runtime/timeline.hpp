@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "planner/backend.hpp"
+#include "runtime/faults.hpp"
 
 namespace lanefold::detail {
 
@@ -12,11 +13,12 @@ namespace lanefold::detail {
 class Timeline {
  public:
   Timeline(Backend& backend, std::unique_ptr<Queue> queue)
-      : backend_(backend), queue_(std::move(queue)) {}
+      : backend_(backend), queue_(std::move(queue)), faults_(std::make_shared<FaultLog>(backend)) {}
 
   [[nodiscard]] Backend& backend() const { return backend_; }
   /// For holders of the stream.
   [[nodiscard]] Queue& queue() const { return *queue_; }
+  [[nodiscard]] const std::shared_ptr<FaultLog>& faults() const { return faults_; }
   [[nodiscard]] bool is_closed() const { return closed_; }
   void note_use() { used_.store(true, std::memory_order_relaxed); }
 
@@ -29,6 +31,7 @@ class Timeline {
   Backend& backend_;
   std::mutex mutex_;
   std::unique_ptr<Queue> queue_;
+  std::shared_ptr<FaultLog> faults_;
   std::atomic<bool> used_ = false;
   std::atomic<bool> closed_ = false;
 };

@@ -297,6 +297,8 @@ void copy(const Stream* stream, const AnyArray& target, const AnyExpr& source) {
     if (!moving.queue().is_capturing()) moving.queue().synchronize();
     throw;
   }
+  // A copy to the host has waited, unless its target is pinned.
+  if (to == Device() && Access::array(arrival).buffer == nullptr) moving.raise_fault();
 }
 
 }  // namespace detail

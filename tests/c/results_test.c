@@ -106,14 +106,15 @@ static void results_share_a_pass(void) {
 }
 
 static void every_listed_function_can_be_called(void) {
-  lanefold_expr *x = grid(), *operands[] = {x, x, x};
+  lanefold_expr *x = upload("int16", (int16_t[]){3, -4, 0}, SHAPE(3)), *operands[] = {x, x, x};
   const char* name;
   size_t index = 0;
   for (; (name = lanefold_function_name(index)) != NULL; ++index) {
     const lanefold_options* options[] = {NULL, OPTIONS(.dtype = "int8"),
-                                         OPTIONS(.shape = (int64_t[]){2, 3}, .shape_count = 2)};
+                                         OPTIONS(.shape = (int64_t[]){1, 3}, .shape_count = 2),
+                                         OPTIONS(.q = (double[]){0.5}), OPTIONS(.k = 2)};
     lanefold_expr* results[2] = {NULL, NULL};
-    for (size_t which = 0; which < 3; ++which) {
+    for (size_t which = 0; which < sizeof options / sizeof *options; ++which) {
       for (size_t count = 0; count <= 3; ++count) {
         for (size_t outs = 1; outs <= 2 && results[0] == NULL; ++outs)
           lanefold_call_many(name, count, operands, options[which], outs, results);
@@ -187,6 +188,17 @@ static void a_histogram_has_two_results(void) {
                         OPTIONS(.edges = (double[]){-9, 0, 1, 9}, .edges_count = 4), 2, both));
   VALUES(keep(both[0]), 2, 1, 2);
   VALUES(keep(both[1]), -9, 0, 1, 9);
+}
+
+static void indices_are_checked(void) {
+  lanefold_expr *x = grid(), *ends = upload("int32", (int32_t[]){0, -1}, SHAPE(2)), *result;
+  const lanefold_options* columns = OPTIONS(.axis = (int64_t[]){1}, .axis_count = 1);
+  VALUES(call("concat", EXPRS(call("take", EXPRS(x, ends), columns), x), columns), 3, 0, 3, -4, 0,
+         12, 9, 12, -5, 9);
+  lanefold_expr* sorted = upload("int16", (int16_t[]){0, 3, 3}, SHAPE(3));
+  VALUES(call("searchsorted", EXPRS(sorted, x), OPTIONS(.side = "right")), 3, 0, 1, 3, 0, 3);
+  FAILS(lanefold_read(stream, EXPRS(call("take", EXPRS(x, sorted), columns)), &result), INDEX,
+        "index 3");
 }
 
 static void plans_take_bindings(void) {
@@ -270,6 +282,7 @@ int main(int argc, char** argv) {
   options_reach_their_functions();
   scans_and_selections();
   a_histogram_has_two_results();
+  indices_are_checked();
   plans_take_bindings();
   streams_are_adopted_and_ordered();
   expressions_have_views();

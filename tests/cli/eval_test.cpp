@@ -68,6 +68,23 @@ TEST_F(Eval, RoundingAndRemaindersHaveNumPysMeanings) {
   expect_value("ieee_remainder(5.0, 3)", "-1");
 }
 
+TEST_F(Eval, FlooredDivisionBindsAsInPython) {
+  expect_value("1 + -7 // 2 * 10 % 7", "3");
+  expect_value("x[1] // 3", "-2");
+  expect_value("6.0 % 0.1", "0.09999999999999967");
+  expect_mistake("-9223372036854775808 // -1", 21, "does not fit int64");
+}
+
+TEST_F(Eval, TakesSearchesAndJoins) {
+  expect_value("take(x, grid[0] - 1)", "[3, -4, 0]");
+  expect_value("searchsorted(grid[1], x, side=right)", "[0, 0, 0, 3]");
+  expect_value("concat([x[:1], grid[0], x[3:]])", "[3, 1, 2, 3, 12]");
+  expect_mistake("concat(x, x)", 7, "expected a list");
+  const Outcome outside = eval("take(x, grid[1, 0])");
+  EXPECT_EQ(outside.status, 2);
+  EXPECT_THAT(outside.err, HasSubstr("index 4 is outside an axis of length 4"));
+}
+
 TEST_F(Eval, FunctionsOfIntegersKeepEveryDigit) {
   expect_value("cast(4097, dtype=int16) ** 2", "16785409");
   expect_value("fmod(1700000000123456789, 10 ** 9)", "123456789");

@@ -136,6 +136,16 @@ TEST_F(Nvrtc, CompilesRowsTilesAndBatches) {
   expect_compiles(norms, 75);
 }
 
+TEST_F(Nvrtc, CompilesLoadsByIndex) {
+  const AnyArray x(Device(), DType::float32, {64, 300});
+  const AnyArray indices(Device(), DType::int32, {64, 300});
+  std::vector<AnyExpr> results{dot(take(x, indices), x), searchsorted(x.select(0, 0), x)};
+  for (const DType type : {DType::bool_, DType::bfloat16, DType::complex128})
+    results.push_back(take(AnyArray(Device(), type, {9}), indices));
+  expect_compiles(results, 75);
+  expect_compiles({take_along_axis(indices, argmax(x, axis(1), keepdims))}, 90);
+}
+
 TEST_P(CudaSource, OfScansAndSelections) {
   const AnyArray x(Device(), GetParam(), {64});
   expect_compiles({exclusive_scan(x, 1), sum(x), detail::as_result(copy_if(x, x != 0))}, 90);

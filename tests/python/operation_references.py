@@ -202,6 +202,7 @@ INTEGER_MATH = {
     **dict.fromkeys("ceil floor rint round round_away trunc".split(), (int, same_type)),
     **dict.fromkeys(("mod", "remainder"), (rest(math.floor), number_type)),
     "fdim": (lambda a, b: max(a - b, 0), unsigned),
+    "floor_divide": (lambda a, b: a // b if b else 0, number_type),
     "fmax": (max, same_type),
     "fmin": (min, same_type),
     "fmod": (rest(math.trunc), number_type),
@@ -242,6 +243,9 @@ def expected(op, name, operands):
     if op == "nextafter":
         a, b = operands
         return np.where(a == b, b, np.nextafter(a, b))
+    if op == "floor_divide":  # whose large results depend on the precision that it works in
+        working = np.promote_types(np.float32, result_type)
+        return np.floor_divide(*(x.astype(working) for x in operands)).astype(result_type)
     function = EXACT_MATH.get(op) or ROUNDED_MATH[op]
     return function(*(x.astype(np.float64) for x in operands)).astype(result_type)
 

@@ -35,7 +35,7 @@ def test_slices_with_bounds_far_outside():
         (np.s_[::0], ValueError),
         (1.0, TypeError),
         (True, TypeError),
-        ([0, 1], TypeError),
+        ([0.5, 1], TypeError),
     ],
 )
 def test_a_bad_index_is_refused(key, error):

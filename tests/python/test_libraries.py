@@ -234,6 +234,26 @@ def test_a_plan_replays_from_a_pytorch_graph(cuda):
     assert out[:2].tolist() == [1, 0]
 
 
+def test_a_replayed_graph_reports_a_bad_index(cuda):
+    torch = Torch(cuda).module
+    table, out = torch.arange(3.0, device="cuda"), torch.zeros(2, device="cuda")
+    indices = torch.tensor([2, 1], device="cuda")
+    plan = lf.compile(lf.into(out, lf.take(table, indices)))
+    side = torch.cuda.Stream()
+    stream = lf.Stream(cuda, side)
+    plan.run(stream=stream)
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph, stream=side):
+        plan.run(stream=stream)
+    indices[0] = 9
+    graph.replay()
+    with pytest.raises(IndexError, match="index 9"):
+        lf.read(out)
+    indices[0] = 0
+    graph.replay()
+    assert lf.read(out).tolist() == [0, 1]
+
+
 def test_pytorch_tensors_of_each_type_go_in_and_out(torch, dlpack_device):
     for name in [*NUMPY_TYPES, "bfloat16"]:
         dtype = getattr(torch, name)

@@ -29,7 +29,10 @@ constexpr std::size_t most_keywords = 12;
 std::string annotation(const Parameter& parameter) {
   std::string type =
       parameter.option ? python::annotation(*parameter.option) : "lanefold._types.Operand";
-  if (parameter.fallback == "None" || parameter.fallback == registry::unstated) type += " | None";
+  if (parameter.is_list) return "typing.Sequence[" + type + "]";
+  if (parameter.fallback == "None" || parameter.option == registry::Option::axis ||
+      parameter.fallback == registry::unstated)
+    type += " | None";
   return type;
 }
 
@@ -130,6 +133,18 @@ nb::object call(nb::handle module, const Function& function, std::span<const Par
 
   std::vector<AnyExpr> operands;
   operands.reserve(count);
+  if (parsed.front().is_list) {
+    if (!nb::isinstance<nb::list>(arguments[0]) && !nb::isinstance<nb::tuple>(arguments[0])) {
+      raise(PyExc_TypeError, std::string(function.name) +
+                                 " takes a list or a tuple of arrays, not " +
+                                 class_name(arguments[0]));
+    }
+    for (const nb::handle each : nb::tuple(arguments[--count])) {
+      const PyExpr operand = to_operand(function.name, each);
+      operands.push_back(operand.value);
+      options.sources += operand.sources;
+    }
+  }
   std::optional<DType> type = options.value.dtype;
   for (std::size_t i = 0; i < count; ++i) {
     if (i == 1 && !type && !function.stat) type = operands[0].dtype();

@@ -18,6 +18,7 @@ PyObject* exception_for(ErrorCode code) {
     case ErrorCode::out_of_range: return PyExc_OverflowError;
     case ErrorCode::out_of_memory: return PyExc_MemoryError;
     case ErrorCode::io: return PyExc_OSError;
+    case ErrorCode::index: return PyExc_IndexError;
     case ErrorCode::unavailable:
     case ErrorCode::compilation:
     case ErrorCode::driver: break;

@@ -13,12 +13,17 @@ struct Operator {
 };
 
 /// Those that have a reflected form and an in-place one.
-inline constexpr std::array arithmetic_operators{
-    Operator{"add", Op::add},           Operator{"sub", Op::sub},
-    Operator{"mul", Op::mul},           Operator{"truediv", Op::div},
-    Operator{"mod", Op::mod},           Operator{"pow", Op::pow},
-    Operator{"and", Op::bitwise_and},   Operator{"or", Op::bitwise_or},
-    Operator{"xor", Op::bitwise_xor},   Operator{"lshift", Op::left_shift},
-    Operator{"rshift", Op::right_shift}};
+inline constexpr std::array arithmetic_operators{Operator{"add", Op::add},
+                                                 Operator{"sub", Op::sub},
+                                                 Operator{"mul", Op::mul},
+                                                 Operator{"truediv", Op::div},
+                                                 Operator{"mod", Op::mod},
+                                                 Operator{"pow", Op::pow},
+                                                 Operator{"and", Op::bitwise_and},
+                                                 Operator{"or", Op::bitwise_or},
+                                                 Operator{"xor", Op::bitwise_xor},
+                                                 Operator{"lshift", Op::left_shift},
+                                                 Operator{"rshift", Op::right_shift},
+                                                 Operator{"floordiv", Op::floor_divide}};
 
 }  // namespace lanefold::python

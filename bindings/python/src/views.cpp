@@ -3,6 +3,7 @@
 #include <string>
 
 #include "interpreter.hpp"
+#include "lanefold/indexing.hpp"
 
 namespace lanefold::python {
 namespace {
@@ -19,8 +20,9 @@ AnyExpr sliced(const AnyExpr& array, int axis, nb::handle slice) {
 
 AnyExpr selected(const AnyExpr& array, int axis, nb::handle item) {
   if (PyBool_Check(item.ptr()) || PyIndex_Check(item.ptr()) == 0) {
-    raise(PyExc_TypeError, "an index is an integer, a slice, ... or None, not " + class_name(item) +
-                               "; lanefold.copy_if picks by a mask");
+    raise(PyExc_TypeError,
+          "an index is an integer, a slice, ... or None, not " + class_name(item) +
+              "; an array of integers can be read from, and lanefold.copy_if picks by a mask");
   }
   const Py_ssize_t index = PyNumber_AsSsize_t(item.ptr(), PyExc_IndexError);
   if (index == -1 && PyErr_Occurred() != nullptr) throw nb::python_error();
@@ -39,6 +41,83 @@ AnyExpr with_new_axis(const AnyExpr& array, int position) {
     if (axis < array.rank()) shape.push_back(array.shape()[axis]);
   }
   return array.reshape(shape);
+}
+
+/// The items of a key, and how many axes its ellipsis stands for.
+struct Key {
+  Key(const AnyExpr& x, nb::handle key)
+      : items(nb::isinstance<nb::tuple>(key) ? nb::borrow<nb::tuple>(key) : nb::make_tuple(key)),
+        spare_axes(x.rank()) {
+    int ellipses = 0;
+    for (const nb::handle item : items) {
+      if (item.is(Py_Ellipsis)) {
+        ++ellipses;
+      } else if (!item.is_none()) {
+        --spare_axes;
+      }
+    }
+    if (ellipses > 1) raise(PyExc_IndexError, "an index has at most one ellipsis");
+    if (spare_axes < 0)
+      raise(PyExc_IndexError, "too many indices for shape " + to_string(x.shape()));
+  }
+
+  nb::tuple items;
+  int spare_axes;
+};
+
+bool is_basic(nb::handle item) {
+  return item.is(Py_Ellipsis) || item.is_none() || PySlice_Check(item.ptr());
+}
+
+/// The item as an array of indices; nothing if it is of another kind. A host's scalar is an
+/// integer.
+std::optional<PyExpr> index_array(nb::handle item) {
+  if (is_basic(item) || PyLong_Check(item.ptr())) return std::nullopt;
+  std::optional<PyExpr> found = find_operand(item);
+  if (!found || found->value.dtype() == DType::bool_) return std::nullopt;
+  const bool is_lazy = instance<PyExpr>(item) != nullptr && instance<PyArray>(item) == nullptr;
+  if (found->value.rank() == 0 && !is_lazy) return std::nullopt;
+  return found;
+}
+
+/// `x[key]`, if an item of the key is an array of indices.
+std::optional<PyExpr> gathered(const PyExpr& x, nb::handle given) {
+  if (is_basic(given) || PyLong_Check(given.ptr())) return std::nullopt;
+  const Key key(x.value, given);
+  std::optional<PyExpr> indices;
+  nb::list basic;
+  int axis = 0;
+  int position = 0;
+  // NumPy counts integers as arrays. If those are not all adjacent, their axes come first.
+  int runs = 0;
+  bool in_run = false;
+  for (const nb::handle item : key.items) {
+    runs += !is_basic(item) && !in_run ? 1 : 0;
+    in_run = !is_basic(item);
+    std::optional<PyExpr> found = index_array(item);
+    basic.append(found ? checked(PySlice_New(nullptr, nullptr, nullptr)) : nb::borrow(item));
+    if (found) {
+      if (indices)
+        raise(PyExc_IndexError,
+              "an index has at most one array; lanefold.take_along_axis pairs indices with rows");
+      indices = std::move(found);
+      axis = position;
+    }
+    position += item.is(Py_Ellipsis) ? key.spare_axes : is_basic(item) ? 1 : 0;
+  }
+  if (!indices) return std::nullopt;
+  AnyExpr view = indexed(x.value, nb::tuple(basic));
+  if (runs > 1) {
+    Dims order{axis};
+    for (int other = 0; other < view.rank(); ++other) {
+      if (other != axis) order.push_back(other);
+    }
+    view = view.transpose(order);
+    axis = 0;
+  }
+  PyExpr result{take(view, indices->value, lanefold::axis(axis)), x.sources};
+  result.sources += indices->sources;
+  return result;
 }
 
 /// Integers given one by one, or as one sequence.
@@ -60,10 +139,16 @@ void define(Class& type, const std::string& name, const char* reshape_help) {
   const std::string shapes = "lanefold._types.ShapeLike) -> " + name;
   const std::string reshape = "def reshape(self, *shape: " + shapes;
   const std::string transpose = "def transpose(self, *axes: " + shapes;
+  const std::string get_item = "def __getitem__(self, key: object, /) -> " + name;
   type.def(
           "__getitem__",
-          [](const Self& self, Anything key) { return with(self, indexed(self.value, key)); },
-          nb::arg().none(), "A view, by NumPy's basic indexing: integers, slices, ... and None.")
+          [](const Self& self, Anything key) {
+            if (const auto taken = gathered(self, key)) return nb::cast(*taken);
+            return nb::cast(with(self, indexed(self.value, key)));
+          },
+          nb::arg().none(), nb::sig(get_item.c_str()),
+          "A view, by NumPy's basic indexing: integers, slices, ... and None.\n"
+          "If one index is an array of integers, it gives an expression, as `take` does.")
       .def("__len__",
            [](const Self& self) {
              if (self.value.rank() == 0) raise(PyExc_TypeError, "an array of rank 0 has no length");
@@ -97,22 +182,7 @@ void define(Class& type, const std::string& name, const char* reshape_help) {
 }  // namespace
 
 AnyExpr indexed(const AnyExpr& x, nb::handle key) {
-  const auto items =
-      nb::isinstance<nb::tuple>(key) ? nb::borrow<nb::tuple>(key) : nb::make_tuple(key);
-  int spare_axes = x.rank();
-  int ellipses = 0;
-  for (const nb::handle item : items) {
-    if (item.is(Py_Ellipsis)) {
-      ++ellipses;
-    } else if (!item.is_none()) {
-      --spare_axes;
-    }
-  }
-  if (ellipses > 1) raise(PyExc_IndexError, "an index has at most one ellipsis");
-  if (spare_axes < 0) {
-    raise(PyExc_IndexError, "too many indices for shape " + to_string(x.shape()));
-  }
-
+  const auto [items, spare_axes] = Key(x, key);
   AnyExpr view = x;
   int axis = 0;
   for (const nb::handle item : items) {

@@ -18,6 +18,7 @@ enum class ErrorCode {
   compilation = 8,       ///< a kernel did not compile; the message has the compiler's log
   driver = 9,            ///< the device's driver reported a failure
   io = 10,               ///< a file is missing, damaged or of an unknown format
+  index = 11,            ///< an index in the data that lies outside its axis
 };
 
 /// Every failure of the library. The message names the operation and the values at fault.

@@ -76,7 +76,7 @@ constexpr std::optional<DType> exact_type(Op op, DType t) {
   if (is_among(Op::ceil, Op::floor, Op::trunc, Op::rint, Op::round, Op::round_away, Op::fmax,
                Op::fmin))
     return t;
-  if (is_among(Op::fmod, Op::mod)) return t == DType::bool_ ? DType::int8 : t;
+  if (is_among(Op::fmod, Op::mod, Op::floor_divide)) return t == DType::bool_ ? DType::int8 : t;
   if (is_among(Op::remainder, Op::ieee_remainder)) return integer_of(true, itemsize(t));
   if (op == Op::fdim) return integer_of(false, itemsize(t));
   // A narrower type would wrap at the first square.

@@ -81,7 +81,8 @@ constexpr bool takes(Stat stat, Option option) {
     case Option::method:
     case Option::k:
     case Option::largest:
-    case Option::descending: break;
+    case Option::descending:
+    case Option::side: break;
   }
   return false;
 }

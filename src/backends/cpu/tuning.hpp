@@ -120,7 +120,8 @@ inline constexpr std::int64_t unrolled_instructions = 600;
 inline constexpr detail::CostModel costs{.fewest_phased_segments = 16,
                                          .short_segment = 1 << 15,
                                          .longest_phased_segment = 1 << 19,
-                                         .longest_interleaved_segment = longest_unrolled_column};
+                                         .longest_interleaved_segment = longest_unrolled_column,
+                                         .stores_row_offsets = true};
 
 /// A thread has its own counters for a table of up to this many, and several copies of each while
 /// they fit the first-level cache.

@@ -13,6 +13,7 @@
 #include "backends/gpu/table_source.hpp"
 #include "ir/fail.hpp"
 #include "planner/axes.hpp"
+#include "planner/checks.hpp"
 #include "planner/finite.hpp"
 #include "planner/rare.hpp"
 
@@ -120,10 +121,11 @@ class Generator {
   [[nodiscard]] bool has_segments() const { return pass_.segment_rank > 0; }
   [[nodiscard]] bool has_rows() const { return geometry_.skeleton == Skeleton::rows; }
 
-  /// Never with an exact fold, whose batch stays in registers only if its loop is unrolled.
+  /// Never with an exact fold, whose batch stays in registers only if its loop is unrolled. Nor
+  /// with a check, which the probe would make a second time.
   [[nodiscard]] bool may_probe() const {
     return geometry_.tile() > 1 && geometry_.skeleton == Skeleton::flat && !has_segments() &&
-           !pass_.prefix && exact_folds(pass_) == 0;
+           !pass_.prefix && exact_folds(pass_) == 0 && !has_checks(body_);
   }
   [[nodiscard]] bool has_branch() const {
     return std::ranges::any_of(body_.code, [](const Instruction& step) {
@@ -225,12 +227,14 @@ class Generator {
   [[nodiscard]] std::string library() const {
     std::map<std::string, DType> types;
     bool halves = false;
+    bool indexes = false;
     // A selection counts in these.
     if (pass_.prefix) types.emplace("i64", DType::int64);
     for (const Stage* stage : {&body_, &pass_.epilogue}) {
       for (const Instruction& instruction : stage->code) {
         const DType type = instruction.type == DType::bool_ ? DType::uint8 : instruction.type;
         if (type == DType::int16) types.emplace("i32", DType::int32);  // see lf_opaque
+        indexes = indexes || category(instruction.prim) == detail::Category::memory;
         halves = halves || detail::is_half(type);
         if (!detail::is_half(type)) types.emplace(type_name(type), type);
       }
@@ -238,6 +242,7 @@ class Generator {
     std::string text =
         join(embedded("backends/gpu/kernels/memory.h"), embedded("backends/gpu/kernels/places.h"),
              embedded("backends/gpu/kernels/shortcuts.h"));
+    if (indexes) text += embedded("backends/gpu/kernels/indexed.h");
     if (halves) text += embedded("portable/scalar/half.h");
     const bool exact = exact_folds(pass_) > 0;
     const bool has_wide = types.erase("wide") > 0 || exact;

@@ -5,6 +5,7 @@
 #include "backends/gpu/phases.hpp"
 #include "backends/gpu/sizing.hpp"
 #include "planner/axes.hpp"
+#include "planner/checks.hpp"
 
 namespace lanefold::gpu {
 namespace {
@@ -61,7 +62,9 @@ Access access_of(const Pass& pass, std::int64_t length, int most_elements, int m
   if (access.width == full) return access;
 
   const bool is_half_full = 2 * access.width * access.widest == vector_bytes;
-  if (pass.phases > 1 && length > 4 && length <= longest_staged_row / (is_half_full ? 2 : 1)) {
+  // Staging leaves arbitrary elements to the threads past the last row.
+  if (pass.phases > 1 && !has_checks(pass.body) && length > 4 &&
+      length <= longest_staged_row / (is_half_full ? 2 : 1)) {
     access.staged_bytes = stageable;
     if (stageable > 0) access.width = 1;
   } else if (length > 16 * full && !is_half_full && 2 * full <= most_threads && can_peel(pass)) {

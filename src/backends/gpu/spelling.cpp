@@ -115,6 +115,11 @@ std::string spell(const detail::Stage& stage, const detail::Instruction& instruc
                  ? join("v", instruction.args[0], ".limb[v", instruction.args[1], "]")
                  : spell_finish(instruction);
     case Category::state: return spell_of_states(stage, instruction);
+    case Category::memory:
+      return prim == Prim::checked
+                 ? called(prim_name(prim), "_", type_name(operand))
+                 : from_bits(instruction.type,
+                             join("lf_fetch(u", 8 * itemsize(instruction.type), ", ", args, ")"));
     case Category::planned:
     case Category::leaf:
     case Category::sink:

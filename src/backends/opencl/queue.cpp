@@ -31,8 +31,9 @@ struct EventFence final : detail::Fence {
 
 }  // namespace
 
-void CommandQueue::copy(void* target, const void* source, std::size_t bytes) {
-  if (bytes == 0) return;
+std::shared_ptr<detail::Fence> CommandQueue::enqueue_copy(void* target, const void* source,
+                                                          std::size_t bytes) {
+  if (bytes == 0) return nullptr;
   const Api& cl = api();
   const Spot to = context_.addresses().find(target);
   const Spot from = context_.addresses().find(source);
@@ -44,7 +45,8 @@ void CommandQueue::copy(void* target, const void* source, std::size_t bytes) {
     check(cl.clEnqueueCopyBuffer(queue_.get(), from.buffer, to.buffer, from.offset, to.offset,
                                  bytes, 0, nullptr, nullptr),
           "copying");
-    return check(cl.clFlush(queue_.get()), "submitting work");
+    check(cl.clFlush(queue_.get()), "submitting work");
+    return nullptr;
   }
   Handle event = nullptr;
   check(uploads ? cl.clEnqueueWriteBuffer(queue_.get(), to.buffer, 0, to.offset, bytes, source, 0,
@@ -52,14 +54,22 @@ void CommandQueue::copy(void* target, const void* source, std::size_t bytes) {
                 : cl.clEnqueueReadBuffer(queue_.get(), from.buffer, 0, from.offset, bytes, target,
                                          0, nullptr, &event),
         "copying");
-  try {
-    const std::shared_ptr<detail::Fence> copied = fence_of(event);
-    if (!context_.pinned().hold_for(uploads ? source : target, copied)) copied->synchronize();
-  } catch (...) {
-    // The caller is about to free the host's side.
-    cl.clFinish(queue_.get());
-    throw;
-  }
+  return fence_of(event);
+}
+
+void CommandQueue::start_copy(void* target, const void* source, std::size_t bytes) {
+  enqueue_copy(target, source, bytes);
+}
+
+void CommandQueue::copy(void* target, const void* source, std::size_t bytes) try {
+  const std::shared_ptr<detail::Fence> copied = enqueue_copy(target, source, bytes);
+  if (copied && !context_.pinned().hold_for(source, copied) &&
+      !context_.pinned().hold_for(target, copied))
+    copied->synchronize();
+} catch (...) {
+  // The caller is about to free the host's side.
+  api().clFinish(queue_.get());
+  throw;
 }
 
 void CommandQueue::synchronize() {

@@ -15,6 +15,14 @@ namespace lanefold::cpu::HWY_NAMESPACE {
 using detail::Prim;
 using detail::ScalarPrim;
 
+HWY_BEFORE_NAMESPACE();
+/// Vectors can divide these as float64, where no quotient rounds up to a whole number.
+HWY_INLINE std::uint32_t div_whole_by_floats(std::uint32_t a, std::uint32_t b) {
+  const double quotient = static_cast<double>(a) / static_cast<double>(b == 0 ? 1 : b);
+  return b == 0 ? 0 : static_cast<std::uint32_t>(quotient);
+}
+HWY_AFTER_NAMESPACE();
+
 #define LANEFOLD_CASE(name, Type, has_it)                          \
   case ScalarPrim::name:                                           \
     if constexpr (has_it) return mapped<&scalar::Ops<Type>::name>; \
@@ -46,7 +54,7 @@ MapKernel find_for(Prim prim) {
       LANEFOLD_CASE(left_shift, Bits, whole)
       LANEFOLD_CASE(right_shift, T, whole)
       LANEFOLD_CASE(abs_diff, T, whole)
-      LANEFOLD_CASE(div_whole, T, std::is_unsigned_v<T> && sizeof(T) >= 4)
+      LANEFOLD_CASE(div_whole, T, std::is_unsigned_v<T> && sizeof(T) == 8)
       LANEFOLD_CASE(pow_whole, T, std::is_unsigned_v<T> && sizeof(T) == 8)
       LANEFOLD_CASE(div, T, !whole)
       LANEFOLD_CASE(fma, T, !whole)
@@ -59,6 +67,7 @@ MapKernel find_for(Prim prim) {
 #undef LANEFOLD_CASE
 
 MapKernel find(Prim prim, DType type) {
+  if (prim == Prim::div_whole && type == DType::uint32) return mapped<&div_whole_by_floats>;
   return with_real_type(type, [prim]<class T>(T) { return find_for<T>(prim); });
 }
 
@@ -80,6 +89,7 @@ MapKernel find_map_kernel(detail::Prim prim, DType result, DType operand) {
     case Category::math: return find_math_kernel(op_of(prim), result);
     case Category::cast: return find_cast_kernel(prim, result, operand);
     case Category::wide: return find_wide_kernel(prim, result);
+    case Category::memory: return find_memory_kernel(prim, result, operand);
     case Category::planned:
     case Category::leaf:
     case Category::state:

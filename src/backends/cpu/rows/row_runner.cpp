@@ -9,6 +9,7 @@
 #include "backends/cpu/run/tile_program.hpp"
 #include "backends/cpu/run/worker.hpp"
 #include "planner/axes.hpp"
+#include "planner/checks.hpp"
 
 namespace lanefold::cpu {
 namespace {
@@ -35,6 +36,7 @@ bool suits_reducing(const Pass& pass) {
 
 bool may_have_plain_folds(const Pass& pass) {
   return pass.count() > 0 && !pass.folds.empty() && pass.tables.empty() &&
+         !checks_computed_values(pass) &&
          std::ranges::none_of(pass.body.code, &detail::Instruction::lagging) &&
          std::ranges::count(pass.folds, detail::Prim::fold_exact, &detail::Fold::kind) == 0 &&
          (suits_unrolling(pass) || suits_reducing(pass));

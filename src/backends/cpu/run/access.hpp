@@ -27,6 +27,7 @@ class OperandAccess {
   /// sure to exist. It can only be read, and only whole.
   [[nodiscard]] OperandAccess as_records(int parts) const;
 
+  [[nodiscard]] const Shape& shape() const { return *shape_; }
   [[nodiscard]] const detail::Operand& operand() const { return *operand_; }
 
   /// Of an element, or of a record.

@@ -4,6 +4,8 @@
 #include <bit>
 #include <utility>
 
+#include "planner/checks.hpp"
+
 namespace lanefold::cpu {
 namespace {
 
@@ -139,6 +141,7 @@ std::optional<detail::FinitePass> assume_finite_errors(const detail::Pass& pass)
 }  // namespace
 
 std::optional<detail::FinitePass> finite_form(const detail::Pass& pass) {
+  if (checks_computed_values(pass)) return std::nullopt;
   std::optional<detail::FinitePass> form = detail::assume_finite(pass);
   if (!form) form = assume_finite_errors(pass);
   if (form) Rewriter(*form).rewrite();

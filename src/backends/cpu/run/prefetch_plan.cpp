@@ -6,7 +6,7 @@
 namespace lanefold::cpu {
 
 std::size_t cost_of(detail::Prim prim) {
-  if (divides(prim)) return 3;
+  if (divides(prim) || prim == detail::Prim::fetch) return 3;
   return is_math(prim) ? 8 : is_fold(prim) ? 2 : 1;
 }
 

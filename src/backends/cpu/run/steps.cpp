@@ -64,8 +64,12 @@ class Cutter {
   [[nodiscard]] bool is_guard(int value) const {
     return purpose_.is_usual && facts_[value].varies && stage_.code[value].prim == Prim::mostly;
   }
+  [[nodiscard]] std::optional<RowFetch> rows_of(int value) const {
+    return facts_[value].varies ? RowFetch::of(stage_, stage_.code[value]) : std::nullopt;
+  }
   [[nodiscard]] std::span<const int> operands(int value) const {
     const Instruction& step = stage_.code[value];
+    if (rows_of(value)) return std::span(step.args).subspan(1, 1);
     return std::span(step.args).first(is_guard(value) ? 2 : step.arity());
   }
   /// Whether loops take the operand's pairs apart, or put them together.
@@ -161,11 +165,13 @@ class Cutter {
           is_parameter(value))
         continue;
       const Kind kind = is_guard(value)             ? Kind::guard
+                        : rows_of(value)            ? Kind::load
                         : step.arity() > 0          ? Kind::kernel
                         : is_fold_result(step.prim) ? Kind::result
                                                     : Kind::load;
       steps_.varying.push_back(
           {kind, &step, {operands(value).begin(), operands(value).end()}, {value}, step.immediate});
+      steps_.varying.back().rows = rows_of(value);
     }
   }
 

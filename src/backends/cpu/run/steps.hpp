@@ -8,6 +8,7 @@
 #include "backends/cpu/jit/source.hpp"
 #include "backends/cpu/kernel.hpp"
 #include "backends/cpu/run/access.hpp"
+#include "backends/cpu/run/row_fetch.hpp"
 #include "planner/pass.hpp"
 
 namespace lanefold::cpu {
@@ -52,6 +53,7 @@ struct TileStep {
   bool loads_column = false;  ///< and whether it only points a loop to one number for each row
   jit::Source source{};
   std::size_t guards = 0;  ///< a loop's last reductions, which count bools that must all be true
+  std::optional<RowFetch> rows{};  ///< of a load from the table whose address it reads
 };
 
 struct Steps {

@@ -160,6 +160,16 @@ void TileProgram::load(const TileStep& step, const Span& span, Lag lag) const {
   const OperandAccess& access = accesses_[step.access];
   std::byte* base = span.arguments.address(access.operand());
   Input& value = values_in(span.memory)[tile];
+  if (step.rows) {
+    const std::byte* table = nullptr;
+    std::memcpy(static_cast<void*>(&table), values_in(span.memory)[step.reads[0]].data,
+                sizeof table);
+    std::byte* out = span.memory + tiles_[tile].home;
+    step.rows->copy(access.shape(), span.arguments, table, span.first,
+                    static_cast<std::int64_t>(span.n), out);
+    value = Input::of_tile(out);
+    return;
+  }
   if (step.loads_column) {
     value = Input::of_tile(access.address(base, span.first));
     return;
