@@ -19,11 +19,11 @@ FirstKeys<K>::FirstKeys(std::int64_t length, std::int64_t k, std::size_t element
     : k_(k), scratch_bytes_(selection_bytes(length, element_bytes)) {
   // There are then about as many groups as there are elements in k of them.
   const auto even = std::bit_floor(static_cast<std::uint64_t>(std::sqrt(length / k)));
-  group_ = std::clamp<std::int64_t>(static_cast<std::int64_t>(even), 64, tile);
+  group_ = std::clamp<std::int64_t>(static_cast<std::int64_t>(even), shortest_group, tile);
   const std::int64_t most = std::max(pieces(length, group_), k * group_);
   Regions regions;
   candidates_ = regions.add<K>(most);
-  work_ = regions.add<K>(most);
+  work_ = regions.add<K>(order_.work_to_choose(most));
   groups_ = regions.add<std::int64_t>(k);
   if (regions.bytes > scratch_bytes_ || k > length / group_) group_ = 0;
 }

@@ -17,13 +17,4 @@ void copy_elements(const KeyReader& reader, KeyReader::Cursor& cursor, std::int6
   }
 }
 
-std::int64_t elements_with_key(const KeyReader& reader, KeyReader::Cursor& cursor,
-                               std::int64_t first, std::int64_t n, std::int64_t key) {
-  const KeyReader::Tile tile = KeyReader::tile_of(cursor);
-  reader.read(cursor, first, n, {.keys = tile.keys, .elements = tile.elements});
-  reader.coding().match(tile.keep, tile.keys, n, key);
-  return static_cast<std::int64_t>(find_compress_kernel(reader.element_bytes())(
-      tile.elements, Input::of_tile(tile.elements), Input::of_tile(tile.keep), n));
-}
-
 }  // namespace lanefold::cpu

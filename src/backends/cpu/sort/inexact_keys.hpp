@@ -9,7 +9,8 @@
 
 namespace lanefold::cpu {
 
-/// Calls `visit(key, first, count)` for each run of such keys among sorted ones.
+/// Calls `visit(kind, first, count)` for each run of such keys among sorted ones. The kind is
+/// one of the bits of `seen`.
 template <class K, class Visit>
 void for_inexact_runs(const KeyReader& reader, unsigned seen, const K* keys, std::int64_t n,
                       const Visit& visit) {
@@ -17,16 +18,12 @@ void for_inexact_runs(const KeyReader& reader, unsigned seen, const K* keys, std
     if ((seen & kind) == 0) continue;
     const auto key = static_cast<K>(kind == saw_nan ? reader.coding().nan : reader.coding().zero);
     const auto [first, end] = std::equal_range(keys, keys + n, key);
-    if (first != end) visit(key, first - keys, end - first);
+    if (first != end) visit(kind, first - keys, end - first);
   }
 }
 
 /// Copies the elements at `origin + positions[i]`, which rise.
 void copy_elements(const KeyReader& reader, KeyReader::Cursor& cursor, std::int64_t origin,
                    const std::int64_t* positions, std::int64_t n, std::byte* out);
-
-/// Of up to a tile, packs the elements that have the key in the cursor's. Gives their number.
-std::int64_t elements_with_key(const KeyReader& reader, KeyReader::Cursor& cursor,
-                               std::int64_t first, std::int64_t n, std::int64_t key);
 
 }  // namespace lanefold::cpu

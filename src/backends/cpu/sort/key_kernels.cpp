@@ -32,34 +32,42 @@ struct Coding {
     return static_cast<T>(format.flipped ^ (IsFloat ? 0 : Keys::key_of(0, 0, format.is_signed)));
   }
 
-  struct Encoder {
-    T infinity;
-    T flipped;
-    T nans = 0;
-    T negative_zeros = 0;
+  static HWY_INLINE K widened(T key) { return static_cast<Signed>(key); }
 
-    HWY_INLINE void run(K* HWY_RESTRICT keys, const T* HWY_RESTRICT bits, std::size_t n) {
-      for (std::size_t i = 0; i < n; ++i) {
-        const T key = Keys::key_of(bits[i], infinity, false);
-        keys[i] = static_cast<Signed>(key ^ flipped);  // NOLINT(bugprone-signed-char-misuse)
-        if constexpr (IsFloat) {
-          nans |= static_cast<T>(infinity - (bits[i] & (sign - 1)));
-          negative_zeros |= bits[i] == sign ? static_cast<T>(-1) : T{0};
-        }
-      }
-    }
-  };
-
-  static unsigned encode(void* to, const Input& given, std::size_t n, const KeyFormat& format) {
-    const Input elements = given;
-    auto* keys = static_cast<K*>(to);
-    Encoder encoder{infinity_of(format), flipped_of(format)};
+  /// Calls `write(out, bits, count)` for each block.
+  template <class Out, class Write>
+  static HWY_INLINE void in_blocks(Out* out, const Input elements, std::size_t n,
+                                   const Write& write) {
     std::size_t i = 0;
     for (; i + tile_padding <= n; i += tile_padding)
-      encoder.run(keys + i, elements.fetch<T, tile_padding>(i), tile_padding);
-    encoder.run(keys + i, elements.at<T>(i), n - i);
-    return (encoder.nans >= sign ? saw_nan : 0) |
-           (encoder.negative_zeros != 0 ? saw_negative_zero : 0);
+      write(out + i, elements.fetch<T, tile_padding>(i), tile_padding);
+    write(out + i, elements.at<T>(i), n - i);
+  }
+
+  static unsigned encode(void* to, const Input& elements, std::size_t n, const KeyFormat& format) {
+    const T infinity = infinity_of(format);
+    const T flipped = flipped_of(format);
+    T nans = 0;
+    T negative_zeros = 0;
+    // Without NaN, a float's key takes half the steps: it is the magnitude with the float's sign.
+    const auto usual = [&](K* keys, const T* bits, std::size_t count) HWY_ATTR {
+      LANEFOLD_INDEPENDENT
+      for (std::size_t i = 0; i < count; ++i) {
+        const auto magnitude = static_cast<T>(bits[i] & (sign - 1));
+        const T minus = bits[i] >= sign ? static_cast<T>(-1) : T{0};
+        nans |= static_cast<T>(infinity - magnitude);
+        negative_zeros |= bits[i] == sign ? static_cast<T>(-1) : T{0};
+        keys[i] = widened(static_cast<T>((magnitude ^ minus) - minus) ^ (flipped ^ sign));
+      }
+    };
+    const auto any = [&](K* keys, const T* bits, std::size_t count) HWY_ATTR {
+      LANEFOLD_INDEPENDENT
+      for (std::size_t i = 0; i < count; ++i)
+        keys[i] = widened(Keys::key_of(bits[i], infinity, false) ^ flipped);
+    };
+    if (IsFloat) in_blocks(static_cast<K*>(to), elements, n, usual);
+    if (!IsFloat || nans >= sign) in_blocks(static_cast<K*>(to), elements, n, any);
+    return (nans >= sign ? saw_nan : 0) | (negative_zeros != 0 ? saw_negative_zero : 0);
   }
 
   static void decode(void* elements, const void* keys, std::size_t n, const KeyFormat& format) {
@@ -71,18 +79,26 @@ struct Coding {
       static_cast<T*>(elements)[i] = Keys::bits_of_key(key, infinity, false);
     }
   }
-};
 
-template <class K>
-void match(std::uint8_t* HWY_RESTRICT equal, const void* keys, std::size_t n, std::int64_t key) {
-  for (std::size_t i = 0; i < n; ++i)
-    equal[i] = static_cast<const K*>(keys)[i] == static_cast<K>(key) ? 1 : 0;
-}
+  static void match(std::uint8_t* flags, const Input& elements, std::size_t n, unsigned kind,
+                    const KeyFormat& format) {
+    const auto least = static_cast<Signed>(kind == saw_nan ? format.infinity + 1 : 0);
+    const auto most = static_cast<Signed>(kind == saw_nan ? sign - 1 : 0);
+    const auto test = [=](std::uint8_t* out, const T* bits, std::size_t count) HWY_ATTR {
+      LANEFOLD_INDEPENDENT
+      for (std::size_t i = 0; i < count; ++i) {
+        const auto magnitude = static_cast<Signed>(bits[i] & (sign - 1));
+        out[i] = magnitude >= least && magnitude <= most ? 1 : 0;
+      }
+    };
+    if constexpr (IsFloat) in_blocks(flags, elements, n, test);
+  }
+};
 
 template <class T, bool IsFloat>
 KeyKernels coding() {
   using Own = Coding<T, IsFloat>;
-  return {{}, Own::encode, Own::decode, match<typename Own::K>};
+  return {{}, Own::encode, Own::decode, Own::match};
 }
 
 KeyKernels find_coding(DType type) {

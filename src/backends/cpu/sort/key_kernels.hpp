@@ -27,8 +27,9 @@ struct KeyKernels {
   unsigned (*encode)(void* keys, const Input& elements, std::size_t n, const KeyFormat& format);
   /// `elements` may be `keys`, if both have one size.
   void (*decode)(void* elements, const void* keys, std::size_t n, const KeyFormat& format);
-  /// Writes a bool for each key.
-  void (*match)(std::uint8_t* equal, const void* keys, std::size_t n, std::int64_t key);
+  /// Writes whether each float is NaN, for `saw_nan`; or else whether it is a zero.
+  void (*match)(std::uint8_t* flags, const Input& elements, std::size_t n, unsigned kind,
+                const KeyFormat& format);
   // Keys of floats:
   std::int64_t zero = 0;
   std::int64_t nan = 0;

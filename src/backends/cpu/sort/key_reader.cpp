@@ -1,5 +1,6 @@
 #include "backends/cpu/sort/key_reader.hpp"
 
+#include <cstring>
 #include <utility>
 
 namespace lanefold::cpu {
@@ -13,7 +14,8 @@ KeyReader::KeyReader(const detail::Pass& pass, std::optional<Stager> stager,
       coding_(find_key_kernels(pass.body.code[value_].type, pass.ordering->descending)),
       move_elements_(find_move_kernels(element_bytes_).move),
       move_bools_(find_move_kernels(1).move),
-      compress_(find_compress_kernel(key_bytes())),
+      compress_keys_(find_compress_kernel(key_bytes())),
+      compress_elements_(find_compress_kernel(element_bytes_)),
       stager_(std::move(stager)),
       body_(stager_ ? stager_->staged() : pass, false, {{value_, mask_}, {value_}, 1},
             stager_ ? stager_->within_blocks(tiling_of(pass)) : tiling_of(pass), target),
@@ -53,18 +55,51 @@ void KeyReader::read(Cursor& cursor, std::int64_t first, std::int64_t n, Outputs
 
 std::int64_t KeyReader::drop_masked(void* keys, const std::uint8_t* keep, std::int64_t n) const {
   if (!is_masked()) return n;
-  return static_cast<std::int64_t>(
-      compress_(keys, Input::of_tile(keys), Input::of_tile(keep), static_cast<std::size_t>(n)));
+  return static_cast<std::int64_t>(compress_keys_(keys, Input::of_tile(keys), Input::of_tile(keep),
+                                                  static_cast<std::size_t>(n)));
 }
 
-void KeyReader::prefetch_at(const Cursor& cursor, std::int64_t position) const {
-  for (const detail::Instruction& step : pass_.body.code) {
-    if (step.prim != detail::Prim::array) continue;
-    const detail::Operand& operand = pass_.body.operands[step.immediate];
-    prefetch(cursor.body.arguments.address(operand) +
-             offset_of(pass_.shape, operand.strides, position) *
-                 static_cast<std::int64_t>(itemsize(operand.type)));
+std::int64_t KeyReader::matching(Cursor& cursor, std::int64_t first, std::int64_t n,
+                                 unsigned kind) const {
+  const Tile own = tile_of(cursor);
+  std::size_t found = 0;
+  const auto take = [&](const Input* values, std::int64_t /*start*/, std::size_t count) {
+    coding_.match(own.keep, values[value_], count, kind, coding_.format);
+    found += compress_elements_(own.elements + found * element_bytes_, values[value_],
+                                Input::of_tile(own.keep), count);
+  };
+  body_.run(cursor.body, {first, first + n, 0, 0, 1}, nullptr, take, Body::nothing);
+  return static_cast<std::int64_t>(found);
+}
+
+const std::byte* KeyReader::address_of(const Cursor& cursor, const detail::Instruction& load,
+                                       std::int64_t position) const {
+  const detail::Operand& operand = pass_.body.operands[load.immediate];
+  return cursor.body.arguments.address(operand) + load.part * itemsize(load.type) +
+         offset_of(pass_.shape, operand.strides, position) *
+             static_cast<std::int64_t>(itemsize(operand.type));
+}
+
+std::int64_t KeyReader::kept_at(Cursor& cursor, std::span<const std::int64_t> positions) const {
+  constexpr std::size_t ahead = 16;
+  const Tile own = tile_of(cursor);
+  const std::vector<detail::Instruction>& code = pass_.body.code;
+  // Starting the body for one element takes several times as long as loading that.
+  const bool only_loads = code[value_].prim == detail::Prim::array && !is_masked();
+  for (std::size_t i = 0; i < positions.size(); ++i) {
+    for (const detail::Instruction& step : code) {
+      if (step.prim == detail::Prim::array && i + ahead < positions.size())
+        prefetch(address_of(cursor, step, positions[i + ahead]));
+    }
+    std::byte* element = own.elements + i * element_bytes_;
+    if (only_loads) {
+      std::memcpy(element, address_of(cursor, code[value_], positions[i]), element_bytes_);
+    } else {
+      read(cursor, positions[i], 1, {.keep = own.keep + i, .elements = element});
+    }
   }
+  coding_.encode(own.keys, Input::of_tile(own.elements), positions.size(), coding_.format);
+  return drop_masked(own.keys, own.keep, std::ssize(positions));
 }
 
 }  // namespace lanefold::cpu

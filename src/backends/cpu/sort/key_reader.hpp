@@ -83,8 +83,11 @@ class KeyReader {
   /// Packs the keys in place, and gives their number.
   std::int64_t drop_masked(void* keys, const std::uint8_t* keep, std::int64_t n) const;
 
-  /// Before the element is read alone.
-  void prefetch_at(const Cursor& cursor, std::int64_t position) const;
+  /// Of up to a tile, packs the elements that `KeyKernels::match` flags in the cursor's, and gives
+  /// their number. It ignores the mask.
+  std::int64_t matching(Cursor& cursor, std::int64_t first, std::int64_t n, unsigned kind) const;
+  /// As `kept`, of single elements. Gives their number.
+  std::int64_t kept_at(Cursor& cursor, std::span<const std::int64_t> positions) const;
   void stage(const Cursor& cursor, const Block& block) const;
 
   [[nodiscard]] const std::optional<Stager>& stager() const { return stager_; }
@@ -99,6 +102,8 @@ class KeyReader {
   static constexpr std::size_t stager_home = 2 * tile_bytes + tile + tile_padding;
 
   Cursor begin(std::byte* memory, const detail::Arguments& arguments, std::size_t seat) const;
+  [[nodiscard]] const std::byte* address_of(const Cursor& cursor, const detail::Instruction& load,
+                                            std::int64_t position) const;
 
   const detail::Pass& pass_;
   int value_;
@@ -107,7 +112,8 @@ class KeyReader {
   KeyKernels coding_;
   MoveKernel move_elements_;
   MoveKernel move_bools_;
-  CompressKernel compress_;
+  CompressKernel compress_keys_;
+  CompressKernel compress_elements_;
   std::optional<Stager> stager_;
   Body body_;
   std::size_t body_home_;

@@ -2,7 +2,7 @@
 // can.
 #include <algorithm>
 #include <array>
-#include <numeric>
+#include <tuple>
 #include <vector>
 
 #include "backends/cpu/sort/first_keys.hpp"
@@ -63,10 +63,11 @@ class LongSort final : public OrderKernel {
                               : keys_.in(arguments.scratch);
     const unsigned seen = read_all(segment, keys);
     order_.of_keys.sort(keys, length_, crew_);
-    std::vector<std::array<std::int64_t, 3>> runs;
-    for_inexact_runs(reader_, seen, keys, length_, [&](K key, std::int64_t first, std::int64_t n) {
-      runs.push_back({key, first, first + n});
-    });
+    std::vector<std::tuple<unsigned, std::int64_t, std::int64_t>> runs;
+    for_inexact_runs(reader_, seen, keys, length_,
+                     [&](unsigned kind, std::int64_t first, std::int64_t n) {
+                       runs.emplace_back(kind, first, first + n);
+                     });
     crew_.cover(length_, [&](std::int64_t first, std::int64_t end) {
       if (keys_in_values_) return decode(keys + first, keys + first, end - first);
       std::array<K, tile> elements;
@@ -75,13 +76,13 @@ class LongSort final : public OrderKernel {
         values_.write(arguments, number, first, std::min(tile, end - first), elements.data());
       }
     });
-    for (const auto& [key, first, end] : runs) restore(segment, number, key, first, end);
+    for (const auto& [kind, first, end] : runs) restore(segment, number, kind, first, end);
   }
 
-  /// Copies the elements that have the key to the results from `first` to `end`. Several threads
+  /// Copies the zeros or the NaNs to the results from `first` to `end`. Several threads
   /// must count them first.
-  void restore(const LongSegment& segment, std::int64_t number, std::int64_t key,
-               std::int64_t first, std::int64_t end) const {
+  void restore(const LongSegment& segment, std::int64_t number, unsigned kind, std::int64_t first,
+               std::int64_t end) const {
     const Chunks chunks(length_);
     std::array<std::int64_t, tuning::most_chunks + 1> starts{first};
     for (const bool copies : {false, true}) {
@@ -92,8 +93,8 @@ class LongSort final : public OrderKernel {
         for (std::int64_t at = chunks.first(chunk); at < chunks.end(chunk) && next < last;
              at += tile) {
           const std::int64_t n =
-              std::min(last - next, elements_with_key(reader_, cursor, segment.origin + at,
-                                                      std::min(tile, chunks.end(chunk) - at), key));
+              std::min(last - next, reader_.matching(cursor, segment.origin + at,
+                                                     std::min(tile, chunks.end(chunk) - at), kind));
           if (copies)
             values_.write(segment.arguments, number, next, n, KeyReader::tile_of(cursor).elements);
           next += n;
@@ -133,7 +134,7 @@ class LongSort final : public OrderKernel {
       auto* elements = reinterpret_cast<std::byte*>(own_keys + tile);
       decode(elements, own_keys, n);
       for_inexact_runs(reader_, found.seen, own_keys, real,
-                       [&](K /*key*/, std::int64_t start, std::int64_t count) {
+                       [&](unsigned /*kind*/, std::int64_t start, std::int64_t count) {
                          copy_elements(reader_, cursor, segment.origin, own + start, count,
                                        elements + start * reader_.element_bytes());
                        });

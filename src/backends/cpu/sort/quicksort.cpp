@@ -10,6 +10,17 @@
 #include <vector>
 
 namespace lanefold::cpu {
+namespace {
+
+template <class K>
+K median(K a, K b, K c) {
+  const K low = a < b ? a : b;
+  const K high = a ^ b ^ low;
+  const K capped = c < high ? c : high;
+  return capped < low ? low : capped;
+}
+
+}  // namespace
 
 template <class K>
 bool Quicksort<K>::is_sorted(const K* keys, std::int64_t n, Crew crew) const {
@@ -39,14 +50,20 @@ KeyRange<K> Quicksort<K>::extremes(const K* keys, std::int64_t n, Crew crew) con
 template <class K>
 K Quicksort<K>::bound_for(const K* keys, Part& part) const {
   if (--part.patience < 0) return std::midpoint(part.range.high, part.range.low);
+  if (part.size() < tuning::sampled_part && part.ranks.empty()) {
+    const K* some = keys + part.first;
+    const std::int64_t step = part.size() / 9;
+    const auto middle = [=](int i) {
+      return median(some[i * step], some[(i + 3) * step], some[(i + 6) * step]);
+    };
+    const K pivot = median(middle(0), middle(1), middle(2));
+    if (pivot > part.range.low) return pivot;
+  }
   std::array<K, 64> sample;
   const int bits = part.size() >= tuning::well_sampled_part && kernels.few >= 64 ? 6 : 4;
   const std::int64_t size = std::int64_t{1} << bits;
   const std::int64_t step = part.size() >> bits;
-  // One from each stretch, at places that follow no period.
-  const std::uint64_t within = std::bit_floor(static_cast<std::uint64_t>(step)) - 1;
-  for (std::int64_t i = 0; i < size; ++i)
-    sample[i] = keys[part.first + i * step + (i * 0x9E3779B97F4A7C15 >> 24 & within)];
+  draw_evenly(std::span(sample.data(), size), keys + part.first, part.size());
   kernels.sort_few(sample.data(), size);
   if (sample[0] == sample[size - 1]) part.range = extremes(keys + part.first, part.size());
 

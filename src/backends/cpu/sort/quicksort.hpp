@@ -2,6 +2,8 @@
 // key, beyond twice the usual number.
 #pragma once
 
+#include <bit>
+#include <cstddef>
 #include <cstdint>
 #include <span>
 
@@ -9,6 +11,15 @@
 #include "backends/cpu/sort/sort_kernels.hpp"
 
 namespace lanefold::cpu {
+
+/// Takes one key from each of as many stretches, at places that follow no period.
+template <class K, std::size_t Size>
+void draw_evenly(std::span<K, Size> sample, const K* keys, std::int64_t n) {
+  const std::uint64_t step = static_cast<std::uint64_t>(n) / sample.size();
+  const std::uint64_t within = std::bit_floor(step) - 1;
+  for (std::uint64_t i = 0; i < sample.size(); ++i)
+    sample[i] = keys[i * step + (i * 0x9E3779B97F4A7C15 >> 24 & within)];
+}
 
 template <class K>
 class Quicksort {
@@ -26,6 +37,8 @@ class Quicksort {
     if (!ranks.empty()) arrange(keys, n, ranks, crew);
   }
 
+  /// Of more than `kernels.few`.
+  bool is_sorted(const K* keys, std::int64_t n, Crew crew) const;
   /// Of at least one key.
   KeyRange<K> extremes(const K* keys, std::int64_t n, Crew crew = {}) const;
 
@@ -40,7 +53,6 @@ class Quicksort {
     [[nodiscard]] std::int64_t size() const { return end - first; }
   };
 
-  bool is_sorted(const K* keys, std::int64_t n, Crew crew) const;
   K bound_for(const K* keys, Part& part) const;
   Part split(K* keys, Part& part) const;
   void finish(K* keys, Part part) const;

@@ -27,7 +27,7 @@ class Search {
 
   Ranked<K> run() && {
     try_sample();
-    std::vector<Interval> crowded{{{}, 0, segment_.length}};
+    std::vector<Interval> crowded{{sweeps_.possible(), 0, segment_.length}};
     std::vector<Interval> sparse;
     while (!crowded.empty() && (result_.count < 0 || open_ranks(0, result_.count) > 0)) {
       const std::size_t n = std::min<std::size_t>(crowded.size(), tuning::most_brackets);
@@ -155,8 +155,11 @@ class Search {
     for (const Interval& interval : intervals) ranges.push_back(interval.range);
     const auto fitting = static_cast<std::int64_t>(capacity_ * sizeof(K) / sizeof(Bin<K>) /
                                                    (segment_.crew.helpers + 1));
-    const auto each = static_cast<std::int64_t>(
-        std::bit_floor(std::min(fitting, tuning::most_bins) / intervals.size()));
+    // Elements of up to 16 bits are simply counted.
+    const std::size_t bytes = segment_.reader.element_bytes();
+    const std::int64_t most = bytes <= 2 ? std::int64_t{1} << 8 * bytes : tuning::most_bins;
+    const auto each =
+        static_cast<std::int64_t>(std::bit_floor(std::min(fitting, most) / intervals.size()));
     auto* bin = reinterpret_cast<Bin<K>*>(memory_);
     note(sweeps_.count(ranges, each, bin));
     for (const Interval& interval : intervals) {

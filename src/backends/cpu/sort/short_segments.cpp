@@ -63,7 +63,7 @@ class ShortSegments final : public OrderKernel {
     indices_of_block_ = own.add<std::int64_t>(
         has_places ? block_ * results_ + (chooses_ ? results_ : length_) : block_);
     ranks_ = own.add<std::int64_t>(has_levels() && results_ < length_ ? results_ : 0);
-    work_ = own.add<K>(chooses_ ? length_ : 0);
+    work_ = own.add<K>(chooses_ ? order_.work_to_choose(length_) : 0);
     chosen_ = own.add<std::int64_t>(chooses_ ? results_ : 0);
     positions_ = own.add<std::int32_t>(has_places && reader_.is_masked() ? length_ : 0);
     seat_bytes_ = own.bytes;
@@ -180,14 +180,14 @@ class ShortSegments final : public OrderKernel {
         only_sorts() ? nullptr : indices_of_block_.in(job.memory) + row * results_;
     std::int64_t n = results_;
     while (positions != nullptr && n > 0 && positions[n - 1] < 0) --n;
-    const auto reread = [&](K key, std::int64_t first, std::int64_t count) {
+    const auto reread = [&](unsigned kind, std::int64_t first, std::int64_t count) {
       std::byte* out = elements_.in(job.memory) + (row * results_ + first) * bytes;
       if (positions != nullptr)
         return copy_elements(reader_, job.cursor, origin, positions + first, count, out);
       for (std::int64_t at = 0; at < length_ && count > 0; at += KeyReader::tile) {
         const std::int64_t found =
-            std::min(count, elements_with_key(reader_, job.cursor, origin + at,
-                                              std::min(KeyReader::tile, length_ - at), key));
+            std::min(count, reader_.matching(job.cursor, origin + at,
+                                             std::min(KeyReader::tile, length_ - at), kind));
         std::memcpy(out, KeyReader::tile_of(job.cursor).elements, found * bytes);
         out += found * bytes;
         count -= found;

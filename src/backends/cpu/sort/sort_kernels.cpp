@@ -4,6 +4,7 @@
 #include <array>
 
 #include "backends/cpu/isa.hpp"
+#include "backends/cpu/sort/tuning.hpp"
 #include "backends/cpu/threads.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -40,11 +41,12 @@ struct Sorting {
 
   /// Some keys from both ends are set aside, which leaves room to write in place. Each batch is
   /// then read from the end that has less room.
-  static std::int64_t partition(K* keys, std::int64_t n, K bound) {
-    constexpr std::int64_t batch = 4 * lanes;
+  template <int Vectors>
+  static HWY_INLINE std::int64_t partition_by(K* keys, std::int64_t n, K bound) {
+    constexpr std::int64_t batch = Vectors * lanes;
     const V bounds = V{} + bound;
     std::array<K, 3 * batch> aside;
-#pragma GCC unroll 12
+#pragma GCC unroll 24
     for (std::int64_t i = 0; i < 3 * batch; i += lanes)
       store_keys(&aside[i], load_keys(i < batch ? keys + n - batch + i : keys + i - batch));
     const std::int64_t waiting = 2 * batch + (n & (batch - 1));
@@ -60,14 +62,11 @@ struct Sorting {
         } else {
           from = back -= batch;
         }
-        const V a = load_keys(from);
-        const V b = load_keys(from + lanes);
-        const V c = load_keys(from + 2 * lanes);
-        const V d = load_keys(from + 3 * lanes);
-        ends.put(a, Choice::where_less(a, bounds));
-        ends.put(b, Choice::where_less(b, bounds));
-        ends.put(c, Choice::where_less(c, bounds));
-        ends.put(d, Choice::where_less(d, bounds));
+        V read[Vectors];  // NOLINT(modernize-avoid-c-arrays): see Network::rows
+#pragma GCC unroll 8
+        for (int i = 0; i < Vectors; ++i) read[i] = load_keys(from + i * lanes);
+#pragma GCC unroll 8
+        for (const V some : read) ends.put(some, Choice::where_less(some, bounds));
       }
       if (front != back) checkpoint();
     }
@@ -84,6 +83,10 @@ struct Sorting {
     return ends.low - keys;
   }
 
+  static std::int64_t partition(K* keys, std::int64_t n, K bound) {
+    return n >= 32 * lanes ? partition_by<8>(keys, n, bound) : partition_by<4>(keys, n, bound);
+  }
+
   static bool is_sorted(const K* keys, std::int64_t n) {
     std::int64_t i = 0;
     for (; i + lanes < n; i += lanes) {
@@ -92,17 +95,26 @@ struct Sorting {
     return std::is_sorted(keys + i, keys + n);
   }
 
-  static KeyRange<K> extremes(const K* keys, std::int64_t n) {
-    K low = keys[0];
-    K high = keys[0];
-    for (std::int64_t i = 0; i < n; ++i) {
-      low = keys[i] < low ? keys[i] : low;
-      high = keys[i] > high ? keys[i] : high;
-    }
-    return {low, high};
-  }
-
   static HWY_INLINE V lesser(V a, V b) { return a < b ? a : b; }
+  static HWY_INLINE V greater(V a, V b) { return a < b ? b : a; }
+
+  static KeyRange<K> extremes(const K* keys, std::int64_t n) {
+    V low = V{} + keys[0];
+    V high = low;
+    std::int64_t i = 0;
+    for (; i + 4 * lanes <= n; i += 4 * lanes) {
+      const V a = load_keys(keys + i);
+      const V b = load_keys(keys + i + lanes);
+      const V c = load_keys(keys + i + 2 * lanes);
+      const V d = load_keys(keys + i + 3 * lanes);
+      low = lesser(low, lesser(lesser(a, b), lesser(c, d)));
+      high = greater(high, greater(greater(a, b), greater(c, d)));
+    }
+    KeyRange<K> range{keys[0], keys[0]};
+    for (int lane = 0; lane < lanes; ++lane) range.add({low[lane], high[lane]});
+    for (; i < n; ++i) range.add({keys[i], keys[i]});
+    return range;
+  }
 
   static void minima(K* out, const K* keys, std::int64_t groups, std::int64_t size) {
     for (std::int64_t group = 0; group < groups; ++group, keys += size) {
@@ -146,6 +158,81 @@ struct Sorting {
     return found;
   }
 
+  static HWY_INLINE std::int64_t total(V counts) {
+    K sum = 0;
+    for (int lane = 0; lane < lanes; ++lane) sum += counts[lane];
+    return sum;
+  }
+
+  static std::int64_t sift_several(K* out, const K* keys, std::int64_t n,
+                                   std::span<const KeyRange<K>> ranges, Sifted* counts) {
+    struct Test {
+      V low, high, below, above;
+      bool packs;
+    };
+    std::array<Test, tuning::most_brackets> room;
+    const std::span tests(room.data(), ranges.size());
+    for (std::size_t i = 0; i < tests.size(); ++i)
+      tests[i] = {V{} + ranges[i].low, V{} + ranges[i].high, V{}, V{}, ranges[i].width() > 0};
+    std::int64_t packed = 0;
+    const std::int64_t rest = n % (4 * lanes);
+    for (const K* end = keys + n - rest; keys < end; keys += 4 * lanes) {
+      struct Batch {
+        V keys, outside;
+      };
+      std::array<Batch, 4> batch;
+#pragma GCC unroll 4
+      for (int i = 0; i < 4; ++i) batch[i] = {load_keys(keys + i * lanes), ~V{}};
+      for (Test& test : tests) {
+        Test own = test;
+#pragma GCC unroll 4
+        for (Batch& some : batch) {
+          const V below = some.keys < own.low;
+          const V above = some.keys > own.high;
+          own.below -= below;
+          own.above -= above;
+          // As a sum, since GCC would blend the two.
+          if (own.packs) some.outside &= below + above;
+        }
+        test.below = own.below;
+        test.above = own.above;
+      }
+#pragma GCC unroll 4
+      for (const Batch& some : batch) {
+        const Choice inside{Choice::where_less(some.outside, V{}).bits ^ Choice::all};
+        store_keys(out + packed, inside.template packed<false>(some.keys));
+        packed += inside.count();
+      }
+    }
+    for (std::size_t i = 0; i < tests.size(); ++i) {
+      const Sifted last = sift(out + packed, keys, rest, ranges[i]);
+      counts[i].below += total(tests[i].below) + last.below;
+      counts[i].inside += n - rest - total(tests[i].below + tests[i].above) + last.inside;
+    }
+    for (const K key : std::span(keys, rest)) {
+      out[packed] = key;
+      packed += std::ranges::any_of(ranges, [key](KeyRange<K> range) {
+        return range.width() > 0 && key >= range.low && key <= range.high;
+      });
+    }
+    return packed;
+  }
+
+  static void classify(K* classes, const K* keys, std::int64_t n, std::span<const K> cuts) {
+    std::int64_t i = 0;
+    for (; i + 4 * lanes <= n; i += 4 * lanes) {
+      V own[4]{};  // NOLINT(modernize-avoid-c-arrays): see Network::rows
+      for (const K cut : cuts) {
+#pragma GCC unroll 4
+        for (int k = 0; k < 4; ++k) own[k] -= load_keys(keys + i + k * lanes) > cut;
+      }
+#pragma GCC unroll 4
+      for (int k = 0; k < 4; ++k) store_keys(classes + i + k * lanes, own[k]);
+    }
+    for (; i < n; ++i)
+      classes[i] = static_cast<K>(std::ranges::lower_bound(cuts, keys[i]) - cuts.begin());
+  }
+
   static std::int64_t locate(std::int64_t* places, const K* keys, std::int64_t n, K bound,
                              std::int64_t& ties) {
     constexpr unsigned one_bit_each = Choice::bits_per_lane == 1 ? Choice::all : 0x55;
@@ -173,8 +260,8 @@ struct Sorting {
   }
 
   static SortKernels<K> kernels() {
-    return {
-        longest_network<K>, sort_few, partition, is_sorted, extremes, minima, bury, sift, locate};
+    return {longest_network<K>, sort_few, partition, is_sorted, extremes, minima, bury, sift,
+            sift_several,       classify, locate};
   }
 };
 

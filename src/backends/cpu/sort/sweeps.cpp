@@ -22,23 +22,18 @@ std::int64_t add_shared(std::int64_t& total, std::int64_t more) {
 template <class K>
 std::int64_t Sweeps<K>::sample(K* keys, std::int64_t draws) const {
   constexpr std::int64_t batch = tuning::sampled_batch;
-  constexpr std::int64_t ahead = 16;
   const KeyReader& reader = segment.reader;
-  const auto position = [this](std::int64_t draw) {
-    return segment.origin +
-           static_cast<std::int64_t>(scalar::lf_sample_position(draw, segment.length));
-  };
   std::int64_t count = 0;
   const auto draw = [&](KeyReader::Cursor& cursor, std::int64_t task) {
-    const KeyReader::Tile own = KeyReader::tile_of(cursor);
-    K* drawn = static_cast<K*>(own.keys);
-    const std::int64_t n = std::min(batch, draws - task * batch);
-    for (std::int64_t i = 0; i < n; ++i) {
-      reader.prefetch_at(cursor, position(task * batch + i + ahead));
-      reader.read(cursor, position(task * batch + i), 1, {drawn + i, own.keep + i});
-    }
-    const std::int64_t kept = reader.drop_masked(drawn, own.keep, n);
-    std::copy_n(drawn, kept, keys + add_shared(count, kept));
+    std::array<std::int64_t, batch> room;
+    const std::span positions(room.data(), std::min(batch, draws - task * batch));
+    std::uint64_t next = task * batch;
+    for (std::int64_t& position : positions)
+      position = segment.origin +
+                 static_cast<std::int64_t>(scalar::lf_sample_position(next++, segment.length));
+    const std::int64_t kept = reader.kept_at(cursor, positions);
+    std::copy_n(static_cast<const K*>(KeyReader::tile_of(cursor).keys), kept,
+                keys + add_shared(count, kept));
   };
   reader.share(segment.arguments, segment.crew, pieces(draws, batch), draw);
   return count;
@@ -71,48 +66,72 @@ Census Sweeps<K>::read(std::size_t spare_bytes, const Visit& visit, const Finish
   return {count, has_nan};
 }
 
+/// Of sorted or constant data, most tiles have no key to keep, and are wholly on one side of each
+/// range. A few keys show whether that is worth a look.
+template <class K>
+bool Sweeps<K>::counted_whole(std::span<const K> keys, std::span<const KeyRange<K>> ranges,
+                              Sifted* counts) const {
+  const auto is_whole = [ranges](KeyRange<K> own) {
+    return std::ranges::all_of(ranges, [own](KeyRange<K> range) {
+      return own.high < range.low || own.low > range.high || (own.width() | range.width()) == 0;
+    });
+  };
+  const std::int64_t n = std::ssize(keys);
+  if (n == 0) return true;
+  KeyRange<K> own{keys.back(), keys.back()};
+  for (std::int64_t i = 0; i < 8; ++i) own.add({keys[i * n / 8], keys[i * n / 8]});
+  if (!is_whole(own) || !is_whole(own = kernels.extremes(keys.data(), n))) return false;
+  for (const KeyRange<K> range : ranges) {
+    counts->below += own.high < range.low ? n : 0;
+    counts++->inside += own.low == range.low ? n : 0;
+  }
+  return true;
+}
+
 template <class K>
 Census Sweeps<K>::fill(std::span<Bracket<K>> brackets) const {
-  /// A thread's share of a bracket, since it last handed that on.
+  /// What a thread has found since it last handed that on.
   struct Own {
-    std::int64_t below;
-    std::int64_t at_low;
-    std::int64_t between;
-    std::int64_t at_high;
-    std::array<K, tile + tile / 4 + key_slack> kept;
+    std::array<Sifted, tuning::most_brackets> counts;
+    std::int64_t held;
+    std::array<K, 2 * tile + key_slack> keys;  ///< each is in some bracket that is not one key
+    std::array<K, 2 * tile + key_slack> between;
   };
-  const auto hand_on = [](Own& own, Bracket<K>& bracket) {
-    add_shared(bracket.below, std::exchange(own.below, 0));
-    add_shared(bracket.at_low, std::exchange(own.at_low, 0));
-    add_shared(bracket.at_high, std::exchange(own.at_high, 0));
-    const std::int64_t n = std::exchange(own.between, 0);
-    const std::int64_t first = add_shared(bracket.between, n);
-    if (first + n <= bracket.room) std::copy_n(own.kept.data(), n, bracket.kept + first);
-  };
-  const auto visit = [&](KeyReader::Cursor& cursor, std::span<const K> keys, bool is_first) {
-    Own* own = reinterpret_cast<Own*>(cursor.spare);
-    for (Bracket<K>& bracket : brackets) {
-      if (is_first) own->below = own->at_low = own->between = own->at_high = 0;
-      const KeyRange<K> range = bracket.range;
-      K* out = own->kept.data() + own->between;
-      const Sifted all = kernels.sift(out, keys.data(), std::ssize(keys), range);
-      // Between equal ends, the range is empty.
-      const Sifted inner =
-          range.width() == 0 ? Sifted{all.inside, 0}
-                             : kernels.sift(out, out, all.inside, {range.low + 1, range.high - 1});
-      own->below += all.below;
-      own->at_low += inner.below;
-      own->between += inner.inside;
-      own->at_high += all.inside - inner.below - inner.inside;
-      if (own->between > tile / 4) hand_on(*own, bracket);
-      ++own;
+  const auto hand_on = [&](KeyReader::Cursor& cursor) {
+    Own& own = *reinterpret_cast<Own*>(cursor.spare);
+    for (std::size_t i = 0; i < brackets.size(); ++i) {
+      Bracket<K>& bracket = brackets[i];
+      const Sifted all = std::exchange(own.counts[i], {});
+      Sifted inner{all.inside, 0};
+      if (const KeyRange<K> range = bracket.range; range.width() > 0 && all.inside > 0) {
+        K* out = own.between.data();
+        const std::int64_t n = kernels.sift(out, own.keys.data(), own.held, range).inside;
+        inner = kernels.sift(out, out, n, {range.low + 1, range.high - 1});
+        const std::int64_t first = add_shared(bracket.between, inner.inside);
+        if (first + inner.inside <= bracket.room)
+          std::copy_n(out, inner.inside, bracket.kept + first);
+      }
+      add_shared(bracket.below, all.below);
+      add_shared(bracket.at_low, inner.below);
+      add_shared(bracket.at_high, all.inside - inner.below - inner.inside);
     }
+    own.held = 0;
   };
-  const auto finish = [&](KeyReader::Cursor& cursor) {
-    Own* own = reinterpret_cast<Own*>(cursor.spare);
-    for (Bracket<K>& bracket : brackets) hand_on(*own++, bracket);
+  std::array<KeyRange<K>, tuning::most_brackets> room;
+  const std::span ranges(room.data(), brackets.size());
+  std::ranges::transform(brackets, ranges.begin(), &Bracket<K>::range);
+  const auto visit = [&](KeyReader::Cursor& cursor, std::span<const K> keys, bool is_first) {
+    Own& own = *reinterpret_cast<Own*>(cursor.spare);
+    if (is_first) {
+      own.counts = {};
+      own.held = 0;
+    }
+    if (counted_whole(keys, ranges, own.counts.data())) return;
+    own.held += kernels.sift_several(own.keys.data() + own.held, keys.data(), std::ssize(keys),
+                                     ranges, own.counts.data());
+    if (own.held > tile) hand_on(cursor);
   };
-  return read(brackets.size() * sizeof(Own), visit, finish);
+  return read(sizeof(Own), visit, hand_on);
 }
 
 template <class K>
@@ -128,7 +147,7 @@ Census Sweeps<K>::count(std::span<const KeyRange<K>> ranges, std::int64_t each,
     Bin<K>* own = bins + cursor.seat * size;
     for (const KeyRange<K> range : ranges) {
       std::span<const K> inside = keys;
-      if (range.width() != all.width()) {
+      if (range.width() < possible().width()) {
         K* out = reinterpret_cast<K*>(cursor.spare);
         inside = {out, out + kernels.sift(out, keys.data(), std::ssize(keys), range).inside};
       }
@@ -136,7 +155,11 @@ Census Sweeps<K>::count(std::span<const KeyRange<K>> ranges, std::int64_t each,
       for (const K key : inside) {
         Bin<K>& bin = own[KeyRange<K>{range.low, key}.width() >> shift];
         ++bin.count;
-        bin.range = {std::min(bin.range.low, key), std::max(bin.range.high, key)};
+        // These are soon rare, and cost less than a store.
+        if (key < bin.range.low) [[unlikely]]
+          bin.range.low = key;
+        if (key > bin.range.high) [[unlikely]]
+          bin.range.high = key;
       }
       own += each;
     }
@@ -145,8 +168,7 @@ Census Sweeps<K>::count(std::span<const KeyRange<K>> ranges, std::int64_t each,
   for (const Bin<K>* more = bins + size; more < bins + seats * size;) {
     for (Bin<K>* bin = bins; bin < bins + size; ++bin, ++more) {
       bin->count += more->count;
-      bin->range = {std::min(bin->range.low, more->range.low),
-                    std::max(bin->range.high, more->range.high)};
+      bin->range.add(more->range);
     }
   }
   return census;

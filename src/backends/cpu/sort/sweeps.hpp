@@ -48,6 +48,13 @@ struct Sweeps {
   LongSegment segment;
   SortKernels<K> kernels;
 
+  /// The keys that elements of their size can have.
+  [[nodiscard]] KeyRange<K> possible() const {
+    const auto high =
+        static_cast<K>(KeyRange<K>().high >> 8 * (sizeof(K) - segment.reader.element_bytes()));
+    return {static_cast<K>(-high - 1), high};
+  }
+
   /// Writes the keys at the first `draws` sample positions that the mask keeps, in any order. Gives
   /// their number.
   std::int64_t sample(K* keys, std::int64_t draws) const;
@@ -62,6 +69,8 @@ struct Sweeps {
  private:
   template <class Visit, class Finish>
   Census read(std::size_t spare_bytes, const Visit& visit, const Finish& finish) const;
+  bool counted_whole(std::span<const K> keys, std::span<const KeyRange<K>> ranges,
+                     Sifted* counts) const;
 };
 
 }  // namespace lanefold::cpu

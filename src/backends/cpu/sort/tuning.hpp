@@ -26,11 +26,15 @@ inline constexpr std::int64_t staged_order_bytes = 1 << 20;
 inline constexpr std::int64_t ordered_weight = 4;
 /// The first elements of a segment up to this length are found by sorting it all.
 inline constexpr std::int64_t longest_unchosen = 32;
-/// In a longer one, the minima of this many groups for each result give a bound.
+/// In a longer one, the minima of groups give a bound, if there are this many for each result.
 inline constexpr std::int64_t groups_per_result = 2;
 
-/// From this length, a pivot comes from 64 keys rather than 16.
+/// From these lengths, a sort's pivot comes from 16 and 64 keys, rather than 9.
+inline constexpr std::int64_t sampled_part = 512;
 inline constexpr std::int64_t well_sampled_part = 4096;
+/// From this length, places are counted into classes if a sample has this few different keys.
+inline constexpr std::int64_t shortest_classified = 1024;
+inline constexpr std::size_t most_common_keys = 16;
 /// Threads sort about this many parts each, of at least this length.
 inline constexpr std::int64_t parts_per_thread = 4;
 inline constexpr std::int64_t shortest_shared_part = 1 << 14;
