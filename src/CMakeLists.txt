@@ -190,13 +190,14 @@ endif()
 
 set(embedded_files "")
 if(LANEFOLD_CUDA)
-  list(APPEND embedded_files backends/cuda/prefix.cuh backends/cuda/look_back.cuh backends/cuda/merge.cuh backends/cuda/prelude.cuh backends/cuda/row_merge.cuh backends/cuda/subgroup_scan.cuh)
+  list(APPEND embedded_files backends/cuda/digit_match.cuh backends/cuda/prefix.cuh backends/cuda/look_back.cuh backends/cuda/merge.cuh backends/cuda/prelude.cuh backends/cuda/row_merge.cuh backends/cuda/subgroup_scan.cuh)
   target_sources(lanefold_core PRIVATE backends/cuda/batch_kernel.cpp backends/cuda/compiler.cpp backends/cuda/driver.cpp backends/cuda/gpu.cpp
                                        backends/cuda/pass_kernel.cpp backends/cuda/queue.cpp)
 endif()
 
 if(LANEFOLD_OPENCL)
   list(APPEND embedded_files
+       backends/opencl/digit_match.cl
        backends/opencl/prefix.cl
        backends/opencl/math/bessel.cl
        backends/opencl/math/elementary.cl
@@ -234,8 +235,18 @@ if(LANEFOLD_CUDA OR LANEFOLD_OPENCL)
       portable/carries.h
       portable/exact.h
       portable/finish.h
+      portable/order.h
       portable/states.h
       ${sink_files}
+      backends/gpu/order/bitonic.h
+      backends/gpu/order/entries.h
+      backends/gpu/order/group_scan.h
+      backends/gpu/order/launch.h
+      backends/gpu/order/radix.h
+      backends/gpu/order/search.h
+      backends/gpu/order/select.h
+      backends/gpu/order/tiles.h
+      backends/gpu/order/walk.h
       backends/gpu/kernels/batch.h
       backends/gpu/kernels/digits.h
       backends/gpu/kernels/fold_exact.h
@@ -267,7 +278,11 @@ if(LANEFOLD_CUDA OR LANEFOLD_OPENCL)
     lanefold_core
     PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded_files.inc
             backends/gpu/batch_grid.cpp
+            backends/gpu/launches.cpp
             backends/gpu/memory_source.cpp
+            backends/gpu/order/geometry.cpp
+            backends/gpu/order/grid.cpp
+            backends/gpu/order/source.cpp
             backends/gpu/phases.cpp
             backends/gpu/prefix_source.cpp
             backends/gpu/row_geometry.cpp

@@ -74,6 +74,13 @@ TEST_F(Nvrtc, CompilesForEveryArchitectureAndForLaterOnes) {
   }
 }
 
+TEST_F(Nvrtc, CompilesEachKernelOfAnOrdering) {
+  const AnyArray rows(Device(), DType::float16, {9, 365});
+  const AnyArray x(Device(), DType::float64, {2, 40'000});
+  expect_compiles({median(rows, axis(1), mask(rows > 0)), argsort(rows), sort(x)}, 75);
+  expect_compiles({median(x), top_k(x.slice(1, 0, 9000), 5, axis(1)).values}, 90);
+}
+
 TEST_F(Nvrtc, NamesAnArchitectureThatIsTooOld) {
   try {
     static_cast<void>(compiler->compile("", 61));

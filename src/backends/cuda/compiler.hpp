@@ -8,11 +8,10 @@
 
 namespace lanefold::cuda {
 
-inline constexpr gpu::Dialect dialect{"backends/cuda/prelude.cuh",
-                                      "backends/cuda/merge.cuh",
-                                      "backends/cuda/row_merge.cuh",
-                                      "backends/cuda/subgroup_scan.cuh",
-                                      {"backends/cuda/look_back.cuh", "backends/cuda/prefix.cuh"}};
+inline constexpr gpu::Dialect dialect{
+    "backends/cuda/prelude.cuh",     "backends/cuda/merge.cuh",
+    "backends/cuda/row_merge.cuh",   "backends/cuda/subgroup_scan.cuh",
+    "backends/cuda/digit_match.cuh", {"backends/cuda/look_back.cuh", "backends/cuda/prefix.cuh"}};
 
 class Compiler {
  public:

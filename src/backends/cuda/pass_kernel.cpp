@@ -1,7 +1,7 @@
 #include "backends/cuda/pass_kernel.hpp"
 
 #include "backends/cuda/variants.hpp"
-#include "backends/gpu/segment_grid.hpp"
+#include "backends/gpu/launches.hpp"
 #include "ir/per_thread.hpp"
 
 namespace lanefold::cuda {
@@ -23,10 +23,8 @@ class PassKernel final : public detail::Kernel {
         pass_(pass),
         variants_(gpu, pass),
         geometry_(variants_.geometry()),
-        segments_(pass.segment_rank > 0
-                      ? std::make_optional<gpu::SegmentGrid>(pass, geometry_, gpu.multiprocessors())
-                      : std::nullopt),
-        groups_(segments_ ? 1 : groups_for(pass, geometry_, gpu.multiprocessors())),
+        launches_(gpu::launches_of(pass, geometry_, gpu.multiprocessors())),
+        groups_(launches_ ? 1 : groups_for(pass, geometry_, gpu.multiprocessors())),
         states_bytes_(detail::round_up(groups_ > 1 ? groups_ * gpu::saved_bytes(pass) : 0, 16)),
         // See look_back.cuh: a header, the first level of the tree, and six more.
         zeroed_bytes_(pass.prefix ? 16 + 2 * gpu::carry_bytes(pass) *
@@ -36,7 +34,7 @@ class PassKernel final : public detail::Kernel {
 
   /// The groups' states, and then what must be zero at the launch.
   [[nodiscard]] std::size_t scratch_bytes() const override {
-    return segments_ ? segments_->scratch_bytes() : states_bytes_ + zeroed_bytes_;
+    return launches_ ? launches_->scratch_bytes() : states_bytes_ + zeroed_bytes_;
   }
 
   void warm(const Arguments& arguments) const override { variants_.find(variant(arguments)); }
@@ -56,7 +54,7 @@ class PassKernel final : public detail::Kernel {
                                   2 * table.size, stream.native_handle()),
             "clearing a table");
     }
-    if (segments_) return segments_->run(variants_.parameters(), words, std::cref(enqueue));
+    if (launches_) return launches_->run(variants_.parameters(), words, std::cref(enqueue));
 
     std::byte* zeroed = arguments.scratch + states_bytes_;
     const bool only_ticket = states_bytes_ > 0 && !pass_.prefix;
@@ -82,7 +80,7 @@ class PassKernel final : public detail::Kernel {
   const detail::Pass& pass_;
   Variants variants_;
   const gpu::Geometry& geometry_;
-  std::optional<gpu::SegmentGrid> segments_;
+  std::unique_ptr<gpu::Launches> launches_;
   unsigned groups_;
   std::size_t states_bytes_;
   std::size_t zeroed_bytes_;

@@ -7,6 +7,7 @@
 #include "backends/gpu/embedded.hpp"
 #include "backends/gpu/fold_source.hpp"
 #include "backends/gpu/memory_source.hpp"
+#include "backends/gpu/order/source.hpp"
 #include "backends/gpu/prefix_source.hpp"
 #include "backends/gpu/sizing.hpp"
 #include "backends/gpu/spelling.hpp"
@@ -58,7 +59,8 @@ class Generator {
                                            : join("  if (u->phase == ", phase, ") {\n",
                                                   folds.element[phase], "  return;\n  }\n"));
     }
-    element += tables.element;
+    const OrderSource order = order_source(pass_, geometry_, memory_, dialect);
+    element += tables.element + order.element;
     for (const detail::Store& store : body_.stores) element += memory_.add_store(store);
 
     PrefixSource prefix;
@@ -68,7 +70,7 @@ class Generator {
     std::string text = join(settings(), embedded(dialect.prelude), dialect.math, library(),
                             folds.files, tables.files);
     text += structure("lf_uniforms", uniforms_) + structure("lf_inputs", memory_.inputs()) +
-            structure("lf_outputs", memory_.outputs() + prefix.outputs + kept_) +
+            structure("lf_outputs", memory_.outputs() + prefix.outputs + order.outputs + kept_) +
             structure("lf_runs", folds.runs + tables.runs);
     text += join(
         "LF_FN void lf_begin(const lf_arguments* a, lf_uniforms* u, lf_runs* runs,\n"
@@ -93,6 +95,7 @@ class Generator {
                  ") {\n", folds.flush, "}\n");
     text += pass_.folds.empty() ? "typedef char lf_states;\n"
                                 : join(folds.states, embedded(dialect.merge));
+    if (pass_.ordering) return text + order.kernel;
     text += epilogue();
     if (table_words_ > 0) text += embedded("backends/gpu/kernels/batch.h");
     if (has_rows()) {
@@ -219,7 +222,8 @@ class Generator {
               {"INDEXED", std::ranges::any_of(pass_.folds, &detail::Fold::indexed) ? 1 : 0},
               {"UNORDERED", 1}});
     }
-    if (has_segments()) text += join("#define LF_LAUNCH_WORD ", parameters_.launch_word(), "\n");
+    if (has_segments() || pass_.ordering)
+      text += join("#define LF_LAUNCH_WORD ", parameters_.launch_word(), "\n");
     return text;
   }
 

@@ -17,6 +17,7 @@ struct Dialect {
   std::string_view merge;          ///< defines lf_merge_subgroup and lf_merge_grid
   std::string_view row_merge;      ///< defines lf_merge_row and lf_share_values
   std::string_view subgroup_scan;  ///< defines lf_scan_subgroup
+  std::string_view digit_match;    ///< defines lf_same_digit
   std::array<std::string_view, 2>
       prefix;               ///< the kernel of a pass with a prefix operation; one may be empty
   std::string_view math{};  ///< not a path, but source that follows the prelude

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backends/gpu/order/geometry.hpp"
 #include "backends/gpu/row_geometry.hpp"
 #include "backends/gpu/sizing.hpp"
 #include "backends/gpu/tile_geometry.hpp"
@@ -148,6 +149,7 @@ std::int64_t fewest_digit_sets(const Pass& pass, std::int64_t count) {
 }
 
 Geometry choose_geometry(const Pass& pass, const Abilities& device) {
+  if (pass.ordering) return order_geometry(pass, device);
   if (const std::optional<Geometry> rows = row_geometry(pass, device)) return *rows;
   if (const std::optional<Geometry> tiles = tile_geometry(pass);
       tiles && tiles->threads <= device.most_threads)

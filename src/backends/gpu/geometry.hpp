@@ -13,9 +13,17 @@ constexpr std::int64_t units(std::int64_t count, std::int64_t unit) {
   return count / unit + (count % unit > 0 ? 1 : 0);
 }
 
-/// The file in kernels/ that runs a pass; `flat` is pass.h, or the dialect's for a prefix
+/// The file in kernels/ or order/ that runs a pass; `flat` is pass.h, or the dialect's for a prefix
 /// operation.
-enum class Skeleton : std::uint8_t { flat, tiles, segments, rows };
+enum class Skeleton : std::uint8_t {
+  flat,
+  tiles,
+  segments,
+  rows,
+  sorted_tiles,
+  radix_sort,
+  selection
+};
 
 /// It follows from the pass alone, never from addresses, so the order of additions does too.
 struct Geometry {
@@ -45,6 +53,12 @@ struct Geometry {
   int subgroup = 1;         ///< threads that work together on a segment
   int rows_per_thread = 1;  ///< segments that a thread takes at once
   int run = 1;              ///< adjacent elements that a thread scans alone; it divides the depth
+
+  // Of an ordering. See order/bitonic.h and order/select.h.
+  int tile_entries = 0;
+  int row_bits = 0;
+  int ranks = 0;
+  bool is_alone = false;
 
   [[nodiscard]] std::int64_t tile() const { return std::int64_t{threads} * depth * width; }
 };

@@ -85,7 +85,9 @@ Parameters::Parameters(const detail::Pass& pass, const Geometry& geometry)
     words_.insert(words_.end(), pass.shape.begin(), pass.shape.end());
     add_divisors(tiles, bits);
   }
-  if (pass.segment_rank > 0) words_.resize(words_.size() + launch_words);
+  launch_word_ = words_.size();
+  if (pass.ordering || pass.segment_rank > 0)
+    words_.resize(launch_word_ + (pass.ordering ? order_words : launch_words));
 }
 
 std::size_t Parameters::word_of_strides(const detail::Operand& operand) const {

@@ -25,6 +25,7 @@ class Parameters {
   static constexpr int prefix_word = 3;
   static constexpr int axes_word = 4;
   static constexpr int launch_words = 9;
+  static constexpr int order_words = 17;
 
   /// `pass` outlives it.
   Parameters(const detail::Pass& pass, const Geometry& geometry);
@@ -54,8 +55,8 @@ class Parameters {
   /// See kernels/tiles.h.
   [[nodiscard]] std::size_t tiles_word() const { return tiles_word_; }
 
-  /// In a pass of several segments, the first of the words that a `SegmentGrid` writes.
-  [[nodiscard]] std::size_t launch_word() const { return size() - launch_words; }
+  /// The first of the words that the pass's `Launches` write, if it has those.
+  [[nodiscard]] std::size_t launch_word() const { return launch_word_; }
 
   /// The words with the addresses of operands, in rising order.
   [[nodiscard]] std::vector<std::size_t> address_words() const;
@@ -74,6 +75,7 @@ class Parameters {
   std::map<const detail::Instruction*, std::size_t> lengths_;
   std::size_t tables_word_;
   std::size_t tiles_word_;
+  std::size_t launch_word_;
 };
 
 }  // namespace lanefold::gpu

@@ -6,8 +6,7 @@
 #include <functional>
 #include <vector>
 
-#include "backends/gpu/geometry.hpp"
-#include "backends/gpu/parameters.hpp"
+#include "backends/gpu/launches.hpp"
 
 namespace lanefold::gpu {
 
@@ -28,15 +27,13 @@ struct SegmentLaunch {
 };
 
 /// It follows from the pass and the device alone, so the order of additions does too.
-class SegmentGrid {
+class SegmentGrid final : public Launches {
  public:
   SegmentGrid(const detail::Pass& pass, const Geometry& geometry, int multiprocessors);
 
-  [[nodiscard]] std::size_t scratch_bytes() const { return scratch_bytes_; }
-
-  /// Calls `enqueue(groups)` for each launch, with its `words` set.
+  [[nodiscard]] std::size_t scratch_bytes() const override { return scratch_bytes_; }
   void run(const Parameters& parameters, std::vector<std::uint64_t>& words,
-           const std::function<void(std::int64_t)>& enqueue) const;
+           const std::function<void(std::int64_t)>& enqueue) const override;
 
  private:
   std::vector<SegmentLaunch> launches_;

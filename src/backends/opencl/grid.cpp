@@ -25,6 +25,7 @@ constexpr std::int64_t most_narrow_groups = 1 << 14;
 /// A plain loop, which a CPU's compiler is quick to compile. A prefix operation's tile has 16
 /// elements, so that each array of its stash is aligned.
 gpu::Geometry narrow_geometry(const Pass& pass) {
+  if (pass.ordering) return gpu::choose_geometry(pass, {gpu::Meeting::barrier, 1});
   gpu::Geometry geometry{1, 1, 1, pass.prefix && pass.segment_rank == 0 ? 16 : 1};
   if (pass.segment_rank > 0)
     geometry.skeleton = pass.phases > 1 ? gpu::Skeleton::rows : gpu::Skeleton::segments;
@@ -42,7 +43,7 @@ gpu::Geometry wide_geometry(const Pass& pass, const Hardware& hardware) {
   gpu::Geometry geometry =
       gpu::choose_geometry(pass, {gpu::Meeting::barrier, threads, 1,
                                   std::min<std::size_t>(hardware.local_bytes / 4, 32 << 10)});
-  if (geometry.skeleton == gpu::Skeleton::rows) return geometry;
+  if (geometry.skeleton == gpu::Skeleton::rows || pass.ordering) return geometry;
   const int resident_threads = geometry.threads * geometry.resident;
   while (geometry.copies > 1 &&
          geometry.copies * gpu::digits_bytes(pass) > hardware.local_bytes / 2)
@@ -68,8 +69,9 @@ detail::CostModel cost_model(const Hardware& hardware) {
 
 Grid::Grid(const Pass& pass, const Hardware& hardware)
     : geometry(hardware.wide_groups ? wide_geometry(pass, hardware) : narrow_geometry(pass)) {
-  if (pass.segment_rank > 0) {
-    scratch_bytes = segments.emplace(pass, geometry, hardware.compute_units).scratch_bytes();
+  launches = gpu::launches_of(pass, geometry, hardware.compute_units);
+  if (launches) {
+    scratch_bytes = launches->scratch_bytes();
     return;
   }
   const std::int64_t tile = geometry.tile();

@@ -2,10 +2,10 @@
 #pragma once
 
 #include <cstddef>
-#include <optional>
+#include <memory>
 
 #include "backends/gpu/geometry.hpp"
-#include "backends/gpu/segment_grid.hpp"
+#include "backends/gpu/launches.hpp"
 #include "backends/opencl/hardware.hpp"
 #include "planner/cost_model.hpp"
 
@@ -17,8 +17,8 @@ struct Grid {
   Grid(const detail::Pass& pass, const Hardware& hardware);
 
   gpu::Geometry geometry;
-  /// Of a pass of several segments; it then sets the launches, and has the whole scratch.
-  std::optional<gpu::SegmentGrid> segments;
+  /// If the pass has these, they have the whole scratch.
+  std::unique_ptr<gpu::Launches> launches;
   std::size_t groups = 1;
   /// Whether a selection is held in the scratch until every group has read its elements.
   bool staged = false;

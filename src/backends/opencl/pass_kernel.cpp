@@ -61,8 +61,8 @@ class PassKernel final : public detail::Kernel {
                                    spot.offset, table.size * sizeof zero, 0, nullptr, nullptr),
             "clearing a table");
     }
-    if (grid_.segments) {
-      grid_.segments->run(parameters_, words,
+    if (grid_.launches) {
+      grid_.launches->run(parameters_, words,
                           [&enqueue](std::int64_t groups) { enqueue(Step::main, groups); });
     } else {
       if (grid_.groups > 1 && pass_.prefix) enqueue(Step::totals, grid_.groups);

@@ -90,9 +90,13 @@ std::string Variants::source(const gpu::Variant& variant) const {
   if (batch_buffers_ > 0) text += "\n#define LF_BATCH_BUFFERS(X)";
   for (std::size_t buffer = 0; buffer < batch_buffers_; ++buffer) text += join(" X(", buffer, ")");
   const std::string math = math_source(pass_);
-  const gpu::Dialect dialect{"backends/opencl/prelude.cl",   "backends/opencl/merge.cl",
-                             "backends/opencl/row_merge.cl", "backends/opencl/subgroup_scan.cl",
-                             {"backends/opencl/prefix.cl"},  math};
+  const gpu::Dialect dialect{"backends/opencl/prelude.cl",
+                             "backends/opencl/merge.cl",
+                             "backends/opencl/row_merge.cl",
+                             "backends/opencl/subgroup_scan.cl",
+                             "backends/opencl/digit_match.cl",
+                             {"backends/opencl/prefix.cl"},
+                             math};
   return join(
       text, "\n",
       gpu::generate(pass_, geometry_, parameters_, variant, dialect, batch_buffers_ > 0 ? 1 : 0));

@@ -78,3 +78,13 @@ LF_FN void lf_write(const u32* words, LF_GLOBAL char* base, i64 offset, i64 step
     }
   }
 }
+
+// Adds to a 64-bit counter. In two halves, since some devices have no 64-bit atomics.
+LF_FN void lf_raise(LF_GLOBAL u32* table, i64 counter, u32 count) {
+#ifdef __CUDA_ARCH__
+  atomicAdd((u64*)table + counter, (u64)count);
+#else
+  const u32 before = lf_atomic_add(table + 2 * counter, count);
+  if (before + count < before) lf_atomic_add(table + 2 * counter + 1, 1u);
+#endif
+}

@@ -20,16 +20,6 @@ typedef struct {
 #endif
 } LF_FOLD(run);
 
-// In two halves, since some devices have no 64-bit atomics.
-LF_FN void LF_FOLD(raise)(LF_GLOBAL u32* table, i64 counter, u32 count) {
-#ifdef __CUDA_ARCH__
-  atomicAdd((u64*)table + counter, (u64)count);
-#else
-  const u32 before = lf_atomic_add(table + 2 * counter, count);
-  if (before + count < before) lf_atomic_add(table + 2 * counter + 1, 1u);
-#endif
-}
-
 // With local counters, this and `end` are for the whole group.
 LF_FN void LF_FOLD(start)(LF_FOLD(run) * r, const lf_arguments* a, u64 first, u64 second,
                           LF_LOCAL u32* counters) {
@@ -57,7 +47,7 @@ LF_FN void LF_FOLD(add)(LF_FOLD(run) * r, T x, i64 row, bool usual) {
 #else
   if (slot < 0) return;
   if (row + slot != r->counter || r->count == ~0u) {
-    if (r->count != 0) LF_FOLD(raise)(r->table, r->counter, r->count);
+    if (r->count != 0) lf_raise(r->table, r->counter, r->count);
     r->counter = row + slot;
     r->count = 0;
   }
@@ -74,9 +64,9 @@ LF_FN void LF_FOLD(end)(const LF_FOLD(run) * r, const lf_arguments* a, LF_LOCAL 
     // Each thread starts at another copy, which is in another bank.
     for (int copy = 0; copy < copies; ++copy)
       sum += counters[(k + 1) * copies + ((copy + k) & (copies - 1))];
-    if (sum != 0) LF_FOLD(raise)(r->table, k, sum);
+    if (sum != 0) lf_raise(r->table, k, sum);
   }
 #else
-  if (r->count != 0) LF_FOLD(raise)(r->table, r->counter, r->count);
+  if (r->count != 0) lf_raise(r->table, r->counter, r->count);
 #endif
 }

@@ -1,0 +1,107 @@
+#include "backends/gpu/order/geometry.hpp"
+
+#include <algorithm>
+
+#include "backends/gpu/sizing.hpp"
+
+namespace lanefold::gpu {
+namespace {
+
+using detail::Operand;
+using detail::Ordering;
+using detail::Pass;
+
+constexpr int fewest_threads = 256;  ///< one for each digit of a radix sort
+constexpr int tile_bytes = 32 << 10;
+/// More results than these take less time by a sort of the whole segment.
+constexpr std::int64_t most_selected_entries = 1024;
+constexpr std::int64_t most_selected_levels = 96;
+/// Each group selects in a whole segment if there are enough of those to fill a GPU, or if further
+/// launches would take longer than its reads.
+constexpr std::int64_t fewest_lone_segments = 256;
+constexpr std::int64_t longest_lone_segment = 1 << 15;
+
+int bits_for(std::int64_t count) {
+  return static_cast<int>(
+      std::bit_width(static_cast<std::uint64_t>(std::max<std::int64_t>(count, 2) - 1)));
+}
+
+/// The loads of a selection, which are those of a fold.
+void choose_vectors(const Pass& pass, int most_elements, Geometry& geometry) {
+  int widest = 4;
+  int element_bytes = 0;
+  bool any_adjacent = false;
+  for (const Operand& operand : pass.body.operands) {
+    if (is_uniform(operand)) continue;
+    widest = std::max(widest, static_cast<int>(itemsize(operand.type)));
+    element_bytes += static_cast<int>(itemsize(operand.type));
+    any_adjacent = any_adjacent || step_of(operand) == 1;
+  }
+  int width = any_adjacent ? std::max(vector_bytes / widest, 1) : 1;
+  const std::int64_t row = pass.shape.rank() > 1 ? pass.shape[pass.shape.rank() - 1] : 0;
+  while (width > 1 && (width > most_elements || row % width != 0)) width /= 2;
+  geometry.width = width;
+  geometry.depth =
+      floor_power(std::min(bytes_in_flight / std::max(element_bytes, 1), most_elements) / width,
+                  width > 1 ? 4 : 8);
+}
+
+}  // namespace
+
+EntryFormat::EntryFormat(const Pass& pass)
+    : length(pass.count() / pass.segments()),
+      type(pass.body.code[pass.ordering->value].type),
+      key_bytes(static_cast<int>(itemsize(type))),
+      position_bytes(length < std::int64_t{1} << 31 ? 4 : 8) {}
+
+bool EntryFormat::has_positions(const Ordering& ordering, Skeleton skeleton) const {
+  if (ordering.levels >= 0) return false;
+  // A radix sort is stable by itself, and moves the elements' own bits.
+  return ordering.indices.operand >= 0 || skeleton == Skeleton::selection ||
+         (skeleton == Skeleton::sorted_tiles && (detail::is_float(type) || ordering.mask >= 0));
+}
+
+Geometry order_geometry(const Pass& pass, const Abilities& device) {
+  const Ordering& ordering = *pass.ordering;
+  const EntryFormat format(pass);
+  const bool is_wide = device.most_threads >= fewest_threads;
+  const int most_elements =
+      is_wide ? std::max(unrolled_work / (work_per_element(pass) + 16), 1) : 1;
+  Geometry geometry{is_wide ? std::min(device.most_threads, 512) : 1, 2, 1, 1};
+
+  const int entry_bytes = std::max(format.key_bytes, 4) +
+                          (format.has_positions(ordering, Skeleton::sorted_tiles) ? 4 : 0);
+  const int tile_entries = floor_power(tile_bytes / entry_bytes, 4096);
+  const bool is_quantile = ordering.levels >= 0;
+  if (format.length <= tile_entries) {
+    geometry.skeleton = Skeleton::sorted_tiles;
+    geometry.threads = std::min(geometry.threads, fewest_threads);
+    geometry.resident = 4;
+    geometry.depth = floor_power(most_elements, 8);
+    geometry.row_bits = bits_for(format.length);
+    geometry.tile_entries = tile_entries;
+  } else if (ordering.length > (is_quantile ? most_selected_levels : most_selected_entries)) {
+    geometry.skeleton = Skeleton::radix_sort;
+    const bool has_positions = format.has_positions(ordering, geometry.skeleton);
+    if (is_wide)
+      geometry.depth =
+          format.key_bytes > 4 || (has_positions && format.position_bytes > 4) ? 8 : 16;
+  } else {
+    geometry.skeleton = Skeleton::selection;
+    geometry.is_alone = format.position_bytes == 4 && (pass.segments() >= fewest_lone_segments ||
+                                                       format.length <= longest_lone_segment);
+    if (geometry.is_alone) {
+      geometry.threads = std::min(geometry.threads, fewest_threads);
+      geometry.resident = 4;
+    }
+    if (is_wide) choose_vectors(pass, most_elements, geometry);
+    geometry.ranks = is_quantile ? ceil_power(2 * ordering.length, 16) : 1;
+    if (!is_quantile) {
+      geometry.row_bits = ordering.length <= 128 ? 8 : bits_for(2 * most_selected_entries);
+      geometry.tile_entries = 1 << geometry.row_bits;
+    }
+  }
+  return geometry;
+}
+
+}  // namespace lanefold::gpu
