@@ -80,7 +80,7 @@ class Lines {
 
   void expect_sorted(bool descending) const {
     const SortOptions options{dims(), descending};
-    expect_first(sort(x_, options), argsort(x_, options), length_, descending);
+    Lines(x_, axis_, false).expect_first(sort(x_, options), argsort(x_, options), length_, descending);
   }
 
   void expect_top(int64_t k, bool largest) const {
@@ -203,13 +203,13 @@ TEST_P(Orders, InterpolationIsRightWhereOthersAreNot) {
   EXPECT_THAT(download(quantile(x, {0.4, 1.0}, method::midpoint)), ElementsAre(25, 40));
   EXPECT_TRUE(std::isnan(read(median(x, mask(x > 50)))));
   EXPECT_TRUE(std::isnan(read(median(x.slice(0, 0, 0)))));
-  const auto holed = upload<float>({1, nan, 4});
+  const auto holed = upload<float>({1, NAN, 4});
   EXPECT_TRUE(std::isnan(read(median(holed))));
   EXPECT_EQ(read(median(holed, mask(!isnan(holed)))), 2.5F);
 }
 
 TEST_P(Orders, TiesKeepTheirOrderAndNaNIsLargest) {
-  const auto x = upload<float>({3, std::bit_cast<float>(0xFFC00000), -inf, 1});
+  const auto x = upload<float>({3, std::bit_cast<float>(0xFFC00000), -HUGE_VALF, 1});
   EXPECT_THAT(download(argsort(x)), ElementsAre(2, 3, 0, 1));
   EXPECT_THAT(download(top_k(upload<int>({5, 9, 5, 9, 5}), 3).indices), ElementsAre(1, 3, 0));
 }
@@ -373,15 +373,14 @@ TEST_P(LongOrders, ASampleThatMisleadsChangesNoResult) {
 TEST_P(LongOrders, APermutationIsSorted) {
   const int64_t n = length() - 3;
   const auto x =
-      eval(cast<float>(iota<int64_t>({n}) * 40503 + 11 & (n - 1)) + upload<float>({0}).reshape({}));
+      eval(cast<float>((iota<int64_t>({n}) * 40503 + 11) & (n - 1)) + upload<float>({0}).reshape({}));
   const auto [values, indices] = eval(sort(x), argsort(x));
   const auto i = iota<int64_t>({n});
   EXPECT_TRUE(read(all(values == cast<float>(i))));
-  EXPECT_TRUE(read(all((indices * 40503 + 11 & (n - 1)) == i)));
+  EXPECT_TRUE(read(all(((indices * 40503 + 11) & (n - 1)) == i)));
 }
 
 TEST_P(LongOrders, RanksAreNotHeldInFloat32) {
-  if (is_slow_to_compile(device)) GTEST_SKIP() << "it takes another kernel";
   EXPECT_EQ(read(median(iota<int>({(1 << 24) + 4}) + upload<int>({0}))), 8388609.5);
 }
 

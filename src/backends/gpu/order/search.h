@@ -74,8 +74,8 @@ LF_FN bool lf_find_ranges(LF_LOCAL lf_shared* s) {
   lf_local_barrier();
   LF_SHARE_OUT(target, LF_RANKS) {
     bool is_first = lf_is_open(search, target);
-    for (int other = 0; other < target; ++other)
-      is_first &= !lf_is_open(search, other) || search->low[other] != search->low[target];
+    for (int other = 0; other < LF_RANKS; ++other)
+      is_first &= other >= target || !lf_is_open(search, other) || search->low[other] != search->low[target];
     s->is_first[target] = is_first;
   }
   lf_local_barrier();
