@@ -295,7 +295,7 @@ class LongOrders : public OnDevice {
   [[nodiscard]] int64_t length() const {
     const bool is_gpu = device != Device() && (!is_slow_to_compile(device) ||
                                                std::getenv("LANEFOLD_OPENCL_TUNING") != nullptr);
-    return (int64_t{1} << (is_gpu ? 24 : 20)) + 3;
+    return (int64_t{1} << (is_gpu ? 24 : 21)) + 3;
   }
 
   /// `x` has whole numbers from 0 to below 2^25.

@@ -44,7 +44,9 @@ LF_FN i32 lf_descends(int index, int bits) { return bits < LF_ROW_BITS ? -(index
 // With `bits` at LF_HELD_BITS, it makes the shorter runs first.
 LF_FN void lf_take_stages(LF_LOCAL lf_tile* tile, int bits, int low, int end) {
 #pragma unroll 1
-  LF_SHARE_OUT(task, LF_TILE_ENTRIES / LF_HELD) {
+  for (int turn = 0; turn < LF_TILE_ENTRIES / LF_HELD; turn += LF_THREADS) {
+    const int task = turn + LF_THREAD;
+    if (LF_TILE_ENTRIES / LF_HELD < LF_THREADS && task >= LF_TILE_ENTRIES / LF_HELD) break;
     const int first = (task >> low << (low + LF_HELD_BITS)) + (task & ((1 << low) - 1));
     const int home = LF_IN_TILE(first);
     const i32 on_load = bits == LF_HELD_BITS ? lf_descends(first, bits) : 0;
@@ -87,7 +89,8 @@ LF_FN void lf_sort_tile(LF_LOCAL lf_tile* tile) {
   LF_UNROLL_STAGES
   for (int bits = LF_HELD_BITS; bits <= LF_ROW_BITS; ++bits) {
     LF_UNROLL_STAGES
-    for (int end = bits; end > 0; end -= LF_HELD_BITS)
-      lf_take_stages(tile, bits, max(end - LF_HELD_BITS, 0), end);
+    for (int done = 0; done < LF_ROW_BITS; done += LF_HELD_BITS) {
+      if (done < bits) lf_take_stages(tile, bits, max(bits - done - LF_HELD_BITS, 0), bits - done);
+    }
   }
 }

@@ -22,7 +22,7 @@ typedef u32 lf_position;
   for (int name = LF_THREAD; name < (int)(count); name += LF_THREADS)
 
 // A CPU's compiler takes minutes over unrolled barriers.
-#if defined(__x86_64__) || defined(__aarch64__)
+#if !defined(__CUDA_ARCH__) && (defined(__x86_64__) || defined(__aarch64__))
 #define LF_UNROLL_STAGES _Pragma("unroll 1")
 #else
 #define LF_UNROLL_STAGES _Pragma("unroll")
@@ -33,6 +33,13 @@ typedef u32 lf_position;
 LF_FN u32 lf_add_locally(u32* counter, u32 x) { return (*counter += x) - x; }
 #else
 #define lf_add_locally lf_atomic_add
+#endif
+
+// NVIDIA's compiler first adds up a warp's additions of 1, which takes longer if few threads add.
+#ifdef __CUDA_ARCH__
+#define lf_take_ticket(counter) atomicInc(counter, 0x7fffffffu)
+#else
+#define lf_take_ticket(counter) lf_add_locally(counter, 1u)
 #endif
 
 LF_FN lf_key lf_key_of(lf_bits bits) {

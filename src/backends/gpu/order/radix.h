@@ -114,21 +114,35 @@ LF_FN void lf_sum_splits(const lf_arguments* a, const lf_split_of_sort* split,
   }
 }
 
-LF_FN void lf_move_bits(const lf_arguments* a, const lf_split_of_sort* split, lf_position place,
-                        lf_bits bits) {
-  if (LF_LAUNCH->to < 0) {
-    lf_write_value(a, split->segment, place, bits);
-  } else {
-    LF_SCRATCH(lf_bits, to)[split->origin + place] = bits;
-  }
+// Where a round puts the segment's entries: in the scratch, or among the results.
+typedef struct {
+  bool is_last;
+  LF_GLOBAL lf_bits* bits;
+  i64 step;
+  LF_GLOBAL lf_position* positions;
+  LF_GLOBAL i64* indices;
+} lf_destination;
+
+LF_FN lf_destination lf_destination_of(const lf_arguments* a, const lf_split_of_sort* split) {
+  const lf_place place = lf_locate(a, split->origin);
+  const bool is_last = LF_LAUNCH->to < 0;
+  const lf_destination to = {
+      is_last, is_last ? lf_values(a, place) : LF_SCRATCH(lf_bits, to) + split->origin,
+      is_last ? LF_LAUNCH->value_step : 1, LF_SCRATCH(lf_position, to_positions) + split->origin,
+      lf_indices(a, place)};
+  return to;
 }
 
-LF_FN void lf_move_position(const lf_arguments* a, const lf_split_of_sort* split, lf_position place,
+LF_FN void lf_move_bits(const lf_destination* to, lf_position place, lf_bits bits) {
+  if (LF_HAS_VALUES || !to->is_last) to->bits[place * to->step] = bits;
+}
+
+LF_FN void lf_move_position(const lf_arguments* a, const lf_destination* to, lf_position place,
                             lf_position position) {
-  if (LF_LAUNCH->to < 0) {
-    lf_write_index(a, split->segment, place, position);
+  if (to->is_last) {
+    to->indices[place * LF_LAUNCH->index_step] = position;
   } else {
-    LF_SCRATCH(lf_position, to_positions)[split->origin + place] = position;
+    to->positions[place] = position;
   }
 }
 
@@ -152,12 +166,13 @@ LF_FN void lf_scatter_split(const lf_arguments* a, const lf_uniforms* u,
     size += s->stage.sums[1][digit];
   }
   lf_note_size(a, split, size);
+  const lf_destination to = lf_destination_of(a, split);
   for (lf_position now = split->begin; now < split->end; ++now) {
     lf_bits bits;
     if (lf_read_batch(a, u, split, now, 1, &bits) == 0) continue;
     const lf_position place = s->places[lf_digit_of(a, bits)]++;
-    lf_move_bits(a, split, place, bits);
-    if (LF_POSITIONED) lf_move_position(a, split, place, lf_first_position(a, split, now));
+    lf_move_bits(&to, place, bits);
+    if (LF_POSITIONED) lf_move_position(a, &to, place, lf_first_position(a, split, now));
   }
 }
 #else
@@ -177,6 +192,7 @@ LF_FN void lf_scatter_split(const lf_arguments* a, const lf_uniforms* u,
       lf_scan_group(has_digit ? s->stage.sums[1][own_digit] : 0, &size, memory, s->totals);
   next += has_digit ? s->stage.sums[0][own_digit] : 0;
   lf_note_size(a, split, size);
+  const lf_destination to = lf_destination_of(a, split);
 
   for (lf_position tile = split->begin; tile < split->end; tile += LF_TILE) {
     const lf_position first = tile + (LF_THREAD - lane) * LF_DEPTH + lane;
@@ -189,7 +205,7 @@ LF_FN void lf_scatter_split(const lf_arguments* a, const lf_uniforms* u,
     LF_UNROLL_STAGES
     for (int k = 0; k < LF_DEPTH; ++k) {
       // Without a mask, what is absent can be ranked too, as it then comes last.
-      const u32 digit = present >> k & 1 ? lf_digit_of(a, bits[k]) : LF_RADIX - 1;
+      const u32 digit = lf_digit_of(a, bits[k]) | (present >> k & 1 ? 0 : LF_RADIX - 1);
       const bool exists = !LF_MASKED || (present >> k & 1);
       const u32 peers = lf_same_digit(digit, exists, s->marks);
       const u32 rank = ranks[digit] + lf_count_bits(peers & ((1u << lane) - 1));
@@ -230,7 +246,7 @@ LF_FN void lf_scatter_split(const lf_arguments* a, const lf_uniforms* u,
       const u32 slot = k * LF_THREADS + LF_THREAD;
       const lf_bits sorted = s->stage.bits[slot];
       places[k] = s->places[lf_digit_of(a, sorted)] + slot;
-      if (slot < filled) lf_move_bits(a, split, places[k], sorted);
+      if (slot < filled) lf_move_bits(&to, places[k], sorted);
     }
 #if LF_POSITIONED
     lf_local_barrier();
@@ -243,7 +259,7 @@ LF_FN void lf_scatter_split(const lf_arguments* a, const lf_uniforms* u,
 #pragma unroll
     for (int k = 0; k < LF_DEPTH; ++k) {
       const u32 slot = k * LF_THREADS + LF_THREAD;
-      if (slot < filled) lf_move_position(a, split, places[k], s->stage.positions[slot]);
+      if (slot < filled) lf_move_position(a, &to, places[k], s->stage.positions[slot]);
     }
 #endif
     lf_rejoin();

@@ -16,6 +16,10 @@ typedef u64 lf_bound;
 typedef u32 lf_bound;
 #endif
 
+// A sample's bounds, in order, cut the keys into slots. Odd slots are those splitters themselves, so
+// that ties are counted and need no room. Even slots are the gaps around them.
+#define LF_SLOTS (2 * LF_RANKS + 1)
+
 // Between launches it takes at most LF_SEARCH_BYTES.
 typedef struct {
   lf_bound low[LF_RANKS];
@@ -48,7 +52,8 @@ typedef struct {
   lf_range ranges[LF_RANKS];  // those that are open, in order; the last is repeated
   int range_of[LF_RANKS];
   u32 is_first[LF_RANKS];  // of the ranks that have one open range
-  lf_key splitters[LF_RANKS];
+  lf_key splitters[LF_SLOTS];  // each is at its own slot, and at the one before
+  u32 is_kept[LF_SLOTS];
   lf_position totals[LF_WARPS];
   u32 size;  // of the group's kept or collected entries
 } lf_shared;

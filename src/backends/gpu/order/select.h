@@ -41,15 +41,16 @@ LF_FN void lf_take_bounds(LF_LOCAL lf_shared* s, lf_walk* walk) {
     for (int other = 0; other < LF_RANKS; ++other)
       number += search->low[other] < search->low[target] ||
                 (search->low[other] == search->low[target] && other < target);
-    s->splitters[number] = search->low[target];
+    s->splitters[2 * number] = s->splitters[2 * number + 1] = search->low[target];
     s->range_of[target] = number;
   }
   lf_local_barrier();
-  walk->middle = s->splitters[LF_RANKS / 2 - 1];
-  walk->kept_slots = 0;
-  for (int target = 0; target < LF_RANKS; target += 2) {
-    const u32 above_lower = ~0u << 2 * s->range_of[target] << 2;
-    walk->kept_slots |= 0x55555555u & above_lower & ~(~0u << 2 * s->range_of[target + 1] << 2);
+  walk->middle = s->splitters[LF_RANKS - 1];
+  LF_SHARE_OUT(slot, LF_SLOTS) {
+    bool is_inside = false;
+    for (int target = 0; target < LF_RANKS; target += 2)
+      is_inside |= slot > 2 * s->range_of[target] && slot <= 2 * s->range_of[target + 1];
+    s->is_kept[slot] = is_inside && slot % 2 == 0;
   }
 #else
   walk->last_key = search->by_position ? search->tie : (lf_key)search->high[0];
@@ -129,12 +130,7 @@ LF_FN void lf_filter_body(const lf_arguments* a, const lf_uniforms* u, LF_LOCAL 
   lf_walk_body(a, u, s, walk, lf_filtering);
   if (lf_met_nan(walk)) s->pool.counters[LF_SPREAD(lf_nan_counter)] = 1;
   lf_note_kept(a, s, walk);
-  LF_SHARE_OUT(slot, LF_QUANTILES ? LF_SLOTS : 1) {
-    u32 count = LF_QUANTILES ? 0 : s->size;
-    for (int k = 0; LF_QUANTILES && k < LF_SLOT_COPIES; ++k)
-      count += s->pool.counters[slot * LF_SLOT_COPIES + (k + slot) % LF_SLOT_COPIES];
-    lf_raise(counts, slot, count);
-  }
+  LF_SHARE_OUT(slot, LF_SLOTS) lf_raise(counts, slot, LF_QUANTILES ? s->pool.counters[slot] : s->size);
   if (LF_THREAD > 0) return;
   if (s->pool.counters[LF_SPREAD(lf_nan_counter)] != 0) lf_raise(counts, lf_nan_counter, 1);
   if (s->size > (u32)LF_LAUNCH->span) lf_raise(counts, lf_overflow_counter, 1);
@@ -160,9 +156,9 @@ LF_FN void lf_resolve_counts(const lf_arguments* a, LF_LOCAL lf_shared* s, lf_wa
     while (total > 0 && rank >= s->pool.through[slot]) rank -= s->pool.through[slot++];
     const int is_gap = 1 - slot % 2;
     search->rank[target] = rank;
-    search->low[target] = slot > 0 ? s->splitters[(slot - 1) / 2] + is_gap : 0;
-    search->high[target] = slot < LF_SLOTS - 1 ? s->splitters[slot / 2] - is_gap : LF_LAST_KEY;
-    if (is_gap && (walk->kept_slots >> slot % 32 & 1) == 0) search->from_kept = 0;
+    search->low[target] = slot > 0 ? s->splitters[slot - 1] + is_gap : 0;
+    search->high[target] = slot < LF_SLOTS - 1 ? s->splitters[slot] - is_gap : LF_LAST_KEY;
+    if (is_gap && !s->is_kept[slot]) search->from_kept = 0;
   }
   if (LF_THREAD > 0) return;
   search->total = total;
@@ -215,7 +211,8 @@ LF_KERNEL void lanefold_pass(LF_PARAMETERS) {
   walk.segment = LF_GROUP / splits;
   walk.split = LF_GROUP % splits;
   walk.counts = LF_SCRATCH(u64, counters) + walk.segment * LF_ALL_COUNTERS;
-  walk.first_kept = LF_GROUP * LF_LAUNCH->span;
+  walk.kept_keys = LF_SCRATCH(lf_bits, from) + LF_GROUP * LF_LAUNCH->span;
+  walk.kept_positions = LF_SCRATCH(lf_position, from_positions) + LF_GROUP * LF_LAUNCH->span;
   walk.largest = 0;
   lf_take_step(a, &u, &shared, &walk, memory);
 }

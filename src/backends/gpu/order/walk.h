@@ -7,36 +7,38 @@ typedef struct {
   i64 segment;
   int split;
   LF_GLOBAL u64* counts;  // of the segment
-  i64 first_kept;         // in the scratch; the group has room for `span`
+  LF_GLOBAL lf_bits* kept_keys;  // the group has room for `span`
+  LF_GLOBAL lf_position* kept_positions;
 
   lf_key largest;   // that this thread has met
   lf_key middle;    // of the splitters
-  u32 kept_slots;   // a bit for each slot whose keys are kept
   lf_key last_key;  // of the entries that can be among the first k; or else the tie
   lf_position last_position;
   bool by_position;
 } lf_walk;
 
-// Sorted splitters cut the keys into slots. Odd slots are the splitters themselves, so that ties
-// are counted and need no room. Even slots are the gaps around them.
-#define LF_SLOTS (2 * LF_RANKS + 1)
-#define LF_SLOT_COPIES (LF_THREADS > 1 ? 32 : 1)
+// The member of a list of words, given its distance in bytes.
+#define LF_WORD_AT(list, bytes) ((LF_LOCAL u32*)((LF_LOCAL char*)(list) + (bytes)))
 
+// Four times the key's slot, which spares a multiplication before each load.
 LF_FN u32 lf_slot_of(const LF_LOCAL lf_shared* s, const lf_walk* walk, lf_key key) {
-  int number = key > walk->middle ? LF_RANKS / 2 : 0;
+  u32 slot = key > walk->middle ? 4 * LF_RANKS : 0;
 #pragma unroll
-  for (int step = LF_RANKS / 4; step > 0; step /= 2)
-    number += key > s->splitters[number + step - 1] ? step : 0;
-  const lf_key splitter = s->splitters[number];
-  return 2 * number + (key >= splitter) + (key > splitter);
+  for (int step = LF_RANKS / 2; step > 0; step /= 2) {
+    const lf_key splitter =
+        *(const LF_LOCAL lf_key*)LF_WORD_AT(s->splitters + step - 1, slot * (sizeof(lf_key) / 4));
+    if (key > splitter) slot += 4 * step;
+    if (step == 1 && key >= splitter) slot += 4;
+  }
+  return slot;
 }
 
+// The last place takes whatever has no room.
 LF_FN void lf_keep(const lf_arguments* a, LF_LOCAL lf_shared* s, const lf_walk* walk, lf_key key,
                    lf_position position) {
-  const u32 at = lf_add_locally(&s->size, 1u);
-  if (at >= (u32)LF_LAUNCH->span) return;
-  (LF_SCRATCH(lf_bits, from) + walk->first_kept)[at] = (lf_bits)key;
-  if (LF_POSITIONED) (LF_SCRATCH(lf_position, from_positions) + walk->first_kept)[at] = position;
+  const u32 at = min(lf_take_ticket(&s->size), (u32)LF_LAUNCH->span - 1);
+  walk->kept_keys[at] = (lf_bits)key;
+  if (LF_POSITIONED) walk->kept_positions[at] = position;
 }
 
 LF_FN void lf_visit(const lf_arguments* a, LF_LOCAL lf_shared* s, lf_walk* walk, int purpose,
@@ -51,9 +53,8 @@ LF_FN void lf_visit(const lf_arguments* a, LF_LOCAL lf_shared* s, lf_walk* walk,
   }
 #if LF_QUANTILES
   const u32 slot = lf_slot_of(s, walk, key);
-  lf_add_locally(&s->pool.counters[slot * LF_SLOT_COPIES + LF_THREAD % LF_SLOT_COPIES], 1u);
-  // Neither the first slot nor the last is ever kept.
-  if (walk->kept_slots >> slot % 32 & 1) lf_keep(a, s, walk, key, position);
+  lf_add_locally(LF_WORD_AT(s->pool.counters, slot), 1u);
+  if (*LF_WORD_AT(s->is_kept, slot) != 0) lf_keep(a, s, walk, key, position);
 #else
   if (key > walk->last_key || (key == walk->last_key && position > walk->last_position)) return;
   if (purpose == lf_filtering) {
@@ -124,18 +125,15 @@ LF_FN void lf_walk_entries(const lf_arguments* a, const lf_uniforms* u, LF_LOCAL
     return;
   }
   const u32 size = LF_SCRATCH(u32, sizes)[walk->segment * LF_LAUNCH->splits + walk->split];
-  const LF_GLOBAL lf_bits* keys = LF_SCRATCH(lf_bits, from) + walk->first_kept;
-  const LF_GLOBAL lf_position* positions =
-      LF_SCRATCH(lf_position, from_positions) + walk->first_kept;
   const int depth = LF_THREADS > 1 && LF_QUANTILES ? 8 : 1;
   for (u32 first = LF_THREAD; first < size; first += depth * LF_THREADS) {
     lf_key batch[8];
 #pragma unroll
-    for (int k = 0; k < depth; ++k) batch[k] = keys[min(first + k * LF_THREADS, size - 1)];
+    for (int k = 0; k < depth; ++k) batch[k] = walk->kept_keys[min(first + k * LF_THREADS, size - 1)];
 #pragma unroll
     for (int k = 0; k < depth; ++k) {
       if (first + k * LF_THREADS < size)
-        lf_visit(a, s, walk, purpose, batch[k], LF_POSITIONED ? positions[first] : 0);
+        lf_visit(a, s, walk, purpose, batch[k], LF_POSITIONED ? walk->kept_positions[first] : 0);
     }
   }
 }
