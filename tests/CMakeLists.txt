@@ -32,6 +32,7 @@ lanefold_add_tests(
   engine/batch_test.cpp engine/rows_test.cpp engine/short_axis_test.cpp engine/tiles_test.cpp
   engine/order_test.cpp engine/cpu_rows_test.cpp engine/cpu_layouts_test.cpp
   engine/take_test.cpp engine/concat_test.cpp engine/search_test.cpp engine/division_test.cpp
+  engine/accumulated_top_test.cpp
   engine/softmax_test.cpp engine/views_test.cpp ${long_tests})
 set_source_files_properties(${long_tests} PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
 # It spoils the elements that a quantile samples.
@@ -61,7 +62,7 @@ if(LANEFOLD_OPENCL)
   lanefold_add_test(NAME opencl_adoption COMMAND lanefold_opencl_tests --gtest_brief=1)
   # A GPU's kernels, on any device. PoCL is slow to compile them, so these are a few of each kind.
   set(kinds Axes.Lines* Scans.InPlace* Selections.Several* ExactSums.Fuses* Rows.LayerNorm*
-            Tiles.Stencils*)
+            Tiles.Stencils* Take.OnlyReal*)
   list(JOIN kinds /opencl: kinds)
   lanefold_add_test(NAME opencl_wide_groups COMMAND lanefold_tests --gtest_filter=${kinds}/opencl)
   set_tests_properties(opencl_wide_groups PROPERTIES COST 1 ENVIRONMENT

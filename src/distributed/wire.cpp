@@ -43,8 +43,8 @@ void Wire::pass(std::map<int, Carried>& states) {
   pass(steps);
   for (const int step : steps) {
     // This stops compiling if a state gets another member.
-    auto& [kind, note, length, words] = states[step];
-    (*this)(kind, note, length, words);
+    auto& [kind, note, length, words, along, descending] = states[step];
+    (*this)(kind, note, length, words, along, descending);
   }
 }
 

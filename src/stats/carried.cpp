@@ -1,9 +1,11 @@
 #include "stats/carried.hpp"
 
 #include "ir/convert.hpp"
+#include "ir/indexing.hpp"
 #include "ir/lower.hpp"
 #include "stats/crossings.hpp"
 #include "stats/digits.hpp"
+#include "stats/order.hpp"
 #include "stats/softmax.hpp"
 
 namespace lanefold::detail {
@@ -13,6 +15,7 @@ namespace {
 enum : std::size_t { state, opening, closing };  // described folds; the `segment_ends` of crossings
 enum : std::size_t { digits, nonfinite };        // exact sums
 enum : std::size_t { sum, shift };               // Note::shifted_sum
+enum : std::size_t { values, indices };          // top_k
 
 Ref literal_of(Prim prim) { return make_literal(static_cast<int>(prim), DType::int32); }
 
@@ -21,12 +24,43 @@ Ref description_of(Prim kind) {
   return literal_of(kind == Prim::fold_moments ? Prim::fold_scaled_moments : kind);
 }
 
+/// The axis along which the words of a `top_k` have their k elements.
+int axis_of(ReductionAxes along) {
+  int axis = 0;
+  while (along.numbers_segments(axis)) ++axis;
+  return axis;
+}
+
+/// The best of two lists of candidates. The earlier comes first, so ties go to the lowest index.
+std::vector<Ref> merged_top(const Carried& earlier, const Carried& later) {
+  const int axis = axis_of(earlier.along);
+  const Shape& each = earlier.words[values]->shape;
+  Shape both = each;
+  both[axis] *= 2;
+  const Ref& own = later.words[indices];
+  const Ref moved = call(Op::where, call(Op::signbit, own), own,
+                         call(Op::add, own, make_constant(earlier.length, DType::int64)));
+  const Ref places = concat(std::array{earlier.words[indices], moved}, axis, both);
+  const Domain found(both, call(Op::logical_not, call(Op::signbit, places)), false, earlier.along);
+  const Sorted best = first_in_order(
+      found, concat(std::array{earlier.words[values], later.words[values]}, axis, both), each[axis],
+      earlier.descending);
+  // If fewer than k are found, the last place is -1 too, and so -1 picks -1.
+  return {best.values, take_along(places, best.indices, axis, each)};
+}
+
 }  // namespace
 
 Carried Carried::of(const Ref& fold, bool indexed) {
   Carried carried{fold->prim, fold->note, fold->along.segment_length(fold->args[0]->shape), {}};
   if (fold->note == Note::shifted_sum) {
     carried.words = {make(Prim::value, DType::float64, fold), float64_of(share(fold->args[1]))};
+    return carried;
+  }
+  if (fold->prim == Prim::sorted) {
+    carried.words = {fold, make_shaped(Prim::origins, DType::int64, fold->shape, fold)};
+    carried.along = fold->along;
+    carried.descending = as_scalar(*fold->args[1]->args[0]).bits[0] != 0;
     return carried;
   }
   if (is_table(fold->prim)) {
@@ -51,6 +85,8 @@ void Carried::append(const Carried& later) {
       return call(Op::mul, part.words[sum], shifted_exp(part.words[shift], larger));
     };
     words = {call(Op::add, share_of(*this), share_of(later)), larger};
+  } else if (kind == Prim::sorted) {
+    words = merged_top(*this, later);
   } else if (is_table(kind)) {
     words[state] = call(Op::add, words[state], later.words[state]);
   } else if (kind == Prim::fold_exact) {
@@ -76,6 +112,7 @@ const Node* Carried::offset_in(const Node& word) {
 
 Ref Carried::read(Prim result, DType type) const {
   if (note == Note::shifted_sum) return words[sum];
+  if (kind == Prim::sorted) return words[result == Prim::origins ? indices : values];
   if (is_table(kind)) return words[state];
   if (is_described(kind))
     return make(Prim::finish, type, words[state], description_of(kind), literal_of(result));

@@ -10,8 +10,8 @@
 namespace lanefold::detail {
 
 struct Carried {
-  /// The state of a fold or a table over one block. An extreme has a position only if it is
-  /// `indexed`.
+  /// The state of a fold, a table or a `top_k` over one block. An extreme has a position only if it
+  /// is `indexed`.
   static Carried of(const Ref& fold, bool indexed);
 
   /// Appends the elements of a state of the same kind. Neither is empty.
@@ -27,8 +27,11 @@ struct Carried {
   Note note = Note::none;
   std::int64_t length = 0;  ///< of each segment
   /// A described fold's state comes first, as a wide for each segment. A table has its counters,
-  /// and an exact sum a row of digits for each segment. A shifted sum has its value and its shift.
+  /// and an exact sum a row of digits for each segment. A shifted sum has its value and its shift,
+  /// and a `top_k` its values and their indices.
   std::vector<Ref> words;
+  ReductionAxes along{};  ///< these two are of a `top_k`
+  bool descending = false;
 };
 
 }  // namespace lanefold::detail

@@ -10,7 +10,7 @@
 namespace lanefold::detail {
 namespace {
 
-bool has_state(Prim prim) { return is_fold(prim) || is_table(prim); }
+bool has_state(Prim prim) { return is_fold(prim) || is_table(prim) || prim == Prim::sorted; }
 
 /// The nodes from which `root` is computed, down to its folds, with operands before their users.
 std::vector<const Node*> down_to_folds(const Node& root) {
@@ -19,7 +19,7 @@ std::vector<const Node*> down_to_folds(const Node& root) {
   std::vector<std::pair<const Node*, std::size_t>> path{{&root, 0}};
   while (!path.empty()) {
     auto& [node, next] = path.back();
-    if (has_state(node->prim) || next == node->arity) {
+    if (has_state(node->prim) || node->prim == Prim::ranked || next == node->arity) {
       order.push_back(node);
       path.pop_back();
     } else if (const Node* arg = node->args[next++]; seen.insert(arg).second) {
@@ -27,6 +27,20 @@ std::vector<const Node*> down_to_folds(const Node& root) {
     }
   }
   return order;
+}
+
+/// Of the orderings, only a `top_k` has a state that does not grow with the data.
+void check_ordering(std::string_view caller, const Node& node) {
+  if (node.prim == Prim::ranked) {
+    fail(ErrorCode::invalid_argument, caller,
+         ": a quantile or a median needs all the data at once; use a histogram with a range or "
+         "edges");
+  }
+  if (node.prim == Prim::sorted &&
+      element_count(node.shape) == element_count(node.args[0]->shape)) {
+    fail(ErrorCode::invalid_argument, caller,
+         ": a sort needs all the data at once; use top_k, with blocks that are longer than k");
+  }
 }
 
 void check_step(std::string_view caller, const Node& node) {
@@ -43,10 +57,10 @@ void check_step(std::string_view caller, const Node& node) {
   }
   for (std::size_t i = 0; i < node.arity; ++i) {
     for (const Node* below : down_to_folds(*node.args[i])) {
-      if (!has_state(below->prim) && !is_prefix(below->prim)) continue;
+      if (!has_state(below->prim) && !is_prefix(below->prim) && !is_ordered(below->prim)) continue;
       fail(ErrorCode::invalid_argument, caller,
-           ": a statistic is taken of another statistic or of a scan, which would see one block "
-           "only; if that is meant, eval the inner one first");
+           ": a statistic is taken of another statistic, a scan or a sort, which would see one "
+           "block only; if that is meant, eval the inner one first");
     }
   }
 }
@@ -64,6 +78,7 @@ Partial::Partial(std::string_view caller, const Ref& result) {
   const Ref root = strong(result);
   const std::vector<const Node*> nodes = down_to_folds(*root);
   std::unordered_set<const Node*> indexed;
+  for (const Node* node : nodes) check_ordering(caller, *node);
   for (const Node* node : nodes) {
     check_step(caller, *node);
     if (node->prim == Prim::position) indexed.insert(node->args[0]);
@@ -75,6 +90,7 @@ Partial::Partial(std::string_view caller, const Ref& result) {
     if (has_state(node->prim)) {
       states_[index] = Carried::of(share(node), indexed.contains(node));
       if (is_table(node->prim)) step.bits = parameters_of(*node);
+      if (node->prim == Prim::sorted) step.bits[0] = states_[index].descending ? 1 : 0;
     } else if (node->note == Note::length) {
       states_[index] = {
           node->prim, node->note, static_cast<std::int64_t>(as_scalar(*node).bits[0]), {}};
@@ -104,6 +120,7 @@ std::string Partial::summary() const {
   for (const Recipe& step : steps_) {
     if (step.origin && !is_leaf(step.prim)) names += join(name(*step.origin), ", ");
     if (is_table(step.prim)) names += "histogram, ";
+    if (step.prim == Prim::sorted) names += "top_k, ";
   }
   return join(names, steps_.back().type, " of shape ", steps_.back().shape);
 }
@@ -131,9 +148,9 @@ Ref Partial::finish() const {
     Ref node;
     if (step.note == Note::length) {
       node = make_constant(states_.at(static_cast<int>(nodes.size())).length, step.type);
-    } else if (is_fold_result(step.prim)) {
+    } else if (is_fold_result(step.prim) || step.prim == Prim::origins) {
       node = states_.at(step.args[0]).read(step.prim, step.type);
-    } else if (is_table(step.prim)) {
+    } else if (is_table(step.prim) || step.prim == Prim::sorted) {
       node = states_.at(static_cast<int>(nodes.size())).read(step.prim, step.type);
     } else if (step.prim == Prim::iota) {
       node = make_view(make_iota(step.shape), {step.shape, step.strides}, false);

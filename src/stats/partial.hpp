@@ -50,9 +50,9 @@ class Partial {
     ReductionAxes along;
     Shape shape;
     std::array<int, 3> args{-1, -1, -1};
-    std::array<std::uint64_t, 2>
-        bits{};         ///< of a number, unless it is a length; a table's parameters
-    Strides strides{};  ///< of an iota
+    std::array<std::uint64_t, 2> bits{};  ///< of a number, unless it is a length; a table's
+                                          ///< parameters; a `top_k`'s direction
+    Strides strides{};                    ///< of an iota
 
     auto members() { return std::tie(prim, type, note, origin, along, shape, args, bits, strides); }
     friend bool operator==(const Recipe&, const Recipe&) = default;

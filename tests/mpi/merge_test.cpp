@@ -1,5 +1,7 @@
+#include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numeric>
 #include <random>
 
 #include "mpi/world.hpp"
@@ -58,6 +60,23 @@ Results exact_questions(const View<double>& x, const View<std::int16_t>& n) {
           sum(x, exact),
           norm_l2(x, exact),
           mean(cast<float>(x), mask(n > 0), exact)};
+}
+
+TEST(Merge, FindsTheTopOfAllRanksWithTiesByLowestIndex) {
+  const DataSet data;
+  const auto share = own_share(data.integers);
+  Accumulator own;
+  if (share.size() > 0) {
+    const auto [values, indices] = top_k(share, 200);
+    own.update(values, indices);
+  }
+  std::vector<std::int64_t> order(length);
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater(), [&](std::int64_t i) { return data.integers[i]; });
+  order.resize(200);
+  const Results all = mpi::merge(MPI_COMM_WORLD, own).results();
+  EXPECT_EQ(download(Expr<std::int64_t>(all[1])), order);
+  EXPECT_EQ(download(Expr<std::int16_t>(all[0])).back(), data.integers[order.back()]);
 }
 
 TEST(Merge, OneDataSetGivesTheBitsOfOneProcess) {
