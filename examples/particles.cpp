@@ -1,5 +1,6 @@
 // One step of a particle code, from one source on every device: prefix sums turn neighbour counts
-// into the offsets of a CSR list, and the particles that have left the box are dropped in place.
+// into the offsets of a CSR list, the particles that have left the box are dropped in place, and
+// the others are sorted by cell.
 //
 // Usage: lanefold_particles [DEVICE]     "cpu" by default, or "cuda"
 #include <algorithm>
@@ -15,6 +16,7 @@ namespace lf = lanefold;
 namespace {
 
 constexpr std::int64_t particle_count = 200'000;
+constexpr std::int32_t cell_count = 1024;
 constexpr float time_step = 0.25F;
 
 /// Particles on a line, whose box is [0, 1).
@@ -59,6 +61,18 @@ std::int64_t advance(const lf::Stream& stream, const lf::View<float>& position,
   return count.item();
 }
 
+/// Sorts the particles by cell, in place. Those of cell c then go from starts[c] to starts[c + 1].
+lf::Array<std::int64_t> sort_by_cell(const lf::Stream& stream, const lf::View<float>& position,
+                                     const lf::View<float>& velocity) {
+  const auto cell = lf::cast<std::int16_t>(position * cell_count);
+  const auto order = lf::argsort(cell);
+  lf::Array<std::int64_t> starts(stream.device(), {cell_count + 1});
+  lf::run(stream, lf::into(position, lf::take(position, order)),
+          lf::into(velocity, lf::take(velocity, order)),
+          lf::into(starts, lf::searchsorted(lf::take(cell, order), lf::iota(starts.shape()))));
+  return starts;
+}
+
 Particles advance_by_plain_loop(const Particles& before) {
   Particles after;
   for (std::int64_t i = 0; i < particle_count; ++i) {
@@ -66,6 +80,22 @@ Particles advance_by_plain_loop(const Particles& before) {
     if (moved < 0 || moved >= 1) continue;
     after.position.push_back(moved);
     after.velocity.push_back(before.velocity[i]);
+  }
+  return after;
+}
+
+Particles sort_by_plain_loop(const Particles& before, std::vector<std::int64_t>& starts) {
+  std::vector<std::vector<std::size_t>> cells(cell_count);
+  for (std::size_t i = 0; i < before.position.size(); ++i)
+    cells[static_cast<std::size_t>(before.position[i] * cell_count)].push_back(i);
+  Particles after;
+  starts = {0};
+  for (const std::vector<std::size_t>& members : cells) {
+    for (const std::size_t i : members) {
+      after.position.push_back(before.position[i]);
+      after.velocity.push_back(before.velocity[i]);
+    }
+    starts.push_back(std::ssize(after.position));
   }
   return after;
 }
@@ -92,10 +122,22 @@ bool demonstrate(const lf::Device& device) {
 
   const std::int64_t left = advance(stream, position, velocity);
   const Particles want = advance_by_plain_loop(particles);
-  const bool packed_right = same(position.slice(0, 0, left), want.position) &&
-                            same(velocity.slice(0, 0, left), want.velocity);
+  const auto holds = [&](const Particles& wanted) {
+    return same(position.slice(0, 0, left), wanted.position) &&
+           same(velocity.slice(0, 0, left), wanted.velocity);
+  };
+  const bool packed_right = holds(want);
   std::printf("%ld stay in the box.%s\n", left, packed_right ? "" : "  WRONG");
-  return offsets_right && packed_right;
+
+  const lf::Array<std::int64_t> starts =
+      sort_by_cell(stream, position.slice(0, 0, left), velocity.slice(0, 0, left));
+  std::vector<std::int64_t> wanted_starts;
+  const bool sorted_right =
+      holds(sort_by_plain_loop(want, wanted_starts)) && same(starts, wanted_starts);
+  std::printf("The fullest of %d cells has %ld.%s\n", cell_count,
+              lf::read(lf::max(starts.slice(0, 1) - starts.slice(0, 0, -1))),
+              sorted_right ? "" : "  WRONG");
+  return offsets_right && packed_right && sorted_right;
 }
 
 }  // namespace
