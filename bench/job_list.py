@@ -6,9 +6,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from timing import lf
 
-ITEMSIZE = dict(int8=1, uint8=1, int16=2, bfloat16=2, float32=4, int64=8, uint64=8, float64=8)
+ITEMSIZE = dict(int8=1, uint8=1, int16=2, int32=4, int64=8, uint64=8)
+ITEMSIZE |= dict(bfloat16=2, float32=4, float64=8)
 WIDTHS = (3, 4, 7, 16, 31, 64, 100, 128, 255, 768, 1000, 3072, 4099, 8192, 16384, 32768)
 WIDTHS_PAST_A_BLOCK = (50257, 65536, 131072, 262144)
 EPSILON = 1e-5
@@ -26,6 +28,12 @@ class Job:
     by_rows: bool = False  # whether a row of the results needs only that row of the first array
     has_ties: bool = False  # whether float32's rounding can change an integer result
     is_headline: bool = False
+    indexed: bool = False  # whether the second array holds int32 indices into the first one's rows
+
+    def dtypes(self) -> list[str]:
+        return [
+            "int32" if self.indexed and at == 1 else self.dtype for at in range(len(self.shapes))
+        ]
 
 
 class Lanefold:
@@ -82,6 +90,16 @@ def cosine(xp: Any, x: Any, query: Any) -> Any:
 def nearest(xp: Any, points: Any, centres: Any) -> Any:
     gap = points[:, None, :] - centres
     return xp.argmin(xp.sum(gap * gap, axis=2), axis=1)
+
+
+def lookup(xp: Any, table: Any, indices: Any) -> Any:
+    return table[indices] if xp is not np else np.take(table, indices, axis=0)
+
+
+def lookup_then_dot(xp: Any, table: Any, indices: Any, weights: Any) -> Any:
+    found = lookup(xp, table, indices)
+    # JAX fuses a lookup into a sum, and the eager peers are quicker with their dot product.
+    return xp.sum(found * weights) if xp.__name__ == "jax.numpy" else xp.dot(found, weights)
 
 
 def add_transposed(xp: Any, a: Any, b: Any) -> Any:
@@ -168,8 +186,17 @@ def other_jobs(size: int) -> Iterator[tuple[str, Job]]:
         yield f"{points}-point residual", Job(residual, [shape, shape], is_headline=points == 7)
 
 
+def index_jobs(size: int) -> Iterator[tuple[str, Job]]:
+    count = size // 4
+    for length in (256, 65536):
+        shapes: list[tuple[int, ...]] = [(length,), (count,), (count,)]
+        yield f"lookup in {length}, then dot", Job(lookup_then_dot, shapes, indexed=True)
+        yield f"take from {length}", Job(lookup, shapes[:2], indexed=True)
+    yield "take rows of 768", Job(lookup, [(1024, 768), (count // 768,)], indexed=True)
+
+
 @functools.cache
 def jobs(size: int) -> dict[str, Job]:
     """By name, with the sweep last. `size` is the bytes of a large array."""
-    every = [*row_jobs(size), *other_jobs(size)]
+    every = [*row_jobs(size), *other_jobs(size), *index_jobs(size)]
     return dict(sorted(every, key=lambda each: each[0].startswith("sweep")))

@@ -83,7 +83,7 @@ def new_targets(job: Job, arrays: list[Any], device: str) -> list[Any]:
 
 def compile_job(device: str, size: int, name: str) -> None:
     job = jobs(size)[name]
-    arrays = [lf.empty(shape, job.dtype, device=device) for shape in job.shapes]
+    arrays = [lf.empty(*each, device=device) for each in zip(job.shapes, job.dtypes(), strict=True)]
     lf.compile(*assignments(job, arrays, new_targets(job, arrays, device)))
 
 
@@ -130,6 +130,12 @@ class Bench:
                 self.data[key] = self.random(job.dtype, key[2])
             for views, flat in zip(both, self.data[key], strict=True):
                 views.append(flat[:count].reshape(shape))
+        if job.indexed:
+            torch = self.torch
+            indices = torch.randint(
+                job.shapes[0][0], job.shapes[1], dtype=torch.int32, device=self.device
+            )
+            both[0][1], both[1][1] = indices, lf.eval(lf.asarray(indices), stream=self.stream)
         return both
 
     def measure_floor(self) -> tuple[float, float]:
@@ -189,8 +195,10 @@ class Bench:
         """On all cores, and before any timing."""
 
         def compiled(job: Job) -> Any:
-            dtype = getattr(self.jax.numpy, job.dtype)
-            types = [self.jax.ShapeDtypeStruct(each, dtype, sharding=place) for each in job.shapes]
+            types = [
+                self.jax.ShapeDtypeStruct(shape, getattr(self.jax.numpy, dtype), sharding=place)
+                for shape, dtype in zip(job.shapes, job.dtypes(), strict=True)
+            ]
             traced = self.jax.jit(functools.partial(job.formula, self.jax.numpy))
             return traced.lower(*types).compile()
 
