@@ -125,7 +125,7 @@ Ref flat_offsets(const Layout& layout, const Ref& positions) {
 
 /// Whether an element comes before a value, where NaN is last; with `or_ties`, or equals it.
 Ref precedes(const Ref& element, const Ref& value, bool or_ties) {
-  const Ref plain = call(or_ties ? Op::lte : Op::lt, element, value);
+  Ref plain = call(or_ties ? Op::lte : Op::lt, element, value);
   if (!is_float(value->type)) return plain;
   Ref is_last = call(Op::isnan, value);
   if (!or_ties && is_float(element->type))

@@ -175,6 +175,7 @@ TEST_P(Take, PlansTakeOtherTablesAndIndices) {
 
 TEST_P(Take, ManyArraysAreOneBatch) {
   std::vector<AnyExpr> results;
+  results.reserve(12);
   for (int i = 0; i < 12; ++i)
     results.push_back(take(upload<int>({i, -i}), upload(random_indices(10 + i, 2, i + 1))));
   const Outcome outcome(results);

@@ -32,6 +32,7 @@ def random_operand(rng, shape):
     """The same for lanefold and for NumPy: an array, or one of the kinds of expression."""
     x = scrambled(rng, shape, rng.choice(NUMPY_TYPES))
     whole = scrambled(rng, shape, "int16")
+    order = np.argsort(whole, 0, stable=True)
     return [
         (x, x),
         (x, x),
@@ -41,7 +42,10 @@ def random_operand(rng, shape):
         (whole - lf.max(whole, axis=-1, keepdims=True), whole - whole.max(-1, keepdims=True)),
         (lf.broadcast_to(x[:1], shape), np.broadcast_to(x[:1], shape)),
         (lf.concat([x[1:], x[:1]]), np.roll(x, -1, 0)),
-    ][rng.integers(8)]
+        (lf.take_along_axis(x, lf.argsort(whole, 0), 0), np.take_along_axis(x, order, 0)),
+        (lf.sort(lf.take(whole, np.arange(shape[0])[::-1], 0)), np.sort(whole[::-1])),
+        (lf.argsort(whole, 0), order),
+    ][rng.integers(11)]
 
 
 def check(rng, ours, theirs):
@@ -76,7 +80,11 @@ def test_many_whole_rows_agree_with_numpy(name):
     rng = np.random.default_rng(4)
     for width in (2, 3, 7, 20, 100, 5000):
         for count in (0, 3, 9000 // width + 2):
-            table = scrambled(rng, (3, 11, width), name) if count % 2 else random_values(name, (2, 11, width), rng)
+            table = (
+                scrambled(rng, (3, 11, width), name)
+                if count % 2
+                else random_values(name, (2, 11, width), rng)
+            )
             indices = random_indices(rng, count or (), 11)
             check(rng, lf.take(table, indices, 1), table[:, indices.astype(int)])
     with pytest.raises(IndexError, match="index 11"):

@@ -18,7 +18,13 @@ from support import assert_same
 REFERENCE = (Path(__file__).parents[2] / "docs" / "reference.md").read_text()
 X = np.array([3, 1, 0, 2, 5, 4], np.int16)
 # An argument for each required option, as Python and the command line spell it.
-REQUIRED = {"arrays": ([X, X], "[x, x]"), "dtype": (lf.float32, "float32"), "shape": ((1, 6), "(1, 6)"), "q": (0.5, "0.5"), "k": (2, "2")}
+REQUIRED = {
+    "arrays": ([X, X], "[x, x]"),
+    "dtype": (lf.float32, "float32"),
+    "shape": ((1, 6), "(1, 6)"),
+    "q": (0.5, "0.5"),
+    "k": (2, "2"),
+}
 
 
 def names_in_c():
