@@ -95,6 +95,8 @@ bool runs_by_columns(const AnyArray& array) {
   return array.size() >= least_size && strides.front() < strides.back();
 }
 
+bool is_one_block(const io::Reader& file) { return block_extent({&file, 1}) == file.shape(); }
+
 void for_each_block(std::span<const io::Reader> files, std::string_view label,
                     const std::function<void(const Block&)>& visit) {
   const Shape shape = files.front().shape();

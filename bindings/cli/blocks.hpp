@@ -24,6 +24,8 @@ struct Block {
 /// Whether an array's memory runs along its first axes, and it is large enough for that to matter.
 bool runs_by_columns(const AnyArray& array);
 
+bool is_one_block(const io::Reader& file);
+
 /// Cuts files of one shape into blocks that lie in long runs in each file, whatever its order, and
 /// visits them. An empty array is one block. While there are several, a terminal on standard error
 /// shows a bar after `label`.

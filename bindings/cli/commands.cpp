@@ -55,22 +55,34 @@ std::vector<Record> records_of(const std::vector<Mismatch>& worst) {
 /// What `stats` prints of one file.
 std::string stats_of(const std::string& name, const io::Reader& file, const StatsRequest& request,
                      const Device& device, const Settings& settings) {
-  const FileDescription found = [&] {
-    try {
-      return describe_file(file, request.axes, request.exact, device);
-    } catch (const Error& error) {
-      if (error.code() == ErrorCode::io) throw;
-      throw Error(error.code(), name + ": " + error.what());
-    }
-  }();
+  std::vector<Record> fields;
+  Distributions distributions;
+  try {
+    const Channels channels(file.shape(), request.axes);
+    request.distribution.check(file.dtype(), channels);
+    FileDescription found = describe_file(file, channels, request.exact, device);
+    distributions = find_distributions(file, channels, found.reports, request.distribution, device);
+    fields = std::move(found.fields);
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::io) throw;
+    throw Error(error.code(), name + ": " + error.what());
+  }
+  for (std::size_t i = 0; i < fields.size(); ++i) distributions.write(i, fields[i], settings.json);
   Record record;
   record.add("file", std::string_view(name));
   add_layout(record, file);
-  record.append(found.whole);
-  const std::vector<Record>& channels = found.channels;
-  if (settings.json && !request.axes.empty()) record.add("channels", channels);
-  return shown(record, settings) +
-         (settings.json || channels.empty() ? "" : "\n" + Record::table(channels));
+  record.append(fields.front());
+  fields.erase(fields.begin());
+  if (settings.json && !request.axes.empty()) record.add("channels", fields);
+  std::string text = shown(record, settings);
+  if (settings.json) return text;
+  if (request.distribution.bins) text += "\n" + distributions.bars(0);
+  if (!fields.empty()) text += "\n" + Record::table(fields);
+  for (std::int64_t i = 0; request.distribution.bins && i < std::ssize(fields); ++i) {
+    text += "\nchannel " + to_string(Channels(file.shape(), request.axes).position(i)) + "\n" +
+            distributions.bars(i + 1);
+  }
+  return text;
 }
 
 /// The file for each name.

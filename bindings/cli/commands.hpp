@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "distributions.hpp"
 #include "inputs.hpp"
 
 namespace lanefold::cli {
@@ -25,6 +26,7 @@ struct StatsRequest {
   /// Those along which each channel is described.
   std::vector<int> axes;
   bool exact = false;
+  DistributionRequest distribution;
 };
 
 struct CompareRequest {

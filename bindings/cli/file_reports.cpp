@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <map>
-#include <numeric>
 #include <optional>
 
 #include "blocks.hpp"
@@ -16,7 +15,6 @@ namespace lanefold::cli {
 namespace {
 
 constexpr std::size_t places_shown = 5;
-constexpr std::int64_t most_channels = 4096;
 
 /// `find`, if the block is read by columns.
 FirstPlace::Find only_if(bool by_columns, const FirstPlace::Find& find) {
@@ -62,6 +60,8 @@ class Describer {
     most_.offer(block, most(own), report_.max(),
                 only_if(by_columns, [&](const Block& box) { return most(within(box)); }));
   }
+
+  [[nodiscard]] const Description& report() const { return report_; }
 
   void write(Record& record) const {
     std::map<std::string_view, Number> own{{"argmin", least_.index()}, {"argmax", most_.index()}};
@@ -149,72 +149,28 @@ class Comparer {
   std::vector<Mismatch> worst_;
 };
 
-/// Those that are not `named`, in order.
-std::vector<int> other_axes(const Shape& shape, const std::vector<int>& named) {
-  std::vector<int> rest(shape.rank());
-  std::iota(rest.begin(), rest.end(), 0);
-  for (const int axis : named) {
-    const std::string text = "--axis " + std::to_string(axis);
-    if (axis < -shape.rank() || axis >= shape.rank())
-      throw Error(ErrorCode::shape, text + " is not an axis of shape " + to_string(shape));
-    if (std::erase(rest, axis < 0 ? axis + shape.rank() : axis) == 0)
-      throw Error(ErrorCode::invalid_argument, text + " is given twice");
-  }
-  return rest;
-}
-
-Block on_axes(const Block& block, const std::vector<int>& axes) {
-  Block some;
-  for (const int axis : axes) {
-    some.whole.push_back(block.whole[axis]);
-    some.start.push_back(block.start[axis]);
-    some.extent.push_back(block.extent[axis]);
-  }
-  return some;
-}
-
-/// Adds the part of each channel that a block has; `axes` number the channels.
-void add_to_channels(std::vector<Describer>& channels, const AnyArray& values, const Block& block,
-                     const std::vector<int>& axes) {
-  const Block present = on_axes(block, axes);
-  const Block stretch = on_axes(block, other_axes(block.whole, axes));
-  for (std::int64_t each = 0; each < detail::element_count(present.extent); ++each) {
-    const Dims index = position_of(each, present.extent);
-    AnyArray part = values;
-    for (int i = 0; i < index.rank(); ++i) part = part.select(axes[i] - i, index[i]);
-    channels[present.index_in_whole(each)].add(part, stretch);
-  }
-}
-
 }  // namespace
 
-FileDescription describe_file(const io::Reader& file, const std::vector<int>& axes, bool exactly,
+FileDescription describe_file(const io::Reader& file, const Channels& channels, bool exactly,
                               const Device& device) {
-  const Shape shape = file.shape();
-  const std::vector<int> kept = other_axes(shape, axes);
-  const Shape channel_shape = on_axes({shape, shape, shape}, kept).whole;
-  const std::int64_t count = axes.empty() ? 0 : detail::element_count(channel_shape);
-  if (count > most_channels) {
-    throw Error(ErrorCode::shape,
-                "--axis leaves " + std::to_string(count) + " channels of shape " +
-                    to_string(shape) + ", and the limit is " + std::to_string(most_channels) +
-                    "; name the axes to sum over, such as 0 for a recording or 0,1 for an image");
-  }
-  Describer whole(exactly);
-  std::vector<Describer> channels(count, whole);
+  std::vector<Describer> all(channels.count() + 1, Describer(exactly));
   for_each_block({&file, 1}, "stats", [&](const Block& block) {
     MappedInputs mapped;
     const AnyArray values = on_device(device, mapped.add(file, block.start, block.extent));
-    whole.add(values, block);
-    if (count > 0) add_to_channels(channels, values, block, kept);
+    all[0].add(values, block);
+    channels.split(values, block,
+                   [&](std::int64_t channel, const AnyArray& part, const Block& box) {
+                     all[channel + 1].add(part, box);
+                   });
     mapped.check();
   });
 
-  FileDescription result{{}, std::vector<Record>(count)};
-  whole.write(result.whole);
-  for (std::int64_t channel = 0; channel < count; ++channel) {
-    result.channels[channel].add("channel", position_of(channel, channel_shape));
-    channels[channel].write(result.channels[channel]);
+  FileDescription result;
+  for (std::int64_t i = 0; i < std::ssize(all); ++i) {
+    result.reports.push_back(all[i].report());
+    Record& fields = result.fields.emplace_back();
+    if (i > 0) fields.add("channel", channels.position(i - 1));
+    all[i].write(fields);
   }
   return result;
 }

@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "channels.hpp"
 #include "lanefold/io.hpp"
 #include "lanefold/reports.hpp"
 #include "mismatches.hpp"
@@ -10,14 +11,14 @@
 
 namespace lanefold::cli {
 
+/// Each list is of the whole, and then of each channel.
 struct FileDescription {
-  Record whole;
-  std::vector<Record> channels;  ///< for each index into the axes that were not named
+  std::vector<Description> reports;  ///< as in `FileComparison`
+  std::vector<Record> fields;
 };
 
-/// Each channel is described along `axes`; there are no channels if none is named. With
-/// `exactly`, the fields whose statistics take `exact` are given it.
-FileDescription describe_file(const io::Reader& file, const std::vector<int>& axes, bool exactly,
+/// With `exactly`, the fields whose statistics take `exact` are given it.
+FileDescription describe_file(const io::Reader& file, const Channels& channels, bool exactly,
                               const Device& device);
 
 struct FileComparison {

@@ -1,11 +1,13 @@
 // The arguments of the `lanefold` command, and how it ends.
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <cmath>
 #include <cstdlib>
 #include <iostream>
 #include <map>
 #include <stdexcept>
 #include <string>
+#include <vector>
 
 #include "commands.hpp"
 #include "lanefold/device.hpp"
@@ -25,6 +27,7 @@ Examples:
 constexpr const char* stats_footer = R"(Examples:
   lanefold stats *.wav --json
   lanefold stats stereo.flac --axis 0
+  lanefold stats errors.npy --quantiles 0.5,0.999 --histogram 20
   lanefold stats dump.bin --dtype bfloat16 --shape -1,4096 --offset 128)";
 
 constexpr const char* compare_footer = R"(Examples:
@@ -60,6 +63,34 @@ std::string check_peak(const std::string& text) {
   return "'" + text + "' is not a number above 0, such as 255";
 }
 
+std::string check_level(const std::string& text) {
+  if (number_in(text) >= 0 && number_in(text) <= 1) return "";
+  return "'" + text + "' is not a level from 0 to 1, such as 0.5 or 0.99";
+}
+
+std::string check_bins(const std::string& text) {
+  if (number_in(text) >= 1 && text.find_first_not_of("0123456789") == std::string::npos) return "";
+  return "'" + text + "' is not a number of bins, such as 20";
+}
+
+constexpr const char* usual_levels = "0.01,0.25,0.5,0.75,0.99";
+constexpr const char* usual_bins = "10";
+
+/// The arguments in the order that CLI11 takes them, which is last first. The value of these
+/// options may be left out, so a word that follows is theirs only if it is made of numbers.
+std::vector<std::string> with_usual_values(int argc, char** argv) {
+  std::vector<std::string> words(argv + std::min(argc, 1), argv + argc);
+  for (std::size_t i = 0; i < words.size() && words[i] != "--"; ++i) {
+    const char* usual = words[i] == "--quantiles"   ? usual_levels
+                        : words[i] == "--histogram" ? usual_bins
+                                                    : nullptr;
+    const bool has_value = i + 1 < words.size() &&
+                           !std::isnan(number_in(words[i + 1].substr(0, words[i + 1].find(','))));
+    if (usual != nullptr && !has_value) words[i] += std::string("=") + usual;
+  }
+  return {words.rbegin(), words.rend()};
+}
+
 CLI::App* add_command(CLI::App& app, const std::string& name, const std::string& summary,
                       Settings& settings) {
   CLI::App* command = app.add_subcommand(name, summary);
@@ -83,6 +114,14 @@ void add_file_options(CLI::App* command, Settings& settings) {
   add("--offset", settings.raw.offset, "BYTES", "What comes before the samples");
 }
 
+CLI::Option* add_range(CLI::App* command, std::vector<double>& ends, const std::string& summary) {
+  return command->add_option("--range", ends, summary)
+      ->type_name("FIRST,LAST")
+      ->delimiter(',')
+      ->expected(2)
+      ->allow_extra_args(false);
+}
+
 CLI::App* add_stats(CLI::App& app, StatsRequest& request, Settings& settings) {
   CLI::App* command = add_command(app, "stats", "Describe the values in files", settings);
   command->add_option("FILE", request.files, "The files to describe")->required();
@@ -95,6 +134,23 @@ CLI::App* add_stats(CLI::App& app, StatsRequest& request, Settings& settings) {
       ->allow_extra_args(false);
   command->add_flag("--exact", request.exact,
                     "Give the true sum, mean and norm_l2, rounded once: the same on every device");
+  DistributionRequest& distribution = request.distribution;
+  command
+      ->add_option("--quantiles", distribution.levels,
+                   std::string("Give the exact quantiles at these levels, or at ") + usual_levels)
+      ->type_name("[Q,...]")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->check(check_level);
+  CLI::Option* histogram =
+      command
+          ->add_option("--histogram", distribution.bins,
+                       std::string("Count the values in this many equal bins, or in ") + usual_bins)
+          ->type_name("[BINS]")
+          ->check(check_bins);
+  add_range(command, distribution.range,
+            "The histogram's first and last edge; by default min and max")
+      ->needs(histogram);
   add_file_options(command, settings);
   return command->footer(stats_footer);
 }
@@ -126,11 +182,7 @@ CLI::App* add_eval(CLI::App& app, EvalRequest& request, Settings& settings) {
   command->add_option("INPUT", request.inputs, "A name for each file")->type_name("NAME=FILE");
   CLI::Option* output = command->add_option("-o,--output", request.output,
                                             "Write a .npy, .wav, .png, .bmp, .pgm or .ppm file");
-  command->add_option("--range", request.range, "The values of an image's first and last colour")
-      ->type_name("FIRST,LAST")
-      ->delimiter(',')
-      ->expected(2)
-      ->allow_extra_args(false)
+  add_range(command, request.range, "The values of an image's first and last colour")
       ->needs(output);
   command
       ->add_option_function<std::string>(
@@ -175,7 +227,7 @@ ExitStatus run(int argc, char** argv) {
       add_command(app, "devices", "List the devices, and say why any kind is missing", settings);
 
   try {
-    app.parse(argc, argv);
+    app.parse(with_usual_values(argc, argv));
   } catch (const CLI::Success& help_or_version) {
     app.exit(help_or_version);
     return ExitStatus::success;

@@ -112,7 +112,8 @@ std::string Record::table(const std::vector<Record>& records) {
     }
   }
   std::string text;
-  for (const std::string& line : lines) text += line + "\n";
+  for (const std::string& line : lines)
+    text += line.substr(0, line.find_last_not_of(' ') + 1) + "\n";
   return text;
 }
 

@@ -73,6 +73,12 @@ TEST_F(Blocks, LargeFilesTakeUnder512MiB) {
   EXPECT_THAT(stats.out, HasSubstr(R"("argmin": 36009, "argmax": 159999999, "sum": -1.0)"));
   EXPECT_THAT(stats.out, HasSubstr(R"("argmin": 0, "argmax": 120000001, "sum": 6.0)"));
 
+  const Outcome spread =
+      run({"stats", want, "--quantiles", "0,0.5,1", "--histogram", "2", "--json"});
+  EXPECT_LT(spread.peak_bytes, limit);
+  expect_fields(spread, R"({"histogram": {"edges": [-4, -0.5, 3], "counts": [1, 159999999]},
+    "quantiles": [{"level": 0, "value": -4}, {"level": 0.5, "value": 0}, {"level": 1, "value": 3}]})");
+
   const Outcome comparison = run({"compare", want, got, "--json"});
   EXPECT_LT(comparison.peak_bytes, limit);
   expect_fields(comparison, R"({"count": 160000000, "mismatches": 2, "max_error_index": 36009})");
@@ -189,6 +195,39 @@ TEST_F(Blocks, ChannelsAreATableAndBadAxesAreNamed) {
                {"a.npy", "5000 channels", "4096"});
   const auto huge = grid("huge.npy", 32768, 32769, false, {});
   expect_error(run({"compare", huge, huge, "--diff", path("d.png")}), {"huge.npy", "2^30"});
+}
+
+TEST_F(Blocks, QuantilesAreFieldsAndAHistogramHasBars) {
+  const auto file = vector<float>("a.npy", "<f4", {1, 0, NAN, 4, 1, 0.5, INFINITY});
+  for (const std::string& device : devices()) {
+    // A file's name is not taken for the levels.
+    EXPECT_THAT(run({"stats", "--quantiles", file, "--histogram", "4", "--device", device}).out,
+                testing::EndsWith("q0.25      0.5\n"
+                                  "q0.5       1\n"
+                                  "q0.75      1\n"
+                                  "q0.99      3.880000114440918\n\n"
+                                  "from  to  count\n"
+                                  "0     1   2      ########################################\n"
+                                  "1     2   2      ########################################\n"
+                                  "2     3   0\n"
+                                  "3     4   1      ####################\n"));
+  }
+  const auto image = write("a.ppm", "P3 2 1 255  1 20 3  5 20 7");
+  EXPECT_THAT(run({"stats", image, "--axis", "0,1", "--quantiles=0.5", "--histogram", "1"}).out,
+              testing::AllOf(HasSubstr("  q0.5\n(0,)"), HasSubstr("  20\n(2,)"),
+                             HasSubstr("\nchannel (2,)\nfrom  to  count\n1     20  2  ")));
+}
+
+TEST_F(Blocks, BadRequestsForDistributionsAreExplained) {
+  const auto file = grid("a.npy", 4000, 2, false, {});
+  expect_error(run({"stats", file, "--quantiles", "0.5,99"}), {"'99' is not a level from 0 to 1"});
+  expect_error(run({"stats", file, "--histogram", "0"}), {"'0' is not a number of bins"});
+  expect_error(run({"stats", file, "--range", "0,1"}), {"--range requires --histogram"});
+  expect_error(run({"stats", file, "--histogram", "--range", "2,1"}), {"a.npy", "starts at 2"});
+  expect_error(run({"stats", file, "--histogram", "1000", "--axis", "1"}),
+               {"a.npy", "the limit is 499 with 4000 channels"});
+  const auto pairs = write("c.npy", npy("'<c8'", "(1,)", bytes_of<float>({1, 2})));
+  expect_error(run({"stats", pairs, "--quantiles"}), {"c.npy", "--quantiles takes real data"});
 }
 
 TEST_F(Blocks, EachSampleFileHasItsFiguresForEachChannel) {

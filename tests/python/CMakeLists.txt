@@ -14,6 +14,6 @@ foreach(file ${files})
                                                  PYTHONPATH=${site} COST 1)
 endforeach()
 if(TARGET lanefold_cli)
-  set_property(TEST python.test_registry python.test_released APPEND
+  set_property(TEST python.test_registry python.test_released python.test_stats_command APPEND
                PROPERTY ENVIRONMENT LANEFOLD_COMMAND=$<TARGET_FILE:lanefold_cli>)
 endif()

@@ -1,5 +1,8 @@
 """Element types as NumPy holds them, sample values, and comparisons."""
 
+import os
+import subprocess
+
 import ml_dtypes
 import numpy as np
 import pytest
@@ -79,6 +82,11 @@ def random_values(name, size, rng):
 def only_some_on_gpu(device, name, chosen):
     if device.kind != "cpu" and name not in chosen:
         pytest.skip("left to the CPU, since a GPU compiles each expression")
+
+
+def command(*words):
+    program = os.environ.get("LANEFOLD_COMMAND") or pytest.skip("the command is not built")
+    return subprocess.check_output([program, *words], text=True)
 
 
 def read_all(expressions):

@@ -4,16 +4,14 @@ import ast
 import ctypes
 import itertools
 import json
-import os
 import re
-import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import lanefold as lf
-from support import assert_same
+from support import assert_same, command
 
 REFERENCE = (Path(__file__).parents[2] / "docs" / "reference.md").read_text()
 X = np.array([3, 1, 0, 2, 5, 4], np.int16)
@@ -35,11 +33,6 @@ def names_in_c():
 
 
 NAMES = names_in_c()
-
-
-def command(*words):
-    program = os.environ.get("LANEFOLD_COMMAND") or pytest.skip("the command is not built")
-    return subprocess.check_output([program, *words], text=True)
 
 
 def parameters(name):
