@@ -1,6 +1,7 @@
 """The formulas that jobs.py times. Each is written once, over a module with NumPy's names."""
 
 import functools
+import importlib
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -14,6 +15,8 @@ ITEMSIZE |= dict(bfloat16=2, float32=4, float64=8)
 WIDTHS = (3, 4, 7, 16, 31, 64, 100, 128, 255, 768, 1000, 3072, 4099, 8192, 16384, 32768)
 WIDTHS_PAST_A_BLOCK = (50257, 65536, 131072, 262144)
 EPSILON = 1e-5
+DATA = ("normal", "sorted", "tied", "defeating")
+LEVELS = (0.001, 0.01, 0.1, 0.25, 0.5, 0.75, 0.9, 0.99)
 
 Formula = Callable[..., Any]
 
@@ -29,6 +32,12 @@ class Job:
     has_ties: bool = False  # whether float32's rounding can change an integer result
     is_headline: bool = False
     indexed: bool = False  # whether the second array holds int32 indices into the first one's rows
+    data: str = "normal"  # one of DATA
+    # Takes the module torch, for jobs whose formula does not fix the results there.
+    reference: Formula | None = None
+    # Whether its last result has flat indices, of which peers may give equal elements in any order.
+    gives_indices: bool = False
+    has_cupy: bool = False
 
     def dtypes(self) -> list[str]:
         return [
@@ -127,6 +136,73 @@ def residual(xp: Any, u: Any, f: Any) -> Any:
     return xp.sum(xp.square(f[(slice(1, -1),) * u.ndim] - laplacian(xp, u)))
 
 
+def quantile(xp: Any, x: Any, levels: Any) -> Any:
+    """Along the last axis."""
+    if xp.__name__ != "torch":
+        return xp.quantile(x, levels if xp.__name__ != "jax.numpy" else xp.array(levels), axis=-1)
+    # torch.quantile sorts too, and refuses more than 2^24 elements.
+    places = xp.tensor(levels, dtype=xp.float64, device=x.device) * (x.shape[-1] - 1)
+    rising = xp.sort(x).values
+    low, high = rising[..., places.floor().long()], rising[..., places.ceil().long()]
+    return xp.lerp(low, high, places.frac().to(x.dtype))
+
+
+def median(xp: Any, x: Any) -> Any:
+    return xp.median(x)
+
+
+def error_quantile(xp: Any, a: Any, b: Any) -> Any:
+    return quantile(xp, xp.abs(a - b), 0.99)
+
+
+def top_k(xp: Any, x: Any, k: int) -> Any:
+    if isinstance(xp, Lanefold):
+        return lf.top_k(x, k)
+    if xp.__name__ == "torch":
+        return tuple(xp.topk(x, k))
+    if xp.__name__ == "jax.numpy":
+        return tuple(importlib.import_module("jax.lax").top_k(x, k))
+    indices = xp.argpartition(x, x.size - k)[-k:]
+    indices = indices[xp.argsort(-x[indices])]
+    return x[indices], indices
+
+
+def sort(xp: Any, x: Any) -> Any:
+    return xp.sort(x).values if xp.__name__ == "torch" else xp.sort(x)
+
+
+def argsort(xp: Any, x: Any) -> Any:
+    return xp.argsort(x)
+
+
+def torch_top_k(torch: Any, x: Any, k: int) -> Any:
+    """With equal elements in the order of their indices."""
+    indices = torch.nonzero(x >= torch.topk(x, k).values[-1])[:, 0]
+    values, order = torch.sort(x[indices], descending=True, stable=True)
+    return values[:k], indices[order[:k]]
+
+
+def sample_positions(draws: int, length: int) -> Any:
+    """`lf_sample_position` of src/portable/order.h, for a length below 2^32."""
+    half = np.uint64(32)
+    bits = np.arange(1, draws + 1, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    for _ in range(2):
+        bits = (bits ^ bits >> half) * np.uint64(0xD6E8FEB86659FD93)
+    high, low = bits >> half, bits & np.uint64(2**32 - 1)
+    return (high * np.uint64(length) + (low * np.uint64(length) >> half) >> half).astype(np.int64)
+
+
+def shaped(torch: Any, x: Any, data: str, place: int) -> Any:
+    """A normal tensor as one kind of DATA, for the formula's operand at this place."""
+    if data == "sorted":
+        return torch.sort(x).values
+    if data == "tied":
+        return x.round() + 0.5
+    if data == "defeating" and place == 0:
+        x[torch.from_numpy(sample_positions(len(x) // 16, len(x))).to(x.device)] += 1000
+    return x
+
+
 def torch_softmax(torch: Any, x: Any) -> Any:
     return torch.softmax(x, 1)
 
@@ -195,8 +271,27 @@ def index_jobs(size: int) -> Iterator[tuple[str, Job]]:
     yield "take rows of 768", Job(lookup, [(1024, 768), (count // 768,)], indexed=True)
 
 
+def order_jobs(size: int) -> Iterator[tuple[str, Job]]:
+    count = size // 4
+    flat: list[tuple[int, ...]] = [(count,)]
+    partial = functools.partial
+    for data in DATA:
+        job = partial(Job, data=data, has_cupy=True)
+        yield f"median, {data}", job(median, flat, reference=partial(quantile, levels=0.5))
+        yield f"8 quantiles, {data}", job(partial(quantile, levels=LEVELS), flat)
+        yield f"quantile of errors, {data}", job(error_quantile, flat * 2)
+        rows: list[tuple[int, ...]] = [(count // 365, 365)]
+        yield f"quantile of rows, {data}", job(partial(quantile, levels=0.9), rows, by_rows=True)
+        indexed = partial(job, shapes=flat, gives_indices=True)
+        for k in (100, 1024):
+            stable = partial(torch_top_k, k=k)
+            yield f"top {k}, {data}", indexed(partial(top_k, k=k), reference=stable)
+        yield f"sort, {data}", job(sort, flat)
+        yield f"argsort, {data}", indexed(argsort, reference=lambda _, x: x.argsort(stable=True))
+
+
 @functools.cache
 def jobs(size: int) -> dict[str, Job]:
     """By name, with the sweep last. `size` is the bytes of a large array."""
-    every = [*row_jobs(size), *other_jobs(size), *index_jobs(size)]
+    every = [*row_jobs(size), *other_jobs(size), *index_jobs(size), *order_jobs(size)]
     return dict(sorted(every, key=lambda each: each[0].startswith("sweep")))

@@ -1,11 +1,12 @@
-"""Times whole jobs beside the floor and the peers: rows, transposes, stencils and many arrays.
+"""Times whole jobs beside the floor and the peers: rows, transposes, stencils, sorts and more.
 
 Usage: jobs.py [--device cuda] [--peers none|eager|compiled|all] [--csv FILE] [PATTERN]
 
 PATTERN is a regular expression that picks jobs by name, as in "sweep.*bfloat16" or "^(?!sweep)".
-The peers `eager` are NumPy and PyTorch. `compiled` adds jax.jit, and torch.compile for ten jobs;
-`all` has torch.compile for every job, which takes seconds for each. Results are checked against
-PyTorch in float64, on the device. chart_widths.py draws the sweep from the CSV.
+The peers `eager` are NumPy and PyTorch, and CuPy for quantiles and sorts. `compiled` adds jax.jit,
+and torch.compile for ten jobs; `all` has torch.compile for every job, which takes seconds for each.
+Results are checked against PyTorch in float64, on the device. chart_widths.py draws the sweep from
+the CSV.
 """
 
 import argparse
@@ -23,7 +24,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from job_list import ITEMSIZE, Job, Lanefold, jobs
+from job_list import ITEMSIZE, Job, Lanefold, jobs, shaped
 from timing import Call, fill_kernel_cache, installed, lf, microseconds
 
 MANY = ("norms of 200", "optimiser step over 200")
@@ -105,7 +106,7 @@ class Bench:
         if self.jax:
             self.jax.config.update("jax_enable_x64", True)
         self.jitted: dict[str, Future[Any]] = {}
-        self.data: dict[tuple[str, int, int], tuple[Any, Any]] = {}
+        self.data: dict[tuple[str, int, int, str], tuple[Any, Any]] = {}
         self.read_time, self.copy_time = self.measure_floor()
 
     def wait_for_ours(self, results: Any) -> None:
@@ -114,10 +115,11 @@ class Bench:
     def wait_for_torch(self, results: Any) -> None:
         getattr(self.torch, self.device).synchronize()
 
-    def random(self, dtype: str, count: int) -> tuple[Any, Any]:
+    def random(self, dtype: str, count: int, data: str = "", place: int = 0) -> tuple[Any, Any]:
         """A tensor, and a copy that is lanefold's alone and so waits for no other stream."""
         tensor = self.torch.empty(count, dtype=getattr(self.torch, dtype), device=self.device)
         tensor = tensor.normal_() if dtype in TOLERANCE else tensor.random_()
+        tensor = shaped(self.torch, tensor, data, place)
         return tensor, lf.eval(lf.asarray(tensor), stream=self.stream)
 
     def inputs(self, job: Job) -> tuple[list[Any], list[Any]]:
@@ -125,9 +127,9 @@ class Bench:
         both: tuple[list[Any], list[Any]] = ([], [])
         for place, shape in enumerate(job.shapes):
             count = math.prod(shape)
-            key = (job.dtype, place, 2 ** (count - 1).bit_length())
+            key = (job.dtype, place, 2 ** (count - 1).bit_length(), job.data)
             if key not in self.data:
-                self.data[key] = self.random(job.dtype, key[2])
+                self.data[key] = self.random(job.dtype, key[2], job.data, place)
             for views, flat in zip(both, self.data[key], strict=True):
                 views.append(flat[:count].reshape(shape))
         if job.indexed:
@@ -177,7 +179,7 @@ class Bench:
         rows = slice((job.shapes[0][0] - 1) % step, None, step)  # they end with the last
         sample = [tensors[0][rows], *tensors[1:]]
         wide = [each.double() if each.is_floating_point() else each for each in sample]
-        wanted = as_tuple(job.formula(torch, *wide))
+        wanted = as_tuple((job.reference or job.formula)(torch, *wide))
 
         def sampled(result: Any, want: Any) -> Any:
             if result.ndim == 0:
@@ -186,10 +188,15 @@ class Bench:
                 return torch.from_dlpack(lf.eval(result[rows]))
             return torch.from_dlpack(result)[rows]
 
-        return lambda tolerance, call: all(
-            self.agrees(sampled(result, want), want, tolerance, job.has_ties)
-            for result, want in zip(as_tuple(call()), wanted, strict=True)
-        )
+        def check(tolerance: float, call: Call) -> bool:
+            pairs = [
+                (sampled(x, want), want) for x, want in zip(as_tuple(call()), wanted, strict=True)
+            ]
+            if job.gives_indices and tolerance == PEER_TOLERANCE:
+                pairs[-1] = (wide[0][pairs[-1][0]], wide[0][wanted[-1]])
+            return all(self.agrees(got, want, tolerance, job.has_ties) for got, want in pairs)
+
+        return check
 
     def compile_for_jax(self, names: list[str]) -> None:
         """On all cores, and before any timing."""
@@ -232,6 +239,11 @@ class Bench:
             formula = job.in_torch or job.formula
             return Contender(lambda: formula(torch, *tensors), self.wait_for_torch, check_peer)
 
+        def cupy() -> Contender:
+            module = installed("cupy")
+            given = [module.from_dlpack(each) for each in tensors]
+            return Contender(lambda: job.formula(module, *given), self.wait_for_torch, check_peer)
+
         def compiled() -> Contender:
             torch.compiler.reset()
             formula = job.formula
@@ -248,6 +260,11 @@ class Bench:
             ("lanefold", ours, True),
             ("NumPy", numpy, is_eager and self.device == "cpu" and job.dtype != "bfloat16"),
             ("PyTorch", eager, is_eager),
+            (
+                "CuPy",
+                cupy,
+                is_eager and job.has_cupy and self.device == "cuda" and bool(installed("cupy")),
+            ),
             (
                 "torch.compile",
                 compiled,
