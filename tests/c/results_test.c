@@ -190,6 +190,18 @@ static void a_histogram_has_two_results(void) {
   VALUES(keep(both[1]), -9, 0, 1, 9);
 }
 
+static void orders_take_their_options(void) {
+  lanefold_expr *x = grid(), *both[2];
+  VALUES(call("median", EXPRS(x), NULL), 1.5);
+  VALUES(call("quantile", EXPRS(x), OPTIONS(.q = &(double){0.5}, .method = "higher")), 3);
+  VALUES(call("quantile", EXPRS(x), OPTIONS(.q = (double[]){1, 0}, .q_count = 2)), 12, -5);
+  VALUES(call("sort", EXPRS(x), OPTIONS(.descending = 1)), 3, 0, -4, 12, 9, -5);
+  VALUES(call("argsort", EXPRS(x), NULL), 1, 2, 0, 1, 2, 0);
+  OK(lanefold_call_many("top_k", EXPRS(x), OPTIONS(.k = 2, .largest = -1), 2, both));
+  VALUES(keep(both[0]), -5, -4);
+  VALUES(keep(both[1]), 4, 1);
+}
+
 static void indices_are_checked(void) {
   lanefold_expr *x = grid(), *ends = upload("int32", (int32_t[]){0, -1}, SHAPE(2)), *result;
   const lanefold_options* columns = OPTIONS(.axis = (int64_t[]){1}, .axis_count = 1);
@@ -282,6 +294,7 @@ int main(int argc, char** argv) {
   options_reach_their_functions();
   scans_and_selections();
   a_histogram_has_two_results();
+  orders_take_their_options();
   indices_are_checked();
   plans_take_bindings();
   streams_are_adopted_and_ordered();

@@ -213,6 +213,16 @@ TEST_F(Eval, AHistogramPrintsBothResults) {
   expect_mistake("histogram(x, bins=(1, x))", 22, "a real number");
 }
 
+TEST_F(Eval, QuantilesAndSorts) {
+  expect_value("median(x)", "1.5");
+  expect_value("quantile(x, [1, 0.5], method=lower)", "[12, 0]");
+  expect_value("top_k(x, 2, largest=False)", "values: [-4, 0]\nindices: [1, 2]");
+  expect_value("sort(x, descending=True)", "[12, 3, 0, -4]");
+  expect_value("argsort(x)", "[1, 2, 0, 3]");
+  expect_mistake("quantile(x, 50)", 0, "from 0 to 1, not 50");
+  expect_mistake("top_k(x, 5)", 0, "k is 5");
+}
+
 TEST_F(Eval, FunctionsAreListedAndExplained) {
   EXPECT_THAT(run({"functions"}).out, ::testing::ContainsRegex("\nround +[^\n]*halves to even\n"));
   const std::string help = run({"functions", "inclusive_scan"}).out;

@@ -41,7 +41,7 @@ inline constexpr std::int64_t shortest_shared_part = 1 << 14;
 
 /// A selection's scratch is this share of its input, within these limits.
 inline constexpr std::size_t input_per_scratch = 12;
-inline constexpr std::size_t least_selection_bytes = 512 << 10;
+inline constexpr std::size_t least_selection_bytes = 1280 << 10;
 inline constexpr std::size_t most_selection_bytes = 192 << 20;
 /// One read tests each key against up to this many brackets, or counts it in one of this many bins.
 inline constexpr std::size_t most_brackets = 8;
