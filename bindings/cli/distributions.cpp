@@ -35,8 +35,8 @@ std::array<double, 2> range_of(const Description& report) {
 }
 
 std::vector<Number> numbers_of(const AnyArray& list) {
-  std::vector<Number> numbers;
-  for (std::int64_t i = 0; i < list.size(); ++i) numbers.push_back(list.select(0, i).item());
+  std::vector<Number> numbers(list.size());
+  for (std::int64_t i = 0; i < list.size(); ++i) numbers[i] = list.select(0, i).item();
   return numbers;
 }
 

@@ -80,7 +80,9 @@ bool Sweeps<K>::counted_whole(std::span<const K> keys, std::span<const KeyRange<
   if (n == 0) return true;
   KeyRange<K> own{keys.back(), keys.back()};
   for (std::int64_t i = 0; i < 8; ++i) own.add({keys[i * n / 8], keys[i * n / 8]});
-  if (!is_whole(own) || !is_whole(own = kernels.extremes(keys.data(), n))) return false;
+  if (!is_whole(own)) return false;
+  own = kernels.extremes(keys.data(), n);
+  if (!is_whole(own)) return false;
   for (const KeyRange<K> range : ranges) {
     counts->below += own.high < range.low ? n : 0;
     counts++->inside += own.low == range.low ? n : 0;
