@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <cstdlib>
 #include <cstring>
 #include <limits>
 #include <numeric>
@@ -80,7 +81,8 @@ class Lines {
 
   void expect_sorted(bool descending) const {
     const SortOptions options{dims(), descending};
-    Lines(x_, axis_, false).expect_first(sort(x_, options), argsort(x_, options), length_, descending);
+    Lines(x_, axis_, false)
+        .expect_first(sort(x_, options), argsort(x_, options), length_, descending);
   }
 
   void expect_top(int64_t k, bool largest) const {
@@ -372,8 +374,8 @@ TEST_P(LongOrders, ASampleThatMisleadsChangesNoResult) {
 
 TEST_P(LongOrders, APermutationIsSorted) {
   const int64_t n = length() - 3;
-  const auto x =
-      eval(cast<float>((iota<int64_t>({n}) * 40503 + 11) & (n - 1)) + upload<float>({0}).reshape({}));
+  const auto x = eval(cast<float>((iota<int64_t>({n}) * 40503 + 11) & (n - 1)) +
+                      upload<float>({0}).reshape({}));
   const auto [values, indices] = eval(sort(x), argsort(x));
   const auto i = iota<int64_t>({n});
   EXPECT_TRUE(read(all(values == cast<float>(i))));

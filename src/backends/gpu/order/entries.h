@@ -37,7 +37,7 @@ LF_FN u32 lf_add_locally(u32* counter, u32 x) { return (*counter += x) - x; }
 
 // NVIDIA's compiler first adds up a warp's additions of 1, which takes longer if few threads add.
 #ifdef __CUDA_ARCH__
-#define lf_take_ticket(counter) atomicInc(counter, 0x7fffffffu)
+#define lf_take_ticket(counter) atomicInc(counter, 0xfffffffeu)
 #else
 #define lf_take_ticket(counter) lf_add_locally(counter, 1u)
 #endif

@@ -21,13 +21,17 @@ static_assert(sizeof(lf_launch) == Parameters::order_words * sizeof(std::uint64_
 constexpr std::int64_t fewest_sampled = 1 << 23;
 constexpr std::int64_t fewest_sampled_by_a_cpu = 1 << 18;
 
+/// Kept entries are numbered in 32 bits, with room for all that one group could try to keep.
+constexpr double most_kept = 1 << 30;
+
 /// How a selection keeps its scratch small.
 struct Sample {
   std::int64_t draws = 0;
   std::int64_t room = 0;  ///< for the kept entries of a segment
 };
 
-Sample sample_for(const Ordering& ordering, const Geometry& geometry, std::int64_t length) {
+Sample sample_for(const Ordering& ordering, const Geometry& geometry, std::int64_t segments,
+                  std::int64_t length) {
   const auto most_draws = std::int64_t{1} << (geometry.ranks > 4 ? 20 : 18);
   const std::int64_t draws = std::min(length / 32, most_draws);
   const auto size = static_cast<double>(length);
@@ -38,7 +42,8 @@ Sample sample_for(const Ordering& ordering, const Geometry& geometry, std::int64
           ? static_cast<double>(std::min<std::int64_t>(ordering.length, geometry.ranks / 2)) * 4.7 *
                 size / std::sqrt(static_cast<double>(draws))
           : 2 * static_cast<double>(ordering.length) + 16 * size / static_cast<double>(draws);
-  const double most = size / (is_quantile ? 14 : 40);
+  const double most =
+      std::min(size / (is_quantile ? 14 : 40), most_kept / static_cast<double>(segments));
   if (1.2 * expected > most) return {};
   // Sorted data gives a group whole pieces, so the room is well above the mean.
   return {draws, static_cast<std::int64_t>(std::min(most, (is_quantile ? 4 : 128) * expected))};
@@ -110,7 +115,7 @@ void OrderGrid::plan_selection(const Ordering& ordering, const Geometry& geometr
   const bool pays = segments * next_.length >=
                         (geometry.threads > 1 ? fewest_sampled : fewest_sampled_by_a_cpu) &&
                     (format_.key_bytes > 1 || !is_quantile);
-  Sample sample = pays ? sample_for(ordering, geometry, next_.length) : Sample{};
+  Sample sample = pays ? sample_for(ordering, geometry, segments, next_.length) : Sample{};
   const std::int64_t groups = segments * next_.splits;
   if (sample.draws > 0) {
     next_.span = std::max(sample.room / next_.splits,
@@ -132,8 +137,14 @@ void OrderGrid::plan_selection(const Ordering& ordering, const Geometry& geometr
     const int key_bits = 8 * format_.key_bytes;
     std::int64_t rounds =
         is_fresh ? 1 + units(std::max(key_bits - LF_COUNTER_BITS, 0), bits) : units(key_bits, bits);
+    // One round of positions bounds a sample well enough, and the results need no closer bound than
+    // the room that their tile has to spare.
+    const std::int64_t stretches =
+        units(next_.length, std::max<std::int64_t>(geometry.tile_entries - next_.results, 1));
     if (!is_quantile)
-      rounds += units(std::bit_width(static_cast<std::uint64_t>(next_.length)), bits);
+      rounds += next_.draws > 0
+                    ? 1
+                    : units(std::bit_width(static_cast<std::uint64_t>(stretches)) + 1, bits);
     for (; rounds > 0; --rounds) {
       add(lf_count_ranges, groups);
       add(lf_narrow_ranges, segments);

@@ -21,7 +21,7 @@ enum {
 #define LF_COUNTER_BITS 12
 // A selection has a few more counters, for NaN and the like.
 #define LF_ALL_COUNTERS ((1 << LF_COUNTER_BITS) + 4)
-#define LF_SEARCH_BYTES 512
+#define LF_SEARCH_BYTES 640
 
 typedef struct {
   i64 step;

@@ -234,32 +234,41 @@ LF_FN void lf_scatter_split(const lf_arguments* a, const lf_uniforms* u,
     filled = min(filled, split->end - tile);
     lf_local_barrier();
 
+    u32 packed_slots[LF_DEPTH / 2];
 #pragma unroll
     for (int k = 0; k < LF_DEPTH; ++k) {
       slots[k] = (slots[k] >> 8) + ranks[slots[k] % LF_RADIX];
+      lf_pack(packed_slots, 2, k, slots[k]);
       if (!LF_MASKED || (present >> k & 1)) s->stage.bits[slots[k]] = bits[k];
     }
+    // The positions arrive while the elements leave.
+    lf_position positions[LF_DEPTH];
+#pragma unroll
+    for (int k = 0; LF_POSITIONED && k < LF_DEPTH; ++k)
+      positions[k] = lf_first_position(a, split, min(first + k * 32, split->end - 1));
     lf_local_barrier();
-    lf_position places[LF_DEPTH];
+    u32 digits[LF_DEPTH / 4];
 #pragma unroll
     for (int k = 0; k < LF_DEPTH; ++k) {
       const u32 slot = k * LF_THREADS + LF_THREAD;
       const lf_bits sorted = s->stage.bits[slot];
-      places[k] = s->places[lf_digit_of(a, sorted)] + slot;
-      if (slot < filled) lf_move_bits(&to, places[k], sorted);
+      const u32 digit = lf_digit_of(a, sorted);
+      lf_pack(digits, 1, k, digit);
+      if (slot < filled) lf_move_bits(&to, s->places[digit] + slot, sorted);
     }
 #if LF_POSITIONED
     lf_local_barrier();
 #pragma unroll
     for (int k = 0; k < LF_DEPTH; ++k) {
-      const lf_position position = lf_first_position(a, split, min(first + k * 32, split->end - 1));
-      if (!LF_MASKED || (present >> k & 1)) s->stage.positions[slots[k]] = position;
+      if (!LF_MASKED || (present >> k & 1))
+        s->stage.positions[(u16)lf_unpack(packed_slots, 2, k)] = positions[k];
     }
     lf_local_barrier();
 #pragma unroll
     for (int k = 0; k < LF_DEPTH; ++k) {
       const u32 slot = k * LF_THREADS + LF_THREAD;
-      if (slot < filled) lf_move_position(a, &to, places[k], s->stage.positions[slot]);
+      const lf_position place = s->places[(u8)lf_unpack(digits, 1, k)] + slot;
+      if (slot < filled) lf_move_position(a, &to, place, s->stage.positions[slot]);
     }
 #endif
     lf_rejoin();

@@ -16,15 +16,32 @@ typedef u64 lf_bound;
 typedef u32 lf_bound;
 #endif
 
-// A sample's bounds, in order, cut the keys into slots. Odd slots are those splitters themselves, so
-// that ties are counted and need no room. Even slots are the gaps around them.
+// A sample's bounds, in order, cut the keys into slots. Odd slots are those splitters themselves,
+// so that ties are counted and need no room. Even slots are the gaps around them.
 #define LF_SLOTS (2 * LF_RANKS + 1)
+
+// Comparing float32 as they are takes fewer instructions than making their keys.
+#define LF_COMPARES_FLOATS (LF_KEY_INFINITY == 0x7f800000)
+#if LF_COMPARES_FLOATS
+typedef f32 lf_comparable;
+#define lf_comparable_of lf_f32_of_bits
+#else
+typedef lf_key lf_comparable;
+#define lf_comparable_of lf_key_of
+#endif
+
+typedef struct {
+  lf_comparable splitter;  // its own, or the next
+  u32 count;
+  u32 is_kept;
+} lf_slot;
 
 // Between launches it takes at most LF_SEARCH_BYTES.
 typedef struct {
   lf_bound low[LF_RANKS];
   lf_bound high[LF_RANKS];
   lf_position rank[LF_RANKS];  // among the entries of the range
+  lf_position size[LF_RANKS];  // how many those are
   lf_position total;
   lf_key tie;
   u32 by_position;  // whether the range is of the positions that have the key `tie`
@@ -52,10 +69,10 @@ typedef struct {
   lf_range ranges[LF_RANKS];  // those that are open, in order; the last is repeated
   int range_of[LF_RANKS];
   u32 is_first[LF_RANKS];  // of the ranks that have one open range
-  lf_key splitters[LF_SLOTS];  // each is at its own slot, and at the one before
-  u32 is_kept[LF_SLOTS];
+  lf_key splitter_keys[LF_SLOTS];
+  lf_slot slots[LF_SLOTS];
   lf_position totals[LF_WARPS];
-  u32 size;  // of the group's kept or collected entries
+  u32 size;  // where the group's kept or collected entries end
 } lf_shared;
 
 LF_FN bool lf_is_open(const LF_LOCAL lf_search* search, int target) {
@@ -80,7 +97,8 @@ LF_FN bool lf_find_ranges(LF_LOCAL lf_shared* s) {
   LF_SHARE_OUT(target, LF_RANKS) {
     bool is_first = lf_is_open(search, target);
     for (int other = 0; other < LF_RANKS; ++other)
-      is_first &= other >= target || !lf_is_open(search, other) || search->low[other] != search->low[target];
+      is_first &= other >= target || !lf_is_open(search, other) ||
+                  search->low[other] != search->low[target];
     s->is_first[target] = is_first;
   }
   lf_local_barrier();
@@ -102,6 +120,16 @@ LF_FN bool lf_find_ranges(LF_LOCAL lf_shared* s) {
   }
   lf_local_barrier();
   return open > 0;
+}
+
+// Whether the next round is over the body, and is likely to have room for all that later rounds
+// need. A level's two ranks mostly share their range, which is then counted twice as a margin.
+LF_FN bool lf_round_keeps(const lf_arguments* a, const LF_LOCAL lf_search* search) {
+  if (LF_ALONE || search->from_kept || search->is_fresh) return false;
+  i64 needed = LF_QUANTILES ? 0 : 2 * LF_LAUNCH->results + search->size[0];
+  for (int target = 0; target < LF_RANKS; ++target)
+    needed += lf_is_open(search, target) ? search->size[target] : 0;
+  return needed <= LF_LAUNCH->span * LF_LAUNCH->splits;
 }
 
 // The counter of a key or a position; -1 if it is in no open range.
@@ -154,12 +182,13 @@ LF_FN void lf_narrow_range(const lf_arguments* a, LF_LOCAL lf_shared* s, int tar
   const lf_bound low = range.low + skipped;
   const lf_bound high = low + min(range.width - skipped, ((lf_bound)1 << range.shift) - 1);
   search->rank[target] = wanted - lf_sum_before(s, counter);
+  search->size[target] = lf_sum_before(s, counter + 1) - lf_sum_before(s, counter);
   search->low[target] = low;
   search->high[target] = high;
 #if !LF_QUANTILES
   // A sample's bound may let a few more through, and the last bound as many as fill a tile.
   const i64 spare = LF_LAUNCH->draws > 0 ? 4 : LF_TILE_ENTRIES - LF_LAUNCH->results;
-  if ((i64)(lf_sum_before(s, counter + 1) - wanted - 1) <= spare) {
+  if ((i64)(search->size[target] - search->rank[target] - 1) <= spare) {
     search->low[target] = high;
   } else if (low == high && !search->by_position) {
     search->tie = (lf_key)low;
@@ -178,6 +207,7 @@ LF_FN void lf_narrow(const lf_arguments* a, LF_LOCAL lf_shared* s, LF_GLOBAL u64
   const bool has_nan =
       LF_ALONE ? s->pool.counters[LF_SPREAD(lf_nan_counter)] != 0 : counts[lf_nan_counter] != 0;
   const bool is_fresh = s->search.is_fresh;
+  const bool has_kept = lf_round_keeps(a, &s->search) && counts[lf_overflow_counter] == 0;
   if (!LF_ALONE) {
 #pragma unroll 8
     LF_SHARE_OUT(counter, LF_COUNTERS) s->pool.through[LF_SPREAD(counter)] = counts[counter];
@@ -197,9 +227,11 @@ LF_FN void lf_narrow(const lf_arguments* a, LF_LOCAL lf_shared* s, LF_GLOBAL u64
     if (is_fresh) lf_set_rank(a, &s->search, target, total);
     if (lf_is_open(&s->search, target)) lf_narrow_range(a, s, target);
   }
-  if (is_fresh && LF_THREAD == 0) {
-    s->search.is_fresh = 0;
-    s->search.total = total;
-    s->search.has_nan = has_nan;
-  }
+  if (LF_THREAD > 0) return;
+  if (!LF_ALONE) counts[lf_overflow_counter] = 0;
+  s->search.from_kept |= has_kept;
+  if (!is_fresh) return;
+  s->search.is_fresh = 0;
+  s->search.total = total;
+  s->search.has_nan = has_nan;
 }

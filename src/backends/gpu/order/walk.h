@@ -7,73 +7,97 @@ typedef struct {
   i64 segment;
   int split;
   LF_GLOBAL u64* counts;  // of the segment
-  LF_GLOBAL lf_bits* kept_keys;  // the group has room for `span`
-  LF_GLOBAL lf_position* kept_positions;
+  u32 first_kept;         // the group has room for `span` entries from here
 
-  lf_key largest;   // that this thread has met
-  lf_key middle;    // of the splitters
-  lf_key last_key;  // of the entries that can be among the first k; or else the tie
+  u32 met_nan;
+  bool keeps;            // whether counting also keeps what may still be needed
+  lf_comparable middle;  // of the splitters
+  lf_key last_key;       // of the entries that can be among the first k
   lf_position last_position;
   bool by_position;
 } lf_walk;
 
-// The member of a list of words, given its distance in bytes.
-#define LF_WORD_AT(list, bytes) ((LF_LOCAL u32*)((LF_LOCAL char*)(list) + (bytes)))
+// Where an entry is counted, if at all, and whether it is kept or collected.
+typedef struct {
+  LF_LOCAL u32* counter;
+  bool counts;
+  bool is_wanted;
+} lf_verdict;
 
-// Four times the key's slot, which spares a multiplication before each load.
-LF_FN u32 lf_slot_of(const LF_LOCAL lf_shared* s, const lf_walk* walk, lf_key key) {
-  u32 slot = key > walk->middle ? 4 * LF_RANKS : 0;
+// Of an element that is not NaN.
+LF_FN LF_LOCAL lf_slot* lf_slot_of(LF_LOCAL lf_shared* s, const lf_walk* walk, lf_comparable x) {
+  LF_LOCAL lf_slot* slot = s->slots;
+  if (x > walk->middle) slot += LF_RANKS;
 #pragma unroll
   for (int step = LF_RANKS / 2; step > 0; step /= 2) {
-    const lf_key splitter =
-        *(const LF_LOCAL lf_key*)LF_WORD_AT(s->splitters + step - 1, slot * (sizeof(lf_key) / 4));
-    if (key > splitter) slot += 4 * step;
-    if (step == 1 && key >= splitter) slot += 4;
+    const lf_comparable splitter = slot[step - 1].splitter;
+    if (x > splitter) slot += step;
+    if (step == 1 && x >= splitter) ++slot;
   }
   return slot;
 }
 
-// The last place takes whatever has no room.
-LF_FN void lf_keep(const lf_arguments* a, LF_LOCAL lf_shared* s, const lf_walk* walk, lf_key key,
-                   lf_position position) {
-  const u32 at = min(lf_take_ticket(&s->size), (u32)LF_LAUNCH->span - 1);
-  walk->kept_keys[at] = (lf_bits)key;
-  if (LF_POSITIONED) walk->kept_positions[at] = position;
-}
-
-LF_FN void lf_visit(const lf_arguments* a, LF_LOCAL lf_shared* s, lf_walk* walk, int purpose,
-                    lf_key key, lf_position position) {
-  if (LF_QUANTILES && LF_IS_FLOAT) walk->largest = max(walk->largest, key);
+// This only reads local memory, so that the loads of several entries can overlap.
+LF_FN lf_verdict lf_judge(LF_LOCAL lf_shared* s, lf_walk* walk, int purpose, lf_bits bits,
+                          lf_position position) {
+  const lf_key key = lf_key_of(bits);
+  lf_verdict verdict = {s->pool.counters, false, false};
   if (purpose == lf_counting) {
     const bool by_position = LF_POSITIONED && walk->by_position;
     const int counter = lf_counter_of(s, by_position ? (lf_bound)position : (lf_bound)key);
-    if (counter >= 0 && (!by_position || key == walk->last_key))
-      lf_add_locally(&s->pool.counters[LF_SPREAD(counter)], 1u);
-    return;
+    verdict.counter += LF_SPREAD(counter);
+    verdict.counts = counter >= 0 && (!by_position || key == walk->last_key);
   }
 #if LF_QUANTILES
-  const u32 slot = lf_slot_of(s, walk, key);
-  lf_add_locally(LF_WORD_AT(s->pool.counters, slot), 1u);
-  if (*LF_WORD_AT(s->is_kept, slot) != 0) lf_keep(a, s, walk, key, position);
-#else
-  if (key > walk->last_key || (key == walk->last_key && position > walk->last_position)) return;
+  const lf_comparable x = lf_comparable_of(bits);
+  walk->met_nan |= LF_COMPARES_FLOATS ? x != x : LF_IS_FLOAT && key == LF_LAST_KEY;
   if (purpose == lf_filtering) {
-    lf_keep(a, s, walk, key, position);
-  } else if (LF_ALONE) {
-    lf_put(&s->pool.tile, lf_add_locally(&s->size, 1u), key, position);
-  } else {
-    const i64 at = walk->segment * LF_TILE_ENTRIES +
-                   lf_atomic_add((LF_GLOBAL u32*)(walk->counts + lf_collected_counter), 1u);
-    LF_SCRATCH(lf_bits, to)[at] = (lf_bits)key;
-    LF_SCRATCH(lf_position, to_positions)[at] = position;
+    LF_LOCAL lf_slot* slot = lf_slot_of(s, walk, x);
+    const lf_verdict of_slot = {&slot->count, true,
+                                LF_RANKS == 2 ? slot == s->slots + 2 : slot->is_kept != 0};
+    return of_slot;
   }
+  verdict.is_wanted = verdict.counts;
+#else
+  verdict.is_wanted =
+      key < walk->last_key || (key == walk->last_key && position <= walk->last_position);
+#endif
+  verdict.is_wanted &= purpose != lf_counting || (!LF_ALONE && walk->keeps);
+  return verdict;
+}
+
+// `s->size` counts from `first_kept`. The last place takes whatever has no room.
+LF_FN void lf_keep(const lf_arguments* a, LF_LOCAL lf_shared* s, const lf_walk* walk, lf_bits bits,
+                   lf_position position) {
+  const u32 at = min(lf_take_ticket(&s->size), walk->first_kept + (u32)LF_LAUNCH->span - 1);
+  LF_SCRATCH(lf_bits, from)[at] = bits;
+  if (LF_POSITIONED) LF_SCRATCH(lf_position, from_positions)[at] = position;
+}
+
+LF_FN void lf_act(const lf_arguments* a, LF_LOCAL lf_shared* s, const lf_walk* walk, int purpose,
+                  lf_verdict verdict, lf_bits bits, lf_position position) {
+  if (verdict.counts) lf_add_locally(verdict.counter, 1u);
+  if (!verdict.is_wanted) return;
+  if (purpose != lf_collecting) {
+    lf_keep(a, s, walk, bits, position);
+    return;
+  }
+#if !LF_QUANTILES && LF_ALONE
+  lf_put(&s->pool.tile, lf_take_ticket(&s->size), lf_key_of(bits), position);
+#elif !LF_QUANTILES
+  const i64 at = walk->segment * LF_TILE_ENTRIES +
+                 lf_atomic_add((LF_GLOBAL u32*)(walk->counts + lf_collected_counter), 1u);
+  LF_SCRATCH(lf_bits, to)[at] = (lf_bits)lf_key_of(bits);
+  LF_SCRATCH(lf_position, to_positions)[at] = position;
 #endif
 }
 
-LF_FN void lf_visit_one(const lf_arguments* a, const lf_uniforms* u, LF_LOCAL lf_shared* s,
-                        lf_walk* walk, int purpose, lf_position position) {
+LF_FN void lf_visit(const lf_arguments* a, const lf_uniforms* u, LF_LOCAL lf_shared* s,
+                    lf_walk* walk, int purpose, lf_position position) {
   const lf_outputs out = lf_compute(a, u, walk->segment * LF_LAUNCH->length + position);
-  if (out.keeps[0]) lf_visit(a, s, walk, purpose, lf_key_of(out.bits[0]), position);
+  if (!out.keeps[0]) return;
+  lf_act(a, s, walk, purpose, lf_judge(s, walk, purpose, out.bits[0], position), out.bits[0],
+         position);
 }
 
 // The groups take short pieces in turn, and in another order in each round. So whatever the data's
@@ -93,7 +117,7 @@ LF_FN void lf_walk_body(const lf_arguments* a, const lf_uniforms* u, LF_LOCAL lf
     const lf_position first = round + piece * piece_length + LF_THREAD * LF_WIDTH;
 #if LF_THREADS == 1
     for (lf_position at = first; at < min(first + piece_length, whole); ++at)
-      lf_visit_one(a, u, s, walk, purpose, at);
+      lf_visit(a, u, s, walk, purpose, at);
 #else
     lf_inputs in[LF_DEPTH];
 #pragma unroll
@@ -103,18 +127,24 @@ LF_FN void lf_walk_body(const lf_arguments* a, const lf_uniforms* u, LF_LOCAL lf
 #pragma unroll
     for (int k = 0; k < LF_DEPTH; ++k) {
       if (first + k * step >= whole) break;
+      const lf_position at = first + k * step;
       lf_outputs out;
+      lf_verdict verdicts[LF_WIDTH];
 #pragma unroll
       for (int lane = 0; lane < LF_WIDTH; ++lane) {
         lf_element(a, u, &in[k], &out, 0, lane, 0, false);
-        if (out.keeps[lane])
-          lf_visit(a, s, walk, purpose, lf_key_of(out.bits[lane]), first + k * step + lane);
+        verdicts[lane] =
+            lf_judge(s, walk, purpose, out.keeps[lane] ? out.bits[lane] : 0, at + lane);
+      }
+#pragma unroll
+      for (int lane = 0; lane < LF_WIDTH; ++lane) {
+        if (out.keeps[lane]) lf_act(a, s, walk, purpose, verdicts[lane], out.bits[lane], at + lane);
       }
     }
 #endif
   }
   if (LF_WIDTH > 1 && walk->split == 0 && whole + LF_THREAD < length)
-    lf_visit_one(a, u, s, walk, purpose, whole + LF_THREAD);
+    lf_visit(a, u, s, walk, purpose, whole + LF_THREAD);
 }
 
 // Over what the search is in.
@@ -124,16 +154,21 @@ LF_FN void lf_walk_entries(const lf_arguments* a, const lf_uniforms* u, LF_LOCAL
     lf_walk_body(a, u, s, walk, purpose);
     return;
   }
-  const u32 size = LF_SCRATCH(u32, sizes)[walk->segment * LF_LAUNCH->splits + walk->split];
+  const u32 end = LF_SCRATCH(u32, sizes)[walk->segment * LF_LAUNCH->splits + walk->split];
   const int depth = LF_THREADS > 1 && LF_QUANTILES ? 8 : 1;
-  for (u32 first = LF_THREAD; first < size; first += depth * LF_THREADS) {
-    lf_key batch[8];
+  walk->keeps = false;
+  for (u32 first = walk->first_kept + LF_THREAD; first < end; first += depth * LF_THREADS) {
+    const lf_position position = LF_POSITIONED ? LF_SCRATCH(lf_position, from_positions)[first] : 0;
+    lf_bits bits[8];
+    lf_verdict verdicts[8];
 #pragma unroll
-    for (int k = 0; k < depth; ++k) batch[k] = walk->kept_keys[min(first + k * LF_THREADS, size - 1)];
+    for (int k = 0; k < depth; ++k)
+      bits[k] = LF_SCRATCH(lf_bits, from)[min(first + k * LF_THREADS, end - 1)];
+#pragma unroll
+    for (int k = 0; k < depth; ++k) verdicts[k] = lf_judge(s, walk, purpose, bits[k], position);
 #pragma unroll
     for (int k = 0; k < depth; ++k) {
-      if (first + k * LF_THREADS < size)
-        lf_visit(a, s, walk, purpose, batch[k], LF_POSITIONED ? walk->kept_positions[first] : 0);
+      if (first + k * LF_THREADS < end) lf_act(a, s, walk, purpose, verdicts[k], bits[k], position);
     }
   }
 }
