@@ -83,6 +83,8 @@ Geometry order_geometry(const Pass& pass, const Abilities& device) {
   } else if (ordering.length > (is_quantile ? most_selected_levels : most_selected_entries)) {
     geometry.skeleton = Skeleton::radix_sort;
     const bool has_positions = format.has_positions(ordering, geometry.skeleton);
+    // With two groups, keys and positions spill registers: 12.2 ms and not 10.7 on an H200.
+    if (has_positions) geometry.resident = 1;
     if (is_wide)
       geometry.depth =
           format.key_bytes > 4 || (has_positions && format.position_bytes > 4) ? 8 : 16;

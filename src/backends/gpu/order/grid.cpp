@@ -121,10 +121,10 @@ void OrderGrid::plan_selection(const Ordering& ordering, const Geometry& geometr
     next_.span = std::max(sample.room / next_.splits,
                           units(sample.draws, next_.splits * geometry.threads) * geometry.threads);
   }
+  reserve(groups * next_.span, format_.key_bytes);
   next_.counters = reserve(segments * LF_ALL_COUNTERS, sizeof(std::uint64_t));
   next_.sizes = reserve(groups, sizeof(std::uint32_t));
   next_.searches = reserve(segments, LF_SEARCH_BYTES);
-  next_.from = reserve(groups * next_.span, format_.key_bytes);
   if (!is_quantile) {
     next_.from_positions = reserve(groups * next_.span, format_.position_bytes);
     next_.to = reserve(segments * geometry.tile_entries, format_.key_bytes);

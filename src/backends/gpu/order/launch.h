@@ -36,8 +36,8 @@ typedef struct {
   i64 draws;   // of a selection's sample, while it is that which is searched; otherwise 0
 
   // Bytes from the start of the scratch. A sort goes from the entries at `from` to those at `to`,
-  // or to its results if that is -1. A selection keeps entries at `from`, and collects them at
-  // `to`.
+  // or to its results if that is -1. A selection keeps entries at 0 and `from_positions`, and
+  // collects them at `to`.
   i64 counters;
   i64 sizes;
   i64 searches;

@@ -29,8 +29,10 @@ typedef struct {
   lf_position end;
 } lf_split_of_sort;
 
+// Unless the values are wanted, it is their keys that move.
 LF_FN u32 lf_digit_of(const lf_arguments* a, lf_bits bits) {
-  return (u32)(lf_key_of(bits) >> 8 * (int)LF_LAUNCH->round) % LF_RADIX;
+  return (u32)((LF_HAS_VALUES ? lf_key_of(bits) : (lf_key)bits) >> 8 * (int)LF_LAUNCH->round) %
+         LF_RADIX;
 }
 
 // Reads LF_DEPTH elements that are `step` apart, and gives a bit for each that is to be sorted.
@@ -58,7 +60,7 @@ LF_FN u32 lf_read_batch(const lf_arguments* a, const lf_uniforms* u, const lf_sp
     const bool exists = k * step < left && out.keeps[0];
 #pragma unroll
     for (int each = 0; each < LF_DEPTH; ++each) {
-      if (each == k) bits[each] = out.bits[0];
+      if (each == k) bits[each] = LF_HAS_VALUES ? out.bits[0] : (lf_bits)lf_key_of(out.bits[0]);
     }
     present |= (u32)exists << k;
   }

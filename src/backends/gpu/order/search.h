@@ -72,6 +72,7 @@ typedef struct {
   lf_key splitter_keys[LF_SLOTS];
   lf_slot slots[LF_SLOTS];
   lf_position totals[LF_WARPS];
+  u32 last_kept;
   u32 size;  // where the group's kept or collected entries end
 } lf_shared;
 

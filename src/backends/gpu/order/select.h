@@ -9,15 +9,20 @@
 //
 // A short segment has no sample. A launch of a round that is not needed ends at once.
 
-LF_FN void lf_start_walk(LF_LOCAL lf_shared* s, const lf_walk* walk) {
+LF_FN void lf_start_walk(const lf_arguments* a, LF_LOCAL lf_shared* s, lf_walk* walk) {
   LF_SHARE_OUT(k, LF_SPREAD(LF_ALL_COUNTERS)) s->pool.counters[k] = 0;
-  if (LF_THREAD == 0) s->size = walk->first_kept;
+  if (LF_THREAD == 0) {
+    s->size = walk->first_kept;
+    s->last_kept = walk->first_kept + (u32)LF_LAUNCH->span - 1;
+  }
   lf_local_barrier();
+  // NVIDIA's assembler would compute this anew for each entry, but keeps what it has loaded.
+  walk->last_kept = s->last_kept;
 }
 
 // Tells later launches of NaN, and of what the group has kept.
 LF_FN void lf_end_walk(const lf_arguments* a, LF_LOCAL lf_shared* s, const lf_walk* walk) {
-  if (walk->met_nan) s->pool.counters[LF_SPREAD(lf_nan_counter)] = 1;
+  if (walk->magnitudes != walk->magnitudes) s->pool.counters[LF_SPREAD(lf_nan_counter)] = 1;
   lf_local_barrier();
   if (LF_ALONE || LF_THREAD > 0) return;
   LF_GLOBAL u32* counts = (LF_GLOBAL u32*)walk->counts;
@@ -64,7 +69,7 @@ LF_FN void lf_take_splitters(LF_LOCAL lf_shared* s, lf_walk* walk) {
 LF_FN void lf_count_round(const lf_arguments* a, const lf_uniforms* u, LF_LOCAL lf_shared* s,
                           lf_walk* walk) {
   walk->keeps = lf_round_keeps(a, &s->search);
-  lf_start_walk(s, walk);
+  lf_start_walk(a, s, walk);
   lf_walk_entries(a, u, s, walk, lf_counting);
   lf_end_walk(a, s, walk);
   if (LF_ALONE) return;
@@ -121,7 +126,7 @@ LF_FN void lf_draw(const lf_arguments* a, const lf_uniforms* u, LF_LOCAL lf_shar
                    lf_walk* walk) {
   if (walk->split == 0) LF_SHARE_OUT(counter, LF_ALL_COUNTERS) walk->counts[counter] = 0;
   lf_start_search(&s->search, LF_LAUNCH->draws > 0);
-  lf_start_walk(s, walk);
+  lf_start_walk(a, s, walk);
   const int depth = LF_THREADS > 1 && LF_SMALL_BODY ? 4 : 1;
   const i64 step = LF_LAUNCH->splits * LF_THREADS;
   for (i64 first = (i64)walk->split * LF_THREADS + LF_THREAD; first < LF_LAUNCH->draws;
@@ -147,7 +152,7 @@ LF_FN void lf_draw(const lf_arguments* a, const lf_uniforms* u, LF_LOCAL lf_shar
 LF_FN void lf_filter_body(const lf_arguments* a, const lf_uniforms* u, LF_LOCAL lf_shared* s,
                           lf_walk* walk) {
   if (LF_QUANTILES) lf_take_splitters(s, walk);
-  lf_start_walk(s, walk);
+  lf_start_walk(a, s, walk);
   lf_walk_body(a, u, s, walk, lf_filtering);
   lf_end_walk(a, s, walk);
   LF_SHARE_OUT(slot, LF_SLOTS) {
@@ -238,7 +243,8 @@ LF_KERNEL void lanefold_pass(LF_PARAMETERS) {
   walk.split = LF_GROUP % splits;
   walk.counts = LF_SCRATCH(u64, counters) + walk.segment * LF_ALL_COUNTERS;
   walk.first_kept = (u32)(LF_GROUP * LF_LAUNCH->span);
-  walk.met_nan = false;
+  walk.magnitudes = 0;
+  walk.is_full = false;
   walk.keeps = true;
   lf_take_step(a, &u, &shared, &walk, memory);
 }

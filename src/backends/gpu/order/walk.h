@@ -1,5 +1,8 @@
 // One group's walk over its share of a segment, or over the entries that it has kept.
 
+// The kept elements come first in the scratch, which spares an addition for each.
+#define LF_KEPT ((LF_GLOBAL lf_bits*)LF_ADDRESS(LF_SCRATCH_WORD))
+
 // What is done with each entry.
 enum { lf_counting, lf_filtering, lf_collecting };
 
@@ -7,9 +10,11 @@ typedef struct {
   i64 segment;
   int split;
   LF_GLOBAL u64* counts;  // of the segment
-  u32 first_kept;         // the group has room for `span` entries from here
+  u32 first_kept;         // the group has room from here to `last_kept`
+  u32 last_kept;
 
-  u32 met_nan;
+  f32 magnitudes;  // a sum that is NaN if this thread has met one
+  bool is_full;
   bool keeps;            // whether counting also keeps what may still be needed
   lf_comparable middle;  // of the splitters
   lf_key last_key;       // of the entries that can be among the first k
@@ -17,7 +22,7 @@ typedef struct {
   bool by_position;
 } lf_walk;
 
-// Where an entry is counted, if at all, and whether it is kept or collected.
+// Where an entry is counted, if at all, and whether its key is one to keep or to collect.
 typedef struct {
   LF_LOCAL u32* counter;
   bool counts;
@@ -30,7 +35,8 @@ LF_FN LF_LOCAL lf_slot* lf_slot_of(LF_LOCAL lf_shared* s, const lf_walk* walk, l
   if (x > walk->middle) slot += LF_RANKS;
 #pragma unroll
   for (int step = LF_RANKS / 2; step > 0; step /= 2) {
-    const lf_comparable splitter = slot[step - 1].splitter;
+    // The compiler would choose among registers, which takes longer than this load.
+    const lf_comparable splitter = ((volatile LF_LOCAL lf_slot*)slot)[step - 1].splitter;
     if (x > splitter) slot += step;
     if (step == 1 && x >= splitter) ++slot;
   }
@@ -50,7 +56,11 @@ LF_FN lf_verdict lf_judge(LF_LOCAL lf_shared* s, lf_walk* walk, int purpose, lf_
   }
 #if LF_QUANTILES
   const lf_comparable x = lf_comparable_of(bits);
-  walk->met_nan |= LF_COMPARES_FLOATS ? x != x : LF_IS_FLOAT && key == LF_LAST_KEY;
+#if LF_COMPARES_FLOATS
+  walk->magnitudes += fabs(x);
+#else
+  if (LF_IS_FLOAT && key == LF_LAST_KEY) walk->magnitudes = (f32)LF_NAN;
+#endif
   if (purpose == lf_filtering) {
     LF_LOCAL lf_slot* slot = lf_slot_of(s, walk, x);
     const lf_verdict of_slot = {&slot->count, true,
@@ -59,25 +69,29 @@ LF_FN lf_verdict lf_judge(LF_LOCAL lf_shared* s, lf_walk* walk, int purpose, lf_
   }
   verdict.is_wanted = verdict.counts;
 #else
-  verdict.is_wanted =
-      key < walk->last_key || (key == walk->last_key && position <= walk->last_position);
+  verdict.is_wanted = key <= walk->last_key;
 #endif
   verdict.is_wanted &= purpose != lf_counting || (!LF_ALONE && walk->keeps);
   return verdict;
 }
 
 // `s->size` counts from `first_kept`. The last place takes whatever has no room.
-LF_FN void lf_keep(const lf_arguments* a, LF_LOCAL lf_shared* s, const lf_walk* walk, lf_bits bits,
+LF_FN void lf_keep(const lf_arguments* a, LF_LOCAL lf_shared* s, lf_walk* walk, lf_bits bits,
                    lf_position position) {
-  const u32 at = min(lf_take_ticket(&s->size), walk->first_kept + (u32)LF_LAUNCH->span - 1);
-  LF_SCRATCH(lf_bits, from)[at] = bits;
+  // A misleading sample can let all entries through, and their tickets would wait for one another.
+  if (!LF_QUANTILES && walk->is_full) return;
+  const u32 ticket = lf_take_ticket(&s->size);
+  const u32 at = min(ticket, walk->last_kept);
+  walk->is_full = ticket > at;
+  LF_KEPT[at] = bits;
   if (LF_POSITIONED) LF_SCRATCH(lf_position, from_positions)[at] = position;
 }
 
-LF_FN void lf_act(const lf_arguments* a, LF_LOCAL lf_shared* s, const lf_walk* walk, int purpose,
+LF_FN void lf_act(const lf_arguments* a, LF_LOCAL lf_shared* s, lf_walk* walk, int purpose,
                   lf_verdict verdict, lf_bits bits, lf_position position) {
   if (verdict.counts) lf_add_locally(verdict.counter, 1u);
   if (!verdict.is_wanted) return;
+  if (!LF_QUANTILES && lf_key_of(bits) == walk->last_key && position > walk->last_position) return;
   if (purpose != lf_collecting) {
     lf_keep(a, s, walk, bits, position);
     return;
@@ -100,25 +114,30 @@ LF_FN void lf_visit(const lf_arguments* a, const lf_uniforms* u, LF_LOCAL lf_sha
          position);
 }
 
+#define LF_PIECE (LF_THREADS > 1 ? LF_THREADS * LF_WIDTH : 256)
+
 // The groups take short pieces in turn, and in another order in each round. So whatever the data's
-// pattern, each keeps about as many entries.
+// pattern, each keeps about as many entries. This gives a thread's first position in a round.
+LF_FN lf_position lf_first_in(const lf_walk* walk, u32 splits, u32 round) {
+  const u32 piece = walk->split + lf_mul_high_u32(round * 0x9E3779B9u, splits);
+  return ((lf_position)round * LF_DEPTH * splits + (piece < splits ? piece : piece - splits)) *
+             LF_PIECE +
+         LF_THREAD * LF_WIDTH;
+}
+
 LF_FN void lf_walk_body(const lf_arguments* a, const lf_uniforms* u, LF_LOCAL lf_shared* s,
                         lf_walk* walk, int purpose) {
   const u32 splits = LF_ALONE ? 1 : (u32)LF_LAUNCH->splits;
-  const i64 origin = walk->segment * LF_LAUNCH->length;
   const lf_position length = (lf_position)LF_LAUNCH->length;
   const lf_position whole = length - length % LF_WIDTH;
-  const u32 piece_length = LF_THREADS > 1 ? LF_THREADS * LF_WIDTH : 256;
-  const lf_position step = splits * piece_length;
-  u32 order = 0;
-  for (lf_position round = 0; round < whole; round += LF_DEPTH * step, order += 0x9E3779B9u) {
-    u32 piece = walk->split + lf_mul_high_u32(order, splits);
-    piece -= piece >= splits ? splits : 0;
-    const lf_position first = round + piece * piece_length + LF_THREAD * LF_WIDTH;
+  lf_position first = lf_first_in(walk, splits, 0);
+  for (u32 round = 1; first < whole; first = lf_first_in(walk, splits, round++)) {
 #if LF_THREADS == 1
-    for (lf_position at = first; at < min(first + piece_length, whole); ++at)
+    for (lf_position at = first; at < min(first + LF_PIECE, whole); ++at)
       lf_visit(a, u, s, walk, purpose, at);
 #else
+    const i64 origin = walk->segment * LF_LAUNCH->length;
+    const lf_position step = splits * LF_PIECE;
     lf_inputs in[LF_DEPTH];
 #pragma unroll
     for (int k = 0; k < LF_DEPTH; ++k)
@@ -126,8 +145,8 @@ LF_FN void lf_walk_body(const lf_arguments* a, const lf_uniforms* u, LF_LOCAL lf
     lf_loads_first();
 #pragma unroll
     for (int k = 0; k < LF_DEPTH; ++k) {
-      if (first + k * step >= whole) break;
       const lf_position at = first + k * step;
+      if (at >= whole) break;
       lf_outputs out;
       lf_verdict verdicts[LF_WIDTH];
 #pragma unroll
@@ -162,8 +181,7 @@ LF_FN void lf_walk_entries(const lf_arguments* a, const lf_uniforms* u, LF_LOCAL
     lf_bits bits[8];
     lf_verdict verdicts[8];
 #pragma unroll
-    for (int k = 0; k < depth; ++k)
-      bits[k] = LF_SCRATCH(lf_bits, from)[min(first + k * LF_THREADS, end - 1)];
+    for (int k = 0; k < depth; ++k) bits[k] = LF_KEPT[min(first + k * LF_THREADS, end - 1)];
 #pragma unroll
     for (int k = 0; k < depth; ++k) verdicts[k] = lf_judge(s, walk, purpose, bits[k], position);
 #pragma unroll
