@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "ir/fail.hpp"
+
 namespace lanefold::detail {
 namespace {
 
@@ -11,6 +13,11 @@ int add_operand(Pass& pass, const Operand& operand) {
 }
 
 }  // namespace
+
+void refuse_k(std::int64_t k, std::int64_t length) {
+  fail(ErrorCode::invalid_argument, "top_k: k is ", k, ", but must be from 0 to the length, ",
+       length);
+}
 
 const Item& ordering_of(const Simplified& graph, const Item& item) {
   return item.prim == Prim::origins ? graph.items[item.args[0]] : item;

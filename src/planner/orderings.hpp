@@ -8,6 +8,9 @@
 
 namespace lanefold::detail {
 
+/// For a `top_k` of segments with this length.
+[[noreturn]] void refuse_k(std::int64_t k, std::int64_t length);
+
 /// The Prim::sorted or Prim::ranked that an item is a result of; any other item is its own.
 const Item& ordering_of(const Simplified& graph, const Item& item);
 

@@ -6,6 +6,7 @@
 #include <unordered_set>
 
 #include "planner/item_builder.hpp"
+#include "planner/orderings.hpp"
 #include "planner/short_axes.hpp"
 #include "planner/unroll.hpp"
 #include "portable/host.hpp"
@@ -134,6 +135,8 @@ class Simplifier {
       item.shape = {2 * list.shape[0], element_count(item.along.results(of.shape))};
       return intern(item);
     }
+    if (const std::int64_t length = item.along.segment_length(of.shape); list.shape[0] > length)
+      refuse_k(list.shape[0], length);
     item.shape = item.along.with_length(of.shape, list.shape[0]);
     item.immediate =
         2 * static_cast<std::uint64_t>(list.shape[0]) + items()[list.args[0]].immediate;

@@ -1,11 +1,13 @@
 // Checks the arguments of quantiles and sorts.
 #include "lanefold/order.hpp"
 
+#include <algorithm>
 #include <vector>
 
 #include "ir/fail.hpp"
 #include "ir/lower.hpp"
 #include "lanefold/verbs.hpp"
+#include "planner/orderings.hpp"
 #include "runtime/access.hpp"
 #include "stats/order.hpp"
 
@@ -16,6 +18,8 @@ using namespace detail;
 
 /// Up to this many levels are arguments of a kernel. More are copied to the device, which waits.
 constexpr std::size_t most_scalar_levels = 16;
+/// The largest k for a shorter block.
+constexpr std::int64_t most_accumulated = 1 << 24;
 
 Domain domain_of(std::string_view caller, const Ref& x, const std::optional<AnyExpr>& mask,
                  ReductionAxes along) {
@@ -77,11 +81,13 @@ Sorted in_order(std::string_view caller, const AnyExpr& given, std::optional<std
   const Domain domain =
       domain_of(caller, x, mask,
                 ReductionAxes::of(caller, axis, x->shape.rank(), ReductionAxes::Rest::dropped));
-  if (k && (*k < 0 || *k > domain.length())) {
-    fail(ErrorCode::invalid_argument, caller, ": k is ", *k, ", but must be from 0 to the length, ",
-         domain.length());
-  }
-  return first_in_order(domain, x, k.value_or(domain.length()), descending);
+  // An accumulator takes a block that is shorter than k, so that is refused only when it is
+  // evaluated.
+  if (k && (*k < 0 || *k > std::max(domain.length(), most_accumulated)))
+    refuse_k(*k, domain.length());
+  Sorted sorted = first_in_order(domain, x, k.value_or(domain.length()), descending);
+  if (k && sorted.values->prim == Prim::sorted) with_note(sorted.values, Note::top_k);
+  return sorted;
 }
 
 }  // namespace

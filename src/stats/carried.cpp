@@ -1,5 +1,7 @@
 #include "stats/carried.hpp"
 
+#include <cmath>
+
 #include "ir/convert.hpp"
 #include "ir/indexing.hpp"
 #include "ir/lower.hpp"
@@ -31,6 +33,22 @@ int axis_of(ReductionAxes along) {
   return axis;
 }
 
+/// The words of one block. If that is shorter than k, they end as if a mask had dropped the rest.
+std::vector<Ref> candidates(const Ref& top, bool descending) {
+  const Ref x = share(top->args[0]);
+  const Domain domain(x->shape, top->arity > 2 ? share(top->args[2]) : Ref{}, false, top->along);
+  const int axis = axis_of(top->along);
+  Shape rest = top->shape;
+  rest[axis] -= domain.length();
+  if (rest[axis] <= 0) return {top, make_shaped(Prim::origins, DType::int64, top->shape, top)};
+  const auto padded = [&](const Ref& own, const Number& filler) {
+    return concat(std::array{own, expand(make_literal(filler, own->type), rest)}, axis, top->shape);
+  };
+  const Sorted all = first_in_order(domain, x, domain.length(), descending);
+  return {padded(all.values, is_float(x->type) ? Number(std::nan("")) : Number(0)),
+          padded(all.indices, -1)};
+}
+
 /// The best of two lists of candidates. The earlier comes first, so ties go to the lowest index.
 std::vector<Ref> merged_top(const Carried& earlier, const Carried& later) {
   const int axis = axis_of(earlier.along);
@@ -58,9 +76,9 @@ Carried Carried::of(const Ref& fold, bool indexed) {
     return carried;
   }
   if (fold->prim == Prim::sorted) {
-    carried.words = {fold, make_shaped(Prim::origins, DType::int64, fold->shape, fold)};
     carried.along = fold->along;
     carried.descending = as_scalar(*fold->args[1]->args[0]).bits[0] != 0;
+    carried.words = candidates(fold, carried.descending);
     return carried;
   }
   if (is_table(fold->prim)) {

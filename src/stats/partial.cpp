@@ -36,10 +36,8 @@ void check_ordering(std::string_view caller, const Node& node) {
          ": a quantile or a median needs all the data at once; use a histogram with a range or "
          "edges");
   }
-  if (node.prim == Prim::sorted &&
-      element_count(node.shape) == element_count(node.args[0]->shape)) {
-    fail(ErrorCode::invalid_argument, caller,
-         ": a sort needs all the data at once; use top_k, with blocks that are longer than k");
+  if (node.prim == Prim::sorted && node.note != Note::top_k) {
+    fail(ErrorCode::invalid_argument, caller, ": a sort needs all the data at once; use top_k");
   }
 }
 

@@ -40,7 +40,7 @@ TEST_P(AccumulatedTop, IsThatOfAllTheBlocks) {
     Accumulator seen;
     Accumulator later;
     int64_t start = 0;
-    for (const int64_t end : {41, 500, 1000, 1500, 2000, 2950, 3000}) {
+    for (const int64_t end : {0, 7, 47, 47, 500, 1000, 1500, 2000, 2990, 3000}) {
       const AnyTopK top = top_k(x.slice(0, start, end), k, TopKOptions{.largest = largest});
       (end <= 2000 ? seen : later).update(top.values, top.indices);
       start = end;

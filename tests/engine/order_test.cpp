@@ -223,7 +223,7 @@ TEST_P(Orders, MistakesAreNamed) {
   };
   refused([&] { return quantile(x, 1.5); }, {"quantile", "from 0 to 1", "1.5"});
   refused([&] { return quantile(x, {0.5, nan}); }, {"from 0 to 1", "nan"});
-  refused([&] { return top_k(x, 4); }, {"top_k", "k is 4", "3"});
+  refused([&] { return eval(top_k(x, 4).values); }, {"top_k", "k is 4", "3"});
   refused([&] { return top_k(x, -1); }, {"k is -1"});
   refused([&] { return sort(x.reshape({1, 3}), axis(0, 1)); }, {"sort takes one axis"});
   expect_error([&] { sort(cast(x, DType::complex64)); }, ErrorCode::type, {"sort", "complex64"});

@@ -66,14 +66,12 @@ TEST(Merge, FindsTheTopOfAllRanksWithTiesByLowestIndex) {
   const DataSet data;
   const auto share = own_share(data.integers);
   Accumulator own;
-  if (share.size() > 0) {
-    const auto [values, indices] = top_k(share, 200);
-    own.update(values, indices);
-  }
+  const auto [values, indices] = top_k(share, 1000);
+  own.update(values, indices);
   std::vector<std::int64_t> order(length);
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, std::greater(), [&](std::int64_t i) { return data.integers[i]; });
-  order.resize(200);
+  order.resize(1000);
   const Results all = mpi::merge(MPI_COMM_WORLD, own).results();
   EXPECT_EQ(download(Expr<std::int64_t>(all[1])), order);
   EXPECT_EQ(download(Expr<std::int16_t>(all[0])).back(), data.integers[order.back()]);
