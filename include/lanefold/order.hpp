@@ -8,23 +8,19 @@
 // order.
 #pragma once
 
-#include <array>
 #include <concepts>
 #include <cstdint>
 #include <initializer_list>
 #include <optional>
 #include <span>
-#include <string_view>
 #include <type_traits>
 
+#include "lanefold/base/order.hpp"
 #include "lanefold/statistics.hpp"
 
 namespace lanefold {
 
 inline constexpr std::int64_t max_levels = std::int64_t{1} << 20;
-
-/// What a level between two elements gives, as in NumPy.
-enum class QuantileMethod : std::uint8_t { linear, lower, higher, nearest, midpoint };
 
 /// The methods as options. Each is a type because the result type follows it.
 namespace method {
@@ -88,17 +84,6 @@ LANEFOLD_API AnyExpr sort(const AnyExpr& x, const SortOptions& options);
 LANEFOLD_API Expr<std::int64_t> argsort(const AnyExpr& x, const SortOptions& options);
 
 namespace detail {
-
-inline constexpr std::array<std::string_view, 5> method_names{"linear", "lower", "higher",
-                                                              "nearest", "midpoint"};
-
-constexpr bool interpolates(QuantileMethod method) {
-  return method == QuantileMethod::linear || method == QuantileMethod::midpoint;
-}
-
-constexpr DType quantile_type(DType elements, bool interpolated) {
-  return interpolated && !is_float(elements) ? DType::float64 : elements;
-}
 
 template <QuantileMethod Which>
 void set_option(QuantileOptions& options, method::Option<Which> /*method*/) {

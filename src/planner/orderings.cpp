@@ -19,12 +19,12 @@ void refuse_k(std::int64_t k, std::int64_t length) {
        length);
 }
 
-const Item& ordering_of(const Simplified& graph, const Item& item) {
+Item ordering_of(const Simplified& graph, const Item& item) {
   return item.prim == Prim::origins ? graph.items[item.args[0]] : item;
 }
 
 std::array<int, 3> body_operands(const Simplified& graph, const Item& item) {
-  const Item& own = ordering_of(graph, item);
+  const Item own = ordering_of(graph, item);
   return own.prim == Prim::ranked ? std::array{own.args[0], own.args[2], -1} : own.args;
 }
 

@@ -12,7 +12,7 @@ namespace lanefold::detail {
 [[noreturn]] void refuse_k(std::int64_t k, std::int64_t length);
 
 /// The Prim::sorted or Prim::ranked that an item is a result of; any other item is its own.
-const Item& ordering_of(const Simplified& graph, const Item& item);
+Item ordering_of(const Simplified& graph, const Item& item);
 
 /// The operands that a body computes for the item. Of an ordering: the elements and the mask.
 std::array<int, 3> body_operands(const Simplified& graph, const Item& item);

@@ -268,7 +268,7 @@ class Emitter {
                   bool is_temporary, std::size_t index) {
     if (is_table(item.prim)) return add_table(placement, item, code_of, is_temporary, index);
     Pass& pass = passes()[placement.pass];
-    const Item& own = ordering_of(graph_, item);
+    const Item own = ordering_of(graph_, item);
     if (!pass.ordering) {
       const auto [value, mask, none] = body_operands(graph_, own);
       start_ordering(pass, own, code_of[value], code_of[mask],

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "lanefold/order.hpp"
+#include "lanefold/base/order.hpp"
 #include "stats/domain.hpp"
 
 namespace lanefold::detail {
