@@ -14,9 +14,8 @@
 namespace lanefold::cli {
 namespace {
 
-// Of all channels together. They bound the memory.
-constexpr std::int64_t most_quantiles = 100'000;
-constexpr std::int64_t most_counts = 2'000'000;
+/// Quantiles, or bins, of a file and its channels together. It bounds the memory.
+constexpr std::int64_t most_numbers = 100'000;
 
 std::int64_t finite_count(const Description& report) {
   return report.count() - report.nan_count() - report.inf_count();
@@ -86,22 +85,23 @@ std::string edge_text(double edge, bool is_float32) {
 }  // namespace
 
 void DistributionRequest::check(DType type, const Channels& channels) const {
-  const auto check_one = [&](const std::string& option, std::int64_t each, std::int64_t most) {
+  const std::int64_t most = most_numbers / (channels.count() + 1);
+  const auto check_one = [&](const std::string& option, std::int64_t each) {
     if (each > 0 && detail::is_pair(type)) {
       throw Error(ErrorCode::type, option + " takes real data, not " + std::string(name(type)) +
                                        "; save abs(x) with `lanefold eval` first");
     }
-    if (each > most / (channels.count() + 1)) {
+    if (each > most) {
       throw Error(
           ErrorCode::invalid_argument,
           option + " asks for " + std::to_string(each) + " numbers, and the limit is " +
-              std::to_string(most / (channels.count() + 1)) +
+              std::to_string(most) +
               (channels.count() > 0 ? " with " + std::to_string(channels.count()) + " channels"
                                     : ""));
     }
   };
-  check_one("--quantiles", std::ssize(levels), most_quantiles);
-  check_one("--histogram", bins.value_or(0), most_counts);
+  check_one("--quantiles", std::ssize(levels));
+  check_one("--histogram", bins.value_or(0));
 }
 
 Distributions find_distributions(const io::Reader& file, const Channels& channels,

@@ -60,7 +60,11 @@ void RankFinder::Search::narrow_to(const Bin& bin, std::int64_t below,
 bool RankFinder::start_pass() {
   std::vector<Interval*> all;
   for (Search& search : searches_) {
-    for (Interval& interval : search.open) all.push_back(&interval);
+    search.starts.clear();
+    for (Interval& interval : search.open) {
+      all.push_back(&interval);
+      search.starts.push_back(interval.all.low);
+    }
   }
   std::ranges::sort(all, {}, [](const Interval* interval) { return interval->all.count; });
   auto next = all.begin();
@@ -94,6 +98,7 @@ AnyArray RankFinder::candidates(const Search& search, const AnyArray& elements) 
 void RankFinder::add(std::size_t set, const AnyArray& elements) {
   std::vector<Interval>& open = searches_[set].open;
   if (open.empty()) return;
+  const std::span<const Key> starts = searches_[set].starts;
   const AnyArray all = candidates(searches_[set], elements);
   for (std::int64_t first = 0; first < all.size(); first += widened_at_once) {
     const AnyArray some =
@@ -101,9 +106,10 @@ void RankFinder::add(std::size_t set, const AnyArray& elements) {
     for (const std::uint64_t bits : std::span(static_cast<const Key*>(some.data()), some.size())) {
       const Key key = key_of(bits);
       // The last interval that starts at or below the key, found with no branch to mispredict.
-      Interval* own = open.data();
-      for (std::size_t left = open.size(); left > 1; left -= left / 2)
-        own += own[left / 2].all.low <= key ? left / 2 : 0;
+      std::size_t last = 0;
+      for (std::size_t left = starts.size(); left > 1; left -= left / 2)
+        last += left / 2 * static_cast<std::size_t>(starts[last + left / 2] <= key);
+      Interval* own = &open[last];
       if (key < own->all.low || key > own->all.high) continue;
       if (!own->bins.empty()) {
         Bin& bin = own->bins[(key - own->all.low) >> own->shift];

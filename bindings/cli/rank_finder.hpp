@@ -55,6 +55,7 @@ class RankFinder {
   };
   struct Search {
     std::vector<Interval> open;  ///< rising
+    std::vector<Key> starts;     ///< of those, close together for a binary search
     std::map<std::int64_t, Key> found;
 
     void narrow_to(const Bin& bin, std::int64_t below, std::vector<std::int64_t> ranks);

@@ -225,7 +225,7 @@ TEST_F(Blocks, BadRequestsForDistributionsAreExplained) {
   expect_error(run({"stats", file, "--range", "0,1"}), {"--range requires --histogram"});
   expect_error(run({"stats", file, "--histogram", "--range", "2,1"}), {"a.npy", "starts at 2"});
   expect_error(run({"stats", file, "--histogram", "1000", "--axis", "1"}),
-               {"a.npy", "the limit is 499 with 4000 channels"});
+               {"a.npy", "the limit is 24 with 4000 channels"});
   const auto pairs = write("c.npy", npy("'<c8'", "(1,)", bytes_of<float>({1, 2})));
   expect_error(run({"stats", pairs, "--quantiles"}), {"c.npy", "--quantiles takes real data"});
 }
