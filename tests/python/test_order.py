@@ -312,7 +312,7 @@ def test_a_rank_is_not_held_in_a_narrow_float():
         (lambda: lf.quantile(GRID), TypeError, "needs q"),
         (lambda: lf.median(GRID, mask=KEEP[:, :2]), ValueError, r"\(5, 2, 11\)"),
         (lambda: lf.median(GRID * 1j), TypeError, "median does not take complex64"),
-        (lambda: lf.top_k(GRID, 12, axis=2), ValueError, "k is 12.*the length, 11"),
+        (lambda: lf.read(*lf.top_k(GRID, 12, axis=2)), ValueError, "k is 12.*the length, 11"),
         (lambda: lf.top_k(GRID, -1), ValueError, "k is -1"),
         (lambda: lf.top_k(GRID, 2, axis=(0, 1)), ValueError, "one axis"),
         (lambda: lf.sort(GRID, 3), ValueError, "axis 3"),
