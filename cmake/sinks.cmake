@@ -12,7 +12,9 @@ function(lanefold_generate_sinks folder)
     list(POP_FRONT columns _ name file variant state)
     set(path portable/sinks/${file}.h)
     list(APPEND files ${path})
+    set(parts "")
     if(row MATCHES ^LANEFOLD_FOLD)
+      set(parts "#include \"portable/parts.h\"\n")
       set(name fold_${name})
       foreach(result IN LISTS results)
         string(APPEND templates "template <> struct Finish<detail::Prim::${name}, detail::Prim::${result}> {
@@ -25,7 +27,7 @@ function(lanefold_generate_sinks folder)
 #define LF_STATE(suffix) lf_${state}##suffix
 template <class T, bool Paired> struct Adding<detail::Prim::${name}, T, Paired> {
 #include \"${path}\"
-};
+${parts}};
 #undef LF_VARIANT
 #undef LF_STATE
 ")

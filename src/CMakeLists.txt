@@ -58,6 +58,7 @@ add_library(
   planner/clusters.cpp
   planner/explain.cpp
   planner/finite.cpp
+  planner/groupings.cpp
   planner/item_builder.cpp
   planner/orderings.cpp
   planner/placement.cpp
@@ -67,6 +68,7 @@ add_library(
   planner/row_selection.cpp
   planner/short_axes.cpp
   planner/simplify.cpp
+  planner/sliding.cpp
   planner/temporaries.cpp
   planner/unroll.cpp
   ${kernel_sources}
@@ -137,6 +139,7 @@ add_library(
   stats/crossings.cpp
   stats/digits.cpp
   stats/domain.cpp
+  stats/groups.cpp
   stats/histogram.cpp
   stats/order.cpp
   stats/partial.cpp
@@ -145,6 +148,7 @@ add_library(
   stats/signal.cpp
   stats/softmax.cpp
   stats/statistics.cpp
+  stats/windows.cpp
   runtime/accumulation.cpp
   runtime/accumulator.cpp
   runtime/array.cpp
@@ -236,6 +240,7 @@ if(LANEFOLD_CUDA OR LANEFOLD_OPENCL)
       portable/exact.h
       portable/finish.h
       portable/order.h
+      portable/parts.h
       portable/states.h
       ${sink_files}
       backends/gpu/order/bitonic.h

@@ -125,6 +125,14 @@ typedef struct lanefold_options {
   int64_t descending; /* sort and argsort: if not zero, the largest element comes first */
 
   const char* side; /* searchsorted: "left" or "right" */
+
+  const lanefold_expr* by;      /* statistics: what a call of "groups" gave */
+  const lanefold_expr* weights; /* mean, var, stddev, histogram and bincount */
+  int32_t window;               /* statistics: the width of a moving window */
+  int32_t step;                 /* from one window to the next; 0 for 1 */
+  int64_t partial;              /* if not zero, a window ends at each element */
+  int32_t count;                /* groups: how many there are */
+  int32_t minlength;            /* bincount: the fewest results to give */
 } lanefold_options;
 
 /* Builds an expression and runs nothing. `name` is any function of the reference. Its parameters

@@ -2,8 +2,8 @@
 //
 //   name<Result>(operands..., options...)
 //
-// `Result` and the options, which come in any order, may be left out. With `axis` or `keepdims` the
-// result is an `Expr`, and otherwise a `Scalar`.
+// `Result` and the options, which come in any order, may be left out. With `axis`, `keepdims`, `by`
+// or `window` the result is an `Expr`, and otherwise a `Scalar`.
 #pragma once
 
 #include <array>
@@ -36,6 +36,36 @@ constexpr Ddof ddof(int value) { return {value}; }
 struct Exact {};
 inline constexpr Exact exact;
 
+/// The integer `labels` put each element in one of `count` groups, or with -1 in none. They have
+/// the shape of the axes that are reduced.
+struct Groups {
+  AnyExpr labels;
+  std::int64_t count;
+};
+inline Groups groups(const AnyExpr& labels, std::int64_t count) { return {labels, count}; }
+
+/// Gives a result for each group. The groups take the place of the first axis that is reduced.
+struct By {
+  Groups groups;
+};
+inline By by(const Groups& groups) { return {groups}; }
+
+/// Gives a result for each run of `width` neighbours along one axis, which is the last by default.
+struct Window {
+  int width;
+};
+constexpr Window window(int width) { return {width}; }
+
+/// Gives only every `count`th window.
+struct WindowStep {
+  int count;
+};
+constexpr WindowStep step(int count) { return {count}; }
+
+/// Gives a window that ends at each element, so that the first ones are shorter.
+struct PartialWindows {};
+inline constexpr PartialWindows partial;
+
 /// The modes of `zero_crossings`, as options. Each is a type because the result type follows it.
 namespace crossings {
 inline constexpr std::integral_constant<CrossingMode, CrossingMode::opposite> opposite;
@@ -53,6 +83,10 @@ struct StatOptions {
   std::optional<Dims> axis{};
   bool keepdims = false;
   bool exact = false;
+  std::optional<Groups> by{};
+  std::optional<int> window{};
+  std::optional<int> step{};
+  bool partial = false;
 };
 
 /// A statistic chosen at run time.
@@ -67,13 +101,18 @@ inline void set_option(StatOptions& options, Ddof ddof) { options.ddof = ddof.va
 inline void set_option(StatOptions& options, const Axis& axis) { options.axis = axis.values; }
 inline void set_option(StatOptions& options, KeepDims /*keep*/) { options.keepdims = true; }
 inline void set_option(StatOptions& options, Exact /*exact*/) { options.exact = true; }
+inline void set_option(StatOptions& options, const By& by) { options.by = by.groups; }
+inline void set_option(StatOptions& options, Window window) { options.window = window.width; }
+inline void set_option(StatOptions& options, WindowStep step) { options.step = step.count; }
+inline void set_option(StatOptions& options, PartialWindows /*partial*/) { options.partial = true; }
 template <CrossingMode Mode>
 void set_option(StatOptions& options, std::integral_constant<CrossingMode, Mode> /*mode*/) {
   options.mode = Mode;
 }
 
 template <class T>
-concept LeavesAxes = std::same_as<T, Axis> || std::same_as<T, KeepDims>;
+concept LeavesAxes = std::same_as<T, Axis> || std::same_as<T, KeepDims> || std::same_as<T, By> ||
+    std::same_as<T, Window>;
 
 template <class T, class... Options>
 using Reduced = std::conditional_t<(LeavesAxes<Options> || ...), Expr<T>, Scalar<T>>;
@@ -93,6 +132,14 @@ template <>
 inline constexpr std::optional<Option> option_set_by<Ddof> = Option::ddof;
 template <>
 inline constexpr std::optional<Option> option_set_by<Exact> = Option::exact;
+template <>
+inline constexpr std::optional<Option> option_set_by<By> = Option::by;
+template <>
+inline constexpr std::optional<Option> option_set_by<Window> = Option::window;
+template <>
+inline constexpr std::optional<Option> option_set_by<WindowStep> = Option::step;
+template <>
+inline constexpr std::optional<Option> option_set_by<PartialWindows> = Option::partial;
 template <CrossingMode Mode>
 inline constexpr std::optional<Option> option_set_by<std::integral_constant<CrossingMode, Mode>> =
     Option::mode;

@@ -10,8 +10,9 @@ namespace lanefold::detail {
 enum class Fault : std::uint8_t {
   index,           ///< to which the length has been added if it was negative
   unsigned_index,  ///< a uint64
+  label,
 };
-inline constexpr std::array all_faults{Fault::index, Fault::unsigned_index};
+inline constexpr std::array all_faults{Fault::index, Fault::unsigned_index, Fault::label};
 
 /// What a kernel writes, in one piece. If several values fail, it is that of any one of them.
 struct alignas(16) FaultReport {

@@ -44,7 +44,8 @@ enum class Note : std::uint8_t {
   shifted_sum,  ///< a sum of `shifted_exp` of its elements. `args[1]` is their largest.
   moved_view,   ///< a view of an array that a view of an expression has made
   reshaped,     ///< a Prim::expand that changes nothing, of a reshape of `args[2]`
-  top_k,  ///< a Prim::sorted whose length the caller chose, and which may exceed its segments'
+  groups,  ///< a Prim::expand that changes nothing, of labels; `args[2]` is the number of groups
+  top_k,   ///< a Prim::sorted whose length the caller chose, and which may exceed its segments'
 };
 
 struct Node {

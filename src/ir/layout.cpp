@@ -145,6 +145,15 @@ std::optional<Layout> Layout::try_reshape(Shape wanted) const {
   return result;
 }
 
+Layout Layout::windows(int axis, std::int64_t width, std::int64_t step) const {
+  Layout result = *this;
+  result.shape[axis] = shape[axis] < width ? 0 : (shape[axis] - width) / step + 1;
+  result.strides[axis] *= result.shape[axis] > 1 ? step : 0;
+  result.shape.push_back(width);
+  result.strides.push_back(strides[axis]);
+  return result;
+}
+
 Layout Layout::transpose(const std::optional<Dims>& axes) const {
   const int rank = shape.rank();
   Layout result = *this;

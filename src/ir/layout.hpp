@@ -36,6 +36,9 @@ struct Layout {
   [[nodiscard]] Layout transpose(const std::optional<Dims>& axes) const;
   [[nodiscard]] Layout broadcast_to(const Shape& wanted) const;
 
+  /// The windows along the axis take its place, and a new last axis has the elements of each.
+  [[nodiscard]] Layout windows(int axis, std::int64_t width, std::int64_t step) const;
+
   /// `reshape`, or nothing where that would take a copy.
   [[nodiscard]] std::optional<Layout> try_reshape(Shape wanted) const;
 };

@@ -1,5 +1,7 @@
 #include "ir/reduction_axes.hpp"
 
+#include <bit>
+
 #include "ir/fail.hpp"
 #include "ir/layout.hpp"
 
@@ -37,6 +39,18 @@ Shape ReductionAxes::with_length(Shape shape, std::int64_t length) const {
     if (!numbers_segments(axis)) shape[axis] = length;
   }
   return shape;
+}
+
+Shape ReductionAxes::by_group(const Shape& shape, std::int64_t count) const {
+  Shape result;
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    if (numbers_segments(axis)) {
+      result.push_back(shape[axis]);
+    } else if (axis == std::countr_one(segment_axes)) {
+      result.push_back(count);
+    }
+  }
+  return result;
 }
 
 std::int64_t ReductionAxes::segment_length(const Shape& shape) const {

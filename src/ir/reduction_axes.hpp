@@ -12,8 +12,8 @@ namespace lanefold::detail {
 /// A segment is the elements that share their indices on some axes, in row-major order. By default
 /// there are no such axes, so all elements are one segment.
 struct ReductionAxes {
-  /// What becomes of the other axes in the result.
-  enum class Rest : std::uint8_t { dropped, kept, scanned };
+  /// What becomes of the other axes in the result. That of a window has `slid`, and is dropped too.
+  enum class Rest : std::uint8_t { dropped, kept, scanned, slid };
 
   /// Of a user's axes, or of none. Throws if one is missing from the rank or is given twice.
   static ReductionAxes of(std::string_view caller, const std::optional<Dims>& axes, int rank,
@@ -27,6 +27,9 @@ struct ReductionAxes {
   /// The shape with `length` results in place of each segment, which has one axis unless it is
   /// flat.
   [[nodiscard]] Shape with_length(Shape shape, std::int64_t length) const;
+  /// The shape of a fold's results for `count` groups, which take the place of the first other
+  /// axis.
+  [[nodiscard]] Shape by_group(const Shape& shape, std::int64_t count) const;
   [[nodiscard]] std::int64_t segment_length(const Shape& shape) const;
 
   friend bool operator==(const ReductionAxes&, const ReductionAxes&) = default;

@@ -14,7 +14,7 @@ enum class Terms : std::uint8_t { float64, integers, long_integers, reals };
 
 /// What a fold's second operand is, if it has one. A mask is bool, and the others have the first
 /// operand's type.
-enum class Other : std::uint8_t { none, factor, subtrahend, imaginary, mask };
+enum class Other : std::uint8_t { none, factor, subtrahend, imaginary, mask, exponent };
 
 /// What stands in for a second operand that is not there.
 constexpr int neutral(Other other) {

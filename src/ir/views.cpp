@@ -193,7 +193,9 @@ class KeptAxes {
  private:
   [[nodiscard]] Ref fold(const Node& node) const {
     const ReductionAxes along{node.along.segment_axes, ReductionAxes::Rest::kept};
-    if (along.results(node.args[0]->shape) != shape_) return {};
+    if (along.results(node.args[0]->shape) != shape_ || node.args[0]->prim == Prim::grouped ||
+        node.along.rest == ReductionAxes::Rest::slid)
+      return {};
     const auto arg = [&node](std::size_t i) { return node.args[i] ? share(node.args[i]) : Ref{}; };
     if (node.note == Note::none)
       return make_shaped(node.prim, node.type, shape_, arg(0), arg(1), {}, along);
@@ -280,6 +282,10 @@ Ref transpose(const Ref& x, const std::optional<Dims>& axes) {
 
 Ref broadcast_to(const Ref& x, const Shape& shape) {
   return expand(strong(x), Layout::row_major(x->shape).broadcast_to(shape).shape);
+}
+
+Ref windows(const Ref& x, int axis, std::int64_t width, std::int64_t step) {
+  return view(x, [=](const Layout& layout) { return layout.windows(axis, width, step); });
 }
 
 Ref reshape(const Ref& x, const Shape& shape) {

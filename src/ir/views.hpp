@@ -21,6 +21,7 @@ Ref select(const Ref& x, int axis, std::int64_t index);
 Ref reshape(const Ref& x, const Shape& shape);
 Ref transpose(const Ref& x, const std::optional<Dims>& axes);
 Ref broadcast_to(const Ref& x, const Shape& shape);
+Ref windows(const Ref& x, int axis, std::int64_t width, std::int64_t step);
 
 /// Some elements of `memory`, which is an array, an iota, or a value that is to be stored. The
 /// layout says where it has those of the whole expression.

@@ -7,7 +7,8 @@ namespace {
 
 bool needs_row_major(const Pass& pass) {
   const auto& code = pass.body.code;
-  return pass.prefix || (pass.ordering && pass.ordering->levels < 0) ||
+  return pass.prefix || (pass.grouping && pass.grouping->order >= 0) ||
+         (pass.ordering && pass.ordering->levels < 0) ||
          std::any_of(code.begin(), code.end(), [](const Instruction& i) { return i.lagging; }) ||
          std::any_of(pass.folds.begin(), pass.folds.end(), [](const Fold& f) { return f.indexed; });
 }

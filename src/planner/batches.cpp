@@ -11,8 +11,8 @@ using Key = std::vector<std::int64_t>;
 
 /// Equal for passes that can share a batch, and empty for one that must run alone.
 Key key_of(const Pass& pass) {
-  if (pass.shape.rank() > 1 || pass.prefix || pass.ordering || !pass.tables.empty() ||
-      !std::ranges::all_of(pass.folds, is_described, &Fold::kind))
+  if (pass.shape.rank() > 1 || pass.prefix || pass.ordering || pass.grouping ||
+      !pass.tables.empty() || !std::ranges::all_of(pass.folds, is_described, &Fold::kind))
     return {};
   Key key;
   const auto add = [&key](auto... fields) {
@@ -67,6 +67,8 @@ class Levels {
       }
     }
     for (const Table& table : pass.tables) write(pass.body.operands[table.target]);
+    for (std::size_t i = 0; pass.grouping && i < pass.folds.size(); ++i)
+      write(pass.epilogue.operands[pass.grouping->states[i].operand]);
     if (pass.ordering) {
       for (const ListTarget& target : {pass.ordering->values, pass.ordering->indices}) {
         if (target.operand >= 0) write(pass.epilogue.operands[target.operand]);

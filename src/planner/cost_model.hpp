@@ -25,6 +25,10 @@ struct CostModel {
   std::int64_t unrolled_inner_axis = 0;
   std::int64_t unrolled_outer_axis = 0;
 
+  /// How the device takes the labels of a `Grouping`.
+  enum class Groups : std::uint8_t { in_any_order, atomically_or_sorted, sorted };
+  Groups groups = Groups::in_any_order;
+
   /// Whether a selection of whole rows is to be split in two. See row_selection.hpp.
   bool gathers_rows = false;
   /// Whether a Prim::fetch at a + b is to have a in a temporary, if that has fewer elements. Its

@@ -48,7 +48,9 @@ inline int size_of(const Item& item) {
 
 /// For one element, in plain instructions.
 inline int work_of(const Item& item) {
-  if (item.arity() == 0 || item.prim == Prim::expand || reads_temporary(item)) return 0;
+  if (item.arity() == 0 || item.prim == Prim::expand || item.prim == Prim::grouping ||
+      reads_temporary(item))
+    return 0;
   const int each = divides(item.prim) || item.prim == Prim::fetch ? 8 : is_math(item.prim) ? 24 : 1;
   return itemsize(item.type) > 4 ? 2 * each : each;
 }

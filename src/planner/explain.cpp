@@ -1,5 +1,6 @@
 #include "ir/fail.hpp"
 #include "planner/pass.hpp"
+#include "planner/sliding.hpp"
 
 namespace lanefold::detail {
 namespace {
@@ -89,14 +90,19 @@ std::string explain(const Schedule& schedule, std::span<const std::string> metho
     const Pass& pass = batches[index].front();
     text += join("pass ", index + 1, " of ", batches.size(), ", over ", pass.shape,
                  pass.segment_rank > 0 ? join(" in ", pass.segments(), " segments") : "",
-                 pass.gather ? " in the selected rows" : "",
+                 pass.grouping ? join(" by ", pass.grouping->count, " groups",
+                                      pass.grouping->label < 0 ? " with sorted labels"
+                                                               : join(" v", pass.grouping->label))
+                               : "",
+                 sliding_of(pass) ? " that slide" : "", pass.gather ? " in the selected rows" : "",
                  pass.phases > 1 ? join(" and ", pass.phases, " phases") : "",
                  pass.batch > 1 ? join(" and ", pass.batch - 1, " more sets of arrays") : "",
                  methods.empty() ? "" : join(", ", methods[index]), "\n");
     text += describe(pass.body, 'v');
     for (std::size_t i = 0; i < pass.folds.size(); ++i) {
       const Fold& fold = pass.folds[i];
-      constexpr std::array joined_by{"", " times v", " minus v", " plus i times v", " where v"};
+      constexpr std::array joined_by{"",         " times v",         " minus v", " plus i times v",
+                                     " where v", " times 4 to the v"};
       const Other other = is_described(fold.kind) ? fold_info(fold.kind).other : Other::factor;
       text += join(
           "  f", i, " = ", prim_name(fold.kind), " v", fold.value,

@@ -83,7 +83,8 @@ bool is_relative_error(const Code& code, const Instruction& step) {
 }
 
 std::optional<FinitePass> assume_finite(const Pass& pass) {
-  if (pass.folds.empty() || pass.prefix || !pass.tables.empty() || pass.segment_rank > 0)
+  if (pass.folds.empty() || pass.grouping || pass.prefix || !pass.tables.empty() ||
+      pass.segment_rank > 0)
     return std::nullopt;
   std::vector<int> tested;
   const std::vector<bool> rare = rare_values(pass.body, body_results(pass));

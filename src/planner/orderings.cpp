@@ -25,7 +25,14 @@ Item ordering_of(const Simplified& graph, const Item& item) {
 
 std::array<int, 3> body_operands(const Simplified& graph, const Item& item) {
   const Item own = ordering_of(graph, item);
+  if (own.prim == Prim::grouping && graph.items[own.args[0]].prim == Prim::origins)
+    return {-1, -1, -1};
   return own.prim == Prim::ranked ? std::array{own.args[0], own.args[2], -1} : own.args;
+}
+
+int add_common_list(Pass& pass, ReductionAxes along, std::size_t temporary, DType type) {
+  return add_operand(
+      pass, {true, temporary, type, Layout{}.broadcast_to(along.results(pass.shape)).strides});
 }
 
 void start_ordering(Pass& pass, const Item& item, int value, int mask,
@@ -35,9 +42,8 @@ void start_ordering(Pass& pass, const Item& item, int value, int mask,
                     .descending = item.immediate % 2 != 0,
                     .length = static_cast<std::int64_t>(item.immediate / 2)};
   if (levels) {
-    const Strides none = Layout{}.broadcast_to(item.along.results(pass.shape)).strides;
     ordering.length = item.shape[0] / 2;
-    ordering.levels = add_operand(pass, {true, *levels, DType::float64, none});
+    ordering.levels = add_common_list(pass, item.along, *levels, DType::float64);
   }
   pass.ordering = ordering;
 }

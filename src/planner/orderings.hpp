@@ -15,7 +15,11 @@ namespace lanefold::detail {
 Item ordering_of(const Simplified& graph, const Item& item);
 
 /// The operands that a body computes for the item. Of an ordering: the elements and the mask.
+/// Sorted labels are none.
 std::array<int, 3> body_operands(const Simplified& graph, const Item& item);
+
+/// Gives the epilogue an operand for a temporary that every segment reads from its start.
+int add_common_list(Pass& pass, ReductionAxes along, std::size_t temporary, DType type);
 
 /// Gives the pass the ordering `item`, of the body's `value` and `mask`. A Prim::ranked has its
 /// levels in a temporary.

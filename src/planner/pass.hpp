@@ -142,6 +142,27 @@ struct Ordering {
   ListTarget indices{};  ///< int64
 };
 
+/// Gives each of the pass's folds a state for each segment and label. They are all described, and
+/// the pass has no other sink, no code in its epilogue and no empty segment.
+///
+/// `CostModel::groups` says whether the labels come sorted. A device that adds by atomics gets
+/// unsorted ones only in a flat pass, and only with totals, plain and scaled sums, moments of
+/// widened floats, and extremes. With positions, those have at most 32 bits.
+struct Grouping {
+  /// The bits that positions fit in, for a device that adds by atomics.
+  static constexpr int position_bits = 29;
+
+  std::int64_t count;
+  /// An int32 below `count`, or -1 for no group, which is the same in every segment. Unless they
+  /// are sorted: it is then -1, and these operands of the epilogue have the first of a segment's
+  /// labels in rising order, as any signed integers, and of their int64 positions.
+  int label = -1;
+  int sorted_labels = -1;
+  int order = -1;
+  /// For each fold, the states as wide values whose other words are 0.
+  std::vector<ListTarget> states{};
+};
+
 /// Runs `body` at each element, feeding its stores, folds and tables, and then `epilogue` once for
 /// each segment. Within a stage, the loads of an element come before its stores.
 struct Pass {
@@ -162,6 +183,7 @@ struct Pass {
   std::vector<Table> tables;  ///< none beside a prefix operation
   std::optional<Prefix> prefix;
   std::optional<Ordering> ordering{};
+  std::optional<Grouping> grouping{};
   std::optional<Gather> gather{};  ///< only if `CostModel::gathers_rows`
   Stage epilogue;
   bool in_place = false;  ///< whether the body stores to elements that it loads

@@ -384,6 +384,10 @@ class Placer {
           args, shape, item.along, memory_size, clusters_.items[index], is_described(item.prim)};
       if (is_fold(item.prim)) {
         sink.size = is_described(item.prim) ? fold_size : exact_fold_size;
+      } else if (item.prim == Prim::group_states) {
+        // Only folds with the same groups share a pass.
+        sink.size = table_size;
+        sink.cluster = -1 - args[1];
       } else if (is_table(item.prim)) {
         sink.size = table_size;
         sink.prefix = of_tables;
@@ -403,7 +407,7 @@ class Placer {
       if (!is_placed(args[0])) cut_at(args[0]);
     } else if (item.prim == Prim::concat) {
       placement = place_pieces(item);
-    } else if (!item.lags) {
+    } else if (!item.lags && item.prim != Prim::grouping) {
       placement = place_in_epilogue(args, item.shape);
     }
     if (placement.pass >= 0) return;

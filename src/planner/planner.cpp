@@ -11,6 +11,7 @@
 #include "planner/batches.hpp"
 #include "planner/checks.hpp"
 #include "planner/costs.hpp"
+#include "planner/groupings.hpp"
 #include "planner/orderings.hpp"
 #include "planner/placement.hpp"
 #include "planner/row_selection.hpp"
@@ -279,6 +280,25 @@ class Emitter {
     add_list_target(pass, own, item, {is_temporary, index, item.type, layout.strides});
   }
 
+  void add_group_states(Placement placement, const Item& item,
+                        std::unordered_map<int, int>& code_of, std::size_t temporary) {
+    Pass& pass = passes()[placement.pass];
+    const Item& grouping = graph_.items[item.args[1]];
+    if (!pass.grouping) {
+      pass.grouping = {static_cast<std::int64_t>(grouping.immediate)};
+      if (const Item& order = graph_.items[grouping.args[0]]; order.prim == Prim::origins) {
+        const auto list = [&](int of) {
+          return add_common_list(pass, item.along, import(of), graph_.items[of].type);
+        };
+        pass.grouping->sorted_labels = list(order.args[0]);
+        pass.grouping->order = list(grouping.args[0]);
+      } else {
+        pass.grouping->label = code_of[grouping.args[0]];
+      }
+    }
+    add_grouped_fold(pass, item, code_of[item.args[0]], code_of[item.args[2]], temporary);
+  }
+
   /// The items that a stage computes or loads, in order.
   std::vector<int> members(Placement placement) {
     const StageOutputs& own = stage_outputs(placement);
@@ -346,7 +366,8 @@ class Emitter {
                        .immediate = own.operands.size()};
         own.operands.push_back({true, import(item.args[0]), item.type, layout.strides, offset});
       } else if (item.prim == Prim::scan || item.prim == Prim::digits || is_table(item.prim) ||
-                 is_ordered(item.prim)) {
+                 is_ordered(item.prim) || item.prim == Prim::grouping ||
+                 item.prim == Prim::group_states) {
         continue;
       } else if (item.prim == Prim::address) {
         instruction = {.prim = item.prim, .type = item.type, .immediate = own.operands.size()};
@@ -397,6 +418,8 @@ class Emitter {
         add_to_prefix(placement, graph_.items[item], code_of, true, temporary_of_[item]);
       } else if (is_table(graph_.items[item].prim) || is_ordered(graph_.items[item].prim)) {
         add_filled(placement, graph_.items[item], code_of, true, temporary_of_[item]);
+      } else if (graph_.items[item].prim == Prim::group_states) {
+        add_group_states(placement, graph_.items[item], code_of, temporary_of_[item]);
       } else if (graph_.items[item].prim == Prim::digits) {
         export_digits(placement, item);
       } else {

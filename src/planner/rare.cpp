@@ -11,6 +11,7 @@ std::vector<int> body_results(const Pass& pass) {
   for (const Fold& fold : pass.folds) add(std::array{fold.value, fold.second});
   for (const Table& table : pass.tables)
     add(std::array{table.value, table.parameters[0], table.parameters[1], table.row});
+  if (pass.grouping) values.push_back(pass.grouping->label);
   if (pass.ordering) add(std::array{pass.ordering->value, pass.ordering->mask});
   if (!pass.prefix) return values;
   add(std::array{pass.prefix->term, pass.prefix->init});

@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "planner/groupings.hpp"
 #include "planner/item_builder.hpp"
 #include "planner/orderings.hpp"
 #include "planner/short_axes.hpp"
@@ -21,7 +22,7 @@ class Simplifier {
       : request_(request), unrolled_steps_(unrolled), builder_(request), unroller_(builder_) {}
 
   /// Sets `item_of` for each step.
-  Simplified run(std::vector<int>& item_of) {
+  Simplified run(std::vector<int>& item_of, const CostModel& model) {
     item_of.clear();
     for (const Step& step : request_.steps) {
       Item item{
@@ -49,6 +50,7 @@ class Simplifier {
                               ? std::array{part(root, 0), part(root, 1)}
                               : std::array{root, -1});
     }
+    choose_sorts(builder_.graph(), model);
     mark_live();
     return std::move(builder_.graph());
   }
@@ -114,6 +116,7 @@ class Simplifier {
   /// A result of a fold; of an extreme, the `value` is its key.
   int add_result(Item item) {
     const int of = item.args[0];
+    if (items()[items()[of].args[0]].prim == Prim::grouped) return add_group_result(builder_, item);
     const bool is_key = item.prim == Prim::value && is_extreme(items()[of].prim);
     const Item fold = items()[of];
     item.shape = fold.along.results(fold.shape);
@@ -183,6 +186,7 @@ class Simplifier {
       return intern(item);
     }
     if (is_ordered(item.prim)) return add_ordered(item);
+    if (item.prim == Prim::grouped) return add_grouped(builder_, item);
     if (item.prim == Prim::checked) {
       item.args[2] = intern({{.prim = Prim::address,
                               .type = DType::uint64,
@@ -256,7 +260,7 @@ Simplified simplify(const Request& request, const CostModel& model) {
   std::vector<bool> unrolled(request.steps.size());
   std::vector<int> item_of;
   for (int depth = 0;; ++depth) {
-    Simplified graph = Simplifier(request, unrolled).run(item_of);
+    Simplified graph = Simplifier(request, unrolled).run(item_of, model);
     const std::vector<bool> chosen =
         depth < deepest_nesting ? folds_to_unroll(request, graph, model) : std::vector<bool>();
     if (chosen.empty()) return graph;

@@ -3,6 +3,8 @@
 
 #include <algorithm>
 
+#include "ir/convert.hpp"
+#include "ir/fail.hpp"
 #include "lanefold/histogram.hpp"
 #include "lanefold/indexing.hpp"
 #include "lanefold/order.hpp"
@@ -58,6 +60,36 @@ Function operation(Op op) {
           }};
 }
 
+/// The interfaces pass groups on as their labels, with a note of the count.
+Result build_groups(const Function& /*self*/, Operands x, const Options& given) {
+  using namespace detail;
+  const Ref labels = strong(Access::node(x[0]));
+  return AnyExpr(with_note(make(Prim::expand, labels->type, labels, make_iota(labels->shape)),
+                           Note::groups, {}, make_constant(*given.count, DType::int64)));
+}
+
+std::optional<Groups> groups_of(const Function& self, const Options& given) {
+  if (!given.by) return std::nullopt;
+  const detail::Node& node = *detail::Access::node(*given.by);
+  if (node.note != detail::Note::groups) {
+    detail::fail(ErrorCode::invalid_argument, self.name,
+                 ": by takes groups(labels, count), not the labels alone");
+  }
+  return Groups{AnyExpr(detail::share(node.args[0])),
+                static_cast<std::int64_t>(detail::as_scalar(*node.args[2]).bits[0])};
+}
+
+std::vector<Function> groupings() {
+  return {{.name = "groups",
+           .summary = "Groups for the option by of a statistic",
+           .details = "The labels are integers in any order, with the shape of the axes that are "
+                      "reduced. The label -1 is in no group, and any other that is not from 0 to "
+                      "count - 1 is an error.",
+           .parameters = {operand("labels"), option(Option::count, Passing::by_place_or_name,
+                                                    required, detail::info(Option::count).summary)},
+           .build = build_groups}};
+}
+
 Function statistic(Stat stat) {
   std::vector<Parameter> parameters = lettered_operands(arity(stat));
   for (const Option each : detail::all_options) {
@@ -76,7 +108,11 @@ Function statistic(Stat stat) {
                                .mode = given.mode ? detail::find_mode(*given.mode) : std::nullopt,
                                .axis = given.axis,
                                .keepdims = given.keepdims,
-                               .exact = given.exact});
+                               .exact = given.exact,
+                               .by = groups_of(self, given),
+                               .window = given.window,
+                               .step = given.step,
+                               .partial = given.partial});
           }};
 }
 
@@ -397,7 +433,7 @@ std::vector<Function> c_functions() {
   for (const Op op : all_ops) all.push_back(operation(op));
   for (const Stat stat : all_stats) all.push_back(statistic(stat));
   for (const auto& family : {conversions(), generators(), scans(), selections(), distributions(),
-                             views(), normalisations(), orders(), indexings()})
+                             views(), normalisations(), orders(), groupings(), indexings()})
     all.insert(all.end(), family.begin(), family.end());
   return all;
 }

@@ -91,10 +91,19 @@ AnyExpr expression(Op op, std::span<const AnyExpr> operands) {
 
 AnyExpr expression(Stat stat, std::span<const AnyExpr> operands, const StatOptions& options) {
   const detail::Choices choices{
-      options.dtype,    options.mask ? Access::node(*options.mask) : Ref{},
-      options.scale,    options.ddof,
-      options.mode,     options.axis,
-      options.keepdims, options.exact};
+      options.dtype,
+      options.mask ? Access::node(*options.mask) : Ref{},
+      options.scale,
+      options.ddof,
+      options.mode,
+      options.axis,
+      options.keepdims,
+      options.exact,
+      options.by ? detail::strong(Access::node(options.by->labels)) : Ref{},
+      options.by ? options.by->count : 0,
+      options.window,
+      options.step,
+      options.partial};
   return with_nodes(stat, operands,
                     [&](auto nodes) { return detail::statistic(stat, nodes, choices); });
 }

@@ -21,6 +21,9 @@ std::string describe(Fault fault, const FaultReport& report) {
   switch (fault) {
     case Fault::index: return outside(report.value - (report.value < 0 ? report.bound : 0));
     case Fault::unsigned_index: return outside(static_cast<std::uint64_t>(report.value));
+    case Fault::label:
+      return join("label ", report.value, " is not -1, and is not one of ", report.bound,
+                  " groups");
   }
   __builtin_unreachable();
 }

@@ -57,6 +57,17 @@ Ref from_limbs(const Ref& low, const Ref& high) {
 Domain::Domain(const Shape& shape, const Ref& keep, bool finite, ReductionAxes along)
     : shape_(shape), keep_(keep), finite_(finite), along_(along) {}
 
+Domain Domain::with_groups(const Ref& labels, std::int64_t count) const {
+  Domain grouped = *this;
+  grouped.labels_ = labels;
+  grouped.groups_ = count;
+  return grouped;
+}
+
+Shape Domain::results() const {
+  return labels_ ? along_.by_group(shape_, groups_) : along_.results(shape_);
+}
+
 Ref Domain::zeroed(const Ref& x) const {
   if (!keep_) return x;
   if (!is_pair(x->type)) return call(Op::where, keep_, x, make_literal(0, x->type));
@@ -65,15 +76,19 @@ Ref Domain::zeroed(const Ref& x) const {
 }
 
 Ref Domain::count() const {
-  if (keep_) return narrow(total(keep_));
+  if (keep_ || labels_) return narrow(total(keep_ ? keep_ : make_literal(true, DType::bool_)));
   return with_note(make_constant(length(), DType::int64), Note::length);
 }
 
 Ref Domain::fold(Prim kind, const Ref& x, const Ref& second) const {
-  const Ref terms = expand(x, shape_);
+  Ref terms = expand(x, shape_);
+  if (labels_) {
+    check_together("groups", std::array{terms, labels_});
+    terms =
+        make_shaped(Prim::grouped, x->type, shape_, terms, labels_, make_iota({groups_}), along_);
+  }
   const bool is_wide = kind == Prim::fold_total || kind == Prim::fold_exact;
-  return make_shaped(kind, is_wide ? wide_type : terms->type, along_.results(shape_), terms, second,
-                     {}, along_);
+  return make_shaped(kind, is_wide ? wide_type : terms->type, results(), terms, second, {}, along_);
 }
 
 Unrounded Domain::sum(const Ref& x) const {
@@ -120,6 +135,10 @@ Ref Domain::total(const Ref& a, const Ref& b) const {
 
 Ref Domain::largest(const Ref& x) const {
   const Ref found = value_of(fold(Prim::fold_max, x));
+  // An empty group has the lowest key, which only a float's does not stand for 0.
+  if (labels_ && is_float(x->type))
+    return call(Op::where, truth(count()), found, make_literal(0, x->type));
+  if (labels_) return call(Op::maximum, found, make_literal(0, x->type));
   return is_empty() ? make(Prim::expand, x->type, make_literal(0, x->type), found) : found;
 }
 
@@ -127,19 +146,23 @@ Extreme Domain::extreme(Prim kind, const Ref& x) const {
   const Ref filler = identity(kind == Prim::fold_max ? Op::maximum : Op::minimum, x->type);
   const Ref state = fold(kind, keep_ ? call(Op::where, keep_, x, filler) : x);
   Extreme found{value_of(state), position_of(state)};
-  if (!keep_ && !is_empty()) return found;
+  if (!keep_ && !is_empty() && !labels_) return found;
 
+  const double nothing = is_float(x->type) ? std::numeric_limits<double>::quiet_NaN() : 0;
+  // The position in an empty group is -1 already.
+  if (!keep_ && labels_)
+    return {call(Op::where, truth(count()), found.value, make_literal(nothing, x->type)),
+            found.position};
   Ref any = make_literal(false, DType::bool_);
-  if (!is_empty()) {
+  if (!is_empty() || labels_) {
     any = call(Op::ne, found.value, filler);
-    if (!finite_ || !is_float(x->type)) {
+    if (!finite_ || !is_float(x->type) || labels_) {
       // If the filler won, every kept element equals it, and the first of them is the answer.
       const Ref first_kept = fold(Prim::fold_max, keep_);
       found.position = call(Op::where, any, found.position, position_of(first_kept));
       any = value_of(first_kept);
     }
   }
-  const double nothing = is_float(x->type) ? std::numeric_limits<double>::quiet_NaN() : 0;
   return {call(Op::where, any, found.value, make_literal(nothing, x->type)),
           call(Op::where, any, found.position, make_literal(-1, DType::int64))};
 }

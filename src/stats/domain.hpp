@@ -17,6 +17,12 @@ class Domain {
   /// `keep` is a bool mask, or null. If `finite`, the elements that it keeps are all finite.
   Domain(const Shape& shape, const Ref& keep, bool finite = false, ReductionAxes along = {});
 
+  /// With one result for each label below `count`. They are int32, and -1 is in no group.
+  [[nodiscard]] Domain with_groups(const Ref& labels, std::int64_t count) const;
+  [[nodiscard]] bool has_groups() const { return static_cast<bool>(labels_); }
+  /// The shape of a fold's results.
+  [[nodiscard]] Shape results() const;
+
   /// The elements of each segment, kept or not.
   [[nodiscard]] std::int64_t length() const { return along_.segment_length(shape_); }
   [[nodiscard]] bool is_empty() const { return length() == 0; }
@@ -57,6 +63,8 @@ class Domain {
   Ref keep_;
   bool finite_;
   ReductionAxes along_;
+  Ref labels_;
+  std::int64_t groups_ = 0;
 };
 
 /// Throws unless the mask broadcasts to `shape`.

@@ -47,6 +47,11 @@ void check_step(std::string_view caller, const Node& node) {
          " outside of any statistic; only statistics and numbers add up over blocks, and of a "
          "histogram only the counts");
   }
+  if (node.along.rest == ReductionAxes::Rest::slid) {
+    fail(
+        ErrorCode::invalid_argument, caller,
+        ": a window would not cross from one block to the next; overlap the blocks, and eval each");
+  }
   // The shift is another fold of the same elements, which is checked by itself.
   if (!has_state(node.prim) || node.note == Note::shifted_sum) return;
   if (is_table(node.prim) && node.args[2]->prim != Prim::constant) {

@@ -35,6 +35,29 @@ Ref log_sum_exp(const Domain& domain, const Ref& x) {
   return call(Op::add, float64_of(parts.largest), call(Op::log, parts.sum));
 }
 
+Ref log_sum_exp_in_one_fold(const Domain& domain, const Ref& given) {
+  const auto number = [](double value) { return make_literal(value, DType::float64); };
+  // Each x is k log(4) + r. In base 2 the largest k would overflow.
+  constexpr double high = 0x1.62e42fefa39efp0;
+  constexpr double low = 0x1.abc9e3b39803fp-55;
+  const Ref least = identity(Op::maximum, DType::float64);
+  const Ref x =
+      domain.keep() ? call(Op::where, domain.keep(), float64_of(given), least) : float64_of(given);
+  const Ref k = call(Op::rint, call(Op::mul, x, number(1 / high)));
+  const Ref r = call(Op::fma, k, number(-low), call(Op::fma, k, number(-high), x));
+  // Where x is so large that r means nothing, a bounded r changes no digit of the result.
+  const Ref bounded = call(Op::fmax, call(Op::fmin, r, number(2)), number(-2));
+  const Ref is_nan = call(Op::isnan, x);
+  const Ref fold = domain.fold(
+      Prim::fold_powers,
+      call(Op::where, is_nan, x, float64_of(call(Op::exp, convert(bounded, given->type)))),
+      call(Op::where, is_nan, least, k));
+  const Ref exponent = make(Prim::exponent, DType::float64, fold);
+  return call(
+      Op::fma, exponent, number(high),
+      call(Op::fma, exponent, number(low), call(Op::log, make(Prim::value, DType::float64, fold))));
+}
+
 Ref softmax(const Ref& x, const Ref& mask, const std::optional<Dims>& axis) {
   constexpr std::string_view caller = "softmax";
   if (is_pair(x->type)) fail(ErrorCode::type, caller, " does not take ", x->type);

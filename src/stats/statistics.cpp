@@ -8,8 +8,10 @@
 #include "ir/views.hpp"
 #include "lanefold/base/options.hpp"
 #include "stats/crossings.hpp"
+#include "stats/groups.hpp"
 #include "stats/signal.hpp"
 #include "stats/softmax.hpp"
+#include "stats/windows.hpp"
 
 namespace lanefold::detail {
 namespace {
@@ -138,6 +140,8 @@ class Builder {
     const auto is_single = [](DType type) { return is_float(type) && itemsize(type) <= 4; };
     const bool single = is_single(raw_[0]->type) && is_single(part_of(type_));
     const Ref x = convert(raw_[0], single ? DType::float32 : DType::float64);
+    if (domain_.has_groups() || domain_.along().rest == ReductionAxes::Rest::slid)
+      return give(Unrounded(log_sum_exp_in_one_fold(domain_, x)));
     // The reshape comes last, so that the rounding is done with the segment's other steps.
     return reshape(give(Unrounded(log_sum_exp(domain_, x))),
                    domain_.along().results(domain_.shape()));
@@ -197,7 +201,7 @@ class Builder {
 
   Extreme extreme(Prim kind, const Ref& x) const {
     Extreme found = domain_.extreme(kind, x);
-    if (!domain_.is_empty()) return found;
+    if (!domain_.is_empty() || domain_.has_groups()) return found;
     // The error waits for a verb, since an accumulator takes an empty block.
     const Note note = domain_.along().is_flat() ? Note::no_elements : Note::empty_segments;
     const Ref refusal = with_origin(
@@ -257,6 +261,12 @@ void check_choices(Stat stat, const Choices& choices, DType natural, bool intege
   refuse(choices.mode && !takes(stat, Option::mode), "mode");
   refuse(choices.exact && !takes(stat, Option::exact),
          "exact; sum, mean, dot, norm_l1, norm_l2_squared and norm_l2 do");
+  refuse((choices.labels || choices.window) && !takes(stat, Option::by), "groups and no window");
+  refuse(choices.labels && choices.window, "groups together with a window");
+  refuse((choices.labels || choices.window) && choices.keepdims,
+         "keepdims with groups or a window");
+  refuse(choices.labels && choices.exact && !integers, "exact with groups");
+  refuse(!choices.window && (choices.step || choices.partial), "step or partial without a window");
   check_scale(name(stat), choices.scale.value_or(0));
   if (choices.dtype &&
       (choices.dtype == DType::bool_ || (is_pair(natural) && !is_pair(*choices.dtype)))) {
@@ -306,13 +316,19 @@ Ref statistic(Stat stat, std::span<const Ref> operands, const Choices& choices) 
   if (choices.exact) check_exact(stat, std::span(x).first(count));
   if (choices.mask) check_mask(name(stat), choices.mask, shape);
 
+  const Ref keep = choices.mask ? truth(choices.mask) : Ref{};
+  const DType fallback = choices.mode == CrossingMode::steps ? DType::float64 : *natural;
+  const auto build = [&](const std::array<Ref, 3>& of, const Domain& domain) {
+    return with_origin(Builder(stat, of, domain, choices.dtype.value_or(fallback), choices).build(),
+                       stat);
+  };
+  if (choices.window) return over_windows(stat, x, keep, shape, choices, build);
   const ReductionAxes along = ReductionAxes::of(
       name(stat), choices.axis, shape.rank(),
       choices.keepdims ? ReductionAxes::Rest::kept : ReductionAxes::Rest::dropped);
-  const Domain domain(shape, choices.mask ? truth(choices.mask) : Ref{}, false, along);
-  const DType fallback = choices.mode == CrossingMode::steps ? DType::float64 : *natural;
-  const Builder builder(stat, x, domain, choices.dtype.value_or(fallback), choices);
-  Ref result = with_origin(builder.build(), stat);
+  const Domain domain(shape, keep, false, along);
+  Ref result = build(
+      x, choices.labels ? by_group(name(stat), domain, choices.labels, choices.groups) : domain);
   if (!choices.keepdims || !along.is_flat()) return result;
   return expand(result, ReductionAxes{0, ReductionAxes::Rest::kept}.results(shape));
 }

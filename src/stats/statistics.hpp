@@ -19,6 +19,11 @@ struct Choices {
   std::optional<Dims> axis{};
   bool keepdims = false;
   bool exact = false;
+  Ref labels{};
+  std::int64_t groups = 0;
+  std::optional<int> window{};
+  std::optional<int> step{};
+  bool partial = false;
 };
 
 /// Checks the operands and the choices, and builds the statistic.

@@ -24,7 +24,7 @@ using registry::Passing;
 
 // nanobind needs the numbers of arguments at compile time. Each pair up to these is compiled.
 constexpr std::size_t most_places = 4;
-constexpr std::size_t most_keywords = 12;
+constexpr std::size_t most_keywords = 13;
 
 std::string annotation(const Parameter& parameter) {
   std::string type =

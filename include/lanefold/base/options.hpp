@@ -72,6 +72,13 @@ constexpr bool takes(Stat stat, Option option) {
     case Option::ddof: return info(stat).rule == StatRule::spread;
     case Option::mode: return stat == Stat::zero_crossings;
     case Option::exact: return takes_exact(stat);
+    case Option::by:
+    case Option::window:
+    case Option::step:
+    case Option::partial: return stat != Stat::zero_crossings;
+    case Option::count:
+    case Option::weights:
+    case Option::minlength:
     case Option::op:
     case Option::shape:
     case Option::axes:

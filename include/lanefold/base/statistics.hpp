@@ -11,6 +11,10 @@
 
 namespace lanefold {
 
+/// The most results that a statistic by group can have. Each takes up to 1 KiB while it is
+/// computed.
+inline constexpr std::int64_t max_group_states = std::int64_t{1} << 26;
+
 enum class Stat {
 #define LANEFOLD_STATISTIC(name, arity, rule, summary) name,
 #include "lanefold/base/statistics.def"

@@ -44,6 +44,15 @@ LF_FN void LF_FOLD(flush)(LF_FOLD(run) * r, i64 first) {}
 LF_FN lf_extreme LF_FOLD(state)(const LF_FOLD(run) * r) {
   return lf_extreme_of(LF_NAME(to_key)(r->best, LF_LARGEST), 0);
 }
+
+#define LF_OWN_PARTS
+typedef T LF_FOLD(part);
+LF_FN T LF_FOLD(no_part)(void) { return (T)(LF_LARGEST ? LF_LOWEST : LF_HIGHEST); }
+LF_FN T LF_FOLD(part_of)(T x, f64 y, i64 position) { return x; }
+LF_FN T LF_FOLD(join)(T a, T b) { return LF_LARGEST ? LF_LARGER(a, b) : LF_SMALLER(a, b); }
+LF_FN lf_extreme LF_FOLD(state_of_part)(T part) {
+  return lf_extreme_of(LF_NAME(to_key)(part, LF_LARGEST), 0);
+}
 #elif LF_VARIANT < 4
 typedef struct {
   i64 index;

@@ -47,4 +47,18 @@ LF_FN void LF_FOLD(flush)(LF_FOLD(run) * r, i64 first) {
 LF_FN lf_total LF_FOLD(state)(const LF_FOLD(run) * r) {
   return sizeof(T) == 1 ? lf_total_of(r->total.low, true) : r->total;
 }
+
+// Terms of up to 32 bits leave the upper word unused.
+#define LF_OWN_PARTS
+typedef lf_total LF_FOLD(part);
+LF_FN lf_total LF_FOLD(no_part)(void) { return lf_total_start(); }
+LF_FN lf_total LF_FOLD(part_of)(T x, f64 y, i64 position) {
+  return lf_total_of((u64)x, sizeof(T) == 8 && LF_LOWEST != 0);
+}
+LF_FN lf_total LF_FOLD(join)(lf_total a, lf_total b) {
+  return sizeof(T) == 8 ? lf_total_merge(a, b) : lf_total_of(a.low + b.low, false);
+}
+LF_FN lf_total LF_FOLD(state_of_part)(lf_total part) {
+  return sizeof(T) == 8 ? part : lf_total_of(part.low, true);
+}
 #endif

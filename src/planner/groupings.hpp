@@ -1,0 +1,33 @@
+// The items of folds by group.
+//
+// A request has a fold of a Prim::grouped. That becomes a Prim::group_states of the terms, a
+// Prim::grouping and the second operand. The grouping has the number of groups as its immediate,
+// and one operand: the labels, or the Prim::origins of their sort.
+#pragma once
+
+#include <cstdint>
+
+#include "planner/item_builder.hpp"
+
+namespace lanefold::detail {
+
+/// The item of a Prim::grouped, which only stands in for its terms and its grouping.
+int add_grouped(ItemBuilder& builder, const Item& grouped);
+
+/// The item of a result of a fold of such an item.
+int add_group_result(ItemBuilder& builder, const Item& result);
+
+/// Settles the operand of each grouping, once all their folds are known.
+void choose_sorts(Simplified& graph, const CostModel& model);
+
+/// Gives a pass with a grouping the fold of a Prim::group_states, of these values of its body.
+void add_grouped_fold(Pass& pass, const Item& states, int value, int second, std::size_t temporary);
+
+/// Whether a float64 item or instruction is a cast of a narrower float.
+template <class Code>
+bool is_widened(const Code& code, int value) {
+  return code[value].prim == Prim::cast && is_float(code[code[value].args[0]].type) &&
+         itemsize(code[code[value].args[0]].type) <= 4;
+}
+
+}  // namespace lanefold::detail
