@@ -252,6 +252,13 @@ if(LANEFOLD_CUDA OR LANEFOLD_OPENCL)
       backends/gpu/order/select.h
       backends/gpu/order/tiles.h
       backends/gpu/order/walk.h
+      backends/gpu/groups/atomic.h
+      backends/gpu/groups/fixed_point.h
+      backends/gpu/groups/launch.h
+      backends/gpu/groups/sorted.h
+      backends/gpu/windows/launch.h
+      backends/gpu/windows/windows.h
+      backends/gpu/kernels/steps.h
       backends/gpu/kernels/batch.h
       backends/gpu/kernels/digits.h
       backends/gpu/kernels/fold_exact.h
@@ -283,6 +290,10 @@ if(LANEFOLD_CUDA OR LANEFOLD_OPENCL)
     lanefold_core
     PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded_files.inc
             backends/gpu/batch_grid.cpp
+            backends/gpu/groups/groups.cpp
+            backends/gpu/groups/table.cpp
+            backends/gpu/windows/windows.cpp
+            backends/gpu/stepped.cpp
             backends/gpu/launches.cpp
             backends/gpu/memory_source.cpp
             backends/gpu/order/geometry.cpp

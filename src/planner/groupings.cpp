@@ -36,20 +36,11 @@ bool is_order_free(const Simplified& graph, const Item& states) {
   return (fold.kind == Prim::fold_sum || fold.kind == Prim::fold_scaled_sum) && has_room;
 }
 
-}  // namespace
-
-int add_grouped(ItemBuilder& builder, const Item& grouped) {
-  const Shape shape = builder[grouped.args[0]].shape;
-  const auto count = static_cast<std::uint64_t>(builder[grouped.args[2]].shape[0]);
-  Shape reduced = shape;
-  for (int axis = 0; axis < shape.rank(); ++axis) {
-    if (grouped.along.numbers_segments(axis)) reduced[axis] = 1;
-  }
-  int labels = grouped.args[1];
+int add_grouping(ItemBuilder& builder, int labels, Shape reduced, std::uint64_t count) {
   // One element that is in no group stands for none.
   if (element_count(reduced) == 0) {
     labels = builder.literal(DType::int32, ~std::uint32_t{0});
-    reduced = ReductionAxes{0, ReductionAxes::Rest::kept}.results(shape);
+    reduced = ReductionAxes{0, ReductionAxes::Rest::kept}.results(reduced);
   }
   labels = builder.expand(labels, reduced);
   const DType narrow = narrowest_labels(count);
@@ -63,13 +54,29 @@ int add_grouped(ItemBuilder& builder, const Item& grouped) {
        flat});
   const int order = builder.intern(
       {{.prim = Prim::origins, .type = DType::int64, .args = {sorted, -1, -1}}, flat});
-  const int grouping = builder.intern({{.prim = Prim::grouping,
-                                        .type = DType::int32,
-                                        .args = {labels, order, -1},
-                                        .immediate = count},
-                                       reduced});
+  return builder.intern({{.prim = Prim::grouping,
+                          .type = DType::int32,
+                          .args = {labels, order, -1},
+                          .immediate = count},
+                         reduced});
+}
+
+}  // namespace
+
+int add_grouped(ItemBuilder& builder, KnownGroupings& known, const Item& grouped) {
+  const Shape shape = builder[grouped.args[0]].shape;
+  const Item given = builder[grouped.args[2]];
+  const std::int64_t count = builder[given.args[1]].shape[0];
+  Shape reduced = shape;
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    if (grouped.along.numbers_segments(axis)) reduced[axis] = 1;
+  }
+  std::vector<std::int64_t> key{given.args[0], count, grouped.along.segment_axes};
+  key.insert(key.end(), reduced.begin(), reduced.end());
+  const auto [entry, is_new] = known.try_emplace(key);
+  if (is_new) entry->second = add_grouping(builder, grouped.args[1], reduced, count);
   return builder.intern(
-      {{.prim = Prim::grouped, .type = grouped.type, .args = {grouped.args[0], grouping, -1}},
+      {{.prim = Prim::grouped, .type = grouped.type, .args = {grouped.args[0], entry->second, -1}},
        shape});
 }
 

@@ -186,7 +186,8 @@ class Simplifier {
       return intern(item);
     }
     if (is_ordered(item.prim)) return add_ordered(item);
-    if (item.prim == Prim::grouped) return add_grouped(builder_, item);
+    if (item.prim == Prim::grouping) return intern(item);
+    if (item.prim == Prim::grouped) return add_grouped(builder_, groupings_, item);
     if (item.prim == Prim::checked) {
       item.args[2] = intern({{.prim = Prim::address,
                               .type = DType::uint64,
@@ -249,6 +250,7 @@ class Simplifier {
   const std::vector<bool>& unrolled_steps_;
   ItemBuilder builder_;
   Unroller unroller_;
+  KnownGroupings groupings_;
   std::unordered_set<int> unrolled_;     ///< items
   std::unordered_map<int, int> totals_;  ///< the fold of each wide `value`
 };

@@ -57,15 +57,15 @@ Ref from_limbs(const Ref& low, const Ref& high) {
 Domain::Domain(const Shape& shape, const Ref& keep, bool finite, ReductionAxes along)
     : shape_(shape), keep_(keep), finite_(finite), along_(along) {}
 
-Domain Domain::with_groups(const Ref& labels, std::int64_t count) const {
+Domain Domain::with_groups(const Ref& labels, const Ref& groups) const {
   Domain grouped = *this;
   grouped.labels_ = labels;
-  grouped.groups_ = count;
+  grouped.groups_ = groups;
   return grouped;
 }
 
 Shape Domain::results() const {
-  return labels_ ? along_.by_group(shape_, groups_) : along_.results(shape_);
+  return labels_ ? along_.by_group(shape_, groups_->shape[0]) : along_.results(shape_);
 }
 
 Ref Domain::zeroed(const Ref& x) const {
@@ -84,8 +84,7 @@ Ref Domain::fold(Prim kind, const Ref& x, const Ref& second) const {
   Ref terms = expand(x, shape_);
   if (labels_) {
     check_together("groups", std::array{terms, labels_});
-    terms =
-        make_shaped(Prim::grouped, x->type, shape_, terms, labels_, make_iota({groups_}), along_);
+    terms = make_shaped(Prim::grouped, x->type, shape_, terms, labels_, groups_, along_);
   }
   const bool is_wide = kind == Prim::fold_total || kind == Prim::fold_exact;
   return make_shaped(kind, is_wide ? wide_type : terms->type, results(), terms, second, {}, along_);

@@ -17,8 +17,9 @@ class Domain {
   /// `keep` is a bool mask, or null. If `finite`, the elements that it keeps are all finite.
   Domain(const Shape& shape, const Ref& keep, bool finite = false, ReductionAxes along = {});
 
-  /// With one result for each label below `count`. They are int32, and -1 is in no group.
-  [[nodiscard]] Domain with_groups(const Ref& labels, std::int64_t count) const;
+  /// With one result for each group. `labels` are the int32 that a fold takes, and `groups` is a
+  /// Prim::grouping.
+  [[nodiscard]] Domain with_groups(const Ref& labels, const Ref& groups) const;
   [[nodiscard]] bool has_groups() const { return static_cast<bool>(labels_); }
   /// The shape of a fold's results.
   [[nodiscard]] Shape results() const;
@@ -64,7 +65,7 @@ class Domain {
   bool finite_;
   ReductionAxes along_;
   Ref labels_;
-  std::int64_t groups_ = 0;
+  Ref groups_;
 };
 
 /// Throws unless the mask broadcasts to `shape`.

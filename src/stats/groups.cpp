@@ -52,8 +52,9 @@ Domain by_group(std::string_view caller, const Domain& domain, const Ref& labels
     fail(ErrorCode::invalid_argument, caller, ": ", count, " groups of ", lines,
          " lines are more than the limit of ", max_group_states, " results");
   }
-  return domain.with_groups(checked_labels(reshape(broadcast_to(labels, reduced), spread), count),
-                            count);
+  return domain.with_groups(
+      checked_labels(reshape(broadcast_to(labels, reduced), spread), count),
+      make_shaped(Prim::grouping, labels->type, {count}, labels, make_iota({count})));
 }
 
 }  // namespace lanefold::detail

@@ -81,6 +81,14 @@ TEST_F(Nvrtc, CompilesEachKernelOfAnOrdering) {
   expect_compiles({median(x), top_k(x.slice(1, 0, 9000), 5, axis(1)).values}, 90);
 }
 
+TEST_F(Nvrtc, CompilesTheKernelsOfGroupsAndWindows) {
+  const AnyArray x(Device(), DType::float32, {4000});
+  const By cells = by(groups(AnyArray(Device(), DType::int32, {4000}), 9));
+  expect_compiles({var(x, cells), argmax(x, cells), mean(x, window(100)), argmin(x, window(100))},
+                  75);
+  expect_compiles({prod(x, cells)}, 90);
+}
+
 TEST_F(Nvrtc, NamesAnArchitectureThatIsTooOld) {
   try {
     static_cast<void>(compiler->compile("", 61));

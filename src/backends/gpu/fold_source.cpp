@@ -63,8 +63,12 @@ std::string file(const detail::Pass& pass, const Geometry& geometry, const Fold&
   if (fold.kind == Prim::fold_exact)
     return named(name, embedded("backends/gpu/kernels/fold_exact.h"));
   const detail::FoldInfo& row = fold_info(fold.kind);
-  const bool pairwise = geometry.threads == 1 && (row.traits & detail::FoldInfo::drifts) != 0;
-  std::string text = named(pairwise ? name + "_inner" : name, description(row.file));
+  const bool has_parts = geometry.skeleton == Skeleton::windows;
+  const bool pairwise =
+      geometry.threads == 1 && !has_parts && (row.traits & detail::FoldInfo::drifts) != 0;
+  std::string text =
+      named(pairwise ? name + "_inner" : name,
+            join(description(row.file), has_parts ? embedded("portable/parts.h") : ""));
   if (pairwise) {
     text += with_macros({{"LF_INNER(name)", name + "_inner_##name"},
                          {"LF_OTHER", takes_mask(fold.kind) ? "u8" : "T"}},
@@ -94,6 +98,8 @@ std::string packed_states(const detail::Pass& pass) {
       if (step.prim == Prim::state_of) single.insert(kind);
     }
   }
+  for (std::size_t i = 0; pass.grouping && i < pass.folds.size(); ++i)
+    files.emplace(state_type(pass.folds[i].kind), fold_info(pass.folds[i].kind).file);
   std::string text;
   for (const auto& [state, file] : files)
     text += join(description(file), "LF_DEFINE_PACKING(", state, ")\n");
@@ -125,6 +131,19 @@ std::string states(const detail::Pass& pass) {
               embedded("backends/gpu/kernels/states.h"),
               "LF_FN lf_states lf_spread_positions(lf_states s, i64 first, i64 step) {\n", moves,
               "  return s;\n}\n");
+}
+
+/// lf_parts, and its members as windows/windows.h takes them.
+std::string parts(const detail::Pass& pass) {
+  std::string members;
+  std::string all = "#define LF_EACH_PART(X)";
+  std::string indexed = "\n#define LF_EACH_INDEXED_PART(X)";
+  for (std::size_t i = 0; i < pass.folds.size(); ++i) {
+    members += join("  f", i, "_part f", i, ";\n");
+    all += join(" X(f", i, ")");
+    if (pass.folds[i].indexed) indexed += join(" X(f", i, ")");
+  }
+  return join(all, indexed, "\n", structure("lf_parts", members));
 }
 
 /// What kernels/rows.h needs to know of each fold.
@@ -165,11 +184,16 @@ FoldSource fold_source(const detail::Pass& pass, const Geometry& geometry,
                            ")) probe = (f32)LF_NAN;\n");
     const bool is_usual =
         is_scaled(fold.kind) ? is_probed : finite && finite->finite[finite->pass.folds[i].value];
-    source.element[fold.phase] += join("  ", name, "_add", run, ", slot, ", operands(fold),
-                                       is_usual ? ", finite" : ", false", ");\n");
+    if (geometry.skeleton == Skeleton::atomic_groups) continue;
+    source.element[fold.phase] +=
+        geometry.skeleton == Skeleton::windows
+            ? join("  out->parts.", name, " = ", name, "_part_of(", operands(fold), ", 0);\n")
+            : join("  ", name, "_add", run, ", slot, ", operands(fold),
+                   is_usual ? ", finite" : ", false", ");\n");
     if (pass.phases > 1) source.flush += join("  if (phase == ", fold.phase, ")");
     source.flush += join("  ", name, "_flush", run, ", first);\n");
   }
+  if (geometry.skeleton == Skeleton::windows) source.files += parts(pass);
   source.states = states(pass);
   if (geometry.skeleton == Skeleton::rows) source.states += row_macros(pass);
   return source;

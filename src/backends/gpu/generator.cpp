@@ -6,12 +6,14 @@
 
 #include "backends/gpu/embedded.hpp"
 #include "backends/gpu/fold_source.hpp"
+#include "backends/gpu/groups/groups.hpp"
 #include "backends/gpu/memory_source.hpp"
 #include "backends/gpu/order/source.hpp"
 #include "backends/gpu/prefix_source.hpp"
 #include "backends/gpu/sizing.hpp"
 #include "backends/gpu/spelling.hpp"
 #include "backends/gpu/table_source.hpp"
+#include "backends/gpu/windows/windows.hpp"
 #include "ir/fail.hpp"
 #include "planner/axes.hpp"
 #include "planner/checks.hpp"
@@ -59,8 +61,8 @@ class Generator {
                                            : join("  if (u->phase == ", phase, ") {\n",
                                                   folds.element[phase], "  return;\n  }\n"));
     }
-    const OrderSource order = order_source(pass_, geometry_, memory_, dialect);
-    element += tables.element + order.element;
+    const SteppedSource stepped = stepped_source(dialect);
+    element += tables.element + stepped.element;
     for (const detail::Store& store : body_.stores) element += memory_.add_store(store);
 
     PrefixSource prefix;
@@ -70,7 +72,7 @@ class Generator {
     std::string text = join(settings(), embedded(dialect.prelude), dialect.math, library(),
                             folds.files, tables.files);
     text += structure("lf_uniforms", uniforms_) + structure("lf_inputs", memory_.inputs()) +
-            structure("lf_outputs", memory_.outputs() + prefix.outputs + order.outputs + kept_) +
+            structure("lf_outputs", memory_.outputs() + prefix.outputs + stepped.outputs + kept_) +
             structure("lf_runs", folds.runs + tables.runs);
     text += join(
         "LF_FN void lf_begin(const lf_arguments* a, lf_uniforms* u, lf_runs* runs,\n"
@@ -93,9 +95,10 @@ class Generator {
     }
     text += join("LF_FN void lf_flush(lf_runs* runs, i64 first", has_rows() ? ", int phase" : "",
                  ") {\n", folds.flush, "}\n");
-    text += pass_.folds.empty() ? "typedef char lf_states;\n"
-                                : join(folds.states, embedded(dialect.merge));
-    if (pass_.ordering) return text + order.kernel;
+    text += pass_.folds.empty() ? "typedef char lf_states;\n" : folds.states;
+    if (has_windows()) text += window_results(pass_) + epilogue();
+    if (geometry_.is_stepped()) return text + stepped.kernel;
+    if (!pass_.folds.empty()) text += embedded(dialect.merge);
     text += epilogue();
     if (table_words_ > 0) text += embedded("backends/gpu/kernels/batch.h");
     if (has_rows()) {
@@ -121,6 +124,13 @@ class Generator {
   }
 
  private:
+  [[nodiscard]] SteppedSource stepped_source(const Dialect& dialect) const {
+    if (pass_.ordering) return order_source(pass_, geometry_, memory_, dialect);
+    if (pass_.grouping) return group_source(pass_, geometry_, memory_);
+    return has_windows() ? window_source(pass_, geometry_, memory_) : SteppedSource{};
+  }
+
+  [[nodiscard]] bool has_windows() const { return geometry_.skeleton == Skeleton::windows; }
   [[nodiscard]] bool has_segments() const { return pass_.segment_rank > 0; }
   [[nodiscard]] bool has_rows() const { return geometry_.skeleton == Skeleton::rows; }
 
@@ -222,7 +232,7 @@ class Generator {
               {"INDEXED", std::ranges::any_of(pass_.folds, &detail::Fold::indexed) ? 1 : 0},
               {"UNORDERED", 1}});
     }
-    if (has_segments() || pass_.ordering)
+    if (has_segments() || geometry_.is_stepped())
       text += join("#define LF_LAUNCH_WORD ", parameters_.launch_word(), "\n");
     return text;
   }
@@ -366,7 +376,10 @@ class Generator {
     std::string text =
         join("LF_FN void lf_epilogue(const lf_arguments* a, const lf_states* s, lf_digits digits",
              has_segments() ? ", lf_place place" : "",
-             has_rows() ? ", lf_uniforms* u, bool stores" : "", ") {\n");
+             has_rows()      ? ", lf_uniforms* u, bool stores"
+             : has_windows() ? ", lf_results* results"
+                             : "",
+             ") {\n");
     for (std::size_t i = 0; i < pass_.folds.size(); ++i) {
       const int row = pass_.folds[i].digits;
       text += settle(pass_, i, row < 0 ? "0" : "&" + memory_.element(stage.operands[row], 0));
@@ -378,8 +391,10 @@ class Generator {
     if (has_rows()) text += "  if (!stores) return;\n";
     for (const detail::Store& store : stage.stores) {
       for (std::size_t part = 0; part < 2 && store.values[part] >= 0; ++part) {
-        text += join("  ", memory_.element(stage.operands[store.operand], part), " = v",
-                     store.values[part], ";\n");
+        text += join("  ",
+                     has_windows() ? join("results->y", store.operand, "_", part)
+                                   : memory_.element(stage.operands[store.operand], part),
+                     " = v", store.values[part], ";\n");
       }
     }
     return text + "}\n";

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 
+#include "backends/gpu/groups/groups.hpp"
 #include "backends/gpu/order/geometry.hpp"
 #include "backends/gpu/row_geometry.hpp"
 #include "backends/gpu/sizing.hpp"
 #include "backends/gpu/tile_geometry.hpp"
+#include "backends/gpu/windows/windows.hpp"
 #include "ir/fail.hpp"
 #include "planner/axes.hpp"
 #include "portable/host.hpp"
@@ -148,8 +150,14 @@ std::int64_t fewest_digit_sets(const Pass& pass, std::int64_t count) {
   return exact_folds(pass) > 0 ? units(count, LF_EXACT_MOST_TERMS / 5) : 0;
 }
 
-Geometry choose_geometry(const Pass& pass, const Abilities& device) {
+std::optional<Geometry> stepped_geometry(const Pass& pass, const Abilities& device) {
   if (pass.ordering) return order_geometry(pass, device);
+  if (pass.grouping) return group_geometry(pass, device);
+  return window_geometry(pass, device);
+}
+
+Geometry choose_geometry(const Pass& pass, const Abilities& device) {
+  if (const std::optional<Geometry> stepped = stepped_geometry(pass, device)) return *stepped;
   if (const std::optional<Geometry> rows = row_geometry(pass, device)) return *rows;
   if (const std::optional<Geometry> tiles = tile_geometry(pass);
       tiles && tiles->threads <= device.most_threads)

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 #include "planner/pass.hpp"
 
@@ -13,7 +14,7 @@ constexpr std::int64_t units(std::int64_t count, std::int64_t unit) {
   return count / unit + (count % unit > 0 ? 1 : 0);
 }
 
-/// The file in kernels/ or order/ that runs a pass; `flat` is pass.h, or the dialect's for a prefix
+/// The file that runs a pass; `flat` is pass.h, or the dialect's for a prefix
 /// operation.
 enum class Skeleton : std::uint8_t {
   flat,
@@ -22,7 +23,10 @@ enum class Skeleton : std::uint8_t {
   rows,
   sorted_tiles,
   radix_sort,
-  selection
+  selection,
+  sorted_groups,
+  atomic_groups,
+  windows
 };
 
 /// It follows from the pass alone, never from addresses, so the order of additions does too.
@@ -37,7 +41,7 @@ struct Geometry {
 
   Skeleton skeleton = Skeleton::flat;
 
-  // Of tiles. See kernels/tiles.h.
+  // Of tiles: see kernels/tiles.h. Windows have `columns` too, which are their lines.
   int columns = 1;
   int warp_columns = 1;
   int row_axis = 0;
@@ -60,6 +64,8 @@ struct Geometry {
   int ranks = 0;
   bool is_alone = false;
 
+  /// See stepped.hpp.
+  [[nodiscard]] bool is_stepped() const { return skeleton >= Skeleton::sorted_tiles; }
   [[nodiscard]] std::int64_t tile() const { return std::int64_t{threads} * depth * width; }
 };
 
@@ -75,8 +81,12 @@ struct Abilities {
   int most_threads = 1024;             ///< in a group; a power of two
   int cluster_groups = 1;              ///< that can share their local memory
   std::size_t stage_bytes = 32 << 10;  ///< of local memory, for kernels/row_staging.h
+  std::size_t table_bytes = 45 << 10;  ///< of local memory, for groups/atomic.h
+  bool has_long_atomics = true;        ///< of 64 bits, in local memory too
 };
 
+/// Nothing unless the pass takes a kernel that `is_stepped`.
+std::optional<Geometry> stepped_geometry(const detail::Pass& pass, const Abilities& device);
 Geometry choose_geometry(const detail::Pass& pass, const Abilities& device);
 
 /// The number of groups to launch; at least one.

@@ -86,8 +86,8 @@ Parameters::Parameters(const detail::Pass& pass, const Geometry& geometry)
     add_divisors(tiles, bits);
   }
   launch_word_ = words_.size();
-  if (pass.ordering || pass.segment_rank > 0)
-    words_.resize(launch_word_ + (pass.ordering ? order_words : launch_words));
+  if (geometry.is_stepped() || pass.segment_rank > 0)
+    words_.resize(launch_word_ + (geometry.is_stepped() ? step_words : launch_words));
 }
 
 std::size_t Parameters::word_of_strides(const detail::Operand& operand) const {

@@ -25,7 +25,7 @@ class Parameters {
   static constexpr int prefix_word = 3;
   static constexpr int axes_word = 4;
   static constexpr int launch_words = 9;
-  static constexpr int order_words = 17;
+  static constexpr int step_words = 17;  ///< the most of a kernel that `is_stepped`
 
   /// `pass` outlives it.
   Parameters(const detail::Pass& pass, const Geometry& geometry);

@@ -169,6 +169,8 @@ detail::CostModel cost_model(const Abilities& device) {
           .longest_interleaved_segment = 32,
           .unrolled_inner_axis = 0,
           .unrolled_outer_axis = 4,
+          .groups = device.has_long_atomics ? detail::CostModel::Groups::atomically_or_sorted
+                                            : detail::CostModel::Groups::sorted,
           .gathers_rows = true};
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backends/gpu/row_geometry.hpp"
+#include "backends/gpu/sizing.hpp"
 
 namespace lanefold::opencl {
 namespace {
@@ -25,7 +26,6 @@ constexpr std::int64_t most_narrow_groups = 1 << 14;
 /// A plain loop, which a CPU's compiler is quick to compile. A prefix operation's tile has 16
 /// elements, so that each array of its stash is aligned.
 gpu::Geometry narrow_geometry(const Pass& pass) {
-  if (pass.ordering) return gpu::choose_geometry(pass, {gpu::Meeting::barrier, 1});
   gpu::Geometry geometry{1, 1, 1, pass.prefix && pass.segment_rank == 0 ? 16 : 1};
   if (pass.segment_rank > 0)
     geometry.skeleton = pass.phases > 1 ? gpu::Skeleton::rows : gpu::Skeleton::segments;
@@ -43,7 +43,7 @@ gpu::Geometry wide_geometry(const Pass& pass, const Hardware& hardware) {
   gpu::Geometry geometry =
       gpu::choose_geometry(pass, {gpu::Meeting::barrier, threads, 1,
                                   std::min<std::size_t>(hardware.local_bytes / 4, 32 << 10)});
-  if (geometry.skeleton == gpu::Skeleton::rows || pass.ordering) return geometry;
+  if (geometry.skeleton == gpu::Skeleton::rows) return geometry;
   const int resident_threads = geometry.threads * geometry.resident;
   while (geometry.copies > 1 &&
          geometry.copies * gpu::digits_bytes(pass) > hardware.local_bytes / 2)
@@ -59,16 +59,34 @@ gpu::Geometry wide_geometry(const Pass& pass, const Hardware& hardware) {
   return geometry;
 }
 
+/// For the kernels that size their own groups.
+gpu::Abilities abilities_of(const Hardware& hardware) {
+  const int threads =
+      hardware.wide_groups
+          ? gpu::floor_power(static_cast<std::int64_t>(hardware.most_threads), most_threads)
+          : 1;
+  return {.meeting = gpu::Meeting::barrier,
+          .most_threads = threads,
+          .table_bytes = std::min<std::size_t>(hardware.local_bytes - 2048, 45 << 10),
+          .has_long_atomics = hardware.has_long_atomics && threads >= fewest_threads};
+}
+
+gpu::Geometry geometry_of(const Pass& pass, const Hardware& hardware) {
+  if (const auto stepped = gpu::stepped_geometry(pass, abilities_of(hardware))) return *stepped;
+  return hardware.wide_groups ? wide_geometry(pass, hardware) : narrow_geometry(pass);
+}
+
 }  // namespace
 
 detail::CostModel cost_model(const Hardware& hardware) {
-  detail::CostModel model = gpu::cost_model({gpu::Meeting::barrier, most_threads});
+  gpu::Abilities device = abilities_of(hardware);
+  device.most_threads = most_threads;
+  detail::CostModel model = gpu::cost_model(device);
   if (!hardware.wide_groups) model.fewest_phased_segments = hardware.compute_units;
   return model;
 }
 
-Grid::Grid(const Pass& pass, const Hardware& hardware)
-    : geometry(hardware.wide_groups ? wide_geometry(pass, hardware) : narrow_geometry(pass)) {
+Grid::Grid(const Pass& pass, const Hardware& hardware) : geometry(geometry_of(pass, hardware)) {
   launches = gpu::launches_of(pass, geometry, hardware.compute_units);
   if (launches) {
     scratch_bytes = launches->scratch_bytes();

@@ -77,6 +77,9 @@ Hardware::Hardware(Handle id)
   const auto type = about<Flags>(id, Info::device_type);
   is_gpu = (type & type_gpu) != 0;
   wide_groups = wants_wide_groups(type);
+  const std::string extensions = text_about(id, Info::device_extensions);
+  has_long_atomics = extensions.find("cl_khr_int64_base_atomics") != std::string::npos &&
+                     extensions.find("cl_khr_int64_extended_atomics") != std::string::npos;
   if (const std::string_view lack = shortcoming(id); !lack.empty())
     problem = join(model, " ", lack);
 }

@@ -19,6 +19,7 @@ struct Hardware {
   bool is_gpu;
   /// Whether groups have many threads, as suits a GPU, or one, as suits a CPU.
   bool wide_groups;
+  bool has_long_atomics;
   int compute_units;
   std::size_t most_threads;
   std::size_t parameter_bytes;

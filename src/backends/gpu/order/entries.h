@@ -15,21 +15,7 @@ typedef u32 lf_position;
 #define LF_NO_POSITION (~(lf_position)0)
 #define LF_IS_FLOAT (LF_KEY_INFINITY != 0)
 
-#define LF_LAUNCH ((const lf_launch*)(a->word + LF_LAUNCH_WORD))
-#define LF_SCRATCH(type, field) ((LF_GLOBAL type*)(LF_ADDRESS(LF_SCRATCH_WORD) + LF_LAUNCH->field))
-// Gives each of the numbers below `count` to one thread of the group.
-#define LF_SHARE_OUT(name, count) \
-  for (int name = LF_THREAD; name < (int)(count); name += LF_THREADS)
-
-// A CPU's compiler takes minutes over unrolled barriers.
-#if !defined(__CUDA_ARCH__) && (defined(__x86_64__) || defined(__aarch64__))
-#define LF_UNROLL_STAGES _Pragma("unroll 1")
-#else
-#define LF_UNROLL_STAGES _Pragma("unroll")
-#endif
-
 #if LF_THREADS == 1
-#define lf_local_barrier()
 LF_FN u32 lf_add_locally(u32* counter, u32 x) { return (*counter += x) - x; }
 #else
 #define lf_add_locally lf_atomic_add
@@ -61,15 +47,6 @@ LF_FN bool lf_is_before(lf_key a, lf_position at_a, lf_key b, lf_position at_b) 
   if (!LF_POSITIONED) return a < b;
   if (sizeof a + sizeof at_a == 8) return ((u64)a << 32 | at_a) < ((u64)b << 32 | at_b);
   return (a < b) | ((a == b) & (at_a < at_b));
-}
-
-// The element at a flat index of the pass, in lane 0.
-LF_FN lf_outputs lf_compute(const lf_arguments* a, const lf_uniforms* u, i64 flat) {
-  lf_inputs in;
-  lf_outputs out;
-  lf_load(a, &in, lf_locate(a, flat), 1);
-  lf_element(a, u, &in, &out, 0, 0, 0, false);
-  return out;
 }
 
 // Each of these does nothing if its result is not wanted.

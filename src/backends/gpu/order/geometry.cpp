@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "backends/gpu/sizing.hpp"
+#include "backends/gpu/stepped.hpp"
 
 namespace lanefold::gpu {
 namespace {
 
-using detail::Operand;
 using detail::Ordering;
 using detail::Pass;
 
@@ -24,26 +24,6 @@ constexpr std::int64_t longest_lone_segment = 1 << 15;
 int bits_for(std::int64_t count) {
   return static_cast<int>(
       std::bit_width(static_cast<std::uint64_t>(std::max<std::int64_t>(count, 2) - 1)));
-}
-
-/// The loads of a selection, which are those of a fold.
-void choose_vectors(const Pass& pass, int most_elements, Geometry& geometry) {
-  int widest = 4;
-  int element_bytes = 0;
-  bool any_adjacent = false;
-  for (const Operand& operand : pass.body.operands) {
-    if (is_uniform(operand)) continue;
-    widest = std::max(widest, static_cast<int>(itemsize(operand.type)));
-    element_bytes += static_cast<int>(itemsize(operand.type));
-    any_adjacent = any_adjacent || step_of(operand) == 1;
-  }
-  int width = any_adjacent ? std::max(vector_bytes / widest, 1) : 1;
-  const std::int64_t row = pass.shape.rank() > 1 ? pass.shape[pass.shape.rank() - 1] : 0;
-  while (width > 1 && (width > most_elements || row % width != 0)) width /= 2;
-  geometry.width = width;
-  geometry.depth =
-      floor_power(std::min(bytes_in_flight / std::max(element_bytes, 1), most_elements) / width,
-                  width > 1 ? 4 : 8);
 }
 
 }  // namespace

@@ -4,17 +4,17 @@
 #include <array>
 #include <bit>
 #include <cmath>
-#include <cstring>
 
-#include "ir/counters.hpp"
-#include "ir/fail.hpp"
+#include "backends/gpu/order/geometry.hpp"
+#include "backends/gpu/stepped.hpp"
 
 namespace lanefold::gpu {
 namespace {
 
 using detail::Ordering;
 
-static_assert(sizeof(lf_launch) == Parameters::order_words * sizeof(std::uint64_t));
+using i64 = std::int64_t;
+#include "backends/gpu/order/launch.h"
 
 /// Less data is read again in less time than the launches of a sample take. A CPU, whose groups
 /// have one thread, gains much sooner.
@@ -49,7 +49,22 @@ Sample sample_for(const Ordering& ordering, const Geometry& geometry, std::int64
   return {draws, static_cast<std::int64_t>(std::min(most, (is_quantile ? 4 : 128) * expected))};
 }
 
-}  // namespace
+class OrderGrid final : public Steps {
+ public:
+  OrderGrid(const detail::Pass& pass, const Geometry& geometry, int multiprocessors);
+
+ private:
+  void plan_sort(const Ordering& ordering, const Geometry& geometry);
+  void plan_selection(const Ordering& ordering, const Geometry& geometry);
+  /// Launches `step` with the arguments as they are now.
+  void add(int step, std::int64_t groups) {
+    next_.step = step;
+    add_launch(next_, groups);
+  }
+
+  EntryFormat format_;
+  lf_launch next_;
+};
 
 OrderGrid::OrderGrid(const detail::Pass& pass, const Geometry& geometry, int multiprocessors)
     : format_(pass), next_{} {
@@ -165,29 +180,11 @@ void OrderGrid::plan_selection(const Ordering& ordering, const Geometry& geometr
   }
 }
 
-void OrderGrid::add(int step, std::int64_t groups) {
-  if (groups >= std::int64_t{1} << 31)
-    detail::fail(ErrorCode::shape, next_.segments, " segments are too many to sort on a GPU");
-  next_.step = step;
-  launches_.emplace_back(next_, groups);
-}
+}  // namespace
 
-std::int64_t OrderGrid::reserve(std::int64_t count, std::int64_t bytes_each) {
-  if (count >= std::int64_t{1} << 56)
-    detail::fail(ErrorCode::out_of_memory, count, " elements are too many to sort");
-  const auto offset = static_cast<std::int64_t>(scratch_bytes_);
-  scratch_bytes_ += detail::round_up(count * bytes_each, detail::scratch_alignment);
-  return offset;
-}
-
-void OrderGrid::run(const Parameters& parameters, std::vector<std::uint64_t>& words,
-                    const std::function<void(std::int64_t)>& enqueue) const {
-  for (const auto& [launch, groups] : launches_) {
-    std::memcpy(&words[parameters.launch_word()], &launch, sizeof launch);
-    enqueue(groups);
-  }
-  // The runtime counts one launch for each pass.
-  detail::count(detail::Counter::launches, std::ssize(launches_) - 1);
+std::unique_ptr<Launches> order_launches(const detail::Pass& pass, const Geometry& geometry,
+                                         int multiprocessors) {
+  return std::make_unique<OrderGrid>(pass, geometry, multiprocessors);
 }
 
 }  // namespace lanefold::gpu

@@ -17,7 +17,7 @@ std::string settings(const detail::Pass& pass, const Geometry& geometry,
   const detail::Ordering& ordering = *pass.ordering;
   const bool interleaves = pass.segment_rank > 0 && detail::segments_interleave(pass);
   const bool is_small = work_per_element(pass) * geometry.depth <= unrolled_work / 2;
-  const std::initializer_list<std::pair<std::string_view, int>> values{
+  const std::string values = macros({
       {"KEY_BYTES", format.key_bytes},
       {"KEY_SIGNED", detail::is_signed(format.type)},
       {"DESCENDING", ordering.descending},
@@ -33,10 +33,8 @@ std::string settings(const detail::Pass& pass, const Geometry& geometry,
       {"ROW_BITS", geometry.row_bits},
       {"RANKS", geometry.ranks},
       {"ALONE", geometry.is_alone},
-  };
-  std::string text = join("#define LF_KEY_INFINITY ", scalar::infinity_bits(format.type), "ul\n");
-  for (const auto& [name, value] : values) text += join("#define LF_", name, " ", value, "\n");
-  return text;
+  });
+  return join("#define LF_KEY_INFINITY ", scalar::infinity_bits(format.type), "ul\n", values);
 }
 
 /// A function that gives where a segment's list starts; or null, for a list that the pass lacks.
@@ -50,9 +48,8 @@ std::string list_address(std::string_view type, std::string_view name, const det
 
 }  // namespace
 
-OrderSource order_source(const detail::Pass& pass, const Geometry& geometry,
-                         const MemorySource& memory, const Dialect& dialect) {
-  if (!pass.ordering) return {};
+SteppedSource order_source(const detail::Pass& pass, const Geometry& geometry,
+                           const MemorySource& memory, const Dialect& dialect) {
   const detail::Ordering& ordering = *pass.ordering;
   const EntryFormat format(pass);
   const std::string bits = join("u", 8 * format.key_bytes);
@@ -68,7 +65,7 @@ OrderSource order_source(const detail::Pass& pass, const Geometry& geometry,
            list_address("lf_bits", "lf_values", pass, ordering.values.operand, memory),
            list_address("i64", "lf_indices", pass, ordering.indices.operand, memory),
            list_address("f64", "lf_levels", pass, ordering.levels, memory), file("launch.h"),
-           file("entries.h"));
+           embedded("backends/gpu/kernels/steps.h"), file("entries.h"));
   if (geometry.tile_entries > 0) text += file("bitonic.h");
   if (geometry.skeleton == Skeleton::sorted_tiles) {
     text += file("tiles.h");

@@ -1,0 +1,137 @@
+// Statistics over moving windows, against plain loops over each window.
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "engine/subsets.hpp"
+
+namespace lanefold::test {
+namespace {
+
+using std::int64_t;
+using testing::ElementsAre;
+using testing::IsNan;
+constexpr double inf = HUGE_VAL;
+
+struct Case {
+  DType type;
+  Shape shape;
+  int axis;
+  int width;
+  int step = 1;
+  bool is_partial = false;
+  bool is_masked = false;
+};
+
+void expect_right(const Device& device, const std::vector<Stat>& stats, const Case& given) {
+  const int64_t count = iota(given.shape, DType::int64).size();
+  const AnyArray x =
+      array_of(device, given.type,
+               with_outliers(count, given.type,
+                             static_cast<int>(std::min<int64_t>(count / given.width / 3, 8))),
+               given.shape);
+  const std::vector<double> values = numbers_of(x);
+  StatOptions options{.axis = Dims(given.axis),
+                      .window = given.width,
+                      .step = given.step,
+                      .partial = given.is_partial};
+  if (given.is_masked) options.mask = x > -40;
+
+  const int64_t length = given.shape[given.axis];
+  int64_t inner = 1;
+  for (int axis = given.axis + 1; axis < given.shape.rank(); ++axis) inner *= given.shape[axis];
+  const int64_t lead = given.is_partial ? given.width - 1 : 0;
+  Shape shape = given.shape;
+  const int64_t windows = shape[given.axis] =
+      std::max<int64_t>(length + lead - given.width + given.step, 0) / given.step;
+  expect_statistics(stats, x, options, shape, [&](int64_t result) {
+    const double* line = values.data() + result / inner / windows * length * inner + result % inner;
+    const int64_t end = result / inner % windows * given.step - lead + given.width;
+    const int64_t start = std::max<int64_t>(end - given.width, 0);
+    Subset subset;
+    for (int64_t i = start; i < end; ++i) {
+      if (!given.is_masked || line[i * inner] > -40)
+        subset.emplace_back(line[i * inner], i - start);
+    }
+    return subset;
+  });
+}
+
+LANEFOLD_DEVICE_SUITE(Windows);
+
+TEST_P(Windows, AValueThatHasLeftLeavesNoTrace) {
+  const auto spreads = download(var(upload<double>({1e15, 1, 2, 4, 7}), window(3), ddof(1)));
+  EXPECT_DOUBLE_EQ(spreads[1], 7.0 / 3);
+  EXPECT_DOUBLE_EQ(spreads[2], 19.0 / 3);
+  EXPECT_THAT(download(mean(upload<double>({1, NAN, 3, 5, inf, 7, 9}), window(2))),
+              ElementsAre(IsNan(), IsNan(), 4, inf, inf, 8));
+}
+
+TEST_P(Windows, MistakesAreNamed) {
+  const auto x = upload<float>({1, 2, 3});
+  const auto refused = [](const auto& call, const std::vector<std::string>& words) {
+    expect_error([&] { call(); }, ErrorCode::invalid_argument, words);
+  };
+  refused([&] { return mean(x, window(0)); }, {"mean", "window must be at least 1", "0"});
+  refused([&] { return max(x, window(2), step(-1)); }, {"max", "step must be at least 1", "-1"});
+  refused([&] { return sum(x, step(2)); }, {"without a window"});
+  refused([&] { return sum(x.reshape({1, 3}), window(2), axis(0, 1)); }, {"one axis"});
+  refused([&] { Accumulator().update(sum(x, window(2))); }, {"window", "block"});
+  EXPECT_EQ(eval(max(x, window(4))).size(), 0);
+}
+
+TEST_P(Windows, EachWidthOfALongLine) {
+  for (const int width : {17, 3, 9, 64, 257}) {
+    expect_right(device, {Stat::mean, Stat::max}, {DType::float32, {4200 + width}, 0, width});
+    if (is_slow_to_compile(device)) break;
+  }
+}
+
+// Few of these windows are kept, which keeps the reference quick.
+TEST_P(Windows, WideOnesWithSteps) {
+  for (const int width : {20'011, 4096, 5000, 12'288}) {
+    expect_right(device, {Stat::sum, Stat::argmin},
+                 {DType::float32, {3 * width + 77}, 0, width, width / 7});
+    if (is_slow_to_compile(device)) break;
+  }
+}
+
+TEST_P(Windows, EveryResultOfAWideOneIsExactForIntegers) {
+  constexpr int64_t length = 300'000;
+  const auto x =
+      eval(cast<std::int16_t>(iota<int64_t>({length}) * 40503) + upload<std::int16_t>({0}));
+  const auto before = eval(exclusive_scan(copy_to(Device(), x), int64_t{0}));
+  for (const int width : {100'001, 6000}) {
+    const auto sums = copy_to(Device(), sum(x.slice(0, 0, length - 1), window(width)));
+    EXPECT_TRUE(
+        read(all(sums == before.slice(0, width, length) - before.slice(0, 0, length - width))))
+        << width;
+  }
+}
+
+TEST_P(Windows, AnyAxisTypeAndStatistic) {
+  using enum Stat;
+  const std::vector<std::pair<std::vector<Stat>, Case>> cases{
+      {{var, argmin}, {DType::float32, {2, 300, 5}, 1, 40, 1, false, true}},
+      {{var, mean, rms}, {DType::float64, {7, 333}, 1, 31}},
+      {{sum, max, var}, {DType::int16, {150, 37}, 0, 12, 3}},
+      {{logsumexp}, {DType::float64, {600}, 0, 20}},
+      {{logsumexp, prod}, {DType::float32, {40, 19}, 1, 9, 2, true, true}},
+      {{mean, argmin}, {DType::float32, {500, 3}, 0, 30, 1, true}},
+      {{sum, argmin}, {DType::int64, {3, 50}, 1, 70, 4, true}},
+      {{rms, max}, {DType::float32, {1000, 2}, 0, 100, 100}},
+      {{mean}, {DType::float32, {900, 20}, 0, 800, 9}}};
+  for (const auto& [stats, each] :
+       std::span(cases).first(is_slow_to_compile(device) ? 2 : cases.size()))
+    expect_right(device, stats, each);
+}
+
+TEST_P(Windows, StatisticsOfAFormulaShareOnePassAndNoTemporary) {
+  const auto x = upload(eighths(50'000));
+  const Outcome got({mean(x * x, window(30)), max(x * x, window(30))});
+  EXPECT_EQ(got.passes, 1);
+  EXPECT_LT(got.scratch, 50'000U);
+}
+
+}  // namespace
+}  // namespace lanefold::test
