@@ -104,6 +104,7 @@ add_library(
   backends/cpu/run/access.cpp
   backends/cpu/run/across_runner.cpp
   backends/cpu/run/batch_runner.cpp
+  backends/cpu/run/concurrent_runner.cpp
   backends/cpu/run/body.cpp
   backends/cpu/run/finite_form.cpp
   backends/cpu/run/pass_runner.cpp
@@ -294,6 +295,7 @@ if(LANEFOLD_CUDA OR LANEFOLD_OPENCL)
             backends/gpu/groups/table.cpp
             backends/gpu/windows/windows.cpp
             backends/gpu/stepped.cpp
+            backends/gpu/batch_kinds.cpp
             backends/gpu/launches.cpp
             backends/gpu/memory_source.cpp
             backends/gpu/order/geometry.cpp

@@ -135,9 +135,9 @@ class Backend : public Place {
 
   /// `pass` outlives the kernel.
   virtual std::unique_ptr<Kernel> prepare(const Pass& pass) = 0;
-  /// One kernel for passes of one axis that do not depend on one another. They differ only in
-  /// their lengths, in where their operands lie and in which scalars they take, and have no table,
-  /// prefix operation or exact fold. Null has them run one by one.
+  /// One kernel for passes that do not depend on one another. They differ only in their shapes, in
+  /// the sizes of their tables, in where their operands lie and in which scalars they take, and
+  /// have no selection, gather, ordering or grouping. Null has them run one by one.
   virtual std::unique_ptr<Kernel> prepare_batch(std::span<const Pass> /*passes*/) {
     return nullptr;
   }

@@ -9,22 +9,40 @@ namespace {
 
 using Key = std::vector<std::int64_t>;
 
+/// A longer pass gains more from a kernel of its own than it loses by starting one.
+constexpr std::int64_t longest_member = 1 << 24;
+constexpr std::int64_t longest_scan = 1 << 22;
+
+bool suits_batch(const Pass& pass) {
+  if (is_simple(pass)) return true;
+  if (pass.ordering || pass.grouping || pass.gather || (pass.prefix && pass.prefix->selects))
+    return false;
+  return pass.count() <= (pass.prefix ? longest_scan : longest_member);
+}
+
 /// Equal for passes that can share a batch, and empty for one that must run alone.
 Key key_of(const Pass& pass) {
-  if (pass.shape.rank() > 1 || pass.prefix || pass.ordering || pass.grouping ||
-      !pass.tables.empty() || !std::ranges::all_of(pass.folds, is_described, &Fold::kind))
-    return {};
+  if (!suits_batch(pass)) return {};
   Key key;
   const auto add = [&key](auto... fields) {
     key.insert(key.end(), {static_cast<std::int64_t>(fields)...});
   };
-  add(pass.count() > 1, pass.folds.size());
-  for (const Fold& fold : pass.folds) add(fold.kind, fold.value, fold.second, fold.indexed);
+  const bool has_fixed_strides = is_simple(pass);
+  add(has_fixed_strides, pass.count() > 1, pass.phases, pass.folds.size(), pass.tables.size(),
+      pass.prefix ? pass.prefix->targets.size() : 0);
+  for (const Fold& fold : pass.folds)
+    add(fold.kind, fold.value, fold.second, fold.indexed, fold.digits, fold.phase);
+  for (const Table& table : pass.tables)
+    add(table.kind, table.value, table.parameters[0], table.parameters[1], table.target, table.row);
+  if (const std::optional<Prefix>& scan = pass.prefix) {
+    add(scan->op, scan->exclusive, scan->term, scan->init);
+    for (const Target& target : scan->targets) add(target.operand.type);
+  }
   std::unordered_map<std::uint64_t, std::size_t> scalars;
   for (const Stage* stage : {&pass.body, &pass.epilogue}) {
     add(stage->operands.size(), stage->code.size(), stage->stores.size());
     for (const Operand& operand : stage->operands)
-      add(operand.type, operand.strides.rank() > 0 ? operand.strides[0] : 0);
+      add(operand.type, has_fixed_strides && operand.strides.rank() > 0 ? operand.strides[0] : 0);
     for (const Instruction& step : stage->code) {
       add(step.prim, step.type, step.part, step.lagging, step.args[0], step.args[1], step.args[2],
           step.prim == Prim::constant
@@ -109,6 +127,11 @@ class Levels {
 
 }  // namespace
 
+bool is_simple(const Pass& pass) {
+  return pass.shape.rank() == 1 && !pass.prefix && !pass.ordering && !pass.grouping &&
+         pass.tables.empty() && std::ranges::all_of(pass.folds, is_described, &Fold::kind);
+}
+
 void form_batches(const Request& request, std::vector<Pass>& passes, const PiecedMemory& pieced) {
   if (passes.size() < 2) return;
   Levels levels(request, pieced);
@@ -120,12 +143,15 @@ void form_batches(const Request& request, std::vector<Pass>& passes, const Piece
         key.empty() ? index : first_with.try_emplace(std::move(key), index).first->second;
     batches[{levels.next(passes[index]), kind}].push_back(index);
   }
+  const auto runs_together = [&passes](const std::vector<std::size_t>& members) {
+    return std::ssize(members) >= (is_simple(passes[members.front()]) ? 2 : many_arrays);
+  };
   // The planner's own order keeps fewer temporaries alive.
-  if (batches.size() == passes.size()) return;
+  if (std::ranges::none_of(batches, runs_together, &decltype(batches)::value_type::second)) return;
   std::vector<Pass> ordered;
   ordered.reserve(passes.size());
   for (const auto& [place, members] : batches) {
-    passes[members.front()].batch = members.size();
+    if (runs_together(members)) passes[members.front()].batch = members.size();
     for (const std::size_t member : members) ordered.push_back(std::move(passes[member]));
   }
   passes = std::move(ordered);

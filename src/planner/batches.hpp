@@ -14,6 +14,13 @@ namespace lanefold::detail {
 /// order.
 using PiecedMemory = std::set<std::pair<bool, std::size_t>>;
 
+/// Fewer arrays do as well in one pass if they have one shape, or else in a pass each.
+inline constexpr int many_arrays = 8;
+
+/// Whether it has one axis, and only stores and described folds. In a batch of such passes, each
+/// operand has the same stride in all.
+bool is_simple(const Pass& pass);
+
 /// Reorders the passes where no result depends on it, and sets `Pass::batch`. Each temporary must
 /// still have an index of its own.
 void form_batches(const Request& request, std::vector<Pass>& passes, const PiecedMemory& pieced);

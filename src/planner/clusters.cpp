@@ -3,13 +3,11 @@
 #include <numeric>
 #include <unordered_map>
 
+#include "planner/batches.hpp"
 #include "planner/costs.hpp"
 
 namespace lanefold::detail {
 namespace {
-
-/// Fewer arrays of one shape do as well in one pass.
-constexpr int fewest_clusters = 8;
 
 std::uint64_t mix(std::uint64_t hash, std::uint64_t word) {
   hash = (hash ^ word) * 0x9E3779B97F4A7C15U;
@@ -20,7 +18,8 @@ bool has_one_axis(const Layout& layout) {
   return layout.shape.rank() == 1 || layout.is_contiguous();
 }
 
-/// Disjoint sets of the items, and after them the outputs. Scalars join nothing.
+/// Disjoint sets of the items, and after them the outputs. What reads no array with axes joins
+/// nothing.
 class Finder {
  public:
   Finder(const Request& request, const Simplified& graph)
@@ -44,12 +43,16 @@ class Finder {
       const Member& member = members_[index];
       if (member.shape == nullptr) continue;
       Member& set = sets[find(index)];
-      set.is_flat = set.is_flat && member.is_flat && (!set.shape || *set.shape == *member.shape);
-      set.shape = member.shape;
+      set.suits_batch = set.suits_batch && member.suits_batch;
+      set.reshapes = set.reshapes || member.reshapes;
+      set.has_one_shape = set.has_one_shape && (!set.shape || *set.shape == *member.shape);
+      if (!set.shape || element_count(*set.shape) < element_count(*member.shape))
+        set.shape = member.shape;
       set.formula += member.formula;
     }
     const auto counts = [](const Member& set) {
-      return set.shape != nullptr && set.is_flat && element_count(*set.shape) > 1;
+      return set.shape != nullptr && set.suits_batch && (set.has_one_shape || set.reshapes) &&
+             element_count(*set.shape) > 1;
     };
     std::unordered_map<std::uint64_t, int> alike;
     for (const Member& set : sets) alike[set.formula] += counts(set) ? 1 : 0;
@@ -57,7 +60,7 @@ class Finder {
     Clusters clusters;
     for (int index = 0; index < std::ssize(members_); ++index) {
       const Member& set = sets[find(index)];
-      const bool is_apart = counts(set) && alike[set.formula] >= fewest_clusters;
+      const bool is_apart = counts(set) && alike[set.formula] >= many_arrays;
       (index < items_ ? clusters.items : clusters.outputs)
           .push_back(is_apart ? find(index) + 1 : 0);
     }
@@ -66,9 +69,11 @@ class Finder {
 
  private:
   struct Member {
-    const Shape* shape = nullptr;  ///< null for a scalar, and for what is not live
+    const Shape* shape = nullptr;  ///< null for what joins nothing; of a set, the largest
     std::uint64_t formula = 0;     ///< a hash that leaves out lengths and scalars
-    bool is_flat = true;           ///< whether it suits a batch
+    bool suits_batch = true;
+    bool reshapes = false;  ///< whether it is or has a table, a scan or a fold along an axis
+    bool has_one_shape = true;
   };
 
   int find(int index) {
@@ -90,13 +95,19 @@ class Finder {
   void add_item(int index) {
     const Item& item = graph_.items[index];
     if (!item.live || item.shape.rank() == 0 || item.prim == Prim::concat) return;
-    const bool is_plain = category(item.prim) != Category::sink || is_described(item.prim);
-    const bool is_flat = is_plain && item.along.is_flat() && !item.lags &&
-                         item.prim != Prim::reload &&
-                         (!is_memory(item) || has_one_axis(graph_.views[item.immediate].layout));
+    const std::span args(item.args.data(), item.arity());
+    const bool joins =
+        item.prim == Prim::array || item.prim == Prim::reload ||
+        std::ranges::any_of(args, [this](int arg) { return members_[arg].shape != nullptr; });
+    const bool suits_batch =
+        !is_ordered(item.prim) && item.prim != Prim::select && item.prim != Prim::group_states &&
+        !item.lags && item.prim != Prim::reload &&
+        (!is_memory(item) || has_one_axis(graph_.views[item.immediate].layout));
+    const bool reshapes = is_table(item.prim) || item.prim == Prim::scan ||
+                          (is_fold(item.prim) && !item.along.is_flat());
     const std::uint64_t formula =
         mix(static_cast<std::uint64_t>(item.prim) << 8, static_cast<std::uint64_t>(item.type));
-    add(index, {&item.shape, formula, is_flat}, {item.args.data(), item.arity()});
+    add(index, {joins ? &item.shape : nullptr, formula, suits_batch, reshapes}, args);
     if (item.prim != Prim::array) return;
     // The two parts of a pair are one array.
     int& first = loaded_by_[graph_.views[item.immediate].slot];
@@ -122,7 +133,7 @@ class Finder {
 }  // namespace
 
 Clusters find_clusters(const Request& request, const Simplified& graph) {
-  if (std::ssize(request.slots) < fewest_clusters)
+  if (std::ssize(request.slots) < many_arrays)
     return {std::vector<int>(graph.items.size()), std::vector<int>(graph.outputs.size())};
   return Finder(request, graph).run();
 }

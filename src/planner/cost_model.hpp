@@ -20,9 +20,8 @@ struct CostModel {
   /// The same limit, for segments whose elements are not the nearest in memory.
   std::int64_t longest_interleaved_segment = 0;
 
-  /// A fold of at most this many elements is unrolled, even if that spares no temporary. The first
-  /// is for an axis that is innermost in memory, and the second for any other.
-  std::int64_t unrolled_inner_axis = 0;
+  /// A fold of at most this many elements is unrolled, even if that spares no temporary, unless its
+  /// axis is the innermost in memory.
   std::int64_t unrolled_outer_axis = 0;
 
   /// How the device takes the labels of a `Grouping`.

@@ -166,8 +166,7 @@ class Chooser {
       const bool is_inner = reduces_innermost_axis(
           graph_.views[item.immediate].layout.broadcast_to(fold.shape), fold.along);
       if (is_inner && length > longest_innermost_axis) return false;
-      domain.is_preferred &=
-          length <= (is_inner ? model_.unrolled_inner_axis : model_.unrolled_outer_axis);
+      domain.is_preferred &= !is_inner && length <= model_.unrolled_outer_axis;
     }
     return size <= largest;
   }

@@ -126,6 +126,156 @@ TEST_P(Batches, TakesEmptyArraysAndMoreThanALaunchHolds) {
   EXPECT_LE(got.passes, 3);
 }
 
+/// Matrices of many shapes, some of them equal. One is so tall, and one so wide, that a GPU splits
+/// their segments.
+struct Matrices {
+  explicit Matrices(const Device& device) {
+    for (std::int64_t i = 0; i < 120; ++i) {
+      const Shape shape = i % 10 == 3 ? Shape(12, 64)
+                          : i == 7    ? Shape(20'001, 9)
+                          : i == 8    ? Shape(9, 30'000)
+                                      : Shape(9 + i * 7 % 50, 9 + i * i % 500);
+      values.push_back(eighths(shape[0] * shape[1], i + 1));
+      arrays.push_back(array_of(device, DType::float32, values.back(), shape));
+    }
+  }
+
+  /// The columns of a matrix, or its rows.
+  [[nodiscard]] std::vector<std::vector<double>> lines(std::size_t i, int along) const {
+    const std::int64_t width = arrays[i].shape()[1];
+    std::vector<std::vector<double>> all(arrays[i].shape()[1 - along]);
+    for (std::int64_t k = 0; k < std::ssize(values[i]); ++k)
+      all[along == 0 ? k % width : k / width].push_back(values[i][k]);
+    return all;
+  }
+
+  std::vector<std::vector<double>> values;
+  std::vector<AnyArray> arrays;
+};
+
+/// `most` is for CUDA. OpenCL takes a limited number of buffers at a time, and gives each pass of a
+/// rare kind its own launch.
+void expect_launches(const Device& device, std::int64_t passes, std::int64_t launches, int most) {
+  EXPECT_EQ(passes, 1);
+  EXPECT_LE(launches, device.kind() == "cpu" ? 1 : device.kind() == "cuda" ? most : 3 * most);
+}
+
+TEST_P(Batches, StatisticsAlongAnAxis) {
+  const Matrices many(device);
+  for (const int along : {0, 1}) {
+    std::vector<AnyExpr> results;
+    for (const AnyArray& x : many.arrays)
+      results.insert(results.end(), {norm_l2(x, axis(along)), argmax(x, axis(along))});
+    const Outcome got(results);
+    expect_launches(device, got.passes, got.launches, 4);
+    for (std::size_t i = 0; i < many.arrays.size(); ++i) {
+      std::vector<double> norms;
+      std::vector<double> tops;
+      for (const std::vector<double>& line : many.lines(i, along)) {
+        norms.push_back(std::sqrt(std::inner_product(line.begin(), line.end(), line.begin(), 0.0)));
+        tops.push_back(static_cast<double>(std::ranges::max_element(line) - line.begin()));
+      }
+      ASSERT_TRUE(are_near(got[2 * i], norms, 1e-7)) << i;
+      ASSERT_TRUE(are_near(got[2 * i + 1], tops)) << i;
+    }
+  }
+}
+
+TEST_P(Batches, RowFormulas) {
+  Matrices many(device);
+  // Their rows would not stay on the chip, or are too few for that to pay.
+  many.arrays.erase(many.arrays.begin() + 8);
+  many.values.erase(many.values.begin() + 8);
+  std::vector<AnyExpr> results;
+  results.reserve(many.arrays.size());
+  for (const AnyArray& x : many.arrays) results.push_back(x - max(x - 9, axis(1), keepdims));
+  const Outcome got(results);
+  expect_launches(device, got.passes, got.launches, 6);
+  EXPECT_EQ(got.scratch, 0);
+  for (std::size_t i = 0; i < many.arrays.size(); ++i) {
+    std::vector<double> wanted;
+    for (const std::vector<double>& row : many.lines(i, 1)) {
+      const double top = std::ranges::max(row) - 9;
+      for (const double each : row) wanted.push_back(each - top);
+    }
+    ASSERT_TRUE(are_near(got[i], wanted)) << i;
+  }
+}
+
+TEST_P(Batches, ExactSums) {
+  Many many(device, 100);
+  std::vector<AnyExpr> results;
+  for (std::size_t i = 0; i < many.arrays.size(); ++i) {
+    // Any other sum would lose the elements between these two.
+    std::vector<double> values = many.values[i];
+    values.insert(values.begin(), 0x1p100);
+    values.push_back(-0x1p100);
+    results.push_back(sum(array_of(device, DType::float32, values, {std::ssize(values)}), exact));
+  }
+  const Outcome got(results);
+  expect_launches(device, got.passes, got.launches, 1);
+  for (std::size_t i = 0; i < many.arrays.size(); ++i)
+    ASSERT_TRUE(are_near(got[i], {std::reduce(many.values[i].begin(), many.values[i].end())})) << i;
+}
+
+TEST_P(Batches, HistogramsStartFromZeroInEachRun) {
+  const Many many(device, 100);
+  std::vector<Assignment> step;
+  std::vector<AnyArray> counts;
+  for (std::size_t i = 0; i < many.arrays.size(); ++i) {
+    const std::int64_t slots = 4 << i % 4;
+    counts.emplace_back(device, DType::int64, Shape(slots));
+    step.emplace_back(counts[i], histogram(many.arrays[i], bins(slots), range(-8, 8)).counts);
+  }
+  const Plan plan(step);
+  plan.run();
+  const Counters taken = counted([&plan] { plan.run(); });
+  // A GPU first clears all the tables.
+  expect_launches(device, taken.passes(), taken.launches(), 2);
+  for (std::size_t i = 0; i < many.arrays.size(); ++i) {
+    std::vector<double> wanted(counts[i].shape()[0]);
+    for (const double each : many.values[i]) {
+      const auto slot =
+          static_cast<std::size_t>((each + 8) / 16 * static_cast<double>(wanted.size()));
+      ++wanted[std::min(slot, wanted.size() - 1)];
+    }
+    ASSERT_TRUE(are_near(counts[i], wanted)) << i;
+  }
+}
+
+TEST_P(Batches, HistogramsFindTheirOwnRanges) {
+  const Many many(device, 60);
+  std::vector<AnyExpr> results;
+  for (const AnyArray& x : many.arrays) {
+    const auto found = histogram(x, bins(2));
+    results.insert(results.end(), {found.counts, found.edges});
+  }
+  const Outcome got(results);
+  // The extremes, the counts and the edges.
+  EXPECT_EQ(got.passes, 3);
+  for (std::size_t i = 0; i < many.arrays.size(); ++i) {
+    const auto [low, high] = std::ranges::minmax(many.values[i]);
+    const double middle = (low + high) / 2;
+    const auto below = static_cast<double>(
+        std::ranges::count_if(many.values[i], [middle](double each) { return each < middle; }));
+    ASSERT_TRUE(are_near(got[2 * i], {below, static_cast<double>(many.values[i].size()) - below}));
+    ASSERT_TRUE(are_near(got[2 * i + 1], {low, middle, high})) << i;
+  }
+}
+
+TEST_P(Batches, Scans) {
+  Many many(device, 100);
+  std::vector<AnyExpr> results;
+  results.reserve(many.arrays.size());
+  for (const AnyArray& x : many.arrays) results.push_back(inclusive_scan(x));
+  const Outcome got(results);
+  expect_launches(device, got.passes, got.launches, 4);
+  for (std::size_t i = 0; i < many.arrays.size(); ++i) {
+    std::partial_sum(many.values[i].begin(), many.values[i].end(), many.values[i].begin());
+    ASSERT_TRUE(are_near(got[i], many.values[i])) << i;
+  }
+}
+
 /// The instructions of all of a plan's passes.
 std::ptrdiff_t program_size(const AnyExpr& result) {
   return std::ranges::count(explain(result), '=');

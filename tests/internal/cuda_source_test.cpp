@@ -40,11 +40,12 @@ class Nvrtc : public testing::Test {
     assignments.reserve(results.size());
     for (const AnyExpr& result : results)
       assignments.emplace_back(AnyArray(Device(), result.dtype(), result.shape()), result);
-    const gpu::Abilities device{.cluster_groups = capability >= 90 ? 8 : 1};
+    gpu::Abilities device{.cluster_groups = capability >= 90 ? 8 : 1};
     const detail::Schedule schedule =
         plan(detail::request_for("test", assignments), gpu::cost_model(device));
     for (const std::span<const detail::Pass> batch : schedule.batches()) {
       const detail::Pass& pass = batch.front();
+      device.in_batch = batch.size() > 1;
       const gpu::Geometry geometry = gpu::choose_geometry(pass, device);
       gpu::Variant variant;
       variant.find(pass, geometry, nullptr);
@@ -149,6 +150,18 @@ TEST_F(Nvrtc, CompilesRowsTilesAndBatches) {
   std::vector<AnyExpr> norms{max(norm_l2(x.slice(1, 0, 3), axis(1)))};
   for (std::int64_t row = 0; row < 10; ++row) norms.push_back(norm_l2(x.select(0, row)));
   expect_compiles(norms, 75);
+}
+
+TEST_F(Nvrtc, CompilesBatchesOfEachKind) {
+  std::vector<AnyExpr> results;
+  for (std::int64_t i = 0; i < 8; ++i) {
+    const auto matrix = [i] { return AnyArray(Device(), DType::float32, {200 + i, 400}); };
+    const AnyArray x = matrix();
+    results.insert(results.end(),
+                   {x / max(x, axis(1), keepdims), norm_l2(matrix(), axis(0)), sum(matrix(), exact),
+                    histogram(matrix(), range(0, 1)).counts, inclusive_scan(matrix(), axis(1))});
+  }
+  expect_compiles(results, 90);
 }
 
 TEST_F(Nvrtc, CompilesLoadsByIndex) {

@@ -14,6 +14,7 @@
 #include "backends/cpu/jit/loop.hpp"
 #include "backends/cpu/rows/row_runner.hpp"
 #include "backends/cpu/run/batch_runner.hpp"
+#include "backends/cpu/run/concurrent_runner.hpp"
 #include "backends/cpu/run/pass_runner.hpp"
 #include "backends/cpu/run/segment_runner.hpp"
 #include "backends/cpu/scan/row_selection.hpp"
@@ -21,6 +22,7 @@
 #include "backends/cpu/threads.hpp"
 #include "backends/cpu/tuning.hpp"
 #include "ir/fail.hpp"
+#include "planner/batches.hpp"
 
 namespace lanefold::cpu {
 namespace {
@@ -112,8 +114,8 @@ class Host final : public detail::Backend {
     return for_best_target([&](std::optional<Isa> target) { return make_runner(pass, target); });
   }
   std::unique_ptr<detail::Kernel> prepare_batch(std::span<const detail::Pass> passes) override {
-    return for_best_target(
-        [&](std::optional<Isa> target) { return make_batch_runner(passes, target); });
+    const auto make = is_simple(passes.front()) ? make_batch_runner : make_concurrent_runner;
+    return for_best_target([&](std::optional<Isa> target) { return make(passes, target); });
   }
 
  private:

@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <bit>
 
+#include "backends/cuda/pass_kernel.hpp"
 #include "backends/cuda/variants.hpp"
-#include "backends/gpu/batch_grid.hpp"
+#include "backends/gpu/batch_kinds.hpp"
 #include "ir/counters.hpp"
 #include "ir/per_thread.hpp"
 
@@ -14,14 +15,22 @@ namespace {
 using detail::Arguments;
 using gpu::BatchGrid;
 
+/// A launch copies the whole argument, and each size of it is another kernel.
+std::size_t table_words(const Gpu& gpu, const BatchGrid& grid) {
+  const std::size_t most = gpu.parameter_bytes() / sizeof(std::uint64_t);
+  const std::size_t wanted = BatchGrid::header_words + grid.members() * grid.member_words();
+  return wanted <= 512 ? 512 : std::min(std::bit_ceil(wanted), most);
+}
+
 class BatchKernel final : public detail::Kernel {
  public:
-  BatchKernel(Gpu& gpu, BatchGrid grid, const detail::Pass& longest, std::size_t table_words)
+  BatchKernel(Gpu& gpu, BatchGrid grid)
       : gpu_(gpu),
         grid_(std::move(grid)),
-        variants_(gpu, longest, table_words),
-        table_words_(table_words),
-        tickets_(longest.folds.empty() ? 0 : grid_.size()) {}
+        table_words_(table_words(gpu, grid_)),
+        variants_(gpu, grid_.pass(), grid_.geometry(), table_words_),
+        tickets_(grid_.pass().folds.empty() || grid_.pass().segment_rank > 0 ? 0
+                                                                             : grid_.members()) {}
 
   [[nodiscard]] std::size_t scratch_bytes() const override {
     return grid_.states_bytes() + tickets_ * sizeof(std::uint32_t);
@@ -39,14 +48,16 @@ class BatchKernel final : public detail::Kernel {
             "clearing the scratch");
     }
     auto& table = detail::per_thread<std::vector<std::uint64_t>, BatchKernel>();
-    for (std::size_t member = 0; member < grid_.size();) {
+    for (std::size_t entry = 0; entry < grid_.entries();) {
       // The runtime counts one launch for each kernel.
-      if (member > 0) detail::count(detail::Counter::launches);
+      if (entry > 0) detail::count(detail::Counter::launches);
       table.assign({0, reinterpret_cast<std::uintptr_t>(arguments.scratch),
                     reinterpret_cast<std::uintptr_t>(tickets)});
       std::int64_t groups = 0;
-      while (member < grid_.size() && table.size() + grid_.member_words() <= table_words_)
-        grid_.add(member++, arguments, table, groups);
+      const std::size_t first = entry;
+      while (grid_.can_share_launch(first, entry) &&
+             table.size() + grid_.member_words() <= table_words_)
+        grid_.add(entry++, arguments, table, groups);
       table.resize(table_words_);
       variants_.launch(kernel, stream, groups, table.data());
     }
@@ -61,22 +72,25 @@ class BatchKernel final : public detail::Kernel {
 
   Gpu& gpu_;
   BatchGrid grid_;
-  Variants variants_;
   std::size_t table_words_;
+  Variants variants_;
   std::size_t tickets_;
 };
 
 }  // namespace
 
 std::unique_ptr<detail::Kernel> make_batch_kernel(Gpu& gpu, std::span<const detail::Pass> passes) {
-  const detail::Pass& longest = BatchGrid::longest(passes);
-  BatchGrid grid(passes, gpu::choose_geometry(longest, gpu.abilities()), gpu.multiprocessors());
-  if (grid.member_words() > BatchGrid::most_member_words) return nullptr;
-  // A launch copies the whole argument, and each size of it is another kernel.
-  const std::size_t most = gpu.parameter_bytes() / sizeof(std::uint64_t);
-  const std::size_t wanted = BatchGrid::header_words + grid.size() * grid.member_words();
-  const std::size_t words = wanted <= 512 ? 512 : std::min(std::bit_ceil(wanted), most);
-  return std::make_unique<BatchKernel>(gpu, std::move(grid), longest, words);
+  gpu::Abilities device = gpu.abilities();
+  device.in_batch = true;
+  return gpu::make_batch_kernel(
+      passes,
+      {.geometry =
+           [&device](const detail::Pass& pass) { return gpu::choose_geometry(pass, device); },
+       .together =
+           [&gpu](BatchGrid grid) { return std::make_unique<BatchKernel>(gpu, std::move(grid)); },
+       .alone = [&gpu](const detail::Pass& pass) { return make_pass_kernel(gpu, pass); },
+       .fewest_members = 2,
+       .multiprocessors = gpu.multiprocessors()});
 }
 
 }  // namespace lanefold::cuda

@@ -21,7 +21,7 @@ class PassKernel final : public detail::Kernel {
   PassKernel(Gpu& gpu, const detail::Pass& pass)
       : gpu_(gpu),
         pass_(pass),
-        variants_(gpu, pass),
+        variants_(gpu, pass, gpu::choose_geometry(pass, gpu.abilities())),
         geometry_(variants_.geometry()),
         launches_(gpu::launches_of(pass, geometry_, gpu.multiprocessors())),
         groups_(launches_ ? 1 : groups_for(pass, geometry_, gpu.multiprocessors())),

@@ -14,10 +14,11 @@ namespace lanefold::cuda {
 class Variants {
  public:
   /// `table_words` is the size of the argument of a batch, or else 0.
-  Variants(Gpu& gpu, const detail::Pass& pass, std::size_t table_words = 0)
+  Variants(Gpu& gpu, const detail::Pass& pass, const gpu::Geometry& geometry,
+           std::size_t table_words = 0)
       : gpu_(gpu),
         pass_(pass),
-        geometry_(gpu::choose_geometry(pass, gpu.abilities())),
+        geometry_(geometry),
         parameters_(pass, geometry_),
         table_words_(table_words) {}
 

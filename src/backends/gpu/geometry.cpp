@@ -56,7 +56,8 @@ int subgroup_for(const Pass& pass, std::int64_t length, Meeting meeting) {
 }
 
 /// A thread can have `loads` elements in flight.
-Geometry segment_geometry(const Pass& pass, int loads, Meeting meeting) {
+Geometry segment_geometry(const Pass& pass, int loads, const Abilities& device) {
+  const Meeting meeting = device.meeting;
   const std::int64_t length = pass.count() / pass.segments();
   const auto state = static_cast<int>(std::max(states_bytes(pass), carry_bytes(pass)));
   Geometry geometry{map_threads, state > 64 ? 2 : 4, 1, 1};
@@ -75,10 +76,11 @@ Geometry segment_geometry(const Pass& pass, int loads, Meeting meeting) {
   // A fold's idle loads cost as much as the others.
   if (!pass.prefix && each > 8 && each < geometry.depth)
     geometry.depth = static_cast<int>(each + each % 2);
+  if (device.in_batch) geometry.depth = each > 8 ? loads : std::min(loads, 4);
   const int bytes_per_thread = scaled_folds(pass) > 0 ? 96 : 64;
   geometry.rows_per_thread =
       waits ? 1 : floor_power(std::min(loads / geometry.depth, bytes_per_thread / state), 8);
-  if (!pass.tables.empty()) geometry.rows_per_thread = 1;
+  if (!pass.tables.empty() || device.in_batch) geometry.rows_per_thread = 1;
   if (pass.prefix) geometry.run = waits ? geometry.depth : 2 - geometry.depth % 2;
   return geometry;
 }
@@ -179,7 +181,7 @@ Geometry choose_geometry(const Pass& pass, const Abilities& device) {
   const int most_elements = std::max(unrolled_work / work_per_element(pass), 1);
   if (pass.segment_rank > 0) {
     const int loads = std::min(most_elements, bytes_in_flight / std::max(element_bytes, 1));
-    return segment_geometry(pass, floor_power(loads, 16), device.meeting);
+    return segment_geometry(pass, floor_power(loads, 16), device);
   }
   int width = any_adjacent && pass.count() > 1 ? std::max(vector_bytes / widest, 1) : 1;
   // A vector stays within one row.

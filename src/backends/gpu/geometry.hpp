@@ -83,6 +83,8 @@ struct Abilities {
   std::size_t stage_bytes = 32 << 10;  ///< of local memory, for kernels/row_staging.h
   std::size_t table_bytes = 45 << 10;  ///< of local memory, for groups/atomic.h
   bool has_long_atomics = true;        ///< of 64 bits, in local memory too
+  /// Whether the pass is in a batch, where few geometries must serve all shapes.
+  bool in_batch = false;
 };
 
 /// Nothing unless the pass takes a kernel that `is_stepped`.

@@ -40,7 +40,8 @@ bool can_peel(const Pass& pass) {
          });
 }
 
-Access access_of(const Pass& pass, std::int64_t length, int most_elements, int most_threads) {
+Access access_of(const Pass& pass, std::int64_t length, int most_elements,
+                 const Abilities& device) {
   Access access;
   int whole = most_elements;  // the widest vectors that every row has alike
   int stageable = 0;
@@ -59,7 +60,8 @@ Access access_of(const Pass& pass, std::int64_t length, int most_elements, int m
   if (!any_adjacent || detail::segments_interleave(pass)) return access;
   const int full = floor_power(vector_bytes / access.widest, most_elements);
   access.width = std::min(full, whole);
-  if (access.width == full) return access;
+  if (device.in_batch && access.width < full) access.width = 1;
+  if (access.width == full || device.in_batch) return access;
 
   const bool is_half_full = 2 * access.width * access.widest == vector_bytes;
   // Staging leaves arbitrary elements to the threads past the last row.
@@ -67,7 +69,8 @@ Access access_of(const Pass& pass, std::int64_t length, int most_elements, int m
       length <= longest_staged_row / (is_half_full ? 2 : 1)) {
     access.staged_bytes = stageable;
     if (stageable > 0) access.width = 1;
-  } else if (length > 16 * full && !is_half_full && 2 * full <= most_threads && can_peel(pass)) {
+  } else if (length > 16 * full && !is_half_full && 2 * full <= device.most_threads &&
+             can_peel(pass)) {
     access.peels = true;
     access.width = full;
   }
@@ -99,14 +102,18 @@ bool can_be_staged(const Pass& pass, const Operand& operand) {
 std::optional<Geometry> row_geometry(const Pass& pass, const Abilities& device) {
   if (pass.segment_rank == 0 || pass.folds.empty() || !is_plain(pass) || pass.count() == 0)
     return std::nullopt;
-  const std::int64_t length = pass.count() / pass.segments();
   const bool is_phased = pass.phases > 1;
+  if (device.in_batch && !is_phased) return std::nullopt;
+  std::int64_t length = pass.count() / pass.segments();
+  // In a batch, one kernel takes the rows of up to 8 elements, one those of up to 32, and so on.
+  if (device.in_batch)
+    length = std::int64_t{1} << (std::bit_width<std::uint64_t>((length - 1) | 7) | 1);
   // Large states need more registers, so half the threads hold twice as much.
   const bool is_heavy = is_phased && states_bytes(pass) > 64;
   const int most_elements =
       floor_power(4 * unrolled_work / work_per_element(pass),
                   is_phased && length > long_row ? most_held_elements : most_held_elements / 2);
-  const Access access = access_of(pass, length, most_elements, device.most_threads);
+  const Access access = access_of(pass, length, most_elements, device);
   const int vector = std::max({access.width * Phases(pass).held_bytes, access.staged_bytes, 4});
   const int deepest =
       std::clamp((is_heavy ? 2 : 1) * bytes_in_flight / vector, 1, most_elements / access.width);
@@ -167,7 +174,6 @@ detail::CostModel cost_model(const Abilities& device) {
           .short_segment = std::int64_t{32} * device.most_threads * device.cluster_groups,
           .longest_phased_segment = 1 << 20,
           .longest_interleaved_segment = 32,
-          .unrolled_inner_axis = 0,
           .unrolled_outer_axis = 4,
           .groups = device.has_long_atomics ? detail::CostModel::Groups::atomically_or_sorted
                                             : detail::CostModel::Groups::sorted,

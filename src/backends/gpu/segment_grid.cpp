@@ -88,14 +88,18 @@ SegmentGrid::SegmentGrid(const detail::Pass& pass, const Geometry& geometry, int
   scratch_bytes_ = static_cast<std::size_t>(saved) * state;
 }
 
+std::int64_t SegmentGrid::groups(const SegmentLaunch& launch) const {
+  return std::min(units(launch.segments * launch.splits << launch.subgroup_bits, turn_),
+                  most_groups_) *
+         cluster_;
+}
+
 void SegmentGrid::run(const Parameters& parameters, std::vector<std::uint64_t>& words,
                       const std::function<void(std::int64_t)>& enqueue) const {
   static_assert(sizeof(SegmentLaunch) == Parameters::launch_words * sizeof(std::uint64_t));
   for (const SegmentLaunch& launch : launches_) {
     std::memcpy(&words[parameters.launch_word()], &launch, sizeof launch);
-    enqueue(std::min(units(launch.segments * launch.splits << launch.subgroup_bits, turn_),
-                     most_groups_) *
-            cluster_);
+    enqueue(groups(launch));
   }
   // The runtime counts one launch for each pass.
   detail::count(detail::Counter::launches, std::ssize(launches_) - 1);

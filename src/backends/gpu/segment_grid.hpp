@@ -35,6 +35,9 @@ class SegmentGrid final : public Launches {
   void run(const Parameters& parameters, std::vector<std::uint64_t>& words,
            const std::function<void(std::int64_t)>& enqueue) const override;
 
+  [[nodiscard]] const std::vector<SegmentLaunch>& launches() const { return launches_; }
+  [[nodiscard]] std::int64_t groups(const SegmentLaunch& launch) const;
+
  private:
   std::vector<SegmentLaunch> launches_;
   /// Threads of a group, times the segments that each takes at once; or the rows of a group.

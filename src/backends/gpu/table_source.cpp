@@ -11,6 +11,7 @@ using detail::join;
 TableSource table_source(const detail::Pass& pass, const Geometry& geometry,
                          const Parameters& parameters, bool probes) {
   TableSource source;
+  std::string list = "#define LF_EACH_TABLE(X)";
   for (std::size_t i = 0; i < pass.tables.size(); ++i) {
     const detail::Table& table = pass.tables[i];
     const detail::TableInfo& row = table_info(table.kind);
@@ -37,7 +38,9 @@ TableSource table_source(const detail::Pass& pass, const Geometry& geometry,
                            table.row < 0 ? "0" : join("v", table.row),
                            is_probed ? ", finite" : ", false", ");\n");
     source.end += join("  ", name, "_end(", run, ", a, ", counters, ");\n");
+    list += join(" X(", name, ")");
   }
+  if (!pass.tables.empty()) source.files += list + "\n";
   return source;
 }
 

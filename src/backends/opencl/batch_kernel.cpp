@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <array>
 
-#include "backends/gpu/batch_grid.hpp"
+#include "backends/gpu/batch_kinds.hpp"
 #include "backends/opencl/grid.hpp"
+#include "backends/opencl/pass_kernel.hpp"
 #include "backends/opencl/variants.hpp"
 #include "ir/counters.hpp"
 #include "ir/per_thread.hpp"
@@ -34,8 +35,10 @@ std::vector<std::size_t> words_for(Step step, const detail::Pass& pass,
   for (const detail::Operand& operand : pass.body.operands) {
     if (step == Step::main || is_uniform(operand)) words.push_back(parameters.word_of(operand));
   }
+  for (std::size_t i = 0; pass.prefix && i < pass.prefix->targets.size(); ++i)
+    words.push_back(parameters.word_of(pass.prefix->targets[i].operand));
   for (const detail::Operand& operand : pass.epilogue.operands) {
-    if (step == Step::finish) words.push_back(parameters.word_of(operand));
+    if (step == Step::finish || pass.segment_rank > 0) words.push_back(parameters.word_of(operand));
   }
   return words;
 }
@@ -57,17 +60,18 @@ struct Table {
 
 class BatchKernel final : public detail::Kernel {
  public:
-  BatchKernel(Context& context, BatchGrid grid, const detail::Pass& longest,
-              const gpu::Geometry& geometry)
+  BatchKernel(Context& context, BatchGrid grid)
       : context_(context),
         grid_(std::move(grid)),
         buffers_(std::min(most_buffers, Variants::most_buffers(context.hardware()))),
-        variants_(context, longest, geometry,
-                  with_scratch(Parameters(longest, geometry).address_words()), false, buffers_) {
-    const Parameters parameters(longest, geometry);
-    steps_.push_back({Step::main, words_for(Step::main, longest, parameters)});
-    if (!longest.epilogue.stores.empty())
-      steps_.push_back({Step::finish, words_for(Step::finish, longest, parameters)});
+        variants_(context, grid_.pass(), grid_.geometry(),
+                  with_scratch(Parameters(grid_.pass(), grid_.geometry()).address_words()), false,
+                  buffers_) {
+    const detail::Pass& pass = grid_.pass();
+    const Parameters parameters(pass, grid_.geometry());
+    steps_.push_back({Step::main, words_for(Step::main, pass, parameters)});
+    if (pass.segment_rank == 0 && !pass.epilogue.stores.empty())
+      steps_.push_back({Step::finish, words_for(Step::finish, pass, parameters)});
   }
 
   [[nodiscard]] std::size_t scratch_bytes() const override { return grid_.states_bytes(); }
@@ -78,11 +82,12 @@ class BatchKernel final : public detail::Kernel {
     Function& chosen = function(arguments);
     auto& tables = detail::per_thread<std::array<Table, 2>, BatchKernel>();
     const std::lock_guard lock(chosen.mutex);
-    for (std::size_t member = 0; member < grid_.size();) {
+    for (std::size_t entry = 0; entry < grid_.entries();) {
       // The runtime counts one launch for each kernel.
-      if (member > 0) detail::count(detail::Counter::launches);
-      const std::int64_t groups = fill(tables, member, arguments);
-      for (std::size_t i = 0; i < steps_.size(); ++i) {
+      if (entry > 0) detail::count(detail::Counter::launches);
+      const std::size_t steps = grid_.only_clears(entry) ? 1 : steps_.size();
+      const std::int64_t groups = fill(tables, entry, arguments);
+      for (std::size_t i = 0; i < steps; ++i) {
         Table& table = tables[i];
         table.buffers.resize(buffers_);
         for (std::size_t k = 0; k < buffers_; ++k)
@@ -101,7 +106,7 @@ class BatchKernel final : public detail::Kernel {
     std::vector<std::size_t> words;
   };
 
-  /// Takes members from `next` on, while every step has room for their buffers. Gives their groups.
+  /// Takes entries from `next` on, while every step has room for their buffers. Gives their groups.
   std::int64_t fill(std::array<Table, 2>& tables, std::size_t& next,
                     const Arguments& arguments) const {
     for (Table& table : tables) {
@@ -110,7 +115,8 @@ class BatchKernel final : public detail::Kernel {
       table.resolve(BatchGrid::scratch_word, context_.addresses());
     }
     std::array<std::int64_t, 2> groups{};
-    for (bool has_room = true; has_room && next < grid_.size(); ++next) {
+    const std::size_t first = next;
+    for (bool has_room = true; has_room && grid_.can_share_launch(first, next); ++next) {
       for (std::size_t i = 0; i < steps_.size(); ++i) {
         const std::size_t start = tables[i].words.size();
         grid_.add(next, arguments, tables[i].words, groups[i]);
@@ -141,12 +147,15 @@ std::unique_ptr<detail::Kernel> make_batch_kernel(Context& context,
                                                   std::span<const detail::Pass> passes) {
   // A kernel with that many arguments is slow to compile and to launch.
   constexpr std::size_t fewest_passes = 8;
-  if (passes.size() < fewest_passes) return nullptr;
-  const detail::Pass& longest = BatchGrid::longest(passes);
-  const gpu::Geometry geometry = Grid(longest, context.hardware()).geometry;
-  BatchGrid grid(passes, geometry, context.hardware().compute_units);
-  if (grid.member_words() > BatchGrid::most_member_words) return nullptr;
-  return std::make_unique<BatchKernel>(context, std::move(grid), longest, geometry);
+  const Hardware& hardware = context.hardware();
+  return gpu::make_batch_kernel(
+      passes,
+      {.geometry = [&](const detail::Pass& pass) { return geometry_of(pass, hardware, true); },
+       .together =
+           [&](BatchGrid grid) { return std::make_unique<BatchKernel>(context, std::move(grid)); },
+       .alone = [&](const detail::Pass& pass) { return make_pass_kernel(context, pass); },
+       .fewest_members = fewest_passes,
+       .multiprocessors = hardware.compute_units});
 }
 
 }  // namespace lanefold::opencl

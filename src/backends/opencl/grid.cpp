@@ -32,7 +32,7 @@ gpu::Geometry narrow_geometry(const Pass& pass) {
   return geometry;
 }
 
-gpu::Geometry wide_geometry(const Pass& pass, const Hardware& hardware) {
+gpu::Geometry wide_geometry(const Pass& pass, const Hardware& hardware, bool in_batch) {
   const auto fits = [&](std::size_t threads) {
     return threads <= hardware.most_threads &&
            threads * (gpu::states_bytes(pass) + gpu::carry_bytes(pass)) <= hardware.local_bytes / 2;
@@ -40,9 +40,11 @@ gpu::Geometry wide_geometry(const Pass& pass, const Hardware& hardware) {
   int threads = most_threads;
   while (threads >= fewest_threads && !fits(threads)) threads /= 2;
   if (threads < fewest_threads) return narrow_geometry(pass);
-  gpu::Geometry geometry =
-      gpu::choose_geometry(pass, {gpu::Meeting::barrier, threads, 1,
-                                  std::min<std::size_t>(hardware.local_bytes / 4, 32 << 10)});
+  gpu::Geometry geometry = gpu::choose_geometry(
+      pass, {.meeting = gpu::Meeting::barrier,
+             .most_threads = threads,
+             .stage_bytes = std::min<std::size_t>(hardware.local_bytes / 4, 32 << 10),
+             .in_batch = in_batch});
   if (geometry.skeleton == gpu::Skeleton::rows) return geometry;
   const int resident_threads = geometry.threads * geometry.resident;
   while (geometry.copies > 1 &&
@@ -71,11 +73,6 @@ gpu::Abilities abilities_of(const Hardware& hardware) {
           .has_long_atomics = hardware.has_long_atomics && threads >= fewest_threads};
 }
 
-gpu::Geometry geometry_of(const Pass& pass, const Hardware& hardware) {
-  if (const auto stepped = gpu::stepped_geometry(pass, abilities_of(hardware))) return *stepped;
-  return hardware.wide_groups ? wide_geometry(pass, hardware) : narrow_geometry(pass);
-}
-
 }  // namespace
 
 detail::CostModel cost_model(const Hardware& hardware) {
@@ -86,7 +83,13 @@ detail::CostModel cost_model(const Hardware& hardware) {
   return model;
 }
 
-Grid::Grid(const Pass& pass, const Hardware& hardware) : geometry(geometry_of(pass, hardware)) {
+gpu::Geometry geometry_of(const Pass& pass, const Hardware& hardware, bool in_batch) {
+  if (const auto stepped = gpu::stepped_geometry(pass, abilities_of(hardware))) return *stepped;
+  return hardware.wide_groups ? wide_geometry(pass, hardware, in_batch) : narrow_geometry(pass);
+}
+
+Grid::Grid(const Pass& pass, const Hardware& hardware)
+    : geometry(geometry_of(pass, hardware, false)) {
   launches = gpu::launches_of(pass, geometry, hardware.compute_units);
   if (launches) {
     scratch_bytes = launches->scratch_bytes();

@@ -13,6 +13,8 @@ namespace lanefold::opencl {
 
 detail::CostModel cost_model(const Hardware& hardware);
 
+gpu::Geometry geometry_of(const detail::Pass& pass, const Hardware& hardware, bool in_batch);
+
 struct Grid {
   Grid(const detail::Pass& pass, const Hardware& hardware);
 

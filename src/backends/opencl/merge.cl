@@ -17,8 +17,8 @@ LF_FN void lf_merge_through(lf_states* states, int subgroup, LF_LOCAL lf_states*
 #endif
 }
 
-// True for one thread of a launch of one group, whose `states` and `digits` are then those of the
-// whole pass. Of several groups, each that `leaves` puts its states in the scratch, at `own`.
+// A group that `leaves` puts its states in the scratch, at `own`. Otherwise this is true for one
+// thread, whose `states` and `digits` are then those of the whole pass.
 LF_FN bool lf_merge_group(const lf_arguments* a, lf_states* states, lf_digits digits, int left,
                           LF_LOCAL lf_states* of_thread, int own, int groups, bool leaves) {
   __global lf_states* of_group = (__global lf_states*)LF_ADDRESS(LF_SCRATCH_WORD);
@@ -42,14 +42,14 @@ LF_FN bool lf_merge_group(const lf_arguments* a, lf_states* states, lf_digits di
 #if LF_EXACT_FOLDS > 0
   if (leaves) lf_save_digits(digits, (__global i64*)(of_group + groups) + (i64)own * LF_ALL_DIGITS);
 #endif
-  return LF_THREAD == 0 && groups == 1;
+  return LF_THREAD == 0 && !leaves;
 }
 
 #define lf_merge_subgroup(states, subgroup) lf_merge_through(states, subgroup, lf_of_thread)
 #if LF_TABLE_WORDS > 0
 // Every member of a batch waits for `lf_finish`, even one with a single group.
 #define lf_merge_grid(a, states, digits)                                                     \
-  lf_merge_group(a, states, digits, lf_left, lf_of_thread, LF_GROUP, lf_phase == lf_finish, \
+  lf_merge_group(a, states, digits, lf_left, lf_of_thread, LF_GROUP, LF_GROUPS,             \
                  lf_phase != lf_finish)
 #else
 #define lf_merge_grid(a, states, digits) \

@@ -9,7 +9,7 @@
 
 namespace lanefold::cpu {
 
-/// For `Backend::prepare_batch`. One body serves all the passes. Threads claim a chunk of a long
+/// For a batch of simple passes. One body serves all the passes. Threads claim a chunk of a long
 /// pass or several short passes, and those depend on the lengths alone.
 std::unique_ptr<detail::Kernel> make_batch_runner(std::span<const detail::Pass> passes,
                                                   std::optional<Isa> target);

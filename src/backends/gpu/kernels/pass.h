@@ -39,6 +39,9 @@ LF_KERNEL void lanefold_pass(LF_PARAMETERS) {
   LF_DECLARE_DIGITS(digits);
   LF_PROLOGUE
   const lf_arguments* a = &arguments;
+#if LF_TABLES > 0 && LF_TABLE_WORDS > 0
+  if (lf_only_clears(a)) return;
+#endif
   const i64 count = lf_count(a);
   const i64 whole = count - count % LF_TILE;
   lf_uniforms uniforms;

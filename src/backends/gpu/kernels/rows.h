@@ -33,8 +33,8 @@ LF_FN lf_place lf_in_row(const lf_arguments* a, const lf_row* row, lf_size posit
 LF_FN void lf_take_vectors(const lf_arguments* a, const lf_uniforms* uniforms, const lf_row* row,
                            lf_size done, lf_inputs* inputs, lf_outputs* outputs, lf_runs* runs) {
   const lf_size first = row->first + done * LF_PITCH;
-  // A row that is held can lack only its last vector.
-  const int whole = LF_HELD ? LF_DEPTH - 1 : 1;
+  // A row that is held can lack only its last vector, except in a batch of passes.
+  const int whole = !LF_HELD ? 1 : LF_TABLE_WORDS > 0 ? 0 : LF_DEPTH - 1;
 #pragma unroll
   for (int k = 0; k < LF_DEPTH; ++k) {
     const lf_size position = first + k * LF_PITCH;

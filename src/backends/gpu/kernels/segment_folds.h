@@ -67,6 +67,9 @@ LF_KERNEL void lanefold_pass(LF_PARAMETERS) {
   LF_DECLARE_DIGITS(digits);
   LF_PROLOGUE
   const lf_arguments* a = &arguments;
+#if LF_TABLES > 0 && LF_TABLE_WORDS > 0
+  if (lf_only_clears(a)) return;
+#endif
   const lf_launch launch = lf_launch_of(a);
   const lf_size pitch = launch.splits << launch.subgroup_bits;
 #pragma unroll 1

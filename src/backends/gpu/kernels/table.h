@@ -20,6 +20,15 @@ typedef struct {
 #endif
 } LF_FOLD(run);
 
+#if LF_TABLE_WORDS > 0
+// For all the groups of a member of a batch.
+LF_FN void LF_FOLD(clear)(const lf_arguments* a, bool clears) {
+  const i64 size = clears ? (i64)a->word[LF_TABLE_WORD + 1] : 0;
+  for (i64 k = (i64)a->group * LF_THREADS + LF_THREAD; k < size; k += (i64)a->groups * LF_THREADS)
+    ((LF_GLOBAL u64*)LF_ADDRESS(LF_TARGET_WORD))[k] = 0;
+}
+#endif
+
 // With local counters, this and `end` are for the whole group.
 LF_FN void LF_FOLD(start)(LF_FOLD(run) * r, const lf_arguments* a, u64 first, u64 second,
                           LF_LOCAL u32* counters) {
