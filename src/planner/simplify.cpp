@@ -124,7 +124,19 @@ class Simplifier {
     const int result =
         unrolled_.contains(of) && !is_key ? unroller_.read(of, item.prim) : intern(item);
     if (item.prim == Prim::value && item.type == wide_type) totals_.try_emplace(result, of);
+    if (unrolled_.contains(of) && is_scaled(fold.prim) && item.prim == Prim::value)
+      scaled_values_.try_emplace(result, of);
     return result;
+  }
+
+  /// A shorter form of value * unit * unit, where those are the results of an unrolled fold.
+  std::optional<int> unscaled_sum(const Item& product) {
+    const Item first = items()[product.args[0]];
+    if (first.prim != Prim::mul || first.args[1] != product.args[1]) return std::nullopt;
+    const auto known = scaled_values_.find(first.args[0]);
+    if (known == scaled_values_.end() || unroller_.read(known->second, Prim::unit) != first.args[1])
+      return std::nullopt;
+    return unroller_.unscaled_sum(known->second);
   }
 
   int add_ordered(Item item) {
@@ -170,6 +182,9 @@ class Simplifier {
     }
     if (item.prim == Prim::quotient) {
       if (const std::optional<int> small = small_quotient(item)) return *small;
+    }
+    if (item.prim == Prim::mul) {
+      if (const std::optional<int> sum = unscaled_sum(item)) return *sum;
     }
     if (item.prim == Prim::scan) {
       item.shape = items()[item.args[0]].shape;
@@ -251,8 +266,9 @@ class Simplifier {
   ItemBuilder builder_;
   Unroller unroller_;
   KnownGroupings groupings_;
-  std::unordered_set<int> unrolled_;     ///< items
-  std::unordered_map<int, int> totals_;  ///< the fold of each wide `value`
+  std::unordered_set<int> unrolled_;            ///< items
+  std::unordered_map<int, int> totals_;         ///< the fold of each wide `value`
+  std::unordered_map<int, int> scaled_values_;  ///< the same, of each scaled fold that is unrolled
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <limits>
 
 #include "ir/fail.hpp"
 #include "planner/costs.hpp"
@@ -61,6 +62,20 @@ int Unroller::size_of_term(const Item& fold) {
 int Unroller::read(int fold, Prim result) {
   const Item own = builder_[fold];
   return builder_.expand(compute(own, terms_of(own), result), own.along.results(own.shape));
+}
+
+std::optional<int> Unroller::unscaled_sum(int fold) {
+  const Item own = builder_[fold];
+  if (own.prim != Prim::fold_scaled_sum || !has_no_sign(own.args[0])) return std::nullopt;
+  std::vector<int> values;
+  for (const auto& [x, none] : terms_of(own)) values.push_back(x);
+  const auto [high, low] = compensated_sum(values);
+  // The low part of an infinite sum is NaN.
+  const int is_finite =
+      builder_.apply(Prim::lt, DType::bool_, high, number(std::numeric_limits<double>::infinity()));
+  return builder_.expand(
+      builder_.apply(Prim::where, DType::float64, is_finite, apply(Prim::add, high, low), high),
+      own.along.results(own.shape));
 }
 
 int Unroller::compute(const Item& own, const Terms& terms, Prim result) {
@@ -153,11 +168,7 @@ int Unroller::total(const Terms& terms) {
 
 /// A sum starts from 0, which matters only if every term is -0.
 int Unroller::sum(const std::vector<int>& terms) {
-  const Item* first = &builder_[terms[0]];
-  if (first->prim == Prim::cast) first = &builder_[first->args[0]];
-  const bool has_no_sign =
-      first->prim == Prim::abs || (first->prim == Prim::mul && first->args[0] == first->args[1]);
-  int all = has_no_sign ? terms[0] : apply(Prim::add, terms[0], number(0));
+  int all = has_no_sign(terms[0]) ? terms[0] : apply(Prim::add, terms[0], number(0));
   for (std::size_t k = 1; k < terms.size(); ++k) all = apply(Prim::add, all, terms[k]);
   return all;
 }
@@ -186,14 +197,25 @@ int Unroller::deviations(const Terms& terms) {
   return apply(Prim::maximum, found, number(0));
 }
 
+/// These are the steps of lf_sum_add_quickly.
+std::array<int, 2> Unroller::compensated_sum(const std::vector<int>& terms) {
+  int high = terms[0];
+  int low = number(0);
+  for (const int term : std::span(terms).subspan(1)) {
+    const int next = apply(Prim::add, high, term);
+    low = apply(Prim::add, low, apply(Prim::sub, term, apply(Prim::sub, next, high)));
+    high = next;
+  }
+  return {high, low};
+}
+
 /// Plain arithmetic serves where the terms are far from the ends of the range.
 int Unroller::scaled(Prim kind, const Terms& terms, Prim result) {
   const auto test = [this](Prim prim, int a, int b) {
     return builder_.apply(prim, DType::bool_, a, b);
   };
   const bool squares = kind == Prim::fold_squares || kind == Prim::fold_scaled_moments;
-  int high = -1;
-  int low = number(0);
+  std::vector<int> addends;
   int size = -1;
   int usual = -1;
   const auto require = [&](int more) {
@@ -212,13 +234,9 @@ int Unroller::scaled(Prim kind, const Terms& terms, Prim result) {
                     test(Prim::eq, smaller, number(0))));
     }
     if (kind == Prim::fold_distances) term = magnitude;
-    if (squares) term = apply(Prim::mul, term, term);
-    // These are the steps of lf_sum_add_quickly.
-    const int next = high < 0 ? term : apply(Prim::add, high, term);
-    if (high >= 0)
-      low = apply(Prim::add, low, apply(Prim::sub, term, apply(Prim::sub, next, high)));
-    high = next;
+    addends.push_back(squares ? apply(Prim::mul, term, term) : term);
   }
+  const auto [high, low] = compensated_sum(addends);
   require(test(Prim::lt, size, number(squares ? LF_BAND_LIMIT : 0x1p900)));
   if (squares) {
     require(apply(Prim::bitwise_or, test(Prim::lte, number(1 / LF_BAND_LIMIT), size),
@@ -250,6 +268,14 @@ int Unroller::by_description(Prim kind, const Terms& terms, Prim result) {
     all = all < 0 ? one : apply(Prim::merge, all, one, name(kind));
   }
   return builder_.apply(Prim::finish, DType::float64, all, name(kind), name(result));
+}
+
+/// Only of floats, since integers wrap.
+bool Unroller::has_no_sign(int item) const {
+  const Item* own = &builder_[item];
+  if (own->prim == Prim::cast) own = &builder_[own->args[0]];
+  return is_float(own->type) &&
+         (own->prim == Prim::abs || (own->prim == Prim::mul && own->args[0] == own->args[1]));
 }
 
 int Unroller::number(double value) {

@@ -45,6 +45,9 @@ class Unroller {
 
   /// `result` of the fold. The `value` of an extreme is the element, and not its key.
   int read(int fold, Prim result);
+  /// A scaled sum's value in units of 1, if no term is negative. Such a sum overflows on the way
+  /// only if it does in the end, so it needs no form for huge terms.
+  std::optional<int> unscaled_sum(int fold);
 
  private:
   using Terms = std::vector<std::array<int, 2>>;  ///< the second is -1 if the fold has no other
@@ -58,9 +61,12 @@ class Unroller {
   int total(const Terms& terms);
   int deviations(const Terms& terms);
   int sum(const std::vector<int>& terms);
+  /// The high and the low part.
+  std::array<int, 2> compensated_sum(const std::vector<int>& terms);
   int scaled(Prim kind, const Terms& terms, Prim result);
   int by_description(Prim kind, const Terms& terms, Prim result);
 
+  [[nodiscard]] bool has_no_sign(int item) const;
   int number(double value);
   int apply(Prim prim, int a, int b = -1, int c = -1);
 

@@ -32,8 +32,23 @@ TEST_P(ShortAxes, FindsTheNearestCentreWithNoTemporary) {
     EXPECT_EQ(got.passes, 1);
     EXPECT_EQ(got.scratch, 0);
     if (is_slow_to_compile(device)) continue;
-    EXPECT_TRUE(are_near(Outcome({sum(min(distances, axis(1)))})[0], {inertia}, 1e-7));
+    const Outcome total({sum(min(distances, axis(1)))});
+    EXPECT_TRUE(are_near(total[0], {inertia}, 1e-7));
+    EXPECT_EQ(total.passes, 1) << name(type);
+    EXPECT_LT(total.scratch, count) << name(type);
   }
+}
+
+TEST_P(ShortAxes, ASumOfMagnitudesKeepsItsDigitsAndItsRange) {
+  constexpr double infinity = std::numeric_limits<double>::infinity();
+  const AnyArray x = array_of(device, DType::float64,
+                              {1, -0x1p-53, 0x1p-53, 0x1p1022, -0x1p1022, 0x1p1022, 1e308, -1e308,
+                               1, 1, -infinity, 1, 1, NAN, infinity, -0.0, 5e-324, -5e-324},
+                              {6, 3});
+  const AnyExpr sums = sum(abs(x), axis(1));
+  const Outcome got({sums, count_nonzero(sums)});
+  EXPECT_EQ(got.passes, 1);
+  EXPECT_TRUE(are_near(got[0], {1 + 0x1p-52, 0x1.8p1023, infinity, infinity, NAN, 1e-323}));
 }
 
 /// Stored beside a count of its results, a statistic is unrolled. A 64-bit total over the same rows
