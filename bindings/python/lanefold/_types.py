@@ -1,6 +1,7 @@
 """The types that the stubs name, and the number that an integer pair is read as."""
 
 from collections.abc import Callable, Sequence
+from types import EllipsisType
 from typing import Any, Literal, Protocol, SupportsIndex, TypeAlias
 
 import numpy as np
@@ -26,6 +27,8 @@ DTypeLike: TypeAlias = DType | TorchDType | NumPyDType | type | str
 BinaryFunction: TypeAlias = Callable[[Expr, Expr], Expr]
 ScanOp: TypeAlias = Literal["add", "mul", "minimum", "maximum"] | BinaryFunction
 ShapeLike: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
+BasicItem: TypeAlias = int | np.integer[Any] | slice | EllipsisType | None
+BasicIndex: TypeAlias = BasicItem | tuple[BasicItem, ...]
 
 
 class IntegerPair(complex):

@@ -139,16 +139,19 @@ void define(Class& type, const std::string& name, const char* reshape_help) {
   const std::string shapes = "lanefold._types.ShapeLike) -> " + name;
   const std::string reshape = "def reshape(self, *shape: " + shapes;
   const std::string transpose = "def transpose(self, *axes: " + shapes;
-  const std::string get_item = "def __getitem__(self, key: object, /) -> " + name;
-  type.def(
-          "__getitem__",
-          [](const Self& self, Anything key) {
-            if (const auto taken = gathered(self, key)) return nb::cast(*taken);
-            return nb::cast(with(self, indexed(self.value, key)));
-          },
-          nb::arg().none(), nb::sig(get_item.c_str()),
-          "A view, by NumPy's basic indexing: integers, slices, ... and None.\n"
-          "If one index is an array of integers, it gives an expression, as `take` does.")
+  const auto get_item = [](const Self& self, Anything key) {
+    if (const auto taken = gathered(self, key)) return nb::cast(*taken);
+    return nb::cast(with(self, indexed(self.value, key)));
+  };
+  // The same function twice, so that type checkers know which keys give an array.
+  if constexpr (std::is_same_v<Self, PyArray>) {
+    type.def("__getitem__", get_item, nb::arg().none(),
+             nb::sig("def __getitem__(self, key: lanefold._types.BasicIndex, /) -> Array"));
+  }
+  type.def("__getitem__", get_item, nb::arg().none(),
+           nb::sig("def __getitem__(self, key: object, /) -> Expr"),
+           "A view, by NumPy's basic indexing: integers, slices, ... and None.\n"
+           "If one index is an array of integers, it gives an expression, as `take` does.")
       .def("__len__",
            [](const Self& self) {
              if (self.value.rank() == 0) raise(PyExc_TypeError, "an array of rank 0 has no length");
