@@ -1,72 +1,34 @@
 #include "planner/row_selection.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <utility>
+
+#include "planner/stage_writer.hpp"
 
 namespace lanefold::detail {
 namespace {
 
-/// Shorter rows share their cache lines, and a smaller pass is over before another could start.
-constexpr std::int64_t shortest_row_bytes = 64;
-constexpr std::int64_t fewest_elements = 1 << 15;
-
-bool has_operand(const Instruction& step) {
-  return step.prim == Prim::array || step.prim == Prim::iota || step.prim == Prim::address;
-}
-
 /// What the `roots` need of the stage, with no stores. They get their new numbers.
 Stage needed_for(const Stage& stage, const std::vector<int*>& roots) {
-  std::vector<int> numbers(stage.code.size(), -1);
-  const auto need = [&numbers](int value) {
-    if (value >= 0) numbers[value] = 0;
-  };
-  for (const int* root : roots) need(*root);
-  for (std::size_t value = numbers.size(); value-- > 0;) {
-    if (numbers[value] == 0) std::ranges::for_each(stage.code[value].args, need);
-  }
   Stage part;
-  const auto renumber = [&numbers](int& value) { value = value < 0 ? value : numbers[value]; };
-  for (std::size_t value = 0; value < numbers.size(); ++value) {
-    if (numbers[value] < 0) continue;
-    numbers[value] = static_cast<int>(part.code.size());
-    Instruction& step = part.code.emplace_back(stage.code[value]);
-    std::ranges::for_each(step.args, renumber);
-    if (!has_operand(step)) continue;
-    const Operand& operand = stage.operands[step.immediate];
-    step.immediate = std::ranges::find(part.operands, operand) - part.operands.begin();
-    if (step.immediate == part.operands.size()) part.operands.push_back(operand);
-  }
-  for (int* root : roots) renumber(*root);
+  std::vector<int> copies(stage.code.size(), -1);
+  for (int* root : roots)
+    *root = StageWriter(part).copy(
+        stage, *root, copies, [](int /*value*/) { return -1; }, std::identity());
   return part;
 }
 
-int add(Stage& stage, const Instruction& step) {
-  stage.code.push_back(step);
-  return static_cast<int>(stage.code.size()) - 1;
-}
-int add(Stage& stage, const Operand& operand) {
-  stage.operands.push_back(operand);
-  return static_cast<int>(stage.operands.size()) - 1;
-}
-
-bool selects_rows(const Pass& pass) {
-  if (!pass.prefix || !pass.prefix->selects || pass.shape.rank() < 2 || !pass.folds.empty() ||
-      !pass.body.stores.empty() || pass.count() < fewest_elements ||
-      std::ranges::any_of(pass.body.code, &Instruction::lagging))
+bool splits(const Pass& pass) {
+  if (row_axes(pass) != 1 || std::ranges::any_of(pass.body.code, &Instruction::lagging))
     return false;
-  const std::int64_t length = pass.count() / pass.shape[0];
   const std::int64_t room = element_count(pass.prefix->targets.front().shape);
-  std::int64_t bytes = 0;
+  std::size_t bytes = 0;
   for (const Target& target : pass.prefix->targets) {
     if (target.shape != Shape(room) || target.operand.strides[0] != 1) return false;
-    bytes += static_cast<std::int64_t>(itemsize(target.operand.type));
+    bytes += itemsize(target.operand.type);
   }
-  int mask = pass.prefix->term;
-  return room % length == 0 && length * bytes >= shortest_row_bytes &&
-         std::ranges::all_of(needed_for(pass.body, {&mask}).operands, [](const Operand& operand) {
-           return std::all_of(operand.strides.begin() + 1, operand.strides.end(),
-                              [](std::int64_t stride) { return stride == 0; });
-         });
+  return room % (pass.count() / pass.shape[0]) == 0 && mask_deserves_pass(pass.shape, bytes);
 }
 
 /// It has the selection's epilogue, and also stores how many elements the gather is to write.
@@ -76,33 +38,32 @@ Pass numbering(const Pass& given, std::size_t rows, std::size_t count) {
   Prefix& prefix = pass.prefix.emplace(Prefix{.selects = true, .term = given.prefix->term});
   pass.body = needed_for(given.body, {&prefix.term});
   for (Operand& operand : pass.body.operands) operand.strides = {operand.strides[0]};
+  StageWriter body(pass.body);
   const Operand numbers{true, rows, DType::int64, {1}};
-  const auto iota = static_cast<std::uint64_t>(add(pass.body, numbers));
-  const int number = add(pass.body, {.prim = Prim::iota, .type = DType::int64, .immediate = iota});
+  const auto iota = static_cast<std::uint64_t>(body.add(numbers));
+  const int number = body.add({.prim = Prim::iota, .type = DType::int64, .immediate = iota});
   prefix.targets.push_back({numbers, pass.shape, {number, -1}});
 
-  Stage& epilogue = pass.epilogue;
+  StageWriter epilogue(pass.epilogue);
   const auto length = [&epilogue](std::int64_t value) {
-    return add(epilogue, {.prim = Prim::length,
-                          .type = DType::int64,
-                          .immediate = static_cast<std::uint64_t>(value)});
+    return epilogue.add({.prim = Prim::length,
+                         .type = DType::int64,
+                         .immediate = static_cast<std::uint64_t>(value)});
   };
-  const auto apply = [&epilogue](Prim prim, int a = -1, int b = -1) {
-    return add(epilogue, {.prim = prim, .type = DType::int64, .args = {a, b, -1}});
+  const int kept_rows = epilogue.make(Prim::kept, DType::int64, -1);
+  const int kept = epilogue.apply(Prim::mul, kept_rows, length(given.count() / given.shape[0]));
+  const int written =
+      epilogue.apply(Prim::minimum, kept, length(given.prefix->targets.front().shape[0]));
+  const auto stand_in = [&](int value) {
+    return given.epilogue.code[value].prim == Prim::kept ? kept : -1;
   };
-  const int kept_rows = apply(Prim::kept);
-  const int kept = apply(Prim::mul, kept_rows, length(given.count() / given.shape[0]));
-  const int written = apply(Prim::minimum, kept, length(given.prefix->targets.front().shape[0]));
-  std::vector<int> numbers_now;
-  const auto renumber = [&](int& value) { value = value < 0 ? value : numbers_now[value]; };
-  for (Instruction step : given.epilogue.code) {
-    std::ranges::for_each(step.args, renumber);
-    numbers_now.push_back(step.prim == Prim::kept ? kept : add(epilogue, step));
+  std::vector<int> copies(given.epilogue.code.size(), -1);
+  for (Store store : given.epilogue.stores) {
+    for (int& value : store.values)
+      value = epilogue.copy(given.epilogue, value, copies, stand_in, std::identity());
+    epilogue.store(given.epilogue.operands[store.operand], store.values);
   }
-  epilogue.operands = given.epilogue.operands;
-  epilogue.stores = given.epilogue.stores;
-  for (Store& store : epilogue.stores) std::ranges::for_each(store.values, renumber);
-  epilogue.stores.push_back({add(epilogue, Operand{true, count, DType::int64, {}}), {written, -1}});
+  epilogue.store({true, count, DType::int64, {}}, {written, -1});
   return pass;
 }
 
@@ -114,22 +75,48 @@ Pass gathering(const Pass& given, std::size_t rows, std::size_t count) {
   Pass pass;
   pass.shape = given.shape;
   pass.body = needed_for(given.body, values);
+  StageWriter body(pass.body);
   for (Target& target : targets) {
     target.operand.strides = Layout::row_major(pass.shape).strides;
-    pass.body.stores.push_back({add(pass.body, target.operand), target.values});
+    body.store(target.operand, target.values);
   }
   const Strides none = Layout{}.broadcast_to(pass.shape).strides;
-  pass.gather = {add(pass.body, Operand{true, rows, DType::int64, none}),
-                 add(pass.body, Operand{true, count, DType::int64, none})};
+  pass.gather = {body.add(Operand{true, rows, DType::int64, none}),
+                 body.add(Operand{true, count, DType::int64, none})};
   return pass;
 }
 
 }  // namespace
 
+int row_axes(const Pass& pass) {
+  if (!pass.prefix || !pass.prefix->selects || !pass.folds.empty() || !pass.body.stores.empty() ||
+      pass.count() == 0)
+    return 0;
+  std::vector<int> ranks;
+  for (const Instruction& step : pass.body.code) {
+    int rank = step.lagging ? pass.shape.rank() : 1;
+    for (std::size_t i = 0; i < step.arity(); ++i) rank = std::max(rank, ranks[step.args[i]]);
+    for (int axis = rank; has_operand(step) && axis < pass.shape.rank(); ++axis) {
+      if (pass.body.operands[step.immediate].strides[axis] != 0) rank = axis + 1;
+    }
+    ranks.push_back(rank);
+  }
+  return ranks[pass.prefix->term] < pass.shape.rank() ? ranks[pass.prefix->term] : 0;
+}
+
+// Shorter rows share their cache lines, and a smaller pass is over before another could start.
+bool mask_deserves_pass(const Shape& shape, std::size_t element_bytes) {
+  constexpr std::size_t shortest_row_bytes = 64;
+  constexpr std::int64_t fewest_elements = 1 << 15;
+  const std::int64_t count = element_count(shape);
+  return shape.rank() > 1 && count >= fewest_elements &&
+         static_cast<std::size_t>(count / shape[0]) * element_bytes >= shortest_row_bytes;
+}
+
 void split_row_selections(std::vector<Pass>& passes, std::vector<Temporary>& temporaries) {
-  if (std::ranges::none_of(passes, selects_rows)) return;
+  if (std::ranges::none_of(passes, splits)) return;
   for (Pass& pass : std::exchange(passes, {})) {
-    if (!selects_rows(pass)) {
+    if (!splits(pass)) {
       passes.push_back(std::move(pass));
       continue;
     }

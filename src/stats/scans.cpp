@@ -8,6 +8,7 @@
 #include "ir/ranges.hpp"
 #include "ir/views.hpp"
 #include "lanefold/base/statistics.hpp"
+#include "planner/row_selection.hpp"
 #include "stats/domain.hpp"
 #include "stats/unrounded.hpp"
 
@@ -113,12 +114,9 @@ Ref selected_length(const Ref& selection) {
 }
 
 Ref cheaply_selected_length(const Ref& selection) {
-  constexpr std::int64_t shortest_row = 16;
-  constexpr std::int64_t fewest_elements = 1 << 15;
   constexpr std::size_t largest_mask = 32;  // in nodes
-  const std::int64_t count = element_count(selection->shape);
-  if (selection->shape.rank() < 2 || count < fewest_elements ||
-      count / selection->shape[0] < shortest_row || selection->args[0]->prim != Prim::expand)
+  if (!mask_deserves_pass(selection->shape, itemsize(selection->type)) ||
+      selection->args[0]->prim != Prim::expand)
     return {};
   const Node* mask = selection->args[0]->args[0];
   std::vector<const Node*> nodes{mask};

@@ -1,6 +1,4 @@
 // The edges of the CPU's loops and kernels.
-#include <pthread.h>
-
 #include <cmath>
 #include <cstring>
 #include <limits>
@@ -8,6 +6,7 @@
 #include "support/guard_page.hpp"
 #include "support/on_device.hpp"
 #include "support/samples.hpp"
+#include "support/small_stack.hpp"
 
 namespace lanefold::test {
 namespace {
@@ -179,9 +178,8 @@ std::vector<Value> use_every_kind_of_kernel(const AnyArray& x, const AnyArray& o
   return all;
 }
 
-// 128 KiB is what musl gives a thread.
 TEST_P(CpuKernels, LongChainsCompileOnASmallStack) {
-  const auto work = [](void* /*unused*/) -> void* {
+  on_small_stack([] {
     const auto x = eval(iota<float>({100}));
     Expr<float> total = x;
     Expr<bool> odd = x < 0;
@@ -189,14 +187,7 @@ TEST_P(CpuKernels, LongChainsCompileOnASmallStack) {
     for (int step = 0; step < 101; ++step) odd = odd ^ (x < step);
     EXPECT_EQ(read(max(total)), 601 * 99);
     EXPECT_EQ(read(count_nonzero(odd)), 50);
-    return nullptr;
-  };
-  pthread_attr_t small;
-  pthread_attr_init(&small);
-  ASSERT_EQ(pthread_attr_setstacksize(&small, 128 << 10), 0);
-  pthread_t thread{};
-  ASSERT_EQ(pthread_create(&thread, &small, work, nullptr), 0);
-  pthread_join(thread, nullptr);
+  });
 }
 
 // There are 2^60 paths from the result to the input.

@@ -1,11 +1,10 @@
 // The CPU's ways with rows: unrolled, reduced by a loop, or with a state for each.
-#include <pthread.h>
-
 #include <algorithm>
 #include <limits>
 
 #include "support/guard_page.hpp"
 #include "support/numbers.hpp"
+#include "support/small_stack.hpp"
 
 namespace lanefold::test {
 namespace {
@@ -211,22 +210,14 @@ TEST_P(CpuRows, BlocksOfAnImageHaveTheirStatistics) {
   }
 }
 
-// 128 KiB is what musl gives a thread.
 TEST_P(CpuRows, LongChainsSplitOnASmallStack) {
-  const auto work = [](void* /*unused*/) -> void* {
+  on_small_stack([] {
     const auto x = eval(iota<float>({40 * 20})).reshape({40, 20});
     Expr<float> total = x;
     for (int step = 0; step < 400; ++step) total = total + x;
     EXPECT_THAT(download(min(total - max(total, axis(1), keepdims), axis(1), keepdims)),
                 testing::Each(-401 * 19));
-    return nullptr;
-  };
-  pthread_attr_t small;
-  pthread_attr_init(&small);
-  ASSERT_EQ(pthread_attr_setstacksize(&small, 128 << 10), 0);
-  pthread_t thread{};
-  ASSERT_EQ(pthread_create(&thread, &small, work, nullptr), 0);
-  pthread_join(thread, nullptr);
+  });
 }
 
 template <class T>

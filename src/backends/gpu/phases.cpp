@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "planner/epilogue_phases.hpp"
 #include "planner/rare.hpp"
 
 namespace lanefold::gpu {
@@ -34,16 +35,11 @@ std::vector<int> roots_of(const Pass& pass, int phase) {
 
 Phases::Phases(const Pass& pass)
     : of_body(pass.body.code.size(), pass.phases),
+      of_epilogue(epilogue_phases(pass)),
       kept(of_body.size()),
       loaded_in(pass.body.operands.size(), -1) {
   for (const detail::Fold& fold : pass.folds) with_folds = std::max(with_folds, fold.phase + 1);
-  for (const Instruction& step : pass.epilogue.code) {
-    int phase =
-        is_fold_result(step.prim) && step.prim != Prim::kept ? pass.folds[step.immediate].phase : 0;
-    for (std::size_t i = 0; i < step.arity(); ++i)
-      phase = std::max(phase, of_epilogue[step.args[i]]);
-    of_epilogue.push_back(phase);
-  }
+  for (int& phase : of_epilogue) phase = std::max(phase, 0);
 
   const std::vector<Instruction>& code = pass.body.code;
   const std::vector<bool> rare = rare_values(pass.body, body_results(pass));

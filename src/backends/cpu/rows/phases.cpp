@@ -7,10 +7,11 @@
 #include <set>
 #include <utility>
 
-#include "backends/cpu/rows/stage_writer.hpp"
 #include "backends/cpu/run/access.hpp"
 #include "backends/cpu/run/prefetch_plan.hpp"
 #include "planner/axes.hpp"
+#include "planner/epilogue_phases.hpp"
+#include "planner/stage_writer.hpp"
 
 namespace lanefold::cpu {
 namespace {
@@ -19,6 +20,7 @@ using detail::Instruction;
 using detail::Operand;
 using detail::Pass;
 using detail::Prim;
+using detail::StageWriter;
 
 /// Copies to each sweep what its folds or stores need.
 class Splitter {
@@ -26,17 +28,13 @@ class Splitter {
   Splitter(const Pass& pass, BlockMemory& memory)
       : pass_(pass),
         memory_(memory),
+        ready_(epilogue_phases(pass)),
         kept_(pass.body.code.size()),
         handed_on_(pass.epilogue.code.size()) {
     for (const Instruction& step : pass.body.code) {
       bool varies = has_operand(step) && access_of(step).step() != 0;
       for (std::size_t i = 0; i < step.arity(); ++i) varies = varies || varies_[step.args[i]];
       varies_.push_back(varies);
-    }
-    for (const Instruction& step : pass.epilogue.code) {
-      int last = is_fold_result(step.prim) ? pass.folds[step.immediate].phase : -1;
-      for (std::size_t i = 0; i < step.arity(); ++i) last = std::max(last, ready_[step.args[i]]);
-      ready_.push_back(last);
     }
     for (int phase = 0; phase < pass.phases; ++phase) {
       drafts_.push_back({{.shape = pass.shape,
@@ -184,8 +182,8 @@ class Splitter {
 
   const Pass& pass_;
   BlockMemory& memory_;
-  std::vector<Draft> drafts_;  ///< by phase
-  std::vector<int> ready_;  ///< of each value of the epilogue: the last phase that it needs, or -1
+  std::vector<Draft> drafts_;        ///< by phase
+  std::vector<int> ready_;           ///< see `epilogue_phases`
   std::vector<std::size_t> places_;  ///< of each fold, among those of its sweep
   std::vector<std::optional<Operand>> kept_;
   std::vector<std::optional<Operand>> handed_on_;

@@ -5,8 +5,8 @@
 
 #include "backends/cpu/fold/fold_reductions.hpp"
 #include "backends/cpu/rows/short_integers.hpp"
-#include "backends/cpu/rows/stage_writer.hpp"
 #include "backends/cpu/tuning.hpp"
+#include "planner/stage_writer.hpp"
 
 namespace lanefold::cpu {
 namespace {
@@ -16,6 +16,7 @@ using detail::Instruction;
 using detail::Pass;
 using detail::Prim;
 using Kind = jit::Reduction::Kind;
+using detail::StageWriter;
 
 constexpr auto positions = [] {
   std::array<std::int32_t, tuning::longest_searched_row + tile_padding> all{};

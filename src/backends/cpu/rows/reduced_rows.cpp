@@ -6,8 +6,8 @@
 #include "backends/cpu/real_types.hpp"
 #include "backends/cpu/rows/block_program.hpp"
 #include "backends/cpu/rows/plain_folds.hpp"
-#include "backends/cpu/rows/stage_writer.hpp"
 #include "backends/cpu/run/tile_program.hpp"
+#include "planner/stage_writer.hpp"
 #include "portable/host.hpp"
 
 namespace lanefold::cpu {
@@ -15,6 +15,7 @@ namespace {
 
 using detail::Pass;
 using detail::Prim;
+using detail::StageWriter;
 
 /// Has the body's loop write the words of each fold to buffers, and the epilogue load them.
 Purpose reduce_to_buffers(Pass& pass, BlockMemory& memory, Isa target) {

@@ -3,13 +3,14 @@
 #include <optional>
 #include <utility>
 
-#include "backends/cpu/rows/stage_writer.hpp"
+#include "planner/stage_writer.hpp"
 
 namespace lanefold::cpu {
 namespace {
 
 using detail::Instruction;
 using detail::Prim;
+using detail::StageWriter;
 
 /// A wide integer, as values that have vectors.
 struct Short {

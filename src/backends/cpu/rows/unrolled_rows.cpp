@@ -3,8 +3,8 @@
 #include <utility>
 
 #include "backends/cpu/rows/block_program.hpp"
-#include "backends/cpu/rows/stage_writer.hpp"
 #include "backends/cpu/run/tile_program.hpp"
+#include "planner/stage_writer.hpp"
 
 namespace lanefold::cpu {
 namespace {
@@ -13,6 +13,7 @@ using detail::Instruction;
 using detail::Operand;
 using detail::Pass;
 using detail::Prim;
+using detail::StageWriter;
 
 static_assert(tuning::longest_unrolled_column < 128, "a total must fit twice the bits of a term");
 

@@ -6,10 +6,10 @@
 #include <cstring>
 #include <numeric>
 
-#include "backends/cpu/rows/stage_writer.hpp"
 #include "backends/cpu/run/tile_program.hpp"
 #include "backends/cpu/run/worker.hpp"
 #include "planner/axes.hpp"
+#include "planner/row_selection.hpp"
 
 namespace lanefold::cpu {
 namespace {
@@ -18,23 +18,9 @@ using detail::Arguments;
 using detail::Instruction;
 using detail::Pass;
 
-/// How many axes, from the first, the mask may vary along.
-int rank_of_mask(const Pass& pass) {
-  std::vector<int> ranks;
-  for (const Instruction& step : pass.body.code) {
-    int rank = step.lagging ? pass.shape.rank() : 1;
-    for (std::size_t i = 0; i < step.arity(); ++i) rank = std::max(rank, ranks[step.args[i]]);
-    for (int axis = rank; has_operand(step) && axis < pass.shape.rank(); ++axis) {
-      if (pass.body.operands[step.immediate].strides[axis] != 0) rank = axis + 1;
-    }
-    ranks.push_back(rank);
-  }
-  return ranks[pass.prefix->term];
-}
-
-/// The pass over those axes alone.
+/// The pass over the axes that number the rows.
 Pass mask_pass(Pass pass) {
-  const int rank = rank_of_mask(pass);
+  const int rank = row_axes(pass);
   pass.shape = Shape(std::span(pass.shape.begin(), rank));
   for (detail::Operand& operand : pass.body.operands)
     operand.strides = Strides(std::span(operand.strides.begin(), rank));
@@ -226,9 +212,7 @@ class RowSelection final : public detail::Kernel {
 
 std::unique_ptr<detail::Kernel> skipping_dropped_rows(const Pass& pass, std::optional<Isa> target,
                                                       std::unique_ptr<detail::Kernel> dense) {
-  if (!pass.prefix || !pass.prefix->selects || !pass.folds.empty() || !pass.body.stores.empty() ||
-      pass.in_place || pass.count() == 0 || rank_of_mask(pass) == pass.shape.rank())
-    return dense;
+  if (pass.in_place || row_axes(pass) == 0) return dense;
   return std::make_unique<RowSelection>(pass, target, std::move(dense));
 }
 

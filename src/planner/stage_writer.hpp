@@ -8,52 +8,51 @@
 
 #include "planner/pass.hpp"
 
-namespace lanefold::cpu {
+namespace lanefold::detail {
 
 /// Whether the instruction's immediate is an operand.
-inline bool has_operand(const detail::Instruction& step) {
-  using detail::Prim;
+inline bool has_operand(const Instruction& step) {
   return step.prim == Prim::array || step.prim == Prim::iota || step.prim == Prim::address;
 }
 
 class StageWriter {
  public:
   /// `stage` outlives it.
-  explicit StageWriter(detail::Stage& stage) : stage_(stage) {}
+  explicit StageWriter(Stage& stage) : stage_(stage) {}
 
-  [[nodiscard]] detail::Instruction operator[](int value) const { return stage_.code[value]; }
+  [[nodiscard]] Instruction operator[](int value) const { return stage_.code[value]; }
   [[nodiscard]] std::size_t size() const { return stage_.code.size(); }
   [[nodiscard]] DType type_of(int value) const { return stage_.code[value].type; }
 
-  int add(const detail::Instruction& step) { return index_of(stage_.code, step); }
-  int add(const detail::Operand& operand) { return index_of(stage_.operands, operand); }
+  int add(const Instruction& step) { return index_of(stage_.code, step); }
+  int add(const Operand& operand) { return index_of(stage_.operands, operand); }
 
-  int make(detail::Prim prim, DType type, int a, int b = -1, int c = -1) {
+  int make(Prim prim, DType type, int a, int b = -1, int c = -1) {
     return add({.prim = prim, .type = type, .args = {a, b, c}});
   }
   /// With the type of its last operand.
-  int apply(detail::Prim prim, int a, int b = -1, int c = -1) {
+  int apply(Prim prim, int a, int b = -1, int c = -1) {
     return make(prim, type_of(c >= 0 ? c : b >= 0 ? b : a), a, b, c);
   }
-  int test(detail::Prim prim, int a, int b) { return make(prim, DType::bool_, a, b); }
+  int test(Prim prim, int a, int b) { return make(prim, DType::bool_, a, b); }
   int cast(int value, DType type) {
-    return type_of(value) == type ? value : make(detail::Prim::cast, type, value);
+    return type_of(value) == type ? value : make(Prim::cast, type, value);
   }
   /// `type` is float32, float64, or an integer that holds the value.
   int literal(double value, DType type = DType::float64) {
-    return add({.prim = detail::Prim::literal,
+    return add({.prim = Prim::literal,
                 .type = type,
                 .immediate = type == DType::float64 ? std::bit_cast<std::uint64_t>(value)
                              : type == DType::float32
                                  ? std::bit_cast<std::uint32_t>(static_cast<float>(value))
                                  : static_cast<std::uint64_t>(value)});
   }
-  int load(const detail::Operand& operand) {
-    return add({.prim = detail::Prim::array,
+  int load(const Operand& operand) {
+    return add({.prim = Prim::array,
                 .type = operand.type,
                 .immediate = static_cast<std::uint64_t>(add(operand))});
   }
-  void store(const detail::Operand& operand, std::array<int, 2> values) {
+  void store(const Operand& operand, std::array<int, 2> values) {
     stage_.stores.push_back({add(operand), values});
   }
 
@@ -61,13 +60,13 @@ class StageWriter {
   /// that are here already, and -1 for the others. `stand_in(value)` may give one to take a value's
   /// place, and `adapt(operand)` gives an operand as this stage is to have it.
   template <class StandIn, class Adapt>
-  int copy(const detail::Stage& from, int root, std::span<int> copies, const StandIn& stand_in,
+  int copy(const Stage& from, int root, std::span<int> copies, const StandIn& stand_in,
            const Adapt& adapt) {
     if (root < 0) return root;
     // Chains can be too long for recursion.
     for (std::vector waiting{root}; !waiting.empty();) {
       const int value = waiting.back();
-      detail::Instruction step = from.code[value];
+      Instruction step = from.code[value];
       if (copies[value] < 0) copies[value] = stand_in(value);
       const std::span args = std::span(step.args).first(copies[value] < 0 ? step.arity() : 0);
       const auto missing = std::ranges::find_if(args, [=](int arg) { return copies[arg] < 0; });
@@ -92,7 +91,7 @@ class StageWriter {
     return static_cast<int>(index);
   }
 
-  detail::Stage& stage_;
+  Stage& stage_;
 };
 
-}  // namespace lanefold::cpu
+}  // namespace lanefold::detail
