@@ -1,6 +1,7 @@
 #include "ir/lower_integers.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "ir/convert.hpp"
 #include "ir/lower.hpp"
@@ -23,6 +24,43 @@ Ref power(const Ref& base, const Ref& exponent, DType type) {
   }
   constexpr DType bits = DType::uint64;
   return convert(make(Prim::pow_whole, bits, convert(x, bits), convert(exponent, bits)), type);
+}
+
+/// `x / divisor` of an unsigned `x` by at least 2, as a product and a shift (Robison, "N-bit
+/// unsigned division via N-bit multiply-add"). Every divisor gives the same program.
+Ref quotient_by_product(const Ref& x, std::uint64_t divisor, bool may_be_largest) {
+  const auto bits = static_cast<int>(8 * itemsize(x->type));
+  const auto shift = static_cast<int>(std::bit_width(divisor - 1)) - 1;
+  const __uint128_t scale = __uint128_t{1} << (bits + shift);
+  const auto below = static_cast<std::uint64_t>(scale / divisor);
+  const auto rest = static_cast<std::uint64_t>(scale % divisor);
+  // If the reciprocal is too far from the next whole number, x + 1 makes up for rounding it down.
+  const bool rounds_up = rest > 0 && divisor - rest <= std::uint64_t{1} << shift;
+  const std::uint64_t step = rest > 0 && !rounds_up ? 1 : 0;
+
+  const DType type = integer_of(false, std::min(bits / 4, 8));
+  const auto apply = [type](Prim prim, const Ref& a, std::uint64_t b) {
+    return make(prim, type, a, make_constant(b, type));
+  };
+  Ref value = convert(x, type);
+  // No divisor with a step divides the largest value, so the one before has the same quotient.
+  if (bits == 64 && may_be_largest) value = apply(Prim::minimum, value, ~step);
+  value = apply(bits == 64 ? Prim::mul_high : Prim::mul, apply(Prim::add, value, step),
+                below + (rounds_up ? 1 : 0));
+  return convert(apply(Prim::right_shift, value, bits % 64 + shift), x->type);
+}
+
+/// `floor_divide` or `mod` by a number of at least 2 that `a`'s type holds.
+Ref divided_by_number(Op op, const Ref& a, std::uint64_t divisor) {
+  const DType type = a->type;
+  // floor(a / d) is ~(~a / d) for a negative a.
+  const auto flipped = [&](const Ref& x) {
+    return is_signed(type) ? call(Op::where, call(Op::signbit, a), call(Op::bitwise_not, x), x) : x;
+  };
+  const Ref size = convert(flipped(a), integer_of(false, itemsize(type)));
+  Ref quotient = flipped(convert(quotient_by_product(size, divisor, !is_signed(type)), type));
+  if (op == Op::floor_divide) return quotient;
+  return make(Prim::sub, type, a, make(Prim::mul, type, quotient, make_constant(divisor, type)));
 }
 
 /// The three remainders and `floor_divide`, from the magnitudes, so that no quotient overflows. A
@@ -82,6 +120,11 @@ Ref integer_math(Op op, DType common, std::span<const Ref> operands) {
     return call(op == Op::fmax ? Op::maximum : Op::minimum, a, b);
   if (op == Op::fdim)
     return call(Op::where, call(Op::gt, a, b), integer_distance(a, b), make_literal(0, type));
+  if ((op == Op::floor_divide || op == Op::mod) && operands.back()->weak) {
+    const Int128 divisor = exact_value(as_scalar(*operands.back()).number);
+    if (divisor >= 2 && divisor <= highest(a->type))
+      return convert(divided_by_number(op, a, static_cast<std::uint64_t>(divisor)), type);
+  }
   return divided(op, a, b, type);
 }
 

@@ -1,5 +1,6 @@
 // `floor_divide`, `mod` and `%`.
 #include <limits>
+#include <random>
 
 #include "support/numbers.hpp"
 
@@ -29,6 +30,47 @@ TEST_P(FloorDivide, IsExactForIntegersAndPercentHasTheSignOfC) {
   EXPECT_THAT(download(quotient), ElementsAre(3, -4, -4, 3, 0, low, high / -3 - 1));
   EXPECT_THAT(download(rest), ElementsAre(1, -1, 1, -1, 0, 0, 1));
   expect_error([&] { AnyExpr(a) % 0.5; }, ErrorCode::type, {"fmod"});
+}
+
+/// Divides the ends of the range, and the neighbours of multiples, by numbers of every size.
+template <class T>
+void check_division_by_numbers(const Device& device) {
+  constexpr T high = std::numeric_limits<T>::max();
+  std::mt19937_64 random(1);
+  std::vector<T> divisors{2, 3, 7, 17, 64, high / 2, high / 2 + 1, high / 2 + 2, high - 1, high};
+  for (int i = 0; i < 100; ++i)
+    divisors.push_back(
+        std::max<T>(static_cast<T>((random() & high) >> i % (8 * sizeof(T) - 2)), 2));
+  for (const T divisor : divisors) {
+    std::vector<T> values{0, high, high - 1, std::numeric_limits<T>::min()};
+    for (int i = 0; i < 50; ++i) {
+      const std::uint64_t multiple = (i == 0 ? high : static_cast<T>(random())) / divisor * divisor;
+      for (const int step : {-1, 0, 1}) values.push_back(static_cast<T>(multiple + step));
+    }
+    std::vector<T> quotients;
+    std::vector<T> rests;
+    for (const T value : values) {
+      const bool is_below = std::cmp_less(value % divisor, 0);
+      quotients.push_back(static_cast<T>(value / divisor - is_below));
+      rests.push_back(static_cast<T>(value % divisor + (is_below ? divisor : 0)));
+    }
+    const AnyExpr x = copy_to(device, view(values));
+    const Outcome got({floor_divide(x, divisor), mod(x, divisor)});
+    ASSERT_EQ(download(cast<T>(copy_to(Device(), got[0]))), quotients) << +divisor;
+    ASSERT_EQ(download(cast<T>(copy_to(Device(), got[1]))), rests) << +divisor;
+  }
+}
+
+TEST_P(FloorDivide, ByANumberIsExactInEveryType) {
+  check_division_by_numbers<std::int16_t>(device);
+  check_division_by_numbers<std::uint64_t>(device);
+  if (is_slow_to_compile(device)) return;
+  check_division_by_numbers<std::int8_t>(device);
+  check_division_by_numbers<std::uint8_t>(device);
+  check_division_by_numbers<std::uint16_t>(device);
+  check_division_by_numbers<std::int32_t>(device);
+  check_division_by_numbers<std::uint32_t>(device);
+  check_division_by_numbers<int64_t>(device);
 }
 
 }  // namespace
