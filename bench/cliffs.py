@@ -28,11 +28,12 @@ TYPES = (*FLOATS, "uint8", "int16", "int32", "int64")
 
 @dataclass
 class Case:
-    # Takes a module with NumPy's names, and two arrays. If `by_rows`, the second is a mask of rows.
+    # Takes a module with NumPy's names, and two arrays.
     theirs: Callable[[Any, Any, Any], Any]
     ours: Callable[[Any, Any], Any] | None = None  # if it is spelt otherwise
     types: tuple[str, ...] = TYPES
-    by_rows: bool = False
+    # Makes the second operand from the first one's shape, if it is no array like the first.
+    second: Callable[[tuple[int, ...]], Any] | None = None
 
 
 def statistic(ours: str, theirs: str, axis: int | None) -> Case:
@@ -48,6 +49,29 @@ def scan(axis: int) -> Case:
     return Case(lambda xp, x, y: xp.cumsum(x, axis), lambda x, y: lf.inclusive_scan(x, axis=axis))
 
 
+def few_rows(shape: tuple[int, ...]) -> Any:
+    mask = np.random.default_rng(0).random(shape[0]) < 0.02
+    mask[0] = True
+    return mask
+
+
+def take(axis: int, count: int | None = None) -> Case:
+    """By random int64 indices: as many as the axis is long, or `count`."""
+    return Case(
+        lambda xp, x, y: np.take(x, y, axis) if xp is np else xp.index_select(x, axis, y),
+        lambda x, y: lf.take(x, y, axis=axis),
+        second=lambda shape: np.random.default_rng(0).integers(
+            shape[axis], size=count or shape[axis]
+        ),
+    )
+
+
+def concat(axis: int) -> Case:
+    return Case(
+        lambda xp, x, y: xp.concatenate((x, y), axis), lambda x, y: lf.concat((x, y), axis=axis)
+    )
+
+
 STATISTICS = {"max": "amax"} | {name: name for name in ("sum", "mean", "var", "argmax", "any")}
 CASES = {
     "x + y": Case(lambda xp, x, y: x + y),
@@ -59,7 +83,24 @@ CASES = {
     "exp": Case(lambda xp, x, y: xp.exp(x), types=FLOATS),
     "scan along 0": scan(0),
     "scan along 1": scan(1),
-    "copy_if of 2% of the rows": Case(lambda xp, x, y: x[y], lf.copy_if, by_rows=True),
+    "copy_if of 2% of the rows": Case(lambda xp, x, y: x[y], lf.copy_if, second=few_rows),
+    "x // 7": Case(lambda xp, x, y: x // 7),
+    "x % 7": Case(lambda xp, x, y: x % 7),
+    "take along 0": take(0),
+    "take along 1": take(1),
+    "take of 100 rows": take(0, 100),
+    "take of any elements": Case(
+        lambda xp, x, y: xp.take(x, y),
+        lf.take,
+        second=lambda shape: np.random.default_rng(0).integers(math.prod(shape), size=shape),
+    ),
+    "concat with y along 0": concat(0),
+    "concat with y along 1": concat(1),
+    "searchsorted in 100": Case(
+        lambda xp, x, y: xp.searchsorted(y, x),
+        lambda x, y: lf.searchsorted(y, x),
+        second=lambda shape: np.geomspace(1e-3, 12, 100),
+    ),
 } | {
     ours if axis is None else f"{ours} along {axis}": statistic(ours, theirs, axis)
     for ours, theirs in STATISTICS.items()
@@ -123,10 +164,8 @@ def operands(name: str, device: str, count: int, for_peer: bool) -> tuple[Case, 
     shape, *views = layouts(count)[layout]
     dense = (peer_inputs if for_peer else inputs)(device, dtype, shape)
     x, y = (view(each) for view, each in zip(views, dense, strict=True))
-    if CASES[call].by_rows:
-        mask = np.random.default_rng(0).random(x.shape[0]) < 0.02
-        mask[0] = True
-        y = (peer(device) if for_peer else lf).asarray(mask, device=device)
+    if second := CASES[call].second:
+        y = (peer(device) if for_peer else lf).asarray(second(tuple(x.shape)), device=device)
     return CASES[call], x, y
 
 
@@ -149,7 +188,7 @@ def compile_case(device: str, count: int, name: str) -> None:
 def is_right(xp: Any, got: Any, case: Case, x: Any, y: Any) -> bool:
     """Compares on the device. Float64 holds every result of these integers exactly."""
     wide = functools.partial(xp.asarray, dtype=xp.float64)
-    want = wide(case.theirs(xp, wide(x), y if case.by_rows else wide(y)))
+    want = wide(case.theirs(xp, wide(x), y if case.second else wide(y)))
     own = xp.from_dlpack(lf.eval(lf.cast(got, "float64")))
     return own.shape == want.shape and bool(xp.allclose(own, want, 1e-5, 1e-7))
 
