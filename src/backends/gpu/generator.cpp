@@ -29,6 +29,19 @@ using detail::Operand;
 using detail::Prim;
 using detail::Stage;
 
+/// Whether it is a float64 division by a value that is made of scalars alone.
+bool divides_by_scalar(const Stage& stage, const Instruction& step) {
+  if (step.prim != Prim::div || step.type != DType::float64) return false;
+  std::vector<bool> is_scalar;
+  for (const Instruction& each : std::span(stage.code).first(step.args[1] + 1)) {
+    is_scalar.push_back(
+        each.arity() == 0
+            ? each.prim == Prim::constant || each.prim == Prim::literal
+            : std::ranges::all_of(each.args, [&](int arg) { return arg < 0 || is_scalar[arg]; }));
+  }
+  return is_scalar.back();
+}
+
 class Generator {
  public:
   Generator(const detail::Pass& pass, const Geometry& geometry, const Parameters& parameters,
@@ -216,6 +229,7 @@ class Generator {
       define({{"GATHERED_ROWS_WORD", word(pass_.gather->rows)},
               {"GATHERED_COUNT_WORD", word(pass_.gather->count)}});
     }
+    if (has_windows()) define({{"SLIDING_AXIS", geometry_.row_axis}});
     if (has_rows()) {
       define({{"SUBGROUP", geometry_.subgroup},
               {"STAGED_BYTES", geometry_.staged_bytes},
@@ -406,7 +420,10 @@ class Generator {
     for (std::size_t value = 0; value < stage.code.size(); ++value) {
       if (phases_.of_epilogue[value] != phase) continue;
       const Instruction& instruction = stage.code[value];
-      const std::string leaf = fixed_leaf(stage, instruction);
+      const std::string leaf =
+          has_windows() && divides_by_scalar(stage, instruction)
+              ? join("lf_divide_often(v", instruction.args[0], ", v", instruction.args[1], ")")
+              : fixed_leaf(stage, instruction);
       text += definition(stage, value,
                          !leaf.empty()                      ? leaf
                          : is_fold_result(instruction.prim) ? fold_result(pass_, instruction)

@@ -41,7 +41,7 @@ struct Geometry {
 
   Skeleton skeleton = Skeleton::flat;
 
-  // Of tiles: see kernels/tiles.h. Windows have `columns` too, which are their lines.
+  // Of tiles: see kernels/tiles.h. Windows slide along the `row_axis`, and have `columns` of lines.
   int columns = 1;
   int warp_columns = 1;
   int row_axis = 0;

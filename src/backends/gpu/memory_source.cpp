@@ -48,7 +48,12 @@ std::string MemorySource::element(const Operand& operand, std::size_t part) cons
 std::string MemorySource::offset(const Operand& operand, std::string_view suffix) const {
   if (is_uniform(operand)) return "0";
   if (follows_flat_index(pass_, operand)) return join("place", suffix, ".flat");
-  return join("lf_offset(a, place", suffix, ", ", parameters_.word_of_strides(operand), ")");
+  std::string offset =
+      join("lf_offset(a, place", suffix, ", ", parameters_.word_of_strides(operand), ")");
+  if (geometry_.skeleton != Skeleton::windows) return offset;
+  const bool of_epilogue = operand.strides.rank() < pass_.shape.rank();
+  return join("((i64)", offset, " + (i64)place.shift * ",
+              step(operand, of_epilogue ? geometry_.row_axis : -1), ")");
 }
 
 std::string MemorySource::step(const Operand& operand, int axis) const {

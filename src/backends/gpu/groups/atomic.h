@@ -1,13 +1,11 @@
 // The kernel of a flat pass whose folds by group are all exact sums (fixed_point.h) and largest
 // keys. Given: LF_EACH_SUM(X) and LF_EACH_KEY(X), which call X with the number and the constants of
-// each, and lf_states_of_table.
+// each; LF_IS_COUNT(piece), for the words that only count and so cannot wrap; and
+// lf_states_of_table.
 //
-// A group of threads takes a span of the elements. A term goes the first of these ways that can
-// take it:
-//
-//   to a thread's registers, for as long as the label stays the same;
-//   to local memory, which has some of the labels, and a few words around the usual size of a term;
-//   to the table.
+// A group of threads takes a span of the elements. Its local memory has some of the labels, and for
+// each sum a few words around the usual size of a term. An element that does not fit there goes
+// straight to the table.
 
 #define LF_TILE (LF_THREADS * LF_DEPTH * LF_WIDTH)
 #define LF_ENTRIES (LF_TABLE_COUNTERS / (LF_PIECES + 2 * LF_KEYS))
@@ -22,131 +20,162 @@ typedef struct {
   u32 sampled[LF_SUMS + 1][2];  // how many terms are not 0, and the sum of their exponents
 } lf_shared;
 
-// One sum's words in registers and in local memory. All are constants.
-typedef struct {
-  int first_piece;
-  int pieces;
-  int whole_exponent;  // of the lowest piece, if the terms are integers that fit; or else -1
-  int highest;         // exponent of a term
-} lf_window;
-
+// What a group of threads has in local memory.
 typedef struct {
   int exponents[LF_SUMS + 1];  // of each sum's lowest piece
-  int first_label;             // that local memory has
-  int label;
+  int first_label;             // it may be -1, whose words are never read
+} lf_held;
+
+// An element, or several with one label, as local memory takes them.
+typedef struct {
+  u32 place;  // of the label, among those that are held
   i32 pieces[LF_PIECES + 1];
   u64 keys[LF_KEYS + 1];
-} lf_tally;
+} lf_entry;
 
 LF_FN f64 lf_power_of_two(int exponent) { return lf_f64_of_bits((u64)(exponent + 1023) << 52); }
 
-LF_FN void lf_add_term(const lf_arguments* a, lf_tally* tally, int sum, lf_format format,
-                       lf_window window, f64 term) {
-  const int exponent = window.whole_exponent >= 0 ? window.whole_exponent : tally->exponents[sum];
-  i32 pieces[4];
+// Gives whether the pieces hold all of the term.
+LF_FN bool lf_split_term(lf_entry* entry, int exponent, lf_window window, f64 term) {
   f64 rest = term;
 #pragma unroll
   for (int k = window.pieces - 1; k >= 0; --k) {
     // Adding this rounds to the piece's unit, and leaves the piece in the low bits.
     const f64 bias = 1.5 * lf_power_of_two(exponent + k * LF_PIECE_BITS + 52);
     const f64 biased = rest + bias;
-    pieces[k] = (i32)lf_bits_of_f64(biased);
+    entry->pieces[window.first_piece + k] = (i32)lf_bits_of_f64(biased);
     rest -= biased - bias;
   }
   const f64 limit = lf_power_of_two(exponent + window.pieces * LF_PIECE_BITS - 1);
-  if (window.whole_exponent >= 0 || (rest == 0 && fabs(term) < limit)) {
-#pragma unroll
-    for (int k = 0; k < window.pieces; ++k) tally->pieces[window.first_piece + k] += pieces[k];
-  } else if (tally->label >= 0) {
-    lf_deposit_term(lf_row_of(a, format, tally->label), format, term);
-  }
+  return window.whole_exponent >= 0 || ((rest == 0) & (fabs(term) < limit));
 }
 
-LF_FN void lf_add_key(lf_tally* tally, int number, int kind, u64 key, i64 position) {
+LF_FN u64 lf_key_with(int kind, u64 key, i64 position) {
   if (kind == lf_integer_key) key <<= LF_POSITION_BITS;
-  if (kind != lf_plain_key) key = (key | LF_POSITION_MASK) - (u64)position;
-  tally->keys[number] = max(tally->keys[number], key);
+  return kind == lf_plain_key ? key : (key | LF_POSITION_MASK) - (u64)position;
 }
 
-LF_FN void lf_deposit_pieces(const lf_arguments* a, lf_format format, lf_window window,
-                             int exponent, int label, const i64* pieces) {
+#define LF_SPLIT(sum, format, window) \
+  fits &= lf_split_term(entry, held->exponents[sum], window, out->terms[sum]);
+#define LF_TAKE_KEY(number, kind) \
+  entry->keys[number] = lf_key_with(kind, out->keys[number], position);
+
+// Gives whether local memory can take the element.
+LF_FN bool lf_make_entry(const lf_arguments* a, const lf_held* held, const lf_outputs* out,
+                         i64 position, lf_entry* entry) {
+  entry->place = out->label - held->first_label;
+  bool fits = LF_HOLDS_ALL || entry->place < (u32)LF_LAUNCH->held;
+  LF_EACH_SUM(LF_SPLIT)
+  LF_EACH_KEY(LF_TAKE_KEY)
+  return fits;
+}
+
+LF_FN void lf_deposit_pieces(const lf_arguments* a, const lf_held* held, int sum, lf_format format,
+                             lf_window window, u32 place, const i64* all) {
+  const int label = held->first_label + (int)place;
+  const i64* pieces = all + window.first_piece;
 #pragma unroll
-  for (int k = 0; k < window.pieces; k += 2) {
+  for (int k = 0; k < window.pieces && label >= 0; k += 2) {
     const i64 upper = k + 1 < window.pieces ? pieces[k + 1] * (1 << LF_PIECE_BITS) : 0;
     lf_deposit(lf_row_of(a, format, label), format, upper + pieces[k],
-               exponent + k * LF_PIECE_BITS);
+               held->exponents[sum] + k * LF_PIECE_BITS);
   }
 }
 
-LF_FN void lf_flush_sum(const lf_arguments* a, LF_LOCAL lf_shared* s, lf_tally* tally, int entry,
-                        int sum, lf_format format, lf_window window) {
-  i64 rest[4];
-  bool has_rest = entry < 0;
+#define LF_DEPOSIT_PIECES(sum, format, window) \
+  lf_deposit_pieces(a, held, sum, format, window, place, pieces);
+
+// Adds the entry to local memory. Each of `wraps` becomes negative if that word has wrapped.
+LF_FN void lf_add_entry(const lf_arguments* a, LF_LOCAL lf_shared* s, const lf_entry* entry,
+                        i32* wraps) {
+  const int bits = (int)LF_LAUNCH->copy_bits;
+  const u32 at = (entry->place << bits) + (LF_THREAD & ((1 << bits) - 1));
 #pragma unroll
-  for (int k = 0; k < window.pieces; ++k) {
-    const i32 piece = tally->pieces[window.first_piece + k];
-    rest[k] = piece;
-    if (entry < 0) continue;
-    const u32 before =
-        lf_atomic_add(&s->pieces[(window.first_piece + k) * LF_ENTRIES + entry], (u32)piece);
-    // A word that wraps owes 2^32.
-    const bool wraps = (i32)((before ^ (before + piece)) & ~(before ^ piece)) < 0;
-    rest[k] = !wraps ? 0 : piece < 0 ? -((i64)1 << 32) : (i64)1 << 32;
-    has_rest |= wraps;
+  for (int k = 0; k < LF_PIECES; ++k) {
+    const u32 piece = entry->pieces[k];
+    const u32 before = lf_atomic_add(&s->pieces[k * LF_ENTRIES + at], piece);
+    wraps[k] = LF_IS_COUNT(k) ? 0 : (i32)((before ^ (before + piece)) & ~(before ^ piece));
   }
-  if (has_rest) lf_deposit_pieces(a, format, window, tally->exponents[sum], tally->label, rest);
-}
-
-LF_FN void lf_flush_key(const lf_arguments* a, LF_LOCAL lf_shared* s, const lf_tally* tally,
-                        int entry, int number) {
-  const u64 key = tally->keys[number];
-  if (entry < 0) {
-    lf_max_long(lf_key_of_table(a, number, tally->label), key);
-  } else if (key > *(volatile LF_LOCAL u64*)&s->keys[number * LF_ENTRIES + entry]) {
-    lf_max_long(&s->keys[number * LF_ENTRIES + entry], key);
-  }
-}
-
-#define LF_CONSTANTS(first_limb, limbs, lowest, spacing, first_piece, pieces, whole, highest) \
-  const lf_format format = {first_limb, limbs, lowest, spacing};                              \
-  const lf_window window = {first_piece, pieces, whole, highest};
-#define LF_FLUSH_SUM(sum, c0, c1, c2, c3, c4, c5, c6, c7)  \
-  {                                                        \
-    LF_CONSTANTS(c0, c1, c2, c3, c4, c5, c6, c7)           \
-    lf_flush_sum(a, s, tally, entry, sum, format, window); \
-  }
-#define LF_FLUSH_KEY(number, kind) lf_flush_key(a, s, tally, entry, number);
-
-// Empties the registers, and has them take another label.
-LF_FN void lf_change_label(const lf_arguments* a, LF_LOCAL lf_shared* s, lf_tally* tally,
-                           int label) {
-  if (tally->label >= 0) {
-    const u32 place = tally->label - tally->first_label;
-    const int bits = (int)LF_LAUNCH->copy_bits;
-    const int entry =
-        place < (u32)LF_LAUNCH->held ? (int)(place << bits) + (LF_THREAD & ((1 << bits) - 1)) : -1;
-    LF_EACH_SUM(LF_FLUSH_SUM)
-    LF_EACH_KEY(LF_FLUSH_KEY)
-  }
-  tally->label = label;
 #pragma unroll
-  for (int k = 0; k < LF_PIECES; ++k) tally->pieces[k] = 0;
-#pragma unroll
-  for (int k = 0; k < LF_KEYS; ++k) tally->keys[k] = 0;
+  for (int k = 0; k < LF_KEYS; ++k) {
+    LF_LOCAL u64* key = &s->keys[k * LF_ENTRIES + at];
+    if (entry->keys[k] > *(volatile LF_LOCAL u64*)key) lf_max_long(key, entry->keys[k]);
+  }
 }
 
-#define LF_ADD_TERM(sum, c0, c1, c2, c3, c4, c5, c6, c7)         \
-  {                                                              \
-    LF_CONSTANTS(c0, c1, c2, c3, c4, c5, c6, c7)                 \
-    lf_add_term(a, tally, sum, format, window, out->terms[sum]); \
-  }
-#define LF_ADD_KEY(number, kind) lf_add_key(tally, number, kind, out->keys[number], position);
+// A word that has wrapped owes the table 2^32.
+LF_FN void lf_pay_wraps(const lf_arguments* a, const lf_held* held, const lf_entry* entry,
+                        const i32* wraps) {
+  const u32 place = entry->place;
+  i64 pieces[LF_PIECES + 1];
+#pragma unroll
+  for (int k = 0; k < LF_PIECES; ++k)
+    pieces[k] = wraps[k] >= 0 ? 0 : entry->pieces[k] < 0 ? -((i64)1 << 32) : (i64)1 << 32;
+  LF_EACH_SUM(LF_DEPOSIT_PIECES)
+}
 
-LF_FN void lf_add_element(const lf_arguments* a, LF_LOCAL lf_shared* s, lf_tally* tally,
-                          const lf_outputs* out, i64 position) {
-  if (out->label != tally->label) lf_change_label(a, s, tally, out->label);
-  LF_EACH_SUM(LF_ADD_TERM)
-  LF_EACH_KEY(LF_ADD_KEY)
+// Adds the first `count` entries, with one test for words that wrap.
+LF_FN void lf_add_entries(const lf_arguments* a, LF_LOCAL lf_shared* s, const lf_held* held,
+                          const lf_entry* entries, int count) {
+  i32 wraps[LF_WIDTH][LF_PIECES + 1];
+  i32 any = 0;
+#pragma unroll
+  for (int lane = 0; lane < count; ++lane) {
+    lf_add_entry(a, s, &entries[lane], wraps[lane]);
+#pragma unroll
+    for (int k = 0; k < LF_PIECES; ++k) any |= wraps[lane][k];
+  }
+  if (any >= 0) return;
+#pragma unroll
+  for (int lane = 0; lane < count; ++lane) lf_pay_wraps(a, held, &entries[lane], wraps[lane]);
+}
+
+#define LF_DEPOSIT_TERM(sum, format, window) \
+  lf_deposit_term(lf_row_of(a, format, out.label), format, out.terms[sum]);
+
+LF_FN void lf_add_one(const lf_arguments* a, const lf_uniforms* u, LF_LOCAL lf_shared* s,
+                      const lf_held* held, i64 position) {
+  const lf_outputs out = lf_compute(a, u, position);
+  lf_entry entry;
+  if (lf_make_entry(a, held, &out, position, &entry)) {
+    lf_add_entries(a, s, held, &entry, 1);
+  } else if (out.label >= 0) {
+    LF_EACH_SUM(LF_DEPOSIT_TERM)
+#pragma unroll
+    for (int k = 0; k < LF_KEYS; ++k) lf_max_long(lf_key_of_table(a, k, out.label), entry.keys[k]);
+  }
+}
+
+// Gives false, and has added nothing, unless local memory can take all of it.
+LF_FN bool lf_add_vector(const lf_arguments* a, const lf_uniforms* u, LF_LOCAL lf_shared* s,
+                         const lf_held* held, const lf_inputs* in, i64 first) {
+  lf_entry entries[LF_WIDTH];
+  bool fits = true;
+  bool is_one_group = LF_WIDTH > 1;
+#pragma unroll
+  for (int lane = 0; lane < LF_WIDTH; ++lane) {
+    lf_outputs out;
+    lf_element(a, u, in, &out, 0, lane, 0, false);
+    fits &= lf_make_entry(a, held, &out, first + lane, &entries[lane]);
+    is_one_group &= entries[lane].place == entries[0].place;
+  }
+  // Where labels are sorted, threads wait for one another at the same words, so they add less
+  // often.
+  if (!fits) return false;
+  if (!is_one_group) {
+    lf_add_entries(a, s, held, entries, LF_WIDTH);
+    return true;
+  }
+#pragma unroll
+  for (int lane = 1; lane < LF_WIDTH; ++lane) {
+#pragma unroll
+    for (int k = 0; k < LF_PIECES; ++k) entries[0].pieces[k] += entries[lane].pieces[k];
+#pragma unroll
+    for (int k = 0; k < LF_KEYS; ++k)
+      entries[0].keys[k] = max(entries[0].keys[k], entries[lane].keys[k]);
+  }
+  lf_add_entries(a, s, held, entries, 1);
+  return true;
 }
 
 // The words reach a little above the mean exponent of a sample, which an outlier hardly moves.
@@ -157,19 +186,15 @@ LF_FN int lf_lowest_exponent(const LF_LOCAL u32* sampled, lf_format format, lf_w
   return max(top - window.pieces * LF_PIECE_BITS, max(format.lowest, -1000));
 }
 
-#define LF_CHOOSE_EXPONENT(sum, c0, c1, c2, c3, c4, c5, c6, c7)                  \
-  {                                                                              \
-    LF_CONSTANTS(c0, c1, c2, c3, c4, c5, c6, c7)                                 \
-    tally->exponents[sum] = lf_lowest_exponent(s->sampled[sum], format, window); \
-  }
+#define LF_CHOOSE_EXPONENT(sum, format, window) \
+  held.exponents[sum] = lf_lowest_exponent(s->sampled[sum], format, window);
 
-LF_FN void lf_begin_span(const lf_arguments* a, const lf_uniforms* u, LF_LOCAL lf_shared* s,
-                         lf_tally* tally, i64 begin, i64 end) {
+LF_FN lf_held lf_begin_span(const lf_arguments* a, const lf_uniforms* u, LF_LOCAL lf_shared* s,
+                            i64 begin, i64 length) {
   LF_SHARE_OUT(k, sizeof(lf_shared) / 4)((LF_LOCAL u32*)s)[k] = 0;
   lf_local_barrier();
   // The first thread takes the first element, and the last thread the last.
-  const lf_outputs sample =
-      lf_compute(a, u, begin + (end - 1 - begin) * LF_THREAD / (LF_THREADS - 1));
+  const lf_outputs sample = lf_compute(a, u, begin + (length - 1) * LF_THREAD / (LF_THREADS - 1));
 #pragma unroll
   for (int sum = 0; sum < LF_SUMS; ++sum) {
     const u32 biased = (u32)(lf_bits_of_f64(sample.terms[sum]) >> 52) & 0x7ff;
@@ -177,76 +202,67 @@ LF_FN void lf_begin_span(const lf_arguments* a, const lf_uniforms* u, LF_LOCAL l
     lf_atomic_add(&s->sampled[sum][0], 1u);
     lf_atomic_add(&s->sampled[sum][1], biased);
   }
-  if (LF_THREAD == 0 || LF_THREAD == LF_THREADS - 1)
-    s->sampled[LF_SUMS][LF_THREAD > 0] = max(sample.label, 0);
+  LF_LOCAL i32* ends = (LF_LOCAL i32*)s->sampled[LF_SUMS];
+  if (LF_THREAD == 0 || LF_THREAD == LF_THREADS - 1) ends[LF_THREAD > 0] = sample.label;
   lf_local_barrier();
+  lf_held held;
   LF_EACH_SUM(LF_CHOOSE_EXPONENT)
   // Where labels are sorted, those of the span are then all held.
-  tally->first_label = (int)min((i64)min(s->sampled[LF_SUMS][0], s->sampled[LF_SUMS][1]),
-                                LF_LAUNCH->count - LF_LAUNCH->held);
-  tally->label = -1;
-  lf_change_label(a, s, tally, -1);
+  held.first_label =
+      LF_HOLDS_ALL ? -1 : min(min(ends[0], ends[1]), (int)(LF_LAUNCH->count - LF_LAUNCH->held));
+  return held;
 }
 
-LF_FN void lf_end_sum(const lf_arguments* a, LF_LOCAL lf_shared* s, const lf_tally* tally,
-                      int place, int sum, lf_format format, lf_window window) {
+LF_FN void lf_end_span(const lf_arguments* a, LF_LOCAL lf_shared* s, const lf_held* held) {
   const int bits = (int)LF_LAUNCH->copy_bits;
-  i64 pieces[4] = {0, 0, 0, 0};
-  // Each thread starts at another copy, which is in another bank.
-  for (int copy = place; copy < place + (1 << bits); ++copy) {
+  lf_local_barrier();
+  LF_SHARE_OUT(place, LF_LAUNCH->held) {
+    i64 pieces[LF_PIECES + 1] = {0};
+    u64 keys[LF_KEYS + 1] = {0};
+    // Each thread starts at another copy, which is in another bank.
+    for (int copy = place; copy < place + (1 << bits); ++copy) {
+      const int at = (place << bits) + (copy & ((1 << bits) - 1));
 #pragma unroll
-    for (int k = 0; k < window.pieces; ++k)
-      pieces[k] += (i32)s->pieces[(window.first_piece + k) * LF_ENTRIES + (place << bits) +
-                                  (copy & ((1 << bits) - 1))];
+      for (int k = 0; k < LF_PIECES; ++k) pieces[k] += (i32)s->pieces[k * LF_ENTRIES + at];
+#pragma unroll
+      for (int k = 0; k < LF_KEYS; ++k) keys[k] = max(keys[k], s->keys[k * LF_ENTRIES + at]);
+    }
+    LF_EACH_SUM(LF_DEPOSIT_PIECES)
+    const int label = held->first_label + place;
+#pragma unroll
+    for (int k = 0; k < LF_KEYS; ++k) {
+      if (keys[k] != 0 && label >= 0) lf_max_long(lf_key_of_table(a, k, label), keys[k]);
+    }
   }
-  lf_deposit_pieces(a, format, window, tally->exponents[sum], tally->first_label + place, pieces);
 }
-
-#define LF_END_SUM(sum, c0, c1, c2, c3, c4, c5, c6, c7)   \
-  {                                                       \
-    LF_CONSTANTS(c0, c1, c2, c3, c4, c5, c6, c7)          \
-    lf_end_sum(a, s, &tally, place, sum, format, window); \
-  }
 
 LF_FN void lf_add_span(const lf_arguments* a, const lf_uniforms* u, LF_LOCAL lf_shared* s) {
   const i64 begin = LF_GROUP * LF_LAUNCH->span;
   const u32 length = (u32)min(LF_LAUNCH->span, LF_LAUNCH->length - begin);
-  const u32 whole = length - length % LF_TILE;
-  lf_tally tally;
-  lf_begin_span(a, u, s, &tally, begin, begin + length);
-  for (u32 first = LF_THREAD * LF_WIDTH; first < whole; first += LF_TILE) {
-    lf_inputs in[LF_DEPTH];
+  const lf_held held = lf_begin_span(a, u, s, begin, length);
+  for (u32 tile = 0; tile < length; tile += LF_TILE) {
+    const u32 first = tile + LF_THREAD * LF_WIDTH;
+    u32 left = (1u << LF_DEPTH) - 1;  // a bit for each vector
+    if (tile + LF_TILE <= length) {
+      lf_inputs in[LF_DEPTH];
 #pragma unroll
-    for (int k = 0; k < LF_DEPTH; ++k)
-      lf_load(a, &in[k], lf_locate(a, begin + first + k * (LF_THREADS * LF_WIDTH)), LF_WIDTH);
-    lf_loads_first();
+      for (int k = 0; k < LF_DEPTH; ++k)
+        lf_load(a, &in[k], lf_locate(a, begin + first + k * (LF_THREADS * LF_WIDTH)), LF_WIDTH);
+      lf_loads_first();
 #pragma unroll
-    for (int k = 0; k < LF_DEPTH * LF_WIDTH; ++k) {
-      lf_outputs out;
-      lf_element(a, u, &in[k / LF_WIDTH], &out, 0, k % LF_WIDTH, 0, false);
-      lf_add_element(a, s, &tally, &out,
-                     begin + first + k / LF_WIDTH * (LF_THREADS * LF_WIDTH) + k % LF_WIDTH);
+      for (int k = 0; k < LF_DEPTH; ++k) {
+        if (lf_add_vector(a, u, s, &held, &in[k], begin + first + k * (LF_THREADS * LF_WIDTH)))
+          left ^= 1u << k;
+      }
     }
-    // The registers have room for a hundred pieces.
-    lf_change_label(a, s, &tally, -1);
-  }
+    // The others are loaded again, so that this code is compiled once.
 #pragma unroll 1
-  for (u32 at = whole + LF_THREAD; at < length; at += LF_THREADS) {
-    const lf_outputs out = lf_compute(a, u, begin + at);
-    lf_add_element(a, s, &tally, &out, begin + at);
-  }
-  lf_change_label(a, s, &tally, -1);
-  lf_local_barrier();
-
-  LF_SHARE_OUT(place, LF_LAUNCH->held) {
-    LF_EACH_SUM(LF_END_SUM)
-    for (int number = 0; number < LF_KEYS; ++number) {
-      u64 key = 0;
-      for (int copy = 0; copy < 1 << LF_LAUNCH->copy_bits; ++copy)
-        key = max(key, s->keys[number * LF_ENTRIES + (place << LF_LAUNCH->copy_bits) + copy]);
-      if (key != 0) lf_max_long(lf_key_of_table(a, number, tally.first_label + place), key);
+    for (int k = 0; left >> k / LF_WIDTH != 0; ++k) {
+      const u32 at = first + k / LF_WIDTH * (LF_THREADS * LF_WIDTH) + k % LF_WIDTH;
+      if ((left >> k / LF_WIDTH & 1) && at < length) lf_add_one(a, u, s, &held, begin + at);
     }
   }
+  lf_end_span(a, s, &held);
 }
 
 LF_KERNEL void lanefold_pass(LF_PARAMETERS) {

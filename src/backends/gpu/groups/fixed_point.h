@@ -28,6 +28,24 @@ typedef struct {
   int spacing;
 } lf_format;
 
+LF_FN lf_format lf_format_of(int first_limb, int limbs, int lowest, int spacing) {
+  const lf_format format = {first_limb, limbs, lowest, spacing};
+  return format;
+}
+
+// One sum's words in local memory. All are constants.
+typedef struct {
+  int first_piece;
+  int pieces;
+  int whole_exponent;  // of the lowest piece, if the terms are integers that fit; or else -1
+  int highest;         // exponent of a term
+} lf_window;
+
+LF_FN lf_window lf_window_of(int first_piece, int pieces, int whole_exponent, int highest) {
+  const lf_window window = {first_piece, pieces, whole_exponent, highest};
+  return window;
+}
+
 // One group's limbs.
 typedef struct {
   LF_GLOBAL u64* first;

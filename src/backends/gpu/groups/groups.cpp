@@ -75,12 +75,12 @@ class GroupSteps final : public Steps {
   void plan_atomic(const GroupTable& table, const Geometry& geometry) {
     reserve(next_.count * table.table_words(), sizeof(std::int64_t));
     const int entries = geometry.table_counters / table.local_words();
-    next_.held = std::min<std::int64_t>(next_.count, entries);
+    next_.held = std::min<std::int64_t>(next_.count + 1, entries);
     next_.copy_bits =
         std::countr_zero(static_cast<unsigned>(floor_power(entries / next_.held, warp_threads)));
     // Sorted labels of even groups then fill half of what a span can hold.
     const std::int64_t for_labels =
-        next_.held < next_.count ? units(2 * next_.count, next_.held) : 0;
+        next_.held <= next_.count ? units(2 * next_.count, next_.held) : 0;
     const std::int64_t spans =
         std::max(units(for_labels, busy_groups_), std::int64_t{1}) * busy_groups_;
     next_.span =
@@ -122,7 +122,10 @@ Geometry group_geometry(const Pass& pass, const Abilities& device) {
   Geometry geometry{std::min(device.most_threads, 512), 2, 1, 1};
   geometry.skeleton = Skeleton::atomic_groups;
   geometry.resident = 1024 / geometry.threads;
-  choose_vectors(pass, std::clamp(48 / GroupTable(pass).local_words(), 1, most_elements), geometry);
+  choose_vectors(pass, std::min(most_elements, GroupTable(pass).local_words() > 8 ? 2 : 16),
+                 geometry);
+  // The entries of a vector take the registers that more loads would.
+  geometry.depth = std::min(geometry.depth, geometry.width > 1 ? 2 : 4);
   geometry.table_counters = static_cast<int>(device.table_bytes / sizeof(std::uint32_t));
   return geometry;
 }
@@ -151,7 +154,9 @@ SteppedSource group_source(const Pass& pass, const Geometry& geometry, const Mem
   const GroupTable table(pass);
   return {table.outputs(), table.element(),
           join(table.settings(),
-               macros({{"POSITION_BITS", detail::Grouping::position_bits},
+               macros({{"HOLDS_ALL",
+                        pass.grouping->count < geometry.table_counters / table.local_words()},
+                       {"POSITION_BITS", detail::Grouping::position_bits},
                        {"LIMBS_CAN_WRAP", pass.count() >= std::int64_t{1} << 29}}),
                common, embedded("backends/gpu/groups/fixed_point.h"), table.reader(),
                embedded("backends/gpu/groups/atomic.h"))};

@@ -24,20 +24,17 @@ std::string GroupTable::add_sum(const std::string& term, const Terms& terms, std
   if (const auto known = std::ranges::find(sums_, term, &Sum::term); known != sums_.end())
     return known->format;
   if (format.empty()) {
-    format = join(limbs_, ", ", terms.limbs(), ", ", terms.lowest, ", ", terms.spacing);
+    format = join("lf_format_of(", limbs_, ", ", terms.limbs(), ", ", terms.lowest, ", ",
+                  terms.spacing, ")");
     limbs_ += terms.limbs();
   }
   element_ += join("  out->terms[", sums_.size(), "] = ", term, ";\n");
-  sum_list_ += join(" X(", sums_.size(), ", ", format, ", ", pieces_, ", ", terms.pieces, ", ",
-                    terms.whole_exponent, ", ", terms.highest, ")");
+  sum_list_ += join(" X(", sums_.size(), ", ", format, ", lf_window_of(", pieces_, ", ",
+                    terms.pieces, ", ", terms.whole_exponent, ", ", terms.highest, "))");
+  if (terms.is_count) counts_ += join(" || (piece) == ", pieces_);
   pieces_ += terms.pieces;
   sums_.push_back({term, format});
   return format;
-}
-
-std::string GroupTable::named(const std::string& format) {
-  states_ += join("  const lf_format format", formats_, " = {", format, "};\n");
-  return join("format", formats_++);
 }
 
 std::string GroupTable::add_fold(const detail::Pass& pass, const detail::Fold& fold) {
@@ -45,12 +42,12 @@ std::string GroupTable::add_fold(const detail::Pass& pass, const detail::Fold& f
   constexpr Terms of_float32{-149, 127, 8, 2};
   constexpr Terms of_squares{-298, 255, 32, 4};
   constexpr Terms of_float64{-1074, 1023, 32, 4};
+  constexpr Terms of_bools{0, 96, 32, 1, 0, true};
   const auto of_integers = [](int pieces, int exponent) {
     return Terms{0, 96, 32, pieces, exponent};
   };
-  const auto read = [this](std::string_view function, const std::string& format) {
-    const std::string name = named(format);
-    return join(function, "(lf_row_of(a, ", name, ", label), ", name, ")");
+  const auto read = [](std::string_view function, const std::string& format) {
+    return join(function, "(lf_row_of(a, ", format, ", label), ", format, ")");
   };
 
   const DType type = pass.body.code[fold.value].type;
@@ -74,18 +71,18 @@ std::string GroupTable::add_fold(const detail::Pass& pass, const detail::Fold& f
   if (fold.kind == Prim::fold_total) {
     const std::string format =
         itemsize(type) < 8
-            ? add_sum(whole(fold.value), of_integers(itemsize(type) < 4 ? 1 : 2, 0))
+            ? add_sum(whole(fold.value),
+                      type == DType::bool_ ? of_bools : of_integers(itemsize(type) < 4 ? 1 : 2, 0))
             : add_sum(join("(f64)(", x, " >> 32) * 0x1p32"), of_integers(2, 32),
                       add_sum(join("(f64)(u32)(", x, " & 0xffffffffu)"), of_integers(2, 0)));
-    return join("lf_total_of_row(lf_row_of(a, ", named(format), ", label))");
+    return join("lf_total_of_row(lf_row_of(a, ", format, ", label))");
   }
   const std::string format =
       add_sum(x, detail::is_widened(pass.body.code, fold.value) ? of_float32 : of_float64);
   if (fold.kind == Prim::fold_scaled_sum) return read("lf_sum_of_row", format);
   std::string sum = read("lf_modest_sum_of_row", format);
   if (fold.kind == Prim::fold_sum) return sum;
-  const std::string count =
-      read("lf_modest_sum_of_row", add_sum(whole(fold.second), of_integers(1, 0)));
+  const std::string count = read("lf_modest_sum_of_row", add_sum(whole(fold.second), of_bools));
   return join("lf_moments_of_sums(", count, ", ", sum, ", ",
               read("lf_modest_sum_of_row", add_sum(join(x, " * ", x), of_squares)), ")");
 }
@@ -98,7 +95,8 @@ std::string GroupTable::outputs() const {
 std::string GroupTable::settings() const {
   std::string text = macros(
       {{"SUMS", std::ssize(sums_)}, {"KEYS", keys()}, {"PIECES", pieces_}, {"LIMBS", limbs_}});
-  text += join("#define LF_EACH_SUM(X)", sum_list_, "\n#define LF_EACH_KEY(X)");
+  text += join("#define LF_IS_COUNT(piece) (0", counts_, ")\n#define LF_EACH_SUM(X)", sum_list_,
+               "\n#define LF_EACH_KEY(X)");
   for (const std::string& key : key_list_) text += key;
   return text + "\n";
 }

@@ -31,28 +31,27 @@ class GroupTable {
     int spacing;
     int pieces;
     int whole_exponent = -1;
+    bool is_count = false;
 
     [[nodiscard]] int limbs() const { return (highest - lowest + 64) / spacing + 2; }
   };
   struct Sum {
     std::string term;
-    std::string format;  ///< the constants of its lf_format
+    std::string format;  ///< its lf_format
   };
 
   [[nodiscard]] int keys() const { return static_cast<int>(key_list_.size()); }
-  /// Gives the constants of the sum's lf_format. With `format`, it adds to that earlier sum.
+  /// Gives the sum's lf_format. With `format`, it adds to that earlier sum.
   std::string add_sum(const std::string& term, const Terms& terms, std::string format = {});
   /// Gives the expression of the fold's state.
   std::string add_fold(const detail::Pass& pass, const detail::Fold& fold);
-  /// A variable of the reader with the format.
-  std::string named(const std::string& format);
 
   std::vector<Sum> sums_;
   std::string sum_list_;
+  std::string counts_;
   std::vector<std::string> key_list_;
   std::string element_;
   std::string states_;
-  int formats_ = 0;
   int pieces_ = 0;
   int limbs_ = 0;
 };

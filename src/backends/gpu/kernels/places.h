@@ -23,6 +23,9 @@ typedef u64 lf_unsigned_size;
 typedef struct {
   lf_size flat;
   lf_size along[LF_RANK];
+#ifdef LF_SLIDING_AXIS
+  int shift;  // further along a line; a constant one costs no instruction
+#endif
 } lf_place;
 
 // Sets the indices along the axes from `outer` to before `end`, given their flat `number`. In

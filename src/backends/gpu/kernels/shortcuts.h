@@ -43,3 +43,16 @@ LF_FN u32 lf_byte_distance(const u32* a, const u32* b, bool is_signed, int k) {
   const u32 bias = is_signed ? 0x80808080u : 0;
   return lf_four_distances(a[k / 4] ^ bias, b[k / 4] ^ bias) >> (k % 4 * 8);
 }
+
+LF_COLD f64 lf_divide_once(f64 a, f64 b) { return a / b; }
+
+// a / b, for many with one b, whose inverse is then found once. If b is a whole number of 32 bits,
+// a product and one correction round correctly (Markstein), away from the ends of the range.
+LF_FN f64 lf_divide_often(f64 a, f64 b) {
+  const f64 inverse = 1 / b;
+  const f64 estimate = a * inverse;
+  const u32 biased = (u32)(lf_bits_of_f64(a) >> 52) & 0x7ff;
+  const u32 safe = b >= 1 && b < 0x1p32 && b == rint(b) ? 1800 : 0;
+  return biased - 120 < safe ? LF_FMA(LF_FMA(-b, estimate, a), inverse, estimate)
+                             : lf_divide_once(a, b);
+}

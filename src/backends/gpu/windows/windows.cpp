@@ -104,6 +104,7 @@ std::optional<Geometry> window_geometry(const Pass& pass, const Abilities& devic
                                 std::min(device.most_threads, 256)),
                     3, 1, 1};
   geometry.skeleton = Skeleton::windows;
+  geometry.row_axis = sliding->axis;
   const int most =
       geometry.threads > 1 ? std::min({unrolled_work / 2 / work, held_bytes / parts, 16}) : 64;
   const int room = local_bytes / geometry.threads / staged - 1;
@@ -141,7 +142,6 @@ SteppedSource window_source(const Pass& pass, const Geometry& geometry,
                             const MemorySource& memory) {
   const Sliding sliding = *sliding_of(pass);
   std::string text = macros({{"LINES", geometry.columns},
-                             {"SLIDING_AXIS", sliding.axis},
                              {"INTERLEAVED", inner_lines(pass, sliding) > 1},
                              {"STEPS", sliding.step > 1}});
   text +=

@@ -66,14 +66,18 @@ typedef struct {
 LF_FN int lf_thread_of(const lf_line* line, int lane) {
   return LF_INTERLEAVED ? lane * LF_LINES + line->own : line->own * LF_LANES + lane;
 }
-// Of a position in the tile.
-LF_FN int lf_staged_at(const lf_line* line, u32 position) {
-  return lf_thread_of(line, position / LF_DEPTH) * (LF_DEPTH + 1) + position % LF_DEPTH;
+// Of the `k`th of the elements that a thread moves, which are LF_LANES apart in the tile.
+LF_FN int lf_staged_at(const lf_line* line, int k) {
+  const int chunks = k * LF_LANES / LF_DEPTH;
+  const u32 rest = k * LF_LANES % LF_DEPTH + line->lane;
+  return lf_thread_of(line, rest / LF_DEPTH) * (LF_DEPTH + 1) + rest % LF_DEPTH +
+         chunks * (LF_INTERLEAVED ? LF_LINES : 1) * (LF_DEPTH + 1);
 }
 
-LF_FN lf_place lf_place_of(const lf_line* line, int axis, i64 index) {
+LF_FN lf_place lf_place_of(const lf_line* line, int axis, i64 index, int shift) {
   lf_place place = line->place;
   place.along[axis] = (lf_size)index;
+  place.shift = shift;
   return place;
 }
 
@@ -85,20 +89,25 @@ LF_FN lf_parts lf_parts_of(const lf_arguments* a, const lf_uniforms* u, const lf
 }
 
 // Loads a thread's share of the tile from `first` on. Past the line's end, where no window
-// reaches, it repeats the last element.
+// reaches, it repeats an element.
 LF_FN void lf_load_tile(const lf_arguments* a, const lf_line* line, i64 first, lf_inputs* in) {
   first = min(first + line->lane, line->length - 1);
   const int left = (int)min(line->length - 1 - first, (i64)LF_TILE);
+  if (left >= LF_TILE - LF_LANES) {
+    LF_UNROLL_CHUNK
+    for (int k = 0; k < LF_DEPTH; ++k)
+      lf_load(a, &in[k], lf_place_of(line, LF_RANK - 1, first, k * LF_LANES), 1);
+    return;
+  }
   LF_UNROLL_CHUNK
   for (int k = 0; k < LF_DEPTH; ++k)
-    lf_load(a, &in[k], lf_place_of(line, LF_RANK - 1, first + min(k * LF_LANES, left)), 1);
+    lf_load(a, &in[k], lf_place_of(line, LF_RANK - 1, first, min(k * LF_LANES, left)), 1);
 }
 
 // Exchanges those shares for the threads' chunks.
 LF_FN void lf_take_chunk(const lf_line* line, LF_LOCAL lf_shared* s, lf_inputs* in) {
   LF_UNROLL_CHUNK
-  for (int k = 0; k < LF_DEPTH; ++k)
-    s->inputs[lf_staged_at(line, k * LF_LANES + line->lane)] = in[k];
+  for (int k = 0; k < LF_DEPTH; ++k) s->inputs[lf_staged_at(line, k)] = in[k];
   lf_local_barrier();
   LF_UNROLL_CHUNK
   for (int k = 0; k < LF_DEPTH; ++k) in[k] = s->inputs[LF_THREAD * (LF_DEPTH + 1) + k];
@@ -129,7 +138,7 @@ LF_FN lf_parts lf_fold_range(const lf_arguments* a, const lf_uniforms* u, const 
     lf_inputs in[LF_LOADS];
     LF_UNROLL_CHUNK
     for (int k = 0; k < LF_LOADS; ++k)
-      lf_load(a, &in[k], lf_place_of(line, LF_RANK - 1, first + min(done + k * lanes, count - 1)),
+      lf_load(a, &in[k], lf_place_of(line, LF_RANK - 1, first, min(done + k * lanes, count - 1)),
               1);
     LF_UNROLL_CHUNK
     for (int k = 0; k < LF_LOADS; ++k) {
@@ -194,8 +203,15 @@ LF_FN lf_results lf_finish_window(const lf_arguments* a, const lf_line* line, lf
   const lf_states states = lf_states_of_parts(lf_moved(parts, -position));
   lf_results results;
   lf_epilogue(a, &states, 0,
-              lf_place_of(line, LF_SLIDING_AXIS, min(window, LF_LAUNCH->windows - 1)), &results);
+              lf_place_of(line, LF_SLIDING_AXIS, min(window, LF_LAUNCH->windows - 1), 0), &results);
   return results;
+}
+
+LF_FN void lf_store_staged(const lf_arguments* a, const lf_line* line, const LF_LOCAL lf_shared* s,
+                           i64 first, int k) {
+  const lf_results results = s->results[lf_staged_at(line, k)];
+  lf_store_results(a, &results,
+                   lf_place_of(line, LF_SLIDING_AXIS, first + line->lane, k * LF_LANES));
 }
 
 LF_KERNEL void lanefold_pass(LF_PARAMETERS) {
@@ -268,7 +284,7 @@ LF_KERNEL void lanefold_pass(LF_PARAMETERS) {
     if (window * LF_LAUNCH->step != chunk + k || window >= LF_LAUNCH->windows || !exists) continue;
     const lf_results results =
         lf_finish_window(a, &line, lf_join_parts(ends[k], middle), chunk + k, window);
-    lf_store_results(a, &results, lf_place_of(&line, LF_SLIDING_AXIS, window++));
+    lf_store_results(a, &results, lf_place_of(&line, LF_SLIDING_AXIS, window++, 0));
   }
 #else
   LF_UNROLL_CHUNK
@@ -278,12 +294,12 @@ LF_KERNEL void lanefold_pass(LF_PARAMETERS) {
   }
   lf_local_barrier();
   const int left = exists ? (int)min(LF_LAUNCH->windows - first - line.lane, (i64)LF_TILE) : 0;
-  LF_UNROLL_CHUNK
-  for (int k = 0; k < LF_DEPTH; ++k) {
-    const lf_results results = shared.results[lf_staged_at(&line, k * LF_LANES + line.lane)];
-    if (k * LF_LANES < left)
-      lf_store_results(a, &results,
-                       lf_place_of(&line, LF_SLIDING_AXIS, first + line.lane + k * LF_LANES));
+  if (left > LF_TILE - LF_LANES) {
+    LF_UNROLL_CHUNK
+    for (int k = 0; k < LF_DEPTH; ++k) lf_store_staged(a, &line, &shared, first, k);
+  } else {
+#pragma unroll 1
+    for (int k = 0; k * LF_LANES < left; ++k) lf_store_staged(a, &line, &shared, first, k);
   }
 #endif
 }
