@@ -29,7 +29,8 @@ set(kernel_sources
     backends/cpu/scan/prefix_kernels.cpp
     backends/cpu/sort/key_kernels.cpp
     backends/cpu/sort/sort_kernels.cpp
-    backends/cpu/table/table_kernels.cpp)
+    backends/cpu/table/table_kernels.cpp
+    backends/cpu/windows/part_kernels.cpp)
 # GCC keeps a block's accumulators in registers only if it unrolls the loop over them.
 set(vectorising -ftree-vectorize -fno-strict-aliasing $<$<CXX_COMPILER_ID:GNU>:-fpeel-loops>)
 # With a precompiled header, GCC takes that header's optimisation flags and drops these.
@@ -81,6 +82,10 @@ add_library(
   backends/cpu/fold/folder.cpp
   backends/cpu/fold/row_stack.cpp
   backends/cpu/fold/state_kernels.cpp
+  backends/cpu/groups/group_runner.cpp
+  backends/cpu/groups/grouped_columns.cpp
+  backends/cpu/groups/grouped_tables.cpp
+  backends/cpu/groups/slot_kernels.cpp
   backends/cpu/interpreter/wide_kernels.cpp
   backends/cpu/isa.cpp
   backends/cpu/jit/arithmetic.cpp
@@ -135,6 +140,10 @@ add_library(
   backends/cpu/sort/sweeps.cpp
   backends/cpu/table/tables.cpp
   backends/cpu/threads.cpp
+  backends/cpu/windows/level.cpp
+  backends/cpu/windows/lines.cpp
+  backends/cpu/windows/sweep.cpp
+  backends/cpu/windows/window_runner.cpp
   stats/unrounded.cpp
   stats/carried.cpp
   stats/crossings.cpp

@@ -1,6 +1,9 @@
 #include "planner/axes.hpp"
 
 #include <algorithm>
+#include <utility>
+
+#include "planner/sliding.hpp"
 
 namespace lanefold::detail {
 namespace {
@@ -119,7 +122,14 @@ void merge_axes(Pass& pass, ReductionAxes along) {
     operands.push_back(&operand);
   }
   Merged merged(std::move(operands));
-  merged.append(pass.shape, axis_order(pass, along, true));
+  // An axis that windows move along must not merge with the lines that lie side by side after it.
+  std::vector<int> axes;
+  for (const int axis : axis_order(pass, along, true)) {
+    axes.push_back(axis);
+    if (along.rest == ReductionAxes::Rest::slid && sliding_step(pass, axis) > 0)
+      merged.append(pass.shape, std::exchange(axes, {}));
+  }
+  merged.append(pass.shape, axes);
   merged.finish(pass.epilogue.operands.size());
   pass.segment_rank = merged.shape.rank();
   if (const std::int64_t length = along.segment_length(pass.shape); length > 1) {

@@ -21,6 +21,9 @@ struct Sliding {
   [[nodiscard]] std::int64_t line_length() const { return (windows - 1) * step + width; }
 };
 
+/// The step of windows that move along `axis` and overlap by more than half; otherwise 0.
+std::int64_t sliding_step(const Pass& pass, int axis);
+
 /// Of a pass that has only described folds, whose windows overlap by more than half. A back end
 /// must then take a time that does not grow with the width.
 std::optional<Sliding> sliding_of(const Pass& pass);

@@ -10,6 +10,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "backends/cpu/groups/group_runner.hpp"
 #include "backends/cpu/isa.hpp"
 #include "backends/cpu/jit/loop.hpp"
 #include "backends/cpu/rows/row_runner.hpp"
@@ -21,6 +22,7 @@
 #include "backends/cpu/sort/order_runner.hpp"
 #include "backends/cpu/threads.hpp"
 #include "backends/cpu/tuning.hpp"
+#include "backends/cpu/windows/window_runner.hpp"
 #include "ir/fail.hpp"
 #include "planner/batches.hpp"
 
@@ -130,8 +132,10 @@ class Host final : public detail::Backend {
 
 std::unique_ptr<detail::Kernel> make_runner(const detail::Pass& pass, std::optional<Isa> target) {
   if (pass.ordering) return make_order_runner(pass, target);
+  if (pass.grouping) return make_group_runner(pass, target);
   if (pass.segment_rank == 0)
     return skipping_dropped_rows(pass, target, make_pass_runner(pass, target));
+  if (auto runner = make_window_runner(pass, target)) return runner;
   if (auto runner = make_row_runner(pass, target)) return runner;
   return std::make_unique<SegmentRunner>(pass, SegmentLayout(pass), target);
 }

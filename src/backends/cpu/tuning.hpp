@@ -129,4 +129,25 @@ inline constexpr std::int64_t most_own_counters = 1 << 21;
 inline constexpr std::int64_t cached_counters = 4096;
 inline constexpr int most_copy_bits = 3;
 
+/// A chunk of a grouped segment has this many elements for each slot of its table, so that starting
+/// and merging the tables costs little. A pass is cut into no more than this many chunks.
+inline constexpr std::int64_t elements_per_slot = 32;
+inline constexpr std::int64_t most_grouped_chunks = 64;
+/// A group has four slots while they fit this much, so that neighbours with the same label do not
+/// wait for each other's stores.
+inline constexpr std::int64_t copied_slot_bytes = 128 << 10;
+/// Larger tables are prefetched, and threads may share one by its labels.
+inline constexpr std::int64_t cached_slot_bytes = 1 << 20;
+/// Vectors lie across grouped segments if this many are side by side.
+inline constexpr std::int64_t fewest_grouped_columns = 24;
+
+/// A line is cut into blocks of at most this many elements for its windows, and the blocks' totals
+/// into shorter ones. Together they bound the joins that an element goes through.
+inline constexpr std::int64_t longest_window_block = 32;
+inline constexpr std::int64_t longest_upper_block = 8;
+/// A thread takes about this many elements of one line at a time. Of lines that lie side by side,
+/// it takes up to this many.
+inline constexpr std::int64_t window_tile = 4096;
+inline constexpr std::int64_t window_columns = 256;
+
 }  // namespace lanefold::cpu::tuning

@@ -155,4 +155,63 @@ LF_FN lf_scaled_moments LF_FOLD(state)(const LF_FOLD(run) * r) {
 #else
 LF_FN lf_moments LF_FOLD(state)(const LF_FOLD(run) * r) { return r->moments; }
 #endif
+
+// A part keeps its mean as one of its elements and an offset, so a large mean costs no digits.
+#define LF_OWN_PARTS
+typedef struct {
+  f64 count;
+  f64 centre;
+  f64 offset;
+  f64 deviations;
+#if LF_VARIANT == 1
+  i64 band;
+#endif
+} LF_FOLD(part);
+LF_FN LF_FOLD(part) LF_FOLD(part_of)(f64 x, f64 keep, i64 position) {
+  // An infinity's deviation is NaN.
+#if LF_VARIANT == 1
+  const LF_FOLD(part) p = {keep, x * lf_band_unit(-lf_band_of(x)), 0, x * 0, lf_band_of(x)};
+#else
+  const LF_FOLD(part) p = {keep, x, 0, x * 0};
+#endif
+  return p;
+}
+LF_FN LF_FOLD(part) LF_FOLD(no_part)(void) { return LF_FOLD(part_of)(0, 0, 0); }
+#if LF_VARIANT == 1
+LF_FN LF_FOLD(part) LF_FOLD(part_in)(LF_FOLD(part) p, i64 band) {
+  const f64 step = lf_band_step(p.band, band);
+  p.centre *= step;
+  p.offset *= step;
+  p.deviations = p.deviations * step * step;
+  p.band = band;
+  return p;
+}
+#endif
+LF_FN LF_FOLD(part) LF_FOLD(join)(LF_FOLD(part) a, LF_FOLD(part) b) {
+#if LF_VARIANT == 1
+  if (a.band != b.band) {
+    const i64 band = a.band > b.band ? a.band : b.band;
+    a = LF_FOLD(part_in)(a, band);
+    b = LF_FOLD(part_in)(b, band);
+  }
+#endif
+  const f64 count = a.count + b.count;
+  a.centre = a.count != 0 ? a.centre : b.centre;
+  const f64 gap = (b.centre - a.centre) + (b.offset - a.offset);
+  const f64 shift = gap * (b.count / (count > 1 ? count : 1));
+  a.offset += shift;
+  a.deviations += LF_MUL_ADD(gap, shift * a.count, b.deviations);
+  a.count = count;
+  return a;
+}
+LF_FN LF_STATE() LF_FOLD(state_of_part)(LF_FOLD(part) p) {
+  const f64 mean = p.centre + p.offset;
+  const f64 rest = p.offset - (mean - p.centre);
+  const lf_moments m = {p.count, mean, p.count * rest, p.deviations + p.count * rest * rest};
+#if LF_VARIANT == 1
+  return lf_scaled_moments_of(m, p.band);
+#else
+  return m;
+#endif
+}
 #endif

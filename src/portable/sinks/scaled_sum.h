@@ -18,4 +18,32 @@ LF_FN void LF_FOLD(add)(LF_FOLD(run) * r, int slot, f64 x, f64 y, bool usual) {
 }
 LF_FN void LF_FOLD(flush)(LF_FOLD(run) * r, i64 first) {}
 LF_FN lf_scaled_sum LF_FOLD(state)(const LF_FOLD(run) * r) { return *r; }
+
+#define LF_OWN_PARTS
+typedef struct {
+  f64 ordinary;
+  f64 huge;
+} LF_FOLD(part);
+LF_FN LF_FOLD(part) LF_FOLD(no_part)(void) {
+  const LF_FOLD(part) p = {0, 0};
+  return p;
+}
+LF_FN LF_FOLD(part) LF_FOLD(part_of)(f64 x, f64 y, i64 position) {
+  const f64 own = LF_FOLD(term)(x, y);
+  const bool usual = lf_is_ordinary(own);
+  // Ordinary terms would underflow, which some processors are slow at.
+  x = usual ? 0 : x;
+  const f64 huge = LF_VARIANT == 1 ? lf_huge_distance(x, usual ? 0 : y) : x * 0x1p-600 * 0x1p-600;
+  const LF_FOLD(part) p = {usual ? own : 0, huge};
+  return p;
+}
+LF_FN LF_FOLD(part) LF_FOLD(join)(LF_FOLD(part) a, LF_FOLD(part) b) {
+  a.ordinary += b.ordinary;
+  a.huge += b.huge;
+  return a;
+}
+LF_FN lf_scaled_sum LF_FOLD(state_of_part)(LF_FOLD(part) p) {
+  const lf_scaled_sum s = {{p.ordinary, 0}, {p.huge, 0}};
+  return s;
+}
 #endif

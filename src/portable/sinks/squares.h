@@ -56,4 +56,36 @@ LF_FN void LF_FOLD(flush)(LF_FOLD(run) * r, i64 first) {}
 LF_FN lf_squares LF_FOLD(state)(const LF_FOLD(run) * r) {
   return lf_squares_merge(lf_squares_of(r->ordinary, 0), r->others);
 }
+
+// A sum for each band.
+#define LF_OWN_PARTS
+typedef struct {
+  f64 tiny;
+  f64 ordinary;
+  f64 huge;
+} LF_FOLD(part);
+LF_FN LF_FOLD(part) LF_FOLD(no_part)(void) {
+  const LF_FOLD(part) p = {0, 0, 0};
+  return p;
+}
+LF_FN LF_FOLD(part) LF_FOLD(part_of)(f64 x, f64 y, i64 position) {
+  const lf_squares s = lf_squares_of_difference(x, y);
+  const f64 square = s.sum.high;
+  const LF_FOLD(part) p = {s.band < 0 ? square : 0, s.band == 0 ? square : 0,
+                           s.band > 0 ? square : 0};
+  return p;
+}
+LF_FN LF_FOLD(part) LF_FOLD(join)(LF_FOLD(part) a, LF_FOLD(part) b) {
+  a.tiny += b.tiny;
+  a.ordinary += b.ordinary;
+  a.huge += b.huge;
+  return a;
+}
+LF_FN lf_squares LF_FOLD(state_of_part)(LF_FOLD(part) p) {
+  const bool is_huge = p.huge != 0;
+  const f64 upper = is_huge ? p.huge : p.ordinary;
+  const f64 lower = is_huge ? p.ordinary : p.tiny;
+  if (upper == 0) return lf_squares_of(lf_sum_of(lower), -1);
+  return lf_squares_of(lf_sum_of(upper + lower * 0x1p-600 * 0x1p-600), is_huge ? 1 : 0);
+}
 #endif

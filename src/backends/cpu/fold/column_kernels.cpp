@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "backends/cpu/fold/described.hpp"
 #include "backends/cpu/fold/lanes.hpp"
 #include "backends/cpu/isa.hpp"
 #include "backends/cpu/real_types.hpp"
-#include "ir/fail.hpp"
 #include "portable/descriptions.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -18,7 +18,6 @@ namespace lanefold::cpu::HWY_NAMESPACE {
 
 using detail::Other;
 using detail::Prim;
-using detail::Terms;
 using namespace scalar;
 
 /// The part of some lanes that lies in one block.
@@ -93,7 +92,7 @@ struct Skeleton {
   using Run = typename Sink::run;
   using State = typename Fold<Kind>::State;
   static constexpr Other other = detail::fold_info(Kind).other;
-  using Y = std::conditional_t<other == Other::mask, u8, T>;
+  using Y = SecondOf<Kind, T>;
 
   static HWY_INLINE Run load(std::byte* block, std::size_t lane) {
     return load_lane<Run, block_lanes>(block, lane);
@@ -214,40 +213,8 @@ struct Skeleton {
   }
 };
 
-template <class T>
-constexpr bool is_among(Terms terms) {
-  switch (terms) {
-    case Terms::float64: return std::is_same_v<T, f64>;
-    case Terms::integers: return std::is_integral_v<T>;
-    case Terms::long_integers: return std::is_integral_v<T> && sizeof(T) == 8;
-    case Terms::reals: return true;
-  }
-  return false;
-}
-
-template <Prim Kind, class T>
-ColumnKernels kernels_of(bool paired) {
-  constexpr detail::FoldInfo row = detail::fold_info(Kind);
-  if constexpr (is_among<T>(row.terms)) {
-    if constexpr (row.other != Other::none) {
-      if (paired) return Skeleton<Kind, T, true>::kernels();
-    }
-    return Skeleton<Kind, T, false>::kernels();
-  }
-  detail::impossible(prim_name(Kind), " of a type that its row does not list");
-}
-
-template <class T>
-ColumnKernels kernels_for(const detail::Fold& fold) {
-  constexpr std::array rows{
-#define LANEFOLD_FOLD(name, ...) kernels_of<Prim::fold_##name, T>,
-#include "ir/sinks.def"
-  };
-  return rows[detail::fold_row(fold.form())](fold.second >= 0);
-}
-
 ColumnKernels find_columns(const detail::Fold& fold, DType term) {
-  return with_real_type(term, [&fold]<class T>(T) { return kernels_for<T>(fold); });
+  return kernels_of<ColumnKernels, Skeleton>(fold, term);
 }
 
 }  // namespace lanefold::cpu::HWY_NAMESPACE

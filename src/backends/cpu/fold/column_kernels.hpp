@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <cstring>
 
 #include "backends/cpu/fold/state_kernels.hpp"
 #include "backends/cpu/kernel.hpp"
@@ -22,6 +23,14 @@ struct Lanes {
   std::size_t first;
   std::size_t count;
 };
+
+/// Copies the words of one lane's state, which has `bytes`.
+inline void read_lane(const std::byte* blocks, std::size_t bytes, std::size_t lane,
+                      scalar::wide& state) {
+  const std::byte* block = blocks + lane / block_lanes * block_lanes * bytes;
+  for (std::size_t word = 0; word < bytes / 8; ++word)
+    std::memcpy(&state.limb[word], block + 8 * (word * block_lanes + lane % block_lanes), 8);
+}
 
 /// `in` is always the fold's two operands; the second is not read if there is none.
 struct ColumnKernels {

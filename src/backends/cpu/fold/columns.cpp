@@ -65,10 +65,8 @@ void Columns::settle(std::byte* memory, std::size_t n) const {
 }
 
 scalar::wide Columns::Column::packed(const std::byte* memory, std::size_t segment) const {
-  const std::byte* block = memory + states + segment / block_lanes * block_lanes * state_bytes;
   scalar::wide state{};
-  for (std::size_t word = 0; word < state_bytes / 8; ++word)
-    std::memcpy(&state.limb[word], block + 8 * (word * block_lanes + segment % block_lanes), 8);
+  read_lane(memory + states, state_bytes, segment, state);
   return state;
 }
 

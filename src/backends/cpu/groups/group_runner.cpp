@@ -1,0 +1,36 @@
+#include "backends/cpu/groups/group_runner.hpp"
+
+#include "backends/cpu/run/access.hpp"
+#include "backends/cpu/tuning.hpp"
+#include "planner/axes.hpp"
+
+namespace lanefold::cpu {
+
+std::unique_ptr<detail::Kernel> make_group_runner(const detail::Pass& pass,
+                                                  std::optional<Isa> target) {
+  const std::int64_t segments = pass.segments();
+  const bool across = segments >= tuning::fewest_grouped_columns &&
+                      (pass.count() / segments < tuning::short_segment ||
+                       (segments_interleave(pass) &&
+                        pass.shape[pass.segment_rank - 1] >= tuning::fewest_grouped_columns));
+  return across ? make_grouped_columns(pass, target) : make_grouped_tables(pass, target);
+}
+
+bool only_counts(const detail::Pass& pass, const detail::Fold& fold) {
+  const detail::Instruction& term = pass.body.code[fold.value];
+  return fold.kind == detail::Prim::fold_total && term.prim == detail::Prim::literal &&
+         term.immediate == 1;
+}
+
+GroupStates::GroupStates(const detail::Pass& pass, std::size_t fold)
+    : shape_(pass.segment_shape()),
+      operand_(pass.epilogue.operands[pass.grouping->states[fold].operand]),
+      step_(pass.grouping->states[fold].step) {}
+
+scalar::wide* GroupStates::at(const detail::Arguments& arguments, std::int64_t segment,
+                              std::int64_t group) const {
+  return reinterpret_cast<scalar::wide*>(arguments.address(operand_)) +
+         offset_of(shape_, operand_.strides, segment) + group * step_;
+}
+
+}  // namespace lanefold::cpu

@@ -1,0 +1,97 @@
+#include "backends/cpu/windows/lines.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <iterator>
+
+#include "backends/cpu/tuning.hpp"
+
+namespace lanefold::cpu {
+namespace {
+
+using detail::Instruction;
+using detail::Pass;
+using detail::Sliding;
+
+/// The body alone, with each element of a line once.
+Pass over_lines(const Pass& pass, const Sliding& sliding) {
+  Pass plain;
+  plain.shape = pass.segment_shape();
+  plain.shape[sliding.axis] = sliding.line_length();
+  plain.body = pass.body;
+  for (detail::Operand& operand : plain.body.operands) {
+    operand.strides[sliding.axis] = operand.strides[pass.segment_rank];
+    operand.strides = Strides(std::span(operand.strides.begin(), pass.segment_rank));
+  }
+  return plain;
+}
+
+Body body_of(const Pass& pass, const Sliding& sliding, std::int64_t columns,
+             std::optional<Isa> target) {
+  const Pass plain = over_lines(pass, sliding);
+  Readers readers;
+  for (const detail::Fold& fold : pass.folds) readers += {{fold.value, fold.second}, {}, 1};
+  Tiling tiling = tiling_of(plain);
+  if (columns > tuning::window_columns)
+    tiling.prefetch_rows(sliding.axis, tuning::window_columns * sizeof(float));
+  return {plain, false, readers, tiling, target};
+}
+
+}  // namespace
+
+Lines::Lines(const Pass& pass, const Sliding& sliding, std::optional<Isa> target)
+    : pass_(pass),
+      sliding_(sliding),
+      segment_shape_(pass.segment_shape()),
+      columns_(detail::element_count(
+          Shape(std::span(segment_shape_.begin() + sliding.axis + 1, segment_shape_.end())))),
+      positions_(pass.segments() / columns_ / sliding.windows * sliding.line_length()),
+      body_(body_of(pass, sliding, columns_, target)),
+      epilogue_(pass_, pass_.epilogue, segment_shape_, {target},
+                {4 * tuning::shortest_tile, 4 * tuning::shortest_tile, 0, false}) {
+  std::ranges::copy_if(pass.epilogue.code, std::back_inserter(results_),
+                       [](const Instruction& step) { return is_fold_result(step.prim); });
+}
+
+std::int64_t Lines::windows_before(std::int64_t position) const {
+  const std::int64_t length = sliding_.line_length();
+  return position / length * sliding_.windows +
+         std::min(sliding_.windows, (position % length + sliding_.step - 1) / sliding_.step);
+}
+
+void Lines::finish(std::byte* memory, const detail::Arguments& arguments, const WindowTile& tile,
+                   std::int64_t first, std::int64_t end,
+                   const std::function<const std::byte*(std::size_t)>& values) const {
+  // The epilogue's current tile.
+  std::int64_t next = 0;
+  std::int64_t count = 0;
+  const auto read = [&](const Instruction& result, std::byte* out) {
+    const auto bytes = static_cast<std::int64_t>(itemsize(result.type));
+    const std::byte* all = values(std::ranges::find(results_, result) - results_.begin());
+    const MoveKernel move = find_move_kernels(bytes).move;
+    for (std::int64_t done = 0, n = 0; done < count; done += n) {
+      const std::int64_t window = (next + done) / columns_;
+      const std::int64_t column = (next + done) % columns_ - tile.column;
+      const std::int64_t in_line = window % sliding_.windows;
+      const std::int64_t start =
+          window / sliding_.windows * sliding_.line_length() + in_line * sliding_.step;
+      const bool is_even = sliding_.step == 1 || columns_ == 1;
+      n = std::min(count - done, (is_even ? sliding_.windows - in_line : 1) * columns_ - column);
+      move(out + done * bytes, 1, all + ((start - first) * tile.columns + column) * bytes,
+           columns_ == 1 ? sliding_.step : 1, n);
+    }
+  };
+  const std::int64_t last = windows_before(end);
+  const std::int64_t together = tile.columns == columns_ ? last - windows_before(first) : 1;
+  for (std::int64_t window = windows_before(first); window < last; window += together) {
+    next = window * columns_ + tile.column;
+    for (const std::int64_t stop = next + together * tile.columns; next < stop; next += count) {
+      const std::size_t n = epilogue_.tile_at(next, stop);
+      count = static_cast<std::int64_t>(n);
+      epilogue_.compute(memory, arguments, next, n, {}, std::cref(read));
+      epilogue_.store(memory, arguments, next, n);
+    }
+  }
+}
+
+}  // namespace lanefold::cpu

@@ -1,0 +1,60 @@
+// The two ends of a sliding pass: its body over the elements, and its epilogue over the windows.
+//
+// The lines are taken as one table. Those that lie side by side are its columns, and the others
+// follow each other down its positions. A window that would span two of those has no result.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "backends/cpu/run/body.hpp"
+#include "backends/cpu/windows/level.hpp"
+#include "planner/sliding.hpp"
+
+namespace lanefold::cpu {
+
+class Lines {
+ public:
+  Lines(const detail::Pass& pass, const detail::Sliding& sliding, std::optional<Isa> target);
+  Lines(const Lines&) = delete;
+  Lines& operator=(const Lines&) = delete;
+
+  [[nodiscard]] std::int64_t positions() const { return positions_; }
+  [[nodiscard]] std::int64_t columns() const { return columns_; }
+  /// Its flat indices are those of the table.
+  [[nodiscard]] const Body& body() const { return body_; }
+  /// The instructions of the epilogue that read a fold.
+  [[nodiscard]] const std::vector<detail::Instruction>& results() const { return results_; }
+
+  /// Whether a window with a result starts at one of these positions.
+  [[nodiscard]] bool has_results(std::int64_t first, std::int64_t end) const {
+    return windows_before(first) < windows_before(end);
+  }
+
+  [[nodiscard]] std::size_t epilogue_bytes() const { return epilogue_.memory_bytes(); }
+  void begin_epilogue(std::byte* memory, const detail::Arguments& arguments) const {
+    epilogue_.begin(memory, arguments);
+  }
+  /// Runs the epilogue of the windows that start in the tile, whose positions are from `first` to
+  /// `end`. `values` has an array for each of the `results`, with an element for every start.
+  void finish(std::byte* memory, const detail::Arguments& arguments, const WindowTile& tile,
+              std::int64_t first, std::int64_t end,
+              const std::function<const std::byte*(std::size_t)>& values) const;
+
+ private:
+  [[nodiscard]] std::int64_t windows_before(std::int64_t position) const;
+
+  detail::Pass pass_;
+  detail::Sliding sliding_;
+  Shape segment_shape_;
+  std::int64_t columns_;
+  std::int64_t positions_;
+  Body body_;
+  TileProgram epilogue_;
+  std::vector<detail::Instruction> results_;
+};
+
+}  // namespace lanefold::cpu
