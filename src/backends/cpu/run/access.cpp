@@ -91,9 +91,10 @@ void OperandAccess::move_whole(std::byte* to, std::int64_t to_step, const std::b
 }
 
 /// Takes as many whole rows at once as it can, and then as many planes of those.
-void OperandAccess::pack(const std::byte* base, std::int64_t first, std::int64_t n,
-                         std::byte* tile) const {
+template <class Visit>
+void OperandAccess::for_each_box(std::int64_t first, std::int64_t n, const Visit& visit) const {
   const Shape& shape = *shape_;
+  std::int64_t place = 0;
   while (n > 0) {
     std::array<std::int64_t, 3> counts{1, 1, 1};
     std::array<std::int64_t, 3> steps{};
@@ -105,18 +106,22 @@ void OperandAccess::pack(const std::byte* base, std::int64_t first, std::int64_t
       taken *= counts[level];
       if (counts[level] < shape[axis]) break;
     }
-    kernels_.pack_rows(tile, base + offset_of(shape, operand_->strides, first) * unit_,
-                       counts[0] * unit_, {counts[1], steps[1]}, {counts[2], steps[2]});
+    visit(offset_of(shape, operand_->strides, first) * unit_, place, counts[0] * unit_,
+          Spaced{counts[1], steps[1]}, Spaced{counts[2], steps[2]});
     first += taken;
     n -= taken;
-    tile += taken * unit_;
+    place += taken * unit_;
   }
 }
 
 void OperandAccess::gather(const std::byte* base, int part, std::int64_t first, std::size_t n,
                            std::byte* tile) const {
-  if (step_ == 1 && !contiguous_ && (parts_ == 1 || part == all_parts))
-    return pack(base, first, static_cast<std::int64_t>(n), tile);
+  if (step_ == 1 && !contiguous_ && (parts_ == 1 || part == all_parts)) {
+    return for_each_box(first, static_cast<std::int64_t>(n),
+                        [&](std::int64_t offset, std::int64_t place, auto... box) {
+                          kernels_.pack_rows(tile + place, base + offset, box...);
+                        });
+  }
   for_each_run(first, n, [&](const Run& run) {
     const std::byte* from = base + run.offset * unit_;
     if (part == all_parts) {
@@ -138,6 +143,13 @@ void OperandAccess::offsets(std::int64_t first, std::size_t n, std::byte* tile) 
 
 void OperandAccess::scatter(std::byte* base, std::int64_t first, std::size_t n, const void* re,
                             const void* im, bool past_cache) const {
+  if (step_ == 1 && !contiguous_ && im == nullptr) {
+    return for_each_box(first, static_cast<std::int64_t>(n),
+                        [&](std::int64_t offset, std::int64_t place, auto... box) {
+                          kernels_.unpack_rows(base + offset,
+                                               static_cast<const std::byte*>(re) + place, box...);
+                        });
+  }
   for_each_run(first, n, [&](const Run& run) {
     std::byte* to = base + run.offset * unit_;
     if (im == nullptr) {

@@ -75,7 +75,9 @@ class OperandAccess {
   /// ones.
   template <class Visit>
   void for_each_run(std::int64_t first, std::size_t n, const Visit& visit) const;
-  void pack(const std::byte* base, std::int64_t first, std::int64_t n, std::byte* tile) const;
+  /// Calls `visit(offset, place, row, rows, planes)`, all in bytes; `place` is within the tile.
+  template <class Visit>
+  void for_each_box(std::int64_t first, std::int64_t n, const Visit& visit) const;
   void move_whole(std::byte* to, std::int64_t to_step, const std::byte* from,
                   std::int64_t from_step, std::size_t n) const;
 

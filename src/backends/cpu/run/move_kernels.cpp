@@ -84,23 +84,27 @@ void stream(void* to, const void* from, std::size_t bytes) {
   }
 }
 
-template <class Copy>
-HWY_INLINE void pack_by(void* to, const void* from, std::size_t bytes, Spaced rows, Spaced planes,
-                        const Copy& copy) {
-  auto* target = static_cast<std::byte*>(to);
+/// The rows are apart in `from` if it `Packs`, and otherwise in `to`.
+template <bool Packs, class Copy>
+HWY_INLINE void move_rows_by(void* to, const void* from, std::size_t bytes, Spaced rows,
+                             Spaced planes, const Copy& copy) {
+  std::int64_t packed = 0;
   for (std::int64_t plane = 0; plane < planes.count; ++plane) {
-    const std::byte* first = static_cast<const std::byte*>(from) + plane * planes.step;
+    std::int64_t apart = plane * planes.step;
 #pragma GCC unroll 4
-    for (std::int64_t row = 0; row < rows.count; ++row, target += bytes)
-      copy(target, first + row * rows.step);
+    for (std::int64_t row = 0; row < rows.count; ++row, apart += rows.step) {
+      copy(static_cast<std::byte*>(to) + (Packs ? packed : apart),
+           static_cast<const std::byte*>(from) + (Packs ? apart : packed));
+      packed += static_cast<std::int64_t>(bytes);
+    }
   }
 }
 
 /// Rows of `Size` to twice as many bytes take one or two copies of a fixed size, which may overlap.
-template <std::size_t Size = 64>
-void pack_rows(void* to, const void* from, std::size_t bytes, Spaced rows, Spaced planes) {
+template <bool Packs, std::size_t Size = 64>
+void move_rows(void* to, const void* from, std::size_t bytes, Spaced rows, Spaced planes) {
   if constexpr (Size > 1) {
-    if (bytes < Size) return pack_rows<Size / 2>(to, from, bytes, rows, planes);
+    if (bytes < Size) return move_rows<Packs, Size / 2>(to, from, bytes, rows, planes);
   }
   const auto whole = [](std::byte* target, const std::byte* source) HWY_ATTR {
     constexpr hn::CappedTag<scalar::u8, Size> d;
@@ -110,15 +114,16 @@ void pack_rows(void* to, const void* from, std::size_t bytes, Spaced rows, Space
                  reinterpret_cast<scalar::u8*>(target) + i);
     }
   };
-  if (bytes == Size) return pack_by(to, from, bytes, rows, planes, whole);
-  pack_by(to, from, bytes, rows, planes, [=](std::byte* target, const std::byte* source) HWY_ATTR {
-    if (bytes > 2 * Size) {
-      std::memcpy(target, source, bytes);
-    } else {
-      whole(target, source);
-      whole(target + bytes - Size, source + bytes - Size);
-    }
-  });
+  if (bytes == Size) return move_rows_by<Packs>(to, from, bytes, rows, planes, whole);
+  move_rows_by<Packs>(to, from, bytes, rows, planes,
+                      [=](std::byte* target, const std::byte* source) HWY_ATTR {
+                        if (bytes > 2 * Size) {
+                          std::memcpy(target, source, bytes);
+                        } else {
+                          whole(target, source);
+                          whole(target + bytes - Size, source + bytes - Size);
+                        }
+                      });
 }
 
 #if HWY_TARGET != HWY_SCALAR
@@ -220,7 +225,7 @@ TransposeKernel find_transposes(std::size_t bytes) {
 
 template <class T>
 MoveKernels kernels() {
-  return {move<T>, interleave<T>, stream, pack_rows};
+  return {move<T>, interleave<T>, stream, move_rows<true>, move_rows<false>};
 }
 
 MoveKernels find_moves(std::size_t bytes) {
@@ -229,7 +234,8 @@ MoveKernels find_moves(std::size_t bytes) {
     case 2: return kernels<scalar::u16>();
     case 4: return kernels<scalar::u32>();
     case 8: return kernels<scalar::u64>();
-    case sizeof(scalar::wide): return {move<scalar::wide>, nullptr, stream, pack_rows};
+    case sizeof(scalar::wide):
+      return {move<scalar::wide>, nullptr, stream, move_rows<true>, move_rows<false>};
     default: detail::impossible("elements of ", bytes, " bytes");  // of a number
   }
 }

@@ -27,6 +27,7 @@ struct MoveKernels {
   InterleaveKernel interleave;
   StreamKernel stream;
   PackKernel pack_rows;
+  PackKernel unpack_rows;  ///< the other way: the rows are apart in the target
 };
 
 /// For elements, or parts, of this many bytes.
