@@ -62,6 +62,33 @@ TEST_P(CpuLayouts, ATransposedArrayMeetsItsOwnRow) {
 }
 
 // So much is written that it bypasses the cache.
+TEST_P(CpuLayouts, ColumnsOfATransposedArrayAreScannedAStretchAtATime) {
+  for (const auto& [height, width] : {std::pair{60, 1024}, {257, 1100}}) {
+    const std::vector<double> values = digits(std::int64_t{height} * width);
+    std::vector<double> wanted(values.size());
+    for (int i = 0; i < height * width; ++i)
+      wanted[i] = values[i % width * height + i / width] + (i < width ? 0 : wanted[i - width]);
+    for (const DType type : {DType::uint8, DType::int64, DType::float64}) {
+      const AnyArray x = array_of(device, type, values, {width, height}).transpose();
+      EXPECT_TRUE(are_near(eval(inclusive_scan(x, axis(0))), wanted)) << name(type) << width;
+    }
+  }
+}
+
+TEST_P(CpuLayouts, ShortRowsAreStoredWithoutTouchingTheirGaps) {
+  for (const std::int64_t width : {2, 3, 9, 24, 33, 64, 65, 130}) {
+    const std::vector<double> values = digits(5 * 70 * width);
+    for (const DType type : {DType::uint8, DType::float64}) {
+      std::vector<double> wanted(5 * 71 * (width + 2), 99);
+      const AnyArray all = array_of(device, type, wanted, {5, 71, width + 2});
+      run(into(all.slice(1, 1).slice(2, 1, -1), array_of(device, type, values, {5, 70, width})));
+      for (std::int64_t i = 0; i < std::ssize(values); ++i)
+        wanted[(i / width + i / width / 70 + 1) * (width + 2) + i % width + 1] = values[i];
+      EXPECT_TRUE(are_near(all, wanted)) << name(type) << width;
+    }
+  }
+}
+
 TEST_P(CpuLayouts, LargeOutputsMayHaveUnalignedRows) {
   const auto x = eval(cast<std::int16_t>(iota({(1 << 23) + 5000}) & 1023));
   for (const std::int64_t width : {31, 104, 131, 4999}) {

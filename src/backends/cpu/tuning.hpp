@@ -80,6 +80,10 @@ inline constexpr std::int64_t staged_segment_bytes = 1024;
 inline constexpr std::int64_t most_columns = 2048;
 inline constexpr std::int64_t gathered_columns = 256;
 inline constexpr std::int64_t most_staged_columns = 1024;
+/// Vectors lie across this many scans or more, if only their target has them side by side. Their
+/// operands are then transposed this many rows at a time.
+inline constexpr std::int64_t fewest_turned_scans = 1024;
+inline constexpr std::int64_t staged_scan_rows = 128;
 /// Gathers with steps of up to this many elements are vector code; see move_kernels.cpp.
 inline constexpr std::int64_t longest_vector_step = 4;
 /// Fewer segments than this are taken at several positions at once.

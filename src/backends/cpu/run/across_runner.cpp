@@ -34,7 +34,7 @@ AcrossRunner::AcrossRunner(const Pass& pass, const SegmentLayout& layout, const 
     : pass_(pass),
       layout_(layout),
       folder_(folder),
-      stager_(layout.staged ? std::make_optional<Stager>(pass, layout.length, layout.block)
+      stager_(layout.staged ? std::make_optional<Stager>(pass, layout.staged_rows, layout.block)
                             : std::nullopt),
       stacked_rows_(target ? RowStack::rows_for(pass, layout.length / layout.abreast) : 1),
       row_(rows_of(1, tables, target)),
@@ -73,14 +73,18 @@ AcrossRunner::Cursor AcrossRunner::begin(std::byte* memory, const Arguments& arg
           stack_ ? std::optional(stack_->begin(memory, staged)) : std::nullopt};
 }
 
+void AcrossRunner::stage(Cursor& cursor, const Part& part, std::int64_t position) const {
+  stager_->fill(cursor.memory + stager_home_,
+                {position * layout_.segments + part.segment,
+                 std::min(layout_.staged_rows, layout_.length - position),
+                 static_cast<std::int64_t>(part.segments)});
+  row_->point(cursor.memory, cursor.staged);
+  if (stack_) stack_->point(cursor.memory, cursor.staged);
+}
+
 void AcrossRunner::run(Cursor& cursor, const Part& part, FoldState* states,
                        Tables::ThreadCounts& counts) const {
-  if (stager_) {
-    stager_->fill(cursor.memory + stager_home_,
-                  {part.segment, layout_.length, static_cast<std::int64_t>(part.segments)});
-    row_->point(cursor.memory, cursor.staged);
-    if (stack_) stack_->point(cursor.memory, cursor.staged);
-  }
+  if (stager_) stage(cursor, part, 0);
   transposer_ ? run_turned(cursor, part, states, counts) : run_columns(cursor, part, counts);
 }
 
@@ -134,6 +138,8 @@ void AcrossRunner::run_columns(Cursor& cursor, const Part& part,
   for (std::int64_t position = part.start; position < part.end;) {
     const std::int64_t batch = position;
     for (std::size_t turn = 0; turn < batch_length && position < part.end; ++turn) {
+      if (stager_ && position > 0 && position % layout_.staged_rows == 0)
+        stage(cursor, part, position);
       const bool stacks = stack_ && position + stacked_rows_ * layout_.abreast <= part.end;
       const Rows& rows = stacks ? *stack_ : *row_;
       const auto add = [&](const Input* values, std::size_t lane, std::size_t n) {

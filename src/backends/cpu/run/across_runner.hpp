@@ -62,6 +62,8 @@ class AcrossRunner {
   template <class Take, class Stored>
   void run_row(const Rows& rows, Body::Cursor& cursor, const Part& part, std::int64_t position,
                const Take& take, const Stored& stored) const;
+  /// Transposes the operands, from this position of the part on.
+  void stage(Cursor& cursor, const Part& part, std::int64_t position) const;
   void run_turned(Cursor& cursor, const Part& part, FoldState* states,
                   Tables::ThreadCounts& counts) const;
   void run_columns(Cursor& cursor, const Part& part, Tables::ThreadCounts& counts) const;

@@ -23,6 +23,13 @@ bool has_dense_rows(const detail::Pass& pass) {
          leader->strides[pass.shape.rank() - 1] == pass.shape[0] * leader->strides[0];
 }
 
+/// Whether it is a scan whose target has segments side by side, enough for many threads. Scanning
+/// along those would store one element to each cache line.
+bool writes_columns(const detail::Pass& pass) {
+  return pass.prefix && pass.prefix->targets.front().operand.strides[0] == 1 &&
+         pass.shape[0] >= tuning::fewest_turned_scans;
+}
+
 /// What the body touches for each element.
 std::int64_t bytes_of_element(const detail::Pass& pass) {
   std::size_t bytes = 0;
@@ -58,7 +65,8 @@ SegmentLayout::SegmentLayout(const detail::Pass& pass)
   const bool only_folds = !is_exact && !pass.prefix && pass.body.stores.empty();
   const bool is_small = only_folds && segments >= length && length <= tuning::staged_segment &&
                         bytes <= tuning::staged_segment_bytes;
-  staged = (is_short || is_small) && pass.shape.rank() == 2 &&
+  const bool turns_scan = !is_short && !interleaved && writes_columns(pass);
+  staged = (is_short || is_small || turns_scan) && pass.shape.rank() == 2 &&
            Stager::row_axis(segments_last(pass)) == 0;
   across = side_by_side >= tuning::fewest_columns || is_short || staged ||
            (may_widen && side_by_side > tuning::longest_vector_step && has_dense_rows(pass));
@@ -79,7 +87,9 @@ SegmentLayout::SegmentLayout(const detail::Pass& pass)
   };
   // A scan has only its blocks to share among threads.
   const std::int64_t columns =
-      staged && only_folds ? fitting(tuning::staged_bytes / bytes, tuning::most_staged_columns)
+      staged && turns_scan
+          ? std::min(round_up(segments / 16, tile_padding), tuning::gathered_columns)
+      : staged && only_folds ? fitting(tuning::staged_bytes / bytes, tuning::most_staged_columns)
       : turned || side_by_side < tuning::fewest_columns ? tuning::gathered_columns
       : pass.prefix ? fitting(segments / 16, tuning::most_columns)
                     : tuning::most_columns;
@@ -90,6 +100,7 @@ SegmentLayout::SegmentLayout(const detail::Pass& pass)
   split = pass.prefix ? whole
                       : abreast * round_up(std::clamp(even, fewest_rows, tuning::most_rows), 16);
   if (staged) tiling.ahead = 0;
+  staged_rows = turns_scan ? std::min(length, tuning::staged_scan_rows) : length;
   if (block < segments && interleaved && length >= tuning::short_segment) {
     tiling.prefetch_rows(pass.shape.rank() - pass.segment_rank - 1,
                          block * itemsize(detail::leading_operand(pass)->type));

@@ -25,9 +25,10 @@ struct SegmentLayout {
   bool across = false;
   bool turned = false;  ///< if `across`: whether the folds take their terms from a `TileTransposer`
   bool staged = false;  ///< if `across`: whether a `Stager` transposes each part
-  std::int64_t abreast = 1;  ///< if `across`: positions that lie side by side; see `Columns`
-  std::int64_t block = 1;    ///< segments that a thread takes together
-  std::int64_t split = 1;    ///< positions that it takes together; a scan's segments are whole
+  std::int64_t staged_rows = 0;  ///< how many positions are transposed at once
+  std::int64_t abreast = 1;      ///< if `across`: positions that lie side by side; see `Columns`
+  std::int64_t block = 1;        ///< segments that a thread takes together
+  std::int64_t split = 1;        ///< positions that it takes together; a scan's segments are whole
   std::int64_t stretch = 1;  ///< unless `across`: positions that it takes before the next segment's
   Tiling tiling;
 };
