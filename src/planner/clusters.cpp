@@ -1,5 +1,6 @@
 #include "planner/clusters.hpp"
 
+#include <algorithm>
 #include <numeric>
 #include <unordered_map>
 
