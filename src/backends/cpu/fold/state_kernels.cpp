@@ -62,8 +62,9 @@ struct Kernels {
   template <Prim Result>
   static void finish_each(void* out, const Input* in, std::size_t n) {
     using Finish = scalar::Finish<Kind, Result>;
+    const Input states = in[0];
     for (std::size_t i = 0; i < n; ++i)
-      static_cast<decltype(Finish::of(State{}))*>(out)[i] = Finish::of(at(in[0], i));
+      static_cast<decltype(Finish::of(State{}))*>(out)[i] = Finish::of(at(states, i));
   }
 
   static constexpr StateKernels all() {
