@@ -30,6 +30,16 @@ struct Finish;
   };
 #include "ir/sinks.def"
 
+/// `maximum` and `minimum`, spelt so that scalar code branches only on NaN.
+template <class T>
+LF_FN T larger(T a, T b) {
+  return a != a ? a : a > b ? a : b;
+}
+template <class T>
+LF_FN T smaller(T a, T b) {
+  return a != a ? a : a < b ? a : b;
+}
+
 /// The part of a description that adds elements of type `T`.
 template <detail::Prim Kind, class T, bool Paired = false>
 struct Adding;
@@ -46,8 +56,8 @@ struct Adding;
 #define LF_LOWEST \
   (std::is_integral_v<T> ? std::numeric_limits<T>::min() : static_cast<T>(-LF_HIGHEST))
 #define LF_BATCH std::conditional_t<sizeof(T) <= 2, i32, i64>
-#define LF_LARGER Ops<T>::maximum
-#define LF_SMALLER Ops<T>::minimum
+#define LF_LARGER larger<T>
+#define LF_SMALLER smaller<T>
 #define LF_GLOBAL
 #define LF_PAIRED Paired
 #define LF_FOLD(name) name

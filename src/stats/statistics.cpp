@@ -266,7 +266,8 @@ void check_choices(Stat stat, const Choices& choices, DType natural, bool intege
   refuse((choices.labels || choices.window) && choices.keepdims,
          "keepdims with groups or a window");
   refuse(choices.labels && choices.exact && !integers, "exact with groups");
-  refuse(!choices.window && (choices.step || choices.partial), "step or partial without a window");
+  refuse(!choices.window && (choices.step.value_or(1) != 1 || choices.partial),
+         "step or partial without a window");
   check_scale(name(stat), choices.scale.value_or(0));
   if (choices.dtype &&
       (choices.dtype == DType::bool_ || (is_pair(natural) && !is_pair(*choices.dtype)))) {

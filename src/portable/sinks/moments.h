@@ -156,28 +156,51 @@ LF_FN lf_scaled_moments LF_FOLD(state)(const LF_FOLD(run) * r) {
 LF_FN lf_moments LF_FOLD(state)(const LF_FOLD(run) * r) { return r->moments; }
 #endif
 
-// A part keeps its mean as one of its elements and an offset, so a large mean costs no digits.
 #define LF_OWN_PARTS
+#if LF_VARIANT == 0
+// A part keeps one of its elements as its centre, which spares the divisions. The variance then
+// cancels in no more bits than the count has, and these elements have 29 to spare.
+typedef lf_moments LF_FOLD(part);
+LF_FN lf_moments LF_FOLD(no_part)(void) { return lf_moments_start(); }
+LF_FN lf_moments LF_FOLD(part_of)(f64 x, f64 keep, i64 position) {
+  const lf_moments m = {keep, x, 0, x - x};
+  return m;
+}
+LF_FN lf_moments LF_FOLD(join)(lf_moments a, lf_moments b) {
+  a.centre = a.count > 0 ? a.centre : b.centre;
+  const f64 step = b.centre - a.centre;
+  const f64 first = LF_MUL_ADD(b.count, step, b.first);
+  a.count += b.count;
+  a.first += first;
+  a.second += LF_MUL_ADD(step, first + b.first, b.second);
+  return a;
+}
+LF_FN lf_moments LF_FOLD(state_of_part)(lf_moments part) { return part; }
+#else
+// A part keeps its mean as one of its elements and an offset, so a large mean costs no digits.
 typedef struct {
   f64 count;
   f64 centre;
   f64 offset;
   f64 deviations;
-#if LF_VARIANT == 1
-  i64 band;
-#endif
+  i64 band;  // 0 if all the elements are
 } LF_FOLD(part);
-LF_FN LF_FOLD(part) LF_FOLD(part_of)(f64 x, f64 keep, i64 position) {
+LF_FN LF_FOLD(part) LF_FOLD(usual_part_of)(f64 x, f64 keep) {
   // An infinity's deviation is NaN.
-#if LF_VARIANT == 1
-  const LF_FOLD(part) p = {keep, x * lf_band_unit(-lf_band_of(x)), 0, x * 0, lf_band_of(x)};
-#else
-  const LF_FOLD(part) p = {keep, x, 0, x * 0};
-#endif
+  const LF_FOLD(part) p = {keep, x, 0, x * 0, 0};
   return p;
 }
-LF_FN LF_FOLD(part) LF_FOLD(no_part)(void) { return LF_FOLD(part_of)(0, 0, 0); }
-#if LF_VARIANT == 1
+LF_FN LF_FOLD(part) LF_FOLD(no_part)(void) { return LF_FOLD(usual_part_of)(0, 0); }
+LF_FN bool LF_FOLD(has_usual_part)(f64 x, f64 keep) {
+  return !((fabs(x) > LF_BAND_LIMIT) | ((fabs(x) < 1 / LF_BAND_LIMIT) & (x != 0)));
+}
+LF_FN LF_FOLD(part) LF_FOLD(usual_part)(LF_FOLD(part) p) {
+  p.band = 0;
+  return p;
+}
+LF_FN i64 LF_FOLD(part_band)(LF_FOLD(part) p) {
+  return (p.centre == 0) & (p.deviations == 0) ? -1 : p.band;
+}
 LF_FN LF_FOLD(part) LF_FOLD(part_in)(LF_FOLD(part) p, i64 band) {
   const f64 step = lf_band_step(p.band, band);
   p.centre *= step;
@@ -186,15 +209,21 @@ LF_FN LF_FOLD(part) LF_FOLD(part_in)(LF_FOLD(part) p, i64 band) {
   p.band = band;
   return p;
 }
-#endif
+LF_FN LF_FOLD(part) LF_FOLD(part_of)(f64 x, f64 keep, i64 position) {
+  if (!LF_FOLD(has_usual_part)(x, keep)) {
+    LF_FOLD(part) p = LF_FOLD(usual_part_of)(x * lf_band_unit(-lf_band_of(x)), keep);
+    p.band = lf_band_of(x);
+    return p;
+  }
+  return LF_FOLD(usual_part_of)(x, keep);
+}
 LF_FN LF_FOLD(part) LF_FOLD(join)(LF_FOLD(part) a, LF_FOLD(part) b) {
-#if LF_VARIANT == 1
   if (a.band != b.band) {
-    const i64 band = a.band > b.band ? a.band : b.band;
+    const i64 own = LF_FOLD(part_band)(a);
+    const i64 band = own > LF_FOLD(part_band)(b) ? own : LF_FOLD(part_band)(b);
     a = LF_FOLD(part_in)(a, band);
     b = LF_FOLD(part_in)(b, band);
   }
-#endif
   const f64 count = a.count + b.count;
   a.centre = a.count != 0 ? a.centre : b.centre;
   const f64 gap = (b.centre - a.centre) + (b.offset - a.offset);
@@ -208,10 +237,7 @@ LF_FN LF_STATE() LF_FOLD(state_of_part)(LF_FOLD(part) p) {
   const f64 mean = p.centre + p.offset;
   const f64 rest = p.offset - (mean - p.centre);
   const lf_moments m = {p.count, mean, p.count * rest, p.deviations + p.count * rest * rest};
-#if LF_VARIANT == 1
-  return lf_scaled_moments_of(m, p.band);
-#else
-  return m;
-#endif
+  return lf_scaled_moments_of(m, LF_FOLD(part_band)(p));
 }
+#endif
 #endif

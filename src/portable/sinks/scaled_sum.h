@@ -28,13 +28,21 @@ LF_FN LF_FOLD(part) LF_FOLD(no_part)(void) {
   const LF_FOLD(part) p = {0, 0};
   return p;
 }
-LF_FN LF_FOLD(part) LF_FOLD(part_of)(f64 x, f64 y, i64 position) {
+LF_FN bool LF_FOLD(has_usual_part)(f64 x, f64 y) {
   const f64 own = LF_FOLD(term)(x, y);
-  const bool usual = lf_is_ordinary(own);
-  // Ordinary terms would underflow, which some processors are slow at.
-  x = usual ? 0 : x;
-  const f64 huge = LF_VARIANT == 1 ? lf_huge_distance(x, usual ? 0 : y) : x * 0x1p-600 * 0x1p-600;
-  const LF_FOLD(part) p = {usual ? own : 0, huge};
+  return lf_is_ordinary(own) | (own != own);
+}
+LF_FN LF_FOLD(part) LF_FOLD(usual_part_of)(f64 x, f64 y) {
+  const LF_FOLD(part) p = {LF_FOLD(term)(x, y), 0};
+  return p;
+}
+LF_FN LF_FOLD(part) LF_FOLD(usual_part)(LF_FOLD(part) p) {
+  p.huge = 0;
+  return p;
+}
+LF_FN LF_FOLD(part) LF_FOLD(part_of)(f64 x, f64 y, i64 position) {
+  if (LF_FOLD(has_usual_part)(x, y)) return LF_FOLD(usual_part_of)(x, y);
+  const LF_FOLD(part) p = {0, LF_VARIANT == 1 ? lf_huge_distance(x, y) : lf_huge_product(x, 1)};
   return p;
 }
 LF_FN LF_FOLD(part) LF_FOLD(join)(LF_FOLD(part) a, LF_FOLD(part) b) {

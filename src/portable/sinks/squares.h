@@ -68,11 +68,23 @@ LF_FN LF_FOLD(part) LF_FOLD(no_part)(void) {
   const LF_FOLD(part) p = {0, 0, 0};
   return p;
 }
+LF_FN bool LF_FOLD(has_usual_part)(f64 x, f64 y) {
+  const f64 size = fabs(x - y);
+  return !((size > LF_BAND_LIMIT) | ((size < 1 / LF_BAND_LIMIT) & (size != 0)));
+}
+LF_FN LF_FOLD(part) LF_FOLD(usual_part_of)(f64 x, f64 y) {
+  const LF_FOLD(part) p = {0, (x - y) * (x - y), 0};
+  return p;
+}
+LF_FN LF_FOLD(part) LF_FOLD(usual_part)(LF_FOLD(part) p) {
+  p.tiny = p.huge = 0;
+  return p;
+}
 LF_FN LF_FOLD(part) LF_FOLD(part_of)(f64 x, f64 y, i64 position) {
   const lf_squares s = lf_squares_of_difference(x, y);
   const f64 square = s.sum.high;
-  const LF_FOLD(part) p = {s.band < 0 ? square : 0, s.band == 0 ? square : 0,
-                           s.band > 0 ? square : 0};
+  const LF_FOLD(part)
+      p = {s.band < 0 ? square : 0, s.band == 0 ? square : 0, s.band > 0 ? square : 0};
   return p;
 }
 LF_FN LF_FOLD(part) LF_FOLD(join)(LF_FOLD(part) a, LF_FOLD(part) b) {

@@ -26,15 +26,11 @@ constexpr bool is_among(detail::Terms terms) {
 template <detail::Prim Kind, class T>
 using SecondOf = std::conditional_t<detail::takes_mask(Kind), scalar::u8, T>;
 
-/// The part of element `i` of a fold's operands. `y` is read only if the fold is `Paired`.
+/// Element `i` of a fold's second operand, as a part takes it. `y` is read only if it is `Paired`.
 template <detail::Prim Kind, class T, bool Paired>
-[[gnu::always_inline]] inline auto part_at(const void* x, const void* y, std::size_t i,
-                                           std::int64_t position) {
+[[gnu::always_inline]] inline double second_at(const void* y, std::size_t i) {
   constexpr int neutral = detail::neutral(detail::fold_info(Kind).other);
-  return scalar::Adding<Kind, T, Paired>::part_of(
-      static_cast<const T*>(x)[i],
-      Paired ? static_cast<double>(static_cast<const SecondOf<Kind, T>*>(y)[i]) : neutral,
-      position);
+  return Paired ? static_cast<double>(static_cast<const SecondOf<Kind, T>*>(y)[i]) : neutral;
 }
 
 template <class Kernels, template <detail::Prim, class, bool> class Skeleton, detail::Prim Kind,

@@ -58,10 +58,9 @@ class GroupedColumns final : public detail::Kernel {
               cursor = rows_.begin(memory + body_home_, arguments)](std::int64_t task) mutable {
         const std::int64_t index = task % splits;
         const Block block = block_at(task / splits);
-        const Split split =
-            index < groups_
-                ? Split{index, ends[index], std::min(ends[index] + split_, ends[index + 1])}
-                : later[index - groups_];
+        const Split split = index < groups_ ? Split{index, ends[index],
+                                                    std::min(ends[index] + split_, ends[index + 1])}
+                                            : later[index - groups_];
         add_rows(cursor, memory, block, split);
         write(arguments, memory, block, split, index - groups_);
       };

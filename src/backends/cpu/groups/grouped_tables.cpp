@@ -1,12 +1,13 @@
 // Each chunk of a segment has a table of its own, and a second round merges the tables in order.
-// Where large tables leave too few chunks, threads share one: each reads all of the chunk, and takes
-// its own labels. A slot then still gets the same elements in the same order.
+// Where large tables leave too few chunks, threads share one: each reads all of the chunk, and
+// takes its own labels. A slot then still gets the same elements in the same order.
 #include <algorithm>
 #include <bit>
+#include <cstring>
 #include <numeric>
 #include <vector>
 
-#include "backends/cpu/fold/state_kernels.hpp"
+#include "backends/cpu/fold/column_kernels.hpp"
 #include "backends/cpu/groups/group_runner.hpp"
 #include "backends/cpu/groups/slot_kernels.hpp"
 #include "backends/cpu/real_types.hpp"
@@ -21,7 +22,11 @@ using detail::Arguments;
 using detail::Pass;
 
 /// The most elements that are added at a time.
-constexpr std::size_t batch = 1024;
+constexpr std::size_t batch = 2048;
+/// Vectors add this many elements with one label sooner than a slot does.
+constexpr std::size_t alike_block = 256;
+/// This many slots are prefetched while as many are added to.
+constexpr std::size_t prefetched_slots = 16;
 /// Threads that share a table take turns at this many labels.
 constexpr int stripe_bits = 8;
 constexpr std::int64_t stripe = 1 << stripe_bits;
@@ -33,6 +38,7 @@ constexpr auto counting = [] {
 }();
 
 bool are_alike(const std::int32_t* labels) {
+  if (labels[alike_block - 1] != labels[0] || labels[alike_block / 2] != labels[0]) return false;
   std::int32_t differences = 0;
   for (std::size_t i = 0; i < alike_block; ++i) differences |= labels[i] ^ labels[0];
   return differences == 0;
@@ -93,6 +99,8 @@ class GroupedTables final : public detail::Kernel {
  private:
   struct Adder {
     SlotKernels kernels;
+    decltype(ColumnKernels::add_tile) add_tile;
+    const StateKernels* states;
     GroupStates out;
     std::array<int, 2> values;
     std::array<std::size_t, 2> sizes;
@@ -126,6 +134,8 @@ class GroupedTables final : public detail::Kernel {
   void add_fold(const Pass& pass, std::size_t index) {
     const detail::Fold& fold = pass.folds[index];
     Adder adder{find_slot_kernels(fold, pass.body.code[fold.value].type),
+                find_column_kernels(fold, pass.body.code[fold.value].type).add_tile,
+                &state_kernels(fold.kind),
                 {pass, index},
                 {fold.value, fold.second},
                 {},
@@ -137,7 +147,8 @@ class GroupedTables final : public detail::Kernel {
       adder.compress[k] = find_compress_kernel(adder.sizes[k]);
     }
     slot_bytes_ += static_cast<std::int64_t>(adder.kernels.slot_bytes);
-    state_bytes_ += static_cast<std::int64_t>(state_kernels(fold.kind).bytes);
+    state_bytes_ += static_cast<std::int64_t>(adder.states->bytes);
+    keeps_positions_ = keeps_positions_ || fold.indexed;
     adders_.push_back(adder);
   }
 
@@ -154,8 +165,9 @@ class GroupedTables final : public detail::Kernel {
     if (is_large_) shares_ = std::bit_floor<std::size_t>(pieces(threads, segments_ * chunks_));
     // The label -1 has slots too, before the others.
     slots_ = (groups_ + 1) << copy_bits_;
-    table_bytes_ = detail::round_up(slots_ * (slot_bytes_ + (spills_to_results() ? 0 : state_bytes_)),
-                                    detail::scratch_alignment);
+    table_bytes_ =
+        detail::round_up(slots_ * (slot_bytes_ + (spills_to_results() ? 0 : state_bytes_)),
+                         detail::scratch_alignment);
   }
 
   /// Whether one task does all of a segment. A table then belongs to a thread.
@@ -224,7 +236,7 @@ class GroupedTables final : public detail::Kernel {
     }
   };
 
-  /// Whole blocks with one label are joined in registers.
+  /// Whole blocks with one label are added in vectors.
   void add_batch(const Work& work, const Rest& rest, std::size_t n) const {
     const auto* labels = reinterpret_cast<const std::int32_t*>(rest.of(label_, 4));
     const auto is_alike = [&](std::size_t at) {
@@ -236,18 +248,26 @@ class GroupedTables final : public detail::Kernel {
         add_picked(work, {rest.values, rest.done + first, rest.tile_position}, end - first);
       } else if (end > first) {
         for (const Adder& adder : adders_) {
-          adder.kernels.add(slots_of(work.table, adder), labels, copy_bits_, rest.terms(adder),
+          adder.kernels.add(slots_of(work.table, adder), labels, 1 << copy_bits_, rest.terms(adder),
                             first, end);
         }
       } else {
         const std::int32_t label = labels[first];
         while (is_alike(end) && labels[end] == label) end += alike_block;
-        if (owner_of(label, last_share()) != work.share) continue;
-        for (const Adder& adder : adders_) {
-          adder.kernels.add_alike(slots_of(work.table, adder).from(label << copy_bits_),
-                                  rest.terms(adder), first, end);
-        }
+        if (owner_of(label, last_share()) == work.share)
+          add_alike(work, {rest.values, rest.done + first, rest.tile_position}, label, end - first);
       }
+    }
+  }
+
+  void add_alike(const Work& work, const Rest& rest, std::int64_t label, std::size_t n) const {
+    for (const Adder& adder : adders_) {
+      const Terms terms = rest.terms(adder);
+      const std::array in{Input::of_tile(terms.x), Input::of_tile(terms.y)};
+      FoldState state;
+      adder.states->start(state);
+      adder.add_tile(state, in.data(), terms.first, n);
+      add_state(slots_of(work.table, adder).from(label << copy_bits_), *adder.states, state, n);
     }
   }
 
@@ -260,34 +280,43 @@ class GroupedTables final : public detail::Kernel {
   void add_picked(const Work& work, const Rest& rest, std::size_t n) const {
     const auto* labels = reinterpret_cast<const std::int32_t*>(rest.of(label_, 4));
     Picked& picked = work.picked;
-    // Kernels read whole blocks, and these elements may start in the middle of one.
-    const std::size_t lead = rest.done % tile_padding;
     const std::int32_t last = last_share();
     const std::int32_t share = work.share;
-    for (std::size_t block = 0; block < lead + n; block += tile_padding) {
-      const std::int32_t* from = labels - lead + block;
+    for (std::size_t block = 0; block < n; block += tile_padding) {
+      const std::int32_t* from = labels + block;
       std::uint8_t* keep = picked.keep.data() + block;
       LANEFOLD_INDEPENDENT
       for (std::size_t i = 0; i < tile_padding; ++i) keep[i] = owner_of(from[i], last) == share;
     }
-    std::fill_n(picked.keep.begin(), lead, 0);
-    const auto pick = [&](CompressKernel compress, void* to, const void* from) {
-      return compress(to, Input::of_tile(from), Input::of_tile(picked.keep.data()), lead + n);
+    const bool takes_all = std::memchr(picked.keep.data(), 0, n) == nullptr;
+    std::size_t count = n;
+    const auto pick = [&]<class T>(CompressKernel compress, void* to, const T* from) {
+      if (takes_all || from == nullptr) return from;
+      count = compress(to, Input::of_tile(from), Input::of_tile(picked.keep.data()), n);
+      return static_cast<const T*>(to);
     };
-    const std::size_t count = pick(compress_labels_, picked.labels.data(), labels - lead);
+    labels = pick(compress_labels_, picked.labels.data(), labels);
     if (count == 0) return;
-    const std::byte* slots = slots_of(work.table, adders_.front()).slots;
-    for (std::size_t i = 0; i < count; ++i) prefetch(slots + picked.labels[i] * slot_bytes_);
-    pick(compress_labels_, picked.offsets.data(), counting.data());
-    const Rest whole{rest.values, rest.done - lead, rest.tile_position};
+    const std::int32_t* offsets =
+        keeps_positions_ ? pick(compress_labels_, picked.offsets.data(), counting.data())
+                         : counting.data();
+    const bool spans_lines = 64 % slot_bytes_ != 0;
     for (const Adder& adder : adders_) {
-      const Terms all = whole.terms(adder);
-      pick(adder.compress[0], picked.operands[0].data(), all.x);
-      if (all.y != nullptr) pick(adder.compress[1], picked.operands[1].data(), all.y);
-      adder.kernels.add(
-          slots_of(work.table, adder), picked.labels.data(), 0,
-          {picked.operands[0].data(), picked.operands[1].data(), all.first, picked.offsets.data()},
-          0, count);
+      const Terms all = rest.terms(adder);
+      const Terms own{pick(adder.compress[0], picked.operands[0].data(), all.x),
+                      pick(adder.compress[1], picked.operands[1].data(), all.y), all.first,
+                      offsets};
+      const Slots slots = slots_of(work.table, adder);
+      // The first adder brings the others' slots into the cache too.
+      const std::size_t each = &adder == &adders_.front() ? prefetched_slots : count;
+      for (std::size_t first = 0, fetched = 0; first < count; first += each) {
+        for (; each < count && fetched < std::min(count, first + 2 * each); ++fetched) {
+          const std::byte* slot = slots.slots + labels[fetched] * slot_bytes_;
+          __builtin_prefetch(slot);
+          if (spans_lines) __builtin_prefetch(slot + slot_bytes_ - 1);
+        }
+        adder.kernels.add(slots, labels, 1, own, first, std::min(count, first + each));
+      }
     }
   }
 
@@ -335,6 +364,7 @@ class GroupedTables final : public detail::Kernel {
   std::int64_t slot_bytes_ = 0;      ///< of all adders, side by side
   std::int64_t state_bytes_ = 0;
   int copy_bits_ = 0;
+  bool keeps_positions_ = false;
   bool is_large_ = false;
   std::int64_t slots_ = 0;
   std::size_t table_bytes_ = 0;

@@ -1,6 +1,5 @@
 #include "backends/cpu/groups/slot_kernels.hpp"
 
-#include <algorithm>
 #include <cstring>
 
 #include "backends/cpu/fold/described.hpp"
@@ -16,7 +15,7 @@ constexpr std::uint64_t full = 128;
 constexpr std::uint64_t spilled = 2 * full;
 constexpr std::uint64_t one_element = 2 * spilled;
 
-/// Of an empty slot too, so `state` is read only if `exists`.
+/// Unless the state `exists`, this only writes it.
 template <Prim Kind, class State = typename scalar::Fold<Kind>::State>
 [[gnu::noinline]] void merge_into(void* state, bool exists, const State& more) {
   State both = more;
@@ -27,67 +26,31 @@ template <Prim Kind, class State = typename scalar::Fold<Kind>::State>
   std::memcpy(state, &both, sizeof both);
 }
 
-template <Prim Kind, class T, bool Paired>
-struct Skeleton {
-  using Sink = scalar::Adding<Kind, T, Paired>;
-  using Part = typename Sink::part;
+/// What does not depend on the second operand.
+template <Prim Kind, class T>
+struct Table {
+  using Sink = scalar::Adding<Kind, T>;
   using State = typename scalar::Fold<Kind>::State;
-  struct Slot {
+  template <class Part>
+  struct SlotOf {
     std::uint64_t tally;
     Part part;
   };
+  using Slot = SlotOf<typename Sink::part>;
 
   static Slot& slot_of(const Slots& table, std::int64_t index) {
     return *reinterpret_cast<Slot*>(table.slots + index * table.stride);
-  }
-  [[gnu::always_inline]] static Part part_of(const Terms& terms, std::size_t i) {
-    return part_at<Kind, T, Paired>(terms.x, terms.y, i, terms.first + terms.offsets[i]);
   }
 
   static void start(Slots table, std::int64_t n) {
     for (std::int64_t i = 0; i < n; ++i) slot_of(table, i) = {0, Sink::no_part()};
   }
 
-  [[gnu::noinline]] static void spill(const Slots& table, std::int64_t index) {
-    Slot& slot = slot_of(table, index);
-    merge_into<Kind>(table.states + index * table.state_stride, (slot.tally & spilled) != 0,
-                     Sink::state_of_part(slot.part));
+  [[gnu::noinline]] static void spill(const Slots& table, std::byte* address) {
+    Slot& slot = *reinterpret_cast<Slot*>(address);
+    merge_into<Kind>(table.states + (address - table.slots) / table.stride * table.state_stride,
+                     (slot.tally & spilled) != 0, Sink::state_of_part(slot.part));
     slot = {(slot.tally - full) | spilled, Sink::no_part()};
-  }
-
-  /// Gives whether the slot must spill.
-  [[gnu::always_inline]] static bool join(Slot& slot, Part more, std::size_t elements) {
-    slot.part = Sink::join(slot.part, more);
-    return ((slot.tally += elements * one_element + 1) & full) != 0;
-  }
-
-  static void add(const Slots& table, const std::int32_t* labels, int copy_bits, const Terms& terms,
-                  std::size_t first, std::size_t end) {
-    const Slots own = table;
-    const Terms in = terms;
-    const std::int64_t copies = std::int64_t{1} << copy_bits;
-    for (std::size_t i = first; i < end; ++i) {
-      const std::int64_t index = labels[i] * copies + (static_cast<std::int64_t>(i) & (copies - 1));
-      if (join(slot_of(own, index), part_of(in, i), 1)) [[unlikely]]
-        spill(table, index);
-    }
-  }
-
-  static void add_alike(const Slots& table, const Terms& terms, std::size_t first,
-                        std::size_t end) {
-    constexpr std::size_t lanes = 8;
-    const Terms in = terms;
-    while (first < end) {
-      const std::size_t n = std::min(end - first, 32 * lanes);
-      std::array<Part, lanes> parts;
-      parts.fill(Sink::no_part());
-      for (const std::size_t stop = first + n; first < stop; first += lanes) {
-        for (std::size_t k = 0; k < lanes; ++k)
-          parts[k] = Sink::join(parts[k], part_of(in, first + k));
-      }
-      for (std::size_t k = lanes - 1; k > 0; --k) parts[k / 2] = Sink::join(parts[k / 2], parts[k]);
-      if (join(slot_of(table, 0), parts[0], n)) spill(table, 0);
-    }
   }
 
   static void finish(Slots table, std::int64_t n, WideStates out) {
@@ -109,14 +72,61 @@ struct Skeleton {
       }
     }
   }
+};
 
-  static SlotKernels kernels() { return {sizeof(Slot), start, add, add_alike, finish}; }
+template <Prim Kind, class T, bool Paired>
+struct Skeleton {
+  using Base = Table<Kind, T>;
+  using Sink = scalar::Adding<Kind, T, Paired>;
+  using Slot = typename Base::template SlotOf<typename Sink::part>;
+
+  static void add(const Slots& table, const std::int32_t* labels, std::int64_t copies,
+                  const Terms& terms, std::size_t first, std::size_t end) {
+    const Terms in = terms;
+    std::byte* slots = table.slots;
+    const std::int64_t stride = copies * table.stride;
+    const std::int64_t apart = copies > 1 ? table.stride : 0;
+    const auto add_one = [&](std::byte * copy, std::size_t i) __attribute__((always_inline)) {
+      std::byte* address = copy + labels[i] * stride;
+      Slot& slot = *reinterpret_cast<Slot*>(address);
+      slot.part = Sink::join(
+          slot.part, Sink::part_of(static_cast<const T*>(in.x)[i],
+                                   second_at<Kind, T, Paired>(in.y, i), in.first + in.offsets[i]));
+      if (((slot.tally += one_element + 1) & full) != 0) [[unlikely]]
+        Base::spill(table, address);
+    };
+    // Counting the elements of a loop costs as much as a cheap join.
+    if constexpr (sizeof(T) >= 4 && sizeof(Slot) <= 24 && !Paired) {
+      for (; first + 4 <= end; first += 4) {
+        add_one(slots, first);
+        add_one(slots + apart, first + 1);
+        add_one(slots + 2 * apart, first + 2);
+        add_one(slots + 3 * apart, first + 3);
+      }
+    }
+    for (; first < end; ++first)
+      add_one(slots + static_cast<std::int64_t>(first % 4) * apart, first);
+  }
+
+  static SlotKernels kernels() { return {sizeof(Slot), Base::start, add, Base::finish}; }
 };
 
 }  // namespace
 
 SlotKernels find_slot_kernels(const detail::Fold& fold, DType term) {
   return kernels_of<SlotKernels, Skeleton>(fold, term);
+}
+
+void add_state(const Slots& table, const StateKernels& kernels, FoldState state,
+               std::size_t count) {
+  std::uint64_t& tally = *reinterpret_cast<std::uint64_t*>(table.slots);
+  if ((tally & spilled) != 0) {
+    FoldState earlier{};
+    std::memcpy(&earlier, table.states, kernels.bytes);
+    kernels.merge(state, earlier);
+  }
+  std::memcpy(table.states, &state, kernels.bytes);
+  tally = (tally + count * one_element) | spilled;
 }
 
 void finish_counts(Slots table, std::int64_t n, WideStates out) {

@@ -5,8 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "planner/pass.hpp"
-#include "portable/host.hpp"
+#include "backends/cpu/fold/state_kernels.hpp"
 
 namespace lanefold::cpu {
 
@@ -42,17 +41,16 @@ struct WideStates {
 struct SlotKernels {
   std::size_t slot_bytes;
   void (*start)(Slots table, std::int64_t n);
-  /// Adds the elements from `first` to `end`. Each label has 2^`copy_bits` slots in a row.
-  void (*add)(const Slots& table, const std::int32_t* labels, int copy_bits, const Terms& terms,
-              std::size_t first, std::size_t end);
-  /// Adds a multiple of `alike_block` of them to slot 0.
-  void (*add_alike)(const Slots& table, const Terms& terms, std::size_t first, std::size_t end);
+  /// Adds the elements from `first` to `end`. Each label has `copies` slots in a row: 1 or 4.
+  void (*add)(const Slots& table, const std::int32_t* labels, std::int64_t copies,
+              const Terms& terms, std::size_t first, std::size_t end);
   void (*finish)(Slots table, std::int64_t n, WideStates out);
 };
 
-inline constexpr std::size_t alike_block = 32;
-
 SlotKernels find_slot_kernels(const detail::Fold& fold, DType term);
+
+/// Gives slot 0 the state of `count` more elements.
+void add_state(const Slots& table, const StateKernels& kernels, FoldState state, std::size_t count);
 
 /// As `finish`, of any fold's slots, but gives totals: how many elements each has taken.
 void finish_counts(Slots table, std::int64_t n, WideStates out);

@@ -140,15 +140,11 @@ HWY_INLINE void store_apart(D d, hn::Vec<D> all, T* to, std::int64_t step) {
   }
 }
 
-/// Takes a vector from each of as many columns as fill 16 bytes. Interleaving the first half of
-/// those with the second, once for each bit of their number, transposes every square in them.
-template <class D, class T>
-HWY_INLINE void transpose_squares(D d, T* to, std::int64_t pitch, const T* from,
-                                  std::int64_t step) {
-  constexpr std::int64_t side = 16 / sizeof(T);
-  std::array<hn::Vec<D>, side> now;
-#pragma GCC unroll 16
-  for (std::int64_t i = 0; i < side; ++i) now[i] = hn::LoadU(d, from + i * step);
+/// Of as many vectors as 16 bytes have elements. Interleaving the first half of those with the
+/// second, once for each bit of their number, transposes every square in them.
+template <class D, std::size_t Side>
+HWY_INLINE void transpose_within_blocks(D d, std::array<hn::Vec<D>, Side>& now) {
+  constexpr std::int64_t side = Side;
 #pragma GCC unroll 4
   for (std::int64_t bit = 1; bit < side; bit *= 2) {
     const auto before = now;
@@ -158,6 +154,17 @@ HWY_INLINE void transpose_squares(D d, T* to, std::int64_t pitch, const T* from,
       now[2 * i + 1] = hn::InterleaveUpper(d, before[i], before[i + side / 2]);
     }
   }
+}
+
+/// Takes a vector from each of as many columns as fill 16 bytes.
+template <class D, class T>
+HWY_INLINE void transpose_squares(D d, T* to, std::int64_t pitch, const T* from,
+                                  std::int64_t step) {
+  constexpr std::int64_t side = 16 / sizeof(T);
+  std::array<hn::Vec<D>, side> now;
+#pragma GCC unroll 16
+  for (std::int64_t i = 0; i < side; ++i) now[i] = hn::LoadU(d, from + i * step);
+  transpose_within_blocks(d, now);
 #pragma GCC unroll 16
   for (std::int64_t i = 0; i < side; ++i) store_apart(d, now[i], to + i * pitch, side * pitch);
 }
@@ -216,7 +223,69 @@ void transpose(void* to, std::int64_t pitch, const void* from, std::array<std::i
   }
 }
 
-TransposeKernel find_transposes(std::size_t bytes) {
+#if HWY_TARGET != HWY_SCALAR
+/// Loads each 16 bytes of a vector from `step` after the last.
+template <class D, class T>
+HWY_INLINE hn::Vec<D> load_apart(D d, const T* from, std::int64_t step) {
+  constexpr std::int64_t parts = hn::MaxLanes(D()) * sizeof(T) / 16;
+  if constexpr (parts == 1) {
+    return hn::LoadU(d, from);
+  } else {
+    const hn::Half<D> half;
+    return hn::Combine(d, load_apart(half, from + parts / 2 * step, step),
+                       load_apart(half, from, step));
+  }
+}
+
+template <class D, class T>
+HWY_INLINE void transpose_to_vectors(D d, T* to, std::int64_t pitch, const T* from,
+                                     std::int64_t step) {
+  constexpr std::int64_t side = 16 / sizeof(T);
+  std::array<hn::Vec<D>, side> now;
+#pragma GCC unroll 16
+  for (std::int64_t i = 0; i < side; ++i) now[i] = load_apart(d, from + i * step, side * step);
+  transpose_within_blocks(d, now);
+#pragma GCC unroll 16
+  for (std::int64_t i = 0; i < side; ++i) hn::StoreU(now[i], d, to + i * pitch);
+}
+
+/// The inner loop runs the shorter way, so that the lines in use are few. The last squares each way
+/// overlap their neighbours.
+template <class T, std::size_t Bytes = 32>
+void transpose_cached(void* out, std::int64_t pitch, const void* in,
+                      std::array<std::int64_t, 2> steps, std::int64_t rows, std::int64_t columns) {
+  const hn::CappedTag<T, Bytes / sizeof(T)> d;
+  constexpr std::int64_t side = 16 / sizeof(T);
+  constexpr std::int64_t lanes = hn::MaxLanes(decltype(d)());
+  if (rows < side || columns < side) return transpose<T>(out, pitch, in, steps, rows, columns);
+  if constexpr (lanes > side) {
+    if (columns < lanes) return transpose_cached<T, 16>(out, pitch, in, steps, rows, columns);
+  }
+  const std::int64_t step = steps[1];
+  const std::int64_t last_row = rows - side;
+  const std::int64_t last_column = columns - lanes;
+  for (std::int64_t next = 0; rows > columns && next < rows; next += side) {
+    T* to = static_cast<T*>(out) + std::min(next, last_row) * pitch;
+    const T* from = static_cast<const T*>(in) + std::min(next, last_row);
+    for (std::int64_t column = 0; column < last_column; column += lanes)
+      transpose_to_vectors(d, to + column, pitch, from + column * step, step);
+    transpose_to_vectors(d, to + last_column, pitch, from + last_column * step, step);
+  }
+  for (std::int64_t next = 0; rows <= columns && next < columns; next += lanes) {
+    T* to = static_cast<T*>(out) + std::min(next, last_column);
+    const T* from = static_cast<const T*>(in) + std::min(next, last_column) * step;
+    for (std::int64_t row = 0; row < last_row; row += side)
+      transpose_to_vectors(d, to + row * pitch, pitch, from + row, step);
+    transpose_to_vectors(d, to + last_row * pitch, pitch, from + last_row, step);
+  }
+}
+#endif
+
+TransposeKernel find_transposes(std::size_t bytes, [[maybe_unused]] bool is_cached) {
+#if HWY_TARGET != HWY_SCALAR
+  if (is_cached && bytes == 4) return transpose_cached<scalar::u32>;
+  if (is_cached && bytes == 8) return transpose_cached<scalar::u64>;
+#endif
   constexpr std::array by_size{transpose<scalar::u8>, transpose<scalar::u16>,
                                transpose<scalar::u32>, transpose<scalar::u64>,
                                transpose<std::array<scalar::u64, 2>>};
@@ -248,8 +317,8 @@ namespace lanefold::cpu {
 
 MoveKernels find_move_kernels(std::size_t bytes) { return LANEFOLD_FOR_ISA(find_moves)(bytes); }
 
-TransposeKernel find_transpose_kernel(std::size_t bytes) {
-  return LANEFOLD_FOR_ISA(find_transposes)(bytes);
+TransposeKernel find_transpose_kernel(std::size_t bytes, bool is_cached) {
+  return LANEFOLD_FOR_ISA(find_transposes)(bytes, is_cached);
 }
 
 void finish_streaming() { hwy::FlushStream(); }

@@ -38,8 +38,9 @@ MoveKernels find_move_kernels(std::size_t bytes);
 using TransposeKernel = void (*)(void* to, std::int64_t pitch, const void* from,
                                  std::array<std::int64_t, 2> steps, std::int64_t rows,
                                  std::int64_t columns);
-/// For whole elements of up to 16 bytes.
-TransposeKernel find_transpose_kernel(std::size_t bytes);
+/// For whole elements of up to 16 bytes. A block that `is_cached` is not prefetched, and the first
+/// of its steps must be 1.
+TransposeKernel find_transpose_kernel(std::size_t bytes, bool is_cached = false);
 
 void finish_streaming();
 

@@ -57,7 +57,7 @@ RowMover::RowMover(std::size_t bytes, std::int64_t rows, std::int64_t pitch)
 TransposeKernel RowMover::transposer(std::int64_t columns) const {
   const auto bytes = static_cast<std::size_t>(columns * bytes_);
   return bytes <= 16 && std::has_single_bit(bytes) && pitch_ % columns == 0
-             ? find_transpose_kernel(bytes)
+             ? find_transpose_kernel(bytes, true)
              : nullptr;
 }
 

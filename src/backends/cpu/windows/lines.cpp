@@ -1,8 +1,7 @@
 #include "backends/cpu/windows/lines.hpp"
 
 #include <algorithm>
-#include <cstring>
-#include <iterator>
+#include <array>
 
 #include "backends/cpu/tuning.hpp"
 
@@ -48,10 +47,7 @@ Lines::Lines(const Pass& pass, const Sliding& sliding, std::optional<Isa> target
       positions_(pass.segments() / columns_ / sliding.windows * sliding.line_length()),
       body_(body_of(pass, sliding, columns_, target)),
       epilogue_(pass_, pass_.epilogue, segment_shape_, {target},
-                {4 * tuning::shortest_tile, 4 * tuning::shortest_tile, 0, false}) {
-  std::ranges::copy_if(pass.epilogue.code, std::back_inserter(results_),
-                       [](const Instruction& step) { return is_fold_result(step.prim); });
-}
+                {longest_read, longest_read, 0, false}) {}
 
 std::int64_t Lines::windows_before(std::int64_t position) const {
   const std::int64_t length = sliding_.line_length();
@@ -60,36 +56,36 @@ std::int64_t Lines::windows_before(std::int64_t position) const {
 }
 
 void Lines::finish(std::byte* memory, const detail::Arguments& arguments, const WindowTile& tile,
-                   std::int64_t first, std::int64_t end,
-                   const std::function<const std::byte*(std::size_t)>& values) const {
-  // The epilogue's current tile.
-  std::int64_t next = 0;
-  std::int64_t count = 0;
-  const auto read = [&](const Instruction& result, std::byte* out) {
-    const auto bytes = static_cast<std::int64_t>(itemsize(result.type));
-    const std::byte* all = values(std::ranges::find(results_, result) - results_.begin());
-    const MoveKernel move = find_move_kernels(bytes).move;
-    for (std::int64_t done = 0, n = 0; done < count; done += n) {
+                   std::int64_t first, std::int64_t end, const Read& read) const {
+  std::array<Run, longest_read> runs;  // NOLINT(*-member-init): only the first `used` are read
+  std::size_t used = 0;
+  const auto find_runs = [&](std::int64_t next, std::int64_t count) {
+    used = 0;
+    for (std::int64_t done = 0; done < count; done += runs[used++].count) {
       const std::int64_t window = (next + done) / columns_;
       const std::int64_t column = (next + done) % columns_ - tile.column;
       const std::int64_t in_line = window % sliding_.windows;
       const std::int64_t start =
           window / sliding_.windows * sliding_.line_length() + in_line * sliding_.step;
       const bool is_even = sliding_.step == 1 || columns_ == 1;
-      n = std::min(count - done, (is_even ? sliding_.windows - in_line : 1) * columns_ - column);
-      move(out + done * bytes, 1, all + ((start - first) * tile.columns + column) * bytes,
-           columns_ == 1 ? sliding_.step : 1, n);
+      const std::int64_t left = (is_even ? sliding_.windows - in_line : 1) * columns_ - column;
+      runs[used] = {done, std::min(count - done, left), (start - first) * tile.columns + column,
+                    columns_ == 1 ? sliding_.step : 1};
     }
+  };
+  const auto results = [&](const Instruction& result, std::byte* out) {
+    read(result, std::span(runs).first(used), out);
   };
   const std::int64_t last = windows_before(end);
   const std::int64_t together = tile.columns == columns_ ? last - windows_before(first) : 1;
   for (std::int64_t window = windows_before(first); window < last; window += together) {
-    next = window * columns_ + tile.column;
-    for (const std::int64_t stop = next + together * tile.columns; next < stop; next += count) {
+    std::int64_t next = window * columns_ + tile.column;
+    for (const std::int64_t stop = next + together * tile.columns; next < stop;) {
       const std::size_t n = epilogue_.tile_at(next, stop);
-      count = static_cast<std::int64_t>(n);
-      epilogue_.compute(memory, arguments, next, n, {}, std::cref(read));
+      find_runs(next, static_cast<std::int64_t>(n));
+      epilogue_.compute(memory, arguments, next, n, {}, std::cref(results));
       epilogue_.store(memory, arguments, next, n);
+      next += static_cast<std::int64_t>(n);
     }
   }
 }

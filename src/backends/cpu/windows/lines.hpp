@@ -8,7 +8,6 @@
 #include <functional>
 #include <optional>
 #include <span>
-#include <vector>
 
 #include "backends/cpu/run/body.hpp"
 #include "backends/cpu/windows/level.hpp"
@@ -26,8 +25,6 @@ class Lines {
   [[nodiscard]] std::int64_t columns() const { return columns_; }
   /// Its flat indices are those of the table.
   [[nodiscard]] const Body& body() const { return body_; }
-  /// The instructions of the epilogue that read a fold.
-  [[nodiscard]] const std::vector<detail::Instruction>& results() const { return results_; }
 
   /// Whether a window with a result starts at one of these positions.
   [[nodiscard]] bool has_results(std::int64_t first, std::int64_t end) const {
@@ -38,11 +35,23 @@ class Lines {
   void begin_epilogue(std::byte* memory, const detail::Arguments& arguments) const {
     epilogue_.begin(memory, arguments);
   }
+
+  /// Results that are evenly spaced among those of every start in a tile.
+  struct Run {
+    std::int64_t done;  ///< the results before it, in the epilogue's tile
+    std::int64_t count;
+    std::int64_t place;  ///< these two are in the order of the windows' tile
+    std::int64_t step;
+  };
+  using Read =
+      std::function<void(const detail::Instruction& result, std::span<const Run>, std::byte* out)>;
+  /// The most results that a `Read` is asked for.
+  static constexpr std::size_t longest_read = 512;
+
   /// Runs the epilogue of the windows that start in the tile, whose positions are from `first` to
-  /// `end`. `values` has an array for each of the `results`, with an element for every start.
+  /// `end`.
   void finish(std::byte* memory, const detail::Arguments& arguments, const WindowTile& tile,
-              std::int64_t first, std::int64_t end,
-              const std::function<const std::byte*(std::size_t)>& values) const;
+              std::int64_t first, std::int64_t end, const Read& read) const;
 
  private:
   [[nodiscard]] std::int64_t windows_before(std::int64_t position) const;
@@ -54,7 +63,6 @@ class Lines {
   std::int64_t positions_;
   Body body_;
   TileProgram epilogue_;
-  std::vector<detail::Instruction> results_;
 };
 
 }  // namespace lanefold::cpu

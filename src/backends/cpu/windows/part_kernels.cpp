@@ -24,63 +24,138 @@ namespace {
 
 using detail::Prim;
 
-/// What does not depend on the second operand.
-template <Prim Kind, class T>
-struct Parts {
-  using Sink = scalar::Adding<Kind, T>;
+template <class Part>
+HWY_INLINE Part load(PartRow row, std::size_t lane) {
+  Part part;
+  for_each_number(part, WordMover<false>{row, lane, &part});
+  return part;
+}
+template <class Part>
+HWY_INLINE void store(PartRow row, std::size_t lane, Part part) {
+  for_each_number(part, WordMover<true>{row, lane, &part});
+}
+
+template <class Sink>
+concept HasUsualParts = requires(typename Sink::part part) {
+  Sink::usual_part(part);
+};
+
+/// Not 0 unless the lane's part is usual. The words that `usual_part` keeps are not even loaded.
+template <class Sink>
+HWY_INLINE std::uint64_t unusual_bits(PartRow row, std::size_t lane) {
   using Part = typename Sink::part;
-  /// A part is one number, or a struct of them with 8 bytes each.
-  static constexpr std::size_t word_bytes = std::min<std::size_t>(sizeof(Part), 8);
-  static_assert(alignof(Part) == word_bytes);
+  const Part part = load<Part>(row, lane);
+  const Part usual = Sink::usual_part(part);
+  std::uint64_t bits = 0;
+#pragma GCC unroll 5
+  for (std::size_t offset = 0; offset < sizeof part; offset += 8) {
+    std::uint64_t own = 0;
+    std::uint64_t other = 0;
+    std::memcpy(&own, reinterpret_cast<const std::byte*>(&part) + offset, 8);
+    std::memcpy(&other, reinterpret_cast<const std::byte*>(&usual) + offset, 8);
+    bits |= own ^ other;
+  }
+  return bits;
+}
 
-  template <class Own = Part>
-  static HWY_INLINE Own load(PartRow row, std::size_t lane) {
-    Own part;
-    for_each_number(part, WordMover<false>{row, lane, &part});
-    return part;
+/// Runs `Work::apply<Usual>` on every lane, where `Usual` says that no lane is `Work::unusual`.
+template <class Sink, class Work>
+HWY_INLINE void for_each_lane(const Work work, std::size_t blocks) {
+  if constexpr (HasUsualParts<Sink>) {
+    std::uint64_t unusual = 0;
+    for (std::size_t i = 0; i < blocks * block_lanes; ++i) unusual |= work.unusual(i);
+    if (unusual == 0) {
+      LANEFOLD_INDEPENDENT
+      for (std::size_t i = 0; i < blocks * block_lanes; ++i) work.template apply<true>(i);
+      return;
+    }
   }
-  template <class Own>
-  static HWY_INLINE void store(PartRow row, std::size_t lane, Own part) {
-    for_each_number(part, WordMover<true>{row, lane, &part});
-  }
+  LANEFOLD_INDEPENDENT
+  for (std::size_t i = 0; i < blocks * block_lanes; ++i) work.template apply<false>(i);
+}
 
-  static void join(PartRow out, PartRow parts, PartRow others, std::size_t blocks) {
-    LANEFOLD_INDEPENDENT
-    for (std::size_t i = 0; i < blocks * block_lanes; ++i)
-      store(out, i, Sink::join(load(parts, i), load(others, i)));
+template <class Sink, bool Usual>
+HWY_INLINE auto part_in(PartRow row, std::size_t lane) {
+  const auto part = load<typename Sink::part>(row, lane);
+  if constexpr (Usual) return Sink::usual_part(part);
+  return part;
+}
+
+template <class Sink>
+struct Join {
+  PartRow out, parts, others;
+
+  [[nodiscard]] HWY_INLINE std::uint64_t unusual(std::size_t i) const {
+    return unusual_bits<Sink>(parts, i) | unusual_bits<Sink>(others, i);
   }
-  template <Prim Result>
-  static void read(void* out, PartRow parts, std::size_t blocks) {
-    using Finish = scalar::Finish<Kind, Result>;
-    auto* results = static_cast<decltype(Finish::of(Sink::state_of_part(Part{})))*>(out);
-    LANEFOLD_INDEPENDENT
-    for (std::size_t i = 0; i < blocks * block_lanes; ++i)
-      results[i] = Finish::of(Sink::state_of_part(load(parts, i)));
+  template <bool Usual>
+  HWY_INLINE void apply(std::size_t i) const {
+    store(out, i, Sink::join(part_in<Sink, Usual>(parts, i), part_in<Sink, Usual>(others, i)));
+  }
+  static void run(PartRow out, PartRow parts, PartRow others, std::size_t blocks) {
+    for_each_lane<Sink>(Join{out, parts, others}, blocks);
+  }
+};
+
+template <class Sink, class Finish>
+struct Read {
+  void* out;
+  PartRow parts;
+
+  [[nodiscard]] HWY_INLINE std::uint64_t unusual(std::size_t i) const {
+    return unusual_bits<Sink>(parts, i);
+  }
+  template <bool Usual>
+  HWY_INLINE void apply(std::size_t i) const {
+    auto result = Finish::of(Sink::state_of_part(part_in<Sink, Usual>(parts, i)));
+    static_cast<decltype(result)*>(out)[i] = result;
+  }
+  static void run(void* out, PartRow parts, std::size_t blocks) {
+    for_each_lane<Sink>(Read{out, parts}, blocks);
   }
 };
 
 template <Prim Kind, class T, bool Paired>
-struct PartSkeleton : Parts<Kind, T> {
-  using Base = Parts<Kind, T>;
+struct Extend {
   using Sink = scalar::Adding<Kind, T, Paired>;
   using Part = typename Sink::part;
+  PartRow out, parts;
+  TermRow terms;
 
-  static void extend(PartRow out, PartRow parts, const TermRow& terms, std::size_t blocks) {
-    const TermRow in = terms;
-    LANEFOLD_INDEPENDENT
-    for (std::size_t i = 0; i < blocks * block_lanes; ++i) {
-      const Part one = part_at<Kind, T, Paired>(in.x, in.y, i, in.positions[i] + in.offset);
-      Base::store(out, i, Sink::join(Base::template load<Part>(parts, i), one));
+  [[nodiscard]] HWY_INLINE T x(std::size_t i) const { return static_cast<const T*>(terms.x)[i]; }
+  [[nodiscard]] HWY_INLINE double y(std::size_t i) const {
+    return second_at<Kind, T, Paired>(terms.y, i);
+  }
+  [[nodiscard]] HWY_INLINE std::uint64_t unusual(std::size_t i) const {
+    return unusual_bits<Sink>(parts, i) |
+           (Sink::has_usual_part(x(i), y(i)) ? 0 : ~std::uint64_t{0});
+  }
+  template <bool Usual>
+  HWY_INLINE void apply(std::size_t i) const {
+    const Part before = part_in<Sink, Usual>(parts, i);
+    if constexpr (Usual) {
+      store(out, i, Sink::join(before, Sink::usual_part_of(x(i), y(i))));
+    } else {
+      store(out, i,
+            Sink::join(before, Sink::part_of(x(i), y(i), terms.positions[i] + terms.offset)));
     }
+  }
+  static void run(PartRow out, PartRow parts, const TermRow& terms, std::size_t blocks) {
+    for_each_lane<Sink>(Extend{out, parts, terms}, blocks);
   }
 
   static PartKernels kernels() {
-    PartKernels all{sizeof(Part) / Base::word_bytes, Base::word_bytes, {}, extend, Base::join, {}};
+    // A part is one number, or a struct of them with 8 bytes each.
+    constexpr std::size_t word_bytes = std::min<std::size_t>(sizeof(Part), 8);
+    static_assert(alignof(Part) == word_bytes);
+    using Unpaired = scalar::Adding<Kind, T>;
+    PartKernels all{sizeof(Part) / word_bytes, word_bytes, {}, run, Join<Unpaired>::run, {}};
     const Part none = Sink::no_part();
     std::memcpy(&all.none, &none, sizeof none);
 #define LANEFOLD_RESULT(name)                        \
   if constexpr (scalar::HasResult<Kind, Prim::name>) \
-    all.read[detail::result_row(Prim::name)] = Base::template read<Prim::name>;
+    all.read[detail::result_row(Prim::name)] =       \
+        Read<Unpaired, scalar::Finish<Kind, Prim::name>>::run;
 #include "ir/sinks.def"
     return all;
   }
@@ -89,7 +164,7 @@ struct PartSkeleton : Parts<Kind, T> {
 }  // namespace
 
 PartKernels find_parts(const detail::Fold& fold, DType term) {
-  return kernels_of<PartKernels, PartSkeleton>(fold, term);
+  return kernels_of<PartKernels, Extend>(fold, term);
 }
 
 }  // namespace lanefold::cpu::HWY_NAMESPACE

@@ -35,50 +35,51 @@ Sweep::Sweep(const detail::Pass& pass, const Level& level, std::span<const Slidi
       lines_(lines),
       tables_(tables),
       pitch_(pitch_for(level.largest.lanes())),
-      loaded_pitch_(pitch_for(leading_lane(level, level.largest) + level.largest.columns +
-                              pitch_ - 16)) {
+      loaded_pitch_(
+          pitch_for(leading_lane(level, level.largest) + level.largest.columns + pitch_ - 16)),
+      window_pitch_(pitch_for(level.rows * level.largest.lanes() + block_lanes)) {
   const auto operand = [&](int value) {
     const auto source = static_cast<std::size_t>(value);
     const auto index = static_cast<std::size_t>(std::ranges::find(loaded_, source, &Rows::source) -
                                                 loaded_.begin());
-    if (index == loaded_.size())
-      loaded_.push_back(add_rows(source, itemsize(pass.body.code[value].type), loaded_pitch_));
+    if (index == loaded_.size()) add_rows(source, itemsize(pass.body.code[value].type));
     return index;
   };
   for (const auto& [fold, kernels, offset] : folds) {
     if (lines != nullptr) {
-      sources_.push_back({operand(fold.value), operand(fold.second < 0 ? fold.value : fold.second)});
+      sources_.push_back(
+          {operand(fold.value), operand(fold.second < 0 ? fold.value : fold.second)});
       continue;
     }
     sources_.push_back({loaded_.size(), loaded_.size() + (kernels.words > 1 ? 1 : 0)});
-    for (std::size_t word = 0; word < kernels.words; ++word) {
-      loaded_.push_back(
-          add_rows(offset + word * kernels.word_bytes, kernels.word_bytes, loaded_pitch_));
-    }
+    for (std::size_t word = 0; word < kernels.words; ++word)
+      add_rows(offset + word * kernels.word_bytes, kernels.word_bytes);
   }
   positions_ = memory_.add<std::int64_t>(pitch_);
+  for (const SlidingFold& each : folds) {
+    const std::size_t bytes = each.kernels.words * each.kernels.word_bytes;
+    window_homes_.push_back(memory_.add<std::byte>(window_pitch_ * bytes).home);
+  }
   cleared_bytes_ = memory_.bytes;
   for (const SlidingFold& each : folds) {
     const std::size_t bytes = each.kernels.words * each.kernels.word_bytes;
     part_homes_.push_back(memory_.add<std::byte>((suffixes + level.rows) * pitch_ * bytes).home);
     part_movers_.emplace_back(each.kernels.word_bytes, level.rows, pitch_);
   }
-  const std::int64_t elements = level.rows * level.largest.lanes();
-  if (lines == nullptr) {
-    collected_.push_back(memory_.add<std::byte>(elements * 8));
-    return;
-  }
-  for (const detail::Instruction& result : lines->results()) {
-    results_.push_back(add_rows(result.immediate, itemsize(result.type), pitch_));
-    collected_.push_back(memory_.add<std::byte>(elements * itemsize(result.type)));
-  }
+  if (lines == nullptr) return;
+  picked_ = memory_.add<std::byte>(Lines::longest_read * sizeof(scalar::wide));
   body_memory_ = memory_.add<std::byte>(lines->body().memory_bytes());
   epilogue_memory_ = memory_.add<std::byte>(lines->epilogue_bytes());
 }
 
-Sweep::Rows Sweep::add_rows(std::size_t source, std::size_t bytes, std::int64_t pitch) {
-  return {source, bytes, memory_.add<std::byte>(level_.rows * pitch * bytes).home,
-          RowMover(bytes, level_.rows, pitch)};
+void Sweep::add_rows(std::size_t source, std::size_t bytes) {
+  loaded_.push_back({source, bytes,
+                     memory_.add<std::byte>(level_.rows * loaded_pitch_ * bytes).home,
+                     RowMover(bytes, level_.rows, loaded_pitch_)});
+}
+
+PartRow Sweep::windows(const Worker& worker, std::size_t fold) const {
+  return {worker.memory + window_homes_[fold], window_pitch_ * folds_[fold].kernels.word_bytes};
 }
 
 PartRow Sweep::parts(const Worker& worker, std::size_t fold, std::int64_t row) const {
@@ -197,7 +198,8 @@ void Sweep::add_blocks(const Arguments& arguments) const {
     for (std::size_t fold = 0; fold < folds_.size(); ++fold) {
       const PartRow total = parts(worker, fold, prefix);
       for (std::int64_t row = 0; row < level_.rows; ++row)
-        extend(worker, fold, total, row == 0 ? parts(worker, fold, empty) : total, tile, 0, row, row);
+        extend(worker, fold, total, row == 0 ? parts(worker, fold, empty) : total, tile, 0, row,
+               row);
       for_each_run(worker, fold, tables_.totals, tile, tile.block, end,
                    [total](std::size_t word, std::size_t within, std::byte* to, std::size_t bytes) {
                      std::memcpy(to, total.first + word * total.spacing + within, bytes);
@@ -222,12 +224,10 @@ void Sweep::slide_tile(Worker& worker, const WindowTile& tile) const {
   number_lanes(worker, tile);
   for (std::size_t fold = 0; fold < folds_.size(); ++fold) slide_fold(worker, fold, tile);
   if (lines_ == nullptr) return;
-  for (std::size_t i = 0; i < results_.size(); ++i)
-    results_[i].mover.collect(collected_[i].in(worker.memory), tile,
-                              worker.memory + results_[i].home);
-  const auto values = [&](std::size_t i) { return collected_[i].in(worker.memory); };
+  const auto results = [&](const detail::Instruction& result, std::span<const Lines::Run> runs,
+                           std::byte* out) { read(worker, tile, result, runs, out); };
   lines_->finish(epilogue_memory_.in(worker.memory), worker.arguments, tile, first, end,
-                 std::cref(values));
+                 std::cref(results));
 }
 
 void Sweep::slide_fold(const Worker& worker, std::size_t fold, const WindowTile& tile) const {
@@ -252,38 +252,53 @@ void Sweep::slide_fold(const Worker& worker, std::size_t fold, const WindowTile&
     }
     const PartRow window = parts(worker, fold, suffixes + row);
     if (taken > 0) folds_[fold].kernels.join(window, window, before, lane_blocks(tile));
-    read_results(worker, fold, tile, row);
   }
-  if (lines_ == nullptr) save_windows(worker, fold, tile);
-}
-
-void Sweep::read_results(const Worker& worker, std::size_t fold, const WindowTile& tile,
-                         std::int64_t row) const {
-  for (std::size_t i = 0; i < results_.size(); ++i) {
-    if (results_[i].source != fold) continue;
-    const detail::Prim result = lines_->results()[i].prim;
-    std::byte* out = worker.memory + results_[i].home + row * pitch_ * results_[i].bytes;
-    folds_[fold].kernels.read[result_row(result)](out, parts(worker, fold, suffixes + row),
-                                                  lane_blocks(tile));
-    if (result != detail::Prim::position) continue;
-    // A position counts from the start of its window.
-    const std::int64_t* positions = positions_.in(worker.memory);
-    for (std::int64_t lane = 0, lanes = tile.lanes(); lane < lanes; ++lane)
-      reinterpret_cast<std::int64_t*>(out)[lane] -= positions[lane] + row;
-  }
-}
-
-void Sweep::save_windows(const Worker& worker, std::size_t fold, const WindowTile& tile) const {
-  const PartRow windows = parts(worker, fold, suffixes);
-  std::byte* collected = collected_.front().in(worker.memory);
+  const PartRow rows = parts(worker, fold, suffixes);
+  const PartRow all = windows(worker, fold);
+  for (std::size_t word = 0; word < folds_[fold].kernels.words; ++word)
+    part_movers_[fold].collect(all.first + word * all.spacing, tile,
+                               rows.first + word * rows.spacing);
+  if (lines_ != nullptr) return;
   for_each_run(worker, fold, tables_.windows, tile, tile.block * level_.rows,
                std::min((tile.block + tile.blocks) * level_.rows, level_.length),
-               [&](std::size_t word, std::size_t within, std::byte* to, std::size_t bytes) {
-                 if (within == 0)
-                   part_movers_[fold].collect(collected, tile,
-                                              windows.first + word * windows.spacing);
-                 std::memcpy(to, collected + within, bytes);
+               [all](std::size_t word, std::size_t within, std::byte* to, std::size_t bytes) {
+                 std::memcpy(to, all.first + word * all.spacing + within, bytes);
                });
+}
+
+void Sweep::read(const Worker& worker, const WindowTile& tile, const detail::Instruction& result,
+                 std::span<const Lines::Run> runs, std::byte* out) const {
+  const PartKernels& kernels = folds_[result.immediate].kernels;
+  const std::size_t bytes = kernels.word_bytes;
+  const PartRow all = windows(worker, result.immediate);
+  const std::int64_t count = runs.back().done + runs.back().count;
+  const std::int64_t blocks = pieces(count, block_lanes);
+  PartRow wanted{all.first + runs.front().place * bytes, all.spacing};
+  if (runs.size() > 1 || runs.front().step > 1) {
+    const MoveKernel move = find_move_kernels(bytes).move;
+    wanted = {picked_.in(worker.memory), Lines::longest_read * bytes};
+    for (std::size_t word = 0; word < kernels.words; ++word) {
+      std::byte* to = wanted.first + word * wanted.spacing;
+      for (const Lines::Run& run : runs)
+        move(to + run.done * bytes, 1, all.first + word * all.spacing + run.place * bytes, run.step,
+             run.count);
+      move(to + count * bytes, 1, &kernels.none.limb[word], 0, blocks * block_lanes - count);
+    }
+  }
+  kernels.read[result_row(result.prim)](out, wanted, blocks);
+  if (result.prim != detail::Prim::position) return;
+  // A position counts from the start of its window.
+  auto* positions = reinterpret_cast<std::int64_t*>(out);
+  for (const Lines::Run& run : runs) {
+    std::int64_t start = tile.block * level_.rows + run.place / tile.columns;
+    std::int64_t column = run.place % tile.columns;
+    for (std::int64_t i = 0; i < run.count; ++i) {
+      *positions++ -= start;
+      if (++column < tile.columns) continue;
+      column = 0;
+      start += run.step;
+    }
+  }
 }
 
 }  // namespace lanefold::cpu

@@ -66,7 +66,7 @@ class Sweep {
   /// The rows of parts that each fold keeps in a thread's memory, before those of its suffixes.
   enum Kept : std::uint8_t { empty, core, prefix, suffixes };
 
-  [[nodiscard]] Rows add_rows(std::size_t source, std::size_t bytes, std::int64_t pitch);
+  void add_rows(std::size_t source, std::size_t bytes);
   template <class Work>
   void share(const detail::Arguments& arguments, const Work& work) const;
   [[nodiscard]] PartRow parts(const Worker& worker, std::size_t fold, std::int64_t row) const;
@@ -82,15 +82,15 @@ class Sweep {
                     const Copy& copy) const;
   void slide_tile(Worker& worker, const WindowTile& tile) const;
   void slide_fold(const Worker& worker, std::size_t fold, const WindowTile& tile) const;
-  void read_results(const Worker& worker, std::size_t fold, const WindowTile& tile,
-                    std::int64_t row) const;
-  void save_windows(const Worker& worker, std::size_t fold, const WindowTile& tile) const;
+  [[nodiscard]] PartRow windows(const Worker& worker, std::size_t fold) const;
+  void read(const Worker& worker, const WindowTile& tile, const detail::Instruction& result,
+            std::span<const Lines::Run> runs, std::byte* out) const;
 
   Level level_;
   std::span<const SlidingFold> folds_;
   const Lines* lines_;
   Tables tables_;
-  std::int64_t pitch_;         ///< of parts and results, in lanes
+  std::int64_t pitch_;         ///< of parts, in lanes
   std::int64_t loaded_pitch_;  ///< of what is loaded, which reaches past the tile
   Regions memory_;
   std::vector<Rows> loaded_;
@@ -99,9 +99,9 @@ class Sweep {
   std::size_t cleared_bytes_ = 0;
   std::vector<std::size_t> part_homes_;
   std::vector<RowMover> part_movers_;
-  std::vector<Rows> results_;
-  /// Each result in the order of the tile; or, in turn, each word of the windows' parts.
-  std::vector<Region<std::byte>> collected_;
+  std::int64_t window_pitch_;
+  std::vector<std::size_t> window_homes_;  ///< of each fold's parts, in the order of the tile
+  Region<std::byte> picked_;               ///< those of them that the epilogue reads at a time
   Region<std::int64_t> positions_;
   Region<std::byte> body_memory_;
   Region<std::byte> epilogue_memory_;
