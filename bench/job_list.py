@@ -2,6 +2,7 @@
 
 import functools
 import importlib
+import itertools
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -16,6 +17,9 @@ WIDTHS = (3, 4, 7, 16, 31, 64, 100, 128, 255, 768, 1000, 3072, 4099, 8192, 16384
 WIDTHS_PAST_A_BLOCK = (50257, 65536, 131072, 262144)
 EPSILON = 1e-5
 DATA = ("normal", "sorted", "tied", "defeating")
+LABELS = ("random", "sorted", "skewed")
+GROUPS = (2, 12, 1000, 2**16, 2**20, 2**22)
+WINDOWS = (3, 30, 1000, 48000, 10**6)
 LEVELS = (0.001, 0.01, 0.1, 0.25, 0.5, 0.75, 0.9, 0.99)
 
 Formula = Callable[..., Any]
@@ -38,11 +42,17 @@ class Job:
     # Whether its last result has flat indices, of which peers may give equal elements in any order.
     gives_indices: bool = False
     has_cupy: bool = False
+    # A number of groups and one of LABELS or "months", if the second array holds int32 labels.
+    labels: tuple[int, str] | None = None
+    in_bottleneck: Formula | None = None  # takes that module
+    peers: tuple[str, ...] | None = None  # the only ones to time, where the others take seconds
+
+    def is_timed_in(self, peer: str) -> bool:
+        return self.peers is None or peer in self.peers
 
     def dtypes(self) -> list[str]:
-        return [
-            "int32" if self.indexed and at == 1 else self.dtype for at in range(len(self.shapes))
-        ]
+        second = "int32" if self.indexed or self.labels else self.dtype
+        return [second if at == 1 else self.dtype for at in range(len(self.shapes))]
 
 
 class Lanefold:
@@ -182,6 +192,80 @@ def torch_top_k(torch: Any, x: Any, k: int) -> Any:
     return values[:k], indices[order[:k]]
 
 
+def group_sums(xp: Any, x: Any, labels: Any, count: int) -> Any:
+    if xp.__name__ == "jax.numpy":
+        return importlib.import_module("jax.ops").segment_sum(x, labels, count)
+    if xp.__name__ == "torch":
+        return x.new_zeros((count, *x.shape[1:])).index_add_(0, labels, x)
+    if x.ndim > 1:
+        return xp.stack([x[labels == label].sum(axis=0) for label in range(count)])
+    return xp.bincount(labels, x, count)
+
+
+def group_maxima(xp: Any, x: Any, labels: Any, count: int) -> Any:
+    """An empty group gives NaN."""
+    if xp.__name__ == "torch":
+        empty = x.new_full((count,), math.nan)
+        return empty.scatter_reduce_(0, labels.long(), x, "amax", include_self=False)
+    if xp.__name__ == "jax.numpy":
+        largest = importlib.import_module("jax.ops").segment_max(x, labels, count)
+    else:
+        largest = xp.full(count, -math.inf, x.dtype)
+        xp.maximum.at(largest, labels, x)
+    return xp.where(largest == -math.inf, math.nan, largest)
+
+
+@np.errstate(invalid="ignore")
+def by_group(xp: Any, x: Any, labels: Any, stat: str, count: int) -> Any:
+    """Along the first axis."""
+    if isinstance(xp, Lanefold):
+        return getattr(lf, stat)(x, axis=0, by=lf.groups(labels, count))
+    if stat == "max":
+        return group_maxima(xp, x, labels, count)
+    sums = group_sums(xp, x, labels, count)
+    if stat == "sum":
+        return sums
+    how_many = {"length" if xp.__name__ == "jax.numpy" else "minlength": count}
+    sizes = xp.bincount(labels, **how_many).reshape(-1, *[1] * (x.ndim - 1))
+    means = sums / sizes
+    return means if stat == "mean" else group_sums(xp, x * x, labels, count) / sizes - means * means
+
+
+def labels_of(torch: Any, length: int, count: int, kind: str, device: str) -> Any:
+    """Of skewed labels, the first 1% of the groups take 56% of the elements."""
+    if kind == "months":
+        return (torch.arange(length, device=device) % 365 * count // 365).to(torch.int32)
+    shares = torch.rand(length, dtype=torch.float64, device=device)
+    if kind == "sorted":
+        shares = torch.arange(length, dtype=torch.float64, device=device) / length
+    return ((shares**8 if kind == "skewed" else shares) * count).to(torch.int32)
+
+
+def window_means(xp: Any, x: Any, width: int) -> Any:
+    if width <= 3:
+        return sum(x[at : len(x) - width + at + 1] for at in range(width)) / width
+    totals = xp.cumsum(x, 0, dtype=xp.float64)
+    return xp.concatenate([totals[width - 1 : width], totals[width:] - totals[:-width]]) / width
+
+
+def over_windows(xp: Any, x: Any, stat: str, width: int) -> Any:
+    if isinstance(xp, Lanefold):
+        return getattr(lf, stat)(x, window=width)
+    if stat == "max":
+        covered = 1
+        while covered < width:
+            shift = min(covered, width - covered)
+            x, covered = xp.maximum(x[shift:], x[:-shift]), covered + shift
+        return x
+    means = window_means(xp, x, width)
+    result = means if stat == "mean" else window_means(xp, x * x, width) - means * means
+    return xp.asarray(result, dtype=x.dtype)
+
+
+def bottleneck_windows(bottleneck: Any, x: Any, stat: str, width: int) -> Any:
+    return getattr(bottleneck, f"move_{stat}")(x, width)[width - 1 :]
+
+
 def sample_positions(draws: int, length: int) -> Any:
     """`lf_sample_position` of src/portable/order.h, for a length below 2^32."""
     half = np.uint64(32)
@@ -290,8 +374,35 @@ def order_jobs(size: int) -> Iterator[tuple[str, Job]]:
         yield f"argsort, {data}", indexed(argsort, reference=lambda _, x: x.argsort(stable=True))
 
 
+def group_jobs(size: int) -> Iterator[tuple[str, Job]]:
+    length = size // 4
+    for count, kind, stat in itertools.product(GROUPS, LABELS, ("sum", "mean", "max", "var")):
+        formula = functools.partial(by_group, stat=stat, count=count)
+        has_all = kind == "random" and count in (1000, 2**20)
+        peers = None if has_all else ("NumPy", "jax.jit") if stat == "sum" else ()
+        job = Job(formula, [(length,)] * 2, labels=(count, kind), has_cupy=True, peers=peers)
+        yield f"groups, {count} {kind}, {stat}", job
+    days = 3650
+    shapes = [(days, 64, max(length // days // 64, 1)), (days,)]
+    monthly = functools.partial(by_group, stat="mean", count=12)
+    yield "groups, monthly mean", Job(monthly, shapes, labels=(12, "months"))
+
+
+def window_jobs(size: int) -> Iterator[tuple[str, Job]]:
+    for width, stat in itertools.product(WINDOWS, ("mean", "max", "var")):
+        options = dict(stat=stat, width=min(width, size // 8))
+        job = Job(
+            functools.partial(over_windows, **options),
+            [(size // 4,)],
+            in_bottleneck=functools.partial(bottleneck_windows, **options),
+            peers=None if width in (3, 1000) else ("bottleneck",),
+        )
+        yield f"windows, {width}, {stat}", job
+
+
 @functools.cache
 def jobs(size: int) -> dict[str, Job]:
     """By name, with the sweep last. `size` is the bytes of a large array."""
     every = [*row_jobs(size), *other_jobs(size), *index_jobs(size), *order_jobs(size)]
+    every += [*group_jobs(size), *window_jobs(size)]
     return dict(sorted(every, key=lambda each: each[0].startswith("sweep")))

@@ -3,8 +3,9 @@
 Usage: jobs.py [--device cuda] [--peers none|eager|compiled|all] [--csv FILE] [PATTERN]
 
 PATTERN is a regular expression that picks jobs by name, as in "sweep.*bfloat16" or "^(?!sweep)".
-The peers `eager` are NumPy and PyTorch, and CuPy for quantiles and sorts. `compiled` adds jax.jit,
-and torch.compile for ten jobs; `all` has torch.compile for every job, which takes seconds for each.
+The peers `eager` are NumPy and PyTorch, CuPy for quantiles, sorts and groups, and bottleneck for
+windows. `compiled` adds jax.jit, and torch.compile for ten jobs; `all` has torch.compile for every
+job, which takes seconds for each. Most jobs of groups and windows have only some of these peers.
 Results are checked against PyTorch in float64, on the device. chart_widths.py draws the sweep from
 the CSV.
 """
@@ -24,7 +25,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from job_list import ITEMSIZE, Job, Lanefold, jobs, shaped
+from job_list import ITEMSIZE, Job, Lanefold, jobs, labels_of, shaped
 from timing import Call, fill_kernel_cache, installed, lf, microseconds
 
 MANY = ("norms of 200", "optimiser step over 200")
@@ -107,6 +108,7 @@ class Bench:
             self.jax.config.update("jax_enable_x64", True)
         self.jitted: dict[str, Future[Any]] = {}
         self.data: dict[tuple[str, int, int, str], tuple[Any, Any]] = {}
+        self.labels: tuple[Any, Any, Any] = (None, None, None)  # the latest: what, and two copies
         self.read_time, self.copy_time = self.measure_floor()
 
     def wait_for_ours(self, results: Any) -> None:
@@ -138,6 +140,12 @@ class Bench:
                 job.shapes[0][0], job.shapes[1], dtype=torch.int32, device=self.device
             )
             both[0][1], both[1][1] = indices, lf.eval(lf.asarray(indices), stream=self.stream)
+        if job.labels:
+            of = (job.shapes[1][0], *job.labels)
+            if self.labels[0] != of:
+                labels = labels_of(self.torch, *of, self.device)
+                self.labels = (of, labels, lf.eval(lf.asarray(labels), stream=self.stream))
+            both[0][1], both[1][1] = self.labels[1:]
         return both
 
     def measure_floor(self) -> tuple[float, float]:
@@ -171,7 +179,8 @@ class Bench:
         if not want.is_floating_point():
             return int((got != want).sum()) <= (want.numel() * tolerance if has_ties else 0)
         size = want.abs()
-        return bool(((got - want).abs() <= tolerance * (size + size.mean())).all())
+        is_near = (got - want).abs() <= tolerance * (size + size.nanmean())
+        return bool((is_near | (got.isnan() & want.isnan())).all())
 
     def checker(self, job: Job, tensors: list[Any]) -> Callable[[float, Call], bool]:
         torch = self.torch
@@ -212,7 +221,8 @@ class Bench:
         start = time.perf_counter()
         place = self.jax.sharding.SingleDeviceSharding(self.jax.devices(self.device)[0])
         with ThreadPoolExecutor(os.cpu_count()) as pool:
-            self.jitted = {name: pool.submit(compiled, jobs(self.size)[name]) for name in names}
+            timed = [name for name in names if jobs(self.size)[name].is_timed_in("jax.jit")]
+            self.jitted = {name: pool.submit(compiled, jobs(self.size)[name]) for name in timed}
         print(f"Compiled JAX's kernels in {time.perf_counter() - start:.0f} s", flush=True)
 
     def formula_job(self, name: str) -> tuple[float, list[Entry]]:
@@ -235,6 +245,11 @@ class Bench:
             given = [each.numpy() for each in tensors]
             return Contender(lambda: job.formula(np, *given), id, check_peer)
 
+        def bottleneck() -> Contender:
+            formula, module = job.in_bottleneck or job.formula, installed("bottleneck")
+            given = [each.numpy() for each in tensors]
+            return Contender(lambda: formula(module, *given), id, check_peer)
+
         def eager() -> Contender:
             formula = job.in_torch or job.formula
             return Contender(lambda: formula(torch, *tensors), self.wait_for_torch, check_peer)
@@ -256,9 +271,10 @@ class Bench:
             return Contender(lambda: function(*given), self.jax.block_until_ready, check_peer)
 
         is_eager = self.peers != "none"
+        has_bottleneck = bool(job.in_bottleneck and installed("bottleneck"))
         entries: list[tuple[str, Callable[[], Contender], bool]] = [
-            ("lanefold", ours, True),
             ("NumPy", numpy, is_eager and self.device == "cpu" and job.dtype != "bfloat16"),
+            ("bottleneck", bottleneck, is_eager and self.device == "cpu" and has_bottleneck),
             ("PyTorch", eager, is_eager),
             (
                 "CuPy",
@@ -274,7 +290,8 @@ class Bench:
         ]
         read = sum(math.prod(shape) for shape in job.shapes) * ITEMSIZE[job.dtype]
         written = sum(each.size * ITEMSIZE[str(each.dtype)] for each in targets)
-        return self.floor(read, written), [(who, make) for who, make, runs in entries if runs]
+        peers = [(who, make) for who, make, runs in entries if runs and job.is_timed_in(who)]
+        return self.floor(read, written), [("lanefold", ours), *peers]
 
     def many_arrays(self) -> tuple[list[Any], list[Any]]:
         """200 tensors whose lengths span three decades, and lanefold's copies."""

@@ -112,7 +112,8 @@ static void every_listed_function_can_be_called(void) {
   for (; (name = lanefold_function_name(index)) != NULL; ++index) {
     const lanefold_options* options[] = {NULL, OPTIONS(.dtype = "int8"),
                                          OPTIONS(.shape = (int64_t[]){1, 3}, .shape_count = 2),
-                                         OPTIONS(.q = (double[]){0.5}), OPTIONS(.k = 2)};
+                                         OPTIONS(.q = (double[]){0.5}), OPTIONS(.k = 2),
+                                         OPTIONS(.count = 3)};
     lanefold_expr* results[2] = {NULL, NULL};
     for (size_t which = 0; which < sizeof options / sizeof *options; ++which) {
       for (size_t count = 0; count <= 3; ++count) {
@@ -213,6 +214,14 @@ static void indices_are_checked(void) {
         "index 3");
 }
 
+static void statistics_take_groups_and_windows(void) {
+  lanefold_expr *x = grid(), *labels = upload("int8", (int8_t[]){2, -1, 2, 0, 0, 2}, SHAPE(2, 3));
+  lanefold_expr* by = call("groups", EXPRS(labels), OPTIONS(.count = 3));
+  VALUES(call("sum", EXPRS(x), OPTIONS(.by = by)), 7, 0, 12);
+  VALUES(call("max", EXPRS(x), OPTIONS(.window = 2)), 3, 0, 12, 9);
+  VALUES(call("min", EXPRS(x), OPTIONS(.window = 2, .step = 2, .partial = 1)), 3, -4, 12, -5);
+}
+
 static void plans_take_bindings(void) {
   lanefold_expr *x = grid(), *total = array("float64", 0, NULL), *gain;
   lanefold_plan* plan;
@@ -296,6 +305,7 @@ int main(int argc, char** argv) {
   a_histogram_has_two_results();
   orders_take_their_options();
   indices_are_checked();
+  statistics_take_groups_and_windows();
   plans_take_bindings();
   streams_are_adopted_and_ordered();
   expressions_have_views();

@@ -58,6 +58,20 @@ TEST_F(Recordings, AnOutputKeepsItsInputsSampleFormatOnEveryDevice) {
   }
 }
 
+TEST_F(Recordings, AWindowGivesTheLevelOfEachSecond) {
+  // The left channel is a square wave that doubles each second. Half a second is left over.
+  std::vector<double> samples;
+  for (int frame = 0; frame < 3 * 48000 + 24000; ++frame)
+    samples.insert(samples.end(), {(frame % 2 == 0 ? 100.0 : -100.0) * (1 << frame / 48000), 7});
+  const std::string talk = write("talk.wav", wav({.channels = 2, .data = packed(samples, 2)}));
+  expect_fields(run({"eval", "--json", "rms(x, axis=0, window=48000, step=48000)", "x=" + talk}),
+                R"({"shape": [3, 2], "values": [[100, 7], [200, 7], [400, 7]]})");
+  expect_fields(run({"eval", "--json", "max(x, axis=0, window=72000, step=24000)", "x=" + talk}),
+                R"({"values": [[200, 7], [200, 7], [400, 7], [400, 7], [800, 7]]})");
+  EXPECT_THAT(run({"eval", "rms(x, axis=0, window=0)", "x=" + talk}).err,
+              StartsWith("lanefold: rms: the window must be at least 1, not 0"));
+}
+
 TEST_F(Recordings, SamplesThatDoNotFitNameTheOptionThatHelps) {
   const std::string a16 = "x=" + sound("a16.wav", 16, {-32768, 16384});
   const std::string a24 = "y=" + sound("a24.wav", 24, {0, 256});

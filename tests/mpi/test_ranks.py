@@ -56,6 +56,27 @@ def test_histograms_and_products_merge(x):
     assert signs.tolist() == np.where(VALUES < 0, -1, 1).prod(axis=0).tolist()
 
 
+def test_statistics_by_group_merge_with_repeatable_bits(x):
+    labels = (
+        np.arange(len(VALUES)) // 150 - 1
+    )  # the first rows are in no group, and group 5 is empty
+    by = lf.groups(lf.asarray(labels[SHARE], device=x.device), 6)
+
+    def merged():
+        own = lf.Accumulator()
+        own.update(*(stat(x / 7, axis=0, by=by) for stat in (lf.sum, lf.var, lf.argmax)))
+        return lf.mpi.merge(WORLD, own).read()
+
+    sums, variances, positions = results = merged()
+    groups = VALUES[150:].reshape(5, 150, -1) / 7
+    np.testing.assert_allclose(sums[:5], groups.sum(1), 0, 1e-12)
+    np.testing.assert_allclose(variances[:5], groups.var(1), 1e-14)
+    assert (positions[:5] == groups.argmax(1) + 150 * np.arange(1, 6)[:, None]).all()
+    assert (sums[5] == 0).all() and np.isnan(variances[5]).all() and (positions[5] == -1).all()
+    bits = [tuple(each.tobytes() for each in given) for given in (results, merged())]
+    assert set(WORLD.allgather(bits[0])) == {bits[1]}
+
+
 def test_logsumexp_and_views_of_statistics_merge(x):
     own = lf.Accumulator()
     own.update(lf.logsumexp(x * 30, axis=0), lf.sum(x, axis=0)[::-1])

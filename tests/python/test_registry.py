@@ -22,6 +22,7 @@ REQUIRED = {
     "shape": ((1, 6), "(1, 6)"),
     "q": (0.5, "0.5"),
     "k": (2, "2"),
+    "count": (6, "6"),
 }
 
 
@@ -106,7 +107,7 @@ def test_the_help_explains_each_option():
         (lambda: lf.var(X, ddof=0.5), TypeError, "ddof takes an integer"),
         (lambda: lf.var(X, ddof=2**40), TypeError, "32 bits"),
         (lambda: lf.sum(X, keepdims="no"), TypeError, "True or False, not 'no'"),
-        (lambda: lf.max(X, ddof=1), ValueError, "takes no ddof; it takes axis, keepdims and mask"),
+        (lambda: lf.max(X, ddof=1), ValueError, "no ddof; it takes axis, keepdims, .* and partial"),
         (lambda: lf.zero_crossings(X, mode="up"), ValueError, "negative or steps, not 'up'"),
         (lambda: lf.reshape(lf.iota(6), (4, 2)), ValueError, r"cannot become \(4, 2\)"),
         (lambda: lf.reshape(X, (4, 2)), ValueError, r"cannot become \(4, 2\)"),
