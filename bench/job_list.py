@@ -390,7 +390,7 @@ def group_jobs(size: int) -> Iterator[tuple[str, Job]]:
 
 def window_jobs(size: int) -> Iterator[tuple[str, Job]]:
     for width, stat in itertools.product(WINDOWS, ("mean", "max", "var")):
-        options = dict(stat=stat, width=min(width, size // 8))
+        options: dict[str, Any] = dict(stat=stat, width=min(width, size // 8))
         job = Job(
             functools.partial(over_windows, **options),
             [(size // 4,)],

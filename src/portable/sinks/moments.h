@@ -199,7 +199,7 @@ LF_FN LF_FOLD(part) LF_FOLD(usual_part)(LF_FOLD(part) p) {
   return p;
 }
 LF_FN i64 LF_FOLD(part_band)(LF_FOLD(part) p) {
-  return (p.centre == 0) & (p.deviations == 0) ? -1 : p.band;
+  return ((p.centre == 0) & (p.deviations == 0)) ? -1 : p.band;
 }
 LF_FN LF_FOLD(part) LF_FOLD(part_in)(LF_FOLD(part) p, i64 band) {
   const f64 step = lf_band_step(p.band, band);

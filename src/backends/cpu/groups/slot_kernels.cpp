@@ -29,14 +29,12 @@ template <Prim Kind, class State = typename scalar::Fold<Kind>::State>
 /// What does not depend on the second operand.
 template <Prim Kind, class T>
 struct Table {
-  using Sink = scalar::Adding<Kind, T>;
+  using Sink = scalar::Adding<Kind, T, detail::fold_info(Kind).other != detail::Other::none>;
   using State = typename scalar::Fold<Kind>::State;
-  template <class Part>
-  struct SlotOf {
+  struct Slot {
     std::uint64_t tally;
-    Part part;
+    typename Sink::part part;
   };
-  using Slot = SlotOf<typename Sink::part>;
 
   static Slot& slot_of(const Slots& table, std::int64_t index) {
     return *reinterpret_cast<Slot*>(table.slots + index * table.stride);
@@ -77,8 +75,8 @@ struct Table {
 template <Prim Kind, class T, bool Paired>
 struct Skeleton {
   using Base = Table<Kind, T>;
-  using Sink = scalar::Adding<Kind, T, Paired>;
-  using Slot = typename Base::template SlotOf<typename Sink::part>;
+  using Sink = typename Base::Sink;
+  using Slot = typename Base::Slot;
 
   static void add(const Slots& table, const std::int32_t* labels, std::int64_t copies,
                   const Terms& terms, std::size_t first, std::size_t end) {
@@ -92,7 +90,8 @@ struct Skeleton {
       slot.part = Sink::join(
           slot.part, Sink::part_of(static_cast<const T*>(in.x)[i],
                                    second_at<Kind, T, Paired>(in.y, i), in.first + in.offsets[i]));
-      if (((slot.tally += one_element + 1) & full) != 0) [[unlikely]]
+      slot.tally += one_element + 1;
+      if ((slot.tally & full) != 0) [[unlikely]]
         Base::spill(table, address);
     };
     // Counting the elements of a loop costs as much as a cheap join.
