@@ -4,6 +4,8 @@
 #include <map>
 #include <unordered_map>
 
+#include "planner/sliding.hpp"
+
 namespace lanefold::detail {
 namespace {
 
@@ -15,7 +17,8 @@ constexpr std::int64_t longest_scan = 1 << 22;
 
 bool suits_batch(const Pass& pass) {
   if (is_simple(pass)) return true;
-  if (pass.ordering || pass.grouping || pass.gather || (pass.prefix && pass.prefix->selects))
+  if (pass.ordering || pass.grouping || sliding_of(pass) || pass.gather ||
+      (pass.prefix && pass.prefix->selects))
     return false;
   return pass.count() <= (pass.prefix ? longest_scan : longest_member);
 }

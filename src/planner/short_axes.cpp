@@ -166,7 +166,10 @@ class Chooser {
       const bool is_inner = reduces_innermost_axis(
           graph_.views[item.immediate].layout.broadcast_to(fold.shape), fold.along);
       if (is_inner && length > longest_innermost_axis) return false;
-      domain.is_preferred &= !is_inner && length <= model_.unrolled_outer_axis;
+      // A narrow window is a stencil.
+      domain.is_preferred &= fold.along.rest == ReductionAxes::Rest::slid
+                                 ? length <= longest_innermost_axis
+                                 : !is_inner && length <= model_.unrolled_outer_axis;
     }
     return size <= largest;
   }

@@ -76,7 +76,15 @@ Ref Domain::zeroed(const Ref& x) const {
 }
 
 Ref Domain::count() const {
-  if (keep_ || labels_) return narrow(total(keep_ ? keep_ : make_literal(true, DType::bool_)));
+  if (keep_) return narrow(total(keep_));
+  if (labels_) {
+    // Every line has the same counts.
+    Domain line = *this;
+    for (int axis = 0; axis < shape_.rank(); ++axis) {
+      if (along_.numbers_segments(axis)) line.shape_[axis] = 1;
+    }
+    return narrow(line.total(make_literal(true, DType::bool_)));
+  }
   return with_note(make_constant(length(), DType::int64), Note::length);
 }
 
@@ -134,9 +142,9 @@ Ref Domain::total(const Ref& a, const Ref& b) const {
 
 Ref Domain::largest(const Ref& x) const {
   const Ref found = value_of(fold(Prim::fold_max, x));
-  // An empty group has the lowest key, which only a float's does not stand for 0.
+  // An empty group has the key 0, which no float has, and which is an integer's lowest.
   if (labels_ && is_float(x->type))
-    return call(Op::where, truth(count()), found, make_literal(0, x->type));
+    return call(Op::where, truth(share(found->args[0])), found, make_literal(0, x->type));
   if (labels_) return call(Op::maximum, found, make_literal(0, x->type));
   return is_empty() ? make(Prim::expand, x->type, make_literal(0, x->type), found) : found;
 }
@@ -148,7 +156,8 @@ Extreme Domain::extreme(Prim kind, const Ref& x) const {
   if (!keep_ && !is_empty() && !labels_) return found;
 
   const double nothing = is_float(x->type) ? std::numeric_limits<double>::quiet_NaN() : 0;
-  // The position in an empty group is -1 already.
+  // The position in an empty group is -1 already, and the value of floats NaN.
+  if (!keep_ && is_float(x->type) && labels_) return found;
   if (!keep_ && labels_)
     return {call(Op::where, truth(count()), found.value, make_literal(nothing, x->type)),
             found.position};

@@ -3,12 +3,13 @@
 // each; LF_IS_COUNT(piece), for the words that only count and so cannot wrap; and
 // lf_states_of_table.
 //
-// A group of threads takes a span of the elements. Its local memory has some of the labels, and for
-// each sum a few words around the usual size of a term. An element that does not fit there goes
-// straight to the table.
+// A group of threads takes a span of the elements. Its local memory has a place for each label,
+// and for -1. If it has too few, each goes to the first label that asks for it, which is likely to
+// be a common one. A place has a few words of each sum, around the usual size of a term. An element
+// that does not fit there goes straight to the table.
 
 #define LF_TILE (LF_THREADS * LF_DEPTH * LF_WIDTH)
-#define LF_ENTRIES (LF_TABLE_COUNTERS / (LF_PIECES + 2 * LF_KEYS))
+#define LF_ENTRIES (LF_TABLE_COUNTERS / (LF_PIECES + 2 * LF_KEYS + !LF_HOLDS_ALL))
 #define LF_POSITION_MASK (((u64)1 << LF_POSITION_BITS) - 1)
 
 // How an extreme's key makes room for its position.
@@ -17,13 +18,13 @@ enum { lf_plain_key, lf_float_key, lf_integer_key };
 typedef struct {
   u64 keys[LF_KEYS * LF_ENTRIES + 1];
   u32 pieces[LF_PIECES * LF_ENTRIES + 1];
+  u32 owners[LF_HOLDS_ALL ? 1 : LF_ENTRIES];  // 2 more than the label, or 0
   u32 sampled[LF_SUMS + 1][2];  // how many terms are not 0, and the sum of their exponents
 } lf_shared;
 
-// What a group of threads has in local memory.
+// The sizes that a group of threads has words for.
 typedef struct {
   int exponents[LF_SUMS + 1];  // of each sum's lowest piece
-  int first_label;             // it may be -1, whose words are never read
 } lf_held;
 
 // An element, or several with one label, as local memory takes them.
@@ -60,19 +61,30 @@ LF_FN u64 lf_key_with(int kind, u64 key, i64 position) {
 #define LF_TAKE_KEY(number, kind) \
   entry->keys[number] = lf_key_with(kind, out->keys[number], position);
 
+LF_FN bool lf_find_place(LF_LOCAL lf_shared* s, int label, u32* place) {
+  *place = label + 1;
+  if (LF_HOLDS_ALL) return true;
+  *place %= LF_ENTRIES;
+  u32 owner = *(volatile LF_LOCAL u32*)&s->owners[*place];
+  if (owner == 0) owner = lf_swap_if(&s->owners[*place], 0u, (u32)label + 2);
+  return owner == 0 || owner == (u32)label + 2;
+}
+
+LF_FN int lf_label_of(const LF_LOCAL lf_shared* s, u32 place) {
+  return LF_HOLDS_ALL ? (int)place - 1 : (int)s->owners[place] - 2;
+}
+
 // Gives whether local memory can take the element.
-LF_FN bool lf_make_entry(const lf_arguments* a, const lf_held* held, const lf_outputs* out,
+LF_FN bool lf_make_entry(LF_LOCAL lf_shared* s, const lf_held* held, const lf_outputs* out,
                          i64 position, lf_entry* entry) {
-  entry->place = out->label - held->first_label;
-  bool fits = LF_HOLDS_ALL || entry->place < (u32)LF_LAUNCH->held;
+  bool fits = lf_find_place(s, out->label, &entry->place);
   LF_EACH_SUM(LF_SPLIT)
   LF_EACH_KEY(LF_TAKE_KEY)
   return fits;
 }
 
 LF_FN void lf_deposit_pieces(const lf_arguments* a, const lf_held* held, int sum, lf_format format,
-                             lf_window window, u32 place, const i64* all) {
-  const int label = held->first_label + (int)place;
+                             lf_window window, int label, const i64* all) {
   const i64* pieces = all + window.first_piece;
 #pragma unroll
   for (int k = 0; k < window.pieces && label >= 0; k += 2) {
@@ -83,7 +95,7 @@ LF_FN void lf_deposit_pieces(const lf_arguments* a, const lf_held* held, int sum
 }
 
 #define LF_DEPOSIT_PIECES(sum, format, window) \
-  lf_deposit_pieces(a, held, sum, format, window, place, pieces);
+  lf_deposit_pieces(a, held, sum, format, window, label, pieces);
 
 // Adds the entry to local memory. Each of `wraps` becomes negative if that word has wrapped.
 LF_FN void lf_add_entry(const lf_arguments* a, LF_LOCAL lf_shared* s, const lf_entry* entry,
@@ -104,9 +116,9 @@ LF_FN void lf_add_entry(const lf_arguments* a, LF_LOCAL lf_shared* s, const lf_e
 }
 
 // A word that has wrapped owes the table 2^32.
-LF_FN void lf_pay_wraps(const lf_arguments* a, const lf_held* held, const lf_entry* entry,
-                        const i32* wraps) {
-  const u32 place = entry->place;
+LF_FN void lf_pay_wraps(const lf_arguments* a, const LF_LOCAL lf_shared* s, const lf_held* held,
+                        const lf_entry* entry, const i32* wraps) {
+  const int label = lf_label_of(s, entry->place);
   i64 pieces[LF_PIECES + 1];
 #pragma unroll
   for (int k = 0; k < LF_PIECES; ++k)
@@ -127,7 +139,7 @@ LF_FN void lf_add_entries(const lf_arguments* a, LF_LOCAL lf_shared* s, const lf
   }
   if (any >= 0) return;
 #pragma unroll
-  for (int lane = 0; lane < count; ++lane) lf_pay_wraps(a, held, &entries[lane], wraps[lane]);
+  for (int lane = 0; lane < count; ++lane) lf_pay_wraps(a, s, held, &entries[lane], wraps[lane]);
 }
 
 #define LF_DEPOSIT_TERM(sum, format, window) \
@@ -137,7 +149,7 @@ LF_FN void lf_add_one(const lf_arguments* a, const lf_uniforms* u, LF_LOCAL lf_s
                       const lf_held* held, i64 position) {
   const lf_outputs out = lf_compute(a, u, position);
   lf_entry entry;
-  if (lf_make_entry(a, held, &out, position, &entry)) {
+  if (lf_make_entry(s, held, &out, position, &entry)) {
     lf_add_entries(a, s, held, &entry, 1);
   } else if (out.label >= 0) {
     LF_EACH_SUM(LF_DEPOSIT_TERM)
@@ -156,7 +168,7 @@ LF_FN bool lf_add_vector(const lf_arguments* a, const lf_uniforms* u, LF_LOCAL l
   for (int lane = 0; lane < LF_WIDTH; ++lane) {
     lf_outputs out;
     lf_element(a, u, in, &out, 0, lane, 0, false);
-    fits &= lf_make_entry(a, held, &out, first + lane, &entries[lane]);
+    fits &= lf_make_entry(s, held, &out, first + lane, &entries[lane]);
     is_one_group &= entries[lane].place == entries[0].place;
   }
   // Where labels are sorted, threads wait for one another at the same words, so they add less
@@ -193,8 +205,7 @@ LF_FN lf_held lf_begin_span(const lf_arguments* a, const lf_uniforms* u, LF_LOCA
                             i64 begin, i64 length) {
   LF_SHARE_OUT(k, sizeof(lf_shared) / 4)((LF_LOCAL u32*)s)[k] = 0;
   lf_local_barrier();
-  // The first thread takes the first element, and the last thread the last.
-  const lf_outputs sample = lf_compute(a, u, begin + (length - 1) * LF_THREAD / (LF_THREADS - 1));
+  const lf_outputs sample = lf_compute(a, u, begin + length * LF_THREAD / LF_THREADS);
 #pragma unroll
   for (int sum = 0; sum < LF_SUMS; ++sum) {
     const u32 biased = (u32)(lf_bits_of_f64(sample.terms[sum]) >> 52) & 0x7ff;
@@ -202,14 +213,9 @@ LF_FN lf_held lf_begin_span(const lf_arguments* a, const lf_uniforms* u, LF_LOCA
     lf_atomic_add(&s->sampled[sum][0], 1u);
     lf_atomic_add(&s->sampled[sum][1], biased);
   }
-  LF_LOCAL i32* ends = (LF_LOCAL i32*)s->sampled[LF_SUMS];
-  if (LF_THREAD == 0 || LF_THREAD == LF_THREADS - 1) ends[LF_THREAD > 0] = sample.label;
   lf_local_barrier();
   lf_held held;
   LF_EACH_SUM(LF_CHOOSE_EXPONENT)
-  // Where labels are sorted, those of the span are then all held.
-  held.first_label =
-      LF_HOLDS_ALL ? -1 : min(min(ends[0], ends[1]), (int)(LF_LAUNCH->count - LF_LAUNCH->held));
   return held;
 }
 
@@ -227,8 +233,8 @@ LF_FN void lf_end_span(const lf_arguments* a, LF_LOCAL lf_shared* s, const lf_he
 #pragma unroll
       for (int k = 0; k < LF_KEYS; ++k) keys[k] = max(keys[k], s->keys[k * LF_ENTRIES + at]);
     }
+    const int label = lf_label_of(s, place);
     LF_EACH_SUM(LF_DEPOSIT_PIECES)
-    const int label = held->first_label + place;
 #pragma unroll
     for (int k = 0; k < LF_KEYS; ++k) {
       if (keys[k] != 0 && label >= 0) lf_max_long(lf_key_of_table(a, k, label), keys[k]);

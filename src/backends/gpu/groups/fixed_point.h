@@ -8,6 +8,7 @@
 #define lf_add_long(word, x) atomicAdd(word, x)
 #define lf_or_long(word, x) atomicOr(word, x)
 #define lf_max_long(word, x) atomicMax(word, x)
+#define lf_swap_if atomicCAS
 #define lf_trailing_zeros(x) (__ffsll((i64)(x)) - 1)
 #else
 #pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
@@ -15,6 +16,7 @@
 #define lf_add_long atom_add
 #define lf_or_long atom_or
 #define lf_max_long atom_max
+#define lf_swap_if atomic_cmpxchg
 #define lf_trailing_zeros(x) (63 - (int)clz((x) & (0 - (x))))
 #endif
 

@@ -25,6 +25,11 @@ constexpr int fewest_piece_bits = 5;
 constexpr int most_piece_bits = 12;
 constexpr int merged_bits = 5;
 
+/// Whether local memory has a place for each label.
+bool holds_all(const GroupTable& table, const Geometry& geometry, std::int64_t count) {
+  return count < geometry.table_counters / table.local_words();
+}
+
 class GroupSteps final : public Steps {
  public:
   GroupSteps(const Pass& pass, const Geometry& geometry, int multiprocessors)
@@ -74,7 +79,8 @@ class GroupSteps final : public Steps {
 
   void plan_atomic(const GroupTable& table, const Geometry& geometry) {
     reserve(next_.count * table.table_words(), sizeof(std::int64_t));
-    const int entries = geometry.table_counters / table.local_words();
+    const int entries = geometry.table_counters /
+                        (table.local_words() + (holds_all(table, geometry, next_.count) ? 0 : 1));
     next_.held = std::min<std::int64_t>(next_.count + 1, entries);
     next_.copy_bits =
         std::countr_zero(static_cast<unsigned>(floor_power(entries / next_.held, warp_threads)));
@@ -119,11 +125,12 @@ Geometry group_geometry(const Pass& pass, const Abilities& device) {
     geometry.skeleton = Skeleton::sorted_groups;
     return geometry;
   }
-  Geometry geometry{std::min(device.most_threads, 512), 2, 1, 1};
+  // With more threads, the entries of a variance spill registers.
+  const int words = GroupTable(pass).local_words();
+  Geometry geometry{std::min(device.most_threads, words > 4 ? 256 : 512), 2, 1, 1};
   geometry.skeleton = Skeleton::atomic_groups;
-  geometry.resident = 1024 / geometry.threads;
-  choose_vectors(pass, std::min(most_elements, GroupTable(pass).local_words() > 8 ? 2 : 16),
-                 geometry);
+  geometry.resident = words > 4 ? 2 : 1024 / geometry.threads;
+  choose_vectors(pass, std::min(most_elements, words > 8 ? 2 : 16), geometry);
   // The entries of a vector take the registers that more loads would.
   geometry.depth = std::min(geometry.depth, geometry.width > 1 ? 2 : 4);
   geometry.table_counters = static_cast<int>(device.table_bytes / sizeof(std::uint32_t));
@@ -154,8 +161,7 @@ SteppedSource group_source(const Pass& pass, const Geometry& geometry, const Mem
   const GroupTable table(pass);
   return {table.outputs(), table.element(),
           join(table.settings(),
-               macros({{"HOLDS_ALL",
-                        pass.grouping->count < geometry.table_counters / table.local_words()},
+               macros({{"HOLDS_ALL", holds_all(table, geometry, pass.grouping->count)},
                        {"POSITION_BITS", detail::Grouping::position_bits},
                        {"LIMBS_CAN_WRAP", pass.count() >= std::int64_t{1} << 29}}),
                common, embedded("backends/gpu/groups/fixed_point.h"), table.reader(),

@@ -99,14 +99,19 @@ std::optional<Geometry> window_geometry(const Pass& pass, const Abilities& devic
   if (!sliding || sliding->width >= std::int64_t{1} << 31) return std::nullopt;
   const int parts = parts_bytes(pass);
   const int staged = staged_bytes(pass);
+  // The windows of one thread have the same centre, and constant counts.
+  const int held =
+      parts - 16 * static_cast<int>(std::ranges::count_if(pass.folds, [](const Fold& fold) {
+                return fold.kind == Prim::fold_moments && fold.second < 0;
+              }));
   const int work = work_per_element(pass) + static_cast<int>(pass.epilogue.code.size());
   Geometry geometry{floor_power(local_bytes / std::max(2 * parts, 3 * staged),
-                                std::min(device.most_threads, 256)),
-                    3, 1, 1};
+                                std::min(device.most_threads, 128)),
+                    6, 1, 1};
   geometry.skeleton = Skeleton::windows;
   geometry.row_axis = sliding->axis;
   const int most =
-      geometry.threads > 1 ? std::min({unrolled_work / 2 / work, held_bytes / parts, 16}) : 64;
+      geometry.threads > 1 ? std::min({unrolled_work / 2 / work, held_bytes / held, 16}) : 64;
   const int room = local_bytes / geometry.threads / staged - 1;
   geometry.depth =
       std::max(floor_power(std::min<std::int64_t>({sliding->width, room}), std::max(most, 1)), 2);
@@ -117,9 +122,12 @@ std::optional<Geometry> window_geometry(const Pass& pass, const Abilities& devic
   const std::int64_t inner = inner_lines(pass, *sliding);
   const std::int64_t starts = sliding->line_length() - sliding->width + 1;
   const int needed = ceil_power(units(starts, geometry.depth), geometry.threads);
-  geometry.columns =
-      std::min({std::max(inner > 1 ? ceil_power(inner, 16) : 1, geometry.threads / needed),
-                most_lines, ceil_power(pass.segments() / sliding->windows, geometry.threads)});
+  const int for_short_lines = std::min(geometry.threads / needed, most_lines);
+  // A thread that has a line to itself needs many levels for a wide window.
+  const int side_by_side =
+      ceil_power(inner, sliding->width > 3 * geometry.depth ? 32 : geometry.threads);
+  geometry.columns = std::min({std::max(side_by_side, for_short_lines), geometry.threads,
+                               ceil_power(pass.segments() / sliding->windows, geometry.threads)});
   return geometry;
 }
 

@@ -48,7 +48,11 @@ LF_FN lf_states lf_states_of_parts(lf_parts parts) {
 
 // Memory is read and written in its own order. This hands each thread its chunk, and takes its
 // results. The gaps keep both ways free of bank conflicts.
-#define LF_STAGE_SIZE (LF_THREADS * (LF_DEPTH + 1))
+#define LF_STAGE_SIZE (LF_STAGES ? LF_THREADS * (LF_DEPTH + 1) : 1)
+// Between the elements that one thread moves.
+#define LF_GAP (LF_STAGES ? LF_LANES : 1)
+// Neighbouring threads of many interleaved lines read and write together anyway.
+#define LF_STAGES (LF_LANES > 1 && !(LF_INTERLEAVED && LF_LINES >= 32))
 typedef union {
   lf_inputs inputs[LF_STAGE_SIZE];
   lf_results results[LF_STAGE_SIZE];
@@ -91,21 +95,22 @@ LF_FN lf_parts lf_parts_of(const lf_arguments* a, const lf_uniforms* u, const lf
 // Loads a thread's share of the tile from `first` on. Past the line's end, where no window
 // reaches, it repeats an element.
 LF_FN void lf_load_tile(const lf_arguments* a, const lf_line* line, i64 first, lf_inputs* in) {
-  first = min(first + line->lane, line->length - 1);
+  first = min(first + line->lane * (LF_STAGES ? 1 : LF_DEPTH), line->length - 1);
   const int left = (int)min(line->length - 1 - first, (i64)LF_TILE);
-  if (left >= LF_TILE - LF_LANES) {
+  if (left >= (LF_DEPTH - 1) * LF_GAP) {
     LF_UNROLL_CHUNK
     for (int k = 0; k < LF_DEPTH; ++k)
-      lf_load(a, &in[k], lf_place_of(line, LF_RANK - 1, first, k * LF_LANES), 1);
+      lf_load(a, &in[k], lf_place_of(line, LF_RANK - 1, first, k * LF_GAP), 1);
     return;
   }
   LF_UNROLL_CHUNK
   for (int k = 0; k < LF_DEPTH; ++k)
-    lf_load(a, &in[k], lf_place_of(line, LF_RANK - 1, first, min(k * LF_LANES, left)), 1);
+    lf_load(a, &in[k], lf_place_of(line, LF_RANK - 1, first, min(k * LF_GAP, left)), 1);
 }
 
 // Exchanges those shares for the threads' chunks.
 LF_FN void lf_take_chunk(const lf_line* line, LF_LOCAL lf_shared* s, lf_inputs* in) {
+  if (!LF_STAGES) return;
   LF_UNROLL_CHUNK
   for (int k = 0; k < LF_DEPTH; ++k) s->inputs[lf_staged_at(line, k)] = in[k];
   lf_local_barrier();
@@ -176,6 +181,26 @@ LF_FN lf_parts lf_fold_levels(const lf_arguments* a, const lf_uniforms* u, const
   return all;
 }
 
+// For the whole group: swaps two parts with the thread whose number differs in that bit.
+LF_FN void lf_swap_sides(LF_LOCAL lf_shared* s, int bit, lf_parts* sides) {
+#ifdef __CUDA_ARCH__
+  if (bit < 32 && LF_THREADS >= 32) {
+    u32 words[(2 * sizeof(lf_parts) + 3) / 4];
+    memcpy(words, sides, 2 * sizeof(lf_parts));
+#pragma unroll
+    for (u32& word : words) word = __shfl_xor_sync(~0u, word, bit);
+    memcpy(sides, words, 2 * sizeof(lf_parts));
+    return;
+  }
+#endif
+  s->sides[0][LF_THREAD] = sides[0];
+  s->sides[1][LF_THREAD] = sides[1];
+  lf_local_barrier();
+  sides[0] = s->sides[0][LF_THREAD ^ bit];
+  sides[1] = s->sides[1][LF_THREAD ^ bit];
+  lf_local_barrier();
+}
+
 // For the whole group. Gives all the `lanes` threads' `middle`, with the `head` of the later ones
 // and the `tail` of the earlier ones.
 LF_FN lf_parts lf_join_lanes(const lf_line* line, LF_LOCAL lf_shared* s, int lanes, lf_parts head,
@@ -183,17 +208,12 @@ LF_FN lf_parts lf_join_lanes(const lf_line* line, LF_LOCAL lf_shared* s, int lan
   head = lf_join_parts(head, middle);
   tail = lf_join_parts(tail, middle);
 #pragma unroll 1
-  for (int distance = 1; distance < lanes; distance *= 2) {
-    s->sides[0][LF_THREAD] = head;
-    s->sides[1][LF_THREAD] = tail;
-    lf_local_barrier();
-    const int other = lf_thread_of(line, line->lane ^ distance);
-    const lf_parts its_head = s->sides[0][other];
-    const lf_parts its_tail = s->sides[1][other];
-    middle = lf_join_parts(middle, (line->lane & distance) == 0 ? its_head : its_tail);
-    head = lf_join_parts(head, its_head);
-    tail = lf_join_parts(tail, its_tail);
-    lf_local_barrier();
+  for (int distance = 1; LF_LANES > 1 && distance < lanes; distance *= 2) {
+    lf_parts other[2] = {head, tail};
+    lf_swap_sides(s, LF_INTERLEAVED ? distance * LF_LINES : distance, other);
+    middle = lf_join_parts(middle, (line->lane & distance) == 0 ? other[0] : other[1]);
+    head = lf_join_parts(head, other[0]);
+    tail = lf_join_parts(tail, other[1]);
   }
   return middle;
 }
@@ -243,6 +263,11 @@ LF_KERNEL void lanefold_pass(LF_PARAMETERS) {
   const int lanes = (int)LF_LAUNCH->lanes;
   const i64 first = tile * LF_TILE;
   const i64 chunk = first + line.lane * LF_DEPTH;
+  const i64 start = first + (line.lane & -lanes) * LF_DEPTH;
+  lf_parts middle = lf_fold_levels(
+      a, &u, &line, lanes, max(level - 1, 0), level > 0 ? level - 1 : (int)LF_LAUNCH->levels,
+      level > 0 ? first : start + lanes * LF_DEPTH,
+      level > 0 ? first + LF_TILE : min(start + LF_LAUNCH->width, line.length));
   lf_parts ends[LF_DEPTH];
   lf_parts head = lf_no_parts();
   lf_parts tail = head;
@@ -264,14 +289,7 @@ LF_KERNEL void lanefold_pass(LF_PARAMETERS) {
       tail = k == 0 ? own : lf_join_parts(tail, own);
     }
   }
-  const i64 start = first + (line.lane & -lanes) * LF_DEPTH;
-  const lf_parts middle = lf_join_lanes(
-      &line, &shared, lanes, head,
-      lf_fold_levels(a, &u, &line, lanes, max(level - 1, 0),
-                     level > 0 ? level - 1 : (int)LF_LAUNCH->levels,
-                     level > 0 ? first : start + lanes * LF_DEPTH,
-                     level > 0 ? first + LF_TILE : min(start + LF_LAUNCH->width, line.length)),
-      tail);
+  middle = lf_join_lanes(&line, &shared, lanes, head, middle, tail);
   if (level > 0) {
     if (exists && line.lane == 0) lf_blocks_of(a, &line, level)[tile] = middle;
     return;
@@ -285,6 +303,15 @@ LF_KERNEL void lanefold_pass(LF_PARAMETERS) {
     const lf_results results =
         lf_finish_window(a, &line, lf_join_parts(ends[k], middle), chunk + k, window);
     lf_store_results(a, &results, lf_place_of(&line, LF_SLIDING_AXIS, window++, 0));
+  }
+#elif !LF_STAGES
+  const int left = exists ? (int)min(LF_LAUNCH->windows - chunk, (i64)LF_DEPTH) : 0;
+  LF_UNROLL_CHUNK
+  for (int k = 0; k < LF_DEPTH; ++k) {
+    if (k >= left) break;
+    const lf_results results =
+        lf_finish_window(a, &line, lf_join_parts(ends[k], middle), chunk + k, chunk + k);
+    lf_store_results(a, &results, lf_place_of(&line, LF_SLIDING_AXIS, chunk, k));
   }
 #else
   LF_UNROLL_CHUNK
