@@ -126,6 +126,26 @@ TEST_P(Windows, AnyAxisTypeAndStatistic) {
     expect_right(device, stats, each);
 }
 
+TEST_P(Windows, EachAxisSlidesAndIsNotReadOnceForEachWindow) {
+  const Array<float> x(device, {50, 60, 70});
+  for (const int along : {0, 1, 2}) {
+    for (const AnyExpr& result :
+         {AnyExpr(mean(x, axis(along), window(20))),
+          AnyExpr(argmax(x.transpose() * 2, axis(along), window(30), step(3))),
+          AnyExpr(var(x, axis(along), window(40), partial, mask(x > 0)))}) {
+      const std::string plan = explain(result);
+      const auto count = [&plan](const std::string& words) {
+        int found = 0;
+        for (auto at = plan.find(words); at != std::string::npos; at = plan.find(words, at + 1))
+          ++found;
+        return found;
+      };
+      EXPECT_GT(count(" segments"), 0) << plan;
+      EXPECT_EQ(count(" segments that slide"), count(" segments")) << plan;
+    }
+  }
+}
+
 TEST_P(Windows, StatisticsOfAFormulaShareOnePassAndNoTemporary) {
   const auto x = upload(eighths(50'000));
   const Outcome got({mean(x * x, window(30)), max(x * x, window(30))});

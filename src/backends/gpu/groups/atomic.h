@@ -173,8 +173,8 @@ LF_FN bool lf_add_vector(const lf_arguments* a, const lf_uniforms* u, LF_LOCAL l
   }
   // Where labels are sorted, threads wait for one another at the same words, so they add less
   // often.
-  if (!fits) return false;
-  if (!is_one_group) {
+  if (!lf_whole_warp(fits && is_one_group)) {
+    if (!fits) return false;
     lf_add_entries(a, s, held, entries, LF_WIDTH);
     return true;
   }
@@ -186,6 +186,14 @@ LF_FN bool lf_add_vector(const lf_arguments* a, const lf_uniforms* u, LF_LOCAL l
     for (int k = 0; k < LF_KEYS; ++k)
       entries[0].keys[k] = max(entries[0].keys[k], entries[lane].keys[k]);
   }
+#if __CUDA_ARCH__ >= 800
+  if (LF_KEYS == 0 && lf_whole_warp(entries[0].place == __shfl_sync(~0u, entries[0].place, 0))) {
+#pragma unroll
+    for (int k = 0; k < LF_PIECES; ++k)
+      entries[0].pieces[k] = __reduce_add_sync(~0u, entries[0].pieces[k]);
+    if (LF_THREAD % 32 > 0) return true;
+  }
+#endif
   lf_add_entries(a, s, held, entries, 1);
   return true;
 }

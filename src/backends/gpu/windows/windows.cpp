@@ -107,11 +107,13 @@ std::optional<Geometry> window_geometry(const Pass& pass, const Abilities& devic
   const int work = work_per_element(pass) + static_cast<int>(pass.epilogue.code.size());
   Geometry geometry{floor_power(local_bytes / std::max(2 * parts, 3 * staged),
                                 std::min(device.most_threads, 128)),
-                    6, 1, 1};
+                    parts > 16 ? 4 : 6, 1, 1};
   geometry.skeleton = Skeleton::windows;
   geometry.row_axis = sliding->axis;
   const int most =
-      geometry.threads > 1 ? std::min({unrolled_work / 2 / work, held_bytes / held, 16}) : 64;
+      geometry.threads > 1
+          ? std::min({unrolled_work / 2 / work, held_bytes * (parts > 16 ? 2 : 1) / held, 16})
+          : 64;
   const int room = local_bytes / geometry.threads / staged - 1;
   geometry.depth =
       std::max(floor_power(std::min<std::int64_t>({sliding->width, room}), std::max(most, 1)), 2);
