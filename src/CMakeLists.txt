@@ -48,6 +48,7 @@ add_library(
   ir/interrupt.cpp
   ir/layout.cpp
   ir/lower.cpp
+  ir/lower_complex.cpp
   ir/lower_integers.cpp
   ir/lower_pairs.cpp
   ir/number.cpp

@@ -113,7 +113,8 @@ void print_operations() {
     if (detail::info(op).rule != OpRule::math) {
       row({call(name(op)), std::string(summary(op))});
     }
-    if (detail::info(op).rule != OpRule::math || detail::exact_type(op, DType::int8)) {
+    if (detail::info(op).rule != OpRule::math || detail::exact_type(op, DType::int8) ||
+        detail::takes_complex(op)) {
       rules.emplace_back(code(name(op)), rule);
     } else if (!std::exchange(math_listed, true)) {
       rules.emplace_back("other math functions", rule);

@@ -1,8 +1,8 @@
-// Histograms.
+// Histograms, and counts of labels.
 //
 //   auto [counts, edges] = histogram(x, options...);
 //
-// The options, which come in any order, are `bins`, `range`, `mask` and `axis`.
+// The options, which come in any order, are `bins`, `range`, `mask`, `axis` and `weights`.
 #pragma once
 
 #include <array>
@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <initializer_list>
 #include <optional>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -40,6 +41,21 @@ struct AnyHistogram {
 };
 
 LANEFOLD_API AnyHistogram histogram(const AnyExpr& x, const HistogramOptions& options);
+
+/// In place of counts, it has the sums of the weights, in the type of their `sum`.
+struct WeightedHistogram {
+  AnyExpr sums;
+  AnyExpr edges;
+};
+
+LANEFOLD_API WeightedHistogram histogram(const AnyExpr& x, const HistogramOptions& options,
+                                         const AnyExpr& weights);
+
+/// How often each of the integer `labels` occurs, or the float64 sum of its `weights`, for every
+/// label from 0 to the largest, and at least `minlength`. It reads the labels at once, to find how
+/// many results there are; `sum` by `groups` does not.
+LANEFOLD_API AnyExpr bincount(const AnyExpr& labels, const std::optional<AnyExpr>& weights = {},
+                              std::int64_t minlength = 0);
 
 /// Its edges are float64, or float32 for equal bins of narrower floats.
 template <Element Edge>
@@ -72,6 +88,8 @@ inline void set_option(HistogramOptions& options, Range range) { options.range =
 inline void set_option(HistogramOptions& options, const Mask& mask) { options.mask = mask.keep; }
 inline void set_option(HistogramOptions& options, const Axis& axis) { options.axis = axis.values; }
 
+inline void set_option(HistogramOptions& /*options*/, const Weights& /*weights*/) {}
+
 template <class T>
 concept HistogramOption = requires(HistogramOptions options, T option) {
   set_option(options, option);
@@ -88,14 +106,18 @@ template <std::derived_from<AnyExpr> X, detail::HistogramOption... Options>
 auto histogram(const X& x, const Options&... given) {
   HistogramOptions options;
   (detail::set_option(options, given), ...);
-  AnyHistogram result = histogram(static_cast<const AnyExpr&>(x), options);
-  if constexpr ((std::same_as<Options, Edges> || ...)) {
-    return Histogram<double>{result.counts, Expr<double>(result.edges)};
-  } else if constexpr (detail::Typed<X>) {
-    using Edge = element_t<detail::edge_type(dtype_of<typename X::value_type>)>;
-    return Histogram<Edge>{result.counts, Expr<Edge>(result.edges)};
+  if constexpr ((std::same_as<Options, Weights> || ...)) {
+    return histogram(x, options, std::get<const Weights&>(std::tie(given...)).values);
   } else {
-    return result;
+    AnyHistogram result = histogram(static_cast<const AnyExpr&>(x), options);
+    if constexpr ((std::same_as<Options, Edges> || ...)) {
+      return Histogram<double>{result.counts, Expr<double>(result.edges)};
+    } else if constexpr (detail::Typed<X>) {
+      using Edge = element_t<detail::edge_type(dtype_of<typename X::value_type>)>;
+      return Histogram<Edge>{result.counts, Expr<Edge>(result.edges)};
+    } else {
+      return result;
+    }
   }
 }
 

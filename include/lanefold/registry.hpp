@@ -126,6 +126,8 @@ struct Function {
   /// The row of a table that it computes, if any.
   std::optional<Op> op{};
   std::optional<Stat> stat{};
+  /// Whether building it reads its operands, and waits for that.
+  bool reads = false;
   /// Relies on the checks that `call` makes.
   Build build;
 };
@@ -145,7 +147,7 @@ LANEFOLD_API const Parameter* find_parameter(const Function& function, std::stri
 /// Throws unless `function` takes that many operands and each option that is set, and has all the
 /// options that it needs.
 LANEFOLD_API void check(const Function& function, std::size_t operands, const Options& options);
-/// Checks the arguments and builds the result. Runs nothing.
+/// Checks the arguments and builds the result. Runs nothing, unless the function `reads`.
 LANEFOLD_API Result call(const Function& function, Function::Operands operands,
                          const Options& options);
 

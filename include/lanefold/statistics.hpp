@@ -25,6 +25,13 @@ struct Mask {
 };
 inline Mask mask(const AnyExpr& keep) { return {keep}; }
 
+/// Has each element count this many times. They are real, broadcast to the operand's shape, and are
+/// not negative. They do not change the type of a statistic.
+struct Weights {
+  AnyExpr values;
+};
+inline Weights weights(const AnyExpr& values) { return {values}; }
+
 /// `var` and `stddev` divide by n - `value`.
 struct Ddof {
   int value;
@@ -87,6 +94,7 @@ struct StatOptions {
   std::optional<int> window{};
   std::optional<int> step{};
   bool partial = false;
+  std::optional<AnyExpr> weights{};
 };
 
 /// A statistic chosen at run time.
@@ -105,6 +113,9 @@ inline void set_option(StatOptions& options, const By& by) { options.by = by.gro
 inline void set_option(StatOptions& options, Window window) { options.window = window.width; }
 inline void set_option(StatOptions& options, WindowStep step) { options.step = step.count; }
 inline void set_option(StatOptions& options, PartialWindows /*partial*/) { options.partial = true; }
+inline void set_option(StatOptions& options, const Weights& weights) {
+  options.weights = weights.values;
+}
 template <CrossingMode Mode>
 void set_option(StatOptions& options, std::integral_constant<CrossingMode, Mode> /*mode*/) {
   options.mode = Mode;
@@ -140,6 +151,8 @@ template <>
 inline constexpr std::optional<Option> option_set_by<WindowStep> = Option::step;
 template <>
 inline constexpr std::optional<Option> option_set_by<PartialWindows> = Option::partial;
+template <>
+inline constexpr std::optional<Option> option_set_by<Weights> = Option::weights;
 template <CrossingMode Mode>
 inline constexpr std::optional<Option> option_set_by<std::integral_constant<CrossingMode, Mode>> =
     Option::mode;

@@ -5,6 +5,7 @@
 
 #include "ir/convert.hpp"
 #include "ir/fail.hpp"
+#include "ir/lower_complex.hpp"
 #include "ir/ranges.hpp"
 
 namespace lanefold::detail {
@@ -271,6 +272,7 @@ Ref lower(Op op, std::span<const Ref> operands) {
 
   if (op == Op::where) return convert(choose(truth(first), x[1], x[2]), *result);
   if (op == Op::make_complex) return pair(*result, x[0], x[1]);
+  if (is_pair(working) && op == Op::pow) return complex_pow(x[0], x[1], operands[1]);
   if (is_pair(working)) return lower_pairs(op, working, std::span(x).first(count));
   if (const Ref power = op == Op::pow ? simple_power(x[0], operands[1]) : Ref{})
     return convert(power, *result);

@@ -2,6 +2,7 @@
 #include "ir/convert.hpp"
 #include "ir/fail.hpp"
 #include "ir/lower.hpp"
+#include "ir/lower_complex.hpp"
 #include "ir/ranges.hpp"
 
 namespace lanefold::detail {
@@ -155,6 +156,9 @@ Ref lower_pairs(Op op, DType type, std::span<const Ref> operands) {
   };
   const auto whole = [type](const Parts& parts) { return pair(type, parts.re, parts.im); };
   const auto combine = [](Op how, const Parts& parts) { return call(how, parts.re, parts.im); };
+  if (op == Op::exp) return whole(complex_exp(a));
+  if (op == Op::log) return whole(complex_log(a));
+  if (op == Op::sqrt) return whole(complex_sqrt(a));
   switch (op) {
     case Op::add:
     case Op::sub:

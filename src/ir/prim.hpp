@@ -27,9 +27,9 @@
   X(sorted, sink) /* the first k of a in order, where the bool c; b is `descending`, k times */ \
   X(ranked, sink) /* the neighbours of the levels b in a, where the bool c; see `Ordering` */ \
   X(origins, sink) /* of a sorted a, the indices; of a ranked a, how many each segment has */ \
-  X(grouped, planned) /* a, for a fold by the int32 labels b; c has as many elements as groups */ \
-  X(grouping, planned) /* these two are the planner's own: see groupings.hpp */ \
-  X(group_states, sink) \
+  X(grouped, planned) /* a, for a fold by the int32 labels b; c is their grouping */ \
+  X(grouping, planned) /* the labels a as they were given; b has as many elements as groups */ \
+  X(group_states, sink) /* the planner's own: see groupings.hpp */ \
   X(reload, planned) /* a, read back from memory in the shape of the iota b */ \
   X(piece, planned) /* of a concat: a, which follows the piece b if there is one */ \
   X(concat, planned) /* the pieces up to a, in the shape of the iota b, along the axis c */ \

@@ -23,6 +23,9 @@ std::vector<std::int64_t> key_of(const Shape& shape, int tag) {
   return key;
 }
 
+/// A value that is stored in the shape of some windows would hold each of them whole.
+bool slides(ReductionAxes along) { return along.rest == ReductionAxes::Rest::slid; }
+
 class Placer {
  public:
   Placer(const Request& request, const Simplified& graph, const CostModel& model)
@@ -36,10 +39,11 @@ class Placer {
         seen_(graph.items.size()) {
     result_.items.resize(graph.items.size());
     result_.pieces.resize(graph.concatenations.size());
+    const bool has_windows = std::ranges::any_of(graph.items, slides, &Item::along);
     for (const Item& item : graph.items) {
       if (item.live && is_fold(item.prim) && item.along.rest == ReductionAxes::Rest::kept)
         keeps_axes_.insert(key_of(item.shape, item.along.segment_axes));
-      if (item.live && item.prim == Prim::fetch && model.stores_row_offsets)
+      if (item.live && item.prim == Prim::fetch && model.stores_row_offsets && !has_windows)
         note_row_offsets(graph.items[item.args[0]]);
     }
   }
@@ -277,7 +281,7 @@ class Placer {
       const std::optional<int> phase = later_phase(after);
       if (phase && join(after, sink, *phase)) return {after, false, *phase};
     }
-    store_dear_values(sink, after);
+    if (!sink.along || !slides(*sink.along)) store_dear_values(sink, after);
     after = measure(sink.roots).after;
 
     std::vector<int>& passes = passes_of_[key_of(sink.shape, sink.cluster)];

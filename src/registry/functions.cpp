@@ -80,14 +80,26 @@ std::optional<Groups> groups_of(const Function& self, const Options& given) {
 }
 
 std::vector<Function> groupings() {
-  return {{.name = "groups",
-           .summary = "Groups for the option by of a statistic",
-           .details = "The labels are integers in any order, with the shape of the axes that are "
-                      "reduced. The label -1 is in no group, and any other that is not from 0 to "
-                      "count - 1 is an error.",
-           .parameters = {operand("labels"), option(Option::count, Passing::by_place_or_name,
-                                                    required, detail::info(Option::count).summary)},
-           .build = build_groups}};
+  return {
+      {.name = "groups",
+       .summary = "Groups for the option by of a statistic",
+       .details = "The labels are integers in any order, with the shape of the axes that are "
+                  "reduced. The label -1 is in no group, and any other that is not from 0 to "
+                  "count - 1 is an error.",
+       .parameters = {operand("labels"), option(Option::count, Passing::by_place_or_name, required,
+                                                detail::info(Option::count).summary)},
+       .build = build_groups},
+      {.name = "bincount",
+       .summary = "How often each label occurs, from 0 to the largest",
+       .details = "It reads the labels at once, to find how many results there are.",
+       .parameters = {operand("labels"),
+                      option(Option::weights, Passing::by_place_or_name, "None",
+                             "real numbers to add up in place of counting, which gives float64"),
+                      option(Option::minlength, Passing::by_place_or_name)},
+       .reads = true,
+       .build = [](const Function&, Operands x, const Options& given) -> Result {
+         return bincount(x[0], given.weights, given.minlength.value_or(0));
+       }}};
 }
 
 Function statistic(Stat stat) {
@@ -112,7 +124,8 @@ Function statistic(Stat stat) {
                                .by = groups_of(self, given),
                                .window = given.window,
                                .step = given.step,
-                               .partial = given.partial});
+                               .partial = given.partial,
+                               .weights = given.weights});
           }};
 }
 
@@ -234,6 +247,10 @@ Result build_histogram(const Function& /*self*/, Operands x, const Options& give
       options.edges = std::get<std::vector<double>>(*given.bins);
     }
   }
+  if (given.weights) {
+    const WeightedHistogram result = histogram(x[0], options, *given.weights);
+    return std::vector<AnyExpr>{result.sums, result.edges};
+  }
   const AnyHistogram result = histogram(x[0], options);
   return std::vector<AnyExpr>{result.counts, result.edges};
 }
@@ -245,7 +262,10 @@ std::vector<Function> distributions() {
                "A bin includes its lower edge, and the last bin also its upper edge. NaN and "
                "values outside the edges are left out.",
            .parameters = {operand("x"), option(Option::bins, Passing::by_place_or_name),
-                          option(Option::range, Passing::by_place_or_name), option(Option::mask),
+                          option(Option::range, Passing::by_place_or_name),
+                          option(Option::weights, Passing::by_name, "None",
+                                 "real numbers to add up in place of counting"),
+                          option(Option::mask),
                           option(Option::axis, Passing::by_name, "None",
                                  "the axis or axes to count along, or all of them. The bins "
                                  "become the last axis")},

@@ -103,7 +103,8 @@ AnyExpr expression(Stat stat, std::span<const AnyExpr> operands, const StatOptio
       options.by ? options.by->count : 0,
       options.window,
       options.step,
-      options.partial};
+      options.partial,
+      options.weights ? detail::strong(Access::node(*options.weights)) : Ref{}};
   return with_nodes(stat, operands,
                     [&](auto nodes) { return detail::statistic(stat, nodes, choices); });
 }

@@ -1,7 +1,10 @@
 #include "lanefold/histogram.hpp"
 
+#include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
+#include <vector>
 
 #include "ir/fail.hpp"
 #include "ir/ranges.hpp"
@@ -88,6 +91,43 @@ AnyHistogram histogram(const AnyExpr& x, const HistogramOptions& options) {
       options.range ? std::optional(checked_range(*options.range, x.dtype())) : std::nullopt;
   const auto [counts, edges] = equal_bins(domain, elements, edge_type(x.dtype()), bins, range);
   return {Expr<std::int64_t>(AnyExpr(counts)), AnyExpr(edges)};
+}
+
+WeightedHistogram histogram(const AnyExpr& x, const HistogramOptions& options,
+                            const AnyExpr& weights) {
+  const Ref each = strong(Access::node(weights));
+  check_weights("histogram", each, Access::node(x));
+  const AnyHistogram plain = histogram(x, options);
+  return {AnyExpr(weighted({Access::node(plain.counts), Access::node(plain.edges)}, each)),
+          plain.edges};
+}
+
+AnyExpr bincount(const AnyExpr& labels, const std::optional<AnyExpr>& weights,
+                 std::int64_t minlength) {
+  if (!is_integral(labels.dtype()))
+    fail(ErrorCode::type, "bincount: labels are integers, not ", labels.dtype());
+  if (labels.rank() != 1)
+    fail(ErrorCode::shape, "bincount: labels have one axis, not shape ", labels.shape());
+  if (weights) check_weights("bincount", strong(Access::node(*weights)), Access::node(labels));
+  if (minlength < 0)
+    fail(ErrorCode::invalid_argument, "bincount: minlength is negative: ", minlength);
+  std::int64_t count = minlength;
+  if (labels.size() > 0) {
+    const auto ends = read(std::vector<AnyExpr>{saturate_cast(min(labels), DType::int64),
+                                                saturate_cast(max(labels), DType::int64)});
+    const auto low = ends[0].item().as<std::int64_t>();
+    const auto high = ends[1].item().as<std::int64_t>();
+    if (low < 0) fail(ErrorCode::invalid_argument, "bincount: a label is negative: ", low);
+    if (high >= max_group_states)
+      fail(ErrorCode::invalid_argument, "bincount: label ", high, " is not below the limit of ",
+           max_group_states);
+    count = std::max(count, high + 1);
+  }
+  const AnyExpr each = weights ? weights->broadcast_to(labels.shape()) : full(labels.shape(), true);
+  const AnyExpr sums = expression(Stat::sum, std::array{each},
+                                  {.dtype = weights ? DType::float64 : DType::int64,
+                                   .by = groups(labels, std::max<std::int64_t>(count, 1))});
+  return sums.slice(0, 0, count);
 }
 
 }  // namespace lanefold

@@ -26,6 +26,16 @@ void check_mask(std::string_view caller, const Ref& mask, const Shape& shape) {
        shape);
 }
 
+void check_weights(std::string_view caller, const Ref& weights, const Ref& x) {
+  if (is_pair(weights->type))
+    fail(ErrorCode::type, caller, ": weights are real, not ", weights->type);
+  if (broadcast(x->shape, weights->shape) != x->shape) {
+    fail(ErrorCode::shape, caller, ": weights of shape ", weights->shape, " do not broadcast to ",
+         x->shape);
+  }
+  check_together(caller, std::array{x, weights});
+}
+
 Ref identity(Op op, DType type) {
   constexpr double infinity = std::numeric_limits<double>::infinity();
   if (op == Op::add || op == Op::mul) return make_literal(op == Op::mul ? 1 : 0, type);

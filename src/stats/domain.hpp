@@ -71,6 +71,9 @@ class Domain {
 /// Throws unless the mask broadcasts to `shape`.
 void check_mask(std::string_view caller, const Ref& mask, const Shape& shape);
 
+/// The same for weights, which must also be real and on the device of `x`.
+void check_weights(std::string_view caller, const Ref& weights, const Ref& x);
+
 /// Whether float64 holds every square and sum of such elements, with room to spare.
 inline bool is_modest(const Ref& x) { return part_of(x->type) != DType::float64; }
 

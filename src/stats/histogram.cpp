@@ -2,7 +2,11 @@
 
 #include <limits>
 
+#include "ir/fail.hpp"
+#include "ir/indexing.hpp"
 #include "ir/lower.hpp"
+#include "ir/views.hpp"
+#include "stats/statistics.hpp"
 
 namespace lanefold::detail {
 namespace {
@@ -83,6 +87,32 @@ Ref count_by_edges(const Domain& domain, const Ref& x, const Ref& edges, double 
   return tabulate(Prim::histogram_by_edges, domain, values, edges->shape[0] - 1,
                   make_shaped(Prim::address, DType::uint64, {}, edges),
                   make_constant(digest, DType::uint64));
+}
+
+Ref weighted(const Binned& binned, const Ref& weights) {
+  const Node& table = *binned.counts;
+  const Ref x = share(table.args[0]);
+  const std::int64_t bins = binned.edges->shape[0] - 1;
+  if (element_count(table.shape) == 0)
+    return expand(statistic(Stat::sum, std::array{weights}, {}), table.shape);
+  if (element_count(table.shape) > max_group_states) {
+    fail(ErrorCode::invalid_argument, "histogram: with weights there may be ", max_group_states,
+         " bins in all, not ", element_count(table.shape));
+  }
+  // The last edge is in the last bin, and NaN comes after it.
+  const Ref after = search_sorted(slice(binned.edges, 0, 0, bins, 1), x, true);
+  const Ref is_inside =
+      call(Op::logical_and, truth(after), call(Op::lte, x, select(binned.edges, 0, bins)));
+  const Shape lines =
+      ReductionAxes{table.along.segment_axes, ReductionAxes::Rest::kept}.results(x->shape);
+  Ref label = call(Op::sub, after, make_literal(1, DType::int64));
+  if (!table.along.is_flat())
+    label =
+        call(Op::add, label, call(Op::mul, make_iota(lines), make_constant(bins, DType::int64)));
+  const Shape shape = x->shape.rank() > 0 ? x->shape : Shape(1);
+  const Choices by_bin{.labels = where(is_inside, label, make_literal(-1, DType::int64)),
+                       .groups = element_count(table.shape)};
+  return reshape(statistic(Stat::sum, std::array{expand(weights, shape)}, by_bin), table.shape);
 }
 
 }  // namespace lanefold::detail

@@ -23,4 +23,7 @@ Binned equal_bins(const Domain& domain, const Ref& x, DType type, std::int64_t b
 Ref count_by_edges(const Domain& domain, const Ref& x, const Ref& edges, double last,
                    std::uint64_t digest);
 
+/// The sums of the weights of the elements that the table `counts` would count, in its shape.
+Ref weighted(const Binned& binned, const Ref& weights);
+
 }  // namespace lanefold::detail

@@ -38,6 +38,11 @@ class Builder {
     return each_part([this](const Ref& part) { return sum_of(part); });
   }
   Ref mean() const {
+    if (choices_.weights) {
+      const Ref whole = total_weight();
+      return each_part(
+          [&](const Ref& part) { return domain_.sum(counted(part), b()).over(whole); });
+    }
     return each_part([this](const Ref& part) { return sum_of(part).over(domain_.count()); });
   }
   Ref var() const { return give(variance()); }
@@ -183,7 +188,34 @@ class Builder {
   }
   Unrounded count(const Ref& test) const { return Unrounded(domain_.total(domain_.zeroed(test))); }
 
+  // With weights, which are the second operand.
+
+  /// An element of no weight adds nothing, even if it is not finite.
+  Ref counted(const Ref& x) const {
+    return call(Op::where, truth(b()), x, make_literal(0, x->type));
+  }
+  /// NaN if a weight is negative.
+  Ref total_weight() const {
+    const Ref weight = is_float(b()->type) ? b() : float64_of(b());
+    const Ref nan = make_literal(std::numeric_limits<double>::quiet_NaN(), weight->type);
+    return domain_
+        .sum(call(Op::where, call(Op::lt, weight, make_literal(0, weight->type)), nan, weight))
+        .as(DType::float64);
+  }
+  Unrounded weighted_variance() const {
+    const Signal x(a());
+    const auto spread = [this](const Ref& part) {
+      return Unrounded::of_fold(
+          domain_.fold(Prim::fold_weighted, float64_of(counted(part)), float64_of(b())));
+    };
+    const Ref free =
+        call(Op::maximum, call(Op::sub, total_weight(), make_weak(choices_.ddof.value_or(0))),
+             make_literal(0, DType::float64));
+    return (x.im() ? spread(x.re()) + spread(x.im()) : spread(x.re())).over(free);
+  }
+
   Unrounded variance() const {
+    if (choices_.weights) return weighted_variance();
     const Signal x(a());
     const Ref n = domain_.count();
     // For integers, n times the squared deviations.
@@ -262,6 +294,8 @@ void check_choices(Stat stat, const Choices& choices, DType natural, bool intege
   refuse(choices.exact && !takes(stat, Option::exact),
          "exact; sum, mean, dot, norm_l1, norm_l2_squared and norm_l2 do");
   refuse((choices.labels || choices.window) && !takes(stat, Option::by), "groups and no window");
+  refuse(choices.weights && !takes(stat, Option::weights), "weights; mean, var and stddev do");
+  refuse(choices.weights && (choices.exact || choices.scale), "exact and no scale with weights");
   refuse(choices.labels && choices.window, "groups together with a window");
   refuse((choices.labels || choices.window) && choices.keepdims,
          "keepdims with groups or a window");
@@ -313,6 +347,10 @@ Ref statistic(Stat stat, std::span<const Ref> operands, const Choices& choices) 
       fail(error.code(), name(stat), ": ", error.what());
     }
     if (choices.mask) check_together(name(stat), std::array{x[i], choices.mask});
+  }
+  if (choices.weights) {
+    check_weights(name(stat), choices.weights, x[0]);
+    x[1] = choices.weights;
   }
   if (choices.exact) check_exact(stat, std::span(x).first(count));
   if (choices.mask) check_mask(name(stat), choices.mask, shape);

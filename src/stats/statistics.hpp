@@ -24,6 +24,7 @@ struct Choices {
   std::optional<int> window{};
   std::optional<int> step{};
   bool partial = false;
+  Ref weights{};
 };
 
 /// Checks the operands and the choices, and builds the statistic.

@@ -43,7 +43,8 @@ Unrounded Unrounded::root() const {
 
 Ref Unrounded::finished(DType type) const {
   Ref x = divisor_ ? make(Prim::div, value_->type, value_, divisor_) : value_;
-  if (divisor_ && fold_ && !takes_mask(fold_->prim) && itemsize(type) == 8) {
+  if (divisor_ && fold_ && !takes_mask(fold_->prim) && fold_->prim != Prim::fold_weighted &&
+      itemsize(type) == 8) {
     // The sum's rounding and the quotient's would leave a mean of equal values an ulp off.
     const Ref left = call(Op::add, call(Op::fma, call(Op::negate, x), divisor_, value_),
                           make(Prim::residue, DType::float64, fold_));

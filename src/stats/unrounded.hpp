@@ -23,7 +23,8 @@ class Unrounded {
     return a.with(Prim::sub, b);
   }
 
-  /// Divided by an int64 that is not negative. Division by 0 is that of floats.
+  /// Divided by an int64 that is not negative, or a float by a float64. Division by 0 is that of
+  /// floats.
   [[nodiscard]] Unrounded over(const Ref& count) const;
   /// The square root; only `as` may follow.
   [[nodiscard]] Unrounded root() const;

@@ -69,13 +69,17 @@ class Windows {
   [[nodiscard]] Ref short_ones(const Inputs& inputs, Shape shape, std::int64_t count) const {
     const Shape given = shape;
     shape[axis_] = (count - 1) * step_ + width_;
-    const Ref places =
-        call(Op::sub, counting(shape.rank(), shape[axis_]), whole_number(width_ - 1));
-    const Ref zero = make_literal(0, DType::int64);
+    Shape front = shape;
+    front[axis_] = width_ - 1;
     Inputs padded = changed(inputs, [&](const Ref& x) {
-      return take_along(broadcast_to(x, given), call(Op::maximum, places, zero), axis_, shape);
+      const auto first = [&](std::int64_t length) {
+        return slice(broadcast_to(x, given), axis_, 0, length, 1);
+      };
+      return concat(std::array{broadcast_to(first(1), front), first(shape[axis_] - front[axis_])},
+                    axis_, shape);
     });
-    const Ref exists = call(Op::gte, places, zero);
+    const Ref exists =
+        call(Op::gte, counting(shape.rank(), shape[axis_]), whole_number(width_ - 1));
     padded[3] = padded[3] ? call(Op::logical_and, padded[3], exists) : exists;
     Ref result = whole(padded, shape);
     const StatRule rule = info(stat_).rule;

@@ -132,7 +132,8 @@ TEST_P(Windows, EachAxisSlidesAndIsNotReadOnceForEachWindow) {
     for (const AnyExpr& result :
          {AnyExpr(mean(x, axis(along), window(20))),
           AnyExpr(argmax(x.transpose() * 2, axis(along), window(30), step(3))),
-          AnyExpr(var(x, axis(along), window(40), partial, mask(x > 0)))}) {
+          AnyExpr(var(x, axis(along), window(40), partial, mask(x > 0))),
+          AnyExpr(sum(x * exp(x.slice((along + 1) % 3, 0, 1)), axis(along), window(20)))}) {
       const std::string plan = explain(result);
       const auto count = [&plan](const std::string& words) {
         int found = 0;

@@ -222,6 +222,10 @@ def arity(name):
     return getattr(lf, name).__doc__.split("/")[0].count(":")
 
 
+# test_complex.py has the references of these.
+COMPLEX_MATH = ("exp", "log", "sqrt", "pow")
+
+
 @np.errstate(all="ignore")
 def expected(op, name, operands):
     """The result for operands of the type `name`. Raises TypeError if they are to be refused."""
@@ -235,7 +239,9 @@ def expected(op, name, operands):
         result = GENERAL[op](*(x.astype(np.float32) for x in operands))
         return result.astype(numpy_type(name)) if result.dtype == np.float32 else result
     if is_pair(name):
-        raise TypeError("the math functions are real")
+        if op in COMPLEX_MATH:
+            return None
+        raise TypeError("the other math functions are real")
     if op in INTEGER_MATH and not is_float(name) and not (op == "pow" and name.startswith("int")):
         return integer_math(op, name, operands)
     result_type = numpy_type(math_type(name))

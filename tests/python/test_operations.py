@@ -46,7 +46,8 @@ def test_each_operation_agrees_with_its_reference_or_refuses_the_type(device, na
             with pytest.raises(TypeError, match=f"{op} does not take {name}"):
                 getattr(lf, op)(*arrays[: arity(op)])
         else:
-            built[op] = getattr(lf, op)(*arrays[: arity(op)])
+            if wanted[op] is not None:
+                built[op] = getattr(lf, op)(*arrays[: arity(op)])
 
     for op, got in read_all(built).items():
         want = wanted[op]

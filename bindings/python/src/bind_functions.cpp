@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "bindings.hpp"
+#include "evaluation.hpp"
 #include "lanefold/registry.hpp"
 #include "options.hpp"
 #include "selections.hpp"
@@ -160,7 +161,10 @@ nb::object call(nb::handle module, const Function& function, std::span<const Par
       add(*other);
     }
   }
-  return std::visit(Wrapper{options.sources}, registry::call(function, operands, options.value));
+  std::optional<registry::Result> result;
+  const auto build = [&] { result = registry::call(function, operands, options.value); };
+  function.reads ? evaluate(options.sources, nullptr, Work::finished, build) : build();
+  return std::visit(Wrapper{options.sources}, *result);
 }
 
 template <std::size_t>

@@ -44,7 +44,7 @@ enum class OpRule : std::uint8_t {
   part,               ///< the type of a pair's parts
   angle,              ///< as `math`, of the parts
   pair,               ///< real types give the pair that holds them
-  math,               ///< real types; integers give at least float32, but see `exact_type`
+  math,               ///< integers give at least float32, but see `exact_type` and `takes_complex`
   derived_math,       ///< the same, for a function that is built from others
 };
 
@@ -69,6 +69,10 @@ constexpr Op numpy_meaning(Op op) {
 }
 
 constexpr DType math_type(DType t) { return is_float(t) ? t : promote_real(t, DType::float32); }
+
+constexpr bool takes_complex(Op op) {
+  return op == Op::exp || op == Op::log || op == Op::sqrt || op == Op::pow;
+}
 
 /// What a math function gives for integers of type `t`, if it takes integers to integers.
 constexpr std::optional<DType> exact_type(Op op, DType t) {
@@ -144,7 +148,7 @@ constexpr std::optional<DType> result_type(Op op, DType t) {
     case OpRule::pair: return is_pair(t) ? std::nullopt : std::optional{pair_of(t)};
     case OpRule::math:
     case OpRule::derived_math:
-      if (is_pair(t)) return std::nullopt;
+      if (is_pair(t)) return only(number && takes_complex(op), t);
       return is_float(t) ? t : exact_type(op, t).value_or(math_type(t));
   }
   return std::nullopt;

@@ -76,8 +76,8 @@ constexpr bool takes(Stat stat, Option option) {
     case Option::window:
     case Option::step:
     case Option::partial: return stat != Stat::zero_crossings;
+    case Option::weights: return stat == Stat::mean || info(stat).rule == StatRule::spread;
     case Option::count:
-    case Option::weights:
     case Option::minlength:
     case Option::op:
     case Option::shape:

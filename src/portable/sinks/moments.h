@@ -154,26 +154,6 @@ LF_FN lf_scaled_moments LF_FOLD(state)(const LF_FOLD(run) * r) {
 }
 #else
 LF_FN lf_moments LF_FOLD(state)(const LF_FOLD(run) * r) { return r->moments; }
-
-// A part keeps one of its elements as its centre, which spares the divisions. The variance then
-// cancels in no more bits than the count has, and these elements have 29 to spare.
-#define LF_OWN_PARTS
-typedef lf_moments LF_FOLD(part);
-LF_FN lf_moments LF_FOLD(no_part)(void) { return lf_moments_start(); }
-LF_FN lf_moments LF_FOLD(part_of)(f64 x, f64 keep, i64 position) {
-  const lf_moments m = {keep, x, 0, x - x};
-  return m;
-}
-LF_FN lf_moments LF_FOLD(join)(lf_moments a, lf_moments b) {
-  a.centre = a.count > 0 ? a.centre : b.centre;
-  const f64 step = b.centre - a.centre;
-  const f64 first = LF_MUL_ADD(b.count, step, b.first);
-  a.count += b.count;
-  a.first += first;
-  a.second += LF_MUL_ADD(step, first + b.first, b.second);
-  return a;
-}
-LF_FN lf_moments LF_FOLD(state_of_part)(lf_moments part) { return part; }
 #endif
 
 #define LF_OWN_PARTS
