@@ -1,0 +1,94 @@
+"""weights= and bincount, against NumPy and against elements that are repeated."""
+
+import numpy as np
+import pytest
+
+import lanefold as lf
+from support import assert_same
+
+STATS = {"mean": np.mean, "var": np.var, "stddev": np.std}
+
+
+def on(device, *arrays):
+    return [lf.asarray(np.asarray(values), device=device) for values in arrays]
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64, np.int16, np.complex128])
+def test_whole_weights_repeat_their_elements(device, dtype):
+    rng = np.random.default_rng(1)
+    values = rng.normal(3000, 50, 5003) + (1j * rng.normal(size=5003) if dtype is np.complex128 else 0)
+    values, times = values.astype(dtype), rng.integers(0, 250, 5003).astype(np.uint8)
+    x, weights = on(device, values, times)
+    repeated = np.repeat(values, times).astype(np.result_type(dtype, np.float64))
+    results = lf.read(*(getattr(lf, stat)(x, weights=weights) for stat in STATS))
+    for stat, got in zip(STATS, results, strict=True):
+        assert got.dtype == getattr(lf, stat)(x).dtype
+        np.testing.assert_allclose(got, STATS[stat](repeated), max(np.finfo(got.dtype).eps, 1e-12))
+    got = lf.read(lf.var(x, weights=weights, ddof=1))
+    np.testing.assert_allclose(got, np.var(repeated, ddof=1), max(np.finfo(got.dtype).eps, 1e-12))
+
+
+def test_weights_along_an_axis_by_group_and_in_windows(device):
+    rng = np.random.default_rng(2)
+    values, shares = rng.normal(1e6, 1, (40, 7)), rng.random((40, 1))
+    labels = rng.integers(0, 3, 40)
+    x, weights, own = on(device, values, shares, labels)
+    for options, members in [
+        ({}, [np.arange(40)]),
+        ({"by": lf.groups(own, 3)}, [np.flatnonzero(labels == group) for group in range(3)]),
+        ({"window": 9}, [np.arange(first, first + 9) for first in range(32)]),
+    ]:
+        got = lf.read(*(f(x, axis=0, weights=weights, **options) for f in (lf.mean, lf.var)))
+        means, variances = (result.reshape(-1, 7) for result in got)
+        for rows, mean, variance in zip(members, means, variances, strict=True):
+            near, share = values[rows] - 1e6, shares[rows, 0]
+            centre = np.average(near, 0, share)
+            np.testing.assert_allclose(mean, centre + 1e6, 1e-15)
+            np.testing.assert_allclose(variance, np.average((near - centre) ** 2, 0, share), 1e-12)
+
+
+def test_no_weight_drops_an_element_and_a_negative_one_gives_nan(device):
+    for shares, want in [([1, 0, 0, 1], [2, 1]), ([3, 0, 0, -1], [np.nan] * 2), ([0] * 4, [np.nan] * 2)]:
+        x, weights = on(device, [1, np.inf, np.nan, 3], np.array(shares, float))
+        got = lf.read(lf.mean(x, weights=weights), lf.var(x, weights=weights))
+        np.testing.assert_array_equal(got, want)
+
+
+def test_bincount(device):
+    rng = np.random.default_rng(3)
+    labels, shares = rng.integers(0, 50, 3001), rng.integers(-9, 9, 3001) / 4
+    own, weights = on(device, labels, shares)
+    assert_same(lf.read(lf.bincount(own)), np.bincount(labels))
+    assert_same(lf.read(lf.bincount(own, weights, 70)), np.bincount(labels, shares, 70))
+    assert lf.read(lf.bincount(own[:0])).shape == (0,)
+
+
+def test_narrow_weights_do_not_wrap(device):
+    labels, weights = on(device, [0, 0], np.array([200, 100], np.uint8))
+    assert lf.read(lf.bincount(labels, weights)).tolist() == [300]
+    assert lf.read(lf.histogram(labels, bins=1, weights=weights)[0]).tolist() == [300]
+
+
+@pytest.mark.parametrize("bins", [{"bins": 8, "range": (-1, 1)}, {"bins": [-2, 0, 0.25, 1]}])
+def test_a_weighted_histogram(device, bins):
+    rng = np.random.default_rng(4)
+    values, shares = rng.integers(-12, 12, (3, 1001)) / 8, rng.integers(0, 9, (3, 1001)) / 2
+    values[:, 5] = np.nan
+    x, weights = on(device, values, shares)
+    want = [np.histogram(v, weights=w, **bins)[0] for v, w in zip(values, shares, strict=True)]
+    assert_same(lf.read(lf.histogram(x, weights=weights, **bins)[0]), np.sum(want, 0))
+    assert_same(lf.read(lf.histogram(x, weights=weights, axis=1, **bins)[0]), np.array(want))
+
+
+def test_mistakes_are_named():
+    x = lf.asarray(np.ones(4))
+    with pytest.raises(ValueError, match="do not broadcast"):
+        lf.mean(x, weights=x[:3])
+    with pytest.raises(TypeError, match="weights are real"):
+        lf.var(x, weights=x * 1j)
+    with pytest.raises(ValueError, match="with weights"):
+        lf.mean(x, weights=x, exact=True)
+    with pytest.raises(ValueError, match="a label is negative"):
+        lf.bincount(np.array([1, -1]))
+    with pytest.raises(ValueError, match="not below the limit"):
+        lf.bincount(np.array([2**40]))
