@@ -85,10 +85,10 @@ Parts complex_log(const Parts& z) {
 
 Parts complex_sqrt(const Parts& z) {
   const Scaled scaled(z);
-  const Ref larger = mul(call(Op::sqrt, mul(add(scaled.re, scaled.modulus), like(z.re, 0.5))),
-                         scaled.choose(4, 0x1p-30, 1, z.re));
   const Ref size = call(Op::abs, z.im);
   const Ref is_infinite = call(Op::isinf, z.im);
+  const Ref root = call(Op::sqrt, mul(add(scaled.re, scaled.modulus), like(z.re, 0.5)));
+  const Ref larger = where(is_infinite, size, mul(root, scaled.choose(4, 0x1p-30, 1, z.re)));
   const Ref smaller = where(call(Op::logical_or, is_zero(larger), is_infinite), size,
                             call(Op::div, size, add(larger, larger)));
   const Ref is_left = call(Op::lt, z.re, like(z.re, 0));

@@ -20,12 +20,12 @@ def test_whole_weights_repeat_their_elements(device, dtype):
     values, times = values.astype(dtype), rng.integers(0, 250, 5003).astype(np.uint8)
     x, weights = on(device, values, times)
     repeated = np.repeat(values, times).astype(np.result_type(dtype, np.float64))
-    results = lf.read(*(getattr(lf, stat)(x, weights=weights) for stat in STATS))
-    for stat, got in zip(STATS, results, strict=True):
-        assert got.dtype == getattr(lf, stat)(x).dtype
-        np.testing.assert_allclose(got, STATS[stat](repeated), max(np.finfo(got.dtype).eps, 1e-12))
+    error = 2**-23 if dtype is np.float32 else 1e-12
+    built = [getattr(lf, stat)(x, weights=weights) for stat in STATS]
+    assert [result.dtype for result in built] == [getattr(lf, stat)(x).dtype for stat in STATS]
+    np.testing.assert_allclose(lf.read(*built), [f(repeated) for f in STATS.values()], error)
     got = lf.read(lf.var(x, weights=weights, ddof=1))
-    np.testing.assert_allclose(got, np.var(repeated, ddof=1), max(np.finfo(got.dtype).eps, 1e-12))
+    np.testing.assert_allclose(got, np.var(repeated, ddof=1), error)
 
 
 def test_weights_along_an_axis_by_group_and_in_windows(device):
@@ -92,3 +92,14 @@ def test_mistakes_are_named():
         lf.bincount(np.array([1, -1]))
     with pytest.raises(ValueError, match="not below the limit"):
         lf.bincount(np.array([2**40]))
+
+
+def test_an_accumulator_adds_up_weighted_blocks(device):
+    rng = np.random.default_rng(5)
+    values, times = rng.normal(1e4, 1, 900), rng.integers(0, 4, 900)
+    total = lf.Accumulator()
+    for block in (slice(0, 1), slice(1, 500), slice(500, 900)):
+        x, weights = on(device, values[block], times[block])
+        total.update(lf.mean(x, weights=weights), lf.var(x, weights=weights))
+    repeated = np.repeat(values, times)
+    np.testing.assert_allclose(total.read(), [repeated.mean(), repeated.var()], 1e-12)
