@@ -16,7 +16,9 @@ def on(device, *arrays):
 @pytest.mark.parametrize("dtype", [np.float32, np.float64, np.int16, np.complex128])
 def test_whole_weights_repeat_their_elements(device, dtype):
     rng = np.random.default_rng(1)
-    values = rng.normal(3000, 50, 5003) + (1j * rng.normal(size=5003) if dtype is np.complex128 else 0)
+    values = rng.normal(3000, 50, 5003) + (
+        1j * rng.normal(size=5003) if dtype is np.complex128 else 0
+    )
     values, times = values.astype(dtype), rng.integers(0, 250, 5003).astype(np.uint8)
     x, weights = on(device, values, times)
     repeated = np.repeat(values, times).astype(np.result_type(dtype, np.float64))
@@ -48,7 +50,11 @@ def test_weights_along_an_axis_by_group_and_in_windows(device):
 
 
 def test_no_weight_drops_an_element_and_a_negative_one_gives_nan(device):
-    for shares, want in [([1, 0, 0, 1], [2, 1]), ([3, 0, 0, -1], [np.nan] * 2), ([0] * 4, [np.nan] * 2)]:
+    for shares, want in [
+        ([1, 0, 0, 1], [2, 1]),
+        ([3, 0, 0, -1], [np.nan] * 2),
+        ([0] * 4, [np.nan] * 2),
+    ]:
         x, weights = on(device, [1, np.inf, np.nan, 3], np.array(shares, float))
         got = lf.read(lf.mean(x, weights=weights), lf.var(x, weights=weights))
         np.testing.assert_array_equal(got, want)

@@ -23,7 +23,9 @@ def check_axis(device, values, axis, width, step):
     x = lf.asarray(values, device=device)
     built = [getattr(lf, stat)(x, axis=axis, window=width, step=step) for stat in stats]
     if 2 * step < width <= values.shape[axis] - step:
-        assert lf.explain(*built).count("that slide") == 1
+        # The shortest windows fold inside each result's own program, and do not slide.
+        plan = lf.explain(*built)
+        assert plan.count("that slide") == 1 or (width <= 8 and plan.startswith("pass 1 of 1,"))
     for stat, got in zip(stats, lf.read(*built), strict=True):
         want = getattr(np, stat)(windows, axis=-1)
         assert got.shape == want.shape
