@@ -11,8 +11,11 @@ enum class Fault : std::uint8_t {
   index,           ///< to which the length has been added if it was negative
   unsigned_index,  ///< a uint64
   label,
+  unsigned_label,    ///< a uint64
+  weighted_integer,  ///< one that float64 may not hold, in a weighted variance
 };
-inline constexpr std::array all_faults{Fault::index, Fault::unsigned_index, Fault::label};
+inline constexpr std::array all_faults{Fault::index, Fault::unsigned_index, Fault::label,
+                                       Fault::unsigned_label, Fault::weighted_integer};
 
 /// What a kernel writes, in one piece. If several values fail, it is that of any one of them.
 struct alignas(16) FaultReport {

@@ -43,7 +43,7 @@ struct Scaled {
 };
 
 Ref whole_power(const Ref& base, int power) {
-  if (power < 0) return call(Op::div, make_weak(1), whole_power(base, -power));
+  if (power < 0) return whole_power(call(Op::div, make_weak(1), base), -power);
   if (power == 1) return base;
   const Ref even = call(Op::square, whole_power(base, power / 2));
   return power % 2 == 0 ? even : mul(even, base);

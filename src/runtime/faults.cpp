@@ -18,12 +18,16 @@ std::string describe(Fault fault, const FaultReport& report) {
   const auto outside = [&report](auto index) {
     return join("index ", index, " is outside an axis of length ", report.bound);
   };
+  const auto in_no_group = [&](auto label) {
+    return join("label ", label, " is not -1, and is not one of ", report.bound, " groups");
+  };
   switch (fault) {
     case Fault::index: return outside(report.value - (report.value < 0 ? report.bound : 0));
     case Fault::unsigned_index: return outside(static_cast<std::uint64_t>(report.value));
-    case Fault::label:
-      return join("label ", report.value, " is not -1, and is not one of ", report.bound,
-                  " groups");
+    case Fault::label: return in_no_group(report.value);
+    case Fault::unsigned_label: return in_no_group(static_cast<std::uint64_t>(report.value));
+    case Fault::weighted_integer:
+      return "a variance with weights takes integers from -2^53 to 2^53; subtract an offset first";
   }
   __builtin_unreachable();
 }

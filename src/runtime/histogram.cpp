@@ -119,7 +119,7 @@ AnyExpr bincount(const AnyExpr& labels, const std::optional<AnyExpr>& weights,
     const auto high = ends[1].item().as<std::int64_t>();
     if (low < 0) fail(ErrorCode::invalid_argument, "bincount: a label is negative: ", low);
     if (high >= max_group_states)
-      fail(ErrorCode::invalid_argument, "bincount: label ", high, " is not below the limit of ",
+      fail(ErrorCode::invalid_argument, "bincount: a label is not below the limit of ",
            max_group_states);
     count = std::max(count, high + 1);
   }

@@ -1,6 +1,5 @@
 #include "stats/groups.hpp"
 
-#include "ir/convert.hpp"
 #include "ir/fail.hpp"
 #include "ir/indexing.hpp"
 #include "ir/lower.hpp"
@@ -12,10 +11,9 @@ namespace {
 /// As int32, with an error for any that is not -1 and not below `count`.
 Ref checked_labels(const Ref& labels, std::int64_t count) {
   const bool is_narrow = itemsize(labels->type) < 4 || labels->type == DType::int32;
-  const Ref value = labels->type == DType::uint64
-                        ? saturate(labels, DType::int64, 0)
-                        : convert(labels, is_narrow ? DType::int32 : DType::int64);
-  if (!is_signed(labels->type)) return convert(checked(value, count, Fault::label), DType::int32);
+  const Ref value = convert(labels, is_narrow ? DType::int32 : DType::int64);
+  if (!is_signed(labels->type))
+    return convert(checked(value, count, Fault::unsigned_label), DType::int32);
   const Ref has_none = call(Op::eq, value, make_literal(-1, value->type));
   const Ref own =
       checked(call(Op::where, has_none, make_literal(0, value->type), value), count, Fault::label);

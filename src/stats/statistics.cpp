@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "ir/fail.hpp"
+#include "ir/indexing.hpp"
 #include "ir/lower.hpp"
 #include "ir/views.hpp"
 #include "lanefold/base/options.hpp"
@@ -39,9 +40,8 @@ class Builder {
   }
   Ref mean() const {
     if (choices_.weights) {
-      const Ref whole = total_weight();
       return each_part(
-          [&](const Ref& part) { return domain_.sum(counted(part), b()).over(whole); });
+          [this](const Ref& part) { return weighted_sum(counted(part)).over(total_weight()); });
     }
     return each_part([this](const Ref& part) { return sum_of(part).over(domain_.count()); });
   }
@@ -194,24 +194,41 @@ class Builder {
   Ref counted(const Ref& x) const {
     return call(Op::where, truth(b()), x, make_literal(0, x->type));
   }
+  static bool is_long_integer(const Ref& x) { return !is_float(x->type) && itemsize(x->type) == 8; }
   /// NaN if a weight is negative.
-  Ref total_weight() const {
+  Unrounded total_weight() const {
     const Ref weight = is_float(b()->type) ? b() : float64_of(b());
     const Ref nan = make_literal(std::numeric_limits<double>::quiet_NaN(), weight->type);
-    return domain_
-        .sum(call(Op::where, call(Op::lt, weight, make_literal(0, weight->type)), nan, weight))
-        .as(DType::float64);
+    return domain_.sum(
+        call(Op::where, call(Op::lt, weight, make_literal(0, weight->type)), nan, weight));
+  }
+  Unrounded weighted_sum(const Ref& x) const {
+    if (!is_long_integer(x)) return domain_.sum(x, b());
+    // What float64 rounds away is added apart.
+    const Ref lost = call(Op::sub, x, saturate(float64_of(x), x->type, 0));
+    return domain_.sum(x, b()) + domain_.sum(convert(lost, DType::int16), b());
+  }
+  /// As float64, with an error for an integer that would be rounded.
+  static Ref unrounded_float64(const Ref& x) {
+    if (!is_long_integer(x)) return float64_of(x);
+    constexpr std::int64_t limit = std::int64_t{1} << 53;
+    const Ref half = make_literal(limit, DType::int64);
+    const Ref whole = x->type == DType::uint64 ? saturate(x, DType::int64, 0) : x;
+    const Ref inside = checked(call(Op::add, whole, half), 2 * limit + 1, Fault::weighted_integer);
+    return float64_of(call(Op::sub, inside, half));
   }
   Unrounded weighted_variance() const {
     const Signal x(a());
     const auto spread = [this](const Ref& part) {
       return Unrounded::of_fold(
-          domain_.fold(Prim::fold_weighted, float64_of(counted(part)), float64_of(b())));
+          domain_.fold(Prim::fold_weighted, unrounded_float64(counted(part)), float64_of(b())));
     };
-    const Ref free =
-        call(Op::maximum, call(Op::sub, total_weight(), make_weak(choices_.ddof.value_or(0))),
-             make_literal(0, DType::float64));
-    return (x.im() ? spread(x.re()) + spread(x.im()) : spread(x.re())).over(free);
+    const Ref whole = call(Op::minimum, total_weight().as(DType::float64),
+                           make_literal(std::numeric_limits<double>::max(), DType::float64));
+    const Ref free = call(Op::maximum, call(Op::sub, whole, make_weak(choices_.ddof.value_or(0))),
+                          make_literal(0, DType::float64));
+    return (x.im() ? spread(x.re()) + spread(x.im()) : spread(x.re()))
+        .over(call(Op::div, free, whole));
   }
 
   Unrounded variance() const {

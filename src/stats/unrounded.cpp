@@ -9,7 +9,8 @@ namespace lanefold::detail {
 Unrounded Unrounded::of_fold(const Ref& fold) {
   Unrounded result(make(Prim::value, fold->type, fold));
   result.fold_ = fold;
-  if (is_scaled(fold->prim)) result.unit_ = make(Prim::unit, DType::float64, fold);
+  if (is_scaled(fold->prim) || fold->prim == Prim::fold_weighted)
+    result.unit_ = make(Prim::unit, DType::float64, fold);
   return result;
 }
 
@@ -32,6 +33,28 @@ Unrounded Unrounded::over(const Ref& count) const {
   const Ref divisor = is_exact() ? widen(count) : convert(count, value_->type);
   Unrounded result = *this;
   result.divisor_ = divisor_ ? make(Prim::mul, divisor->type, divisor_, divisor) : divisor;
+  return result;
+}
+
+Unrounded Unrounded::over(const Unrounded& total) const {
+  // Both are brought near 1 by even powers of two, so that only the last step can leave the range.
+  const auto centred = [](Unrounded x) {
+    const Ref size = call(Op::abs, x.value_);
+    const auto number = [](double value) { return make_literal(value, DType::float64); };
+    const Ref step =
+        call(Op::where, call(Op::gt, size, number(0x1p400)), number(0x1p300),
+             call(Op::where, call(Op::lt, size, number(0x1p-400)), number(0x1p-300), number(1)));
+    x.value_ = call(Op::div, call(Op::div, x.value_, step), step);
+    x.unit_ = x.unit_ ? call(Op::mul, x.unit_, step) : step;
+    return x;
+  };
+  if (!unit_ && !total.unit_) return over(total.value_);
+  const Unrounded above = centred(*this);
+  const Unrounded below = centred(total);
+  Unrounded result(call(Op::div, above.value_, below.value_));
+  // Units that are further apart than this give 0 or an infinity anyway.
+  result.unit_ = call(Op::minimum, call(Op::div, above.unit_, below.unit_),
+                      make_literal(0x1p1000, DType::float64));
   return result;
 }
 

@@ -26,6 +26,8 @@ class Unrounded {
   /// Divided by an int64 that is not negative, or a float by a float64. Division by 0 is that of
   /// floats.
   [[nodiscard]] Unrounded over(const Ref& count) const;
+  /// A sum of floats divided by another; only `as` may follow.
+  [[nodiscard]] Unrounded over(const Unrounded& total) const;
   /// The square root; only `as` may follow.
   [[nodiscard]] Unrounded root() const;
 

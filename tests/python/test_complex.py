@@ -57,6 +57,9 @@ def test_powers(device, dtype):
     for got, power in zip(results, [w, *numbers], strict=True):
         assert_close(got, z.astype(np.clongdouble) ** power, dtype, 16)
 
+    large = lf.asarray(np.array([np.finfo(dtype).max ** 0.25 * (1 + 0.1j)], dtype), device=device)
+    assert lf.read(large**-40).tolist() == [0]
+
     zeros = lf.asarray(np.zeros(3, dtype), device=device)
     got = lf.read(zeros ** lf.asarray(np.array([0, 2, -1], dtype), device=device))
     np.testing.assert_array_equal(got, [1, 0, complex(np.nan, np.nan)])

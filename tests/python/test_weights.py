@@ -98,6 +98,8 @@ def test_mistakes_are_named():
         lf.bincount(np.array([1, -1]))
     with pytest.raises(ValueError, match="not below the limit"):
         lf.bincount(np.array([2**40]))
+    with pytest.raises((ValueError, IndexError), match=f"label {2**64 - 1} "):
+        lf.read(lf.sum(x, by=lf.groups(np.full(4, 2**64 - 1, np.uint64), 2)))
 
 
 def test_an_accumulator_adds_up_weighted_blocks(device):
@@ -109,3 +111,22 @@ def test_an_accumulator_adds_up_weighted_blocks(device):
         total.update(lf.mean(x, weights=weights), lf.var(x, weights=weights))
     repeated = np.repeat(values, times)
     np.testing.assert_allclose(total.read(), [repeated.mean(), repeated.var()], 1e-12)
+
+
+@pytest.mark.parametrize("size", [2.0**-1000, 2.0**-350, 1, 2.0**500, 2.0**1000])
+def test_the_sizes_of_elements_and_weights_do_not_matter(device, size):
+    values, shares = np.array([1.0, -2, 4, 0, 7]), np.array([3.0, 1, 2, 3, 3])
+    repeated = np.repeat(values, shares.astype(int))
+    for exponent in (-1074, -1000, -500, -399, 0, 399, 930, 1022):
+        x, weights = on(device, values * size, np.ldexp(shares, exponent))
+        got = lf.read(lf.mean(x, weights=weights), lf.stddev(x, weights=weights))
+        want = [repeated.mean() * size, repeated.std() * size]
+        np.testing.assert_allclose(got, want, 1e-15, err_msg=str(exponent))
+
+
+def test_long_integers_are_not_rounded_unseen(device):
+    x, weights = on(device, [2**62 + 1, -(2**62)], [3, 3])
+    assert lf.read(lf.mean(x, weights=weights)) == 0.5
+    with pytest.raises((ValueError, IndexError), match="subtract an offset"):
+        lf.read(lf.var(x, weights=weights))
+    assert lf.read(lf.var(*on(device, [2**53, 2**53 - 2]), weights=weights)) == 1

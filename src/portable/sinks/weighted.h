@@ -1,35 +1,74 @@
-// The squared deviations of x from its mean, where each element counts y times. No y is negative.
+// The variance of x, where each element counts y times. No y is negative.
 
 #ifndef LF_WEIGHTED_STATE
 #define LF_WEIGHTED_STATE
-// The mean is one of the elements and an offset, so a large mean costs no digits.
+// The mean is one of the elements and an offset, so a large mean costs no digits. Only shares of
+// the weight are multiplied with, so its size does not matter.
 typedef struct {
   f64 weight;
   f64 centre;
   f64 offset;
-  lf_sum deviations;
+  f64 variance;
+  u64 rest;  // the float64 that `variance` has lost; its last four bits give way to the two bands
 } lf_weighted;
+
+LF_FN u64 lf_weighted_bands(i64 of_elements, i64 of_weight) {
+  return (u64)(of_elements + 1 + 4 * (of_weight + 1));
+}
+LF_FN i64 lf_weighted_band(lf_weighted w) { return (i64)(w.rest & 3) - 1; }
+LF_FN i64 lf_weighted_weight_band(lf_weighted w) { return (i64)(w.rest >> 2 & 3) - 1; }
+LF_FN lf_sum lf_weighted_variance(lf_weighted w) {
+  const lf_sum variance = {w.variance, lf_f64_of_bits(w.rest & ~(u64)15)};
+  return variance;
+}
 
 // An infinity's deviation is NaN.
 LF_FN lf_weighted lf_weighted_of(f64 x, f64 weight) {
-  const lf_weighted w = {weight, x, 0, {x * 0 + weight * 0, 0}};
+  const i64 band = lf_band_of(x);
+  const i64 weight_band = lf_band_of(weight);
+  const lf_weighted w = {weight * lf_band_unit(-weight_band), x * lf_band_unit(-band), 0,
+                         x * 0 + weight * 0, lf_weighted_bands(band, weight_band)};
   return w;
 }
 LF_FN lf_weighted lf_weighted_start(void) { return lf_weighted_of(0, 0); }
-// It keeps the centre of the heavier, so that an outlier of little weight leaves no error behind.
-LF_FN lf_weighted lf_weighted_merge(lf_weighted a, lf_weighted b) {
-  const bool keeps_a = a.weight >= b.weight;
+// In bands that are not below its own.
+LF_FN lf_weighted lf_weighted_in(lf_weighted w, i64 band, i64 weight_band) {
+  const f64 step = lf_band_step(lf_weighted_band(w), band);
+  const lf_sum variance = lf_sum_times_square(lf_weighted_variance(w), step);
+  w.weight *= lf_band_step(lf_weighted_weight_band(w), weight_band);
+  w.centre *= step;
+  w.offset *= step;
+  w.variance = variance.high;
+  w.rest = (lf_bits_of_f64(variance.low) & ~(u64)15) | lf_weighted_bands(band, weight_band);
+  return w;
+}
+// `a` is not the lighter, so that an outlier of little weight leaves no error behind.
+LF_FN lf_weighted lf_weighted_moved(lf_weighted a, lf_weighted b) {
   const f64 weight = a.weight + b.weight;
+  const f64 share = b.weight / (weight == 0 ? 1 : weight);
   const f64 gap = (b.centre - a.centre) + (b.offset - a.offset);
-  const f64 shift = gap * ((keeps_a ? b.weight : a.weight) / (weight == 0 ? 1 : weight));
-  a.deviations = lf_sum_add(lf_sum_merge(a.deviations, b.deviations),
-                            shift * gap * (keeps_a ? a.weight : b.weight));
-  a.centre = keeps_a ? a.centre : b.centre;
-  a.offset = keeps_a ? a.offset + shift : b.offset - shift;
+  const f64 excess = lf_sum_value(lf_weighted_variance(b)) - lf_sum_value(lf_weighted_variance(a));
+  const lf_sum variance =
+      lf_sum_add(lf_weighted_variance(a), share * (excess + (1 - share) * gap * gap));
   a.weight = weight;
+  a.offset += share * gap;
+  a.variance = variance.high;
+  a.rest = (lf_bits_of_f64(variance.low) & ~(u64)15) | (a.rest & 15);
   return a;
 }
-LF_FN f64 lf_weighted_value(lf_weighted w) { return lf_sum_value(w.deviations); }
+LF_FN lf_weighted lf_weighted_merge(lf_weighted a, lf_weighted b) {
+  if (((a.rest ^ b.rest) & 15) != 0) {
+    const i64 own = lf_weighted_band(a);
+    const i64 band = own > lf_weighted_band(b) ? own : lf_weighted_band(b);
+    const i64 heavy = lf_weighted_weight_band(a);
+    const i64 weight_band = heavy > lf_weighted_weight_band(b) ? heavy : lf_weighted_weight_band(b);
+    a = lf_weighted_in(a, band, weight_band);
+    b = lf_weighted_in(b, band, weight_band);
+  }
+  return a.weight >= b.weight ? lf_weighted_moved(a, b) : lf_weighted_moved(b, a);
+}
+LF_FN f64 lf_weighted_value(lf_weighted w) { return lf_sum_value(lf_weighted_variance(w)); }
+LF_FN f64 lf_weighted_unit(lf_weighted w) { return lf_band_unit(lf_weighted_band(w)); }
 #endif
 
 #ifdef LF_FOLD
