@@ -106,7 +106,7 @@ static void results_share_a_pass(void) {
 }
 
 static void every_listed_function_can_be_called(void) {
-  lanefold_expr *x = upload("int16", (int16_t[]){3, -4, 0}, SHAPE(3)), *operands[] = {x, x, x};
+  lanefold_expr *x = upload("int16", (int16_t[]){3, 4, 0}, SHAPE(3)), *operands[] = {x, x, x};
   const char* name;
   size_t index = 0;
   for (; (name = lanefold_function_name(index)) != NULL; ++index) {

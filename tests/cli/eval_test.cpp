@@ -220,7 +220,10 @@ TEST_F(Eval, QuantilesAndSorts) {
   expect_value("sort(x, descending=True)", "[12, 3, 0, -4]");
   expect_value("argsort(x)", "[1, 2, 0, 3]");
   expect_mistake("quantile(x, 50)", 0, "from 0 to 1, not 50");
-  expect_mistake("top_k(x, 5)", 0, "k is 5");
+  // Only evaluation refuses this, since an accumulator's blocks may be shorter than k.
+  const Outcome outcome = eval("top_k(x, 5)");
+  EXPECT_EQ(outcome.status, 2);
+  EXPECT_THAT(outcome.err, HasSubstr("k is 5"));
 }
 
 TEST_F(Eval, FunctionsAreListedAndExplained) {

@@ -293,11 +293,11 @@ TEST_P(Orders, ResultsAreExpressionsAndMayOverwriteTheirInput) {
 /// Long arrays, whose order is known without a sort.
 class LongOrders : public OnDevice {
  protected:
-  /// A GPU samples only when there is more.
+  /// A GPU samples only when there is more, and the CPU's scratch is never under 1.25 MiB.
   [[nodiscard]] int64_t length() const {
     const bool is_gpu = device != Device() && (!is_slow_to_compile(device) ||
                                                std::getenv("LANEFOLD_OPENCL_TUNING") != nullptr);
-    return (int64_t{1} << (is_gpu ? 24 : 21)) + 3;
+    return (int64_t{1} << (is_gpu ? 24 : device == Device() ? 22 : 21)) + 3;
   }
 
   /// `x` has whole numbers from 0 to below 2^25.
@@ -380,6 +380,14 @@ TEST_P(LongOrders, APermutationIsSorted) {
   const auto i = iota<int64_t>({n});
   EXPECT_TRUE(read(all(values == cast<float>(i))));
   EXPECT_TRUE(read(all(((indices * 40503 + 11) & (n - 1)) == i)));
+}
+
+TEST_P(LongOrders, KeysMayHave64Bits) {
+  const int64_t n = length();
+  const auto x = (iota<int64_t>({n}) + upload<int64_t>({0})) << 20;
+  EXPECT_THAT(download(quantile(x, {0.5, 1.0}, method::lower)),
+              ElementsAre(n / 2 << 20, (n - 1) << 20));
+  EXPECT_THAT(download(top_k(cast<double>(x), 2).indices), ElementsAre(n - 1, n - 2));
 }
 
 TEST_P(LongOrders, RanksAreNotHeldInFloat32) {

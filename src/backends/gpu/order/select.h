@@ -202,9 +202,11 @@ LF_FN void lf_resolve_counts(const lf_arguments* a, LF_LOCAL lf_shared* s, lf_wa
 LF_FN void lf_take_step(const lf_arguments* a, const lf_uniforms* u, LF_LOCAL lf_shared* s,
                         lf_walk* walk, lf_scan_memory memory) {
   const int step = (int)LF_LAUNCH->step;
-  LF_GLOBAL u32* saved = LF_SCRATCH(u32, searches) + walk->segment * (LF_SEARCH_BYTES / 4);
-  LF_LOCAL u32* own = (LF_LOCAL u32*)&s->search;
-  LF_SHARE_OUT(k, sizeof(lf_search) / 4) own[k] = step == lf_draw_sample ? 0 : saved[k];
+  // Only bytes may alias members of any type, and a group of one thread has no barrier to order
+  // them.
+  LF_GLOBAL u8* saved = LF_SCRATCH(u8, searches) + walk->segment * LF_SEARCH_BYTES;
+  LF_LOCAL u8* own = (LF_LOCAL u8*)&s->search;
+  LF_SHARE_OUT(k, sizeof(lf_search)) own[k] = step == lf_draw_sample ? 0 : saved[k];
   lf_local_barrier();
   lf_take_bound(&s->search, walk);
   const bool is_open = lf_find_ranges(s);
@@ -225,7 +227,7 @@ LF_FN void lf_take_step(const lf_arguments* a, const lf_uniforms* u, LF_LOCAL lf
   }
   lf_local_barrier();
   const bool changes = step == lf_draw_sample || step == lf_narrow_ranges || step == lf_resolve;
-  if (changes && walk->split == 0) LF_SHARE_OUT(k, sizeof(lf_search) / 4) saved[k] = own[k];
+  if (changes && walk->split == 0) LF_SHARE_OUT(k, sizeof(lf_search)) saved[k] = own[k];
 }
 #endif
 
