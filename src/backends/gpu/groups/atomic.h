@@ -211,7 +211,10 @@ LF_FN int lf_lowest_exponent(const LF_LOCAL u32* sampled, lf_format format, lf_w
 
 LF_FN lf_held lf_begin_span(const lf_arguments* a, const lf_uniforms* u, LF_LOCAL lf_shared* s,
                             i64 begin, i64 length) {
-  LF_SHARE_OUT(k, sizeof(lf_shared) / 4)((LF_LOCAL u32*)s)[k] = 0;
+  // The keys are cleared in their own type, which no other may alias.
+  LF_SHARE_OUT(k, sizeof s->keys / 8) s->keys[k] = 0;
+  LF_SHARE_OUT(k, (sizeof(lf_shared) - sizeof s->keys) / 4)
+  ((LF_LOCAL u32*)s)[sizeof s->keys / 4 + k] = 0;
   lf_local_barrier();
   const lf_outputs sample = lf_compute(a, u, begin + length * LF_THREAD / LF_THREADS);
 #pragma unroll
