@@ -28,8 +28,8 @@ std::int64_t leading_lane(const Level& level, const WindowTile& tile) {
 
 }  // namespace
 
-Sweep::Sweep(const detail::Pass& pass, const Level& level, std::span<const SlidingFold> folds,
-             const Lines* lines, const Tables& tables)
+LevelSweep::LevelSweep(const detail::Pass& pass, const Level& level,
+                       std::span<const SlidingFold> folds, const Lines* lines, const Tables& tables)
     : level_(level),
       folds_(folds),
       lines_(lines),
@@ -72,17 +72,17 @@ Sweep::Sweep(const detail::Pass& pass, const Level& level, std::span<const Slidi
   epilogue_memory_ = memory_.add<std::byte>(lines->epilogue_bytes());
 }
 
-void Sweep::add_rows(std::size_t source, std::size_t bytes) {
+void LevelSweep::add_rows(std::size_t source, std::size_t bytes) {
   loaded_.push_back({source, bytes,
                      memory_.add<std::byte>(level_.rows * loaded_pitch_ * bytes).home,
                      RowMover(bytes, level_.rows, loaded_pitch_)});
 }
 
-PartRow Sweep::windows(const Worker& worker, std::size_t fold) const {
+PartRow LevelSweep::windows(const Worker& worker, std::size_t fold) const {
   return {worker.memory + window_homes_[fold], window_pitch_ * folds_[fold].kernels.word_bytes};
 }
 
-PartRow Sweep::parts(const Worker& worker, std::size_t fold, std::int64_t row) const {
+PartRow LevelSweep::parts(const Worker& worker, std::size_t fold, std::int64_t row) const {
   const std::size_t bytes = pitch_ * folds_[fold].kernels.word_bytes;
   return {worker.memory + part_homes_[fold] + row * bytes, (suffixes + level_.rows) * bytes};
 }
@@ -90,7 +90,7 @@ PartRow Sweep::parts(const Worker& worker, std::size_t fold, std::int64_t row) c
 /// Calls `work(worker, tile)` for every tile. Kernels also work on lanes that nothing was loaded
 /// to, and those must hold proper values.
 template <class Work>
-void Sweep::share(const Arguments& arguments, const Work& work) const {
+void LevelSweep::share(const Arguments& arguments, const Work& work) const {
   const Tasks tasks{level_.tiles(), 2 * level_.length * level_.columns};
   tasks.share(memory_.bytes, [&](std::byte* memory, std::size_t /*seat*/) {
     Worker worker{memory, arguments, std::nullopt};
@@ -112,8 +112,8 @@ void Sweep::share(const Arguments& arguments, const Work& work) const {
 }
 
 /// Loads the tile's columns, at the positions from `first` that exist, to the lanes from `lane`.
-void Sweep::load(Worker& worker, const WindowTile& tile, std::int64_t lane, std::int64_t first,
-                 std::int64_t end) const {
+void LevelSweep::load(Worker& worker, const WindowTile& tile, std::int64_t lane, std::int64_t first,
+                      std::int64_t end) const {
   end = std::min(end, level_.length);
   const std::int64_t together = tile.columns == level_.columns ? end - first : 1;
   for (std::int64_t position = first; position < end; position += together) {
@@ -141,7 +141,7 @@ void Sweep::load(Worker& worker, const WindowTile& tile, std::int64_t lane, std:
 }
 
 /// Gives each lane the first position of its block, if a fold keeps positions.
-void Sweep::number_lanes(const Worker& worker, const WindowTile& tile) const {
+void LevelSweep::number_lanes(const Worker& worker, const WindowTile& tile) const {
   if (lines_ == nullptr ||
       std::ranges::none_of(folds_, [](const SlidingFold& each) { return each.fold.indexed; }))
     return;
@@ -152,9 +152,9 @@ void Sweep::number_lanes(const Worker& worker, const WindowTile& tile) const {
 
 /// Joins a row of what is loaded from `lane` on. Past its block, that is a row of the next.
 /// `offset` is the distance of its positions from the first of the tile's blocks.
-void Sweep::extend(const Worker& worker, std::size_t fold, PartRow out, PartRow from,
-                   const WindowTile& tile, std::int64_t lane, std::int64_t row,
-                   std::int64_t offset) const {
+void LevelSweep::extend(const Worker& worker, std::size_t fold, PartRow out, PartRow from,
+                        const WindowTile& tile, std::int64_t lane, std::int64_t row,
+                        std::int64_t offset) const {
   const std::int64_t place =
       lane + (row < level_.rows ? row * loaded_pitch_
                                 : (row - level_.rows) * loaded_pitch_ + tile.columns);
@@ -175,9 +175,9 @@ void Sweep::extend(const Worker& worker, std::size_t fold, PartRow out, PartRow 
 /// Calls `copy(word, within, in_table, bytes)` for pieces that cover the fold's words of the tile's
 /// columns, at the table's positions from `first` to `end`. `within` counts the bytes before.
 template <class Copy>
-void Sweep::for_each_run(const Worker& worker, std::size_t fold, const PartTable& table,
-                         const WindowTile& tile, std::int64_t first, std::int64_t end,
-                         const Copy& copy) const {
+void LevelSweep::for_each_run(const Worker& worker, std::size_t fold, const PartTable& table,
+                              const WindowTile& tile, std::int64_t first, std::int64_t end,
+                              const Copy& copy) const {
   const std::size_t bytes = folds_[fold].kernels.word_bytes;
   const std::int64_t together = tile.columns == level_.columns ? end - first : 1;
   for (std::size_t word = 0; word < folds_[fold].kernels.words; ++word) {
@@ -190,7 +190,7 @@ void Sweep::for_each_run(const Worker& worker, std::size_t fold, const PartTable
   }
 }
 
-void Sweep::add_blocks(const Arguments& arguments) const {
+void LevelSweep::add_blocks(const Arguments& arguments) const {
   share(arguments, [&](Worker& worker, const WindowTile& tile) {
     const std::int64_t end = tile.block + tile.blocks;
     load(worker, tile, 0, tile.block * level_.rows, end * level_.rows);
@@ -208,11 +208,11 @@ void Sweep::add_blocks(const Arguments& arguments) const {
   });
 }
 
-void Sweep::slide(const Arguments& arguments) const {
+void LevelSweep::slide(const Arguments& arguments) const {
   share(arguments, [this](Worker& worker, const WindowTile& tile) { slide_tile(worker, tile); });
 }
 
-void Sweep::slide_tile(Worker& worker, const WindowTile& tile) const {
+void LevelSweep::slide_tile(Worker& worker, const WindowTile& tile) const {
   const std::int64_t first = tile.block * level_.rows;
   const std::int64_t end = std::min(first + tile.blocks * level_.rows, level_.length);
   if (lines_ != nullptr && !lines_->has_results(first, end)) return;
@@ -230,7 +230,7 @@ void Sweep::slide_tile(Worker& worker, const WindowTile& tile) const {
                  std::cref(results));
 }
 
-void Sweep::slide_fold(const Worker& worker, std::size_t fold, const WindowTile& tile) const {
+void LevelSweep::slide_fold(const Worker& worker, std::size_t fold, const WindowTile& tile) const {
   PartRow after = parts(worker, fold, core);
   if (level_.reach > 1) {
     for_each_run(worker, fold, tables_.cores, tile, tile.block + 1,
@@ -266,8 +266,9 @@ void Sweep::slide_fold(const Worker& worker, std::size_t fold, const WindowTile&
                });
 }
 
-void Sweep::read(const Worker& worker, const WindowTile& tile, const detail::Instruction& result,
-                 std::span<const Lines::Run> runs, std::byte* out) const {
+void LevelSweep::read(const Worker& worker, const WindowTile& tile,
+                      const detail::Instruction& result, std::span<const Lines::Run> runs,
+                      std::byte* out) const {
   const PartKernels& kernels = folds_[result.immediate].kernels;
   const std::size_t bytes = kernels.word_bytes;
   const PartRow all = windows(worker, result.immediate);

@@ -31,7 +31,7 @@ struct SlidingFold {
   std::size_t offset;  ///< the bytes of the earlier folds' parts
 };
 
-class Sweep {
+class LevelSweep {
  public:
   /// Where a level's parts come from and go to. The lowest has no `elements` or `windows`, but its
   /// lines. The highest has no `totals` or `cores`.
@@ -42,8 +42,8 @@ class Sweep {
     PartTable cores;  ///< the windows over the totals
   };
   /// `lines` is null above the lowest level. It and `folds` outlive the sweep.
-  Sweep(const detail::Pass& pass, const Level& level, std::span<const SlidingFold> folds,
-        const Lines* lines, const Tables& tables);
+  LevelSweep(const detail::Pass& pass, const Level& level, std::span<const SlidingFold> folds,
+             const Lines* lines, const Tables& tables);
 
   /// Writes the `totals`.
   void add_blocks(const detail::Arguments& arguments) const;

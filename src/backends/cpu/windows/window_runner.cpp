@@ -22,7 +22,7 @@ class WindowRunner final : public detail::Kernel {
       part_bytes_ += kernels.words * kernels.word_bytes;
     }
     Level level(lines_.positions(), lines_.columns(), sliding.width, tuning::longest_window_block);
-    Sweep::Tables tables;
+    LevelSweep::Tables tables;
     for (;;) {
       // A window of one total is that total.
       tables.totals = level.reach > 1 ? add_table(level) : PartTable{};
@@ -54,7 +54,7 @@ class WindowRunner final : public detail::Kernel {
   Lines lines_;
   std::vector<SlidingFold> folds_;
   std::size_t part_bytes_ = 0;  ///< of all folds
-  std::vector<Sweep> sweeps_;
+  std::vector<LevelSweep> sweeps_;
   std::size_t adding_ = 0;  ///< how many of them have totals
   std::size_t scratch_bytes_ = 0;
 };
