@@ -65,9 +65,9 @@ Ref quantiles(const Domain& domain, const Ref& x, const Ref& levels, bool is_one
   const Ref pairs =
       make_shaped(Prim::ranked, x->type, {2 * count, segments}, x, levels, domain.keep(), along);
   Layout layout = Layout::row_major(shape);
-  const Ref low = reload(pairs, layout);
+  Ref low = reload(pairs, layout);
   layout.offset = count * segments;
-  const Ref high = reload(pairs, layout);
+  Ref high = reload(pairs, layout);
   if (method == QuantileMethod::lower) return low;
   if (method == QuantileMethod::higher) return high;
 

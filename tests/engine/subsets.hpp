@@ -35,8 +35,8 @@ inline Wanted plainly(Stat stat, const Subset& subset, bool is_float) {
     sum += x;
     magnitudes += x < 0 ? -x : x;
     if (stat == Stat::prod) product *= x;
-    if (least == nullptr || (least->first == least->first && !(x >= least->first))) least = each;
-    if (most == nullptr || (most->first == most->first && !(x <= most->first))) most = each;
+    if (least == nullptr || (!std::isnan(least->first) && !(x >= least->first))) least = each;
+    if (most == nullptr || (!std::isnan(most->first) && !(x <= most->first))) most = each;
   }
   const auto total = [&subset](const auto& term) {
     long double all = 0;

@@ -50,6 +50,7 @@ int staged_bytes(const Pass& pass) {
   for (const Operand& operand : pass.body.operands) {
     if (!is_uniform(operand)) inputs.push_back(operand.type);
   }
+  results.reserve(pass.epilogue.stores.size());
   for (const detail::Store& store : pass.epilogue.stores)
     results.push_back(pass.epilogue.operands[store.operand].type);
   return std::max(struct_bytes(inputs), struct_bytes(results));
