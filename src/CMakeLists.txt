@@ -185,6 +185,7 @@ add_library(
   runtime/verbs.cpp
   distributed/message.cpp
   distributed/protocol.cpp
+  distributed/stored.cpp
   distributed/totals.cpp
   distributed/wire.cpp)
 target_link_libraries(lanefold_core PUBLIC lanefold_options Threads::Threads)

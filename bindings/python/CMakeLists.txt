@@ -26,6 +26,7 @@ nanobind_add_module(
   src/dlpack.cpp
   src/evaluation.cpp
   src/host.cpp
+  src/masked.cpp
   src/module.cpp
   src/options.cpp
   src/sources.cpp
@@ -45,6 +46,7 @@ nanobind_add_stub(
   lanefold_python_stubs
   MODULE _core
   OUTPUT _core.pyi
+  INCLUDE_PRIVATE
   PYTHON_PATH ${CMAKE_CURRENT_BINARY_DIR}
   DEPENDS lanefold_python)
 

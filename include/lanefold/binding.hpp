@@ -1,6 +1,12 @@
 // What a binding to another language needs beyond the public interface.
 #pragma once
 
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "lanefold/accumulator.hpp"
 #include "lanefold/device.hpp"
 
 namespace lanefold::detail {
@@ -21,5 +27,25 @@ class LANEFOLD_API Interruptible {
 
 /// Waits for all the work on a CUDA device, that of other libraries too.
 LANEFOLD_API void synchronize_all_streams(const Device& device);
+
+/// A description of one operand, or a comparison of two.
+struct ReportRequest {
+  std::vector<AnyExpr> operands;
+  std::optional<AnyExpr> mask{};
+  std::optional<Dims> axis{};
+  double atol = 0;
+  double rtol = 0;
+};
+
+/// Statistics, for any verb or an accumulator. With an `axis` they are the report's fields, in the
+/// order of reports.def. Otherwise they are scalars, whose values the next two functions take.
+LANEFOLD_API std::vector<AnyExpr> report_parts(const ReportRequest& request);
+LANEFOLD_API Description description_of(std::span<const Number> values);
+LANEFOLD_API Comparison comparison_of(std::span<const Number> values);
+
+/// An accumulator as bytes, and the reverse, which gives one on the CPU. docs/architecture.md has
+/// the format. The caller adds its version, and checks that the bytes are whole.
+LANEFOLD_API std::vector<std::byte> stored_form(const Accumulator& accumulator);
+LANEFOLD_API Accumulator from_stored_form(std::span<const std::byte> bytes);
 
 }  // namespace lanefold::detail

@@ -16,7 +16,7 @@ std::size_t words_for(std::size_t bytes) {
 
 const void* Wire::take(std::size_t bytes) {
   if (words_for(bytes) > source_->size() - taken_)
-    fail(ErrorCode::driver, "a message from another rank ends early");
+    fail(ErrorCode::driver, "the states of an accumulator end early");
   return source_->data() + std::exchange(taken_, taken_ + words_for(bytes));
 }
 
@@ -35,6 +35,24 @@ std::size_t Wire::pass_length(std::size_t length) {
   pass(length);
   return length;
 }
+
+template <class Row>
+void Wire::pass_row(Row& row, std::size_t rows, std::string_view (*name_of)(Row)) {
+  if (!by_name_) return pass_bytes(&row, sizeof row);
+  std::string text(name_of(row));
+  pass(text);
+  if (!source_) return;
+  for (std::size_t i = 0; i < rows; ++i) {
+    row = static_cast<Row>(i);
+    if (name_of(row) == text) return;
+  }
+  fail(ErrorCode::invalid_argument, "the accumulator uses '", text,
+       "', which this release of lanefold lacks");
+}
+
+void Wire::pass(Prim& prim) { pass_row(prim, all_ops.size() + own_categories.size(), prim_name); }
+void Wire::pass(DType& type) { pass_row<DType>(type, type_table.size(), name); }
+void Wire::pass(Stat& stat) { pass_row<Stat>(stat, all_stats.size(), name); }
 
 void Wire::pass(std::map<int, Carried>& states) {
   std::vector<int> steps;

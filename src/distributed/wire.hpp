@@ -1,4 +1,4 @@
-// Values as 64-bit words, for another process with the same library and byte order.
+// Values as 64-bit words, for another process with the same byte order.
 #pragma once
 
 #include <map>
@@ -21,6 +21,9 @@ class Wire {
   explicit Wire(Words room = {}) : written_(std::move(room)) { written_.clear(); }
   /// For reading. The arrays that are read lie in `source`, and keep it alive.
   explicit Wire(std::shared_ptr<const Words> source) : source_(std::move(source)) {}
+
+  /// Passes the rows of tables by name from here on, for a reader that may be another release.
+  void use_names() { by_name_ = true; }
 
   template <class... Values>
   void operator()(Values&... values) {
@@ -53,6 +56,11 @@ class Wire {
     values.resize(pass_length(values.size()));
     for (T& value : values) pass(value);
   }
+  template <class Row>
+  void pass_row(Row& row, std::size_t rows, std::string_view (*name_of)(Row));
+  void pass(Prim& prim);
+  void pass(DType& type);
+  void pass(Stat& stat);
   void pass(std::map<int, Carried>& states);
   void pass(std::string& text);
   void pass(Dims& dims);
@@ -62,6 +70,7 @@ class Wire {
   Words written_;
   std::shared_ptr<const Words> source_;
   std::size_t taken_ = 0;
+  bool by_name_ = false;
 };
 
 }  // namespace lanefold::detail

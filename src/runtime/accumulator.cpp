@@ -39,9 +39,9 @@ Place* place_of(const Stream* stream) {
 std::vector<Ref> results_of(const Update& update) {
   std::vector<Ref> nodes;
   for (const AnyExpr& operand : update.operands) nodes.push_back(Access::node(operand));
-  if (update.subject == Subject::description) return description_scalars(nodes[0]);
+  if (update.subject == Subject::description) return description_parts(nodes[0]);
   if (update.subject == Subject::comparison)
-    return comparison_scalars(nodes[0], nodes[1], update.tolerances[0], update.tolerances[1]);
+    return comparison_parts(nodes[0], nodes[1], update.tolerances[0], update.tolerances[1]);
   return nodes;
 }
 

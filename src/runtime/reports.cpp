@@ -1,6 +1,7 @@
 #include "lanefold/reports.hpp"
 
 #include "ir/interrupt.hpp"
+#include "lanefold/binding.hpp"
 #include "runtime/access.hpp"
 #include "runtime/numbers.hpp"
 #include "stats/reports.hpp"
@@ -14,7 +15,7 @@ using detail::ReportWriter;
 
 Description describe(const Stream& stream, const AnyExpr& x) {
   const auto formula = [](std::span<const Ref> operands, NumberReader::Settings /*none*/) {
-    return detail::description_scalars(operands[0]);
+    return detail::description_parts(operands[0]);
   };
   auto& reader = detail::per_call<NumberReader, Description>();
   return ReportWriter::description(reader.read(stream, formula, {&Access::node(x), 1}));
@@ -25,7 +26,7 @@ Description describe(const AnyExpr& x) { return describe(default_stream(x.device
 Comparison compare(const Stream& stream, const AnyExpr& want, const AnyExpr& got, double atol,
                    double rtol) {
   const auto formula = [](std::span<const Ref> operands, NumberReader::Settings tolerances) {
-    return detail::comparison_scalars(operands[0], operands[1], tolerances[0], tolerances[1]);
+    return detail::comparison_parts(operands[0], operands[1], tolerances[0], tolerances[1]);
   };
   auto& reader = detail::per_call<NumberReader, Comparison>();
   const std::array operands{Access::node(want), Access::node(got)};
@@ -37,4 +38,24 @@ Comparison compare(const AnyExpr& want, const AnyExpr& got, double atol, double 
   return compare(default_stream(device), want, got, atol, rtol);
 }
 
+namespace detail {
+
+std::vector<AnyExpr> report_parts(const ReportRequest& request) {
+  const ReportScope scope{request.mask ? Access::node(*request.mask) : Ref{}, request.axis};
+  const Ref& first = Access::node(request.operands.front());
+  const std::vector<Ref> parts =
+      request.operands.size() == 1 ? description_parts(first, scope)
+                                   : comparison_parts(first, Access::node(request.operands.back()),
+                                                      request.atol, request.rtol, scope);
+  return {parts.begin(), parts.end()};
+}
+
+Description description_of(std::span<const Number> values) {
+  return ReportWriter::description(values);
+}
+Comparison comparison_of(std::span<const Number> values) {
+  return ReportWriter::comparison(values);
+}
+
+}  // namespace detail
 }  // namespace lanefold

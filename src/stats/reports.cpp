@@ -1,6 +1,5 @@
 #include "stats/reports.hpp"
 
-#include <algorithm>
 #include <cmath>
 #include <limits>
 
@@ -14,44 +13,52 @@ namespace {
 
 constexpr double infinity = std::numeric_limits<double>::infinity();
 
-// The place of each scalar. A sum has two: the limbs of a total, or a float64 and nothing.
+// The place of each part: one for each field, and then what a whole report needs besides.
+#define LANEFOLD_PLACE(name, type, summary) name,
 namespace described {
 enum : std::size_t {
-  count,
-  finite_count,
-  nan_count,
-  min,
-  max,
-  argmin,
-  argmax,
-  sum,
-  imaginary_sum = sum + 2,
-  mean = imaginary_sum + 2,
-  stddev,
-  rms,
-  norm_l2,
+#define LANEFOLD_DESCRIPTION LANEFOLD_PLACE
+#include "lanefold/base/reports.def"
+  fields,
+  /// A whole report's sum of integers has two limbs, of which `sum` holds the lower.
+  upper_sum = fields,
+  imaginary_sum,
+  upper_imaginary_sum,
   size
 };
-}
+}  // namespace described
 namespace compared {
 enum : std::size_t {
-  count,
-  nonfinite,
-  mismatches,
-  first_mismatch,
-  max_error,
-  max_error_index,
-  mean_error,
-  max_relative_error,
-  mean_relative_error,
-  rmse,
-  want_rms,
-  size
+#define LANEFOLD_COMPARISON LANEFOLD_PLACE
+#include "lanefold/base/reports.def"
+  fields
 };
+}  // namespace compared
+#undef LANEFOLD_PLACE
+
+/// Places for parts, which are 0 unless they are set.
+std::vector<Ref> zeros(std::size_t count) { return {count, make_literal(0, DType::int64)}; }
+
+/// The elements that a scope picks from `x`.
+Domain domain_of(std::string_view caller, const Ref& x, const ReportScope& scope) {
+  if (scope.mask) {
+    check_mask(caller, scope.mask, x->shape);
+    check_together(caller, std::array{x, scope.mask});
+  }
+  return {x->shape, scope.mask ? truth(scope.mask) : Ref{}, false,
+          ReductionAxes::of(caller, scope.axis, x->shape.rank(), ReductionAxes::Rest::dropped)};
 }
 
-/// Places for scalars, which are 0 unless they are set.
-std::vector<Ref> zeros(std::size_t count) { return {count, make_literal(0, DType::int64)}; }
+/// Where both hold. Either may be null, which holds everywhere.
+Ref both(const Ref& a, const Ref& b) { return a && b ? call(Op::logical_and, a, b) : a ? a : b; }
+
+/// Along axes, each field has a value for each segment, even if that is known beforehand.
+std::vector<Ref> for_each_segment(std::vector<Ref> parts, std::size_t fields,
+                                  const Domain& domain) {
+  parts.resize(fields);
+  for (Ref& part : parts) part = expand(part, domain.results());
+  return parts;
+}
 
 bool has_floats(const Ref& x) { return is_float(part_of(x->type)); }
 
@@ -65,80 +72,78 @@ Ref exceeds(const Ref& want, const Ref& got, double atol, double rtol) {
   return safe.difference.exceeds(call(Op::add, bound, call(Op::mul, size, make_weak(rtol))));
 }
 
+// The signal-to-noise ratio of two root mean squares. A whole report takes it on the host, which
+// spares a GPU's kernel the logarithms.
+
 double decibels(double signal, double noise) {
-  if (noise == 0) return infinity;
+  if (!(noise > 0)) return infinity;
   const double ratio = signal / noise;
   return 20 * (std::isnormal(ratio) ? std::log10(ratio) : std::log10(signal) - std::log10(noise));
 }
 
+Ref decibels(const Ref& signal, const Ref& noise) {
+  const Ref bels = call(Op::sub, call(Op::log10, signal), call(Op::log10, noise));
+  return call(Op::where, call(Op::gt, noise, make_weak(0)), call(Op::mul, bels, make_weak(20)),
+              make_literal(infinity, DType::float64));
+}
+
 }  // namespace
 
-std::vector<Ref> description_scalars(const Ref& given) {
+std::vector<Ref> description_parts(const Ref& given, const ReportScope& scope) {
   const Ref x = given->type == DType::bool_ ? convert(given, DType::uint8) : strong(given);
-  const Ref finite = has_floats(x) ? call(Op::isfinite, x) : Ref{};
-  const Domain domain(x->shape, finite, true);
+  const Domain all = domain_of("describe", x, scope);
+  const Ref finite = both(all.keep(), has_floats(x) ? call(Op::isfinite, x) : Ref{});
+  const Domain domain(x->shape, finite, true, all.along());
   const Signal signal(x);
-  std::vector<Ref> scalars = zeros(described::size);
-  scalars[described::count] = Domain(x->shape, {}).count();
-  scalars[described::finite_count] = domain.count();
-  if (finite) scalars[described::nan_count] = narrow(domain.total(call(Op::isnan, x)));
+  std::vector<Ref> parts = zeros(described::size);
+  parts[described::count] = all.count();
+  if (has_floats(x)) {
+    parts[described::nan_count] = narrow(domain.total(all.zeroed(call(Op::isnan, x))));
+    parts[described::inf_count] =
+        call(Op::sub, call(Op::sub, all.count(), domain.count()), parts[described::nan_count]);
+  }
 
   const Magnitude order = signal.im() ? signal.magnitude() : Magnitude{signal.re()};
   // The modulus of finite parts can be infinite.
-  const Domain ordered(x->shape, finite, x->type != DType::complex128);
+  const Domain ordered(x->shape, finite, x->type != DType::complex128, all.along());
   const Extreme least = ordered.extreme(Prim::fold_min, order.key);
   const Extreme most = ordered.extreme(Prim::fold_max, order.key);
-  scalars[described::min] = order.of(least.value);
-  scalars[described::max] = order.of(most.value);
-  scalars[described::argmin] = least.position;
-  scalars[described::argmax] = most.position;
+  parts[described::min] = order.of(least.value);
+  parts[described::max] = order.of(most.value);
+  parts[described::argmin] = least.position;
+  parts[described::argmax] = most.position;
+
+  const auto of_finite = [&](Stat stat, std::optional<DType> type = DType::float64) {
+    return statistic(stat, std::array{x}, {.dtype = type, .mask = finite, .axis = scope.axis});
+  };
+  const DType wide_float = signal.im() ? DType::complex128 : DType::float64;
+  parts[described::mean] = of_finite(Stat::mean, wide_float);
+  parts[described::stddev] = of_finite(Stat::stddev);
+  parts[described::rms] = of_finite(Stat::rms);
+  parts[described::norm_l2] = of_finite(Stat::norm_l2);
+  if (scope.axis) {
+    parts[described::sum] =
+        of_finite(Stat::sum, has_floats(x) ? std::optional(wide_float) : std::nullopt);
+    return for_each_segment(std::move(parts), described::fields, all);
+  }
 
   const Signal kept(domain.zeroed(x));
-  const auto put_sum = [&](std::size_t place, const Ref& part) {
+  const auto put_sum = [&](std::size_t lower, std::size_t upper, const Ref& part) {
     if (kept.is_integer()) {
-      std::ranges::copy(limbs_of(domain.total(part)), &scalars[place]);
+      const std::array<Ref, 2> limbs = limbs_of(domain.total(part));
+      parts[lower] = limbs[0];
+      parts[upper] = limbs[1];
     } else {
-      scalars[place] = domain.sum(part).as(DType::float64);
+      parts[lower] = domain.sum(part).as(DType::float64);
     }
   };
-  put_sum(described::sum, kept.re());
-  if (kept.im()) put_sum(described::imaginary_sum, kept.im());
-
-  const auto of_finite = [&](Stat stat, DType type = DType::float64) {
-    return statistic(stat, std::array{x}, {.dtype = type, .mask = finite});
-  };
-  scalars[described::mean] = of_finite(Stat::mean, kept.im() ? DType::complex128 : DType::float64);
-  scalars[described::stddev] = of_finite(Stat::stddev);
-  scalars[described::rms] = of_finite(Stat::rms);
-  scalars[described::norm_l2] = of_finite(Stat::norm_l2);
-  return scalars;
+  put_sum(described::sum, described::upper_sum, kept.re());
+  if (kept.im()) put_sum(described::imaginary_sum, described::upper_imaginary_sum, kept.im());
+  return parts;
 }
 
-Description ReportWriter::description(std::span<const Number> values) {
-  const auto integer = [&](std::size_t place) { return values[place].as<std::int64_t>(); };
-  const auto sum = [&](std::size_t place) {
-    const Number& low = values[place];
-    return low.is_integer() ? Number::from_limbs(integer(place + 1), low.as<std::uint64_t>()) : low;
-  };
-  Description report;
-  report.count_ = integer(described::count);
-  report.nan_count_ = integer(described::nan_count);
-  report.inf_count_ = report.count_ - integer(described::finite_count) - report.nan_count_;
-  report.min_ = values[described::min];
-  report.max_ = values[described::max];
-  report.argmin_ = integer(described::argmin);
-  report.argmax_ = integer(described::argmax);
-  report.mean_ = values[described::mean];
-  report.sum_ = sum(described::sum);
-  if (report.mean_.is_complex())
-    report.sum_ = Number::from_parts(report.sum_, sum(described::imaginary_sum));
-  report.stddev_ = values[described::stddev].as<double>();
-  report.rms_ = values[described::rms].as<double>();
-  report.norm_l2_ = values[described::norm_l2].as<double>();
-  return report;
-}
-
-std::vector<Ref> comparison_scalars(const Ref& want, const Ref& got, double atol, double rtol) {
+std::vector<Ref> comparison_parts(const Ref& want, const Ref& got, double atol, double rtol,
+                                  const ReportScope& scope) {
   if (want->shape != got->shape) {
     fail(ErrorCode::shape, "compare: shapes ", want->shape, " and ", got->shape, " differ");
   }
@@ -147,13 +152,15 @@ std::vector<Ref> comparison_scalars(const Ref& want, const Ref& got, double atol
     fail(ErrorCode::invalid_argument, "compare: atol is ", Number(atol), " and rtol is ",
          Number(rtol), "; both must be 0 or more, and rtol finite");
   }
-  const Domain domain(want->shape, {});
-  std::vector<Ref> scalars = zeros(compared::size);
-  scalars[compared::count] = domain.count();
+  const Domain domain = domain_of("compare", want, scope);
+  const Domain unmasked(want->shape, {}, false, domain.along());
+  std::vector<Ref> parts = zeros(compared::fields);
+  parts[compared::count] = domain.count();
 
-  // Pairs that are not finite become (0, 0); those that also differ are counted apart.
-  Ref a = strong(want);
-  Ref b = strong(got);
+  // Pairs that are left out or are not finite become (0, 0). Those of the second kind that also
+  // differ are counted apart.
+  Ref a = domain.zeroed(strong(want));
+  Ref b = domain.zeroed(strong(got));
   Ref broken;
   if (has_floats(a) || has_floats(b)) {
     const Domain finite(want->shape,
@@ -161,7 +168,7 @@ std::vector<Ref> comparison_scalars(const Ref& want, const Ref& got, double atol
     const Ref alike = call(Op::logical_or, call(Op::eq, a, b),
                            call(Op::logical_and, call(Op::isnan, a), call(Op::isnan, b)));
     broken = call(Op::logical_not, call(Op::logical_or, finite.keep(), alike));
-    scalars[compared::nonfinite] = narrow(domain.total(broken));
+    parts[compared::nonfinite_mismatches] = narrow(domain.total(broken));
     a = finite.zeroed(a);
     b = finite.zeroed(b);
   }
@@ -173,40 +180,62 @@ std::vector<Ref> comparison_scalars(const Ref& want, const Ref& got, double atol
     error = call(Op::where, broken, make_literal(infinity, error->type), error);
     mismatch = call(Op::logical_or, mismatch, broken);
   }
+  parts[compared::mismatches] = narrow(domain.total(mismatch));
+  parts[compared::ok] = call(Op::logical_not, parts[compared::mismatches]);
+  parts[compared::first_mismatch] =
+      call(Op::where, parts[compared::ok], make_literal(-1, DType::int64),
+           unmasked.extreme(Prim::fold_max, mismatch).position);
   const Extreme worst = domain.extreme(Prim::fold_max, error);
-  scalars[compared::mismatches] = narrow(domain.total(mismatch));
-  scalars[compared::first_mismatch] = domain.extreme(Prim::fold_max, mismatch).position;
-  scalars[compared::max_error] = domain.is_empty() ? domain.largest(error) : worst.value;
-  scalars[compared::max_error_index] = worst.position;
+  parts[compared::max_error] =
+      domain.is_empty() || domain.keep() ? domain.largest(error) : worst.value;
+  parts[compared::max_error_index] = worst.position;
 
-  const auto of_pairs = [&](Stat stat) { return statistic(stat, std::array{a, b}, {}); };
-  scalars[compared::mean_error] = of_pairs(Stat::mean_error);
-  scalars[compared::max_relative_error] = of_pairs(Stat::max_relative_error);
-  scalars[compared::mean_relative_error] = of_pairs(Stat::mean_relative_error);
-  scalars[compared::rmse] = difference.root_energy(domain, domain.count()).as(DType::float64);
-  scalars[compared::want_rms] = Signal(a).root_energy(domain, domain.count()).as(DType::float64);
-  return scalars;
+  const auto or_infinite = [&](const Ref& finite) {
+    if (!broken) return finite;
+    return call(Op::where, truth(parts[compared::nonfinite_mismatches]),
+                make_literal(infinity, DType::float64), finite);
+  };
+  const auto of_pairs = [&](Stat stat) {
+    const Choices choices{.mask = domain.keep(), .axis = scope.axis};
+    return or_infinite(float64_of(statistic(stat, std::array{a, b}, choices)));
+  };
+  const auto rms = [&](const Signal& x) {
+    return x.root_energy(domain, domain.count()).as(DType::float64);
+  };
+  parts[compared::mean_error] = of_pairs(Stat::mean_error);
+  parts[compared::max_relative_error] = of_pairs(Stat::max_relative_error);
+  parts[compared::mean_relative_error] = of_pairs(Stat::mean_relative_error);
+  parts[compared::rmse] = or_infinite(rms(difference));
+  parts[compared::snr_db] = rms(Signal(a));
+  if (!scope.axis) return parts;
+  parts[compared::snr_db] = decibels(parts[compared::snr_db], parts[compared::rmse]);
+  return for_each_segment(std::move(parts), compared::fields, domain);
+}
+
+Description ReportWriter::description(std::span<const Number> values) {
+  Description report;
+#define LANEFOLD_DESCRIPTION(name, type, summary) \
+  report.name##_ = static_cast<type>(values[described::name]);
+#include "lanefold/base/reports.def"
+  const auto sum = [&](std::size_t lower, std::size_t upper) {
+    const Number& low = values[lower];
+    if (!low.is_integer()) return low;
+    return Number::from_limbs(values[upper].as<std::int64_t>(), low.as<std::uint64_t>());
+  };
+  report.sum_ = sum(described::sum, described::upper_sum);
+  if (report.mean_.is_complex()) {
+    report.sum_ = Number::from_parts(report.sum_,
+                                     sum(described::imaginary_sum, described::upper_imaginary_sum));
+  }
+  return report;
 }
 
 Comparison ReportWriter::comparison(std::span<const Number> values) {
-  const auto integer = [&](std::size_t place) { return values[place].as<std::int64_t>(); };
-  const auto error = [&](std::size_t place) {
-    return integer(compared::nonfinite) > 0 ? infinity : values[place].as<double>();
-  };
   Comparison report;
-  report.count_ = integer(compared::count);
-  report.mismatches_ = integer(compared::mismatches);
-  report.ok_ = report.mismatches_ == 0;
-  report.first_mismatch_ = report.ok_ ? -1 : integer(compared::first_mismatch);
-  report.nonfinite_mismatches_ = integer(compared::nonfinite);
-  report.max_error_ = values[compared::max_error];
-  report.max_error_index_ = integer(compared::max_error_index);
-  report.mean_error_ = error(compared::mean_error);
-  report.rmse_ = error(compared::rmse);
-  report.max_relative_error_ = error(compared::max_relative_error);
-  report.mean_relative_error_ = error(compared::mean_relative_error);
-  report.snr_db_ =
-      decibels(values[compared::want_rms].as<double>(), report.count_ == 0 ? 0 : report.rmse_);
+#define LANEFOLD_COMPARISON(name, type, summary) \
+  report.name##_ = static_cast<type>(values[compared::name]);
+#include "lanefold/base/reports.def"
+  report.snr_db_ = decibels(report.snr_db_, report.rmse_);
   return report;
 }
 

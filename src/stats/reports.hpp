@@ -1,6 +1,7 @@
-// Reports, in two halves: the scalars to evaluate together, and the report made of their values.
+// Reports, in two halves: the parts to evaluate together, and the report made of their values.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -9,8 +10,17 @@
 
 namespace lanefold::detail {
 
-std::vector<Ref> description_scalars(const Ref& given);
-std::vector<Ref> comparison_scalars(const Ref& want, const Ref& got, double atol, double rtol);
+/// Which elements a report covers, as for a statistic.
+struct ReportScope {
+  Ref mask{};
+  std::optional<Dims> axis{};
+};
+
+/// With an `axis`, these are the fields themselves, in the order of reports.def. Otherwise they are
+/// scalars, whose values `ReportWriter` takes.
+std::vector<Ref> description_parts(const Ref& given, const ReportScope& scope = {});
+std::vector<Ref> comparison_parts(const Ref& want, const Ref& got, double atol, double rtol,
+                                  const ReportScope& scope = {});
 
 struct ReportWriter {
   static Description description(std::span<const Number> values);

@@ -170,8 +170,8 @@ void RandomGraph::add_report() {
   const bool compares = one_in(2);
   const AnyExpr size = eval(norm_l1<double>(where(isfinite(AnyExpr(want)), AnyExpr(want), 0)));
   for (const detail::Ref& field :
-       compares ? detail::comparison_scalars(want, whole(input()), 0.5, one_in(2) ? 0 : 0.25)
-                : detail::description_scalars(want)) {
+       compares ? detail::comparison_parts(want, whole(input()), 0.5, one_in(2) ? 0 : 0.25)
+                : detail::description_parts(want)) {
     const AnyExpr result(field);
     const AnyArray target(Device(), result.dtype(), {});
     assignments.push_back(into(target, result));

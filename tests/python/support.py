@@ -95,6 +95,12 @@ def read_all(expressions):
     return dict(zip(expressions, values[:-1], strict=True))
 
 
+def fields(report):
+    kind = type(report)
+    names = [name for name in dir(kind) if isinstance(getattr(kind, name), property)]
+    return {name: getattr(report, name) for name in names}
+
+
 def assert_same(got, want, what="", zero_signs=True):
     """The same type, shape and values. All NaNs are alike."""
     assert (got.dtype, got.shape) == (want.dtype, want.shape), what

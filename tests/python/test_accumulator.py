@@ -12,7 +12,7 @@ import pytest
 import lanefold as lf
 import statistic_references as reference
 from operation_references import arity
-from support import TYPES, only_some_on_gpu
+from support import TYPES, fields, only_some_on_gpu
 from test_statistics import EVERYTHING, SIZE, SOME, accepted, assert_exact_enough, sample
 
 CUTS = (0, 0, 1, 40, 40, 41, 107, SIZE, SIZE)
@@ -29,10 +29,6 @@ def accumulated(questions, cuts, update=lf.Accumulator.update):
         update(first if index < len(cuts) // 2 else second, *questions(block))
     first.merge(second)
     return first
-
-
-def fields(report):
-    return report.__reduce__()[2]
 
 
 @pytest.mark.parametrize("masked", [False, True])

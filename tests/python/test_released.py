@@ -6,6 +6,7 @@ The forms of C++ are in tests/interface/released_forms.cpp.
 """
 
 import ast
+import inspect
 import os
 import re
 import subprocess
@@ -50,6 +51,12 @@ def python():
         pytest.skip("this build of the package has no stubs")
     for file, prefix in [("_core.pyi", ""), ("mpi.py", "mpi."), ("testing.py", "testing.")]:
         yield from members(ast.parse((package / file).read_text()), prefix)
+    # What the package takes by name from its private modules.
+    imports = re.findall(r"^from lanefold\.(_[\w.]+) import (\w+) as", inspect.getsource(lf), re.M)
+    for module, wanted in imports:
+        if module != "_core":
+            tree = ast.parse(inspect.getsource(inspect.getmodule(getattr(lf, wanted))))
+            yield from (each for each in members(tree, "") if each[0].split(".")[0] == wanted)
 
 
 def tables():

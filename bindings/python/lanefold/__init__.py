@@ -9,10 +9,13 @@ Types, broadcasting and the meanings of NumPy's names are NumPy 2's.
 import builtins as _builtins
 import typing as _typing
 
-from lanefold import _core, _torch
+import lanefold._core as _core
+from lanefold import _torch
 from lanefold import mpi as mpi
 from lanefold import testing as testing
 from lanefold._core import *  # noqa: F403
+from lanefold._reports import compare as compare
+from lanefold._reports import describe as describe
 
 __version__: str
 
@@ -20,6 +23,7 @@ __version__: str
 if not _typing.TYPE_CHECKING:
     __version__ = _core.__version__
     __all__ = [name for name in dir(_core) if name[0] != "_" and not hasattr(_builtins, name)]
+    __all__ += ["compare", "describe"]
 
 # Set here, since the stubs are made from `_core` and must find its classes there.
 for _member in vars(_core).values():

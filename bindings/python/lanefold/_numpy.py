@@ -1,6 +1,5 @@
 """The NumPy arrays and types that the extension does not recognise by itself."""
 
-import sys
 from array import array as BuiltinArray
 from collections.abc import Callable, Iterable
 from functools import cache, partial
@@ -9,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from lanefold._core import Array, DType
+from lanefold._masked import is_masked
 from lanefold._types import NumPyArray, NumPyDType
 
 # The same rule as that of the reader of .npy files.
@@ -91,11 +91,6 @@ def _is_readable_in_place(array: NumPyArray) -> bool:
     )
 
 
-def _is_masked(kind: type) -> bool:
-    masked = sys.modules.get("numpy.ma")
-    return masked is not None and issubclass(kind, masked.MaskedArray)
-
-
 def _holds_masked_array(given: Iterable[Any]) -> bool:
     """Whether NumPy would meet one among its sequences, at any depth."""
     pending = [given]
@@ -103,7 +98,7 @@ def _holds_masked_array(given: Iterable[Any]) -> bool:
     while pending:
         items = pending.pop()
         for kind in set(map(type, items)):
-            if _is_masked(kind):
+            if is_masked(kind):
                 return True
             if issubclass(kind, _FLAT):
                 continue
@@ -142,8 +137,11 @@ def check_fits(integers: NumPyArray, name: str) -> None:
 
 def _as_numpy(given: Any) -> NumPyArray | None:
     """What is made here from Python's own values is read-only, since writes would be lost."""
-    if _is_masked(type(given)) or (isinstance(given, list | tuple) and _holds_masked_array(given)):
-        raise TypeError("a masked array would lose its mask; pass its data, and mask=~its.mask")
+    if is_masked(type(given)) or (isinstance(given, list | tuple) and _holds_masked_array(given)):
+        raise TypeError(
+            "a masked array would lose its mask here, since only statistics honour one; "
+            "use its filled(), or its data with mask=~its.mask"
+        )
     if isinstance(given, np.ndarray):
         return np.asarray(given)
     if isinstance(given, np.generic | list | tuple | range | int | float | complex):

@@ -3,6 +3,7 @@
 import numpy as np
 
 import lanefold._core as lf
+from lanefold._reports import compare
 from lanefold._types import Operand
 
 __all__ = ["assert_close"]
@@ -21,7 +22,7 @@ def assert_close(want: Operand, got: Operand, *, atol: float = 0.0, rtol: float 
     if a.device != b.device:
         device = b.device if a.device == lf.Device("cpu") else a.device
         a, b = (x if x.device == device else lf.copy_to(device, x) for x in (a, b))
-    report = lf.compare(a, b, atol=atol, rtol=rtol)
+    report = compare(a, b, atol=atol, rtol=rtol)
     if report.ok:
         return
     if rtol == 0 or report.nonfinite_mismatches:

@@ -8,6 +8,10 @@ namespace {
 
 using namespace nb::literals;
 
+Import new_object{"copyreg", "__newobj__"};
+Import seal{"lanefold._pickles", "seal"};
+Import unseal{"lanefold._pickles", "unseal"};
+
 void update(PyAccumulator& self, const nb::args& given, const HeldStream* stream) {
   const auto results = gather_results("update", given);
   self.apply(results.sources, stream,
@@ -48,6 +52,19 @@ nb::object report(PyAccumulator& self) {
   return from_report(without_gil([&seen] { return (seen.*Finish)(); }));
 }
 
+nb::tuple reduce(PyAccumulator& self) {
+  const Accumulator seen = self.snapshot();
+  const std::vector<std::byte> bytes = without_gil([&seen] { return detail::stored_form(seen); });
+  return nb::make_tuple(*new_object, nb::make_tuple(nb::type<PyAccumulator>()),
+                        seal(nb::bytes(bytes.data(), bytes.size())));
+}
+
+void set_state(PyAccumulator* self, Anything state) {
+  const nb::bytes bytes(unseal(state.object, "Accumulator"));
+  new (self) PyAccumulator(
+      detail::from_stored_form({static_cast<const std::byte*>(bytes.data()), bytes.size()}));
+}
+
 }  // namespace
 
 PyAccumulator::Turn::Turn(PyAccumulator& of) {
@@ -75,6 +92,8 @@ void bind_accumulator(nb::module_& module) {
       "Each block's elements follow the earlier ones, so indices run on; along axes, they extend\n"
       "each line. An empty block adds nothing.")
       .def(nb::init<>())
+      .def("__reduce__", reduce, nb::sig("def __reduce__(self) -> tuple[typing.Any, ...]"))
+      .def("__setstate__", set_state)
       .def("update", update, "results"_a, "stream"_a = nb::none(),
            nb::sig("def update(self, *results: Expr, stream: Stream | None = None) -> None"),
            "Appends a block, read once. Each result is a statistic of the block, or arithmetic\n"

@@ -10,6 +10,7 @@
 #include "bindings.hpp"
 #include "evaluation.hpp"
 #include "lanefold/registry.hpp"
+#include "masked.hpp"
 #include "options.hpp"
 #include "selections.hpp"
 #include "values.hpp"
@@ -114,6 +115,7 @@ nb::object narrowed(const Function& function, std::span<const nb::handle> operan
 /// `arguments` has an object for each of `parsed`: the ellipsis, if the caller left it out.
 nb::object call(nb::handle module, const Function& function, std::span<const Parameter> parsed,
                 std::span<nb::handle> arguments) {
+  const nb::object unmasked = move_masks_to_option(parsed, arguments);
   PyOptions options;
   // The operands move to the front.
   std::size_t count = 0;

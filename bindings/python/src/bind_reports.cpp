@@ -16,33 +16,50 @@ namespace {
 using namespace nb::literals;
 
 Import new_object{"copyreg", "__newobj__"};
+Import seal_fields{"lanefold._pickles", "seal_fields"};
+Import unseal_fields{"lanefold._pickles", "unseal_fields"};
+Import numpy_all{"numpy", "all"};
 
-/// A report's fields by name. The engine's own class cannot be rebuilt from a pickle.
+/// A report's fields by name: numbers, or along axes NumPy arrays.
 template <class Report>
 struct PyReport {
-  explicit PyReport(const Report& report) {
-    report.for_each_field(
-        [this](std::string_view field, const Number& value) { fields.emplace_back(field, value); });
+  explicit PyReport(const Report& report = {}) {
+    report.for_each_field([this](std::string_view field, const Number& value) {
+      fields.emplace_back(field, from_number(value));
+    });
   }
 
-  [[nodiscard]] Number at(std::string_view name) const {
-    return std::find_if(fields.begin(), fields.end(),
-                        [name](const auto& field) { return field.first == name; })
-        ->second;
+  [[nodiscard]] nb::object at(std::string_view name) const {
+    return std::ranges::find(fields, name, &Field::first)->second;
   }
 
-  std::vector<std::pair<std::string_view, Number>> fields;
+  using Field = std::pair<std::string_view, nb::object>;
+  std::vector<Field> fields;
 };
 
-template <class Report>
+/// From the values of `report_parts`.
+template <class Report, auto Write>
+PyReport<Report> from_parts(const nb::tuple& values, bool along_axes) {
+  if (!along_axes) {
+    std::vector<Number> numbers;
+    for (const nb::handle value : values) numbers.push_back(to_number("a report", value));
+    return PyReport<Report>(Write(numbers));
+  }
+  PyReport<Report> report;
+  for (std::size_t i = 0; i < report.fields.size(); ++i) report.fields[i].second = values[i];
+  return report;
+}
+
+template <class Report, auto Write>
 nb::class_<PyReport<Report>> report_class(nb::module_& module, const char* title, const char* doc) {
   using Self = PyReport<Report>;
   nb::class_<Self> type(module, title, doc);
+  type.def_static("_from_parts", from_parts<Report, Write>);
   type.def("__repr__", [title](const Self& self) {
     std::string text;
     for (const auto& [field, value] : self.fields) {
       text.append(text.empty() ? "" : ", ").append(field).append("=");
-      text.append(nb::repr(from_number(value)).c_str());
+      text.append(nb::repr(value).c_str());
     }
     return std::string(title) + "(" + text + ")";
   });
@@ -50,17 +67,35 @@ nb::class_<PyReport<Report>> report_class(nb::module_& module, const char* title
       "__reduce__",
       [](const Self& self) {
         const nb::dict state;
-        for (const auto& [field, value] : self.fields) state[nb::cast(field)] = from_number(value);
-        return nb::make_tuple(*new_object, nb::make_tuple(nb::type<Self>()), state);
+        for (const auto& [field, value] : self.fields) state[nb::cast(field)] = value;
+        return nb::make_tuple(*new_object, nb::make_tuple(nb::type<Self>()), seal_fields(state));
       },
       nb::sig("def __reduce__(self) -> tuple[typing.Any, ...]"));
-  type.def("__setstate__", [](Self* self, Anything state) {
-    Self report{Report{}};
-    for (auto& [field, value] : report.fields)
-      value = to_number("a report", nb::object(state.object[nb::cast(field)]));
+  type.def("__setstate__", [title](Self* self, Anything state) {
+    const auto stored = nb::cast<nb::dict>(unseal_fields(state.object, title));
+    Self report;
+    // A report from before a field was added did not measure it.
+    for (auto& [field, value] : report.fields) value = stored.get(nb::cast(field), nb::none());
     new (self) Self(std::move(report));
   });
   return type;
+}
+
+nb::tuple report_parts(const nb::list& operands, Operand mask, ShapeLike axis, double atol,
+                       double rtol) {
+  detail::ReportRequest request{.operands = {}, .atol = atol, .rtol = rtol};
+  Sources sources;
+  const auto take = [&](nb::handle given) {
+    const PyExpr operand = to_operand(operands.size() == 1 ? "describe" : "compare", given);
+    sources += operand.sources;
+    return operand.value;
+  };
+  for (const nb::handle given : operands) request.operands.push_back(take(given));
+  if (!mask.is_none()) request.mask = take(mask);
+  if (!axis.is_none()) request.axis = to_dims(axis);
+  nb::list parts;
+  for (const AnyExpr& part : detail::report_parts(request)) parts.append(PyExpr{part, sources});
+  return nb::tuple(parts);
 }
 
 PyReport<Description> describe_one(Operand x, const HeldStream* stream) {
@@ -94,29 +129,29 @@ nb::object from_report(const Description& report) { return nb::cast(PyReport(rep
 nb::object from_report(const Comparison& report) { return nb::cast(PyReport(report)); }
 
 void bind_reports(nb::module_& module) {
-  auto description = report_class<Description>(module, "Description", "What `describe` gives.");
-  auto comparison = report_class<Comparison>(module, "Comparison", "What `compare` gives.");
-#define LANEFOLD_DESCRIPTION(name, type, summary)                                                 \
-  description.def_prop_ro(                                                                        \
-      #name, [](const PyReport<Description>& self) { return static_cast<type>(self.at(#name)); }, \
-      summary ".");
-#define LANEFOLD_COMPARISON(name, type, summary)                                                 \
-  comparison.def_prop_ro(                                                                        \
-      #name, [](const PyReport<Comparison>& self) { return static_cast<type>(self.at(#name)); }, \
-      summary ".");
+  auto description = report_class<Description, detail::description_of>(module, "Description",
+                                                                       "What `describe` gives.");
+  auto comparison = report_class<Comparison, detail::comparison_of>(module, "Comparison",
+                                                                    "What `compare` gives.");
+  const auto add_field = []<class Self>(nb::class_<Self>& type, const char* name, const char* doc) {
+    type.def_prop_ro(
+        name, [name](const Self& self) { return self.at(name); },
+        nb::sig(("def " + std::string(name) + "(self) -> typing.Any").c_str()), doc);
+  };
+#define LANEFOLD_DESCRIPTION(name, type, summary) add_field(description, #name, summary ".");
+#define LANEFOLD_COMPARISON(name, type, summary) add_field(comparison, #name, summary ".");
 #include "lanefold/base/reports.def"
   // Otherwise `assert compare(want, got)` would pass whatever the arrays held.
   comparison.def(
-      "__bool__", [](const PyReport<Comparison>& self) { return self.at("ok").as<bool>(); },
-      "The same as `ok`.");
+      "__bool__",
+      [](const PyReport<Comparison>& self) { return bool(nb::bool_(numpy_all(self.at("ok")))); },
+      "The same as `ok`, or along axes whether all of it is true.");
 
-  module.def("describe", describe_one, "x"_a, nb::kw_only(), "stream"_a = nb::none(),
-             "The usual questions about one array, answered at once in one pass.");
-  module.def("compare", compare_two, "want"_a, "got"_a, nb::kw_only(), "atol"_a = 0.0,
-             "rtol"_a = 0.0, "stream"_a = nb::none(),
-             "Compares arrays of equal shapes and any two element types, at once and in one pass.\n"
-             "Integers differ exactly. Two NaNs, or the same infinity, are equal; any other pair\n"
-             "that is not finite is a mismatch.");
+  // _reports.py has the public functions.
+  module.def("_describe", describe_one, "x"_a, "stream"_a.none());
+  module.def("_compare", compare_two, "want"_a, "got"_a, "atol"_a, "rtol"_a, "stream"_a.none());
+  module.def("_report_parts", report_parts, "operands"_a, "mask"_a.none(), "axis"_a.none(),
+             "atol"_a = 0.0, "rtol"_a = 0.0);
 }
 
 }  // namespace lanefold::python

@@ -12,6 +12,8 @@ namespace lanefold::python {
 /// Whether it is a NumPy array or scalar.
 bool is_numpy(nb::handle object);
 bool is_numpy_scalar(nb::handle object);
+/// Whether its class derives from NumPy's array, as that of a masked array does.
+bool is_numpy_subclass(nb::handle object);
 
 /// A NumPy array or scalar, a buffer, a list or a tuple; nothing for any other object.
 std::optional<PyArray> import_host(nb::handle object);

@@ -197,6 +197,9 @@ void release_buffer(PyObject* /*self*/, Py_buffer* view) {
 
 bool is_numpy(nb::handle object) { return is_a(object, numpy_array) || is_numpy_scalar(object); }
 bool is_numpy_scalar(nb::handle object) { return is_a(object, numpy_scalar); }
+bool is_numpy_subclass(nb::handle object) {
+  return is_a(object, numpy_array) && !object.type().is(*numpy_array);
+}
 
 std::optional<PyArray> import_host(nb::handle object) {
   if (object.type().is(*numpy_array)) {
