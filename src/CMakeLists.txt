@@ -157,6 +157,7 @@ add_library(
   stats/reports.cpp
   stats/scans.cpp
   stats/signal.cpp
+    stats/similarity.cpp
   stats/softmax.cpp
   stats/statistics.cpp
   stats/windows.cpp

@@ -41,6 +41,7 @@ void table(std::string_view title, std::string_view introduction, const Cells& h
 
 std::string short_name(DType type) {
   const std::string_view full = name(type);
+  if (detail::is_float8(type)) return std::string(full.substr(full.find('_') + 1, 4));
   const std::size_t digits = std::min(full.find_first_of("1368"), full.size());
   const std::map<std::string_view, std::string> stems{
       {"bool", "bool"}, {"int", "i"},     {"uint", "u"}, {"float", "f"},
@@ -109,7 +110,11 @@ void print_operations() {
   std::vector<std::pair<std::string, Rule>> rules;
   bool math_listed = false;
   for (const Op op : all_ops) {
-    const Rule rule = [op](DType type) { return detail::result_type(op, type); };
+    const Rule rule = [op](DType type) {
+      if (detail::is_float8(type))
+        type = detail::common_type(op, std::array<detail::OperandType, 2>{{{type}, {type}}});
+      return detail::result_type(op, type);
+    };
     if (detail::info(op).rule != OpRule::math) {
       row({call(name(op)), std::string(summary(op))});
     }

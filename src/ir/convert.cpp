@@ -12,8 +12,8 @@ namespace {
 Ref convert_real(const Ref& x, DType type) {
   const DType from = x->type;
   if (from == type) return x;
-  if (is_half(from)) return convert_real(make(Prim::cast, DType::float32, x), type);
-  if (is_half(type) && from != DType::float32) {
+  if (is_narrow_float(from)) return convert_real(make(Prim::cast, DType::float32, x), type);
+  if (is_narrow_float(type) && from != DType::float32) {
     const Ref single = itemsize(from) <= 2
                            ? convert_real(x, DType::float32)
                            : make(Prim::round_to_odd, DType::float32, float64_for_narrowing(x));

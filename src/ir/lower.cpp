@@ -237,7 +237,11 @@ Ref lower(Op op, std::span<const Ref> operands) {
   std::transform(operands.begin(), operands.end(), types.begin(), operand_type);
   const DType common = common_type(op, std::span(types).first(count));
   const std::optional<DType> result = result_type(op, common);
-  if (!result) fail(ErrorCode::type, name(op), " does not take ", common);
+  if (!result) {
+    const DType given =
+        is_float8(types[0].type) && common == DType::float32 ? types[0].type : common;
+    fail(ErrorCode::type, name(op), " does not take ", given);
+  }
   check_together(name(op), operands);
 
   const Ref& first = operands[0];
@@ -264,7 +268,7 @@ Ref lower(Op op, std::span<const Ref> operands) {
     for (std::size_t i = op == Op::where ? 1 : 0; i < count; ++i) {
       const bool bound = op == Op::clip && i > 0;
       x[i] = convert(bound ? clip_bound(operands[i], working, i == 2) : operands[i], working);
-      if (is_half(working)) x[i] = convert(x[i], DType::float32);
+      if (is_narrow_float(working)) x[i] = convert(x[i], DType::float32);
     }
   } catch (const Error& error) {
     fail(error.code(), name(op), ": ", error.what());
@@ -276,7 +280,7 @@ Ref lower(Op op, std::span<const Ref> operands) {
   if (is_pair(working)) return lower_pairs(op, working, std::span(x).first(count));
   if (const Ref power = op == Op::pow ? simple_power(x[0], operands[1]) : Ref{})
     return convert(power, *result);
-  if (op == Op::nextafter && is_half(working))
+  if (op == Op::nextafter && is_narrow_float(working))
     return convert(next_half(working, x[0], x[1]), working);
   return convert(lower_real(op, x[0]->type, x), *result);
 }

@@ -26,10 +26,14 @@ double rounded_to_odd(Int128 value) {
 
 std::uint16_t detail::half_from(DType type, double value) {
   const float odd = scalar::lf_round_to_odd(value);
+  if (type == DType::float8_e4m3fn) return scalar::lf_narrow_e4m3(odd);
+  if (type == DType::float8_e5m2) return scalar::lf_narrow_e5m2(odd);
   return type == DType::float16 ? scalar::lf_narrow_f16(odd) : scalar::lf_narrow_bf16(odd);
 }
 
 float detail::half_value(DType type, std::uint16_t bits) {
+  if (type == DType::float8_e4m3fn) return scalar::lf_widen_e4m3(static_cast<std::uint8_t>(bits));
+  if (type == DType::float8_e5m2) return scalar::lf_widen_e5m2(static_cast<std::uint8_t>(bits));
   return type == DType::float16 ? scalar::lf_widen_f16(bits) : scalar::lf_widen_bf16(bits);
 }
 
@@ -98,7 +102,7 @@ void Number::store(DType type, void* address) const {
       std::memcpy(address, &single, sizeof single);
     } else {
       const std::uint16_t half = detail::half_from(type, value);
-      std::memcpy(address, &half, sizeof half);
+      std::memcpy(address, &half, itemsize(type));
     }
     return;
   }

@@ -17,7 +17,7 @@
   X(previous, planned) /* of an array or iota: the one before in its segment, or itself */ \
   X(expand, planned) /* a, with the shape of a and b together; b is not computed */ \
   X(cast, cast) /* between real types; from int64 to wide; to bool only from 0 and 1 */ \
-  X(round_to_odd, cast) /* float64 to float32, on the way to 16 bits */ \
+  X(round_to_odd, cast) /* float64 to float32, on the way to fewer bits */ \
   LANEFOLD_SCALAR_PRIMS(X) \
   X(limb, wide) /* of a wide a: 64 bits, from bit 64 b */ \
   X(quotient, wide) /* of wide a and b: a / b * 2^-c, rounded once; an integer saturates */ \
@@ -55,6 +55,7 @@
   X(div_whole, scalar) /* of uint32 or uint64: a / b, rounded down; 0 where b is 0 */ \
   X(pow_whole, scalar) /* of uint64: a to the power b, which wraps */ \
   X(mostly, scalar) /* `where`, of a test that seldom fails: what only c needs waits for that */ \
+  X(bits_of, scalar) /* a float32 or float64, read as the unsigned integer of its width */ \
   X(ratio, scalar) /* a / b, or 0 where a is 0; a fold sees it only of float64 magnitudes */ \
   X(from_key, scalar) /* what an extreme's key a stands for; the bool b says a largest */
 
@@ -83,7 +84,7 @@ enum class Category : std::uint8_t {
 
 /// Of the table's operations, back ends see only those in portable/scalar/ and the math functions,
 /// on bool, integers, float32 and float64. Pairs appear only as `real` and `imag` of a leaf and as
-/// a `make_complex` that is stored. Besides casts, only a `quotient` or a `root` gives a 16-bit
+/// a `make_complex` that is stored. Besides casts, only a `quotient` or a `root` gives a narrow
 /// float.
 enum class Prim : std::uint8_t {
 #define LANEFOLD_OPERATION(name, arity, rule, summary) name,

@@ -28,8 +28,12 @@ struct FloatFormat {
 constexpr FloatFormat format_of(DType real) {
   if (real == DType::float16) return {11, -24, 65504};
   if (real == DType::bfloat16) return {8, -133, 0x1.fep127};
+  if (real == DType::float8_e4m3fn) return {4, -9, 448};
+  if (real == DType::float8_e5m2) return {3, -16, 57344};
   if (real == DType::float32) return {24, -149, 0x1.fffffep127};
   return {53, -1074, 0x1.fffffffffffffp1023};
 }
+
+constexpr bool has_infinity(DType real) { return real != DType::float8_e4m3fn; }
 
 }  // namespace lanefold::detail

@@ -16,10 +16,10 @@ struct Keys {
 #undef LF_KEYS
 };
 
-/// The `infinity` that those take.
+/// The `infinity` that those take. In a format that has none, it is the largest number.
 constexpr u64 infinity_bits(DType type) {
   if (!detail::is_float(type)) return 0;
-  const int fraction = detail::format_of(type).digits - 1;
+  const int fraction = detail::has_infinity(type) ? detail::format_of(type).digits - 1 : 1;
   return (u64{1} << (8 * itemsize(type) - 1)) - (u64{1} << fraction);
 }
 

@@ -69,7 +69,7 @@ std::array<double, 2> checked_range(std::array<double, 2> range, DType elements)
   if (first > last)
     refuse("the range starts at ", Number(first), ", after its end at ", Number(last));
   for (double& end : range) {
-    if (is_half(elements) && std::fabs(end) <= format_of(elements).largest)
+    if (is_narrow_float(elements) && std::fabs(end) <= format_of(elements).largest)
       end = half_value(elements, half_from(elements, end));
   }
   return range[0] == range[1] ? std::array{range[0] - 0.5, range[1] + 0.5} : range;

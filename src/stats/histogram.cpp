@@ -43,7 +43,7 @@ std::array<Ref, 2> finite_range(const Domain& domain, const Ref& x) {
                    : is_float(x->type) ? finite
                                        : Ref{},
                    true);
-  const Ref terms = is_half(x->type) ? convert(x, DType::float32) : x;
+  const Ref terms = is_narrow_float(x->type) ? convert(x, DType::float32) : x;
   const auto end = [&](Prim kind, Op outside, double beyond) {
     const Ref extreme = all.extreme(kind, terms).value;
     Ref value = float64_of(extreme);

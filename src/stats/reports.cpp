@@ -6,6 +6,7 @@
 #include "ir/fail.hpp"
 #include "ir/lower.hpp"
 #include "stats/signal.hpp"
+#include "stats/similarity.hpp"
 #include "stats/statistics.hpp"
 
 namespace lanefold::detail {
@@ -159,8 +160,11 @@ std::vector<Ref> comparison_parts(const Ref& want, const Ref& got, double atol, 
 
   // Pairs that are left out or are not finite become (0, 0). Those of the second kind that also
   // differ are counted apart.
-  Ref a = domain.zeroed(strong(want));
-  Ref b = domain.zeroed(strong(got));
+  const auto kept = [&domain](const Ref& x) {
+    return domain.zeroed(is_float8(x->type) ? convert(x, DType::float32) : strong(x));
+  };
+  Ref a = kept(want);
+  Ref b = kept(got);
   Ref broken;
   if (has_floats(a) || has_floats(b)) {
     const Domain finite(want->shape,
@@ -190,14 +194,14 @@ std::vector<Ref> comparison_parts(const Ref& want, const Ref& got, double atol, 
       domain.is_empty() || domain.keep() ? domain.largest(error) : worst.value;
   parts[compared::max_error_index] = worst.position;
 
-  const auto or_infinite = [&](const Ref& finite) {
+  const auto unless_broken = [&](const Ref& finite, double otherwise = infinity) {
     if (!broken) return finite;
     return call(Op::where, truth(parts[compared::nonfinite_mismatches]),
-                make_literal(infinity, DType::float64), finite);
+                make_literal(otherwise, DType::float64), finite);
   };
   const auto of_pairs = [&](Stat stat) {
     const Choices choices{.mask = domain.keep(), .axis = scope.axis};
-    return or_infinite(float64_of(statistic(stat, std::array{a, b}, choices)));
+    return unless_broken(float64_of(statistic(stat, std::array{a, b}, choices)));
   };
   const auto rms = [&](const Signal& x) {
     return x.root_energy(domain, domain.count()).as(DType::float64);
@@ -205,10 +209,17 @@ std::vector<Ref> comparison_parts(const Ref& want, const Ref& got, double atol, 
   parts[compared::mean_error] = of_pairs(Stat::mean_error);
   parts[compared::max_relative_error] = of_pairs(Stat::max_relative_error);
   parts[compared::mean_relative_error] = of_pairs(Stat::mean_relative_error);
-  parts[compared::rmse] = or_infinite(rms(difference));
-  parts[compared::snr_db] = rms(Signal(a));
+  parts[compared::rmse] = unless_broken(rms(difference));
+  parts[compared::want_rms] = rms(Signal(a));
+  parts[compared::got_rms] = rms(Signal(b));
+  parts[compared::cosine] =
+      unless_broken(call(Op::where, truth(parts[compared::max_error]), cosine_of(domain, a, b),
+                         make_literal(1, DType::float64)),
+                    std::numeric_limits<double>::quiet_NaN());
+  parts[compared::max_ulp_error] =
+      unless_broken(largest_steps(domain, a, b, narrower_of(want->type, got->type)));
   if (!scope.axis) return parts;
-  parts[compared::snr_db] = decibels(parts[compared::snr_db], parts[compared::rmse]);
+  parts[compared::snr_db] = decibels(parts[compared::want_rms], parts[compared::rmse]);
   return for_each_segment(std::move(parts), compared::fields, domain);
 }
 
@@ -235,7 +246,7 @@ Comparison ReportWriter::comparison(std::span<const Number> values) {
 #define LANEFOLD_COMPARISON(name, type, summary) \
   report.name##_ = static_cast<type>(values[compared::name]);
 #include "lanefold/base/reports.def"
-  report.snr_db_ = decibels(report.snr_db_, report.rmse_);
+  report.snr_db_ = decibels(report.want_rms_, report.rmse_);
   return report;
 }
 

@@ -16,7 +16,7 @@ namespace lanefold::detail {
 namespace {
 
 Ref real_scan(const Ref& x, const Ref& init, DType type, const Ref& mode, ReductionAxes along) {
-  if (is_half(type)) return convert(real_scan(x, init, DType::float32, mode, along), type);
+  if (is_narrow_float(type)) return convert(real_scan(x, init, DType::float32, mode, along), type);
   Ref term = x;
   Ref start = init;
   if (is_float(type)) {

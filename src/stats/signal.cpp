@@ -7,7 +7,7 @@
 namespace lanefold::detail {
 namespace {
 
-Ref computable(const Ref& x) { return is_half(x->type) ? convert(x, DType::float32) : x; }
+Ref computable(const Ref& x) { return is_narrow_float(x->type) ? convert(x, DType::float32) : x; }
 
 Ref squares(const Ref& re, const Ref& im) {
   const auto square = [](const Ref& x) { return make(Prim::mul, DType::float64, x, x); };

@@ -11,6 +11,7 @@
 #include "stats/crossings.hpp"
 #include "stats/groups.hpp"
 #include "stats/signal.hpp"
+#include "stats/similarity.hpp"
 #include "stats/softmax.hpp"
 #include "stats/windows.hpp"
 
@@ -21,8 +22,8 @@ namespace {
 class Builder {
  public:
   Builder(Stat stat, const std::array<Ref, 3>& operands, const Domain& domain, DType type,
-          const Choices& choices)
-      : stat_(stat), raw_(operands), domain_(domain), type_(type), choices_(choices) {}
+          DType grid, const Choices& choices)
+      : stat_(stat), raw_(operands), domain_(domain), type_(type), grid_(grid), choices_(choices) {}
 
   Ref build() const {
     switch (stat_) {
@@ -150,6 +151,19 @@ class Builder {
     // The reshape comes last, so that the rounding is done with the segment's other steps.
     return reshape(give(Unrounded(log_sum_exp(domain_, x))),
                    domain_.along().results(domain_.shape()));
+  }
+
+  Ref cosine() const { return give(Unrounded(cosine_of(domain_, a(), b()))); }
+  Ref max_ulp_error() const {
+    const Ref steps = largest_steps(domain_, a(), b(), grid_);
+    if (!is_float(part_of(a()->type)) && !is_float(part_of(b()->type)))
+      return give(Unrounded(steps));
+    // A pair that is not finite has the error that it has in `max_error`.
+    const Ref finite = call(Op::logical_and, call(Op::isfinite, a()), call(Op::isfinite, b()));
+    const Ref others = Domain(domain_.shape(), call(Op::logical_not, finite))
+                           .zeroed(float64_of(signal().magnitudes()));
+    const Ref beyond = domain_.largest(others);
+    return give(Unrounded(call(Op::where, truth(beyond), beyond, steps)));
   }
 
  private:
@@ -295,6 +309,7 @@ class Builder {
   const std::array<Ref, 3>& raw_;
   const Domain& domain_;
   DType type_;
+  DType grid_;  ///< the narrowest type among the operands that are not plain numbers
   const Choices& choices_;
 };
 
@@ -374,9 +389,13 @@ Ref statistic(Stat stat, std::span<const Ref> operands, const Choices& choices) 
 
   const Ref keep = choices.mask ? truth(choices.mask) : Ref{};
   const DType fallback = choices.mode == CrossingMode::steps ? DType::float64 : *natural;
+  const auto own_type = [&](std::size_t i) {
+    return types[types[i].weak ? count - 1 - i : i].type;
+  };
+  const DType grid = narrower_of(own_type(0), own_type(count - 1));
   const auto build = [&](const std::array<Ref, 3>& of, const Domain& domain) {
-    return with_origin(Builder(stat, of, domain, choices.dtype.value_or(fallback), choices).build(),
-                       stat);
+    return with_origin(
+        Builder(stat, of, domain, choices.dtype.value_or(fallback), grid, choices).build(), stat);
   };
   if (choices.window) return over_windows(stat, x, keep, shape, choices, build);
   const ReductionAxes along = ReductionAxes::of(

@@ -36,21 +36,37 @@ Unrounded Unrounded::over(const Ref& count) const {
   return result;
 }
 
-Unrounded Unrounded::over(const Unrounded& total) const {
-  // Both are brought near 1 by even powers of two, so that only the last step can leave the range.
-  const auto centred = [](Unrounded x) {
-    const Ref size = call(Op::abs, x.value_);
-    const auto number = [](double value) { return make_literal(value, DType::float64); };
-    const Ref step =
-        call(Op::where, call(Op::gt, size, number(0x1p400)), number(0x1p300),
-             call(Op::where, call(Op::lt, size, number(0x1p-400)), number(0x1p-300), number(1)));
-    x.value_ = call(Op::div, call(Op::div, x.value_, step), step);
-    x.unit_ = x.unit_ ? call(Op::mul, x.unit_, step) : step;
-    return x;
+Unrounded Unrounded::centred() const {
+  const Ref size = call(Op::abs, value_);
+  const auto number = [](double value) { return make_literal(value, DType::float64); };
+  const Ref step =
+      call(Op::where, call(Op::gt, size, number(0x1p400)), number(0x1p300),
+           call(Op::where, call(Op::lt, size, number(0x1p-400)), number(0x1p-300), number(1)));
+  Unrounded result(call(Op::div, call(Op::div, value_, step), step));
+  result.unit_ = unit_ ? call(Op::mul, unit_, step) : step;
+  return result;
+}
+
+Ref Unrounded::over_roots(const Unrounded& first, const Unrounded& second) const {
+  const auto quotient = [](const Ref& x, const Ref& a, const Ref& b) {
+    return call(Op::div, x, call(Op::sqrt, call(Op::mul, a, b)));
   };
+  const auto plain = [](const Unrounded& x) {
+    return x.is_exact() ? Unrounded(x.as(DType::float64)) : x;
+  };
+  if (!unit_ && !first.unit_ && !second.unit_)
+    return quotient(plain(*this).value_, plain(first).value_, plain(second).value_);
+  const Unrounded x = plain(*this).centred();
+  const Unrounded a = plain(first).centred();
+  const Unrounded b = plain(second).centred();
+  const Ref unit = call(Op::mul, call(Op::div, x.unit_, a.unit_), call(Op::div, x.unit_, b.unit_));
+  return call(Op::mul, quotient(x.value_, a.value_, b.value_), unit);
+}
+
+Unrounded Unrounded::over(const Unrounded& total) const {
   if (!unit_ && !total.unit_) return over(total.value_);
-  const Unrounded above = centred(*this);
-  const Unrounded below = centred(total);
+  const Unrounded above = centred();
+  const Unrounded below = total.centred();
   Unrounded result(call(Op::div, above.value_, below.value_));
   // Units that are further apart than this give 0 or an infinity anyway.
   result.unit_ = call(Op::minimum, call(Op::div, above.unit_, below.unit_),
@@ -96,7 +112,7 @@ Ref Unrounded::as(DType type, int scale) const {
   if (fold_ && is_exact()) return exact_fold_as(type);
   const DType from = value_->type;
   if (from != wide_type) {
-    const bool fits = (is_float(type) && !(is_half(type) && is_integral(from))) ||
+    const bool fits = (is_float(type) && !(is_narrow_float(type) && is_integral(from))) ||
                       (is_integral(from) && is_integral(type) && lowest(from) >= lowest(type) &&
                        highest(from) <= highest(type));
     const Ref x = finished(type);
@@ -105,7 +121,10 @@ Ref Unrounded::as(DType type, int scale) const {
   // With a literal 0, a compiler drops all of the rounding from a plain total.
   const Ref shift = scale == 0 ? make_literal(0, DType::int32) : make_constant(scale, DType::int32);
   const Ref result = rounded(type, shift);
-  return is_half(type) ? saturate(result, type, 0) : result;
+  if (!is_narrow_float(type)) return result;
+  if (has_infinity(type)) return saturate(result, type, 0);
+  return call(Op::where, call(Op::isnan, result), saturate(rounded(DType::float32, shift), type, 0),
+              result);
 }
 
 }  // namespace lanefold::detail

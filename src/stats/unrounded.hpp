@@ -28,6 +28,8 @@ class Unrounded {
   [[nodiscard]] Unrounded over(const Ref& count) const;
   /// A sum of floats divided by another; only `as` may follow.
   [[nodiscard]] Unrounded over(const Unrounded& total) const;
+  /// A sum divided by the roots of two others, as a float64.
+  [[nodiscard]] Ref over_roots(const Unrounded& first, const Unrounded& second) const;
   /// The square root; only `as` may follow.
   [[nodiscard]] Unrounded root() const;
 
@@ -37,6 +39,8 @@ class Unrounded {
  private:
   [[nodiscard]] bool is_exact() const { return !is_float(value_->type); }
   [[nodiscard]] Unrounded with(Prim prim, const Unrounded& other) const;
+  /// A float, brought near 1 by an even power of two, so that only a last step can leave the range.
+  [[nodiscard]] Unrounded centred() const;
   [[nodiscard]] Ref rounded(DType type, const Ref& scale) const;
   [[nodiscard]] Ref exact_fold_as(DType type) const;
   /// What to convert to `type`.

@@ -157,6 +157,10 @@ TEST_P(Reports, CompareMeasuresTheErrors) {
   EXPECT_EQ(c.max_relative_error(), 1);
   EXPECT_DOUBLE_EQ(c.mean_relative_error(), (0.5 + 2. / 3 + 1) / 5);
   EXPECT_NEAR(c.snr_db(), 10 * std::log10(105174. / 75425), 1e-13);
+  EXPECT_DOUBLE_EQ(c.cosine(), 20349 / std::sqrt(105174. * 10949));
+  EXPECT_EQ(c.max_ulp_error(), 255);
+  EXPECT_DOUBLE_EQ(c.want_rms(), std::sqrt(105174. / 5));
+  EXPECT_DOUBLE_EQ(c.got_rms(), std::sqrt(10949. / 5));
   EXPECT_EQ(compare(want, got, 20).mismatches(), 2);
   EXPECT_EQ(compare(want, got, 0, 0.5).first_mismatch(), 2);
   EXPECT_TRUE(compare(want, got, 10, 1).ok());
@@ -182,6 +186,9 @@ TEST_P(Reports, BrokenOutputNeverLooksGood) {
       std::tuple(2, 2, 3, 3));
   EXPECT_EQ(std::tuple(c.max_error(), c.mean_error(), c.rmse(), c.max_relative_error(), c.snr_db()),
             std::tuple(inf, inf, inf, inf, -inf));
+  EXPECT_EQ(std::tuple(same.cosine(), same.max_ulp_error(), c.max_ulp_error()),
+            std::tuple(1, 0, inf));
+  EXPECT_TRUE(std::isnan(c.cosine()));
 }
 
 TEST_P(Reports, CompareHoldsNearOverflow) {

@@ -41,7 +41,7 @@ std::map<Stat, Expected> reference(const std::vector<Value>& a, const std::vecto
                                    const std::vector<Value>& keep) {
   Value sum, dot, vdot;
   Real n = 0, nonzero = 0, in_range = 0, crossings = 0, products = 0, deviations = 0;
-  Norms own, difference, relative;
+  Norms own, other, difference, relative;
   Peak most, least, most_abs, least_abs;
   for (std::size_t i = 0; i < a.size(); ++i) {
     if (keep[i] == Value()) continue;
@@ -56,6 +56,7 @@ std::map<Stat, Expected> reference(const std::vector<Value>& a, const std::vecto
     in_range += a[i].real() >= 0 && a[i].real() < 1;
     crossings += i > 0 && keep[i - 1] != Value() && a[i - 1].real() * a[i].real() < 0;
     own.add(size);
+    other.add(modulus(b[i]));
     difference.add(error);
     relative.add(error == 0 ? 0 : error / std::max(size, modulus(b[i])));
     most.add(a[i].real(), i);
@@ -98,6 +99,7 @@ std::map<Stat, Expected> reference(const std::vector<Value>& a, const std::vecto
           {Stat::mean_error, near(difference.sum / n)},
           {Stat::max_relative_error, near(relative.largest)},
           {Stat::mean_relative_error, near(relative.sum / n)},
+          {Stat::cosine, {vdot.real() / std::sqrt(own.squares * other.squares), 1}},
           {Stat::zero_crossings, exactly(crossings)}};
 }
 
@@ -110,7 +112,9 @@ void check_all(const AnyArray& a, const AnyArray& b, const std::optional<AnyArra
     const auto natural = detail::result_type(stat, std::array{detail::OperandType{a.dtype()}});
     // The product of these values leaves every range; product_test.cpp has values of its own.
     // logsumexp takes a second pass, and is in softmax_test.cpp.
-    if (!natural || stat == Stat::prod || stat == Stat::logsumexp) continue;
+    // max_ulp_error depends on the type, and is in narrow_floats_test.cpp.
+    if (!natural || stat == Stat::prod || stat == Stat::logsumexp || stat == Stat::max_ulp_error)
+      continue;
     std::vector<AnyExpr> operands{a, b};
     if (arity(stat) == 1) operands = {a};
     if (arity(stat) == 3) operands = {a, AnyExpr(Number(0)), AnyExpr(Number(1))};
@@ -125,6 +129,7 @@ void check_all(const AnyArray& a, const AnyArray& b, const std::optional<AnyArra
   for (std::size_t i = 0; i < asked.size(); ++i) {
     const Expected& want = expected.at(asked[i]);
     const Value got = value_of(answers[i].item());
+    if (std::isnan(want.value.real()) && std::isnan(got.real())) continue;
     EXPECT_LE(modulus(got - want.value), 0x1p-48L * want.size)
         << name(asked[i]) << " is " << got << ", not " << want.value;
   }

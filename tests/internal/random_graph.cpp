@@ -204,6 +204,7 @@ void RandomGraph::add_statistic() {
                                    {.mask = options.mask, .axis = options.axis})
                       : abs(result);
       if (stat == Stat::logsumexp) scale = *scale + 16;  // the logarithm of the sum may cancel
+      if (stat == Stat::cosine) scale = *scale + 1;
       scale = eval(cast(*scale, DType::float64));
     }
     const AnyArray target(Device(), result.dtype(), result.shape());

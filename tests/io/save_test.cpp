@@ -62,7 +62,9 @@ AnyExpr pattern(const Shape& shape, DType type) {
 AnyExpr pixels(const Shape& shape, DType type) { return cast(pattern(shape, DType::int32), type); }
 
 TEST_F(Saving, NpyKeepsEveryTypeAndShape) {
-  for (const DType type : all_dtypes) expect_round_trip("a.npy", pattern({3, 5}, type));
+  for (const DType type : all_dtypes) {
+    if (!detail::is_float8(type)) expect_round_trip("a.npy", pattern({3, 5}, type));
+  }
   for (const Shape& shape : {Shape(), Shape(0, 2), Shape(7)}) {
     expect_round_trip("Größe 1.NPY", pattern(shape, DType::float32));
   }

@@ -44,7 +44,7 @@ def check_statistics(device, name, samples, keep, members, **options):
                 nothing = lf.read(plain)
                 np.testing.assert_equal(got, complex(nothing.real, nothing.imag), stat)
                 continue
-            exact = reference.expected(stat, operands, own)
+            exact = reference.expected(stat, operands, own, names=[name])
             if stat in reference.POSITIONS:
                 exact = (exact[0] - origin, exact[1])
             got = Pair(*got) if isinstance(got, tuple) else got

@@ -233,6 +233,11 @@ def expected(op, name, operands):
         if op not in INTEGER_PAIRS:
             raise TypeError("integer pairs have no arithmetic")
         return INTEGER_PAIRS[op](*operands)
+    if name.startswith("float8"):
+        result = expected(op, "float32", [x.astype(np.float32) for x in operands])
+        return (
+            result.astype(numpy_type(name)) if op in ("where", "conj", "real", "imag") else result
+        )
     if op in GENERAL:
         if name not in ("float16", "bfloat16"):
             return GENERAL[op](*operands)

@@ -2,11 +2,11 @@
 
 from fractions import Fraction
 from itertools import pairwise
-from math import exp, fsum, isqrt, log
+from math import exp, frexp, fsum, isqrt, log
 
 import numpy as np
 
-from support import is_float, is_pair, limits, numpy_type, part_of, parts
+from support import float_info, is_float, is_pair, limits, numpy_type, part_of, parts
 
 ZERO = Fraction(0)
 
@@ -76,6 +76,29 @@ def relative_errors(a, b):
     return [size(d) / (max(size(x), size(y)) or 1) for d, x, y in triples]
 
 
+def cosine(a, b):
+    return dot([(re, -im) for re, im in a], b)[0] / root(sum(map(energy, a)) * sum(map(energy, b)))
+
+
+def place(value, name):
+    """How many steps of a type lie between 0 and the value."""
+    if not is_float(name):
+        return value
+    info = float_info(name)
+    exponent = max(frexp(value)[1] - 1, info.minexp) if value else info.minexp
+    within = abs(value) / Fraction(2) ** (exponent - info.nmant)
+    return (within + (exponent - info.minexp) * 2**info.nmant) * (-1 if value < 0 else 1)
+
+
+def max_ulp_error(a, b, names):
+    def width(name):
+        return numpy_type(name).itemsize, float_info(name).nmant if is_float(name) else 64
+
+    grid = min(map(part_of, names), key=width)
+    pairs = (pair for x, y in zip(a, b, strict=True) for pair in zip(x, y, strict=True))
+    return max(abs(place(x, grid) - place(y, grid)) for x, y in pairs)
+
+
 NORMS = {
     "inf": lambda a: max(map(size, a)),
     "l1": lambda a: sum(map(size, a)),
@@ -107,6 +130,7 @@ VALUES = {
     "max_error": lambda a, b: NORMS["inf"](minus(a, b)),
     "mean_error": lambda a, b: NORMS["l1"](minus(a, b)) / len(a),
     "max_relative_error": lambda a, b: max(relative_errors(a, b)),
+    "cosine": cosine,
     "mean_relative_error": lambda a, b: sum(map(float, relative_errors(a, b))) / len(a),
 }
 POSITIONS = {
@@ -124,8 +148,8 @@ REAL_ONLY = ("min", "max", "argmin", "argmax", "count_in_range", "zero_crossings
 WITHOUT_RESULT_TYPE = ("any", "all", "min", "max", *POSITIONS)
 
 
-def expected(stat, operands, keep, mode="opposite", **options):
-    """The exact real and imaginary parts."""
+def expected(stat, operands, keep, mode="opposite", names=(), **options):
+    """The exact real and imaginary parts. `max_ulp_error` needs the `names` of the types."""
     kept = np.flatnonzero(keep).tolist()
     a = operands[0]
     if stat in POSITIONS:
@@ -135,6 +159,8 @@ def expected(stat, operands, keep, mode="opposite", **options):
         value = pick(kept, key=lambda i: key(a[i]))
     elif stat == "zero_crossings":
         value = sum(CROSSINGS[mode](a[i][0], a[j][0]) for i, j in pairwise(kept) if j == i + 1)
+    elif stat == "max_ulp_error":
+        value = max_ulp_error(*([x[i] for i in kept] for x in operands), names)
     else:
         value = VALUES[stat](*([x[i] for i in kept] for x in operands), **options)
     return value if isinstance(value, tuple) else (Fraction(value), ZERO)
@@ -143,7 +169,8 @@ def expected(stat, operands, keep, mode="opposite", **options):
 def is_exact(stat, names):
     """Whether the rules for integers apply: one rounding of the exact result."""
     moduli = "_abs" in stat or "_inf" in stat or "_l1" in stat or "_error" in stat
-    rounded = "relative" in stat or stat == "logsumexp" or (moduli and any(map(is_pair, names)))
+    rounded = "relative" in stat or stat in ("logsumexp", "cosine", "max_ulp_error")
+    rounded = rounded or (moduli and any(map(is_pair, names)))
     return not rounded and not any(map(is_float, names))
 
 
@@ -166,7 +193,7 @@ def result_type(stat, name):
         return "bool"
     if stat.startswith(("arg", "count", "zero")):
         return "int64"
-    if stat.endswith("error"):
+    if stat.endswith("error") or stat == "cosine":
         return "float64"
     if stat in ("sum", "prod", "dot", "vdot") and integers:
         return "cint64" if is_pair(name) else "uint64" if name.startswith("u") else "int64"

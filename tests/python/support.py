@@ -10,13 +10,15 @@ import pytest
 import lanefold as lf
 
 TYPES = [dtype.name for dtype in lf.all_dtypes]
-NUMPY_TYPES = [name for name in TYPES if name != "bfloat16" and not name.startswith("cint")]
+FLOAT8_TYPES = ["float8_e4m3fn", "float8_e5m2"]
+ML_TYPES = ["bfloat16", *FLOAT8_TYPES]
+NUMPY_TYPES = [name for name in TYPES if name not in ML_TYPES and not name.startswith("cint")]
 
 
 def numpy_type(name):
     if name.startswith("cint"):
         return np.dtype([("re", name[1:]), ("im", name[1:])])
-    return np.dtype(ml_dtypes.bfloat16 if name == "bfloat16" else name)
+    return np.dtype(getattr(ml_dtypes, name) if name in ML_TYPES else name)
 
 
 def is_pair(name):

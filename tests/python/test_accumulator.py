@@ -48,7 +48,7 @@ def test_every_statistic(device, name, masked):
     seen = accumulated(questions, CUTS if device.kind == "cpu" else (0, 40, SIZE))
     for stat, result, got in zip(stats, seen.results(), seen.read(), strict=True):
         operands = [exact for _, exact in samples[: arity(stat)]]
-        exact = reference.expected(stat, operands, SOME if masked else EVERYTHING)
+        exact = reference.expected(stat, operands, SOME if masked else EVERYTHING, names=[name])
         assert_exact_enough(got, exact, result.dtype.name, stat, [name] * arity(stat))
 
 

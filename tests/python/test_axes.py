@@ -67,6 +67,7 @@ def along_last(a, b):
     """Every statistic in NumPy's terms. `count_in_range` takes b - 1 and b + 1."""
     size, error = abs(a), abs(a - b)
     relative = error / np.maximum(size, abs(b))
+    places = [np.sign(x).astype(int) * abs(x).view(np.int64).astype(object) for x in (a, b)]
     want = {name: getattr(np, name)(a, -1) for name in ("sum", "mean", "var", "any", "all")}
     for name in ("min", "max", "argmin", "argmax"):
         want |= {name: getattr(np, name)(a, -1), f"{name}_abs": getattr(np, name)(size, -1)}
@@ -82,6 +83,8 @@ def along_last(a, b):
         "dot": np.vecdot(a, b),
         "vdot": np.vecdot(a, b),
         "count_nonzero": np.count_nonzero(a, -1),
+        "cosine": np.vecdot(a, b) / np.sqrt(np.vecdot(a, a) * np.vecdot(b, b)),
+        "max_ulp_error": abs(places[0] - places[1]).max(-1).astype(float),
         "prod": a.prod(-1),
         "logsumexp": np.log(np.exp(a).sum(-1)),
         "count_in_range": ((b - 1 <= a) & (a < b + 1)).sum(-1),

@@ -27,7 +27,10 @@ def test_each_operator_at_each_length(device, op):
 @pytest.mark.parametrize("name", TYPES)
 def test_running_sums_have_the_type_of_the_sum(device, name):
     only_some_on_gpu(device, name, ("float32",))
-    re, im = np.random.default_rng(2).integers(0, 2 if name == "bool" else 100, (2, 1000))
+    limit = {"bool": 2, "float8_e4m3fn": 17, "float8_e5m2": 9}.get(
+        name, 100
+    )  # all are held exactly
+    re, im = np.random.default_rng(2).integers(0, limit, (2, 1000))
     values = from_parts(name, re, im) if is_pair(name) else re.astype(lf.DType(name))
     x = lf.asarray(values, device=device)
     got = lf.read(lf.inclusive_scan(x))

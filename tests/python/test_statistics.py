@@ -63,7 +63,9 @@ def check(device, names, cases):
         stat, masked, options = cases[index]
         rest = {key: value for key, value in options.items() if key not in ("dtype", "scale")}
         operands = [exact for _, exact in samples[: arity(stat)]]
-        exact = reference.expected(stat, operands, SOME if masked else EVERYTHING, **rest)
+        exact = reference.expected(
+            stat, operands, SOME if masked else EVERYTHING, names=names[:2], **rest
+        )
         result = built[index].dtype.name
         assert result == options.get("dtype", result)
         scale = options.get("scale", 0)

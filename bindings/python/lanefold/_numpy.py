@@ -21,6 +21,7 @@ _PAIR_OF = {
     "float64": "complex128",
 }
 _FLAT = (np.ndarray, np.generic, dict, str, bytes, bytearray, memoryview, range, BuiltinArray)
+_EXTENSION_TYPES = ("bfloat16", "float8_e4m3fn", "float8_e5m2")  # NumPy has them from ml_dtypes
 _COPIED_AT_ONCE = 1 << 22  # elements
 
 
@@ -44,7 +45,7 @@ def dtype_name(given: Any) -> str:
         dtype = np.dtype(given)
     except (SyntaxError, ValueError):
         raise TypeError(f"{given!r} is not an element type") from None
-    if dtype.kind in "biufc" or dtype.name == "bfloat16":
+    if dtype.kind in "biufc" or dtype.name in _EXTENSION_TYPES:
         return str(dtype.name)
     return _pair_name(dtype) or str(dtype)
 
@@ -53,13 +54,13 @@ def dtype_name(given: Any) -> str:
 def numpy_dtype(name: str) -> NumPyDType:
     if name.startswith("cint"):
         return np.dtype([("re", name[1:]), ("im", name[1:])])
-    if name != "bfloat16":
+    if name not in _EXTENSION_TYPES:
         return np.dtype(name)
     try:
         import ml_dtypes
     except ImportError:
-        raise TypeError("NumPy has no bfloat16; install ml_dtypes, or cast to float32") from None
-    dtype: NumPyDType = np.dtype(ml_dtypes.bfloat16)
+        raise TypeError(f"NumPy has no {name}; install ml_dtypes, or cast to float32") from None
+    dtype: NumPyDType = np.dtype(getattr(ml_dtypes, name))
     return dtype
 
 
@@ -180,8 +181,8 @@ def adapt(given: Any) -> tuple[NumPyArray, DType, Callable[[], None] | None] | N
     return np.broadcast_to(copy, array.shape), dtype, partial(_refresh, copy, distinct)
 
 
-def as_bfloat16(bits: NumPyArray) -> NumPyArray:
-    return bits.view(numpy_dtype("bfloat16"))
+def as_extension_type(bits: NumPyArray, name: str) -> NumPyArray:
+    return bits.view(numpy_dtype(name))
 
 
 def array_repr(array: Array) -> str:

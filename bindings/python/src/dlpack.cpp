@@ -48,7 +48,10 @@ std::optional<nb::dlpack::dtype> dlpack_type(DType type) {
     case detail::TypeKind::boolean: return as(Code::Bool);
     case detail::TypeKind::signed_integer: return as(Code::Int);
     case detail::TypeKind::unsigned_integer: return as(Code::UInt);
-    case detail::TypeKind::real: return as(type == DType::bfloat16 ? Code::Bfloat : Code::Float);
+    case detail::TypeKind::real:
+      if (type == DType::float8_e4m3fn) return as(Code::Float8_E4M3FN);
+      if (type == DType::float8_e5m2) return as(Code::Float8_E5M2);
+      return as(type == DType::bfloat16 ? Code::Bfloat : Code::Float);
     case detail::TypeKind::complex: return as(Code::Complex);
     case detail::TypeKind::integer_pair:
     case detail::TypeKind::internal: break;

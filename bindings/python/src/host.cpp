@@ -13,7 +13,7 @@ Import numpy_scalar{"numpy", "generic"};
 Import numpy_asarray{"numpy", "asarray"};
 Import adapt{"lanefold._numpy", "adapt"};
 Import is_tensor{"lanefold._torch", "is_tensor"};
-Import as_bfloat16{"lanefold._numpy", "as_bfloat16"};
+Import as_extension_type{"lanefold._numpy", "as_extension_type"};
 
 struct Format {
   std::string_view code;
@@ -229,16 +229,17 @@ nb::object to_numpy(const PyArray& array) {
   if (host.device() != Device()) {
     raise(PyExc_TypeError, "the array is on " + host.device().name() + "; lanefold.read copies it");
   }
-  if (host.dtype() != DType::bfloat16) {
+  if (host.dtype() != DType::bfloat16 && !detail::is_float8(host.dtype())) {
     return numpy_asarray(checked(PyMemoryView_FromObject(nb::cast(PyArray(array)).ptr())));
   }
   hand_to_host(array);
   const auto bits = [&host](auto* data) {
-    return AnyArray::borrow(data, DType::uint16, host.shape(), host.strides(), {},
-                            std::make_shared<AnyArray>(host));
+    return AnyArray::borrow(data, detail::integer_of(false, itemsize(host.dtype())), host.shape(),
+                            host.strides(), {}, std::make_shared<AnyArray>(host));
   };
   const void* read_only = host.data();
-  return as_bfloat16(to_numpy({{host.is_writable() ? bits(host.data()) : bits(read_only)}}));
+  return as_extension_type(to_numpy({{host.is_writable() ? bits(host.data()) : bits(read_only)}}),
+                           nb::str(name(host.dtype()).data()));
 }
 
 const PyType_Slot* buffer_slots() {

@@ -35,9 +35,13 @@ using Exclusive = std::true_type;
 template <class It>
 using ValueOf = typename std::iterator_traits<It>::value_type;
 
-/// A 16-bit float counts as `float`; the language would let it become an integer.
+/// A narrow float counts as `float`; the language would let it become an integer.
 template <class T>
-using Widened = std::conditional_t<std::same_as<T, float16> || std::same_as<T, bfloat16>, float, T>;
+inline constexpr bool counts_as_float = false;
+template <DType Type>
+inline constexpr bool counts_as_float<NarrowFloat<Type>> = true;
+template <class T>
+using Widened = std::conditional_t<counts_as_float<T>, float, T>;
 
 template <class A, class B>
 concept HaveCommonType = requires {

@@ -8,25 +8,27 @@
 #include <string_view>
 
 // X(enumerator, name, C++ type, kind, bytes). The C++ types are declared in elements.hpp.
-#define LANEFOLD_DTYPES(X)                                       \
-  X(bool_, "bool", bool, boolean, 1)                             \
-  X(int8, "int8", std::int8_t, signed_integer, 1)                \
-  X(int16, "int16", std::int16_t, signed_integer, 2)             \
-  X(int32, "int32", std::int32_t, signed_integer, 4)             \
-  X(int64, "int64", std::int64_t, signed_integer, 8)             \
-  X(uint8, "uint8", std::uint8_t, unsigned_integer, 1)           \
-  X(uint16, "uint16", std::uint16_t, unsigned_integer, 2)        \
-  X(uint32, "uint32", std::uint32_t, unsigned_integer, 4)        \
-  X(uint64, "uint64", std::uint64_t, unsigned_integer, 8)        \
-  X(float16, "float16", ::lanefold::float16, real, 2)            \
-  X(bfloat16, "bfloat16", ::lanefold::bfloat16, real, 2)         \
-  X(float32, "float32", float, real, 4)                          \
-  X(float64, "float64", double, real, 8)                         \
-  X(complex64, "complex64", std::complex<float>, complex, 8)     \
-  X(complex128, "complex128", std::complex<double>, complex, 16) \
-  X(cint16, "cint16", ::lanefold::cint16, integer_pair, 4)       \
-  X(cint32, "cint32", ::lanefold::cint32, integer_pair, 8)       \
-  X(cint64, "cint64", ::lanefold::cint64, integer_pair, 16)
+#define LANEFOLD_DTYPES(X)                                              \
+  X(bool_, "bool", bool, boolean, 1)                                    \
+  X(int8, "int8", std::int8_t, signed_integer, 1)                       \
+  X(int16, "int16", std::int16_t, signed_integer, 2)                    \
+  X(int32, "int32", std::int32_t, signed_integer, 4)                    \
+  X(int64, "int64", std::int64_t, signed_integer, 8)                    \
+  X(uint8, "uint8", std::uint8_t, unsigned_integer, 1)                  \
+  X(uint16, "uint16", std::uint16_t, unsigned_integer, 2)               \
+  X(uint32, "uint32", std::uint32_t, unsigned_integer, 4)               \
+  X(uint64, "uint64", std::uint64_t, unsigned_integer, 8)               \
+  X(float16, "float16", ::lanefold::float16, real, 2)                   \
+  X(bfloat16, "bfloat16", ::lanefold::bfloat16, real, 2)                \
+  X(float32, "float32", float, real, 4)                                 \
+  X(float64, "float64", double, real, 8)                                \
+  X(complex64, "complex64", std::complex<float>, complex, 8)            \
+  X(complex128, "complex128", std::complex<double>, complex, 16)        \
+  X(cint16, "cint16", ::lanefold::cint16, integer_pair, 4)              \
+  X(cint32, "cint32", ::lanefold::cint32, integer_pair, 8)              \
+  X(cint64, "cint64", ::lanefold::cint64, integer_pair, 16)             \
+  X(float8_e4m3fn, "float8_e4m3fn", ::lanefold::float8_e4m3fn, real, 1) \
+  X(float8_e5m2, "float8_e5m2", ::lanefold::float8_e5m2, real, 1)
 
 namespace lanefold {
 
@@ -99,6 +101,9 @@ constexpr bool is_integral(DType t) { return kind(t) <= TypeKind::unsigned_integ
 /// Real floats.
 constexpr bool is_float(DType t) { return kind(t) == TypeKind::real; }
 constexpr bool is_half(DType t) { return is_float(t) && itemsize(t) == 2; }
+constexpr bool is_float8(DType t) { return is_float(t) && itemsize(t) == 1; }
+/// Floats that are only stored. Arithmetic on them is that of float32.
+constexpr bool is_narrow_float(DType t) { return is_half(t) || is_float8(t); }
 /// Complex floats and integer pairs.
 constexpr bool is_pair(DType t) {
   return kind(t) == TypeKind::complex || kind(t) == TypeKind::integer_pair;
@@ -124,6 +129,8 @@ constexpr DType float_holding(DType t) {
 constexpr DType promote_real(DType a, DType b) {
   if (a == b || b == DType::bool_) return a;
   if (a == DType::bool_) return b;
+  if (is_float8(a)) return promote_real(DType::float32, b);
+  if (is_float8(b)) return promote_real(a, DType::float32);
   if (kind(a) == kind(b)) {
     if (itemsize(a) == itemsize(b)) return DType::float32;  // float16 with bfloat16
     return itemsize(a) > itemsize(b) ? a : b;

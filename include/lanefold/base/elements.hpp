@@ -12,17 +12,19 @@
 namespace lanefold {
 namespace detail {
 
+/// These take the 8-bit floats too.
 LANEFOLD_API std::uint16_t half_from(DType type, double value);
 LANEFOLD_API float half_value(DType type, std::uint16_t bits);
 
-/// A 16-bit float: a storage format that converts to `float` for arithmetic.
+/// A float of 8 or 16 bits: a storage format that converts to `float` for arithmetic.
 template <DType Type>
-struct Half {
-  std::uint16_t bits;
+struct NarrowFloat {
+  using Bits = std::conditional_t<itemsize(Type) == 1, std::uint8_t, std::uint16_t>;
+  Bits bits;
 
-  Half() = default;
+  NarrowFloat() = default;
   /// Rounds to nearest, ties to even.
-  explicit Half(double value) : bits(half_from(Type, value)) {}
+  explicit NarrowFloat(double value) : bits(static_cast<Bits>(half_from(Type, value))) {}
   operator float() const { return half_value(Type, bits); }
 };
 
@@ -36,8 +38,11 @@ struct IntegerPair {
 
 }  // namespace detail
 
-using float16 = detail::Half<DType::float16>;
-using bfloat16 = detail::Half<DType::bfloat16>;
+using float16 = detail::NarrowFloat<DType::float16>;
+using bfloat16 = detail::NarrowFloat<DType::bfloat16>;
+/// It has no infinity, so what rounds to more than 448 becomes NaN.
+using float8_e4m3fn = detail::NarrowFloat<DType::float8_e4m3fn>;
+using float8_e5m2 = detail::NarrowFloat<DType::float8_e5m2>;
 using cint16 = detail::IntegerPair<std::int16_t>;
 using cint32 = detail::IntegerPair<std::int32_t>;
 using cint64 = detail::IntegerPair<std::int64_t>;

@@ -88,7 +88,8 @@ constexpr std::optional<DType> exact_type(Op op, DType t) {
   return std::nullopt;
 }
 
-/// The promoted type of an operation's operands.
+/// The promoted type of an operation's operands. Eight bits are too few for the result of any
+/// arithmetic, so float8 stays only where elements are passed on as they are.
 constexpr DType common_type(Op op, std::span<const OperandType> operands) {
   if (info(op).rule == OpRule::choice) operands = operands.subspan(1);
   const OperandType first = operands.front();
@@ -107,6 +108,9 @@ constexpr DType common_type(Op op, std::span<const OperandType> operands) {
     met[operand.weak] = promote(met[operand.weak], operand);
   }
   const DType common = promote(met[0], met[1]).type;
+  const OpRule rule = info(op).rule;
+  if (is_float8(common) && rule != OpRule::same && rule != OpRule::choice && rule != OpRule::part)
+    return DType::float32;
   return op == Op::pow && integers ? math_type(common) : common;
 }
 

@@ -26,6 +26,8 @@ auto with_real_type(DType type, const Visitor& visitor) {
     case DType::uint8: return visitor(scalar::u8{});
     case DType::float16:
     case DType::bfloat16:
+    case DType::float8_e4m3fn:
+    case DType::float8_e5m2:
     case DType::complex64:
     case DType::complex128:
     case DType::cint16:

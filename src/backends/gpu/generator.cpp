@@ -263,8 +263,8 @@ class Generator {
         const DType type = instruction.type == DType::bool_ ? DType::uint8 : instruction.type;
         if (type == DType::int16) types.emplace("i32", DType::int32);  // see lf_opaque
         indexes = indexes || category(instruction.prim) == detail::Category::memory;
-        halves = halves || detail::is_half(type);
-        if (!detail::is_half(type)) types.emplace(type_name(type), type);
+        halves = halves || detail::is_narrow_float(type);
+        if (!detail::is_narrow_float(type)) types.emplace(type_name(type), type);
       }
     }
     std::string text =

@@ -25,10 +25,13 @@ bool wraps(Prim prim) {
 }
 
 std::string spell_cast(DType to, DType from, const std::string& x) {
-  const auto half = [](DType type) { return type == DType::float16 ? "f16(" : "bf16("; };
+  const auto format = [](DType type) {
+    if (detail::is_float8(type)) return type == DType::float8_e5m2 ? "e5m2(" : "e4m3(";
+    return type == DType::float16 ? "f16(" : "bf16(";
+  };
   if (to == detail::wide_type) return join("lf_wide_of_i64(", x, ")");
-  if (detail::is_half(from)) return join("lf_widen_", half(from), x, ")");
-  if (detail::is_half(to)) return join("lf_narrow_", half(to), x, ")");
+  if (detail::is_narrow_float(from)) return join("lf_widen_", format(from), x, ")");
+  if (detail::is_narrow_float(to)) return join("lf_narrow_", format(to), x, ")");
   if (detail::is_float(from) && !detail::is_float(to)) {
     return join("lf_from_", type_name(from), "_", type_name(to), "(", x, ")");
   }
@@ -47,8 +50,8 @@ std::string spell_finish(const detail::Instruction& finish) {
   const detail::FloatFormat format = detail::format_of(type);
   const std::string rounded = join("lf_finish_real", args, format.digits, ", ", format.finest, ")");
   // The value is one of the format's, or beyond them all, so narrowing rounds no further.
-  return detail::is_half(type) ? spell_cast(type, DType::float32, "(f32)" + rounded)
-                               : join("(", type_name(type), ")", rounded);
+  return detail::is_narrow_float(type) ? spell_cast(type, DType::float32, "(f32)" + rounded)
+                                       : join("(", type_name(type), ")", rounded);
 }
 
 std::string spell_of_states(const detail::Stage& stage, const detail::Instruction& step) {
@@ -71,7 +74,7 @@ std::string spell_of_states(const detail::Stage& stage, const detail::Instructio
 
 std::string type_name(DType type) {
   if (type == detail::wide_type) return "wide";
-  const bool real = detail::is_float(type) && !detail::is_half(type);
+  const bool real = detail::is_float(type) && !detail::is_narrow_float(type);
   return join(real ? "f" : detail::is_signed(type) ? "i" : "u", 8 * itemsize(type));
 }
 

@@ -83,7 +83,8 @@ std::string numpy_code(DType type) {
     case TypeKind::boolean: return "b" + size;
     case TypeKind::signed_integer: return "i" + size;
     case TypeKind::unsigned_integer: return "u" + size;
-    case TypeKind::real: return type == DType::bfloat16 ? "" : "f" + size;
+    case TypeKind::real:
+      return type == DType::bfloat16 || type == DType::float8_e4m3fn ? "" : "f" + size;
     case TypeKind::complex: return "c" + size;
     default: return "";  // of a character
   }
@@ -136,6 +137,7 @@ Shape parse_shape(Literal& literal) {
 /// The Python literal that describes `type`.
 std::string type_literal(DType type) {
   if (type == DType::bfloat16) return "'" + std::string(bfloat16_description) + "'";
+  if (detail::is_float8(type)) return "'|V1'";
   if (detail::kind(type) == detail::TypeKind::integer_pair) {
     const std::string part = "'<" + numpy_code(detail::part_of(type)) + "'";
     return "[('re', " + part + "), ('im', " + part + ")]";

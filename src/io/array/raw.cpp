@@ -15,7 +15,7 @@ std::optional<SampleType> find_sigmf_type(std::string_view text) {
   const bool complex = text.starts_with('c');
   if (!(complex || text.starts_with('r')) || !kinds.contains(text.substr(1, 1))) return {};
   const auto part = find_dtype(kinds.at(text.substr(1, 1)) + std::string(text.substr(2)));
-  if (!part || (complex && detail::is_half(*part))) return {};
+  if (!part || (complex && detail::is_narrow_float(*part))) return {};
   if (complex && detail::is_float(*part)) return SampleType{detail::pair_of(*part), order};
   return SampleType{*part, order, complex};
 }

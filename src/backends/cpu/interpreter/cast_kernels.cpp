@@ -71,6 +71,10 @@ MapKernel find_cast(detail::Prim prim, DType result, DType operand) {
   if (prim == detail::Prim::round_to_odd) return mapped<&scalar::lf_round_to_odd>;
   if (operand == DType::float16) return widen_f16;
   if (operand == DType::bfloat16) return mapped<&scalar::lf_widen_bf16>;
+  if (operand == DType::float8_e4m3fn) return mapped<&scalar::lf_widen_e4m3>;
+  if (operand == DType::float8_e5m2) return mapped<&scalar::lf_widen_e5m2>;
+  if (result == DType::float8_e4m3fn) return mapped<&scalar::lf_narrow_e4m3>;
+  if (result == DType::float8_e5m2) return mapped<&scalar::lf_narrow_e5m2>;
   if (result == DType::float16) return narrow_f16;
   if (result == DType::bfloat16) return mapped<&scalar::lf_narrow_bf16>;
   return with_real_type(result, [operand]<class To>(To) {

@@ -60,6 +60,8 @@ MapKernel find_for(Prim prim) {
       LANEFOLD_CASE(fma, T, !whole)
       LANEFOLD_CASE(signbit, T, !whole)
       LANEFOLD_CASE(ratio, T, !whole)
+    case ScalarPrim::bits_of:
+      return sizeof(T) == 8 ? mapped<&scalar::lf_bits_of_f64> : mapped<&scalar::lf_bits_of_f32>;
     case ScalarPrim::mul_high: return mapped<&scalar::lf_mul_high>;
   }
   return nullptr;

@@ -116,19 +116,18 @@ void finish(void* out, const Input* in, std::size_t n) {
 }
 
 /// The rounded value is one of the format's, or beyond them all, so narrowing rounds no further.
-template <DType Half, bool Root>
-void finish_half(void* out, const Input* in, std::size_t n) {
-  for (std::size_t i = 0; i < n; ++i) {
-    const auto value = static_cast<float>(finish_real(in, i, Root, Half));
-    static_cast<scalar::u16*>(out)[i] =
-        Half == DType::float16 ? scalar::lf_narrow_f16(value) : scalar::lf_narrow_bf16(value);
-  }
+template <class T, bool Root>
+void finish_narrow(void* out, const Input* in, std::size_t n) {
+  for (std::size_t i = 0; i < n; ++i)
+    static_cast<T*>(out)[i] = T(finish_real(in, i, Root, dtype_of<T>));
 }
 
 template <bool Root>
 MapKernel find_finish(DType result) {
-  if (result == DType::float16) return finish_half<DType::float16, Root>;
-  if (result == DType::bfloat16) return finish_half<DType::bfloat16, Root>;
+  if (result == DType::float16) return finish_narrow<float16, Root>;
+  if (result == DType::bfloat16) return finish_narrow<bfloat16, Root>;
+  if (result == DType::float8_e4m3fn) return finish_narrow<float8_e4m3fn, Root>;
+  if (result == DType::float8_e5m2) return finish_narrow<float8_e5m2, Root>;
   return with_real_type(result, []<class T>(T) -> MapKernel { return finish<T, Root>; });
 }
 

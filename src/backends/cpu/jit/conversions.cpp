@@ -77,6 +77,7 @@ Vec Vectors::resize_mask(const Parts& parts, int from, int to, int lane) {
 }
 
 bool Vectors::can_cast(DType from, DType to) {
+  if (detail::is_float8(to)) return false;
   if (is_float(from) == is_float(to)) return true;
   if (is_float(to)) return to == DType::float64 || size_of(from) < 8;
   return size_of(to) < 4 || to == DType::int32;
@@ -86,6 +87,7 @@ Vec Vectors::cast(const Parts& parts, DType from, DType to, int lane) {
   if (from == to) return parts(lane);
   if (from == DType::float16) return widen(vcvtph2ps, parts, 2, 4, lane);
   if (from == DType::bfloat16) return shift_left(4, resize(parts, 2, 4, false, lane), 16);
+  if (detail::is_float8(from)) return single_of_float8(parts, from, lane);
   if (is_half(to)) return half_of_single(parts, to, lane);
   if (!is_float(from)) {
     return is_float(to) ? real_of_integer(parts, from, to, lane)
@@ -137,6 +139,18 @@ Vec Vectors::integer_of_real(const Parts& parts, DType from, DType to, int lane)
     return from == DType::float32 ? low : emit(join, low, truncated(first + lanes(8)));
   };
   return resize(words, 4, size_of(to), false, lane);
+}
+
+/// By way of float16, as in half.h.
+Vec Vectors::single_of_float8(const Parts& parts, DType from, int lane) {
+  const Parts halves = [&](int first) {
+    const Vec wide = resize(parts, 1, 2, true, first);
+    if (from == DType::float8_e5m2) return shift_left(2, wide, 8);
+    const Vec h = both(shift_left(2, wide, 7), splat(0xbf80, 2));
+    return either(h, both(add(DType::uint16, h, splat(0x80, 2)), splat(0x4000, 2)));
+  };
+  const Vec x = widen(vcvtph2ps, halves, 2, 4, lane);
+  return from == DType::float8_e5m2 ? x : mul(DType::float32, x, number(256, DType::float32));
 }
 
 Vec Vectors::half_of_single(const Parts& parts, DType to, int lane) {

@@ -303,6 +303,7 @@ Vec Elements::compute_number(int value, int lane) {
       const Vec quotient = v_.emit(real(Opcode::vdivps, type), a, b);
       return v_.unless(v_.test(Test::eq, type, a, v_.zero()), quotient);
     }
+    case ScalarPrim::bits_of: return a;
     case ScalarPrim::negate: return v_.negate(type, a);
     case ScalarPrim::fma: return v_.fma(type, a, b, c);
     case ScalarPrim::abs: return v_.abs(type, a);

@@ -81,6 +81,7 @@ class Vectors : public Builder {
   Vec unzip(Vec x, bool back = false);
   Vec real_of_integer(const Parts& parts, DType from, DType to, int lane);
   Vec integer_of_real(const Parts& parts, DType from, DType to, int lane);
+  Vec single_of_float8(const Parts& parts, DType from, int lane);
   Vec half_of_single(const Parts& parts, DType to, int lane);
 };
 

@@ -86,7 +86,7 @@ class Rewriter {
 
   int cast(const Instruction& step) {
     const int x = step.args[0];
-    if (detail::is_half(code_[x].type) && is(x, Prim::cast)) {
+    if (detail::is_narrow_float(code_[x].type) && is(x, Prim::cast)) {
       const int single = arg(x, 0);
       if (is(single, Prim::cast) && code_[arg(single, 0)].type == code_[x].type &&
           form_.finite[single])

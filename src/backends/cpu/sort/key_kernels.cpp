@@ -105,7 +105,8 @@ KeyKernels find_coding(DType type) {
   using namespace scalar;
   const int size = std::countr_zero(itemsize(type));
   if (detail::is_float(type))
-    return std::array{coding<u16, true>, coding<u32, true>, coding<u64, true>}.at(size - 1)();
+    return std::array{coding<u8, true>, coding<u16, true>, coding<u32, true>, coding<u64, true>}.at(
+        size)();
   return std::array{coding<u8, false>, coding<u16, false>, coding<u32, false>, coding<u64, false>}
       .at(size)();
 }
