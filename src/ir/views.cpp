@@ -301,8 +301,11 @@ Ref reshape(const Ref& x, const Shape& shape) {
 
 Ref picked(const Ref& x, std::int64_t count, const Pick& pick) {
   const auto of_source = [&](const Ref& source) {
-    return pick(source->prim == Prim::reload ? share(source->args[0]) : source,
-                layout_of(*source).broadcast_to(x->shape));
+    Ref memory = source->prim == Prim::reload ? share(source->args[0]) : source;
+    // A reload's layout is that of a row-major copy, which a leaf's own memory is not.
+    if (source->prim == Prim::reload && is_leaf(memory->prim))
+      memory = make(Prim::expand, memory->type, memory, make_iota(memory->shape));
+    return pick(memory, layout_of(*source).broadcast_to(x->shape));
   };
   const Region region(x);
   const std::int64_t sources = region.is_small() ? region.sources() : 0;

@@ -91,6 +91,18 @@ def test_many_whole_rows_agree_with_numpy(name):
         lf.read(lf.take(table, [0, 11], 1))
 
 
+@pytest.mark.parametrize("name", ["bool", "float64", "complex64"])
+def test_a_lookup_in_a_reshape_that_strides_cannot_express(name):
+    whole = (np.arange(48).reshape(6, 8) % 5).astype(name)
+    picks = np.array([7, 0, 11, 4])
+    counts = np.arange(48).reshape(6, 8)
+    for view in (lambda x: x.T, lambda x: x[1:, :3], lambda x: x[::-1]):
+        for ours, theirs in ((whole, whole), (lf.iota((6, 8)), counts)):
+            flat, want = lf.reshape(view(ours), -1), view(theirs).reshape(-1)
+            assert lf.read(flat[picks]).tolist() == want[picks].tolist()
+            assert lf.read((flat * flat)[picks]).tolist() == (want * want)[picks].tolist()
+
+
 def test_take_along_axis_agrees_with_numpy():
     rng = np.random.default_rng(2)
     for _ in range(300):

@@ -16,6 +16,7 @@ from lanefold import testing as testing
 from lanefold._core import *  # noqa: F403
 from lanefold._reports import compare as compare
 from lanefold._reports import describe as describe
+from lanefold._jit import jit as jit
 
 __version__: str
 
@@ -24,6 +25,7 @@ if not _typing.TYPE_CHECKING:
     __version__ = _core.__version__
     __all__ = [name for name in dir(_core) if name[0] != "_" and not hasattr(_builtins, name)]
     __all__ += ["compare", "describe"]
+    __all__ += ["jit"]
 
 # Set here, since the stubs are made from `_core` and must find its classes there.
 for _member in vars(_core).values():

@@ -1,0 +1,67 @@
+"""A copy of a function in which NumPy's constructors give lazy arrays.
+
+`np.zeros` and `np.asarray` dispatch on nothing, so the copy reads its globals through a stand-in.
+NumPy itself and the function's module are not changed.
+"""
+
+import builtins
+from types import CellType, FunctionType, ModuleType
+from typing import Any
+
+import numpy as np
+
+from lanefold._jit.bytecode import facts_of
+from lanefold._jit.creation import CONSTRUCTORS
+from lanefold._jit.reach import library_of
+
+
+class _NumPy(ModuleType):
+    def __getattr__(self, name: str) -> Any:
+        return getattr(np, name)
+
+
+_NUMPY = _NumPy(np.__name__)
+vars(_NUMPY).update({name: each for name, each in vars(np).items() if isinstance(each, np.ufunc)})
+vars(_NUMPY).update({theirs.__name__: ours for theirs, ours in CONSTRUCTORS.items()})
+_REPLACEMENTS = {id(np): _NUMPY} | {id(theirs): ours for theirs, ours in CONSTRUCTORS.items()}
+
+
+class _Globals(dict[str, Any]):
+    """Looks each name up anew, so it is never out of date."""
+
+    def __init__(self, function: FunctionType) -> None:
+        self._real = function.__globals__
+        self._only_called = facts_of(function.__code__).only_called
+        self._helpers: dict[str, tuple[Any, Any]] = {}
+        # The interpreter reads these without asking.
+        super().__init__({key: each for key, each in self._real.items() if key[:2] == "__"})
+
+    def __missing__(self, name: str) -> Any:
+        found = self._real[name] if name in self._real else vars(builtins)[name]
+        if type(found) is not FunctionType or id(found) in _REPLACEMENTS:
+            return _REPLACEMENTS.get(id(found), found)
+        # A helper is replaced only where nothing could compare it with the real one.
+        if name not in self._only_called or library_of(found.__globals__.get("__name__")):
+            return found
+        if self._helpers.get(name, (None,))[0] is not found:
+            self._helpers[name] = found, with_lazy_constructors(found)
+        return self._helpers[name][1]
+
+
+def _cell(cell: CellType) -> CellType:
+    try:
+        return CellType(_NUMPY) if cell.cell_contents is np else cell
+    except ValueError:  # it is empty
+        return cell
+
+
+def with_lazy_constructors(function: Any) -> Any:
+    """Anything that cannot be copied so is given back, and then makes plain arrays."""
+    if type(function) is not FunctionType or facts_of(function.__code__).needs_real_globals:
+        return function
+    closure = function.__closure__ and tuple(map(_cell, function.__closure__))
+    code = function.__code__.replace()  # the interpreter specialises code to its globals
+    copy = FunctionType(code, _Globals(function), function.__name__, function.__defaults__, closure)
+    copy.__kwdefaults__ = function.__kwdefaults__
+    copy.__qualname__ = function.__qualname__
+    return copy
