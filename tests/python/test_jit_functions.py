@@ -30,8 +30,8 @@ np.count_nonzero(x); np.count_nonzero(x, axis=1); np.ptp(x, 0); x.max(0, out=v)
 np.average(x); np.average(x, 1, abs(v) + 1); np.average(x, weights=y * 0); np.average(x, 0, v)
 np.linalg.norm(x); np.linalg.norm(x, axis=1); np.linalg.norm(v, 1); np.linalg.norm(v, np.inf)
 np.linalg.norm(x, 3, 0, True); np.add.reduce(x); np.maximum.reduce(x, 1); np.add.accumulate(x)
-np.median(x); np.nanmedian(x, 1); np.percentile(x, 30); np.quantile(x, [0.1, 0.5], axis=0)
-np.nanpercentile(x, [25, 75], 1, keepdims=True); np.quantile(x, 0.4, method="lower")
+np.median(x); np.nanmedian(x, 1); np.percentile(x, 30); np.quantile(x // 1, [0.1, 0.5], axis=0)
+np.nanpercentile(x // 1, [25, 75], 1, keepdims=True); np.quantile(x, 0.4, method="lower")
 np.quantile(x, 2); np.maximum.accumulate(v)
 x.cumsum(); np.cumsum(x, 0); x.cumprod(1); np.nancumsum(x, 1); np.diff(x); np.diff(x, 2, 0)
 np.diff(v, prepend=0); np.gradient(x); np.gradient(v, 0.5); np.trapezoid(x); np.trapezoid(x, v)
@@ -130,7 +130,7 @@ def test_casts_give_what_numpy_gives(target):
     for source in NUMPY_TYPES:
         x = edge_values(source)
         if target == "uint32" and x.dtype.kind in "fc":  # NumPy's own loops disagree beyond this
-            x = x[abs(x) < 2**31]
+            x = x[abs(x.real.astype(float)) < 2**31]
         check(lambda x: x.astype(target), x, where=source)
 
 

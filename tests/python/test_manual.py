@@ -9,7 +9,8 @@ import pytest
 
 import lanefold as lf
 
-MANUAL = (Path(__file__).parents[2] / "docs" / "python.md").read_text()
+DOCS = Path(__file__).parents[2] / "docs"
+MANUAL = (DOCS / "python.md").read_text()
 EXAMPLES = re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL)
 PORTABLE = "\n".join(example for example in EXAMPLES if "import torch" not in example)
 
@@ -17,6 +18,12 @@ PORTABLE = "\n".join(example for example in EXAMPLES if "import torch" not in ex
 def test_the_examples_run():
     assert "assert " in PORTABLE
     exec(PORTABLE, {})
+
+
+def test_the_examples_of_the_decorator_run():
+    examples = re.findall(r"```python\n(.*?)```", (DOCS / "jit.md").read_text(), re.DOTALL)
+    assert examples
+    exec("\n".join(examples), {})
 
 
 def test_the_pytorch_examples_run(torch, dlpack_device):

@@ -14,9 +14,9 @@ from lanefold import _torch
 from lanefold import mpi as mpi
 from lanefold import testing as testing
 from lanefold._core import *  # noqa: F403
+from lanefold._jit import jit as jit
 from lanefold._reports import compare as compare
 from lanefold._reports import describe as describe
-from lanefold._jit import jit as jit
 
 __version__: str
 
@@ -24,8 +24,7 @@ __version__: str
 if not _typing.TYPE_CHECKING:
     __version__ = _core.__version__
     __all__ = [name for name in dir(_core) if name[0] != "_" and not hasattr(_builtins, name)]
-    __all__ += ["compare", "describe"]
-    __all__ += ["jit"]
+    __all__ += ["compare", "describe", "jit"]
 
 # Set here, since the stubs are made from `_core` and must find its classes there.
 for _member in vars(_core).values():

@@ -7,11 +7,10 @@ from functools import lru_cache
 from types import CodeType
 
 # Code that uses one of these can tell a lazy array from a plain one, or expects NumPy's warnings.
-_REVEALING_NAMES = frozenset(
-    """type id memoryview bytes bytearray frombuffer shuffle permuted resize setflags base
-    write readinto catch_warnings simplefilter filterwarnings getrefcount getsizeof""".split()
-)
-_REVEALING_STORES = frozenset("shape dtype strides real imag flat writeable".split())
+_REVEALING_BUILTINS = {"type", "id", "memoryview", "bytes", "bytearray"}
+_REVEALING_NAMES = {"shuffle", "permuted", "resize", "setflags", "frombuffer", "write", "readinto"}
+_REVEALING_NAMES |= {"catch_warnings", "simplefilter", "filterwarnings", "getsizeof"}
+_REVEALING_STORES = {"shape", "dtype", "strides", "real", "imag", "flat", "writeable"}
 # These reach the dictionary of globals by a way that a stand-in for it cannot serve.
 _GLOBAL_NAMES = frozenset(("globals", "eval", "exec", "vars"))
 _GLOBAL_OPERATIONS = frozenset(("STORE_GLOBAL", "DELETE_GLOBAL", "LOAD_NAME"))
@@ -81,11 +80,14 @@ def facts_of(code: CodeType) -> Facts:
         elif name == "LOAD_CONST" and not _is_slice_bound(instructions, place):
             facts.grows |= _indexes_with_none(instructions, place)
         elif name.startswith(("BINARY_", "INPLACE_", "UNARY_", "COMPARE_", "CALL", "STORE_SUBSCR")):
-            facts.operations += name not in ("BINARY_SUBSCR", "BINARY_SLICE") and each.argrepr != "[]"
+            facts.operations += (
+                name not in ("BINARY_SUBSCR", "BINARY_SLICE") and each.argrepr != "[]"
+            )
         facts.has_loop |= name == "FOR_ITER" or "BACKWARD" in name
         facts.needs_real_globals |= name in _GLOBAL_OPERATIONS
     facts.only_called = facts.globals - used_otherwise
     facts.is_revealing |= not _REVEALING_NAMES.isdisjoint(facts.names)
+    facts.is_revealing |= not _REVEALING_BUILTINS.isdisjoint(facts.globals)
     facts.needs_real_globals |= not _GLOBAL_NAMES.isdisjoint(facts.globals)
     facts.grows |= not _GROWING_NAMES.isdisjoint(facts.names)
     return facts

@@ -27,7 +27,9 @@ def converted(expr: Any, source: np.dtype[Any], target: np.dtype[Any]) -> Any:
 def _truncated(floats: Any, target: np.dtype[Any]) -> Any:
     """To a wide integer, from which a narrow one then wraps."""
     if target == np.uint64:
-        return lf.where(floats < 0, lf.cast(lf.cast(floats, lf.int64), lf.uint64), lf.cast(floats, lf.uint64))
+        return lf.where(
+            floats < 0, lf.cast(lf.cast(floats, lf.int64), lf.uint64), lf.cast(floats, lf.uint64)
+        )
     bits = 64 if target.itemsize == 8 or target == np.uint32 else 32
     whole = lf.cast(floats, lf.int64 if bits == 64 else lf.int32)
     limit = 1 << (bits - 1)

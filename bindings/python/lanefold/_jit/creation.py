@@ -1,4 +1,4 @@
-"""New arrays: copies, arrays like others, and the constructors that take no array to dispatch on."""
+"""New arrays: copies, arrays like others, and the constructors, which dispatch on nothing."""
 
 import math
 import operator
@@ -41,7 +41,13 @@ def _astype(x: Any, dtype: Any, order: Any) -> Any:
 
 
 def astype(
-    tracer: Tracer, x: Any, dtype: Any, order: Any = "K", *, copy: Any = True, is_array: bool = False
+    tracer: Tracer,
+    x: Any,
+    dtype: Any,
+    order: Any = "K",
+    *,
+    copy: Any = True,
+    is_array: bool = False,
 ) -> Lazy:
     """A scalar stays one, unless `is_array`."""
     value, wanted = array(tracer, x), np.dtype(dtype)
@@ -88,7 +94,11 @@ def _copyto(tracer: Tracer, dst: Any, src: Any, *, where: Any = True) -> None:
     own = source.dtype if isinstance(source, Lazy) else np.result_type(dst.dtype, source)
     if not np.can_cast(own, dst.dtype, "same_kind") or array(tracer, where).dtype != bool:
         raise Unsupported("these types")
-    assign(tracer, output(tracer, dst), src if where is True else np.where(where, np.full_like(dst, src), dst))
+    assign(
+        tracer,
+        output(tracer, dst),
+        src if where is True else np.where(where, np.full_like(dst, src), dst),
+    )
 
 
 def _filled(tracer: Tracer, shape: Shape, fill: Any, dtype: np.dtype[Any], layout: Layout) -> Any:
@@ -126,6 +136,7 @@ def _like(
     return _filled(tracer, lengths, fill, a.dtype if dtype is None else np.dtype(dtype), layout)
 
 
+_function: Function
 for _function, _fill in ((np.empty_like, None), (np.zeros_like, 0), (np.ones_like, 1)):
     RULES[_function] = partial(_like, _fill)
 
@@ -163,9 +174,8 @@ def _constructor(function: Function, body: Function) -> None:
 
 def _uniform(fill: Any, tracer: Tracer, shape: Any, dtype: Any = None) -> Any:
     lengths = _lengths(shape)
-    if tracer.device is None and not isinstance(fill, Lazy):
-        if math.prod(lengths) < tracer.tracked_from:
-            return NotImplemented
+    if math.prod(lengths) < tracer.tracked_from and not isinstance(fill, Lazy):
+        return NotImplemented
     return _filled(tracer, lengths, fill, np.dtype(dtype), None)
 
 

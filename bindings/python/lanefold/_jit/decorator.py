@@ -30,6 +30,7 @@ _CALL_BYTES = 1 << 22
 FUSED_FROM = 1 << 15
 # If the code broadcasts arrays against each other, an axis of this length may give that many.
 _GROWS_FROM = 1 << 8
+_NEEDS_ARRAYS = "it uses something that needs real arrays"
 _SCALARS = frozenset((int, float, complex, bool, str, type(None), *np.sctypeDict.values()))
 
 
@@ -64,7 +65,7 @@ class _Function:
         elif arguments.export is None:
             return self.plain(*args, **kwargs)
         else:  # its arrays still have to become NumPy's
-            tracer = Tracer(None, math.inf, False)
+            tracer = Tracer(None, math.inf if reach.is_opaque else FUSED_FROM, False)
         return self._run(tracer, arguments, reach, args, kwargs)
 
     def _within(self, tracer: Tracer, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -85,7 +86,7 @@ class _Function:
         if arrays and not any(map(self.is_large, arrays)):
             return "the arrays are too small to gain"
         if reach.is_opaque or arguments.meets(reach):
-            return "it uses something that needs real arrays"
+            return _NEEDS_ARRAYS
         if _raises_warnings():
             return "NumPy's warnings are to be raised as errors"
         return None
@@ -94,9 +95,16 @@ class _Function:
         if array.nbytes >= self.traced_from:
             return True
         shape = array.shape
-        return array.size >= _GROWS_FROM and (self.grows or 1 in shape) and max(shape) >= _GROWS_FROM
+        return (
+            array.size >= _GROWS_FROM and (self.grows or 1 in shape) and max(shape) >= _GROWS_FROM
+        )
 
-    def _run(self, tracer: Tracer, arguments: Arguments, reach: Reach, args: Any, kwargs: Any) -> Any:
+    def _run(
+        self, tracer: Tracer, arguments: Arguments, reach: Reach, args: Any, kwargs: Any
+    ) -> Any:
+        if arguments.export is not None:
+            tracer.is_foreign = True
+            tracer.tracked_from = 0 if math.isfinite(tracer.fused_from) else math.inf
         arguments.wrap(tracer, reach)
         outer, current.tracer = current.tracer, tracer
         try:
@@ -122,21 +130,23 @@ class _Function:
         result = exporter.result(outcome.pop())
         arguments.forget()
         if tracer.alive() or isinstance(result, list | dict):
-            exporter.mend_reachable(self.plain, [result, *arguments.others, *arguments.containers()])
+            exporter.mend_reachable(
+                self.plain, [result, *arguments.others, *arguments.containers()]
+            )
             # A traceback keeps the function's variables, which is no reason to search the heap.
             if not has_failed and tracer.alive():
                 exporter.mend_all()
         return result
 
     def explain(self, /, *args: Any, **kwargs: Any) -> str:
-        """Runs the function on copies of its array arguments, and lists its passes and fallbacks."""
+        """Runs the function on copies of its arrays, and lists the passes and the fallbacks."""
         args, kwargs = _copied(args), _copied(kwargs)
         arguments = Arguments((*args, *kwargs.values()))
         reach = Reach(self.plain, arguments.others)
         is_forced = arguments.device is not None or self.strict
         reason = None if is_forced else self._reason_not_to_trace(arguments, reach)
         if reason is not None and (reach.is_opaque or arguments.meets(reach)):
-            return "fallback: NumPy runs the whole function, as it uses something that needs real arrays"
+            return f"fallback: NumPy runs the whole function, as {_NEEDS_ARRAYS}"
         tracer = Tracer(arguments.device, 0 if is_forced or reason else FUSED_FROM, False)
         tracer.tracked_from = min(tracer.fused_from, 16) if self.grows else tracer.fused_from
         log = tracer.log = []
@@ -183,7 +193,11 @@ def jit(function: Any = None, /, *, strict: bool = False) -> Any:
     # Such a body runs after the call has returned.
     is_deferred = any(
         test(function)
-        for test in (inspect.isgeneratorfunction, inspect.iscoroutinefunction, inspect.isasyncgenfunction)
+        for test in (
+            inspect.isgeneratorfunction,
+            inspect.iscoroutinefunction,
+            inspect.isasyncgenfunction,
+        )
     )
 
     @wraps(function)

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from lanefold._jit.libraries import export_for, imported
 from lanefold._jit.tracer import Tracer
 from lanefold._jit.values import Lazy, LazyScalar, Memory, Unsupported, element_type, lf
 
@@ -19,7 +20,7 @@ RULES: dict[Function, Function] = {}
 ALWAYS_RULED: set[Function] = set()
 REFUSALS = (Unsupported, TypeError, ValueError, OverflowError, IndexError, ZeroDivisionError)
 NUMBERS = frozenset((int, float, complex))
-_INERT = (np.generic, int, float, complex, str, bytes, np.dtype, type(None))
+_INERT = (np.generic, int, float, complex, str, bytes, np.dtype, type, slice, type(None))
 
 
 def rule(*functions: Function, always: bool = False) -> Callable[[_Rule], _Rule]:
@@ -51,14 +52,14 @@ def operand(tracer: Tracer, given: Any) -> Any:
         if lazies_in(given):
             return RULES[np.stack](tracer, given)
         given = np.array(given)
-    elif kind is not np.ndarray and (tracer.device is None or not hasattr(given, "__dlpack__")):
+    elif kind is not np.ndarray and not (tracer.is_foreign and export_for(kind)):
         raise Unsupported(f"an operand of type {kind.__name__}")
+    elif kind is not np.ndarray:
+        given = imported(given)
     if type(given) is np.ndarray:
         element_type(given.dtype)
         if tracer.device is not None:
             return tracer.adopt(given)
-    else:
-        given = lf.asarray(given)
     return tracer.wrap(given, Memory(given.size, is_shared=True))
 
 
@@ -248,9 +249,10 @@ def _tracked(tracer: Tracer, result: Any, lazies: list[Lazy], arguments: list[An
                 if np.may_share_memory(result, each.held):
                     return tracer.wrap(result, each.memory)
         is_new = all(
-            type(each) is np.ndarray and each is not result and not np.may_share_memory(result, each)
+            type(each) is np.ndarray
+            and each is not result
+            and not np.may_share_memory(result, each)
             for each in arguments
-            if type(each) is not slice
         )
         return tracer.adopt(result) if is_new else result
     if isinstance(result, list | tuple):

@@ -48,7 +48,7 @@ def _loop(ufunc: np.ufunc, types: tuple[Any, ...]) -> tuple[Function, np.dtype[A
 
 
 # Python's types would equal NumPy's in a key, so their names stand for them.
-_WEAK: dict[Any, type] = {each.__name__: each for each in NUMBERS}
+_WEAK: dict[Any, Any] = {each.__name__: each for each in NUMBERS}
 
 
 def apply(tracer: Tracer, ufunc: np.ufunc, *inputs: Any, out: Any = None, **options: Any) -> Any:
@@ -298,7 +298,7 @@ def _angle(tracer: Tracer, z: Any) -> Any:
 
 @rule(np.sinc)
 def _sinc(tracer: Tracer, x: Any) -> Any:
-    angle = np.pi * array(tracer, x)
+    angle = np.multiply(np.pi, array(tracer, x))
     return np.where(angle == 0, 1.0, np.sin(angle) / angle)[()]
 
 
@@ -307,6 +307,7 @@ def _polyval(tracer: Tracer, p: Any, x: Any) -> Any:
     if isinstance(p, np.poly1d):
         raise Unsupported("a poly1d")
     result = np.zeros_like(array(tracer, x))
-    for coefficient in p if isinstance(p, Lazy) else np.asarray(p):
+    coefficients: Any = p if isinstance(p, Lazy) else np.asarray(p)
+    for coefficient in coefficients:
         result = result * x + coefficient
     return result

@@ -4,7 +4,7 @@ import gc
 from collections import deque
 from collections.abc import Iterable
 from contextlib import suppress
-from types import CellType, FrameType, MemberDescriptorType
+from types import CellType, FrameType, FunctionType, MemberDescriptorType
 from typing import Any
 
 import numpy as np
@@ -87,6 +87,7 @@ class Exporter:
 
     def _mend_attributes(self, holder: Any) -> None:
         names = ["cell_contents"] if type(holder) is CellType else []
+        names += ["__defaults__"] if type(holder) is FunctionType else []
         names += ["args"] if isinstance(holder, BaseException) else []
         for base in type(holder).__mro__:
             names += [key for key, x in vars(base).items() if type(x) is MemberDescriptorType]

@@ -218,13 +218,12 @@ def _source(tracer: Tracer, value: Any, dtype: np.dtype[Any], rank: int) -> Lazy
     """What is assigned. NumPy converts numbers and lists itself, and checks them as it does."""
     if type(value) is LazyScalar and dtype.kind in "iu" and value.dtype != dtype:
         value = value.item()
-    if not isinstance(value, Lazy | np.ndarray) and not hasattr(value, "__dlpack__"):
-        if not lazies_in((value,)):
-            listed = np.empty(np.shape(value), dtype)
-            listed[...] = value
-            if listed.ndim > rank:
-                raise ValueError("setting an array element with a sequence")
-            value = listed[()]
+    if not lazies_in((value,)) and not hasattr(value, "__dlpack__"):
+        listed = np.empty(np.shape(value), dtype)
+        listed[...] = value
+        if listed.ndim > rank:
+            raise ValueError("setting an array element with a sequence")
+        value = listed[()]
     source = array(tracer, value)
     while source.ndim > rank and source.shape[0] == 1:
         source = sliced(tracer, source, (0, ...))
@@ -236,13 +235,16 @@ def _assign_basic(tracer: Tracer, target: Lazy, items: tuple[Any, ...], value: A
         if not target.is_stored():
             tracer.store(target)
         target = sliced(tracer, target, items if ... in items else (*items, ...))
-    if isinstance(value, Lazy) and value.is_stored() and target.is_stored():
-        # `x[key] += y` ends by assigning the view that it has just written to itself.
-        if value.memory is target.memory and value.is_same_view(target):
-            if target.stored_term()[0].is_writable:
-                return
-    is_late = isinstance(value, Lazy) and is_waiting(value)
-    if tracer.device is None and target.size < tracer.fused_from and not is_late:
+    is_lazy = isinstance(value, Lazy)
+    is_alias = (
+        is_lazy and value.is_stored() and target.is_stored() and value.memory is target.memory
+    )
+    # `x[key] += y` ends by assigning the view that it has just written to itself.
+    if is_alias and value.is_same_view(target) and target.stored_term()[0].is_writable:
+        return
+    is_small = target.size < tracer.fused_from and not (is_lazy and is_waiting(value))
+    # Where two lines cross, NumPy reads an element that it has already written.
+    if tracer.device is None and (is_small or (is_alias and target.ndim == 1)):
         run_numpy(tracer, operator.setitem, (target, ..., value), {})
         return
     assign(tracer, target, value)

@@ -124,7 +124,9 @@ def _margins(x: Any, axis: int, before: int, after: int, mode: str) -> tuple[Any
 def _pad(tracer: Tracer, array: Any, pad_width: Any, mode: Any = "constant", **options: Any) -> Any:
     value = _pieces(tracer, [array])[0]
     widths = np.broadcast_to(pad_width, (value.ndim, 2))
-    fills = np.broadcast_to(options.pop("constant_values", 0) if mode == "constant" else 0, widths.shape)
+    fills = np.broadcast_to(
+        options.pop("constant_values", 0) if mode == "constant" else 0, widths.shape
+    )
     if options or widths.dtype.kind != "i" or not value.shape:
         raise Unsupported("these options")
     if (widths < 0).any():
@@ -138,7 +140,9 @@ def _pad(tracer: Tracer, array: Any, pad_width: Any, mode: Any = "constant", **o
         for axis, (counts, ends) in enumerate(zip(widths.tolist(), typed.tolist(), strict=True)):
             if mode == "constant":
                 first, last = (
-                    lf.full((*x.shape[:axis], n, *x.shape[axis + 1 :]), end, element_type(value.dtype))
+                    lf.full(
+                        (*x.shape[:axis], n, *x.shape[axis + 1 :]), end, element_type(value.dtype)
+                    )
                     for n, end in zip(counts, ends, strict=True)
                 )
             else:
@@ -166,7 +170,7 @@ def _diff(
     axis = normalize_axis_index(axis, value.ndim)
     if prepend is not ... or append is not ...:
         end = (*value.shape[:axis], 1, *value.shape[axis + 1 :])
-        pieces = [array(tracer, each) for each in (prepend, value, append) if each is not ...]
+        pieces: Any = [array(tracer, each) for each in (prepend, value, append) if each is not ...]
         pieces = [x if x.shape else np.full_like(value, x, x.dtype, "C", shape=end) for x in pieces]
         value = np.concatenate(pieces, axis)
     step = np.not_equal if value.dtype == bool else np.subtract

@@ -34,9 +34,13 @@ _EXPORTS: dict[str, Callable[[Any], Any]] = {
 }
 
 
-@lru_cache(256)
-def export_for(kind: type) -> Callable[[Any], Any] | None:
+def export_for(kind: Any) -> Callable[[Any], Any] | None:
     """None unless that is the class of an array of one of those libraries."""
+    return _export_for(kind)
+
+
+@lru_cache(256)
+def _export_for(kind: Any) -> Callable[[Any], Any] | None:
     if hasattr(kind, "__dlpack__") or issubclass(kind, lf.Expr):
         for base in kind.__mro__:
             if export := _EXPORTS.get(base.__module__.partition(".")[0]):

@@ -28,7 +28,7 @@ def _indices(tracer: Tracer, given: Any, length: int) -> Lazy:
 def _take(tracer: Tracer, a: Any, indices: Any, axis: Any = None) -> Lazy:
     value = array(tracer, a)
     along = axis if axis is None else normalize_axis_index(axis, value.ndim)
-    operands = value, _indices(tracer, indices, value.size if axis is None else value.shape[along])
+    operands = value, _indices(tracer, indices, value.size if along is None else value.shape[along])
     return tracer.build(lambda x, i: lf.take(x, i, along), operands, value.dtype, None, MATH)
 
 
@@ -46,7 +46,9 @@ def _searchsorted(tracer: Tracer, a: Any, v: Any, side: str = "left") -> Lazy:
     dtype = np.result_type(table.dtype, values.dtype)
 
     def places(x: Any, y: Any) -> Any:
-        return lf.searchsorted(converted(x, table.dtype, dtype), converted(y, values.dtype, dtype), side)
+        return lf.searchsorted(
+            converted(x, table.dtype, dtype), converted(y, values.dtype, dtype), side
+        )
 
     return tracer.build(places, [table, values], _INDEX, None, PASS)
 
@@ -132,7 +134,9 @@ def _histogram(
     def counted(x: Any, *terms: Any) -> Any:
         return lf.histogram(x, edges.astype(float), weights=terms[0] if terms else None)[0]
 
-    counts: Any = tracer.build(counted, [value, *given], given[0].dtype if given else _INDEX, None, PASS)
+    counts: Any = tracer.build(
+        counted, [value, *given], given[0].dtype if given else _INDEX, None, PASS
+    )
     if density:
         counts = counts / np.diff(edges).astype(float) / counts.sum()
     return counts, bins if isinstance(bins, np.ndarray) else tracer.adopt(edges)

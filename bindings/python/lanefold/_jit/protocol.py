@@ -136,7 +136,9 @@ def _array_function(self: Lazy, function: Function, _types: Any, args: Any, kwar
 def _holds(sequence: Any, value: Lazy) -> bool:
     if isinstance(sequence, np.ndarray) and sequence.dtype != object:
         return False
-    return np.iterable(sequence) and hasattr(sequence, "__len__") and any(x is value for x in sequence)
+    return (
+        np.iterable(sequence) and hasattr(sequence, "__len__") and any(x is value for x in sequence)
+    )
 
 
 def _array(self: Lazy, dtype: Any = None, copy: bool | None = None) -> Any:

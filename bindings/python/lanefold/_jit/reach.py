@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from lanefold._jit.bytecode import Facts, facts_of
+from lanefold._jit.libraries import export_for
 from lanefold._jit.values import Lazy
 
 _MOST_OBJECTS = 4096
@@ -21,11 +22,10 @@ _LEAVES = frozenset(
 _CONTAINERS = frozenset((list, tuple, dict, set, frozenset, deque, CellType, MethodType))
 _INSTALLED = tuple({sysconfig.get_path(each) for each in ("stdlib", "purelib", "platlib")})
 # Libraries that work with lazy arrays. Any other may need real ones, or use them on other threads.
-_TOLERANT = frozenset(
-    """numpy scipy lanefold builtins abc cmath collections contextlib copy dataclasses datetime enum
-    functools io itertools logging math numbers operator os pathlib pickle random re string sys time
-    types typing warnings""".split()
-)
+_TOLERANT_NAMES = """numpy scipy lanefold builtins abc cmath collections contextlib copy dataclasses
+    datetime enum functools io itertools logging math numbers operator os pathlib pickle random re
+    string sys time types typing warnings"""
+_TOLERANT = frozenset(_TOLERANT_NAMES.split())
 # Of those, the ones whose objects hold the user's.
 _HOLDERS = frozenset(("builtins", "collections", "functools", "types", "scipy"))
 
@@ -115,6 +115,7 @@ class Reach:
             return
         facts = facts_of(function.__code__)
         self.code.append(facts)
+        self.holders.append(function)
         self.is_opaque |= facts.is_revealing
         scope = function.__globals__
         if facts.needs_real_globals:
@@ -134,12 +135,15 @@ class Reach:
         elif kind is BuiltinFunctionType:
             self._open.append(each.__self__)
         elif hasattr(kind, "__dlpack__") or hasattr(kind, "__array_interface__"):
-            self._is_users(kind.__module__)
+            if export_for(kind) is None:
+                self._is_users(kind.__module__)
             self.arrays.append(each)
         elif self._is_users(kind.__module__):
             self._holder(each)
             # Python calls these without their being named.
-            self._open += [x for key, x in vars(kind).items() if key[:2] == "__" and type(x) is FunctionType]
+            self._open += [
+                x for key, x in vars(kind).items() if key[:2] == "__" and type(x) is FunctionType
+            ]
         elif library_of(kind.__module__) in _HOLDERS:
             self._holder(each)
         elif hasattr(kind, "__array__"):  # such as a flat iterator

@@ -167,6 +167,7 @@ def _quantile(
 
     def quantiles(x: Any) -> Any:
         mask = ~lf.isnan(x) if skips_nan else None
+        x = converted(x, value.dtype, result) if value.dtype.kind == "f" else x
         return lf.quantile(x, shares, method, axis=axis, keepdims=bool(keepdims), mask=mask)
 
     return deliver(tracer, tracer.build(quantiles, [value], result, layout, 2 * PASS), out)
@@ -262,7 +263,7 @@ def _count_nonzero(tracer: Tracer, a: Any, axis: Any = None, *, keepdims: Any = 
     return int(count) if _COUNTS_ARE_PYTHONS and axis is None and not keepdims else count
 
 
-_COUNTS_ARE_PYTHONS = type(np.count_nonzero([1])) is int  # before NumPy 2.3
+_COUNTS_ARE_PYTHONS = not isinstance(np.count_nonzero([1]), np.generic)  # before NumPy 2.3
 
 
 @rule(np.ptp)

@@ -48,6 +48,8 @@ class Tracer:
         self.fused_from = fused_from
         # A new array with fewer elements than this stays plain.
         self.tracked_from = fused_from
+        # Whether the caller's arrays are not NumPy's, so that operands may be of that library too.
+        self.is_foreign = False
         self.log: list[str] | None = None
         self.is_over = False
         self.pending: list[ref[Lazy]] = []
@@ -120,6 +122,7 @@ class Tracer:
         self.pending.append(ref(made))
         if is_urgent:
             self.store(made)
+            self._charge(operands)
         elif len(self.pending) > _MOST_PENDING and len(self._live()) > _MOST_PENDING // 2:
             self.evaluate(self._live())
         return made

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from lanefold import _core
+import lanefold._core as _core
 
 if TYPE_CHECKING:
     from lanefold._jit.tracer import Tracer
@@ -46,7 +46,7 @@ NOTHING: frozenset[Memory] = frozenset()
 class Lazy:
     """An array or a NumPy scalar inside a call. It is in one of three states:
 
-    - stored: `held` has its elements, in `memory`. That is NumPy's on the host, and else an `Array`.
+    - stored: `held` has its elements, in `memory`. It is NumPy's on the host, or an `Array`.
     - pending: `term` gives its elements.
     - a view of a pending array: `origin` has that array and the view.
 
@@ -86,6 +86,7 @@ class Lazy:
     if TYPE_CHECKING:  # protocol.py adds NumPy's methods
 
         def __getattr__(self, name: str) -> Any: ...
+        def __getitem__(self, key: Any) -> Any: ...
 
     @property
     def ndim(self) -> int:
