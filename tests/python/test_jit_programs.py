@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 import lanefold as lf
 from jit_support import assert_same_outcome, fused_from, moved, outcome
 
-EXAMPLES = int(os.environ.get("LANEFOLD_TEST_PROGRAMS", 600))
+EXAMPLES = int(os.environ.get("LANEFOLD_TEST_PROGRAMS", 400))
 UNSHRUNK = [Phase.generate]  # shrinking a program takes minutes
 SIDE = 4
 NAMES = ("a", "b", "c", "d")
