@@ -11,6 +11,9 @@ include(CMakeDependentOption)
 cmake_dependent_option(LANEFOLD_JIT "Compile the CPU's loops at run time, which needs Xbyak to build"
                        ON "CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64" OFF)
 option(LANEFOLD_IO "Build lanefold::io, which reads files" ${PROJECT_IS_TOP_LEVEL})
+option(LANEFOLD_ZIP "Have lanefold::io read .npz, which needs libzip" ON)
+option(LANEFOLD_HDF5 "Have lanefold::io read HDF5 and NetCDF-4, which needs the HDF5 library" ON)
+option(LANEFOLD_IMAGES "Have lanefold::io read images, which needs GraphicsMagick" ON)
 option(LANEFOLD_CLI "Build the lanefold command, if lanefold::io is built" ON)
 option(LANEFOLD_NPPS "Build lanefold::npps, the drop-in for NPP's signal statistics"
        ${PROJECT_IS_TOP_LEVEL})
@@ -53,6 +56,7 @@ list(APPEND CMAKE_INSTALL_RPATH $ORIGIN $ORIGIN/${bin_to_lib})
 
 add_subdirectory(src)
 add_subdirectory(src/registry)
+add_subdirectory(src/tables)
 add_subdirectory(bindings/c)
 if(LANEFOLD_IO)
   add_subdirectory(src/io)

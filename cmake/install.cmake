@@ -19,6 +19,7 @@ install(DIRECTORY include/ TYPE INCLUDE PATTERN io.hpp EXCLUDE PATTERN npps.h EX
 if(TARGET lanefold_io)
   lanefold_install_pc(lanefold_io "Files as lanefold arrays" "lanefold = ${PROJECT_VERSION}")
   install(TARGETS lanefold_io EXPORT lanefold)
+  install(TARGETS ${lanefold_io_modules} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
   install(FILES include/lanefold/io.hpp DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/lanefold)
 endif()
 if(TARGET lanefold_npps)

@@ -27,7 +27,8 @@ export POCL_CACHE_DIR=$cache/pocl LANEFOLD_CACHE_DIR=$cache/kernels MYPY_CACHE_D
 # By their names on Debian and Ubuntu.
 declare -A packages=(
   [build]="g++ ccache cmake ninja-build pkg-config libhwy-dev libsleef-dev libxbyak-dev
-           libsndfile1-dev libflac-dev libpng-dev libgraphicsmagick1-dev nlohmann-json3-dev libcli11-dev"
+           libsndfile1-dev libflac-dev libpng-dev libgraphicsmagick1-dev libzip-dev libhdf5-dev
+           nlohmann-json3-dev libcli11-dev"
   [test]="git make libeigen3-dev libgtest-dev libgmock-dev libmpfr-dev zlib1g-dev ocl-icd-opencl-dev pocl-opencl-icd"
   [mpi]="libopenmpi-dev openmpi-bin"
   [python]="python3-dev python3-venv"

@@ -8,7 +8,8 @@ target_link_libraries(lanefold_cli_parser PRIVATE lanefold::lanefold nlohmann_js
 
 add_executable(lanefold_cli blocks.cpp commands.cpp inputs.cpp main.cpp mapped_inputs.cpp
                             mismatches.cpp outputs.cpp file_reports.cpp first_place.cpp
-                            channels.cpp distributions.cpp rank_finder.cpp)
+                            channels.cpp distributions.cpp rank_finder.cpp
+                            archive_parts.cpp archive_reports.cpp)
 # CLI11 takes far longer to optimise than to run.
 set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)
 set_target_properties(lanefold_cli PROPERTIES OUTPUT_NAME lanefold)

@@ -1,12 +1,9 @@
 #include "blocks.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <iostream>
-#include <string>
-#include <utility>
 #include <vector>
+
+#include "progress_bar.hpp"
 
 namespace lanefold::cli {
 namespace {
@@ -14,41 +11,31 @@ namespace {
 /// A comparison holds two blocks, and for a moment the bytes that each was converted from.
 constexpr std::int64_t block_bytes = 32 << 20;
 
-/// One line on a terminal, which is wiped at the end.
-class ProgressBar {
- public:
-  explicit ProgressBar(std::string_view label) : label_(label) {}
-  ProgressBar(const ProgressBar&) = delete;
-  ProgressBar& operator=(const ProgressBar&) = delete;
-  ~ProgressBar() {
-    if (shown_ >= 0) std::cerr << "\r\x1b[K";
-  }
+/// It bounds the memory for a list of blocks. A chunked file can claim any size, whatever it holds.
+constexpr std::int64_t most_array_bytes = std::int64_t{1} << 43;
 
-  void show(double done) {
-    constexpr int width = 40;
-    const auto percent = static_cast<int>(100 * done);
-    if (!is_terminal_ || std::exchange(shown_, percent) == percent) return;
-    std::string bar(percent * width / 100, '#');
-    bar.resize(width, '.');
-    std::cerr << "\r" + label_ + " [" + bar + "] " + std::to_string(percent) + "%";
-  }
-
- private:
-  std::string label_;
-  bool is_terminal_ = isatty(STDERR_FILENO) != 0;
-  int shown_ = -1;
-};
-
-/// Doubles the block along the fastest axis of each file in turn, as far as the memory allows.
-Shape block_extent(std::span<const io::Reader> files) {
+/// Doubles the block along the fastest axis of each file in turn, as far as the memory allows. It
+/// starts from the files' chunks, unless those are too large.
+Shape block_extent(std::span<const io::Reader> files, std::int64_t most_bytes) {
   const Shape shape = files.front().shape();
-  std::int64_t most = block_bytes;
+  std::int64_t widest = 1;
   for (const io::Reader& file : files)
-    most = std::min(most, block_bytes / static_cast<std::int64_t>(itemsize(file.dtype())));
+    widest = std::max<std::int64_t>(widest, itemsize(file.dtype()));
+  if (detail::element_count(shape) > most_array_bytes / widest) {
+    throw Error(ErrorCode::io, files.front().path().string() + ": its shape " + to_string(shape) +
+                                   " is over the limit of 8 TiB for an array");
+  }
+  const std::int64_t most = most_bytes / widest;
   if (detail::element_count(shape) <= most) return shape;
 
   Shape extent(std::vector<int>(shape.rank(), 1));
-  for (std::size_t turn = 0;; ++turn) {
+  for (const io::Reader& file : files) {
+    Shape larger = file.chunk_shape();
+    for (int axis = 0; axis < shape.rank(); ++axis)
+      larger[axis] = std::clamp(larger[axis], extent[axis], shape[axis]);
+    if (detail::element_count(larger) <= 2 * block_bytes / widest) extent = larger;
+  }
+  for (std::size_t turn = 0; extent != shape; ++turn) {
     const int step = files[turn % files.size()].is_column_major() ? 1 : -1;
     int axis = step > 0 ? 0 : shape.rank() - 1;
     while (extent[axis] == shape[axis]) axis += step;
@@ -57,19 +44,10 @@ Shape block_extent(std::span<const io::Reader> files) {
     if (detail::element_count(larger) > most) return extent;
     extent = larger;
   }
+  return shape;
 }
 
 }  // namespace
-
-Dims position_of(std::int64_t index, const Shape& shape) {
-  Dims position = shape;
-  for (int axis = shape.rank(); axis-- > 0;) {
-    const std::int64_t length = std::max<std::int64_t>(shape[axis], 1);
-    position[axis] = index % length;
-    index /= length;
-  }
-  return position;
-}
 
 std::int64_t Block::index_in_whole(std::int64_t index) const {
   if (index < 0) return index;
@@ -95,22 +73,22 @@ bool runs_by_columns(const AnyArray& array) {
   return array.size() >= least_size && strides.front() < strides.back();
 }
 
-bool is_one_block(const io::Reader& file) { return block_extent({&file, 1}) == file.shape(); }
+bool is_one_block(const io::Reader& file) {
+  return block_extent({&file, 1}, block_bytes) == file.shape();
+}
 
-void for_each_block(std::span<const io::Reader> files, std::string_view label,
-                    const std::function<void(const Block&)>& visit) {
+std::vector<Block> blocks_of(std::span<const io::Reader> files, std::int64_t most_bytes) {
   const Shape shape = files.front().shape();
-  const Shape full = block_extent(files);
+  const Shape full = block_extent(files, most_bytes);
   Block block{shape, position_of(0, shape), full};
-  if (full == shape) return visit(block);
+  if (full == shape) return {block};
 
-  ProgressBar bar(label);
+  std::vector<Block> blocks;
   const std::int64_t total = detail::element_count(shape);
   for (std::int64_t done = 0; done < total; done += detail::element_count(block.extent)) {
-    bar.show(static_cast<double>(done) / static_cast<double>(total));
     for (int axis = 0; axis < shape.rank(); ++axis)
       block.extent[axis] = std::min(full[axis], shape[axis] - block.start[axis]);
-    visit(block);
+    blocks.push_back(block);
     // On to the next in the first file's order.
     for (int i = 0; i < shape.rank(); ++i) {
       const int axis = files.front().is_column_major() ? i : shape.rank() - 1 - i;
@@ -118,6 +96,17 @@ void for_each_block(std::span<const io::Reader> files, std::string_view label,
       if (block.start[axis] < shape[axis]) break;
       block.start[axis] = 0;
     }
+  }
+  return blocks;
+}
+
+void for_each_block(std::span<const io::Reader> files, std::string_view label,
+                    const std::function<void(const Block&)>& visit) {
+  const std::vector<Block> blocks = blocks_of(files, block_bytes);
+  ProgressBar bar(label, static_cast<double>(detail::element_count(files.front().shape())));
+  for (const Block& block : blocks) {
+    if (blocks.size() > 1) bar.begin(static_cast<double>(detail::element_count(block.extent)));
+    visit(block);
   }
 }
 

@@ -4,10 +4,14 @@
 #include <functional>
 #include <span>
 #include <string_view>
+#include <vector>
 
 #include "lanefold/io.hpp"
+#include "lanefold/tables.hpp"
 
 namespace lanefold::cli {
+
+using tables::position_of;
 
 /// A box of the elements of an array.
 struct Block {
@@ -26,13 +30,12 @@ bool runs_by_columns(const AnyArray& array);
 
 bool is_one_block(const io::Reader& file);
 
-/// Cuts files of one shape into blocks that lie in long runs in each file, whatever its order, and
-/// visits them. An empty array is one block. While there are several, a terminal on standard error
-/// shows a bar after `label`.
+/// Cuts files of one shape into blocks that lie in long runs in each file, whatever its order. A
+/// block has up to so many bytes, or one chunk of up to 64 MiB. An empty array is one block.
+std::vector<Block> blocks_of(std::span<const io::Reader> files, std::int64_t most_bytes);
+
+/// Visits blocks of up to 32 MiB. If there are several, a terminal shows a bar after `label`.
 void for_each_block(std::span<const io::Reader> files, std::string_view label,
                     const std::function<void(const Block&)>& visit);
-
-/// The index along each axis of the element with a flat index.
-Dims position_of(std::int64_t index, const Shape& shape);
 
 }  // namespace lanefold::cli

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <iostream>
 
+#include "archive_reports.hpp"
 #include "blocks.hpp"
 #include "file_reports.hpp"
 #include "lanefold/lanefold.hpp"
@@ -85,6 +86,11 @@ std::string stats_of(const std::string& name, const io::Reader& file, const Stat
   return text;
 }
 
+[[noreturn]] void refuse_for_one_array(const TableRequest& request, const std::string& file) {
+  throw std::runtime_error(request.option + " is for files of named arrays, and " + file +
+                           " is one array");
+}
+
 /// The file for each name.
 std::map<std::string, std::string> bindings(const std::vector<std::string>& words) {
   std::map<std::string, std::string> files;
@@ -147,12 +153,21 @@ ExitStatus report_failure(const std::exception& error) {
 ExitStatus run_stats(const StatsRequest& request, const Settings& settings, std::ostream& out) {
   const Device device(settings.device);
   const Inputs inputs(request.files, settings.raw);
+  if (!request.table.option.empty() && std::ranges::none_of(request.files, [&](const auto& file) {
+        return inputs.is_archive(file);
+      }))
+    refuse_for_one_array(request.table, request.files.front());
   ExitStatus status = ExitStatus::success;
   const char* separator = "";
   for (const std::string& file : request.files) {
     try {
-      const std::string text = stats_of(file, inputs.open(file), request, device, settings);
-      out << separator << text << std::flush;
+      if (inputs.is_archive(file)) {
+        print_description_table(inputs.open_archive(file), request, settings, separator, out);
+      } else {
+        const std::string text = stats_of(file, inputs.open(file), request, device, settings);
+        out << separator << text;
+      }
+      out << std::flush;
       if (!settings.json) separator = "\n";
     } catch (const Error& error) {
       status = report_failure(error);
@@ -164,6 +179,13 @@ ExitStatus run_stats(const StatsRequest& request, const Settings& settings, std:
 ExitStatus run_compare(const CompareRequest& request, const Settings& settings, std::ostream& out) {
   const Device device(settings.device);
   const Inputs inputs({request.want, request.got}, settings.raw);
+  if (inputs.is_archive(request.want) && inputs.is_archive(request.got)) {
+    const auto [want, got] = inputs.open_archives(request.want, request.got);
+    return print_comparison_table(want, got, request, settings, out);
+  }
+  if (!request.table.option.empty())
+    refuse_for_one_array(request.table,
+                         inputs.is_archive(request.want) ? request.got : request.want);
   const io::SaveOptions diff_colours{.range = {{0, 1}}, .colormap = io::Colormap::heat};
   if (request.diff) io::check_save(*request.diff, full({1, 1}, 0.0), diff_colours);
   const io::Reader want = inputs.open(request.want);
@@ -190,6 +212,10 @@ ExitStatus run_compare(const CompareRequest& request, const Settings& settings, 
   record.append(fields);
   if (request.peak) {
     record.add("psnr_db", Number(20 * (std::log10(*request.peak) - std::log10(report.rmse()))));
+  }
+  if (const std::vector<double>& levels = request.table.rules.quantiles; !levels.empty()) {
+    const Distribution errors{error_quantiles(std::array{want, got}, report, levels, device), {}};
+    Distributions{.levels = levels, .edges = {}, .all = {errors}}.write(0, record, settings.json);
   }
   if (settings.json) record.add("worst", records_of(worst));
   out << shown(record, settings) << (settings.json ? "" : "\n" + verdict(report, worst));

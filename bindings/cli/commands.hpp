@@ -21,12 +21,21 @@ struct Settings {
   RawOptions raw;
 };
 
+/// The options for files of named arrays.
+struct TableRequest {
+  tables::Rules rules;
+  std::size_t most_rows = SIZE_MAX;
+  /// One of those that were given and that apply to nothing else; empty if there is none.
+  std::string option;
+};
+
 struct StatsRequest {
   std::vector<std::string> files;
   /// Those along which each channel is described.
   std::vector<int> axes;
   bool exact = false;
   DistributionRequest distribution;
+  TableRequest table;
 };
 
 struct CompareRequest {
@@ -36,6 +45,8 @@ struct CompareRequest {
   double rtol = 0;
   std::optional<double> peak;
   std::optional<std::string> diff;
+  /// Its rules have these tolerances too, and the quantiles of a single pair.
+  TableRequest table;
 };
 
 struct EvalRequest {

@@ -49,16 +49,20 @@ struct Neighbours {
   std::array<std::int64_t, 2> ranks;
 };
 
+/// With the ranks that the levels need.
+RankFinder::Set with_ranks(RankFinder::Set set, std::span<const double> levels) {
+  for (std::size_t i = 0; i < levels.size() && set.count > 0; ++i) {
+    for (const std::int64_t rank : Neighbours(levels[i], set.count).ranks)
+      set.ranks.push_back(rank);
+  }
+  return set;
+}
+
 RankFinder finder_of(DType type, std::span<const Description> reports,
                      std::span<const double> levels) {
   std::vector<RankFinder::Set> sets;
-  for (const Description& report : reports) {
-    sets.push_back({finite_count(report), report.min(), report.max(), {}});
-    for (std::size_t i = 0; i < levels.size() && finite_count(report) > 0; ++i) {
-      for (const std::int64_t rank : Neighbours(levels[i], finite_count(report)).ranks)
-        sets.back().ranks.push_back(rank);
-    }
-  }
+  for (const Description& report : reports)
+    sets.push_back(with_ranks({finite_count(report), report.min(), report.max(), {}}, levels));
   return {type, sets};
 }
 
@@ -165,6 +169,37 @@ Distributions find_distributions(const io::Reader& file, const Channels& channel
     }
   }
   return found;
+}
+
+std::vector<Number> error_quantiles(std::span<const io::Reader> files, const Comparison& report,
+                                    std::span<const double> levels, const Device& device) {
+  const auto read_errors = [&](const Device& where, const auto& visit) {
+    for_each_block(files, "quantiles", [&](const Block& block) {
+      MappedInputs mapped;
+      visit(tables::errors(on_device(where, mapped.add(files[0], block.start, block.extent)),
+                           on_device(where, mapped.add(files[1], block.start, block.extent))));
+      mapped.check();
+    });
+  };
+  std::vector<Number> quantiles;
+  if (std::ranges::all_of(files, is_one_block)) {
+    read_errors(device, [&](const AnyExpr& errors) {
+      quantiles = numbers_of(read(quantile(errors, levels, QuantileOptions())));
+    });
+    return quantiles;
+  }
+  // The report's own largest error may have been rounded in another way.
+  const double above = 2 * report.max_error().as<double>();
+  RankFinder finder(DType::float64,
+                    std::array{with_ranks({report.count(), 0.0, above, {}}, levels)});
+  while (finder.start_pass()) {
+    read_errors(Device("cpu"), [&](const AnyExpr& errors) { finder.add(0, errors); });
+    if (!finder.finish_pass())
+      throw Error(ErrorCode::io, files[1].path().string() + ": changed while it was read");
+  }
+  for (const double level : levels)
+    quantiles.push_back(quantile_of(finder, 0, DType::float64, report.count(), level));
+  return quantiles;
 }
 
 void Distributions::write(std::size_t which, Record& record, bool for_json) const {

@@ -48,4 +48,8 @@ Distributions find_distributions(const io::Reader& file, const Channels& channel
                                  std::span<const Description> reports,
                                  const DistributionRequest& request, const Device& device);
 
+/// The quantiles of `tables::errors` of two files, which `report` compares.
+std::vector<Number> error_quantiles(std::span<const io::Reader> files, const Comparison& report,
+                                    std::span<const double> levels, const Device& device);
+
 }  // namespace lanefold::cli

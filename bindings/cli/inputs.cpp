@@ -1,11 +1,13 @@
 #include "inputs.hpp"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <set>
 #include <stdexcept>
 
 #include "blocks.hpp"
+#include "lanefold/algorithm/parallel.hpp"
 #include "lanefold/base/error.hpp"
 #include "lanefold/verbs.hpp"
 
@@ -76,7 +78,14 @@ bool may_be_raw(const std::string& file) try { return io::is_raw(file); } catch 
   return true;
 }
 
-void check_applies(const std::string& option, const Words& words, const Words& files) {
+bool may_need_dtype(const std::string& file) try {
+  return io::is_raw(file) || io::has_opaque_elements(file);
+} catch (const Error&) {
+  return true;
+}
+
+void check_applies(const std::string& option, const Words& words, const Words& files,
+                   bool (*applies)(const std::string&) = may_be_raw) {
   std::set<std::string> seen;
   const auto refuse = [&](const std::string& cause) {
     throw std::runtime_error(option + " " + cause);
@@ -86,7 +95,7 @@ void check_applies(const std::string& option, const Words& words, const Words& f
     if (!seen.insert(file).second) {
       refuse("is given twice; write FILE=VALUE to give each file its own");
     }
-    if (file.empty() && std::ranges::none_of(files, may_be_raw)) {
+    if (file.empty() && std::ranges::none_of(files, applies)) {
       refuse("is for raw files, and these have headers; write FILE=VALUE to read one as raw");
     }
     if (!file.empty() && std::ranges::count(files, file) == 0) {
@@ -98,7 +107,7 @@ void check_applies(const std::string& option, const Words& words, const Words& f
 }  // namespace
 
 Inputs::Inputs(const Words& files, RawOptions options) : options_(std::move(options)) {
-  check_applies("--dtype", options_.dtype, files);
+  check_applies("--dtype", options_.dtype, files, may_need_dtype);
   check_applies("--shape", options_.shape, files);
   check_applies("--offset", options_.offset, files);
   for (const std::string& word : options_.shape) parse_shape(split(word).value);
@@ -106,15 +115,37 @@ Inputs::Inputs(const Words& files, RawOptions options) : options_(std::move(opti
 }
 
 bool Inputs::is_described(const std::string& file) const {
-  const auto given_for = [&](const std::string& name) {
-    return value_for(options_.dtype, name) || value_for(options_.shape, name) ||
-           value_for(options_.offset, name);
+  const auto has_layout = [&](const std::string& name) {
+    return value_for(options_.shape, name) || value_for(options_.offset, name);
   };
-  return given_for(file) || (given_for("") && io::is_raw(file));
+  if (has_layout(file)) return true;
+  if (value_for(options_.dtype, file)) return io::is_raw(file) || !io::has_opaque_elements(file);
+  return (has_layout("") || value_for(options_.dtype, "")) && io::is_raw(file);
+}
+
+std::optional<DType> Inputs::opaque_type(const std::string& file) const {
+  const auto own = value_for(options_.dtype, file);
+  return find_dtype(own ? *own : value_for(options_.dtype, "").value_or(""));
+}
+
+bool Inputs::is_archive(const std::string& file) const {
+  return !is_described(file) && io::is_archive(file);
+}
+
+io::Archive Inputs::open_archive(const std::string& file) const {
+  return io::Archive(file, opaque_type(file));
+}
+
+std::pair<io::Archive, io::Archive> Inputs::open_archives(const std::string& first,
+                                                          const std::string& second) const {
+  std::array<std::optional<io::Archive>, 2> both;
+  detail::parallel_for(
+      2, [&](std::ptrdiff_t i) { both.at(i) = open_archive(i == 0 ? first : second); });
+  return {*both[0], *both[1]};
 }
 
 io::Reader Inputs::open(const std::string& file) const {
-  if (!is_described(file)) return io::Reader(file);
+  if (!is_described(file)) return io::Reader::open(file, opaque_type(file));
 
   const auto value = [&](const Words& words) {
     const auto own = value_for(words, file);

@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "lanefold/io.hpp"
@@ -25,7 +26,16 @@ class Inputs {
   [[nodiscard]] bool is_described(const std::string& file) const;
   [[nodiscard]] io::Reader open(const std::string& file) const;
 
+  [[nodiscard]] bool is_archive(const std::string& file) const;
+  [[nodiscard]] io::Archive open_archive(const std::string& file) const;
+  /// Both at once, since a header may list very many arrays.
+  [[nodiscard]] std::pair<io::Archive, io::Archive> open_archives(const std::string& first,
+                                                                  const std::string& second) const;
+
  private:
+  /// What `--dtype` gives for elements whose size alone a file states.
+  [[nodiscard]] std::optional<DType> opaque_type(const std::string& file) const;
+
   RawOptions options_;
 };
 

@@ -17,21 +17,26 @@ namespace {
 
 constexpr const char* footer =
     R"(Files may be .npy, WAV, FLAC, PNG, BMP, PGM, PPM, SigMF, IQ (.cu8, .ci16, .cf32) or raw.
+safetensors, .npz, HDF5, NetCDF-4 and folders hold named arrays; FILE:NAME picks one.
 Exit status: 0 success or match, 1 mismatch, 2 error.
 
 Examples:
   lanefold stats speech.wav music.flac
   lanefold compare want.npy got.npy --rtol 1e-5
+  lanefold compare model.safetensors converted.h5
   lanefold eval 'sqrt(x*x + y*y)' x=a.npy y=b.npy -o length.png)";
 
 constexpr const char* stats_footer = R"(Examples:
   lanefold stats *.wav --json
   lanefold stats stereo.flac --axis 0
+  lanefold stats model.safetensors --include '*.weight'
   lanefold stats errors.npy --quantiles 0.5,0.999 --histogram 20
   lanefold stats dump.bin --dtype bfloat16 --shape -1,4096 --offset 128)";
 
 constexpr const char* compare_footer = R"(Examples:
   lanefold compare want.npy got.npy --rtol 1e-5 --device cuda
+  lanefold compare model/ bf16.safetensors --rtol 0.004 --atol '*.bias=1e-6' --top 10
+  lanefold compare old.npz new.h5 --exclude 'log/*' --rename '^module.=' --quantiles 0.99
   lanefold compare photo.png decoded.bmp --peak 255 --diff errors.png
   lanefold compare a.bin b.bin --dtype a.bin=float32 --dtype b.bin=bfloat16)";
 
@@ -54,8 +59,18 @@ double number_in(const std::string& text) {
 }
 
 std::string check_tolerance(const std::string& text) {
-  if (number_in(text) >= 0) return "";
+  if (number_in(text.substr(text.rfind('=') + 1)) >= 0) return "";
   return "'" + text + "' is not a number of 0 or more, such as 0.5 or 1e-6";
+}
+
+std::string check_rename(const std::string& text) {
+  if (text.find('=') != std::string::npos && text.front() != '=') return "";
+  return "'" + text + "' is not FROM=TO, such as gamma=weight or ^module.=";
+}
+
+std::string check_rows(const std::string& text) {
+  if (!text.empty() && text.find_first_not_of("0123456789") == std::string::npos) return "";
+  return "'" + text + "' is not a number of rows, such as 20";
 }
 
 std::string check_peak(const std::string& text) {
@@ -122,6 +137,61 @@ CLI::Option* add_range(CLI::App* command, std::vector<double>& ends, const std::
       ->allow_extra_args(false);
 }
 
+void add_quantiles(CLI::App* command, std::vector<double>& levels, const std::string& subject) {
+  command
+      ->add_option("--quantiles", levels,
+                   "Give the exact quantiles" + subject + " at these levels, or at " + usual_levels)
+      ->type_name("[Q,...]")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->check(check_level);
+}
+
+/// Marks an option as one for tables alone.
+CLI::Option* for_tables(CLI::Option* option, TableRequest& request) {
+  return option->allow_extra_args(false)
+      ->group("Files of named arrays")
+      ->each([&request, option](const std::string& /*value*/) {
+        request.option = option->get_name();
+      });
+}
+
+void add_table_options(CLI::App* command, TableRequest& request) {
+  for_tables(command->add_option("--include", request.rules.include,
+                                 "Only the names that match, such as '*.weight'"),
+             request)
+      ->type_name("PATTERN");
+  for_tables(command->add_option("--exclude", request.rules.exclude, "Not the names that match"),
+             request)
+      ->type_name("PATTERN");
+  for_tables(command->add_option("--top", request.most_rows, "Print only this many rows"), request)
+      ->type_name("N")
+      ->check(check_rows);
+}
+
+/// Each value is X, or PATTERN=X for the arrays whose names match.
+void add_tolerance(CLI::App* command, const std::string& name, const std::string& summary,
+                   double& plain, std::vector<std::pair<std::string, double>>& rules,
+                   TableRequest& table) {
+  const auto take = [&, name](const std::vector<std::string>& words) {
+    int plain_ones = 0;
+    for (const std::string& word : words) {
+      const std::size_t at = word.rfind('=');
+      if (at != std::string::npos) {
+        rules.emplace_back(word.substr(0, at), number_in(word.substr(at + 1)));
+        table.option = name + " with a pattern";
+      } else if (plain = number_in(word); ++plain_ones > 1) {
+        throw CLI::ValidationError(name, "is given twice without a pattern");
+      }
+    }
+    rules.emplace_back("*", plain);
+  };
+  command->add_option_function<std::vector<std::string>>(name, take, summary)
+      ->type_name("[PATTERN=]X")
+      ->allow_extra_args(false)
+      ->check(check_tolerance);
+}
+
 CLI::App* add_stats(CLI::App& app, StatsRequest& request, Settings& settings) {
   CLI::App* command = add_command(app, "stats", "Describe the values in files", settings);
   command->add_option("FILE", request.files, "The files to describe")->required();
@@ -135,13 +205,7 @@ CLI::App* add_stats(CLI::App& app, StatsRequest& request, Settings& settings) {
   command->add_flag("--exact", request.exact,
                     "Give the true sum, mean and norm_l2, rounded once: the same on every device");
   DistributionRequest& distribution = request.distribution;
-  command
-      ->add_option("--quantiles", distribution.levels,
-                   std::string("Give the exact quantiles at these levels, or at ") + usual_levels)
-      ->type_name("[Q,...]")
-      ->delimiter(',')
-      ->allow_extra_args(false)
-      ->check(check_level);
+  add_quantiles(command, distribution.levels, "");
   CLI::Option* histogram =
       command
           ->add_option("--histogram", distribution.bins,
@@ -151,6 +215,7 @@ CLI::App* add_stats(CLI::App& app, StatsRequest& request, Settings& settings) {
   add_range(command, distribution.range,
             "The histogram's first and last edge; by default min and max")
       ->needs(histogram);
+  add_table_options(command, request.table);
   add_file_options(command, settings);
   return command->footer(stats_footer);
 }
@@ -160,14 +225,28 @@ CLI::App* add_compare(CLI::App& app, CompareRequest& request, Settings& settings
       app, "compare", "Compare two files; elements match if |GOT - WANT| <= atol + rtol |WANT|",
       settings);
   command->add_option("WANT", request.want, "The reference")->required();
-  command->add_option("GOT", request.got, "The file to check, of the same shape")->required();
-  command->add_option("--atol", request.atol, "Absolute tolerance, 0 by default")
-      ->check(check_tolerance);
-  command->add_option("--rtol", request.rtol, "Relative tolerance, 0 by default")
-      ->check(check_tolerance);
+  command->add_option("GOT", request.got, "The file to check, with the same names and shapes")
+      ->required();
+  TableRequest& table = request.table;
+  add_tolerance(command, "--atol", "Absolute tolerance, 0 by default", request.atol,
+                table.rules.atol, table);
+  add_tolerance(command, "--rtol", "Relative tolerance, 0 by default", request.rtol,
+                table.rules.rtol, table);
+  add_quantiles(command, table.rules.quantiles, " of the error");
   command->add_option("--peak", request.peak, "The full-scale value, which adds psnr_db")
       ->check(check_peak);
   command->add_option("--diff", request.diff, "Draw the mismatches in this PNG, BMP or PPM file");
+  add_table_options(command, table);
+  const auto rename = [&table](const std::vector<std::string>& words) {
+    for (const std::string& word : words)
+      table.rules.rename.emplace_back(word.substr(0, word.find('=')),
+                                      word.substr(word.find('=') + 1));
+  };
+  for_tables(command->add_option_function<std::vector<std::string>>(
+                 "--rename", rename, "Replace text in GOT's names; ^ is the start and $ the end"),
+             table)
+      ->type_name("FROM=TO")
+      ->check(check_rename);
   add_file_options(command, settings);
   return command->footer(compare_footer);
 }

@@ -32,12 +32,11 @@ AnyExpr distance(const Mismatches& pair) {
 
 Expr<double> scores(const Mismatches& pair) {
   const auto& [want, got, atol, rtol] = pair;
-  const AnyExpr error = distance(pair);
-  const AnyExpr alike = widened(want) == widened(got) || (isnan(want) && isnan(got));
+  const AnyExpr error = tables::errors(want, got);
+  // Integers are tested before they are rounded.
+  const AnyExpr beyond = distance(pair) > atol + rtol * abs(widened(want));
   return Expr<double>(
-      where(isfinite(want) && isfinite(got),
-            where(error > atol + rtol * abs(widened(want)), cast<double>(error), match),
-            where(alike, match, infinity)));
+      where(where(isfinite(want) && isfinite(got), beyond, error > 0), error, match));
 }
 
 /// Gives the mismatches of a band, one at a time, worst first. It starts with only a bound on

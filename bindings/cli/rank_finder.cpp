@@ -82,7 +82,7 @@ bool RankFinder::start_pass() {
 }
 
 /// Adjacent elements, among which are all those of the open intervals.
-AnyArray RankFinder::candidates(const Search& search, const AnyArray& elements) const {
+AnyArray RankFinder::candidates(const Search& search, const AnyExpr& elements) const {
   const auto within = [&](const Interval& first, const Interval& last) {
     return logical_and(elements >= element_of(first.all.low),
                        elements <= element_of(last.all.high));
@@ -95,7 +95,7 @@ AnyArray RankFinder::candidates(const Search& search, const AnyArray& elements) 
   return read(copy_if(elements, wanted));
 }
 
-void RankFinder::add(std::size_t set, const AnyArray& elements) {
+void RankFinder::add(std::size_t set, const AnyExpr& elements) {
   std::vector<Interval>& open = searches_[set].open;
   if (open.empty()) return;
   const std::span<const Key> starts = searches_[set].starts;

@@ -27,8 +27,8 @@ class RankFinder {
 
   /// Whether another pass is needed. In that, `add` gets each element of each set once.
   [[nodiscard]] bool start_pass();
-  /// The array is on the CPU.
-  void add(std::size_t set, const AnyArray& elements);
+  /// They are on the CPU.
+  void add(std::size_t set, const AnyExpr& elements);
   /// False if the pass has had other elements than the last.
   [[nodiscard]] bool finish_pass();
 
@@ -64,7 +64,7 @@ class RankFinder {
 
   [[nodiscard]] Key key_of(std::uint64_t wide_bits) const;
   [[nodiscard]] Number element_of(Key key) const;
-  [[nodiscard]] AnyArray candidates(const Search& search, const AnyArray& elements) const;
+  [[nodiscard]] AnyArray candidates(const Search& search, const AnyExpr& elements) const;
 
   DType type_;
   DType wide_;  ///< of 64 bits, and holds each element

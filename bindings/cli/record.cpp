@@ -4,11 +4,17 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "lanefold/entries.hpp"
+
 namespace lanefold::cli {
 namespace {
 
 std::string json_string(std::string_view words) {
-  return nlohmann::json(words).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  const auto is_plain = [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; };
+  if (std::ranges::all_of(words, is_plain)) return '"' + std::string(words) + '"';
+  // JSON itself escapes only some of what a terminal acts on.
+  const bool as_ascii = detail::printable(words) != words;
+  return nlohmann::json(words).dump(-1, ' ', as_ascii, nlohmann::json::error_handler_t::replace);
 }
 
 /// nlohmann/json stops at 64-bit integers, and exact sums go further.
@@ -57,7 +63,7 @@ std::string text_of(const AnyArray& array) { return nested(array, text_of, "\n "
 std::string one_line(std::string text) {
   std::ranges::replace_if(
       text, [](unsigned char c) { return c < ' '; }, ' ');
-  return text;
+  return detail::printable(text);
 }
 
 void Record::add(std::string_view key, const Number& number) {
@@ -71,6 +77,10 @@ void Record::add(std::string_view key, const Shape& shape) {
 
 void Record::add(std::string_view key, std::string_view words) {
   fields_.push_back({std::string(key), one_line(std::string(words)), json_string(words)});
+}
+
+void Record::add(std::string_view key, std::monostate /*nothing*/) {
+  fields_.push_back({std::string(key), "", "null"});
 }
 
 void Record::add(std::string_view key, const AnyArray& array) {

@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <variant>
 #include <vector>
 
 #include "lanefold/array.hpp"
@@ -13,7 +14,7 @@ std::string text_of(const Number& number);
 /// The elements of an array on the CPU, in nested brackets, with a line for each row.
 std::string text_of(const AnyArray& array);
 
-/// With a space for each control character, which file names and damaged headers can hold.
+/// With a space or an escape for each control character, which names and damaged headers can hold.
 std::string one_line(std::string text);
 
 /// Named values in order, to be shown as text or as a JSON object.
@@ -22,6 +23,9 @@ class Record {
   void add(std::string_view key, const Number& number);
   void add(std::string_view key, const Shape& shape);
   void add(std::string_view key, std::string_view words);
+  void add(std::string_view key, const std::string& words) { add(key, std::string_view(words)); }
+  /// JSON's null.
+  void add(std::string_view key, std::monostate nothing);
   /// The elements of an array on the CPU.
   void add(std::string_view key, const AnyArray& array);
   void add(std::string_view key, const Record& record);

@@ -21,6 +21,7 @@ nanobind_add_module(
   src/bind_ranks.cpp
   src/bind_reports.cpp
   src/bind_selection.cpp
+  src/bind_tables.cpp
   src/bind_verbs.cpp
   src/copies.cpp
   src/dlpack.cpp
@@ -71,3 +72,34 @@ install(
   EXCLUDE_FROM_ALL)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/_core.pyi ${into_package})
 install(DIRECTORY lanefold/ ${into_package} PATTERN __pycache__ EXCLUDE)
+
+if(NOT TARGET lanefold_io)
+  return()
+endif()
+nanobind_add_module(lanefold_python_files NB_SUPPRESS_WARNINGS files/module.cpp)
+target_link_libraries(lanefold_python_files PRIVATE lanefold::io lanefold_warnings)
+set_target_properties(lanefold_python_files PROPERTIES OUTPUT_NAME _files INSTALL_RPATH $ORIGIN
+                                                       LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+install(TARGETS lanefold_python_files ${lanefold_io_modules} LIBRARY ${into_package})
+# Installing the target itself gives it its final search path, but also a link that a wheel cannot hold.
+install(TARGETS lanefold_io LIBRARY ${into_package} NAMELINK_SKIP)
+install(
+  CODE [[
+    set(package "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}/lanefold")
+    file(RENAME "${package}/$<TARGET_FILE_NAME:lanefold_io>"
+         "${package}/$<TARGET_SONAME_FILE_NAME:lanefold_io>")
+  ]]
+  COMPONENT python
+  EXCLUDE_FROM_ALL)
+if(TARGET lanefold_cli)
+  install(TARGETS lanefold_cli RUNTIME ${into_package})
+  install(FILES _lanefold_command.py DESTINATION . COMPONENT python EXCLUDE_FROM_ALL)
+endif()
+if(SKBUILD)
+  find_program(LANEFOLD_PATCHELF patchelf REQUIRED)
+  install(
+    CODE "execute_process(COMMAND \"${Python_EXECUTABLE}\" \"${CMAKE_CURRENT_SOURCE_DIR}/carry_libraries.py\"
+                          \"${LANEFOLD_PATCHELF}\" \"\${CMAKE_INSTALL_PREFIX}/lanefold\" COMMAND_ERROR_IS_FATAL ANY)"
+    COMPONENT python
+    EXCLUDE_FROM_ALL)
+endif()

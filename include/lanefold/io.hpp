@@ -7,11 +7,14 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
 #include "lanefold/array.hpp"
+#include "lanefold/entries.hpp"
 
 namespace lanefold::io {
 
@@ -19,6 +22,9 @@ namespace lanefold::io {
 /// array. The extension tells SigMF and IQ, and the content tells the rest. Recordings are (frames,
 /// channels) and an image is (height, width, channels), top row first and in R, G, B, A order; a
 /// single channel has no axis.
+///
+/// FILE:NAME picks one array of an `Archive`, unless a file has that very name. An archive that
+/// holds only one array needs no name.
 ///
 /// The array may be strided. It is a copy, so later changes to the file do not reach it.
 LANEFOLD_API AnyArray load(const std::filesystem::path& path);
@@ -37,21 +43,29 @@ struct RawLayout {
 /// As `load`, but takes the file for raw samples whatever its name and content.
 LANEFOLD_API AnyArray load_raw(const std::filesystem::path& path, const RawLayout& layout);
 
-/// A file to be read in parts. Of a .npy, raw, IQ, SigMF or uncompressed WAV file, only the parts
-/// in use take memory, so it may be of any size. A file of another format is loaded when it is
-/// opened.
+/// A file to be read in parts. Only the parts in use take memory, so it may be of any size, except
+/// that images and compressed audio are loaded when they are opened.
 class LANEFOLD_API Reader {
  public:
   /// These take a file as `load` and `load_raw` do.
   explicit Reader(const std::filesystem::path& path);
   Reader(const std::filesystem::path& path, const RawLayout& layout);
+  /// Takes `opaque` for the type of a .npy file that states only the size of its elements, which is
+  /// how NumPy saves bfloat16 and float8.
+  static Reader open(const std::filesystem::path& path, std::optional<DType> opaque);
 
+  /// Of an array in an archive, FILE:NAME.
   [[nodiscard]] const std::filesystem::path& path() const;
   [[nodiscard]] DType dtype() const;
   [[nodiscard]] Shape shape() const;
   /// Whether neighbours along the first axis, not the last, are adjacent in the file. Parts that
   /// are long along that axis are read fastest.
   [[nodiscard]] bool is_column_major() const;
+  /// Parts that are made of whole boxes of this shape are read fastest. All its lengths are 1
+  /// unless the file is stored in chunks.
+  [[nodiscard]] Shape chunk_shape() const;
+  /// Whether parts are best read by one thread and in the file's order, as compressed ones are.
+  [[nodiscard]] bool is_sequential() const;
 
   /// The elements from the index `start`, for `extent` along each axis, in an array like `load`'s.
   [[nodiscard]] AnyArray read(const Dims& start, const Shape& extent) const;
@@ -61,11 +75,43 @@ class LANEFOLD_API Reader {
   /// so the part may be larger than memory. If the file then shrinks, touching what it lost raises
   /// SIGBUS. Writing to the array never changes the file.
   [[nodiscard]] AnyArray map(const Dims& start, const Shape& extent) const;
+  /// Throws if the file is shorter than when it was opened, so that mapped parts may have been
+  /// lost.
+  void check_length() const;
+
+  struct State;
+
+ private:
+  friend class Archive;
+  explicit Reader(State state);
+
+  std::shared_ptr<const State> state_;
+};
+
+/// Named arrays: a safetensors file or the index of a sharded one, a .npz, HDF5 or NetCDF-4 file, a
+/// SigMF archive, or a folder that holds .npy files or one checkpoint. Opening it reads and checks
+/// the headers. Threads may share it.
+class LANEFOLD_API Archive {
+ public:
+  /// `opaque` is as for `Reader::open`.
+  explicit Archive(const std::filesystem::path& path, std::optional<DType> opaque = {});
+
+  [[nodiscard]] const std::filesystem::path& path() const;
+  [[nodiscard]] std::span<const ArrayEntry> entries() const;
+  /// Throws unless the entry with this name is an array.
+  [[nodiscard]] Reader open(std::string_view name) const;
 
  private:
   struct State;
   std::shared_ptr<const State> state_;
 };
+
+/// Whether the path is that of an `Archive`. FILE:NAME is not, and a SigMF archive of one recording
+/// counts as that recording.
+LANEFOLD_API bool is_archive(const std::filesystem::path& path);
+
+/// Whether the file holds an array that needs the `opaque` of `Reader::open`.
+LANEFOLD_API bool has_opaque_elements(const std::filesystem::path& path);
 
 /// Whether the file has no header, and no SigMF metadata, to say what it holds.
 LANEFOLD_API bool is_raw(const std::filesystem::path& path);

@@ -10,6 +10,11 @@
 #include "lanefold/algorithm/parallel.hpp"
 
 namespace lanefold::io {
+namespace {
+
+[[noreturn]] void refuse_shrunk() { refuse("the file shrank while it was being read"); }
+
+}  // namespace
 
 InputFile::InputFile(const std::filesystem::path& path) {
   // Without O_NONBLOCK, opening a named pipe would wait for a writer.
@@ -29,7 +34,24 @@ InputFile::InputFile(const std::filesystem::path& path) {
   size_ = static_cast<std::uint64_t>(status.st_size);
 }
 
+InputFile InputFile::member(std::uint64_t offset, std::uint64_t size) const {
+  require_data(size, size_ - std::min(offset, size_));
+  InputFile part = *this;
+  part.start_ += offset;
+  part.size_ = size;
+  return part;
+}
+
+void InputFile::check_length() const {
+  if (is_packed()) return;
+  struct stat status {};
+  if (fstat(*descriptor_, &status) != 0) refuse_with_errno();
+  if (static_cast<std::uint64_t>(status.st_size) < start_ + size_) refuse_shrunk();
+}
+
 void InputFile::read(std::uint64_t offset, std::span<char> target) const {
+  if (is_packed()) return unpack_(offset, target);
+  offset += start_;
   // One thread cannot copy as fast as all of them reduce.
   constexpr std::size_t piece = std::size_t{2} << 20;
   const auto read_piece = [&](std::size_t index) {
@@ -37,7 +59,7 @@ void InputFile::read(std::uint64_t offset, std::span<char> target) const {
     for (std::size_t at = index * piece; at < end;) {
       const ssize_t count =
           pread(*descriptor_, &target[at], end - at, static_cast<off_t>(offset + at));
-      if (count == 0) refuse("the file shrank while it was being read");
+      if (count == 0) refuse_shrunk();
       if (count < 0 && errno != EINTR) refuse_with_errno();
       if (count > 0) at += count;
     }
@@ -54,6 +76,7 @@ std::string InputFile::read(std::uint64_t offset, std::uint64_t length) const {
 }
 
 std::shared_ptr<char> InputFile::map(std::uint64_t offset, std::size_t length) const {
+  offset += start_;
   const std::size_t lead = offset % static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE));
   void* address = mmap(nullptr, lead + length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE,
                        *descriptor_, static_cast<off_t>(offset - lead));

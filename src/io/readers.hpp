@@ -2,18 +2,14 @@
 #pragma once
 
 #include <optional>
-#include <variant>
 
 #include "io/audio/recording.hpp"
-#include "io/samples.hpp"
+#include "io/contents.hpp"
 #include "lanefold/array.hpp"
 
 namespace lanefold::io {
 
-/// Samples that can be read in parts, or the whole array.
-using Contents = std::variant<Samples, AnyArray>;
-
-Samples npy_samples(const InputFile& file);
+Samples npy_samples(const InputFile& file, std::optional<DType> opaque);
 Contents read_wav(const InputFile& file);
 AnyArray read_flac(const InputFile& file);
 AnyArray read_png(const InputFile& file);

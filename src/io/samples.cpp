@@ -25,7 +25,7 @@ void gather(const InputFile& file, const Runs& runs, std::span<char> all) {
   Dims index(std::vector<int>(grid.rank()));
   std::uint64_t offset = first;
   for (std::size_t done = 0; done < all.size(); done += run) {
-    if (run >= window_bytes || run == all.size()) {
+    if (run >= window_bytes || run == all.size() || file.is_packed()) {
       file.read(offset, all.subspan(done, run));
     } else {
       if (offset + run > window_start + window.size())
@@ -113,8 +113,10 @@ AnyArray Samples::read(const Dims& start, const Shape& extent) const {
 AnyArray Samples::map(const Dims& start, const Shape& extent) const {
   const bool is_usable = !type_.packed && !type_.integer_iq && type_.order == ByteOrder::little &&
                          type_.stored != DType::bool_ &&
-                         offset_ % itemsize(detail::part_of(type_.stored)) == 0;
-  if (!is_usable || data_bytes(dtype(), extent) == 0) return read(start, extent);
+                         file_.can_map(offset_, itemsize(detail::part_of(type_.stored)));
+  // A copy of fewer bytes takes less time than making a mapping and undoing it.
+  constexpr std::size_t least_mapped = 128 << 10;
+  if (!is_usable || data_bytes(dtype(), extent) < least_mapped) return read(start, extent);
   const Runs runs = runs_of(start, extent);
   if (detail::element_count(runs.grid) > 1) return read(start, extent);
   const std::shared_ptr<char> memory = file_.map(runs.first, runs.bytes);

@@ -40,6 +40,7 @@ class Samples {
 
   [[nodiscard]] DType dtype() const;
   [[nodiscard]] const Shape& shape() const { return shape_; }
+  [[nodiscard]] const InputFile& file() const { return file_; }
   [[nodiscard]] bool is_column_major() const { return column_major_; }
 
   /// The samples from `start`, for `extent` along each axis.

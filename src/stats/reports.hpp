@@ -25,6 +25,13 @@ std::vector<Ref> comparison_parts(const Ref& want, const Ref& got, double atol, 
 struct ReportWriter {
   static Description description(std::span<const Number> values);
   static Comparison comparison(std::span<const Number> values);
+
+  /// The fields of a report, for code that makes one of others.
+#define LANEFOLD_DESCRIPTION(name, type, summary) \
+  static type& name(Description& report) { return report.name##_; }
+#define LANEFOLD_COMPARISON(name, type, summary) \
+  static type& name(Comparison& report) { return report.name##_; }
+#include "lanefold/base/reports.def"
 };
 
 }  // namespace lanefold::detail

@@ -24,7 +24,15 @@ struct ScratchFile {
 
   /// Reads every element, unless the file is refused.
   void load() const try {
-    read(Scalar<std::int64_t>(count_nonzero(io::load(path))));
+    const auto read_all = [](const AnyArray& x) { read(Scalar<std::int64_t>(count_nonzero(x))); };
+    if (io::is_archive(path)) {
+      const io::Archive archive(path);
+      for (const ArrayEntry& entry : archive.entries()) {
+        if (entry.kind == ArrayEntry::Kind::array) read_all(archive.open(entry.name).read());
+      }
+    } else {
+      read_all(io::load(path));
+    }
     io::sample_rate(path);
   } catch (const Error&) {
     ++refusals;

@@ -8,7 +8,7 @@ cd "$work"
 
 "$CPACK" --config "$1/CPackConfig.cmake" -B "$work"
 depends=$(dpkg-deb --field lanefold_*.deb Depends)
-for package in libc6 libstdc++6 libhwy libsleef libsndfile; do
+for package in libc6 libstdc++6 libhwy libsleef libsndfile libzip libhdf5 libgraphicsmagick; do
   [[ $depends == *"$package"* ]]
 done
 

@@ -48,3 +48,17 @@ env -i clean/bin/python -c '
 import numpy as np, lanefold as lf
 report = lf.compare(np.uint8([3, 4]), np.uint8([3, 9]))
 assert (report.mismatches, report.max_error) == (1, 5), report'
+
+# The readers and the command need nothing but the package and what every Linux has.
+ldd "$package"/{lanefold,*lanefold_io*,_files.*.so} >libraries
+if grep ' => ' libraries | grep -vF "$package/" | grep -vE 'lib(c|m|mvec|resolv|stdc\+\+|gcc_s|z)\.so'; then
+  exit 1
+fi
+"$2" -c 'import h5py; h5py.File("want.h5", "w")["x"] = [[3, 4]]'
+echo "P2 2 1 255 3 4" >image.pgm
+env -i clean/bin/python -c '
+import numpy as np, lanefold as lf
+np.savez_compressed("got.npz", x=lf.load("image.pgm"))
+assert lf.compare(lf.load("want.h5"), lf.load("got.npz")).ok'
+env -i clean/bin/lanefold compare want.h5 got.npz
+env -i clean/bin/python -m lanefold compare want.h5:x image.pgm

@@ -22,6 +22,7 @@ declare -A allowed=(
   [src/distributed]="lanefold|$planner|stats|runtime|distributed"
   [src/distributed/mpi]=lanefold
   [src/registry]="lanefold|$ir|runtime|registry"
+  [src/tables]="lanefold|$planner|stats|tables"
   [src/io]="lanefold|io"
   [bindings/c]=lanefold
   [bindings/cli]=lanefold

@@ -4,7 +4,7 @@ lanefold_require(ZLIB zlib1g-dev)
 lanefold_require_module(flac libflac-dev)
 
 lanefold_add_tests(
-  lanefold_io_tests flac_test.cpp image_test.cpp load_test.cpp loudness_test.cpp npy_test.cpp
+  lanefold_io_tests archive_test.cpp flac_test.cpp image_test.cpp load_test.cpp loudness_test.cpp npy_test.cpp
   raw_test.cpp reader_test.cpp samples_test.cpp save_test.cpp wav_test.cpp)
 target_include_directories(lanefold_io_tests PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(lanefold_io_tests PRIVATE lanefold::io GTest::gmock_main PkgConfig::flac

@@ -70,9 +70,11 @@ TEST_F(Npy, RefusesAbsurdShapes) {
 }
 
 TEST_F(Npy, RefusesOtherTypesAndDamagedHeaders) {
-  for (const std::string descr : {"'|O'", "'<U3'", "'<f16'", "'<M8[ns]'", "'|V2'", "''"}) {
+  for (const std::string descr : {"'<U3'", "'<f16'", "'<M8[ns]'", "'|V4'", "''"}) {
     expect_refused(npy(descr, "(0,)", ""), descr + " is not read");
   }
+  expect_refused(npy("'|O'", "(0,)", ""), "pickle is not read");
+  expect_refused(npy("'|V2'", "(0,)", ""), "how NumPy saves bfloat16; give their dtype");
   expect_refused(npy("[('x', '<f4'), ('y', '<f4')]", "(0,)", ""), "record");
   expect_refused(npy_with_header("{'descr': '<f4', 'shape': ()}", "1234"), "it needs");
   expect_refused(npy_with_header("{'descr' '<f4'}", ""), "expected :");

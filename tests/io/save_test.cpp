@@ -65,6 +65,10 @@ TEST_F(Saving, NpyKeepsEveryTypeAndShape) {
   for (const DType type : all_dtypes) {
     if (!detail::is_float8(type)) expect_round_trip("a.npy", pattern({3, 5}, type));
   }
+  // NumPy has no code for these, so the file states only their size.
+  const AnyExpr bytes = cast(iota<float>({3, 5}), DType::float8_e4m3fn);
+  io::save(path("b.npy"), bytes);
+  EXPECT_TRUE(compare(bytes, io::Reader::open(path("b.npy"), bytes.dtype()).read()).ok());
   for (const Shape& shape : {Shape(), Shape(0, 2), Shape(7)}) {
     expect_round_trip("Größe 1.NPY", pattern(shape, DType::float32));
   }

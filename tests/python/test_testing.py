@@ -58,3 +58,27 @@ def test_the_element_furthest_beyond_its_tolerance_is_named(want, got):
     message = failure(want, got, rtol=1e-3)
     assert "furthest beyond its tolerance at (2,)" in message
     assert "(0,)" not in message
+
+
+def test_mappings_are_compared_by_name():
+    want = {"net": {"w": np.ones(3), "b": np.zeros(2)}}
+    got = {"net.w": np.array([1, 1.5, 1]), "net.b": np.zeros(2), "step": 7}
+    assert_close(want, got, atol={"*.w": 0.5}, exclude="step")
+    message = failure(want, got)
+    assert "step  " in message
+    assert "net.w at (1,): want 1, got 1.5, error 0.5" in message
+    with pytest.raises(TypeError, match="not one of each"):
+        assert_close(want, [1])
+
+
+def test_nans_fail_without_equal_nan():
+    x = np.array([1, np.inf, np.nan])
+    assert_close(x[:2], x[:2], equal_nan=False)
+    assert "1, the first at (2,)" in failure(x, x, equal_nan=False)
+    assert_close({"x": x}, {"x": x})
+    assert "1 in 'x'" in failure({"x": x}, {"x": x}, equal_nan=False)
+
+
+def test_msg_comes_first_or_rewrites_the_message():
+    assert failure([1], [2], msg="layer 3").startswith("layer 3\n1 of 1 elements differ")
+    assert failure([1], [2], msg=str.upper).startswith("1 OF 1 ELEMENTS")

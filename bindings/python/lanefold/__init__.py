@@ -15,8 +15,13 @@ from lanefold import mpi as mpi
 from lanefold import testing as testing
 from lanefold._core import *  # noqa: F403
 from lanefold._jit import jit as jit
+from lanefold._load import Archive as Archive
+from lanefold._load import load as load
 from lanefold._reports import compare as compare
 from lanefold._reports import describe as describe
+from lanefold._tables import ComparisonTable as ComparisonTable
+from lanefold._tables import Row as Row
+from lanefold._tables import Table as Table
 
 __version__: str
 
@@ -25,6 +30,7 @@ if not _typing.TYPE_CHECKING:
     __version__ = _core.__version__
     __all__ = [name for name in dir(_core) if name[0] != "_" and not hasattr(_builtins, name)]
     __all__ += ["compare", "describe", "jit"]
+    __all__ += ["Archive", "ComparisonTable", "Row", "Table", "load"]
 
 # Set here, since the stubs are made from `_core` and must find its classes there.
 for _member in vars(_core).values():

@@ -82,6 +82,16 @@ def _cuts(shape: Sequence[int], block: Sequence[int], axes: Sequence[int]) -> It
     )
 
 
+def blocks_in_order(arrays: Sequence[Any]) -> Iterator[Block]:
+    """Cuts arrays of one shape into blocks that follow one another in row-major order."""
+    shape = tuple(arrays[0].shape)
+    axes = range(len(shape))
+    itemsize = max(array.dtype.itemsize for array in arrays if is_stored(array))
+    return _cuts(
+        shape, block_shape(shape, _chunk_lengths(arrays, len(shape)), axes, itemsize), axes
+    )
+
+
 def _read(array: Any, index: Block) -> Any:
     """A block of an operand, which may be broadcast, or may be None."""
     shape = getattr(array, "shape", ())

@@ -14,6 +14,7 @@ void bind_functions(nb::module_& module);
 void bind_verbs(nb::module_& module);
 void bind_plans(nb::module_& module);
 void bind_reports(nb::module_& module);
+void bind_tables(nb::module_& module);
 void bind_accumulator(nb::module_& module);
 void bind_ranks(nb::module_& module);
 

@@ -30,7 +30,9 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
   try {
     std::rethrow_exception(thrown);
   } catch (const Error& error) {
-    PyErr_SetString(exception_for(error.code()), error.what());
+    // A file's name need not be UTF-8.
+    const nb::object message = nb::steal(PyUnicode_DecodeFSDefault(error.what()));
+    if (message) PyErr_SetObject(exception_for(error.code()), message.ptr());
   }
 }
 
@@ -109,6 +111,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_verbs(module);
   bind_plans(module);
   bind_reports(module);
+  bind_tables(module);
   bind_accumulator(module);
   bind_ranks(module);
 }

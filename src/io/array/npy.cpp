@@ -5,8 +5,8 @@
 
 namespace lanefold::io {
 
-Samples npy_samples(const InputFile& file) {
-  const NpyHeader header = parse_npy_header(file);
+Samples npy_samples(const InputFile& file, std::optional<DType> opaque) {
+  const NpyHeader header = parse_npy_header(file, opaque);
   return {
       file, header.data_offset, {header.type, header.order}, header.shape, header.fortran_order};
 }

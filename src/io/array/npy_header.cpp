@@ -91,7 +91,7 @@ std::string numpy_code(DType type) {
 }
 
 /// The type and byte order that a description such as "<f4" stands for.
-std::pair<DType, ByteOrder> plain_type(std::string_view description) {
+std::pair<DType, ByteOrder> plain_type(std::string_view description, std::optional<DType> opaque) {
   if (description == bfloat16_description) return {DType::bfloat16, ByteOrder::little};
   const std::string_view code = description.substr(description.find_first_of("<>|=") == 0 ? 1 : 0);
   for (const DType type : all_dtypes) {
@@ -99,9 +99,19 @@ std::pair<DType, ByteOrder> plain_type(std::string_view description) {
       return {type, description.starts_with('>') ? ByteOrder::big : ByteOrder::little};
     }
   }
-  constexpr std::size_t longest_shown = 32;
-  refuse("the .npy element type '" + std::string(description.substr(0, longest_shown)) +
-         "' is not read; save bool, integers, floats of up to 64 bits or complex numbers");
+  if (code == "V1" || code == "V2") {
+    if (opaque && std::to_string(itemsize(*opaque)) == code.substr(1))
+      return {*opaque, ByteOrder::little};
+    std::string reason(opaque_reason);
+    reason.append(" (").append(in_quotes(description)).append("), which is how NumPy saves ");
+    reason.append(code == "V2" ? "bfloat16" : "float8_e4m3fn and float8_e5m2");
+    if (opaque) leave_unread(reason.append(", and ").append(name(*opaque)) + " has another size");
+    leave_unread(reason + "; give their dtype");
+  }
+  if (code.starts_with('O')) skip("it holds Python objects, whose pickle is not read");
+  const std::string reason = "the .npy element type " + in_quotes(description) + " is not read";
+  if (code.find_first_of("USVMm") == 0) skip(reason + "; it is not numeric");
+  leave_unread(reason + "; save bool, integers, floats of up to 64 bits or complex numbers");
 }
 
 /// A record of a real and an imaginary part, which is how NumPy holds integer pairs.
@@ -110,25 +120,28 @@ std::pair<DType, ByteOrder> record_type(Literal& literal) {
   std::set<std::string_view> descriptions;
   literal.items("]", [&] {
     literal.expect("(");
+    if (literal.take("(")) skip("a .npy record with titles is not read");
     names += std::string(literal.string()) + " ";
     literal.expect(",");
+    if (literal.take("[")) skip("a .npy record with records as fields is not read");
     descriptions.insert(literal.string());
-    if (!literal.take(")")) refuse("a .npy record with arrays as fields is not read");
+    if (!literal.take(")")) skip("a .npy record with arrays as fields is not read");
   });
   const std::set<std::string_view> pair_names{"re im ", "real imag ", "r i ", "i q ", "I Q "};
   if (pair_names.contains(names) && descriptions.size() == 1) {
-    const auto [part, order] = plain_type(*descriptions.begin());
+    const auto [part, order] = plain_type(*descriptions.begin(), {});
     const DType pair = detail::pair_of(part);
     if (detail::part_of(pair) == part) return {pair, order};
   }
-  refuse("a .npy record is read only if it is a complex number, with like fields 're' and 'im'");
+  skip("a .npy record is read only if it is a complex number, with like fields 're' and 'im'");
 }
 
 Shape parse_shape(Literal& literal) {
   Shape shape;
   literal.expect("(");
   literal.items(")", [&] {
-    if (shape.rank() == max_rank) refuse("has more than " + std::to_string(max_rank) + " axes");
+    if (shape.rank() == max_rank)
+      leave_unread("has more than " + std::to_string(max_rank) + " axes");
     shape.push_back(literal.length());
   });
   return shape;
@@ -157,11 +170,13 @@ std::string format_npy_header(DType type, const Shape& shape) {
   return std::string("\x93NUMPY\1") + '\0' + little_endian(text.size(), 2) + text;
 }
 
-NpyHeader parse_npy_header(const InputFile& file) {
+NpyHeader parse_npy_header(const InputFile& file, std::optional<DType> opaque) {
   constexpr std::size_t version_at = 6;
   constexpr std::size_t length_at = 8;
   constexpr std::size_t longest_text = 1 << 24;
   const std::string start = file.read(0, length_at + 4);
+  if (!npy_signature.starts_with(std::string_view(start).substr(0, npy_signature.size())))
+    refuse("it does not start as a .npy file does");
   const std::uint64_t version = header_field(start, version_at, 1);
   if (version < 1 || version > 3) refuse("unknown .npy version " + std::to_string(version));
   const std::size_t length_width = version == 1 ? 2 : 4;
@@ -169,7 +184,11 @@ NpyHeader parse_npy_header(const InputFile& file) {
 
   NpyHeader header;
   header.data_offset = length_at + length_width + length;
-  const std::string text = file.read(length_at + length_width, std::min(length, longest_text));
+  if (length > longest_text && length < file.size())
+    refuse("its header is over the limit of 16 MiB");
+  // What has been read is not read again, since a packed file would have to start anew.
+  std::string text = start.substr(length_at + length_width, length);
+  text += file.read(start.size(), std::min(length, longest_text) - text.size());
   require_header(text, length);
 
   Literal literal(text);
@@ -181,7 +200,7 @@ NpyHeader parse_npy_header(const InputFile& file) {
     literal.expect(":");
     if (key == "descr") {
       std::tie(header.type, header.order) =
-          literal.take("[") ? record_type(literal) : plain_type(literal.string());
+          literal.take("[") ? record_type(literal) : plain_type(literal.string(), opaque);
     } else if (key == "fortran_order") {
       header.fortran_order = literal.boolean();
     } else if (key == "shape") {

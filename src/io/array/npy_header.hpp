@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 
 #include "io/input_file.hpp"
@@ -8,6 +9,10 @@
 #include "lanefold/base/shape.hpp"
 
 namespace lanefold::io {
+
+inline constexpr std::string_view npy_signature = "\x93NUMPY";
+/// How the reason starts why an array of opaque elements is not read.
+inline constexpr std::string_view opaque_reason = "its elements are opaque";
 
 struct NpyHeader {
   DType type{};
@@ -18,8 +23,9 @@ struct NpyHeader {
   std::size_t data_offset = 0;
 };
 
-/// Reads the header of a .npy file of version 1, 2 or 3.
-NpyHeader parse_npy_header(const InputFile& file);
+/// Reads the header of a .npy file of version 1, 2 or 3. `opaque` is the type of elements that it
+/// gives only the size of.
+NpyHeader parse_npy_header(const InputFile& file, std::optional<DType> opaque);
 
 /// What comes before row-major, little-endian elements in a .npy file.
 std::string format_npy_header(DType type, const Shape& shape);

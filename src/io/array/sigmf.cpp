@@ -1,23 +1,20 @@
 // SigMF recordings: raw samples, with their layout in a JSON file beside them.
+#include "io/array/sigmf.hpp"
+
 #include <algorithm>
 #include <cmath>
-#include <nlohmann/json.hpp>
 
-#include "io/array/raw.hpp"
 #include "io/extension.hpp"
+#include "io/json.hpp"
 #include "io/readers.hpp"
 
 namespace lanefold::io {
 namespace {
 
 namespace fs = std::filesystem;
-using Json = nlohmann::json;
-
-const std::string meta_extension = ".sigmf-meta";
-const std::string data_extension = ".sigmf-data";
 
 /// The file of the same recording with this extension, in any letter case.
-fs::path companion(const fs::path& path, const std::string& extension) {
+fs::path companion(const fs::path& path, std::string_view extension) {
   if (extension_of(path) == extension) return path;
   fs::path usual = fs::path(path).replace_extension(extension);
   if (fs::exists(usual)) return usual;
@@ -47,18 +44,19 @@ std::int64_t count_in(const Json& object, const std::string& key, std::int64_t f
   return static_cast<std::int64_t>(count);
 }
 
-struct Metadata {
-  RawLayout layout;
-  std::int64_t trailing_bytes = 0;
-  /// The name of the samples' file, if it is not the usual one.
-  fs::path dataset;
-  std::optional<double> rate;
-};
+SigmfMetadata metadata_of(const fs::path& path) {
+  return with_file(companion(path, sigmf_meta_extension), path, parse_sigmf_metadata);
+}
 
-Metadata parse_metadata(const InputFile& file) try {
-  const Json root = Json::parse(file.read());
+}  // namespace
+
+SigmfMetadata parse_sigmf_metadata(const InputFile& file) try {
+  check_json_size(file.size(), "its SigMF metadata");
+  const std::string text = file.read();
+  JsonWalker("SigMF metadata", [](JsonPath /*path*/, const Json& /*value*/) {}).walk(text);
+  const Json root = Json::parse(text);
   const Json& global = root.at("global");
-  Metadata metadata;
+  SigmfMetadata metadata;
   metadata.layout.dtype = global.at("core:datatype").get<std::string>();
   metadata.layout.shape = recording_shape(-1, count_in(global, "core:num_channels", 1));
   metadata.trailing_bytes = count_in(global, "core:trailing_bytes", 0);
@@ -81,23 +79,15 @@ Metadata parse_metadata(const InputFile& file) try {
   refuse(std::string("damaged SigMF metadata: ") + error.what());
 }
 
-Metadata metadata_of(const fs::path& path) {
-  return with_file(companion(path, meta_extension), path, parse_metadata);
-}
-
-}  // namespace
-
 bool is_sigmf(const fs::path& path) {
-  return extension_of(path) == meta_extension || extension_of(path) == data_extension;
+  return extension_of(path) == sigmf_meta_extension || extension_of(path) == sigmf_data_extension;
 }
 
 Samples sigmf_samples(const fs::path& path) {
-  const Metadata metadata = metadata_of(path);
-  const fs::path data = metadata.dataset.empty() ? companion(path, data_extension)
+  const SigmfMetadata metadata = metadata_of(path);
+  const fs::path data = metadata.dataset.empty() ? companion(path, sigmf_data_extension)
                                                  : path.parent_path() / metadata.dataset;
-  return with_file(data, path, [&](const InputFile& file) {
-    return raw_samples(file, metadata.layout, metadata.trailing_bytes);
-  });
+  return with_file(data, path, [&](const InputFile& file) { return metadata.samples_in(file); });
 }
 
 std::optional<double> sigmf_rate(const fs::path& path) { return metadata_of(path).rate; }

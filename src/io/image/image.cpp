@@ -31,17 +31,7 @@ void start_graphics_magick() {
   }();
 }
 
-}  // namespace
-
-void require_pixel_limit(std::uint64_t width, std::uint64_t height) {
-  constexpr std::uint64_t most_pixels = std::uint64_t{1} << 30;
-  if (width * height <= most_pixels) return;
-  refuse("an image of " + std::to_string(width) + " by " + std::to_string(height) +
-         " is over the limit of 2^30 pixels");
-}
-
-AnyArray decode_image(std::string_view bytes, const ImageLayout& layout) {
-  require_pixel_limit(layout.width, layout.height);
+AnyArray decoded(std::string_view bytes, const ImageLayout& layout) {
   require_quantum_depth(layout.bits, QuantumDepth);
   start_graphics_magick();
   Problem problem;
@@ -69,6 +59,13 @@ AnyArray decode_image(std::string_view bytes, const ImageLayout& layout) {
     for (std::uint8_t& sample : View<std::uint8_t>(pixels)) sample /= stretch;
   }
   return pixels;
+}
+
+}  // namespace
+
+void lanefold_io_images(std::string_view bytes, const ImageLayout& layout,
+                        std::optional<AnyArray>& pixels) {
+  pixels = decoded(bytes, layout);
 }
 
 }  // namespace lanefold::io

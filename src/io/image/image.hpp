@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -21,7 +22,12 @@ struct ImageLayout {
 };
 
 /// Refuses an image of more than 2^30 pixels.
-void require_pixel_limit(std::uint64_t width, std::uint64_t height);
+inline void require_pixel_limit(std::uint64_t width, std::uint64_t height) {
+  constexpr std::uint64_t most_pixels = std::uint64_t{1} << 30;
+  if (width * height <= most_pixels) return;
+  refuse("an image of " + std::to_string(width) + " by " + std::to_string(height) +
+         " is over the limit of 2^30 pixels");
+}
 
 /// Refuses samples of more bits than this build of GraphicsMagick keeps.
 inline void require_quantum_depth(int bits, int kept) {
@@ -33,5 +39,9 @@ inline void require_quantum_depth(int bits, int kept) {
 
 /// The stored samples of the image in `bytes`.
 AnyArray decode_image(std::string_view bytes, const ImageLayout& layout);
+
+/// The same, as the entry of the module that links GraphicsMagick.
+extern "C" LANEFOLD_API void lanefold_io_images(std::string_view bytes, const ImageLayout& layout,
+                                                std::optional<AnyArray>& pixels);
 
 }  // namespace lanefold::io

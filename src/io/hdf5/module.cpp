@@ -1,0 +1,227 @@
+// The data sets of an HDF5 or NetCDF-4 file, by their paths. Nothing here opens another file.
+#include "io/hdf5/module.hpp"
+
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include "io/archive/archives.hpp"
+#include "io/hdf5/netcdf.hpp"
+#include "io/hdf5/types.hpp"
+#include "lanefold/elementwise.hpp"
+#include "lanefold/verbs.hpp"
+
+namespace lanefold::io {
+namespace hdf5 {
+namespace {
+
+using Lengths = std::array<hsize_t, max_rank>;
+
+Lengths lengths_of(const Dims& dims) {
+  Lengths lengths{};
+  std::ranges::copy(dims, lengths.begin());
+  return lengths;
+}
+
+Shape shape_of(const Id& dataset, DType type) {
+  const Id space(H5Dget_space(dataset));
+  if (H5Sget_simple_extent_type(space) == H5S_NULL) skip("it holds no data");
+  const int rank = checked(H5Sget_simple_extent_ndims(space));
+  if (rank > max_rank) leave_unread("has more than " + std::to_string(max_rank) + " axes");
+  Lengths lengths{};
+  checked(H5Sget_simple_extent_dims(space, lengths.data(), nullptr));
+  // Decoding can widen each element to eight bytes.
+  auto bytes = static_cast<std::int64_t>(std::max<std::size_t>(itemsize(type), 8));
+  for (int axis = 0; axis < rank; ++axis) {
+    if (__builtin_mul_overflow(bytes, std::max<hsize_t>(lengths[axis], 1), &bytes))
+      refuse("its shape is too large for any array");
+  }
+  return Shape(std::span(lengths).first(rank));
+}
+
+void check_filters(const Id& creation) {
+  for (int i = 0; i < checked(H5Pget_nfilters(creation)); ++i) {
+    std::array<char, 64> name{};
+    std::size_t values = 0;
+    const H5Z_filter_t filter = checked(
+        H5Pget_filter2(creation, i, nullptr, &values, nullptr, name.size(), name.data(), nullptr));
+    if (H5Zfilter_avail(filter) > 0) continue;
+    leave_unread("it needs HDF5's filter " + std::to_string(filter) + " " + in_quotes(name.data()) +
+                 "; name the folder of that plugin in HDF5_PLUGIN_PATH");
+  }
+}
+
+/// Properties with which no path leads out of the file.
+Id access_within_file(hid_t kind) {
+  Id access(H5Pcreate(kind));
+  const auto never = [](const char*, const char*, const char*, const char*, unsigned*, hid_t,
+                        void*) { return herr_t{-1}; };
+  checked(H5Pset_elink_cb(access, never, nullptr));
+  return access;
+}
+
+/// A data set that the library reads.
+struct Source {
+  [[nodiscard]] Dataset open() const {
+    const Lock lock;
+    const Id access = access_within_file(H5P_DATASET_ACCESS);
+    // Room for a row of chunks that a block has cut, so that each is unpacked once.
+    constexpr std::size_t cache_bytes = 32 << 20;
+    constexpr std::size_t slots = 1009;
+    const std::size_t chunk_bytes = detail::element_count(chunk) * itemsize(type.dtype);
+    if (shape != chunk)
+      checked(H5Pset_chunk_cache(access, slots, std::max(cache_bytes, chunk_bytes), 1));
+    const Id dataset(H5Dopen2(file, path.c_str(), access));
+    return {
+        decoding ? decoding->dtype() : type.dtype, shape, chunk,
+        [*this, dataset](const Dims& start, const Shape& extent) {
+          const AnyArray stored = read(dataset, start, extent);
+          if (type.dtype != DType::bool_) return decoding ? decoding->apply(stored) : stored;
+          return eval(cast(AnyArray::borrow(stored.data(), DType::uint8, extent), DType::bool_));
+        }};
+  }
+
+  [[nodiscard]] AnyArray read(const Id& dataset, const Dims& start, const Shape& extent) const {
+    AnyArray stored(Device(), type.dtype, extent);
+    if (stored.size() == 0) return stored;
+    // The library leaves a chunk alone that was never written and has no fill value.
+    std::fill_n(static_cast<char*>(stored.data()), stored.size() * itemsize(type.dtype), 0);
+    const Lock lock;
+    const Id in_file(H5Dget_space(dataset));
+    const Id in_memory(H5Screate_simple(extent.rank(), lengths_of(extent).data(), nullptr));
+    if (extent.rank() > 0) {
+      checked(H5Sselect_hyperslab(in_file, H5S_SELECT_SET, lengths_of(start).data(), nullptr,
+                                  lengths_of(extent).data(), nullptr));
+    }
+    checked(H5Dread(dataset, type.in_memory, in_memory, in_file, H5P_DEFAULT, stored.data()));
+    return stored;
+  }
+
+  Id file;
+  std::string path;
+  ElementType type;
+  Shape shape;
+  Shape chunk;
+  std::shared_ptr<const Decoding> decoding;
+};
+
+class Walker {
+ public:
+  Walker(const std::filesystem::path& path, const InPlace& in_place, Listing& listing)
+      : file_(H5Fopen(path.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT)),
+        is_netcdf_(is_netcdf(file_, path)),
+        in_place_(in_place),
+        listing_(listing) {}
+
+  void walk() { add_group(Id(H5Gopen2(file_, "/", H5P_DEFAULT)), "", 0); }
+
+ private:
+  using Link = std::pair<std::string, H5L_type_t>;
+
+  /// `prefix` is the group's path and a slash, or nothing for the root.
+  void add_group(const Id& group, const std::string& prefix, int depth) {
+    if (depth > deepest_nesting)
+      refuse("its groups are nested more than " + std::to_string(deepest_nesting) + " deep");
+    if (!groups_.insert(identity_of(group)).second) {
+      return listing_.add_other(prefix.substr(0, prefix.size() - 1), ArrayEntry::Kind::skipped,
+                                "it is another name for a group that is listed");
+    }
+    std::vector<Link> links;
+    const auto note = [](hid_t /*group*/, const char* name, const H5L_info_t* info, void* all) {
+      static_cast<std::vector<Link>*>(all)->emplace_back(name, info->type);
+      return herr_t{0};
+    };
+    checked(H5Literate(group, H5_INDEX_NAME, H5_ITER_INC, nullptr, note, &links));
+    for (const auto& [link, kind] : links) {
+      const std::string name = prefix + (is_netcdf_ ? variable_name(link) : link);
+      std::optional<Id> inner;
+      try {
+        inner = add_object(group, {link, kind}, prefix + link, name);
+      } catch (const NotAnArray& other) {
+        listing_.add_other(name, other.kind, other.what());
+      } catch (const Error& error) {
+        throw Error(error.code(), "array " + in_quotes(name) + ": " + error.what());
+      }
+      if (inner) add_group(*inner, prefix + link + "/", depth + 1);
+    }
+  }
+
+  static std::string identity_of(const Id& object) {
+#if H5_VERSION_GE(1, 12, 0)
+    H5O_info2_t info{};
+    checked(H5Oget_info3(object, &info, H5O_INFO_BASIC));
+    return {reinterpret_cast<const char*>(&info.token), sizeof info.token};
+#else
+    H5O_info_t info{};
+    checked(H5Oget_info2(object, &info, H5O_INFO_BASIC));
+    return std::to_string(info.addr);
+#endif
+  }
+
+  /// Gives the object if it is a group to go through.
+  std::optional<Id> add_object(const Id& group, const Link& link, const std::string& path,
+                               const std::string& name) {
+    const bool is_soft = link.second == H5L_TYPE_SOFT;
+    if (link.second != H5L_TYPE_HARD && !is_soft) skip("it is a link to another file");
+    const hid_t opened = H5Oopen(group, link.first.c_str(), access_);
+    if (opened < 0 && is_soft) skip("it is a link that leads to nothing in this file");
+    Id object(opened);
+    const H5I_type_t kind = H5Iget_type(object);
+    if (kind == H5I_GROUP && is_soft) skip("it is a link to a group");
+    if (kind == H5I_GROUP) return object;
+    if (kind == H5I_DATASET && !(is_netcdf_ && is_bare_dimension(object)))
+      add_dataset(object, path, name);
+    return std::nullopt;
+  }
+
+  void add_dataset(const Id& dataset, const std::string& path, const std::string& name) {
+    const Id creation(H5Dget_create_plist(dataset));
+    const H5D_layout_t layout = checked(H5Pget_layout(creation));
+    if (layout == H5D_VIRTUAL) skip("it is a virtual data set, whose links are not followed");
+    if (checked(H5Pget_external_count(creation)) > 0) skip("its data is in another file");
+    const Id stored(H5Dget_type(dataset));
+    const ElementType type = element_type(stored);
+    const Shape shape = shape_of(dataset, type.dtype);
+    check_filters(creation);
+
+    std::shared_ptr<const Decoding> decoding;
+    if (is_netcdf_) decoding = std::make_shared<Decoding>(dataset, type.dtype);
+    if (decoding && !decoding->changes_values()) decoding = nullptr;
+    const ArrayEntry entry{name, decoding ? decoding->dtype() : type.dtype, shape};
+
+    const haddr_t offset = layout == H5D_CONTIGUOUS && H5Dget_storage_size(dataset) > 0
+                               ? H5Dget_offset(dataset)
+                               : HADDR_UNDEF;
+    if (offset != HADDR_UNDEF && !decoding && H5Tequal(stored, type.in_memory) > 0) {
+      if (H5Dget_storage_size(dataset) != detail::element_count(shape) * itemsize(type.dtype))
+        refuse("the size of its data does not fit its shape " + to_string(shape));
+      listing_.sources.push_back({in_place_(offset, {type.dtype}, shape)});
+    } else {
+      Lengths lengths{};
+      lengths.fill(1);
+      if (layout == H5D_CHUNKED) checked(H5Pget_chunk(creation, max_rank, lengths.data()));
+      const auto chunk = Shape(std::span(lengths).first(shape.rank()));
+      listing_.sources.push_back(
+          {std::bind_front(&Source::open, Source{file_, path, type, shape, chunk, decoding})});
+    }
+    listing_.entries.push_back(entry);
+  }
+
+  Id file_;
+  Id access_ = access_within_file(H5P_LINK_ACCESS);
+  bool is_netcdf_;
+  const InPlace& in_place_;
+  Listing& listing_;
+  std::set<std::string> groups_;
+};
+
+}  // namespace
+}  // namespace hdf5
+
+void lanefold_io_hdf5(const std::filesystem::path& path, const InPlace& in_place,
+                      Listing& listing) {
+  const hdf5::Lock lock;
+  hdf5::Walker(path, in_place, listing).walk();
+}
+
+}  // namespace lanefold::io

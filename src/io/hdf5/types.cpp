@@ -1,0 +1,90 @@
+#include "io/hdf5/types.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <set>
+
+namespace lanefold::io::hdf5 {
+namespace {
+
+std::string member_name(const Id& type, unsigned index) {
+  const std::unique_ptr<char, decltype(&H5free_memory)> name(H5Tget_member_name(type, index),
+                                                             H5free_memory);
+  return name ? name.get() : "";
+}
+
+ElementType integer_type(const Id& stored) {
+  const std::size_t size = std::bit_ceil(H5Tget_size(stored));
+  if (size > 8) leave_unread("its integers have more than 64 bits");
+  const bool has_sign = H5Tget_class(stored) == H5T_INTEGER && H5Tget_sign(stored) == H5T_SGN_2;
+  return {detail::integer_of(has_sign, size), Id(H5Tget_native_type(stored, H5T_DIR_ASCEND))};
+}
+
+ElementType float_type(const Id& stored) {
+  struct Layout {
+    DType type;
+    std::size_t exponent_bits;
+  };
+  constexpr std::array layouts{Layout{DType::float16, 5}, Layout{DType::bfloat16, 8},
+                               Layout{DType::float32, 8}, Layout{DType::float64, 11}};
+  const Id little(H5Tcopy(stored));
+  checked(H5Tset_order(little, H5T_ORDER_LE));
+  for (const auto [type, exponent_bits] : layouts) {
+    // The library has names for only some of these, so each is made from its fields.
+    const std::size_t bits = 8 * itemsize(type);
+    const std::size_t fraction = bits - 1 - exponent_bits;
+    const Id own(H5Tcopy(H5T_IEEE_F64LE));
+    checked(H5Tset_fields(own, bits - 1, fraction, exponent_bits, 0, fraction));
+    checked(H5Tset_size(own, itemsize(type)));
+    checked(H5Tset_ebias(own, (std::size_t{1} << (exponent_bits - 1)) - 1));
+    if (checked(H5Tequal(own, little)) > 0) return {type, own};
+  }
+  leave_unread("its floats of " + std::to_string(H5Tget_precision(stored)) +
+               " bits are not float16, bfloat16, float32 or float64");
+}
+
+/// Its values. h5py stores bool as an enumeration.
+ElementType enumeration_type(const Id& stored) {
+  DType type = integer_type(Id(H5Tget_super(stored))).dtype;
+  if (itemsize(type) == 1 && H5Tget_nmembers(stored) == 2 && member_name(stored, 0) == "FALSE" &&
+      member_name(stored, 1) == "TRUE")
+    type = DType::bool_;
+  return {type, Id(H5Tget_native_type(stored, H5T_DIR_ASCEND))};
+}
+
+/// A record of two like numbers is how h5py, NetCDF and MATLAB store a complex one.
+ElementType record_type(const Id& stored) {
+  const std::set<std::string> pairs{"r i", "re im", "real imag", "i q", "I Q"};
+  if (H5Tget_nmembers(stored) == 2 &&
+      pairs.contains(member_name(stored, 0) + " " + member_name(stored, 1)) &&
+      H5Tget_member_class(stored, 0) != H5T_COMPOUND) {
+    const Id first(H5Tget_member_type(stored, 0));
+    const auto [part, in_memory] = element_type(first);
+    const DType pair = detail::pair_of(part);
+    if (detail::part_of(pair) != part || H5Tequal(first, Id(H5Tget_member_type(stored, 1))) <= 0)
+      leave_unread("lanefold has no complex type with its parts");
+    const Id record(H5Tcreate(H5T_COMPOUND, itemsize(pair)));
+    for (const unsigned i : {0, 1})
+      checked(H5Tinsert(record, member_name(stored, i).c_str(), i * itemsize(part), in_memory));
+    return {pair, record};
+  }
+  skip("it holds records");
+}
+
+}  // namespace
+
+ElementType element_type(const Id& stored) {
+  const H5T_class_t kind = checked(H5Tget_class(stored));
+  if (kind == H5T_INTEGER || kind == H5T_BITFIELD) return integer_type(stored);
+  if (kind == H5T_FLOAT) return float_type(stored);
+  if (kind == H5T_ENUM) return enumeration_type(stored);
+  if (kind == H5T_COMPOUND) return record_type(stored);
+  if (kind == H5T_STRING) skip("it holds text");
+  if (kind == H5T_REFERENCE) skip("it holds references");
+  if (kind == H5T_OPAQUE || kind == H5T_TIME) skip("its elements are not numbers");
+  if (kind == H5T_VLEN) skip("it holds lists of varying length");
+  leave_unread("its elements are arrays, or of another class that is not read");
+}
+
+}  // namespace lanefold::io::hdf5
