@@ -17,6 +17,7 @@ nanobind_add_module(
   src/bind_devices.cpp
   src/bind_expressions.cpp
   src/bind_functions.cpp
+  src/bind_methods.cpp
   src/bind_plans.cpp
   src/bind_ranks.cpp
   src/bind_reports.cpp
@@ -28,6 +29,7 @@ nanobind_add_module(
   src/evaluation.cpp
   src/host.cpp
   src/masked.cpp
+  src/mistakes.cpp
   src/module.cpp
   src/options.cpp
   src/sources.cpp

@@ -105,7 +105,8 @@ std::vector<Function> groupings() {
 Function statistic(Stat stat) {
   std::vector<Parameter> parameters = lettered_operands(arity(stat));
   for (const Option each : detail::all_options) {
-    if (detail::takes(stat, each)) parameters.push_back(option(each));
+    const Passing passing = each == Option::axis ? Passing::by_place_or_name : Passing::by_name;
+    if (detail::takes(stat, each)) parameters.push_back(option(each, passing));
   }
   return {.name = name(stat),
           .summary = summary(stat),
@@ -325,7 +326,9 @@ std::vector<Function> orders() {
        .build = build_quantile},
       {.name = "median",
        .summary = "The middle element, or the mean of the two middle ones",
-       .parameters = {operand("x"), axis, keepdims, mask},
+       .parameters = {operand("x"),
+                      option(Option::axis, Passing::by_place_or_name, "None", axis.summary),
+                      keepdims, mask},
        .build = build_quantile},
       {.name = "top_k",
        .summary = "The k largest elements, largest first, and their indices",
@@ -383,7 +386,7 @@ std::vector<Function> normalisations() {
            .details = "Elements of +inf share the whole, and a row of only -inf gives zeros. A NaN "
                       "makes its row NaN. The type is that of exp.",
            .parameters = {operand("x"),
-                          option(Option::axis, Passing::by_name, "None",
+                          option(Option::axis, Passing::by_place_or_name, "None",
                                  "the axis or axes along which the results add up to 1, or all of "
                                  "them"),
                           option(Option::mask, Passing::by_name, "None",

@@ -102,7 +102,7 @@ def test_reprs():
     [
         (lambda x: bool(x > 0), TypeError, "no truth value"),
         (lambda x: bool(x), TypeError, "no truth value"),
-        (lambda x: np.asarray(x + 1), TypeError, "lanefold.read"),
+        (lambda x: np.asarray(x + 1, copy=False), ValueError, "no memory to view"),
         (lambda x: x + "one", TypeError, "unsupported operand"),
         (lambda x: lf.sin("one"), TypeError, "sin takes .* not str"),
         (lambda x: x & x, TypeError, "bitwise_and does not take float64"),

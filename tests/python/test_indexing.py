@@ -178,7 +178,7 @@ def test_an_index_is_any_integer_expression(device):
     ("call", "error", "words"),
     [
         (lambda x: x[[0], [1]], IndexError, "at most one array"),
-        (lambda x: x.__setitem__([0], 1), TypeError, "can be read from"),
+        (lambda x: x.__setitem__([99], 1), IndexError, "99"),
         (lambda x: lf.read(lf.take(x, 4)), IndexError, "index 4"),
         (lambda x: lf.concat(x), TypeError, "a list or a tuple"),
         (lambda x: lf.concat([]), ValueError, "at least one"),

@@ -96,13 +96,12 @@ def test_the_help_explains_each_option():
 @pytest.mark.parametrize(
     ("call", "error", "words"),
     [
-        (lambda: lf.sum(X, 0), TypeError, r"sum\(a: .*, /, \*, axis"),
-        (lambda: lf.sum(), TypeError, r"sum needs a; write sum\(a, \*, axis=None"),
-        (lambda: lf.sum(a=X), TypeError, r"sum\(a: .*, /"),
-        (lambda: lf.var(X, dof=1), TypeError, "ddof: int = 0"),
+        (lambda: lf.sum(), TypeError, r"sum needs a; write sum\(a, axis=None"),
+        (lambda: lf.sum(a=X), TypeError, "sum takes a by place"),
+        (lambda: lf.var(X, dof=1), TypeError, "did you mean ddof"),
         (lambda: lf.cast(X), TypeError, "cast needs dtype"),
         (lambda: lf.cast(X, None), TypeError, "cast needs dtype"),
-        (lambda: lf.cast(X, lf.int8, dtype=lf.int8), TypeError, "incompatible"),
+        (lambda: lf.cast(X, lf.int8, dtype=lf.int8), TypeError, "given dtype twice"),
         (lambda: lf.inclusive_scan(init=1), TypeError, "needs x"),
         (lambda: lf.var(X, ddof=0.5), TypeError, "ddof takes an integer"),
         (lambda: lf.var(X, ddof=2**40), TypeError, "32 bits"),

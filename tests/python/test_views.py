@@ -127,8 +127,8 @@ def test_an_expression_has_the_spellings_and_errors_of_an_array():
             x[2]
         with pytest.raises(IndexError, match="too many indices"):
             x[0, 0, 0]
-        with pytest.raises(TypeError, match="copy_if"):
-            x[x > 0]
+        with pytest.raises(TypeError, match="an index is an integer, a slice"):
+            x[0.5]
     with pytest.raises(TypeError, match="item assignment"):
         (array + 0)[0] = 1
 

@@ -82,19 +82,25 @@ def test_an_update_that_would_lose_something_is_refused(values, other, error, wo
 
 
 @pytest.mark.parametrize("name", IN_PLACE)
-def test_numpy_on_the_left_refuses(name):
-    a, b = operands(name)
-    for other in (lf.asarray(b), lf.asarray(b) + 1):
-        with pytest.raises(TypeError):
-            getattr(operator, name)(a, other)
+def test_numpy_on_the_left_is_updated(name):
+    update, (a, b) = getattr(operator, name), operands(name)
+    for other in (lf.asarray(b), lf.asarray(b) + 0):
+        got = a.copy()
+        assert update(got, other) is got
+        np.testing.assert_array_equal(got, update(a.copy(), b))
 
 
 @pytest.mark.parametrize("name", IN_PLACE)
-def test_cupy_on_the_left_refuses(cuda, name):
+def test_cupy_on_the_left_is_updated_or_builds_an_expression(cuda, name):
     cupy = pytest.importorskip("cupy")
-    a, b = map(cupy.asarray, operands(name))
-    with pytest.raises(TypeError):
-        getattr(operator, name)(a, lf.asarray(b) + 1)
+    update, (a, b) = getattr(operator, name), operands(name)
+    got, other = cupy.asarray(a), lf.asarray(cupy.asarray(b))
+    assert type(got - other) is lf.Expr
+    if name == "ipow" and a.dtype.kind == "i":
+        other = 2
+        b[...] = 2
+    assert update(got, other + 0) is got
+    np.testing.assert_allclose(got.get(), update(a, b), 1e-6)
 
 
 @pytest.mark.parametrize("name", IN_PLACE)

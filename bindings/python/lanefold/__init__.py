@@ -14,6 +14,10 @@ from lanefold import _torch
 from lanefold import mpi as mpi
 from lanefold import testing as testing
 from lanefold._core import *  # noqa: F403
+from lanefold._creation import arange as arange
+from lanefold._creation import linspace as linspace
+from lanefold._creation import ones as ones
+from lanefold._creation import zeros as zeros
 from lanefold._jit import jit as jit
 from lanefold._load import Archive as Archive
 from lanefold._load import load as load
@@ -29,8 +33,8 @@ __version__: str
 if not _typing.TYPE_CHECKING:
     __version__ = _core.__version__
     __all__ = [name for name in dir(_core) if name[0] != "_" and not hasattr(_builtins, name)]
-    __all__ += ["compare", "describe", "jit"]
     __all__ += ["Archive", "ComparisonTable", "Row", "Table", "load"]
+    __all__ += ["arange", "compare", "describe", "jit", "linspace", "ones", "zeros"]
 
 # Set here, since the stubs are made from `_core` and must find its classes there.
 for _member in vars(_core).values():

@@ -7,7 +7,7 @@ from typing import Any, Literal, Protocol, SupportsIndex, TypeAlias
 import numpy as np
 import numpy.typing as npt
 
-from lanefold._core import DType, Expr
+from lanefold._core import DType, Expr, Selection
 
 
 class SupportsDLPack(Protocol):
@@ -23,6 +23,7 @@ NumPyArray: TypeAlias = npt.NDArray[Any]
 NumPyDType: TypeAlias = np.dtype[Any]
 ArrayLike: TypeAlias = SupportsDLPack | np.generic | Sequence[Any]
 Operand: TypeAlias = Expr | ArrayLike | complex
+Results: TypeAlias = Operand | Selection | dict[Any, Any]
 DTypeLike: TypeAlias = DType | TorchDType | NumPyDType | type | str
 BinaryFunction: TypeAlias = Callable[[Expr, Expr], Expr]
 ScanOp: TypeAlias = Literal["add", "mul", "minimum", "maximum"] | BinaryFunction

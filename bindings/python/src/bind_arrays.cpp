@@ -18,6 +18,7 @@ namespace {
 using namespace nb::literals;
 
 Import numpy_array{"numpy", "array"};
+Import scatter{"lanefold._methods", "scatter"};
 Import describe_array{"lanefold._numpy", "array_repr"};
 
 PyArray allocate(DeviceLike device, ShapeLike shape, DTypeLike dtype) {
@@ -69,6 +70,11 @@ nb::object as_complex(const PyArray& self) {
 }
 
 void set_item(const PyArray& self, Anything key, Operand value) {
+  if (has_array(key, false)) {
+    check_target("an assignment", self);
+    scatter(self, nb::handle(key), nb::handle(value));
+    return;
+  }
   const PyArray target = self.with(AnyArray(indexed(self.value, key)));
   check_target("an assignment", target);
   // `x[key] += y` ends by assigning the view that it has just written to itself.
@@ -93,7 +99,8 @@ void check_kind(const std::string& method, DType result, DType target) {
 
 void define_writes(nb::class_<PyArray, PyExpr>& type) {
   type.def("__setitem__", set_item, nb::arg().none(), nb::arg(),
-           "Writes to the view that the index gives, as `run(into(...))` does.");
+           "Writes to the view that the index gives, as `run(into(...))` does.\n"
+           "An index with a mask or with arrays of integers works as in NumPy.");
   for (const auto& [stem, op] : arithmetic_operators) {
     const std::string method = "__i" + std::string(stem) + "__";
     const std::string signature =

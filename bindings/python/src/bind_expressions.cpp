@@ -60,9 +60,6 @@ void define_operators(nb::class_<PyExpr>& type) {
     type.def(method("__", each).c_str(), [op = each.op](const PyExpr& a) { return call(op, a); });
   }
   type.def("__pos__", [](const PyExpr& a) { return a; });
-  // NumPy and CuPy then leave `theirs + ours` to the reflected operators, and refuse
-  // `theirs += ours`.
-  type.attr("__array_ufunc__") = nb::none();
 }
 
 }  // namespace
@@ -86,26 +83,6 @@ void bind_expressions(nb::module_& module) {
       .def_prop_ro(
           "device", [](const PyExpr& self) { return self.value.device(); },
           "Where its arrays live; the CPU if it has none, and then it runs on any device.")
-      .def("__bool__",
-           [](const PyExpr&) -> bool {
-             raise(PyExc_TypeError,
-                   "an expression has no truth value; use lanefold.read(lanefold.all(x)), and "
-                   "& | ~ in place of and, or, not");
-           })
-      .def("__float__",
-           [](const PyExpr&) -> double {
-             raise(PyExc_TypeError, "an expression has no value yet; lanefold.read gives it");
-           })
-      .def(
-          "__array__",
-          [](const PyExpr&, Anything, Anything) {
-            raise(PyExc_TypeError,
-                  "an expression has no elements yet; lanefold.read gives them, and takes several "
-                  "expressions as arguments, not in a list");
-          },
-          "dtype"_a = nb::none(), "copy"_a = nb::none(),
-          nb::sig("def __array__(self, dtype: typing.Any = None, copy: bool | None = None)"
-                  " -> lanefold._types.NumPyArray"))
       .def("__repr__", [](nb::pointer_and_handle<PyExpr> self) {
         const AnyExpr& value = self.p->value;
         return nb::str("{}(shape={}, dtype={}, device='{}')")

@@ -1,6 +1,7 @@
 // The verbs that evaluate.
 #include <nanobind/stl/string.h>
 
+#include <algorithm>
 #include <array>
 #include <vector>
 
@@ -38,6 +39,20 @@ nb::object eval_results(const nb::args& given, const HeldStream* stream) {
            [&] { arrays = detail::eval(stream_of(stream), results.value); });
   return bare_or_tuple(arrays.size(),
                        [&arrays](std::size_t i) { return nb::cast(PyArray::fresh(arrays[i])); });
+}
+
+Import evaluate_nested{"lanefold._nested", "evaluate"};
+
+/// Lets a verb take lists, tuples and dicts of results too.
+template <auto Verb>
+auto with_containers(const char* name) {
+  return [name](const nb::args& given, const HeldStream* stream) {
+    const bool is_nested = std::any_of(given.begin(), given.end(), [](nb::handle each) {
+      return PyList_Check(each.ptr()) || PyTuple_Check(each.ptr()) || PyDict_Check(each.ptr());
+    });
+    if (!is_nested) return Verb(given, stream);
+    return evaluate_nested(name, given, nb::cast(stream, nb::rv_policy::reference));
+  };
 }
 
 void run_assignments(const nb::args& given, const HeldStream* stream) {
@@ -150,19 +165,19 @@ void bind_verbs(nb::module_& module) {
              "its whole\n"
              "length. So a count above the capacity tells of overflow.");
   module.def(
-      "read", read_results, "results"_a, "stream"_a = nb::none(),
-      nb::sig(
-          "def read(*results: lanefold._types.Operand | Selection, stream: Stream | None = None)"
-          " -> typing.Any"),
+      "read", with_containers<read_results>("read"), "results"_a, "stream"_a = nb::none(),
+      nb::sig("def read(*results: lanefold._types.Results, stream: Stream | None = None)"
+              " -> typing.Any"),
       "Evaluates the results together, waits, and gives a Python number for each of rank 0\n"
-      "and a NumPy array for any other. One comes back bare, several as a tuple.");
+      "and a NumPy array for any other. One comes back bare, several as a tuple. A list, a tuple\n"
+      "or a dict of results comes back as one of their values.");
   module.def(
-      "eval", eval_results, "results"_a, "stream"_a = nb::none(),
-      nb::sig(
-          "def eval(*results: lanefold._types.Operand | Selection, stream: Stream | None = None)"
-          " -> typing.Any"),
+      "eval", with_containers<eval_results>("eval"), "results"_a, "stream"_a = nb::none(),
+      nb::sig("def eval(*results: lanefold._types.Results, stream: Stream | None = None)"
+              " -> typing.Any"),
       "Evaluates the results together into new arrays on their device, without waiting for\n"
-      "a GPU unless one is a selection. One `Array` comes back bare, several as a tuple.");
+      "a GPU unless one is a selection. One `Array` comes back bare, several as a tuple. A list,\n"
+      "a tuple or a dict of results comes back as one of arrays.");
   module.def("run", run_assignments, "assignments"_a, "stream"_a = nb::none(),
              nb::sig("def run(*assignments: Assignment, stream: Stream | None = None) -> None"),
              "Writes into the caller's arrays, as if every input were read first. Does not wait\n"

@@ -106,6 +106,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_devices(module);
   bind_expressions(module);
   bind_arrays(module);
+  bind_methods(module);
   bind_selection(module);
   bind_functions(module);
   bind_verbs(module);
@@ -114,4 +115,5 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_tables(module);
   bind_accumulator(module);
   bind_ranks(module);
+  reword_mistakes(module);
 }

@@ -142,8 +142,8 @@ std::int64_t to_index(nb::handle object) {
 }
 
 Dims to_dims(nb::handle object) {
-  const auto* array = instance<PyArray>(object);
-  const bool is_scalar = array != nullptr && array->value.rank() == 0;
+  const auto* expr = instance<PyExpr>(object);
+  const bool is_scalar = expr != nullptr && expr->value.rank() == 0;
   if (is_scalar || PySequence_Check(object.ptr()) == 0) return {to_index(object)};
   Dims dims;
   for (const nb::handle length : object) dims.push_back(to_index(length));

@@ -1,5 +1,6 @@
 #include "views.hpp"
 
+#include <algorithm>
 #include <string>
 
 #include "interpreter.hpp"
@@ -9,6 +10,8 @@ namespace lanefold::python {
 namespace {
 
 using namespace nb::literals;
+
+Import masked{"lanefold._methods", "masked"};
 
 AnyExpr sliced(const AnyExpr& array, int axis, nb::handle slice) {
   Py_ssize_t start = 0;
@@ -21,8 +24,8 @@ AnyExpr sliced(const AnyExpr& array, int axis, nb::handle slice) {
 AnyExpr selected(const AnyExpr& array, int axis, nb::handle item) {
   if (PyBool_Check(item.ptr()) || PyIndex_Check(item.ptr()) == 0) {
     raise(PyExc_TypeError,
-          "an index is an integer, a slice, ... or None, not " + class_name(item) +
-              "; an array of integers can be read from, and lanefold.copy_if picks by a mask");
+          "an index is an integer, a slice, ..., None or an array of integers or booleans, not " +
+              class_name(item));
   }
   const Py_ssize_t index = PyNumber_AsSsize_t(item.ptr(), PyExc_IndexError);
   if (index == -1 && PyErr_Occurred() != nullptr) throw nb::python_error();
@@ -140,6 +143,7 @@ void define(Class& type, const std::string& name, const char* reshape_help) {
   const std::string reshape = "def reshape(self, *shape: " + shapes;
   const std::string transpose = "def transpose(self, *axes: " + shapes;
   const auto get_item = [](const Self& self, Anything key) {
+    if (has_array(key, true)) return masked(self, nb::handle(key));
     if (const auto taken = gathered(self, key)) return nb::cast(*taken);
     return nb::cast(with(self, indexed(self.value, key)));
   };
@@ -151,7 +155,8 @@ void define(Class& type, const std::string& name, const char* reshape_help) {
   type.def("__getitem__", get_item, nb::arg().none(),
            nb::sig("def __getitem__(self, key: object, /) -> Expr"),
            "A view, by NumPy's basic indexing: integers, slices, ... and None.\n"
-           "If one index is an array of integers, it gives an expression, as `take` does.")
+           "If one index is an array of integers, it gives an expression, as `take` does.\n"
+           "A mask is evaluated at once, and gives a new array.")
       .def("__len__",
            [](const Self& self) {
              if (self.value.rank() == 0) raise(PyExc_TypeError, "an array of rank 0 has no length");
@@ -200,6 +205,18 @@ AnyExpr indexed(const AnyExpr& x, nb::handle key) {
     }
   }
   return view;
+}
+
+bool has_array(nb::handle key, bool of_booleans) {
+  const auto is_one = [of_booleans](nb::handle item) {
+    if (is_basic(item) || PyLong_Check(item.ptr())) return false;
+    const std::optional<PyExpr> found = find_operand(item);
+    return found && found->value.rank() > 0 &&
+           (!of_booleans || found->value.dtype() == DType::bool_);
+  };
+  if (!nb::isinstance<nb::tuple>(key)) return is_one(key);
+  const auto items = nb::borrow<nb::tuple>(key);
+  return std::any_of(items.begin(), items.end(), is_one);
 }
 
 void define_views(nb::class_<PyExpr>& type) {

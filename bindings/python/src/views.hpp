@@ -8,6 +8,9 @@ namespace lanefold::python {
 /// NumPy's basic indexing. An array gives an array.
 AnyExpr indexed(const AnyExpr& x, nb::handle key);
 
+/// Whether an item of the key is an array with axes, or else a mask.
+bool has_array(nb::handle key, bool of_booleans);
+
 void define_views(nb::class_<PyExpr>& type);
 void define_views(nb::class_<PyArray, PyExpr>& type);
 

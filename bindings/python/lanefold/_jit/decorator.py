@@ -53,9 +53,9 @@ class _Function:
         return with_lazy_constructors(self.plain)
 
     def call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        if (outer := current.tracer) is not None:
-            return self._within(outer, args, kwargs)
         arguments = Arguments((*args, *kwargs.values()))
+        if (outer := current.tracer) is not None and arguments.export is None:
+            return self._within(outer, args, kwargs)
         reach = Reach(self.plain, arguments.others)
         if arguments.device is not None or self.strict:
             tracer = Tracer(arguments.device, 0, self.strict)

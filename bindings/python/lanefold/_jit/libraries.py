@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from lanefold._jit.values import lf
+from lanefold._jit.values import Lazy, lf
 
 
 def _to_torch(array: Any) -> Any:
@@ -41,6 +41,8 @@ def export_for(kind: Any) -> Callable[[Any], Any] | None:
 
 @lru_cache(256)
 def _export_for(kind: Any) -> Callable[[Any], Any] | None:
+    if issubclass(kind, Lazy):
+        return None
     if hasattr(kind, "__dlpack__") or issubclass(kind, lf.Expr):
         for base in kind.__mro__:
             if export := _EXPORTS.get(base.__module__.partition(".")[0]):

@@ -51,6 +51,7 @@ _COMPARISONS = {
     "ge": np.greater_equal,
     "gt": np.greater,
 }
+OPERATORS = _ARITHMETIC | _COMPARISONS
 _UNARY = {"neg": np.negative, "pos": np.positive, "abs": np.absolute, "invert": np.invert}
 # Methods that take what NumPy's function of that name takes.
 _LIKE_FUNCTIONS = """all any argmax argmin argsort clip cumprod cumsum dot max mean min nonzero prod
@@ -279,7 +280,7 @@ def _copy(self: Lazy, _memo: Any = None) -> Any:
     return self if type(self) is LazyScalar else self.copy("K")
 
 
-for _stem, _ufunc in (_ARITHMETIC | _COMPARISONS | _UNARY).items():
+for _stem, _ufunc in (OPERATORS | _UNARY).items():
     _define_operators(_stem, _ufunc)
 
 _MEMBERS: dict[type, dict[str, Any]] = {

@@ -168,8 +168,12 @@ class Tracer:
             self._charge(operands)
 
     def store(self, value: Lazy) -> None:
-        """Stores a pending array, or the one behind a view, and leaves all else as it is."""
-        self._run([value.root()], [])
+        """Stores a pending array, or the one behind a view."""
+        root = value.root()
+        if self._term(root)[2] >= PASS:  # other arrays may have a part of that work in them
+            self.evaluate([root])
+        else:
+            self._run([root], [])
         value.is_stored()
 
     def fetch(self, values: Iterable[Lazy]) -> None:
@@ -290,7 +294,9 @@ class Tracer:
             exprs.append(expr)
             reads = reads | its_reads if reads else its_reads
             depth = max(depth, its_depth)
-        if (depth > _LONGEST_CHAIN or len(reads) > _MOST_READS) and self._cuts(depth, len(reads)):
+        is_long = depth > _LONGEST_CHAIN or len(reads) > _MOST_READS
+        # What is computed at once is not kept, so its dear operands are stored first.
+        if ((is_urgent or not copies) and depth >= PASS) or (is_long and self._cuts(depth, len(reads))):
             self.evaluate()
             return self._compose(function, operands, cost, copies)
         return (function(*exprs), reads, depth + cost), is_urgent
