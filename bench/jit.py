@@ -93,7 +93,9 @@ def first_call(form: Form, given: tuple[Any, ...], want: list[Any]) -> tuple[Cal
     return lambda: function(*arguments), seconds
 
 
-def measure(forms: dict[str, list[Form]], program: Any, given: Any) -> dict[str, tuple[float, float]]:
+def measure(
+    forms: dict[str, list[Form]], program: Any, given: Any
+) -> dict[str, tuple[float, float]]:
     """For each contender that takes the program: microseconds, and its first call's seconds."""
     arguments = list(copy.deepcopy(given))
     want = on_host(program(*arguments), arguments)
@@ -119,7 +121,9 @@ def table(elements: int, options: argparse.Namespace) -> None:
     for name, (program, maker) in PROGRAMS.items():
         if not re.search(options.pattern, name):
             continue
-        forms = gpu_forms(program) if options.device == "cuda" else cpu_forms(program, options.peers)
+        forms = (
+            gpu_forms(program) if options.device == "cuda" else cpu_forms(program, options.peers)
+        )
         found = measure(forms, program, maker(np.random.default_rng(0), elements))
         baseline, *others = forms
         line = f"{name:20} {baseline} {found[baseline][0]:9.0f} us"
@@ -142,7 +146,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pattern", nargs="?", default="")
     parser.add_argument("--elements", default="10000,100000,4000000")
-    parser.add_argument("--peers", default=",".join(PEERS), type=lambda text: re.findall(r"\w+", text))
+    parser.add_argument(
+        "--peers", default=",".join(PEERS), type=lambda text: re.findall(r"\w+", text)
+    )
     parser.add_argument("--device", default="cpu", choices=("cpu", "cuda"))
     options = parser.parse_args()
     warnings.simplefilter("ignore")

@@ -272,7 +272,7 @@ TEST_F(Eval, AMistakeGetsACaretAndTheNearestName) {
   expect_mistake("var(x, dof=1)", 7, "'ddof'");
   expect_mistake("cast(x, dtype=flaot32)", 14, "'float32'");
   expect_mistake("x + grid", 2, "do not broadcast");
-  expect_mistake("max(x, 1)", 0, "max takes 1 operand, not 2");
+  expect_mistake("max(x, 0, 1)", 0, "max takes 1 operand, not 2");
   expect_mistake("sin(x, ddof=1)", 0, "no options");
   expect_mistake("(x + 1", 6, "expected ')'");
   expect_mistake("", 0, "expected a number");

@@ -33,8 +33,18 @@ def test_a_statistic_takes_its_axis_by_place():
 
 def test_python_gets_numbers_and_text(device):
     x = lf.copy_to(device, X)
-    assert (float(x.min()), int(x.max()), complex(x[0, 0] + 1), x.argmax().item()) == (-1, 5, 4.25, 4)
-    assert (f"{x.mean():.2f}", f"{x.max()}", str(x + 1), str(x)) == ("2.30", "5.55", str(X + 1), str(X))
+    assert (float(x.min()), int(x.max()), complex(x[0, 0] + 1), x.argmax().item()) == (
+        -1,
+        5,
+        4.25,
+        4,
+    )
+    assert (f"{x.mean():.2f}", f"{x.max()}", str(x + 1), str(x)) == (
+        "2.30",
+        "5.55",
+        str(X + 1),
+        str(X),
+    )
     assert (x.max() > 5, "abcde"[x.argmax()], (x * 2).tolist()) == (True, "e", (X * 2).tolist())
     assert [row.tolist() for row in x + 1] == (X + 1).tolist()
     assert (len(x + 1), x.itemsize, x.nbytes) == (2, 8, 48)

@@ -121,7 +121,8 @@ def lacking(these, those):
         f"{name} {word}"
         for name in these.keys() & those
         for word in these[name]
-        if word not in those[name]
+        # A keyword may gain a place.
+        if not any(word in (each, each.partition(":")[2]) for each in those[name])
     ]
 
 

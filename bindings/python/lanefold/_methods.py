@@ -129,7 +129,9 @@ class Methods:
         return (self[place] for place in range(len(self)))
 
     def __setitem__(self: Any, key: Any, value: Any, /) -> None:
-        raise TypeError("an expression takes no item assignment; lanefold.eval makes an array of it")
+        raise TypeError(
+            "an expression takes no item assignment; lanefold.eval makes an array of it"
+        )
 
     def __array__(self: Any, dtype: Any = None, copy: bool | None = None) -> Any:
         if self.device.kind != "cpu":

@@ -296,7 +296,9 @@ class Tracer:
             depth = max(depth, its_depth)
         is_long = depth > _LONGEST_CHAIN or len(reads) > _MOST_READS
         # What is computed at once is not kept, so its dear operands are stored first.
-        if ((is_urgent or not copies) and depth >= PASS) or (is_long and self._cuts(depth, len(reads))):
+        if ((is_urgent or not copies) and depth >= PASS) or (
+            is_long and self._cuts(depth, len(reads))
+        ):
             self.evaluate()
             return self._compose(function, operands, cost, copies)
         return (function(*exprs), reads, depth + cost), is_urgent
