@@ -262,6 +262,45 @@ def over_windows(xp: Any, x: Any, stat: str, width: int) -> Any:
     return xp.asarray(result, dtype=x.dtype)
 
 
+def over_integer_windows(xp: Any, x: Any, stat: str, width: int) -> Any:
+    """Running sums of integers do not drift."""
+    if isinstance(xp, Lanefold):
+        return over_windows(xp, x, stat, width)
+
+    def sums(terms: Any) -> Any:
+        totals = xp.cumsum(terms, 0)
+        return xp.concatenate([totals[width - 1 : width], totals[width:] - totals[:-width]])
+
+    wide = xp.asarray(x, dtype=xp.int64)
+    first = sums(wide)
+    if stat == "mean":
+        return xp.asarray(first, dtype=xp.float64) / width
+    return xp.asarray(width * sums(wide * wide) - first * first, dtype=xp.float64) / width**2
+
+
+def weighted_mean(xp: Any, x: Any, signed: Any) -> Any:
+    weights = xp.abs(signed)
+    if isinstance(xp, Lanefold):
+        return lf.mean(x + 1, weights=weights)
+    return xp.sum((x + 1) * weights) / xp.sum(weights)
+
+
+def weighted_var(xp: Any, x: Any, signed: Any) -> Any:
+    weights = xp.abs(signed)
+    if isinstance(xp, Lanefold):
+        return lf.var(x, weights=weights)
+    total = xp.sum(weights)
+    return xp.sum(xp.square(x - xp.sum(x * weights) / total) * weights) / total
+
+
+def weighted_histogram(xp: Any, x: Any, signed: Any) -> Any:
+    """In 128 bins, whose edges are exact in any float type."""
+    weights = xp.abs(signed)
+    if xp.__name__ != "torch":
+        return xp.histogram(x, bins=128, range=(-8, 8), weights=weights)[0]
+    return xp.bincount((x * 8).floor().long() + 64, weights, 128)
+
+
 def bottleneck_windows(bottleneck: Any, x: Any, stat: str, width: int) -> Any:
     return getattr(bottleneck, f"move_{stat}")(x, width)[width - 1 :]
 
@@ -398,11 +437,19 @@ def window_jobs(size: int) -> Iterator[tuple[str, Job]]:
             peers=None if width in (3, 1000) else ("bottleneck",),
         )
         yield f"windows, {width}, {stat}", job
+    for stat in ("mean", "var"):
+        formula = functools.partial(over_integer_windows, stat=stat, width=1000)
+        yield f"windows of int16, 1000, {stat}", Job(formula, [(size // 4,)], "int16")
+
+
+def weight_jobs(size: int) -> Iterator[tuple[str, Job]]:
+    for formula in (weighted_mean, weighted_var, weighted_histogram):
+        yield formula.__name__.replace("_", " "), Job(formula, [(size // 4,)] * 2, has_cupy=True)
 
 
 @functools.cache
 def jobs(size: int) -> dict[str, Job]:
     """By name, with the sweep last. `size` is the bytes of a large array."""
     every = [*row_jobs(size), *other_jobs(size), *index_jobs(size), *order_jobs(size)]
-    every += [*group_jobs(size), *window_jobs(size)]
+    every += [*group_jobs(size), *window_jobs(size), *weight_jobs(size)]
     return dict(sorted(every, key=lambda each: each[0].startswith("sweep")))

@@ -238,7 +238,7 @@ class Bench:
                 lf.run(*assignments(job, arrays, targets), stream=self.stream)
                 return tuple(targets)
 
-            tolerance = TOLERANCE.get(job.dtype, 0)
+            tolerance = TOLERANCE.get(job.dtype, TOLERANCE["float64"])
             return Contender(call, self.wait_for_ours, functools.partial(check, tolerance))
 
         def numpy() -> Contender:

@@ -63,6 +63,7 @@ add_library(
   planner/groupings.cpp
   planner/item_builder.cpp
   planner/orderings.cpp
+  planner/pieces.cpp
   planner/placement.cpp
   planner/planner.cpp
   planner/rare.cpp
@@ -160,6 +161,7 @@ add_library(
     stats/similarity.cpp
   stats/softmax.cpp
   stats/statistics.cpp
+  stats/weights.cpp
   stats/windows.cpp
   runtime/accumulation.cpp
   runtime/accumulator.cpp

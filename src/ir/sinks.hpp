@@ -24,8 +24,10 @@ constexpr int neutral(Other other) {
 struct FoldInfo {
   enum Traits : std::uint8_t {
     plain = 0,
-    scaled = 1,  ///< it has the result `unit`, and its runs have `is_usual`
-    drifts = 2,  ///< the rounding errors of a run grow with its length
+    scaled = 1,  ///< it is `in_units`, and plain arithmetic does for it where the terms are usual
+    drifts = 2,    ///< the rounding errors of a run grow with its length
+    in_units = 4,  ///< it has the result `unit`, and its runs have `is_usual`
+    summed = 8,    ///< it has the result `residue`
   };
 
   std::string_view file;
@@ -71,9 +73,12 @@ constexpr std::size_t table_row(Prim kind) {
 constexpr const FoldInfo& fold_info(Prim kind) { return fold_table[fold_row(kind)]; }
 constexpr const TableInfo& table_info(Prim kind) { return table_table[table_row(kind)]; }
 
-constexpr bool is_scaled(Prim kind) {
-  return is_described(kind) && (fold_info(kind).traits & FoldInfo::scaled) != 0;
+/// Whether it is described, and has any of these.
+constexpr bool has_traits(Prim kind, int traits) {
+  return is_described(kind) && (fold_info(kind).traits & traits) != 0;
 }
+constexpr bool is_scaled(Prim kind) { return has_traits(kind, FoldInfo::scaled); }
+constexpr bool is_in_units(Prim kind) { return has_traits(kind, FoldInfo::scaled | FoldInfo::in_units); }
 constexpr bool takes_mask(Prim kind) {
   return is_described(kind) && fold_info(kind).other == Other::mask;
 }

@@ -4,6 +4,8 @@
 #include <bit>
 #include <unordered_set>
 
+#include "planner/orderings.hpp"
+
 namespace lanefold::detail {
 namespace {
 
@@ -121,11 +123,25 @@ void choose_sorts(Simplified& graph, const CostModel& model) {
   }
 }
 
-void add_grouped_fold(Pass& pass, const Item& states, int value, int second,
-                      std::size_t temporary) {
+void add_group_states(Pass& pass, const Simplified& graph, const Item& states,
+                      std::unordered_map<int, int>& code_of, std::size_t temporary,
+                      const std::function<std::size_t(int)>& import) {
+  const Item& grouping = graph.items[states.args[1]];
+  if (!pass.grouping) {
+    pass.grouping = {static_cast<std::int64_t>(grouping.immediate)};
+    if (const Item& order = graph.items[grouping.args[0]]; order.prim == Prim::origins) {
+      const auto list = [&](int of) {
+        return add_common_list(pass, states.along, import(of), graph.items[of].type);
+      };
+      pass.grouping->sorted_labels = list(order.args[0]);
+      pass.grouping->order = list(grouping.args[0]);
+    } else {
+      pass.grouping->label = code_of[grouping.args[0]];
+    }
+  }
   Fold& fold = pass.folds.emplace_back(fold_of_states(states));
-  fold.value = value;
-  fold.second = second;
+  fold.value = code_of[states.args[0]];
+  fold.second = code_of[states.args[2]];
   const Strides all = Layout::row_major(states.shape).strides;
   const int of_groups = std::countr_one(states.along.segment_axes);
   Strides strides;

@@ -6,7 +6,9 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
+#include <unordered_map>
 #include <vector>
 
 #include "planner/item_builder.hpp"
@@ -26,8 +28,11 @@ int add_group_result(ItemBuilder& builder, const Item& result);
 /// Settles the operand of each grouping, once all their folds are known.
 void choose_sorts(Simplified& graph, const CostModel& model);
 
-/// Gives a pass with a grouping the fold of a Prim::group_states, of these values of its body.
-void add_grouped_fold(Pass& pass, const Item& states, int value, int second, std::size_t temporary);
+/// Gives a pass the fold of a Prim::group_states, and its grouping if it has none yet. `code_of`
+/// has the body's value of each item, and `import` gives the temporary of an earlier pass's item.
+void add_group_states(Pass& pass, const Simplified& graph, const Item& states,
+                      std::unordered_map<int, int>& code_of, std::size_t temporary,
+                      const std::function<std::size_t(int)>& import);
 
 /// Whether a float64 item or instruction is a cast of a narrower float.
 template <class Code>

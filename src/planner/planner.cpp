@@ -13,6 +13,7 @@
 #include "planner/costs.hpp"
 #include "planner/groupings.hpp"
 #include "planner/orderings.hpp"
+#include "planner/pieces.hpp"
 #include "planner/placement.hpp"
 #include "planner/row_selection.hpp"
 #include "planner/temporaries.hpp"
@@ -25,19 +26,6 @@ struct Load {
   Placement stage;
   bool in_step;  ///< whether each element takes the array's element of the same index
   bool by_index = false;
-};
-
-/// A piece of a concat, by its item, and where it starts along the axis.
-struct Piece {
-  int concat;
-  int item;
-  std::int64_t start;
-};
-
-/// A temporary, or one of the request's slots.
-struct Destination {
-  bool is_temporary;
-  std::size_t index;
 };
 
 /// What one stage delivers.
@@ -65,12 +53,15 @@ class Emitter {
       if (!graph_.items[item].live) continue;
       if (is_fold(graph_.items[item].prim))
         stage_outputs(placement_.items[item]).folds.push_back(item);
-      if (graph_.items[item].prim == Prim::concat) hand_out_pieces(item);
+      if (graph_.items[item].prim != Prim::concat) continue;
+      for (const Piece& piece : pieces_of(graph_, placement_, item))
+        stage_outputs(piece.stage).pieces.push_back(piece);
     }
     for (int output = 0; output < static_cast<int>(graph_.outputs.size()); ++output) {
       const int value = graph_.outputs[output][0];
       if (graph_.items[value].prim == Prim::concat && fills_directly(request_, graph_, output)) {
-        add_destination(value, {false, static_cast<std::size_t>(request_.outputs[output].slot)});
+        concat_targets_.add(value,
+                            {false, static_cast<std::size_t>(request_.outputs[output].slot)});
       } else {
         stage_outputs(placement_.outputs[output]).outputs.push_back(output);
       }
@@ -100,7 +91,7 @@ class Emitter {
     passes() = std::move(merged);
     if (model_.gathers_rows && request_.hazards.empty())
       split_row_selections(passes(), temporaries_);
-    form_batches(request_, passes(), pieced_);
+    form_batches(request_, passes(), concat_targets_.memory());
     schedule_.temporary_bytes = lay_out_temporaries(passes(), temporaries_);
     return std::move(schedule_);
   }
@@ -166,39 +157,11 @@ class Emitter {
     if (!is_new) return entry->second;
     entry->second = new_temporary(graph_.items[item].type, graph_.items[item].shape);
     if (graph_.items[item].prim == Prim::concat) {
-      add_destination(item, {true, entry->second});
+      concat_targets_.add(item, {true, entry->second});
     } else {
       stage_outputs(placement_.items[item]).exports.insert(item);
     }
     return entry->second;
-  }
-
-  void hand_out_pieces(int concat) {
-    const std::size_t number = graph_.items[concat].immediate;
-    const auto& [axis, pieces] = graph_.concatenations[number];
-    std::int64_t start = 0;
-    for (std::size_t i = 0; i < pieces.size(); ++i) {
-      stage_outputs(placement_.pieces[number][i]).pieces.push_back({concat, pieces[i], start});
-      start += graph_.items[pieces[i]].shape[axis];
-    }
-  }
-
-  void add_destination(int concat, Destination destination) {
-    destinations_[concat].push_back(destination);
-    pieced_.emplace(destination.is_temporary, destination.index);
-  }
-
-  void store_piece(Placement placement, const Piece& piece, int value) {
-    const Item& concat = graph_.items[piece.concat];
-    const int axis = graph_.concatenations[concat.immediate].axis;
-    for (const auto [is_temporary, index] : destinations_[piece.concat]) {
-      const Layout& whole = is_temporary ? temporaries_[index].layout : graph_.views[index].layout;
-      const Layout own =
-          whole.slice(axis, piece.start, piece.start + graph_.items[piece.item].shape[axis], 1);
-      const Operand memory{is_temporary, index, concat.type,
-                           own.broadcast_to(shape_of(placement)).strides, own.offset};
-      stage(placement).stores.push_back({operand(placement, memory), {value, -1}});
-    }
   }
 
   Operand addressed_by(Placement placement, const Item& item) {
@@ -278,25 +241,6 @@ class Emitter {
     const Layout& layout =
         is_temporary ? temporaries_[index].layout : *request_.slots[index].layout;
     add_list_target(pass, own, item, {is_temporary, index, item.type, layout.strides});
-  }
-
-  void add_group_states(Placement placement, const Item& item,
-                        std::unordered_map<int, int>& code_of, std::size_t temporary) {
-    Pass& pass = passes()[placement.pass];
-    const Item& grouping = graph_.items[item.args[1]];
-    if (!pass.grouping) {
-      pass.grouping = {static_cast<std::int64_t>(grouping.immediate)};
-      if (const Item& order = graph_.items[grouping.args[0]]; order.prim == Prim::origins) {
-        const auto list = [&](int of) {
-          return add_common_list(pass, item.along, import(of), graph_.items[of].type);
-        };
-        pass.grouping->sorted_labels = list(order.args[0]);
-        pass.grouping->order = list(grouping.args[0]);
-      } else {
-        pass.grouping->label = code_of[grouping.args[0]];
-      }
-    }
-    add_grouped_fold(pass, item, code_of[item.args[0]], code_of[item.args[2]], temporary);
   }
 
   /// The items that a stage computes or loads, in order.
@@ -411,15 +355,19 @@ class Emitter {
       own.stores.push_back({operand(placement, false, request_.outputs[output].slot),
                             {code_of[values[0]], code_of[values[1]]}});
     }
-    for (const Piece& piece : stage_outputs(placement).pieces)
-      store_piece(placement, piece, code_of[piece.item]);
+    for (const Piece& piece : stage_outputs(placement).pieces) {
+      for (const Operand& memory :
+           concat_targets_.slices(graph_, temporaries_, piece, shape_of(placement)))
+        own.stores.push_back({operand(placement, memory), {code_of[piece.item], -1}});
+    }
     for (const int item : stage_outputs(placement).exports) {
       if (graph_.items[item].prim == Prim::scan) {
         add_to_prefix(placement, graph_.items[item], code_of, true, temporary_of_[item]);
       } else if (is_table(graph_.items[item].prim) || is_ordered(graph_.items[item].prim)) {
         add_filled(placement, graph_.items[item], code_of, true, temporary_of_[item]);
       } else if (graph_.items[item].prim == Prim::group_states) {
-        add_group_states(placement, graph_.items[item], code_of, temporary_of_[item]);
+        add_group_states(passes()[placement.pass], graph_, graph_.items[item], code_of,
+                         temporary_of_[item], [this](int of) { return import(of); });
       } else if (graph_.items[item].prim == Prim::digits) {
         export_digits(placement, item);
       } else {
@@ -515,8 +463,7 @@ class Emitter {
   std::vector<Temporary> temporaries_;
   std::unordered_map<int, std::size_t> temporary_of_;
   std::unordered_map<int, int> digits_of_;  ///< `Fold::digits`, by the fold's item
-  std::unordered_map<int, std::vector<Destination>> destinations_;  ///< of each concat
-  PiecedMemory pieced_;
+  ConcatTargets concat_targets_;
   Schedule schedule_;
 };
 

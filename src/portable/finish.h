@@ -48,23 +48,52 @@ LF_FN u64 lf_finish_integer(wide num, wide den, bool root, i32 scale, i64 lowest
   return negative ? 0 - held : held;
 }
 
+// `lf_finish_real` for num >= 0.
+LF_COLD f64 lf_finish_size(wide num, wide den, bool root, i32 scale, int digits, int finest) {
+  if (lf_wide_negative(den)) den = lf_wide(0, 0);
+  const f64 size = lf_finish_estimate(num, den, root);
+  if (!(size > 0 && size < LF_INFINITY)) return size;
+  int spacing = ilogb(size * (1 - 0x1p-48)) - scale - digits + 1;
+  if (spacing < finest) spacing = finest;
+  u64 units = lf_finish_round(num, den, root, -scale - spacing);
+  if (units > (u64)1 << digits) units = lf_finish_round(num, den, root, -scale - ++spacing);
+  return ldexp((f64)units, spacing);
+}
+
+// The same for float64 or a `single` float32, without a scale, from an estimate of about 100 bits.
+// It is negative if the operands are too long for that, or if the estimate is too near a tie.
+LF_FN f64 lf_finish_quickly(wide num, wide den, bool root, bool single) {
+  const u64 too_long = num.limb[1] >> 42 | num.limb[2] | num.limb[3] | num.limb[4] |
+                       (den.limb[0] - 1) >> 53 | den.limb[1] | den.limb[2] | den.limb[3] |
+                       den.limb[4];
+  if (too_long != 0) return -1;
+  const f64 upper = (f64)(i64)(num.limb[1] << 11 | num.limb[0] >> 53) * 0x1p53;
+  const f64 lower = (f64)(i64)(num.limb[0] << 11 >> 11);
+  const f64 whole = upper + lower;
+  const f64 divisor = (f64)(i64)den.limb[0];
+  const f64 quotient = whole / divisor;
+  const f64 value = root ? sqrt(quotient) : quotient;
+  if (single) {
+    const f32 below = (f32)(value * (1 - 0x1p-48));
+    return below == (f32)(value * (1 + 0x1p-48)) ? below : -1;
+  }
+  // With one rounding in all, the estimate is the answer.
+  if (whole == 0 || (!root && upper == 0)) return value;
+  const f64 remainder = LF_FMA(-quotient, divisor, whole) + (upper - whole + lower);
+  const f64 rest =
+      root ? (LF_FMA(-value, value, quotient) * divisor + remainder) / (2 * value * divisor)
+           : remainder / divisor;
+  const f64 below = value + (rest - value * 0x1p-90);
+  return below == value + (rest + value * 0x1p-90) ? below : -1;
+}
+
 // The result, rounded to a float of `digits` bits whose smallest spacing is 2^`finest`. Without a
-// positive `den` it is what division by zero gives.
+// positive `den` it is what division by zero gives. Groups and windows finish a result for every
+// few elements, so usual operands take a short cut.
 LF_FN f64 lf_finish_real(wide num, wide den, bool root, i32 scale, int digits, int finest) {
   const bool negative = lf_wide_negative(num);
   if (negative) num = lf_sub_wide(lf_wide(0, 0), num);
-  if (lf_wide_negative(den)) den = lf_wide(0, 0);
-  f64 size = lf_finish_estimate(num, den, root);
-  // Where the estimate took one rounding in all, it is the answer.
-  const bool short_terms =
-      lf_wide_small(num) && lf_wide_small(den) && (num.limb[0] | den.limb[0]) >> 53 == 0;
-  const bool once = short_terms && digits == 53 && scale == 0 && (!root || den.limb[0] == 1);
-  if (!once && size > 0 && size < LF_INFINITY) {
-    int spacing = ilogb(size * (1 - 0x1p-48)) - scale - digits + 1;
-    if (spacing < finest) spacing = finest;
-    u64 units = lf_finish_round(num, den, root, -scale - spacing);
-    if (units > (u64)1 << digits) units = lf_finish_round(num, den, root, -scale - ++spacing);
-    size = ldexp((f64)units, spacing);
-  }
+  f64 size = scale == 0 && digits >= 24 ? lf_finish_quickly(num, den, root, digits == 24) : -1;
+  if (size < 0) size = lf_finish_size(num, den, root, scale, digits, finest);
   return negative ? -size : size;
 }

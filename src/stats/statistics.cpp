@@ -13,6 +13,7 @@
 #include "stats/signal.hpp"
 #include "stats/similarity.hpp"
 #include "stats/softmax.hpp"
+#include "stats/weights.hpp"
 #include "stats/windows.hpp"
 
 namespace lanefold::detail {
@@ -41,8 +42,7 @@ class Builder {
   }
   Ref mean() const {
     if (choices_.weights) {
-      return each_part(
-          [this](const Ref& part) { return weighted_sum(counted(part)).over(total_weight()); });
+      return each_part([this](const Ref& part) { return weighted_mean(domain_, part, b()); });
     }
     return each_part([this](const Ref& part) { return sum_of(part).over(domain_.count()); });
   }
@@ -202,51 +202,9 @@ class Builder {
   }
   Unrounded count(const Ref& test) const { return Unrounded(domain_.total(domain_.zeroed(test))); }
 
-  // With weights, which are the second operand.
-
-  /// An element of no weight adds nothing, even if it is not finite.
-  Ref counted(const Ref& x) const {
-    return call(Op::where, truth(b()), x, make_literal(0, x->type));
-  }
-  static bool is_long_integer(const Ref& x) { return !is_float(x->type) && itemsize(x->type) == 8; }
-  /// NaN if a weight is negative.
-  Unrounded total_weight() const {
-    const Ref weight = is_float(b()->type) ? b() : float64_of(b());
-    const Ref nan = make_literal(std::numeric_limits<double>::quiet_NaN(), weight->type);
-    return domain_.sum(
-        call(Op::where, call(Op::lt, weight, make_literal(0, weight->type)), nan, weight));
-  }
-  Unrounded weighted_sum(const Ref& x) const {
-    if (!is_long_integer(x)) return domain_.sum(x, b());
-    // What float64 rounds away is added apart.
-    const Ref lost = call(Op::sub, x, saturate(float64_of(x), x->type, 0));
-    return domain_.sum(x, b()) + domain_.sum(convert(lost, DType::int16), b());
-  }
-  /// As float64, with an error for an integer that would be rounded.
-  static Ref unrounded_float64(const Ref& x) {
-    if (!is_long_integer(x)) return float64_of(x);
-    constexpr std::int64_t limit = std::int64_t{1} << 53;
-    const Ref half = make_literal(limit, DType::int64);
-    const Ref whole = x->type == DType::uint64 ? saturate(x, DType::int64, 0) : x;
-    const Ref inside = checked(call(Op::add, whole, half), 2 * limit + 1, Fault::weighted_integer);
-    return float64_of(call(Op::sub, inside, half));
-  }
-  Unrounded weighted_variance() const {
-    const Signal x(a());
-    const auto spread = [this](const Ref& part) {
-      return Unrounded::of_fold(
-          domain_.fold(Prim::fold_weighted, unrounded_float64(counted(part)), float64_of(b())));
-    };
-    const Ref whole = call(Op::minimum, total_weight().as(DType::float64),
-                           make_literal(std::numeric_limits<double>::max(), DType::float64));
-    const Ref free = call(Op::maximum, call(Op::sub, whole, make_weak(choices_.ddof.value_or(0))),
-                          make_literal(0, DType::float64));
-    return (x.im() ? spread(x.re()) + spread(x.im()) : spread(x.re()))
-        .over(call(Op::div, free, whole));
-  }
-
   Unrounded variance() const {
-    if (choices_.weights) return weighted_variance();
+    if (choices_.weights)
+      return weighted_variance(domain_, Signal(a()), b(), choices_.ddof.value_or(0));
     const Signal x(a());
     const Ref n = domain_.count();
     // For integers, n times the squared deviations.

@@ -9,7 +9,7 @@ namespace lanefold::detail {
 Unrounded Unrounded::of_fold(const Ref& fold) {
   Unrounded result(make(Prim::value, fold->type, fold));
   result.fold_ = fold;
-  if (is_scaled(fold->prim) || fold->prim == Prim::fold_weighted)
+  if (is_in_units(fold->prim))
     result.unit_ = make(Prim::unit, DType::float64, fold);
   return result;
 }
@@ -82,8 +82,7 @@ Unrounded Unrounded::root() const {
 
 Ref Unrounded::finished(DType type) const {
   Ref x = divisor_ ? make(Prim::div, value_->type, value_, divisor_) : value_;
-  if (divisor_ && fold_ && !takes_mask(fold_->prim) && fold_->prim != Prim::fold_weighted &&
-      itemsize(type) == 8) {
+  if (divisor_ && fold_ && has_traits(fold_->prim, FoldInfo::summed) && itemsize(type) == 8) {
     // The sum's rounding and the quotient's would leave a mean of equal values an ulp off.
     const Ref left = call(Op::add, call(Op::fma, call(Op::negate, x), divisor_, value_),
                           make(Prim::residue, DType::float64, fold_));

@@ -178,12 +178,12 @@ FoldSource fold_source(const detail::Pass& pass, const Geometry& geometry,
     source.runs += join("  ", name, "_run ", name, ";\n");
     source.begin += join("  ", name, "_start", run,
                          fold.kind == Prim::fold_exact ? ", " + digits_of(pass, i) : "", ");\n");
-    const bool is_probed = probes && is_scaled(fold.kind);
+    const bool is_probed = probes && is_in_units(fold.kind);
     if (is_probed)
       source.probe += join("  if (!", name, "_is_usual", run, ", ", operands(fold),
                            ")) probe = (f32)LF_NAN;\n");
     const bool is_usual =
-        is_scaled(fold.kind) ? is_probed : finite && finite->finite[finite->pass.folds[i].value];
+        is_in_units(fold.kind) ? is_probed : finite && finite->finite[finite->pass.folds[i].value];
     if (geometry.skeleton == Skeleton::atomic_groups) continue;
     source.element[fold.phase] +=
         geometry.skeleton == Skeleton::windows

@@ -15,7 +15,6 @@
 namespace lanefold::gpu {
 namespace {
 
-using detail::Operand;
 using detail::Pass;
 using detail::Prim;
 
@@ -136,7 +135,7 @@ std::size_t states_bytes(const Pass& pass) {
 
 int scaled_folds(const Pass& pass) {
   return static_cast<int>(
-      std::ranges::count_if(pass.folds, detail::is_scaled, &detail::Fold::kind));
+      std::ranges::count_if(pass.folds, detail::is_in_units, &detail::Fold::kind));
 }
 
 int exact_folds(const Pass& pass) {
@@ -164,15 +163,7 @@ Geometry choose_geometry(const Pass& pass, const Abilities& device) {
   if (const std::optional<Geometry> tiles = tile_geometry(pass);
       tiles && tiles->threads <= device.most_threads)
     return *tiles;
-  int widest = 1;
-  int element_bytes = 0;
-  bool any_adjacent = false;
-  for (const Operand& operand : pass.body.operands) {
-    if (is_uniform(operand)) continue;
-    widest = std::max(widest, static_cast<int>(itemsize(operand.type)));
-    element_bytes += static_cast<int>(itemsize(operand.type));
-    any_adjacent = any_adjacent || step_of(operand) == 1;
-  }
+  auto [widest, element_bytes, any_adjacent] = Traffic(pass);
   if (pass.prefix) {
     widest = std::max(widest, static_cast<int>(itemsize(pass.body.code[pass.prefix->term].type)));
     for (const detail::Target& target : pass.prefix->targets)
@@ -183,10 +174,8 @@ Geometry choose_geometry(const Pass& pass, const Abilities& device) {
     const int loads = std::min(most_elements, bytes_in_flight / std::max(element_bytes, 1));
     return segment_geometry(pass, floor_power(loads, 16), device);
   }
-  int width = any_adjacent && pass.count() > 1 ? std::max(vector_bytes / widest, 1) : 1;
-  // A vector stays within one row.
-  const std::int64_t row = pass.shape.rank() > 1 ? pass.shape[pass.shape.rank() - 1] : 0;
-  while (width > 1 && (width > most_elements || row % width != 0)) width /= 2;
+  const int width =
+      any_adjacent && pass.count() > 1 ? vector_width(pass, widest, most_elements) : 1;
 
   if (pass.prefix) return prefix_geometry(pass, width, most_elements, element_bytes);
 

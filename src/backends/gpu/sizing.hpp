@@ -28,6 +28,30 @@ inline std::int64_t step_of(const detail::Operand& operand) {
   return operand.strides[operand.strides.rank() - 1];
 }
 
+/// What a body loads and stores for each element.
+struct Traffic {
+  explicit Traffic(const detail::Pass& pass) {
+    for (const detail::Operand& operand : pass.body.operands) {
+      if (is_uniform(operand)) continue;
+      widest = std::max(widest, static_cast<int>(itemsize(operand.type)));
+      bytes += static_cast<int>(itemsize(operand.type));
+      any_adjacent = any_adjacent || step_of(operand) == 1;
+    }
+  }
+
+  int widest = 1;  ///< the bytes of a type
+  int bytes = 0;
+  bool any_adjacent = false;
+};
+
+/// The elements of a vector of the `widest` type. It stays within one row.
+inline int vector_width(const detail::Pass& pass, int widest, int most_elements) {
+  int width = std::max(vector_bytes / widest, 1);
+  const std::int64_t row = pass.shape.rank() > 1 ? pass.shape[pass.shape.rank() - 1] : 0;
+  while (width > 1 && (width > most_elements || row % width != 0)) width /= 2;
+  return width;
+}
+
 inline int work_per_element(const detail::Pass& pass) {
   auto work = static_cast<int>(16 * pass.tables.size());
   for (const detail::Fold& fold : pass.folds)

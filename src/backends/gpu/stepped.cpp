@@ -6,7 +6,6 @@
 
 namespace lanefold::gpu {
 
-using detail::Operand;
 using detail::Pass;
 
 std::string macros(std::initializer_list<std::pair<std::string_view, std::int64_t>> values) {
@@ -17,18 +16,8 @@ std::string macros(std::initializer_list<std::pair<std::string_view, std::int64_
 }
 
 void choose_vectors(const Pass& pass, int most_elements, Geometry& geometry) {
-  int widest = 4;
-  int element_bytes = 0;
-  bool any_adjacent = false;
-  for (const Operand& operand : pass.body.operands) {
-    if (is_uniform(operand)) continue;
-    widest = std::max(widest, static_cast<int>(itemsize(operand.type)));
-    element_bytes += static_cast<int>(itemsize(operand.type));
-    any_adjacent = any_adjacent || step_of(operand) == 1;
-  }
-  int width = any_adjacent ? std::max(vector_bytes / widest, 1) : 1;
-  const std::int64_t row = pass.shape.rank() > 1 ? pass.shape[pass.shape.rank() - 1] : 0;
-  while (width > 1 && (width > most_elements || row % width != 0)) width /= 2;
+  const auto [widest, element_bytes, any_adjacent] = Traffic(pass);
+  const int width = any_adjacent ? vector_width(pass, std::max(widest, 4), most_elements) : 1;
   geometry.width = width;
   geometry.depth =
       floor_power(std::min(bytes_in_flight / std::max(element_bytes, 1), most_elements) / width,

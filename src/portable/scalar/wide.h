@@ -20,6 +20,13 @@ LF_FN bool lf_wide_negative(wide a) { return (i64)a.limb[LF_LIMBS - 1] < 0; }
 // Whether 0 <= a < 2^64.
 LF_FN bool lf_wide_small(wide a) { return (a.limb[1] | a.limb[2] | a.limb[3] | a.limb[4]) == 0; }
 
+// Whether it is an i64.
+LF_FN bool lf_wide_short(wide a) {
+  const u64 signs = (u64)((i64)a.limb[0] >> 63);
+  return ((a.limb[1] ^ signs) | (a.limb[2] ^ signs) | (a.limb[3] ^ signs) | (a.limb[4] ^ signs)) ==
+         0;
+}
+
 LF_FN wide lf_wide_combine(wide a, wide b, bool subtract) {
   u64 carry = subtract;
   for (int i = 0; i < LF_LIMBS; ++i) {
@@ -32,7 +39,7 @@ LF_FN wide lf_wide_combine(wide a, wide b, bool subtract) {
 LF_FN wide lf_add_wide(wide a, wide b) { return lf_wide_combine(a, b, false); }
 LF_FN wide lf_sub_wide(wide a, wide b) { return lf_wide_combine(a, b, true); }
 
-LF_COLD wide lf_mul_wide(wide a, wide b) {
+LF_COLD wide lf_mul_limbs(wide a, wide b) {
   wide product = lf_wide(0, 0);
   for (int i = 0; i < LF_LIMBS; ++i) {
     u64 carry = 0;
@@ -43,6 +50,13 @@ LF_COLD wide lf_mul_wide(wide a, wide b) {
     }
   }
   return product;
+}
+LF_FN wide lf_mul_wide(wide a, wide b) {
+  if (!lf_wide_short(a) || !lf_wide_short(b)) return lf_mul_limbs(a, b);
+  // Reading a negative factor as unsigned adds the other factor to the upper half.
+  const u64 x = a.limb[0];
+  const u64 y = b.limb[0];
+  return lf_wide(x * y, lf_mul_high(x, y) - (a.limb[1] & y) - (b.limb[1] & x));
 }
 
 // a * 2^bits, for bits >= 0.

@@ -42,19 +42,23 @@ LF_FN lf_weighted lf_weighted_in(lf_weighted w, i64 band, i64 weight_band) {
   w.rest = (lf_bits_of_f64(variance.low) & ~(u64)15) | lf_weighted_bands(band, weight_band);
   return w;
 }
-// `a` is not the lighter, so that an outlier of little weight leaves no error behind.
-LF_FN lf_weighted lf_weighted_moved(lf_weighted a, lf_weighted b) {
+// Of states in the same bands. The heavier one keeps its centre, so that an outlier of little weight
+// leaves no error behind. It has no branch, so that the CPU's lanes take it together.
+LF_FN lf_weighted lf_weighted_joined(lf_weighted a, lf_weighted b) {
+  const bool stays = a.weight >= b.weight;
   const f64 weight = a.weight + b.weight;
-  const f64 share = b.weight / (weight == 0 ? 1 : weight);
-  const f64 gap = (b.centre - a.centre) + (b.offset - a.offset);
-  const f64 excess = lf_sum_value(lf_weighted_variance(b)) - lf_sum_value(lf_weighted_variance(a));
-  const lf_sum variance =
-      lf_sum_add(lf_weighted_variance(a), share * (excess + (1 - share) * gap * gap));
-  a.weight = weight;
-  a.offset += share * gap;
-  a.variance = variance.high;
-  a.rest = (lf_bits_of_f64(variance.low) & ~(u64)15) | (a.rest & 15);
-  return a;
+  const f64 share = (stays ? b.weight : a.weight) / (weight + (weight == 0 ? 1.0 : 0.0));
+  const f64 sign = stays ? 1.0 : -1.0;
+  const f64 gap = sign * ((b.centre - a.centre) + (b.offset - a.offset));
+  const lf_sum own = lf_weighted_variance(a);
+  const lf_sum other = lf_weighted_variance(b);
+  const f64 excess = sign * ((other.high + other.low) - (own.high + own.low));
+  const lf_sum heavier = {stays ? own.high : other.high, stays ? own.low : other.low};
+  const lf_sum variance = lf_sum_add(heavier, share * (excess + (1 - share) * gap * gap));
+  const lf_weighted both = {weight, stays ? a.centre : b.centre,
+                            (stays ? a.offset : b.offset) + share * gap, variance.high,
+                            (lf_bits_of_f64(variance.low) & ~(u64)15) | (a.rest & 15)};
+  return both;
 }
 LF_FN lf_weighted lf_weighted_merge(lf_weighted a, lf_weighted b) {
   if (((a.rest ^ b.rest) & 15) != 0) {
@@ -65,7 +69,7 @@ LF_FN lf_weighted lf_weighted_merge(lf_weighted a, lf_weighted b) {
     a = lf_weighted_in(a, band, weight_band);
     b = lf_weighted_in(b, band, weight_band);
   }
-  return a.weight >= b.weight ? lf_weighted_moved(a, b) : lf_weighted_moved(b, a);
+  return lf_weighted_joined(a, b);
 }
 LF_FN f64 lf_weighted_value(lf_weighted w) { return lf_sum_value(lf_weighted_variance(w)); }
 LF_FN f64 lf_weighted_unit(lf_weighted w) { return lf_band_unit(lf_weighted_band(w)); }
@@ -75,8 +79,14 @@ LF_FN f64 lf_weighted_unit(lf_weighted w) { return lf_band_unit(lf_weighted_band
 typedef lf_weighted LF_FOLD(run);
 
 LF_FN void LF_FOLD(start)(LF_FOLD(run) * r) { *r = lf_weighted_start(); }
+// Whether neither needs scaling, and both leave the bands as they are.
+LF_FN bool LF_FOLD(is_usual)(const LF_FOLD(run) * r, f64 x, f64 y) {
+  return ((r->rest & 15) == lf_weighted_bands(0, 0)) & (fabs(x) <= LF_BAND_LIMIT) &
+         (fabs(y) <= LF_BAND_LIMIT);
+}
 LF_FN void LF_FOLD(add)(LF_FOLD(run) * r, int slot, f64 x, f64 y, bool usual) {
-  *r = lf_weighted_merge(*r, lf_weighted_of(x, y));
+  const lf_weighted plain = {y, x, 0, 0, 0};
+  *r = usual ? lf_weighted_joined(*r, plain) : lf_weighted_merge(*r, lf_weighted_of(x, y));
 }
 LF_FN void LF_FOLD(flush)(LF_FOLD(run) * r, i64 first) {}
 LF_FN lf_weighted LF_FOLD(state)(const LF_FOLD(run) * r) { return *r; }

@@ -121,7 +121,7 @@ struct Skeleton {
 
   /// Its loops have a fixed length, and so need no code for a remainder.
   static HWY_INLINE void add_block(std::byte* block, const T* x, const Y* y, int slot) {
-    if constexpr (detail::is_scaled(Kind)) {
+    if constexpr (detail::is_in_units(Kind)) {
       u64 unusual = 0;
       for (std::size_t i = 0; i < block_lanes; ++i) {
         const Run run = load(block, i);
