@@ -27,6 +27,7 @@ nanobind_add_module(
   src/copies.cpp
   src/dlpack.cpp
   src/evaluation.cpp
+  src/foreign.cpp
   src/host.cpp
   src/masked.cpp
   src/mistakes.cpp
@@ -35,6 +36,7 @@ nanobind_add_module(
   src/sources.cpp
   src/streams.cpp
   src/tensor_loan.cpp
+  src/tensors.cpp
   src/values.cpp
   src/views.cpp
   src/wide_integers.cpp

@@ -24,7 +24,7 @@ constexpr int neutral(Other other) {
 struct FoldInfo {
   enum Traits : std::uint8_t {
     plain = 0,
-    scaled = 1,  ///< it is `in_units`, and plain arithmetic does for it where the terms are usual
+    scaled = 1,    ///< it is `in_units`, and plain arithmetic does for it where the terms are usual
     drifts = 2,    ///< the rounding errors of a run grow with its length
     in_units = 4,  ///< it has the result `unit`, and its runs have `is_usual`
     summed = 8,    ///< it has the result `residue`
@@ -78,7 +78,9 @@ constexpr bool has_traits(Prim kind, int traits) {
   return is_described(kind) && (fold_info(kind).traits & traits) != 0;
 }
 constexpr bool is_scaled(Prim kind) { return has_traits(kind, FoldInfo::scaled); }
-constexpr bool is_in_units(Prim kind) { return has_traits(kind, FoldInfo::scaled | FoldInfo::in_units); }
+constexpr bool is_in_units(Prim kind) {
+  return has_traits(kind, FoldInfo::scaled | FoldInfo::in_units);
+}
 constexpr bool takes_mask(Prim kind) {
   return is_described(kind) && fold_info(kind).other == Other::mask;
 }

@@ -9,8 +9,7 @@ namespace lanefold::detail {
 Unrounded Unrounded::of_fold(const Ref& fold) {
   Unrounded result(make(Prim::value, fold->type, fold));
   result.fold_ = fold;
-  if (is_in_units(fold->prim))
-    result.unit_ = make(Prim::unit, DType::float64, fold);
+  if (is_in_units(fold->prim)) result.unit_ = make(Prim::unit, DType::float64, fold);
   return result;
 }
 

@@ -8,7 +8,8 @@ namespace lanefold::test {
 namespace {
 
 using std::int64_t;
-using Weights = OnDevice;
+
+LANEFOLD_DEVICE_SUITE(Weights);
 
 void expect_right(const Device& device, DType type, const Shape& shape, int axis, int rare) {
   const int64_t size = shape[0] * shape[1];
@@ -32,14 +33,12 @@ void expect_right(const Device& device, DType type, const Shape& shape, int axis
 
 TEST_P(Weights, CountEachElementSoManyTimes) {
   for (const DType type : {DType::float32, DType::float64}) {
-    for (const int64_t length : {1, 67, 20011}) expect_right(device(), type, {1, length}, 1, 0);
-    expect_right(device(), type, {9, 1500}, 1, 8);
-    expect_right(device(), type, {150, 131}, 0, 40);
+    for (const int64_t length : {1, 67, 20011}) expect_right(device, type, {1, length}, 1, 0);
+    expect_right(device, type, {9, 1500}, 1, 8);
+    expect_right(device, type, {150, 131}, 0, 40);
   }
-  expect_right(device(), DType::int16, {1, 20011}, 1, 0);
+  expect_right(device, DType::int16, {1, 20011}, 1, 0);
 }
-
-LANEFOLD_ON_EVERY_DEVICE(Weights);
 
 }  // namespace
 }  // namespace lanefold::test

@@ -87,7 +87,12 @@ TEST(Merge, OneDataSetGivesTheBitsOfOneProcess) {
 TEST(Merge, RoundedResultsAreCloseAndTheSameOnEveryRank) {
   const DataSet data;
   const auto ask = [](const View<double>& x, const View<std::int16_t>& n) {
-    return Results{norm_l1(x), norm_l2(x), stddev(x), mean(x * x, mask(n > 0)), mean(x * x, weights(abs(n))), var(x, weights(abs(n)))};
+    return Results{norm_l1(x),
+                   norm_l2(x),
+                   stddev(x),
+                   mean(x * x, mask(n > 0)),
+                   mean(x * x, weights(abs(n))),
+                   var(x, weights(abs(n)))};
   };
   const Results all = merged(data, ask).results();
   const std::vector<AnyArray> got = read(all);

@@ -83,7 +83,6 @@ def test_what_pytorch_does_not_export_is_refused(torch):
             raise BufferError("private")
 
     for tensor, reason in (
-        (torch.ones(2, requires_grad=True), "gradient"),
         (torch.ones(2, dtype=torch.complex64).conj(), "conjugate"),
         (torch.ones(2).to_sparse(), "layout"),
         (torch.ones(2).as_subclass(Private), "private"),

@@ -16,26 +16,29 @@ def _packages_of(array_type: type) -> frozenset[str]:
 
 
 def _capsule(array: Any, stream: int | None) -> object:
+    options = {} if stream is None else {"stream": stream}
     try:
-        return array.__dlpack__(stream=stream, max_version=(1, 0))
+        return array.__dlpack__(**options, max_version=(1, 0))
     except TypeError:  # a producer from before version 1
-        return array.__dlpack__(stream=stream)
+        return array.__dlpack__(**options)
 
 
-def _torch_capsule(tensor: Any) -> object:
-    if tensor.is_neg():
+def _capsule_on_legacy_stream(array: Any) -> object:
+    """No stream means the same by the standard, but some producers then make the host wait."""
+    try:
+        return _capsule(array, LEGACY_STREAM)
+    except Exception:  # those that take no stream raise errors of every kind
+        return _capsule(array, None)
+
+
+def _torch_capsule(given: Any) -> object:
+    if given.is_neg():
         raise BufferError("DLPack would drop this tensor's sign; call resolve_neg() first")
-    torch = sys.modules["torch"]
-    # `__dlpack__` takes several times as long. It is for a subclass, and for what it refuses.
-    if (
-        type(tensor) is torch.Tensor
-        and tensor.layout is torch.strided
-        and not (tensor.requires_grad or tensor.is_conj())
-    ):
-        return torch.to_dlpack(tensor)
+    tensor = given.detach() if given.requires_grad else given
     if not tensor.is_cuda:
         return _capsule(tensor, None)
-    with torch.cuda.device(tensor.device):  # PyTorch exports only from its current device
+    # PyTorch exports only from its current device.
+    with sys.modules["torch"].cuda.device(tensor.device):
         return _capsule(tensor, _UNORDERED)
 
 
@@ -52,4 +55,5 @@ def request_capsule(array: Any) -> tuple[object, int, bool, bool]:
     on_gpu = array.__dlpack_device__()[0] in _CUDA_DEVICE_TYPES
     # JAX's arrays are immutable, but its capsules do not say so.
     writable = packages.isdisjoint(("jax", "jaxlib"))
-    return _capsule(array, LEGACY_STREAM if on_gpu else None), OTHER, writable, False
+    capsule = _capsule_on_legacy_stream(array) if on_gpu else _capsule(array, None)
+    return capsule, OTHER, writable, False

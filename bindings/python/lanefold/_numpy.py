@@ -151,8 +151,16 @@ def _as_numpy(given: Any) -> NumPyArray | None:
         return array
     try:
         return np.asarray(memoryview(given))
-    except TypeError:
+    except (TypeError, BufferError):
+        return _by_protocol(given)
+
+
+def _by_protocol(given: Any) -> NumPyArray | None:
+    """What `__array__` gives may be a copy, so it is read-only too."""
+    if not hasattr(type(given), "__array__"):
         return None
+    array = _as_numpy(np.asanyarray(given))
+    return None if array is None else np.broadcast_to(array, array.shape)
 
 
 def _refresh(copy: NumPyArray, original: NumPyArray) -> None:

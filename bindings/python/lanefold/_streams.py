@@ -11,11 +11,9 @@ TORCH, CUPY, OTHER = 1, 2, 4
 LEGACY_STREAM = 1
 
 
-def _torch_stream(device: int) -> int:
-    torch = sys.modules["torch"]
+def torch_stream(device: int) -> int:
     # The public function builds a Stream object, which costs as much as a small kernel.
-    raw = getattr(torch._C, "_cuda_getCurrentRawStream", None)
-    return int(raw(device) if raw else torch.cuda.current_stream(device).cuda_stream)
+    return sys.modules["torch"]._C._cuda_getCurrentRawStream(device) or LEGACY_STREAM
 
 
 def current_streams(libraries: int, device: int) -> list[tuple[int, object]]:
@@ -26,7 +24,7 @@ def current_streams(libraries: int, device: int) -> list[tuple[int, object]]:
         stream = sys.modules["cupy"].cuda.get_current_stream(device)
         streams.append((stream.ptr or LEGACY_STREAM, stream))
     if libraries & TORCH:
-        streams.append((_torch_stream(device) or LEGACY_STREAM, None))
+        streams.append((torch_stream(device), None))
     if libraries & OTHER:
         streams.append((LEGACY_STREAM, None))
     return streams

@@ -1,10 +1,12 @@
-"""What PyTorch's tensors need beyond DLPack. PyTorch is never imported from here."""
+"""What PyTorch's tensors need beyond DLPack. Only `to_torch` imports PyTorch."""
 
+import importlib
 import sys
 from collections.abc import Callable
+from functools import cache, partial
 from typing import Any
 
-from lanefold._core import asarray
+from lanefold._core import all_dtypes, asarray
 
 # What PyTorch calls the functions behind its in-place operators.
 _IN_PLACE = {
@@ -18,7 +20,32 @@ _IN_PLACE = {
 }
 
 
-def raise_version(tensor: Any) -> None:
+def is_plain_class(kind: type) -> bool:
+    torch = sys.modules.get("torch")
+    return torch is not None and kind in (torch.Tensor, torch.nn.Parameter)
+
+
+@cache
+def _tensor_maker(dtype: int, device: int) -> Callable[[tuple[int, ...]], Any]:
+    torch = importlib.import_module("torch")
+    name = all_dtypes[dtype].name
+    if not hasattr(torch, name):
+        raise TypeError(f"to_torch: PyTorch has no element type {name}")
+    place = torch.device("cpu") if device < 0 else torch.device("cuda", device)
+    return partial(torch.empty, dtype=getattr(torch, name), device=place)
+
+
+def new_tensor(shape: tuple[int, ...], dtype: int, device: int) -> Any:
+    """`dtype` is a place in `all_dtypes`, and `device` is CUDA's number, or -1 for the CPU."""
+    return _tensor_maker(dtype, device)(shape)
+
+
+def before_write(tensor: Any) -> None:
+    if tensor.requires_grad and sys.modules["torch"].is_grad_enabled():
+        raise BufferError(
+            "autograd would not follow a write to tensors that require gradients; "
+            "write under torch.no_grad()"
+        )
     if not tensor.is_inference():
         sys.modules["torch"].autograd.graph.increment_version(tensor)
 
@@ -52,7 +79,7 @@ def torch_function(
             return function(*arguments, **(options or {}))
     tensor, operand = arguments
     try:
-        getattr(asarray(tensor if torch.is_grad_enabled() else tensor.detach()), method)(operand)
+        getattr(asarray(tensor), method)(operand)
     except TypeError as error:
         # PyTorch would take a TypeError as a reason to fall back.
         raise RuntimeError(str(error)) from None

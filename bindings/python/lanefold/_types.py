@@ -14,6 +14,15 @@ class SupportsDLPack(Protocol):
     def __dlpack_device__(self) -> Any: ...
 
 
+class SupportsArray(Protocol):
+    def __array__(self) -> Any: ...
+
+
+class SupportsCudaArray(Protocol):
+    @property
+    def __cuda_array_interface__(self) -> Any: ...
+
+
 class TorchDType(Protocol):
     @property
     def is_floating_point(self) -> bool: ...
@@ -21,7 +30,9 @@ class TorchDType(Protocol):
 
 NumPyArray: TypeAlias = npt.NDArray[Any]
 NumPyDType: TypeAlias = np.dtype[Any]
-ArrayLike: TypeAlias = SupportsDLPack | np.generic | Sequence[Any]
+ArrayLike: TypeAlias = (
+    SupportsDLPack | SupportsArray | SupportsCudaArray | np.generic | Sequence[Any]
+)
 Operand: TypeAlias = Expr | ArrayLike | complex
 Results: TypeAlias = Operand | Selection | dict[Any, Any]
 DTypeLike: TypeAlias = DType | TorchDType | NumPyDType | type | str

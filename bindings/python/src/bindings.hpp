@@ -13,6 +13,7 @@ void bind_methods(nb::module_& module);
 void bind_selection(nb::module_& module);
 void bind_functions(nb::module_& module);
 void bind_verbs(nb::module_& module);
+void bind_tensors(nb::module_& module);
 void bind_plans(nb::module_& module);
 void bind_reports(nb::module_& module);
 void bind_tables(nb::module_& module);

@@ -6,6 +6,7 @@
 #include "copies.hpp"
 #include "evaluation.hpp"
 #include "exchange.hpp"
+#include "foreign.hpp"
 
 namespace lanefold::python {
 namespace {
@@ -71,19 +72,8 @@ DType type_of(const Tensor& tensor) {
 Device device_of(const Tensor& tensor) {
   const auto [type, number] = tensor.device;
   if (type == cpu || type == cuda_host) return {};
-  if (type == cuda || type == cuda_managed) return Device("cuda:" + std::to_string(number));
+  if (type == cuda || type == cuda_managed) return cuda_device(number);
   raise(PyExc_BufferError, "lanefold has no back end for DLPack's device " + std::to_string(type));
-}
-
-/// From the first element to the end of the last, for strides that are not negative.
-std::size_t bytes_spanned(const Tensor& tensor, DType type) {
-  std::int64_t count = 1;
-  std::int64_t last = 0;
-  for (int axis = tensor.ndim; axis-- > 0;) {
-    last += (tensor.shape[axis] - 1) * (tensor.strides ? tensor.strides[axis] : count);
-    count *= tensor.shape[axis];
-  }
-  return count == 0 ? 0 : static_cast<std::size_t>(last + 1) * itemsize(type);
 }
 
 /// Null for what is not a tensor of PyTorch's.
@@ -118,33 +108,20 @@ PyArray consume(nb::handle capsule, Libraries library, bool writable, const Lend
 
   const Tensor& tensor = managed->tensor;
   const DType type = type_of(tensor);
-  if (lender) lender->check_room(bytes_spanned(tensor, type));
   const auto dims = [&tensor](const std::int64_t* values) {
     return Dims(std::span(values, static_cast<std::size_t>(tensor.ndim)));
   };
-  const auto borrow = [&](auto* data) {
-    const auto strides = tensor.strides ? std::optional(dims(tensor.strides)) : std::nullopt;
-    return AnyArray::borrow(data, type, dims(tensor.shape), strides, device_of(tensor), loan);
-  };
-  void* data = static_cast<std::byte*>(tensor.data) + tensor.byte_offset;
-  PyArray array = PyArray::fresh(writable ? borrow(data) : borrow(static_cast<const void*>(data)));
-  if (array.sources) {
-    std::vector<HeldStream> current;
-    add_current_streams(library, array.sources->device, current);
-    array.sources->libraries = library;
-    array.sources->memory = loan;
-    const Stream& stream = current.at(0).stream;
-    if (handle_of(stream) == legacy_stream) {
-      array.sources->imported_on = stream;
-    } else {
-      array.sources->imported = stream.record();
-    }
-  }
-  if (lender) {
-    if (!array.sources) array.sources = Sources::single();
-    array.sources->tensor = lender;
-  }
-  return array;
+  return borrow_foreign({.data = static_cast<std::byte*>(tensor.data) + tensor.byte_offset,
+                         .type = type,
+                         .shape = dims(tensor.shape),
+                         .strides = tensor.strides
+                                        ? std::optional(in_bytes(dims(tensor.strides), type))
+                                        : std::nullopt,
+                         .device = device_of(tensor),
+                         .owner = loan,
+                         .writable = writable,
+                         .library = library,
+                         .tensor = lender});
 }
 
 /// Where the consumer of an export works. Neither is set on the CPU, nor if it asks for no order.

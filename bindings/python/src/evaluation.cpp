@@ -33,6 +33,7 @@ Evaluation::Evaluation(const Sources& sources) {
     if (source->refresh.is_valid()) call_python(source->refresh);
     if (source->libraries == 0) continue;
     shared_.push_back(source);
+    if (source->own_stream) theirs_.push_back(*source->own_stream);
     if (std::exchange(asked_on, source->device) != source->device) asked = 0;
     if (const Libraries more = source->libraries & ~asked) {
       add_current_streams(more, source->device, theirs_);

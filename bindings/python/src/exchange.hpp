@@ -15,7 +15,8 @@ bool is_numpy_scalar(nb::handle object);
 /// Whether its class derives from NumPy's array, as that of a masked array does.
 bool is_numpy_subclass(nb::handle object);
 
-/// A NumPy array or scalar, a buffer, a list or a tuple; nothing for any other object.
+/// A NumPy array or scalar, a buffer, a list, a tuple or what has `__array__`; nothing for any
+/// other object.
 std::optional<PyArray> import_host(nb::handle object);
 
 /// A NumPy view of a CPU array.

@@ -56,6 +56,8 @@ struct Source {
   /// its event can wait until an evaluation needs one.
   std::optional<Stream> imported_on;
 
+  std::optional<HeldStream> own_stream;  ///< one that the array names, besides its libraries'
+
   /// Exports to consumers on streams that we cannot name, such as JAX's; those that they have given
   /// back; and whether their work may be running. Only a wait for the whole device follows that.
   std::uint64_t unordered_exports = 0;

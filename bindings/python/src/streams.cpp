@@ -7,6 +7,7 @@ namespace lanefold::python {
 namespace {
 
 Import current_streams{"lanefold._streams", "current_streams"};
+Import torch_stream{"lanefold._streams", "torch_stream"};
 Import find_libraries{"lanefold._streams", "libraries_on"};
 
 auto is_stream(const Device& device, std::uintptr_t handle) {
@@ -44,13 +45,16 @@ std::uintptr_t handle_of(const Stream& stream) {
 
 void add_current_streams(Libraries libraries, const Device& device,
                          std::vector<HeldStream>& streams) {
+  const auto add = [&](std::uintptr_t handle, nb::handle owner) {
+    if (std::none_of(streams.begin(), streams.end(), is_stream(device, handle)))
+      streams.push_back(adopt(device, handle, owner));
+  };
+  // Each tensor of each call comes here, so PyTorch alone takes the short way.
+  if (libraries == torch_library)
+    return add(nb::cast<std::uintptr_t>(torch_stream(device.index())), nb::none());
   const nb::object found = current_streams(libraries, device.index());
-  for (const nb::handle entry : found) {
-    const auto handle = nb::cast<std::uintptr_t>(entry[0]);
-    if (std::none_of(streams.begin(), streams.end(), is_stream(device, handle))) {
-      streams.push_back(adopt(device, handle, nb::object(entry[1])));
-    }
-  }
+  for (const nb::handle entry : found)
+    add(nb::cast<std::uintptr_t>(entry[0]), nb::object(entry[1]));
 }
 
 Libraries libraries_on(const Device& device, std::uintptr_t handle) {

@@ -17,6 +17,8 @@ struct HeldStream {
 
 /// A set of the flags of `_streams.py`, one for each library that has a current stream.
 using Libraries = unsigned;
+inline constexpr Libraries torch_library = 1;
+inline constexpr Libraries other_libraries = 4;
 
 /// CUDA's handles, which DLPack shares, for its two default streams.
 inline constexpr std::uintptr_t legacy_stream = 1;

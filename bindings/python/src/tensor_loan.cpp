@@ -3,27 +3,12 @@
 namespace lanefold::python {
 namespace {
 
-Import raise_version{"lanefold._torch", "raise_version"};
+Import before_write{"lanefold._torch", "before_write"};
 Import forbid_resize{"lanefold._torch", "forbid_resize"};
 
-/// A method without arguments. Python caches the lookup of a name that is interned.
-class Method {
- public:
-  explicit Method(const char* name) : name_(PyUnicode_InternFromString(name)) {}
-
-  nb::object operator()(nb::handle self) const {
-    PyObject* result = nullptr;
-    call_or_park([&] { result = PyObject_CallMethodObjArgs(self.ptr(), name_, nullptr); });
-    return checked(result);
-  }
-
- private:
-  PyObject* name_;
-};
-
 nb::object storage_of(nb::handle tensor) {
-  static const Method untyped_storage("untyped_storage");
-  return untyped_storage(tensor);
+  static const Member untyped_storage("untyped_storage");
+  return untyped_storage.call(tensor);
 }
 
 }  // namespace
@@ -32,10 +17,11 @@ TensorLoan::TensorLoan(nb::handle tensor)
     : tensor_(nb::borrow(tensor)), storage_(storage_of(tensor)), place_(find()) {}
 
 TensorLoan::Place TensorLoan::find() const {
-  static const Method data_ptr("data_ptr");
-  static const Method nbytes("nbytes");
-  return {nb::cast<std::uintptr_t>(data_ptr(tensor_)), nb::cast<std::uintptr_t>(data_ptr(storage_)),
-          nb::cast<std::size_t>(nbytes(storage_))};
+  static const Member data_ptr("data_ptr");
+  static const Member nbytes("nbytes");
+  return {nb::cast<std::uintptr_t>(data_ptr.call(tensor_)),
+          nb::cast<std::uintptr_t>(data_ptr.call(storage_)),
+          nb::cast<std::size_t>(nbytes.call(storage_))};
 }
 
 void TensorLoan::check() const {
@@ -57,7 +43,7 @@ void TensorLoan::check_holds(std::uintptr_t address) const {
         "make the array again");
 }
 
-void TensorLoan::announce_write() const { raise_version(tensor_); }
+void TensorLoan::announce_write() const { before_write(tensor_); }
 
 void TensorLoan::pin() const {
   check();

@@ -8,11 +8,34 @@
 
 namespace lanefold::python {
 
-/// A tensor whose memory is borrowed. A DLPack capsule holds the tensor, but the tensor can be
+/// A member of tensors. Python caches the lookup of a name that is interned.
+class Member {
+ public:
+  explicit Member(const char* name) : name_(PyUnicode_InternFromString(name)) {}
+
+  [[nodiscard]] nb::object of(nb::handle self) const {
+    return checked(PyObject_GetAttr(self.ptr(), name_));
+  }
+  /// Without arguments.
+  [[nodiscard]] nb::object call(nb::handle self) const {
+    PyObject* result = nullptr;
+    call_or_park([&] { result = PyObject_CallMethodNoArgs(self.ptr(), name_); });
+    return checked(result);
+  }
+
+ private:
+  PyObject* name_;
+};
+
+/// A tensor whose memory is borrowed. The tensor can be
 /// given another storage, and a storage other memory. The checks raise `BufferError`.
 class TensorLoan {
  public:
   explicit TensorLoan(nb::handle tensor);
+
+  [[nodiscard]] void* first_element() const {
+    return reinterpret_cast<void*>(place_.first_element);
+  }
 
   /// That the memory is where it was.
   void check() const;
@@ -21,7 +44,7 @@ class TensorLoan {
   /// For a NumPy view, which may be older than a move.
   void check_holds(std::uintptr_t address) const;
 
-  /// Lets autograd refuse to use values that it had saved.
+  /// Lets autograd refuse to use values that it had saved. Raises if it would miss the write.
   void announce_write() const;
   /// For a consumer that cannot check: as after `numpy()`, the storage cannot be resized.
   void pin() const;

@@ -3,7 +3,9 @@
 #include <nanobind/stl/string.h>
 
 #include "exchange.hpp"
+#include "foreign.hpp"
 #include "selections.hpp"
+#include "tensors.hpp"
 
 namespace lanefold::python {
 namespace {
@@ -39,7 +41,11 @@ std::optional<Number> find_plain_number(nb::handle object) {
 
 std::optional<PyArray> find_foreign_array(nb::handle object) {
   static PyObject* const dlpack = PyUnicode_InternFromString("__dlpack__");
-  if (!is_numpy(object) && nb::hasattr(object, dlpack)) return import_dlpack(object);
+  static PyObject* const cuda_array = PyUnicode_InternFromString("__cuda_array_interface__");
+  if (is_numpy(object)) return import_host(object);
+  if (auto tensor = import_plain_tensor(object)) return tensor;
+  if (nb::hasattr(object, dlpack)) return import_dlpack(object);
+  if (nb::hasattr(object, cuda_array)) return import_cuda_array(object);
   return import_host(object);
 }
 

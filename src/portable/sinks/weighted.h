@@ -42,8 +42,8 @@ LF_FN lf_weighted lf_weighted_in(lf_weighted w, i64 band, i64 weight_band) {
   w.rest = (lf_bits_of_f64(variance.low) & ~(u64)15) | lf_weighted_bands(band, weight_band);
   return w;
 }
-// Of states in the same bands. The heavier one keeps its centre, so that an outlier of little weight
-// leaves no error behind. It has no branch, so that the CPU's lanes take it together.
+// Of states in the same bands. The heavier one keeps its centre, so that an outlier of little
+// weight leaves no error behind. It has no branch, so that the CPU's lanes take it together.
 LF_FN lf_weighted lf_weighted_joined(lf_weighted a, lf_weighted b) {
   const bool stays = a.weight >= b.weight;
   const f64 weight = a.weight + b.weight;

@@ -1,0 +1,119 @@
+#include "tensors.hpp"
+
+#include <unordered_map>
+#include <vector>
+
+#include "bindings.hpp"
+#include "evaluation.hpp"
+#include "foreign.hpp"
+#include "lanefold/verbs.hpp"
+#include "results.hpp"
+#include "selections.hpp"
+
+namespace lanefold::python {
+namespace {
+
+using namespace nb::literals;
+
+Import is_plain_class{"lanefold._torch", "is_plain_class"};
+Import new_tensor{"lanefold._torch", "new_tensor"};
+Import strided{"torch", "strided"};
+
+/// `find(key)`, once for each object. The keys are few, and are kept alive.
+template <class Find>
+auto remembered(nb::handle key, const Find& find) {
+  static auto& known = *new std::unordered_map<PyObject*, decltype(find(key))>;
+  if (const auto found = known.find(key.ptr()); found != known.end()) return found->second;
+  const auto value = find(key);
+  return known.emplace(key.inc_ref().ptr(), value).first->second;
+}
+
+bool is_plain(nb::handle object) {
+  // Tensors' classes have a metaclass, which those of most other arrays lack.
+  if (PyType_CheckExact(object.type().ptr())) return false;
+  return remembered(object.type(),
+                    [](nb::handle type) { return nb::cast<bool>(is_plain_class(type)); });
+}
+
+Dims dims_of(const nb::object& tuple) {
+  Dims dims;
+  for (const nb::handle length : nb::borrow<nb::tuple>(tuple)) dims.push_back(to_index(length));
+  return dims;
+}
+
+/// A new tensor is used only on the stream that it was made for, so it needs no `Source`.
+nb::object to_torch(const nb::args& given) {
+  release_finished();
+  static const Member data_ptr("data_ptr");
+  const auto results = gather_results("to_torch", given);
+  Device device;
+  for (const AnyExpr& result : results.value) {
+    if (result.device() != Device()) device = result.device();
+  }
+  if (device.kind() == "opencl")
+    raise(PyExc_ValueError, "to_torch: PyTorch has no tensors on " + device.name());
+
+  nb::list tensors;
+  std::vector<Assignment> assignments;
+  for (std::size_t i = 0; i < given.size(); ++i) {
+    if (instance<PySelection>(given[i]) != nullptr) refuse_operand("to_torch", given[i]);
+    const AnyExpr& result = results.value[i];
+    const nb::object tensor =
+        new_tensor(from_dims(result.shape()), static_cast<int>(result.dtype()),
+                   device == Device() ? -1 : device.index());
+    void* data = reinterpret_cast<void*>(nb::cast<std::uintptr_t>(data_ptr.call(tensor)));
+    assignments.emplace_back(AnyArray::borrow(data, result.dtype(), result.shape(), {}, device),
+                             result);
+    tensors.append(tensor);
+  }
+  std::vector<HeldStream> current;
+  if (device != Device()) add_current_streams(torch_library, device, current);
+  const HeldStream* stream = current.empty() ? nullptr : current.data();
+  evaluate(results.sources, stream, Work::queued,
+           [&] { detail::run(stream_of(stream), assignments); });
+  return given.size() == 1 ? nb::object(tensors[0]) : nb::tuple(tensors);
+}
+
+}  // namespace
+
+std::optional<PyArray> import_plain_tensor(nb::handle object) {
+  static const Member layout("layout");
+  static const Member is_cuda("is_cuda");
+  static const Member is_cpu("is_cpu");
+  static const Member is_neg("is_neg");
+  static const Member is_conj("is_conj");
+  static const Member dtype("dtype");
+  static const Member shape("shape");
+  static const Member stride("stride");
+  static const Member get_device("get_device");
+  if (!is_plain(object) || !layout.of(object).is(*strided)) return std::nullopt;
+  const bool on_gpu = is_cuda.of(object).is(Py_True);
+  if (!(on_gpu || is_cpu.of(object).is(Py_True)) || is_neg.call(object).is(Py_True))
+    return std::nullopt;
+  const DType type = remembered(dtype.of(object), [](nb::handle own) { return to_dtype(own); });
+  if (detail::is_pair(type) && is_conj.call(object).is(Py_True)) return std::nullopt;
+
+  release_finished();
+  const std::shared_ptr<const TensorLoan> loan(new TensorLoan(object), DeleteWithGil{});
+  return borrow_foreign(
+      {.data = loan->first_element(),
+       .type = type,
+       .shape = dims_of(shape.of(object)),
+       .strides = in_bytes(dims_of(stride.call(object)), type),
+       .device = on_gpu ? cuda_device(nb::cast<int>(get_device.call(object))) : Device(),
+       .owner = loan,
+       .writable = true,
+       .library = torch_library,
+       .tensor = loan});
+}
+
+void bind_tensors(nb::module_& module) {
+  module.def(
+      "to_torch", to_torch, "results"_a,
+      nb::sig("def to_torch(*results: lanefold._types.Operand) -> typing.Any"),
+      "Evaluates the results together into new PyTorch tensors, on PyTorch's current stream\n"
+      "and without waiting for a GPU. One comes back bare, several as a tuple. Autograd does\n"
+      "not follow them.");
+}
+
+}  // namespace lanefold::python
