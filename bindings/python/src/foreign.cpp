@@ -1,5 +1,6 @@
 #include "foreign.hpp"
 
+#include <algorithm>
 #include <map>
 
 #include "copies.hpp"

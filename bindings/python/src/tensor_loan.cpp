@@ -7,7 +7,7 @@ Import before_write{"lanefold._torch", "before_write"};
 Import forbid_resize{"lanefold._torch", "forbid_resize"};
 
 nb::object storage_of(nb::handle tensor) {
-  static const Member untyped_storage("untyped_storage");
+  static const TensorMember untyped_storage("untyped_storage");
   return untyped_storage.call(tensor);
 }
 
@@ -17,8 +17,8 @@ TensorLoan::TensorLoan(nb::handle tensor)
     : tensor_(nb::borrow(tensor)), storage_(storage_of(tensor)), place_(find()) {}
 
 TensorLoan::Place TensorLoan::find() const {
-  static const Member data_ptr("data_ptr");
-  static const Member nbytes("nbytes");
+  static const TensorMember data_ptr("data_ptr");
+  static const TensorMember nbytes("nbytes");
   return {nb::cast<std::uintptr_t>(data_ptr.call(tensor_)),
           nb::cast<std::uintptr_t>(data_ptr.call(storage_)),
           nb::cast<std::size_t>(nbytes.call(storage_))};

@@ -9,9 +9,9 @@
 namespace lanefold::python {
 
 /// A member of tensors. Python caches the lookup of a name that is interned.
-class Member {
+class TensorMember {
  public:
-  explicit Member(const char* name) : name_(PyUnicode_InternFromString(name)) {}
+  explicit TensorMember(const char* name) : name_(PyUnicode_InternFromString(name)) {}
 
   [[nodiscard]] nb::object of(nb::handle self) const {
     return checked(PyObject_GetAttr(self.ptr(), name_));

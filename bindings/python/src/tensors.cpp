@@ -44,7 +44,7 @@ Dims dims_of(const nb::object& tuple) {
 /// A new tensor is used only on the stream that it was made for, so it needs no `Source`.
 nb::object to_torch(const nb::args& given) {
   release_finished();
-  static const Member data_ptr("data_ptr");
+  static const TensorMember data_ptr("data_ptr");
   const auto results = gather_results("to_torch", given);
   Device device;
   for (const AnyExpr& result : results.value) {
@@ -77,15 +77,15 @@ nb::object to_torch(const nb::args& given) {
 }  // namespace
 
 std::optional<PyArray> import_plain_tensor(nb::handle object) {
-  static const Member layout("layout");
-  static const Member is_cuda("is_cuda");
-  static const Member is_cpu("is_cpu");
-  static const Member is_neg("is_neg");
-  static const Member is_conj("is_conj");
-  static const Member dtype("dtype");
-  static const Member shape("shape");
-  static const Member stride("stride");
-  static const Member get_device("get_device");
+  static const TensorMember layout("layout");
+  static const TensorMember is_cuda("is_cuda");
+  static const TensorMember is_cpu("is_cpu");
+  static const TensorMember is_neg("is_neg");
+  static const TensorMember is_conj("is_conj");
+  static const TensorMember dtype("dtype");
+  static const TensorMember shape("shape");
+  static const TensorMember stride("stride");
+  static const TensorMember get_device("get_device");
   if (!is_plain(object) || !layout.of(object).is(*strided)) return std::nullopt;
   const bool on_gpu = is_cuda.of(object).is(Py_True);
   if (!(on_gpu || is_cpu.of(object).is(Py_True)) || is_neg.call(object).is(Py_True))
