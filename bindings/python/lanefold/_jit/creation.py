@@ -24,9 +24,10 @@ from lanefold._jit.dispatch import (
 )
 from lanefold._jit.elementwise import output
 from lanefold._jit.indexing import assign
+from lanefold._jit.pieces import by_cell
 from lanefold._jit.probe import like
 from lanefold._jit.tracer import Tracer
-from lanefold._jit.values import Layout, Lazy, LazyArray, Shape, Unsupported, allocate, lf
+from lanefold._jit.values import Layout, Lazy, LazyScalar, Shape, Unsupported, allocate, lf
 
 
 class _Current(threading.local):
@@ -51,7 +52,7 @@ def astype(
 ) -> Lazy:
     """A scalar stays one, unless `is_array`."""
     value, wanted = array(tracer, x), np.dtype(dtype)
-    is_scalar = type(value) is not LazyArray
+    is_scalar = type(value) is LazyScalar
     if not copy and wanted == value.dtype and not (is_scalar and is_array):
         if order == "K":
             return value
@@ -69,6 +70,7 @@ def astype(
         layout,
         int(wanted != value.dtype),
         gives_scalar=is_scalar and not is_array,
+        calling=by_cell,
     )
 
 

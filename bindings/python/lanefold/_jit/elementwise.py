@@ -17,6 +17,7 @@ from lanefold._jit.dispatch import (
     rule,
     run_numpy,
 )
+from lanefold._jit.pieces import by_cell
 from lanefold._jit.probe import elementwise_layout, like
 from lanefold._jit.tracer import MATH, Tracer
 from lanefold._jit.ufuncs import formula_of
@@ -27,6 +28,9 @@ from lanefold._jit.values import Lazy, LazyArray, Unsupported, element_type, lf
 def _loop(ufunc: np.ufunc, types: tuple[Any, ...]) -> tuple[Function, np.dtype[Any], int]:
     """What builds the result from the operands, its type and its cost."""
     build, cost, kinds = formula_of(ufunc)
+    for each in types:
+        if not isinstance(each, str):
+            element_type(each)
     *wanted, result = ufunc.resolve_dtypes((*(_WEAK.get(x, x) for x in types), None))
     if wanted[0].kind not in kinds or all(isinstance(each, str) for each in types):
         raise Unsupported(f"operands of type {wanted[0]}")
@@ -52,28 +56,49 @@ _WEAK: dict[Any, Any] = {each.__name__: each for each in NUMBERS}
 
 
 def apply(tracer: Tracer, ufunc: np.ufunc, *inputs: Any, out: Any = None, **options: Any) -> Any:
-    operands = [operand(tracer, each) for each in inputs]
-    if ufunc is np.power and isinstance(inputs[1], np.number) and isinstance(operands[0], Lazy):
+    if ufunc is np.power and isinstance(inputs[1], np.number) and isinstance(inputs[0], Lazy):
         # A known exponent has shorter forms.
-        base = operands[0].astype(np.result_type(operands[0].dtype, inputs[1]), copy=False)
-        operands = [base, inputs[1].item()]
-    types = tuple([x.dtype if isinstance(x, Lazy) else type(x).__name__ for x in operands])
-    build, dtype, cost = _loop(ufunc, types)
-    if out is None and not options:
-        return tracer.build(build, operands, dtype, elementwise_layout(operands), cost)
-    return _with_options(tracer, ufunc, operands, out, **options)
+        base = inputs[0].astype(np.result_type(inputs[0].dtype, inputs[1]), copy=False)
+        inputs = base, inputs[1].item()
+    operands, types, is_row_major = [], [], True
+    for each in inputs:
+        if type(each) in NUMBERS:
+            types.append(type(each).__name__)
+        else:
+            if type(each) is not LazyArray or each.tracer is not tracer:
+                each = operand(tracer, each)
+            types.append(each.dtype)
+            is_row_major = is_row_major and each.layout is None
+        operands.append(each)
+    if out is not None or options:
+        return _with_options(tracer, ufunc, operands, tuple(types), out, **options)
+    build, dtype, cost = _loop(ufunc, tuple(types))
+    layout = None if is_row_major else elementwise_layout(operands)
+    return tracer.build(build, operands, dtype, layout, cost, True, by_cell)
+
+
+def _mapped(
+    tracer: Tracer,
+    function: Function,
+    operands: Sequence[Any],
+    dtype: Any,
+    cost: int,
+    **options: Any,
+) -> Lazy:
+    layout = elementwise_layout(operands)
+    return tracer.build(function, operands, dtype, layout, cost, calling=by_cell, **options)
 
 
 def _with_options(
     tracer: Tracer,
     ufunc: np.ufunc,
     operands: list[Any],
+    types: tuple[Any, ...],
     out: Any,
     *,
     where: Any = True,
     dtype: Any = None,
 ) -> Any:
-    types = tuple([x.dtype if isinstance(x, Lazy) else type(x).__name__ for x in operands])
     if dtype is not None:
         wanted = np.dtype(dtype)
         lazies = [x for x in operands if isinstance(x, Lazy)]
@@ -87,7 +112,7 @@ def _with_options(
     if out is None:
         if where is not True:
             raise Unsupported("where= without out=")
-        return tracer.build(build, operands, result, elementwise_layout(operands), cost)
+        return _mapped(tracer, build, operands, result, cost)
 
     target = output(tracer, out[0])
     if result != target.dtype and not np.can_cast(result, target.dtype, "same_kind"):
@@ -95,10 +120,13 @@ def _with_options(
         ufunc.resolve_dtypes((*(_WEAK.get(x, x) for x in types), target.dtype))
 
     def stored(*exprs: Any) -> Any:
-        return converted(lf.cast(build(*exprs), element_type(result)), result, target.dtype)
+        value, wanted = build(*exprs), element_type(result)
+        return converted(
+            value if value.dtype == wanted else lf.cast(value, wanted), result, target.dtype
+        )
 
     if where is True:
-        tracer.write(target, stored, operands, cost)
+        tracer.write(target, stored, operands, cost, by_cell)
         return out[0]
     mask = array(tracer, where)
     if mask.dtype != bool:
@@ -108,6 +136,7 @@ def _with_options(
         lambda keep, old, *exprs: lf.where(keep, stored(*exprs), old),
         [mask, target, *operands],
         cost + 1,
+        by_cell,
     )
     return out[0]
 
@@ -127,7 +156,7 @@ def deliver(tracer: Tracer, result: Any, out: Any) -> Any:
     target = output(tracer, out)
     if (target.shape, target.dtype) != (result.shape, result.dtype):
         raise Unsupported("out= of another shape or type")
-    tracer.write(target, lambda value: value, [array(tracer, result)], 0)
+    tracer.write(target, lambda value: value, [array(tracer, result)], 0, by_cell)
     return out
 
 
@@ -181,8 +210,7 @@ def _where(tracer: Tracer, condition: Any, /, *choices: Any) -> Any:
         keep = converted(keep, test.dtype, np.dtype(bool))
         return lf.where(keep, _typed(a, first, dtype), _typed(b, second, dtype))
 
-    operands = test, a, b
-    return tracer.build(chosen, operands, dtype, elementwise_layout(operands), gives_scalar=False)
+    return _mapped(tracer, chosen, (test, a, b), dtype, 1, gives_scalar=False)
 
 
 @rule(np.select)
@@ -226,8 +254,7 @@ def _clip(
             result = step(result, limit)
         return result
 
-    result = tracer.build(clipped, operands, dtype, elementwise_layout(operands), 2)
-    return deliver(tracer, result, out)
+    return deliver(tracer, _mapped(tracer, clipped, operands, dtype, 2), out)
 
 
 @rule(np.isclose)

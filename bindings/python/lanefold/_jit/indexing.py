@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 
 from lanefold._jit.casts import converted
-from lanefold._jit.dispatch import array, attempt, is_waiting, lazies_in, run_numpy
+from lanefold._jit.dispatch import NUMBERS, array, attempt, is_waiting, lazies_in, run_numpy
+from lanefold._jit.pieces import by_cell
 from lanefold._jit.probe import like
 from lanefold._jit.tracer import MATH, PASS, Tracer
-from lanefold._jit.values import Lazy, LazyScalar, Unsupported, lf
+from lanefold._jit.values import IndexedArray, Lazy, LazyScalar, Unsupported, lf
 from lanefold._jit.views import sliced
 
+_MOST_SMALL_INDEXINGS = 24
 _ALL = slice(None)
 _BASIC = frozenset((int, slice, type(None), type(...)))
 
@@ -43,18 +45,33 @@ def _picks_element(value: Lazy, items: tuple[Any, ...]) -> bool:
     return len(items) == len(value.shape) and all(type(each) is int for each in items)
 
 
+def _leaves_to_numpy(value: Lazy) -> bool:
+    """Counts an index that picks little. After many of those, the array is indexed as a plain one."""
+    tracer = value.tracer
+    tracer.small_indexings += 1
+    if tracer.small_indexings <= _MOST_SMALL_INDEXINGS or tracer.is_foreign:
+        return False
+    tracer.tracked_from = tracer.fused_from
+    tracer.expose(value)
+    IndexedArray.become(value)
+    return True
+
+
 def get_item(value: Lazy, key: Any) -> Any:
     tracer = value.tracer
     items, is_basic = _items(key)
     if tracer.device is None:
+        if is_basic and _picks_element(value, items):
+            tracer.fetch((value,))
         if is_basic and not is_waiting(value):
             found = value.held[items]
+            if getattr(found, "size", 1) < tracer.fused_from and _leaves_to_numpy(value):
+                return found
             if type(found) is np.ndarray:
                 return tracer.wrap(found, value.memory)
-            if type(found) is not np.void:
-                return found
-        if is_basic and _picks_element(value, items):
-            return run_numpy(tracer, operator.getitem, (value, items), {}, may_write=False)
+            if type(found) is np.void:  # a view of a record
+                tracer.expose(value)
+            return found
         if not is_basic and _is_small(tracer, value, items):
             return run_numpy(tracer, operator.getitem, (value, key), {}, may_write=False)
     if is_basic:
@@ -199,14 +216,17 @@ def set_item(target: Lazy, key: Any, value: Any) -> None:
     tracer = target.tracer
     items, is_basic = _items(key)
     if is_basic and tracer.device is None:
-        is_idle = not tracer.written and not tracer.pending
-        if is_idle and type(value) not in (list, tuple) and not isinstance(value, Lazy):
-            target.is_stored()
+        is_idle = not tracer.written and not tracer.pending and target.is_stored()
+        if is_idle and (type(value) in NUMBERS or type(value) is np.ndarray):
             target.held[items] = value
-            return
-        if _picks_element(target, items):
+        elif _picks_element(target, items):
             run_numpy(tracer, operator.setitem, (target, items, value), {})
+        else:
+            attempt(tracer, _assign_basic, operator.setitem, (target, items, value), {})
             return
+        if getattr(target.held[items], "size", 1) < tracer.fused_from:
+            _leaves_to_numpy(target)
+        return
     if tracer.device is None and not is_basic and _is_small(tracer, target, items):
         run_numpy(tracer, operator.setitem, (target, key, value), {})
         return
@@ -252,7 +272,7 @@ def _assign_basic(tracer: Tracer, target: Lazy, items: tuple[Any, ...], value: A
 
 def assign(tracer: Tracer, target: Lazy, value: Any) -> None:
     source = _source(tracer, value, target.dtype, target.ndim)
-    tracer.write(target, lambda x: converted(x, source.dtype, target.dtype), [source], 0)
+    tracer.write(target, lambda x: converted(x, source.dtype, target.dtype), [source], 0, by_cell)
 
 
 def _assign_masked(tracer: Tracer, target: Lazy, items: tuple[Any, ...], value: Any) -> None:

@@ -8,9 +8,11 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from lanefold._jit.casts import converted
 from lanefold._jit.dispatch import array, rule
+from lanefold._jit.pieces import as_they_are, concat, joined
 from lanefold._jit.probe import like
-from lanefold._jit.tracer import PASS, Tracer
+from lanefold._jit.tracer import MATH, PASS, Tracer
 from lanefold._jit.values import Lazy, Unsupported, element_type, lf
+from lanefold._jit.views import DEAREST_SLICED_TWICE
 
 
 def _along(x: Any, axis: int, *bounds: int | None) -> Any:
@@ -27,11 +29,11 @@ def _joined(tracer: Tracer, pieces: tuple[Lazy, ...], axis: Any, shaped: Any, *a
     """`shaped` gives each piece its axes. `asked` is NumPy's function and its other arguments."""
     dtype, layout = like(asked[0], pieces, *asked[1:])
 
-    def joined(*exprs: Any) -> Any:
+    def converted_and_joined(*exprs: Any) -> Any:
         pairs = zip(exprs, pieces, strict=True)
-        return lf.concat([shaped(converted(x, each.dtype, dtype)) for x, each in pairs], axis)
+        return concat([shaped(converted(x, each.dtype, dtype)) for x, each in pairs], axis)
 
-    return tracer.build(joined, pieces, dtype, layout, PASS)
+    return tracer.build(converted_and_joined, pieces, dtype, layout, MATH)
 
 
 @rule(np.concatenate)
@@ -80,7 +82,7 @@ def _stored_if_dear(tracer: Tracer, value: Lazy) -> None:
     if not value.is_stored():
         root = value.root()
         assert root.term is not None
-        if root.term[2] >= PASS:
+        if root.term[2] > DEAREST_SLICED_TWICE:
             tracer.store(value)
 
 
@@ -92,17 +94,20 @@ def _roll(tracer: Tracer, a: Any, shift: Any, axis: Any = None) -> Lazy:
     axes = (0,) if axis is None else normalize_axis_tuple(axis, value.ndim, allow_duplicate=True)
     shifts = np.broadcast(shift, axes) if np.ndim(shift) or len(axes) > 1 else [(shift, axes[0])]
     steps = [(operator.index(step), int(along)) for step, along in shifts]
+    is_flat = axis is None and value.ndim > 1
     _stored_if_dear(tracer, value)
 
     def rolled(x: Any) -> Any:
-        x = lf.reshape(x, -1) if axis is None else x
+        x = lf.reshape(joined(x), -1) if is_flat else x
         for step, along in steps:
             if cut := -step % x.shape[along]:
-                x = lf.concat([_along(x, along, cut, None), _along(x, along, cut)], along)
-        return lf.reshape(x, value.shape)
+                x = concat([_along(x, along, cut, None), _along(x, along, cut)], along)
+        return lf.reshape(joined(x), value.shape) if is_flat else x
 
     layout = like(np.roll, value, 1, None if axis is None else 0)[1]
-    return tracer.build(rolled, [value], value.dtype, layout, PASS, gives_scalar=False)
+    return tracer.build(
+        rolled, [value], value.dtype, layout, PASS if is_flat else 1, calling=as_they_are
+    )
 
 
 def _margins(x: Any, axis: int, before: int, after: int, mode: str) -> tuple[Any, Any]:
@@ -111,7 +116,10 @@ def _margins(x: Any, axis: int, before: int, after: int, mode: str) -> tuple[Any
     if mode == "edge" and length:
         ends = _along(x, axis, 1), _along(x, axis, -1, None)
         shapes = ((*x.shape[:axis], n, *x.shape[axis + 1 :]) for n in (before, after))
-        first, last = (end.broadcast_to(shape) for end, shape in zip(ends, shapes, strict=True))
+        first, last = (
+            end if end.shape == shape else end.broadcast_to(shape)
+            for end, shape in zip(ends, shapes, strict=True)
+        )
         return first, last
     if mode not in ("wrap", "reflect", "symmetric") or max(before, after) > length - skipped:
         raise Unsupported(f"mode={mode!r} with these widths")
@@ -147,7 +155,7 @@ def _pad(tracer: Tracer, array: Any, pad_width: Any, mode: Any = "constant", **o
                 )
             else:
                 first, last = _margins(x, axis, counts[0], counts[1], mode)
-            x = lf.concat([first, x, last], axis) if any(counts) else x
+            x = concat([first, x, last], axis) if any(counts) else x
         return x
 
     # NumPy keeps column-major order, but only of an array that is dense.
@@ -155,7 +163,7 @@ def _pad(tracer: Tracer, array: Any, pad_width: Any, mode: Any = "constant", **o
         tracer.store(value)
     is_columns = value.layout is not None and value.stored_term()[0].T.is_contiguous
     layout = tuple(range(1, value.ndim + 1)) if is_columns else None
-    return tracer.build(padded, [value], value.dtype, layout, PASS)
+    return tracer.build(padded, [value], value.dtype, layout, calling=as_they_are)
 
 
 @rule(np.diff)

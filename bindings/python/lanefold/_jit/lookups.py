@@ -128,11 +128,16 @@ def _histogram(
     if not is_exact and (value.dtype.kind not in "iu" or max(map(abs, ends)) > 2**53):
         raise Unsupported(f"these elements of type {value.dtype}")
     # The edges decide each element's bin, and NumPy finds them from the extremes alone.
-    listed = np.array(bins.tolist(), bins.dtype) if type(bins) is LazyArray else bins
+    listed = np.array(bins.tolist(), bins.dtype) if isinstance(bins, LazyArray) else bins
     edges = np.histogram_bin_edges(np.array(ends, value.dtype), listed, range)
 
     def counted(x: Any, *terms: Any) -> Any:
-        return lf.histogram(x, edges.astype(float), weights=terms[0] if terms else None)[0]
+        options = {"weights": terms[0] if terms else None}
+        if np.ndim(bins) == 0:  # equal bins are found faster, if ours have the same edges
+            counts, ours = lf.histogram(x, len(edges) - 1, edges[[0, -1]].tolist(), **options)
+            if np.array_equal(lf.read(ours), edges):
+                return counts
+        return lf.histogram(x, edges.astype(float), **options)[0]
 
     counts: Any = tracer.build(
         counted, [value, *given], given[0].dtype if given else _INDEX, None, PASS

@@ -21,13 +21,13 @@ class _NumPy(ModuleType):
 
 
 _NUMPY = _NumPy(np.__name__)
-vars(_NUMPY).update({name: each for name, each in vars(np).items() if isinstance(each, np.ufunc)})
+vars(_NUMPY).update({name: each for name, each in vars(np).items() if name[0] != "_"})
 vars(_NUMPY).update({theirs.__name__: ours for theirs, ours in CONSTRUCTORS.items()})
 _REPLACEMENTS = {id(np): _NUMPY} | {id(theirs): ours for theirs, ours in CONSTRUCTORS.items()}
 
 
 class _Globals(dict[str, Any]):
-    """Looks each name up anew, so it is never out of date."""
+    """Looks up each name but NumPy's own anew, so it is never out of date."""
 
     def __init__(self, function: FunctionType) -> None:
         self._real = function.__globals__
@@ -35,6 +35,7 @@ class _Globals(dict[str, Any]):
         self._helpers: dict[str, tuple[Any, Any]] = {}
         # The interpreter reads these without asking.
         super().__init__({key: each for key, each in self._real.items() if key[:2] == "__"})
+        self.update({key: _NUMPY for key, each in self._real.items() if each is np})
 
     def __missing__(self, name: str) -> Any:
         found = self._real[name] if name in self._real else vars(builtins)[name]

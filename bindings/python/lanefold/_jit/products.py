@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from lanefold._jit.casts import converted
-from lanefold._jit.dispatch import Function, array, rule
+from lanefold._jit.dispatch import Function, array, rule, run_numpy
 from lanefold._jit.reductions import wrapping_sum
 from lanefold._jit.tracer import PASS, Tracer
 from lanefold._jit.values import Lazy, Unsupported, lf
@@ -32,6 +32,8 @@ def _matmul(tracer: Tracer, left: Any, right: Any, /) -> Any:
         raise ValueError(f"matmul: shapes {a.shape} and {b.shape} are not aligned")
     if tracer.device is None and a.ndim + b.ndim > 2:
         raise Unsupported("a product with a matrix, which BLAS does faster")
+    if tracer.device is None and tracer.fused_from and not (tracer.pending or tracer.written):
+        return run_numpy(tracer, np.matmul, (a, b), {}, may_write=False)  # there is nothing to fuse
     if b.ndim == 1:
         return _contracted(tracer, a, b, lambda x, y: (x, y), -1)
     if a.ndim == 1:

@@ -14,6 +14,7 @@ from weakref import ref
 
 import numpy as np
 
+from lanefold._jit.pieces import Calling, Pieces, by_cell, stores, whole
 from lanefold._jit.values import (
     NOTHING,
     Layout,
@@ -50,6 +51,7 @@ class Tracer:
         self.tracked_from = fused_from
         # Whether the caller's arrays are not NumPy's, so that operands may be of that library too.
         self.is_foreign = False
+        self.small_indexings = 0  # since the last operation that was recorded
         self.log: list[str] | None = None
         self.is_over = False
         self.pending: list[ref[Lazy]] = []
@@ -74,9 +76,9 @@ class Tracer:
 
     def wrap(self, held: Any, memory: Memory | None = None) -> Lazy:
         """A stored array. With no `memory`, nothing else may view it."""
-        made = self.new(LazyArray, held.shape, held.size, np.dtype(held.dtype))
-        made.held = held
-        made.memory = memory or Memory(held.size)
+        dtype = held.dtype if self.device is None else held.dtype.dtype
+        made = self.new(LazyArray, held.shape, held.size, dtype)
+        made.store(held, memory or Memory(made.size))
         return made
 
     def adopt(self, array: Any) -> Any:
@@ -94,7 +96,7 @@ class Tracer:
             expr = view(self._term(parent)[0])
             made = self.new(LazyArray, expr.shape, expr.size, parent.dtype)
             made.origin = parent, view
-            made.planned_layout = layout
+            made.layout = layout
         made.is_read_only = parent.is_read_only
         return made
 
@@ -106,19 +108,21 @@ class Tracer:
         layout: Layout = None,
         cost: int = 1,
         gives_scalar: bool = True,
+        calling: Calling = whole,
     ) -> Lazy:
         """A new array, which `function` makes from the expressions of lazy arrays and numbers.
 
         A result with no axes is a scalar, if `gives_scalar`.
         """
-        (expr, reads, depth), is_urgent = self._compose(function, operands, cost)
+        (expr, reads, depth), is_urgent = self._compose(function, operands, cost, calling)
         if expr.dtype != (wanted := element_type(dtype)):
-            expr = lf.cast(expr, wanted)
+            cast = partial(lf.cast, dtype=wanted)
+            expr = by_cell(cast, [expr]) if type(expr) is Pieces else cast(expr)
         shape = expr.shape
         kind = LazyScalar if gives_scalar and not shape else LazyArray
         made = self.new(kind, shape, expr.size, dtype)
         made.term = expr, reads, depth
-        made.planned_layout = layout
+        made.layout = layout
         self.pending.append(ref(made))
         if is_urgent:
             self.store(made)
@@ -129,14 +133,19 @@ class Tracer:
 
     def now(self, verb: Any, function: Callable[..., Any], operands: Sequence[Any]) -> Any:
         """Gives the expressions that `function` makes to `lf.read` or `lf.eval`."""
-        (made, _, _), _ = self._compose(function, operands, 0, copies=False)
+        (made, _, _), _ = self._compose(function, operands, 0, whole, copies=False)
         results = made if isinstance(made, tuple) else (made,)
         self._note(results)
         self._charge(operands)
         return verb(*results)
 
     def write(
-        self, target: Lazy, function: Callable[..., Any], operands: Sequence[Any], cost: int = 1
+        self,
+        target: Lazy,
+        function: Callable[..., Any],
+        operands: Sequence[Any],
+        cost: int = 1,
+        calling: Calling = whole,
     ) -> None:
         """`function` must give the target's element type, and a shape that broadcasts to its."""
         if target.is_read_only:
@@ -144,7 +153,7 @@ class Tracer:
         if not target.is_stored() and target.origin is not None:
             self.store(target)
         self._prepare(target)
-        (expr, reads, depth), is_urgent = self._compose(function, operands, cost)
+        (expr, reads, depth), is_urgent = self._compose(function, operands, cost, calling)
         if expr.shape != target.shape:
             expr = expr.broadcast_to(target.shape)
         if not target.is_stored():
@@ -159,7 +168,7 @@ class Tracer:
             target.shape, array.strides, target.dtype.itemsize
         ):
             raise Unsupported("a target whose elements overlap")
-        lf.into(array, expr)  # what it refuses must be raised here, not when the write is made
+        stores(array, expr)  # what `into` refuses must be raised here, not when the write is made
         if memory.write is None:
             self.written.append(memory)
         memory.write = target, (expr, reads, depth)
@@ -170,7 +179,7 @@ class Tracer:
     def store(self, value: Lazy) -> None:
         """Stores a pending array, or the one behind a view."""
         root = value.root()
-        if self._term(root)[2] >= PASS:  # other arrays may have a part of that work in them
+        if self._term(root)[2] > MATH:  # other arrays may have a part of that work in them
             self.evaluate([root])
         else:
             self._run([root], [])
@@ -230,17 +239,20 @@ class Tracer:
         for memory in written:
             assert memory.write is not None
             (target, term), memory.write = memory.write, None
-            work.append(lf.into(target.stored_term()[0], term[0]))
-        arrays = [allocate(self._empty, x.shape, x.dtype, x.planned_layout) for x in values]
-        for value, array in zip(values, arrays, strict=True):
-            work.append(lf.into(array, self._term(value)[0]))
+            work += stores(target.stored_term()[0], term[0])
+        arrays = [allocate(self._empty, x.shape, x.dtype, x.layout) for x in values]
+        targets = list(map(lf.asarray, arrays))
+        for value, target in zip(values, targets, strict=True):
+            work += stores(target, self._term(value)[0])
         if not work:
             return
         self._note(work)
         lf.run(*work)
-        for value, array in zip(values, arrays, strict=True):
+        for value, array, target in zip(values, arrays, targets, strict=True):
             is_number = self.device is None and type(value) is LazyScalar
-            value.store(array[()] if is_number else array, Memory(value.size))
+            memory = Memory(value.size)
+            value.store(array[()] if is_number else array, memory)
+            value.term = target, frozenset((memory,)), 0
 
     def _note(self, work: Sequence[Any]) -> None:
         if self.log is not None:
@@ -272,36 +284,47 @@ class Tracer:
         return view(expr), reads, depth
 
     def _compose(
-        self, function: Callable[..., Any], operands: Sequence[Any], cost: int, copies: bool = True
+        self,
+        function: Callable[..., Any],
+        operands: Sequence[Any],
+        cost: int,
+        calling: Calling,
+        copies: bool = True,
     ) -> tuple[Term, bool]:
         """The term, and whether it reads memory that may change unannounced."""
+        self.small_indexings = 0
         # An evaluation outdates expressions, so none is taken before the last one.
         if self.written:
             for each in operands:
                 if isinstance(each, Lazy):
                     self._prepare(each)
-        exprs, reads, depth, is_urgent = [], NOTHING, 0, self.is_over
+        exprs, reads, depth, is_urgent, has_pieces = [], NOTHING, 0, self.is_over, False
         for each in operands:
             if not isinstance(each, Lazy):
                 exprs.append(each)
                 continue
-            expr, its_reads, its_depth = self._term(each)
-            if its_reads and each.held is not None and each.memory.is_shared:
+            term = each.term
+            expr, its_reads, its_depth = self._term(each) if term is None or self.written else term
+            if each.held is not None and each.memory.is_shared and its_reads:
                 if copies and _is_worth_copying(each, operands):
                     expr, its_reads = lf.eval(expr), frozenset((Memory(each.size),))
                 else:
                     is_urgent = True
             exprs.append(expr)
             reads = reads | its_reads if reads else its_reads
-            depth = max(depth, its_depth)
+            if its_depth > depth:
+                depth = its_depth
+            if type(expr) is Pieces:
+                has_pieces = True
         is_long = depth > _LONGEST_CHAIN or len(reads) > _MOST_READS
         # What is computed at once is not kept, so its dear operands are stored first.
         if ((is_urgent or not copies) and depth >= PASS) or (
             is_long and self._cuts(depth, len(reads))
         ):
             self.evaluate()
-            return self._compose(function, operands, cost, copies)
-        return (function(*exprs), reads, depth + cost), is_urgent
+            return self._compose(function, operands, cost, calling, copies)
+        expr = calling(function, exprs) if has_pieces else function(*exprs)
+        return (expr, reads, depth + cost), is_urgent
 
     def _cuts(self, depth: int, reads: int) -> bool:
         """A loop is cut at one place each time if it can be, so that one plan serves each piece."""

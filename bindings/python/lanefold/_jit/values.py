@@ -57,11 +57,13 @@ class Lazy:
         "__weakref__",
         "dtype",
         "exported",
+        "get",
         "held",
         "is_read_only",
+        "layout",
         "memory",
         "origin",
-        "planned_layout",
+        "set",
         "shape",
         "size",
         "slices",
@@ -69,6 +71,8 @@ class Lazy:
         "tracer",
     )
     memory: Memory
+    get: Callable[[Any], Any]
+    set: Callable[[Any, Any], None]
 
     def __init__(self, tracer: "Tracer", shape: Shape, size: int, dtype: np.dtype[Any]) -> None:
         self.tracer = tracer
@@ -78,7 +82,7 @@ class Lazy:
         self.held: Any = None
         self.term: Term | None = None
         self.origin: tuple[Lazy, View] | None = None
-        self.planned_layout: Layout = None
+        self.layout: Layout = None
         self.is_read_only = False  # it is a copy where NumPy has a view
         self.slices = 0  # how many have been taken while it was pending
         self.exported: Any = None  # what the caller knows it as
@@ -92,16 +96,12 @@ class Lazy:
     def ndim(self) -> int:
         return len(self.shape)
 
-    @property
-    def layout(self) -> Layout:
-        if self.held is None or len(self.shape) < 2:
-            return self.planned_layout
-        return layout_of(self.shape, self.held.strides)
-
     def store(self, held: Any, memory: Memory) -> None:
         self.held = held
         self.memory = memory
         self.term = self.origin = None
+        if len(self.shape) > 1:
+            self.layout = layout_of(self.shape, held.strides)
 
     def is_stored(self) -> bool:
         """A view finds out here that its array has been stored."""
@@ -136,6 +136,19 @@ class LazyArray(Lazy):
     __slots__ = ()
     # `isinstance` asks for this, and so takes the branch that the plain function would.
     __class__: Any = property(lambda self: np.ndarray)
+
+
+class IndexedArray(LazyArray):
+    """What a shared array becomes in a loop over its elements or rows. Indexing is NumPy's own."""
+
+    __slots__ = ()
+    __getitem__ = vars(Lazy)["get"]
+    __setitem__ = vars(Lazy)["set"]
+
+    @staticmethod
+    def become(value: Lazy) -> None:
+        value.get, value.set = value.held.__getitem__, value.held.__setitem__
+        vars(object)["__class__"].__set__(value, IndexedArray)
 
 
 class LazyScalar(Lazy):

@@ -13,11 +13,11 @@ from lanefold._jit.values import Lazy, LazyArray, Unsupported, layout_of, lf
 
 # A second slice stores a pending array that costs more than this, or a stencil would compute it
 # once for each tap.
-_DEAREST_SLICED_TWICE = 2
+DEAREST_SLICED_TWICE = 2
 
 
 def _viewed(tracer: Tracer, given: Any) -> Lazy:
-    if type(given) is not LazyArray or given.tracer is not tracer:
+    if not isinstance(given, LazyArray) or given.tracer is not tracer:
         raise Unsupported("a view of a scalar or of a plain array")
     return given
 
@@ -31,7 +31,7 @@ def sliced(tracer: Tracer, value: Lazy, key: tuple[Any, ...]) -> Lazy:
             root.slices += 1
         cost = root.term[2]
         # A copy is mostly sliced because one side is about to be written.
-        is_dear = root.slices > (0 if cost == 0 else 1) and not 0 < cost <= _DEAREST_SLICED_TWICE
+        is_dear = root.slices > (0 if cost == 0 else 1) and not 0 < cost <= DEAREST_SLICED_TWICE
         if is_dear or value.layout is not None:
             tracer.store(value)
     return tracer.view(value, operator.itemgetter(key))
@@ -170,10 +170,10 @@ def _part(name: str) -> None:
     def part(tracer: Tracer, val: Any) -> Any:
         if name == "real" and val.dtype.kind != "c":
             return val
-        if tracer.device is None and type(val) is LazyArray:  # a view, which may be written
+        if tracer.device is None and isinstance(val, LazyArray):  # a view, which may be written
             return run_numpy(tracer, function, (val,), {}, may_write=False)
         made = tracer.build(getattr(lf, name), [val], *like(function, val))
-        if type(made) is LazyArray:
+        if isinstance(made, LazyArray):
             made.is_read_only = True
         return made
 
