@@ -8,14 +8,14 @@ from unittest import mock
 import numpy as np
 
 import lanefold as lf
-from lanefold._jit import decorator
+from lanefold._jit import sizes
 
 
 @contextlib.contextmanager
 def fused_from(elements):
     """Traces calls on small arrays, as if arrays of that many elements were large."""
     limits = {"FUSED_FROM": elements, "_OPERATION_BYTES": 1e-9, "_CALL_BYTES": 0}
-    with mock.patch.multiple(decorator, **limits), warnings.catch_warnings():
+    with mock.patch.multiple(sizes, **limits), warnings.catch_warnings():
         warnings.simplefilter("ignore")
         yield
 

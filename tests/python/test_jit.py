@@ -101,6 +101,8 @@ def test_strict_refuses_what_lanefold_lacks_at_any_size():
     with pytest.raises(NotImplementedError, match="np.linalg.det.*strict"):
         lf.jit(strict=True)(lambda x: np.linalg.det(x + 1))(np.eye(2))
     inner = lf.jit(np.fft.fft, strict=True)
+    with pytest.raises(NotImplementedError, match="shuffle"):
+        lf.jit(lambda x: np.random.shuffle(x), strict=True)(X.copy())
     with fused_from(0), pytest.raises(NotImplementedError, match="np.fft.fft"):
         lf.jit(lambda x: inner(x + 1))(X)
 
@@ -270,6 +272,7 @@ def test_scalars_work_as_numbers(capsys):
         lambda x: type(x + 1) is np.ndarray,
         lambda x: bytes(memoryview(x + 1)),
         lambda x: np.random.default_rng(0).shuffle(x),
+        lambda x: np.random.default_rng(0).random(out=x),
         lambda x: pickle.loads(pickle.dumps((x + 1, x.sum()))),
         lambda x: scipy.ndimage.uniform_filter(x + 1) * x,
         lambda x: scipy.sparse.eye_array(3, format="csr") @ (x + 1),
@@ -364,10 +367,29 @@ def test_a_value_is_not_computed_again_and_again(traced):
     assert lf.jit(beside_plain).explain(plain * 2).count("tanh") <= 5
 
 
+def test_a_loop_over_elements_agrees_with_the_work_around_it():
+    def sweep(x):
+        before, view = x * 2, x[::-1]
+        for i in range(1, len(x)):
+            x[i] += view[i - 1] * 0.5
+        x *= before
+        return before + view, x[1:]
+
+    check(sweep, np.arange(100.0), large=50)
+
+
+def test_a_stencil_of_rolls_takes_no_temporary():
+    def laplacian(u):
+        return np.roll(u, 1, 0) + np.roll(u, -1, 0) + np.roll(u, 1, 1) + np.roll(u, -1, 1) - 4 * u
+
+    assert "scratch" not in lf.jit(laplacian).explain(LARGE)
+    np.testing.assert_array_equal(lf.jit(laplacian)(LARGE), laplacian(LARGE))
+
+
 def test_a_loop_over_new_arrays_holds_few_of_them(traced):
     def accumulate(x):
         for _ in range(200):
-            x = x + np.triu(x) * 0.001
+            x = x + np.spacing(x)
         return x
 
     x = LARGE[:128, :128].copy()

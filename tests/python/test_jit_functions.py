@@ -56,6 +56,11 @@ x[:1].squeeze(); np.atleast_2d(v); np.split(x, 2, 1); np.broadcast_to(v, (2, 6))
 np.zeros_like(x); np.ones_like(x, np.int8); np.full_like(x, 2.5); np.empty_like(x).shape
 np.zeros(x.shape) + x; np.full((2, 2), x.max()); np.asarray(x) is x; np.asarray(x, float) + 1
 np.array(x); np.array([x.min(), x.max()]); np.ascontiguousarray(x); np.arange(6) * x
+np.triu(x); np.tril(x + y, -1); np.fill_diagonal(x, 7); np.tile(v, (2, 2)); np.argwhere(x > 1)
+np.meshgrid(v, i); np.meshgrid(v, [1, 2], i, indexing="ij"); np.digitize(x, [0, 1, 3], True)
+np.cross(x[:, :3], y[0, 3:]); np.convolve(v / 2, [1, 2, 4]); np.convolve(x[0, :4] / 2, v, "same")
+np.convolve(v, np.ones(2), "valid"); np.max(x, 0, initial=3); np.roll(np.roll(x, 1, 0), -1, 1) * y
+np.pad(x, 1, "edge")[2:, :-2] - x; np.where(np.roll(v, 2) > 1, np.roll(x, 1, 1), 0).sum(0)
 x.fill(1); np.copyto(x, v); np.copyto(x, 1, where=y > 1); np.shape(x); np.result_type(x, 1.0)
 """
 CALLS = [call.strip() for line in FUSED.strip().splitlines() for call in line.split(";")]
@@ -63,6 +68,7 @@ ASSIGNMENTS = """
 x[1:] = y[:-1]; x[:] = v; x[...] = 2.7; x[1, 2] = 3; x[::2] += 1; x[1:] -= x[:-1]; x[0] = y[:1]
 x[:, 0] = [1, 2, 3, 4]; x[:] = y * 1.5; x += 0.5; x *= y; x[:] = 300; x[:, :3] = y; x[:] = x[::-1]
 x[x > 1] = 0; x[y > 1] = y[y > 1] * 2; x[x > 1] += 1; x[:, v > 1] = 1; x[x[:, 0] > 1] = v
+x += np.roll(x, 1, 0); x[:] = np.pad(x[1:, 1:], (1, 0))
 x[x > 99] = v[:0]; x[y > -99] = v; x[v > 1] = 0; x.T[1] = 0; x.reshape(-1)[3:9] = 0
 """
 STATEMENTS = [each.strip() for line in ASSIGNMENTS.strip().splitlines() for each in line.split(";")]

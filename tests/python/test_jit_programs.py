@@ -28,8 +28,9 @@ VALUES = """E + E; E - E; (E * E) % 7; E * N; N - E; -E; abs(E); E // 2; np.maxi
     E + E[N]; E - E[:, N, None]; E - E.max(1, keepdims=True); E + E.sum(0) % 5; E[::-1]
     E.cumsum(1) % 9; np.roll(E, N, 0); np.sort(E); E[[2, 0, 3, N]]; E[:, rows]; np.zeros_like(E)
     np.concatenate([E[2:], E[:2]]); np.pad(E[1:-1, 1:-1], 1); np.ones((4, 4)); (E > S) * 1
-    np.full((4, 4), S); np.array(E); np.diff(E, prepend=0); helper(E, E); inner(E)"""
-HOST_VALUES = "np.triu(E); (E @ E) % 5; np.eye(4) * E; np.tile(E[:2], (2, 1)); kept; kept + E"
+    np.full((4, 4), S); np.array(E); np.roll(E, N, 1); np.pad(E, 1, 'wrap')[2:, :-2]
+    np.tril(E); np.diff(E, prepend=0); helper(E, E); inner(E)"""
+HOST_VALUES = "np.rot90(E); (E @ E) % 5; np.eye(4) * E; np.tile(E[:2], (2, 1)); kept; kept + E"
 SCALARS = """N; N; E.sum() % 5; E.max(); E[N, N]; (E > 0).sum(); E.argmin(); int(E.min())
     float(A[1, 2]); len(A[A > 0]); A[A > S].sum() % 3; S + S"""
 KEYS = "1:; :-1; ::2; N; :, N; 1:3, 1:3; ...; :; ::-1; N, N"

@@ -2,6 +2,7 @@
 
 # Importing these fills the table of rules, and gives the lazy classes their methods.
 from lanefold._jit import (  # noqa: F401
+    composites,
     creation,
     elementwise,
     joining,

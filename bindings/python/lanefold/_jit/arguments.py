@@ -100,6 +100,9 @@ class Arguments:
             self._replaced[key] = copy
         return self._replaced.get(key, given)
 
+    def elements(self) -> list[Any]:
+        return [held for _, held in self.arrays.values()]
+
     def containers(self) -> Iterable[Any]:
         return self._containers.values()
 

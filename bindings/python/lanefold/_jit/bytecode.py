@@ -8,9 +8,11 @@ from types import CodeType
 
 # Code that uses one of these can tell a lazy array from a plain one, or expects NumPy's warnings.
 _REVEALING_BUILTINS = {"type", "id", "memoryview", "bytes", "bytearray"}
-_REVEALING_NAMES = {"shuffle", "permuted", "resize", "setflags", "frombuffer", "write", "readinto"}
+_REVEALING_NAMES = {"resize", "setflags", "frombuffer", "write", "readinto"}
 _REVEALING_NAMES |= {"catch_warnings", "simplefilter", "filterwarnings", "getsizeof"}
 _REVEALING_STORES = {"shape", "dtype", "strides", "real", "imag", "flat", "writeable"}
+# NumPy's generators write to an array without asking it, in `shuffle` and through this `out`.
+_FILLS = {"random", "standard_normal", "standard_exponential", "standard_gamma", "permuted"}
 # These reach the dictionary of globals by a way that a stand-in for it cannot serve.
 _GLOBAL_NAMES = frozenset(("globals", "eval", "exec", "vars"))
 _GLOBAL_OPERATIONS = frozenset(("STORE_GLOBAL", "DELETE_GLOBAL", "LOAD_NAME"))
@@ -27,15 +29,14 @@ class Facts:
     operations: int = 0
     has_loop: bool = False
     is_revealing: bool = False
+    writes_at_random: bool = False
     needs_real_globals: bool = False
     grows: bool = False
 
 
-def _instructions(code: CodeType) -> list[dis.Instruction]:
-    found = list(dis.get_instructions(code))
-    for each in code.co_consts:
-        found += _instructions(each) if isinstance(each, CodeType) else []
-    return found
+def _nested(code: CodeType) -> list[CodeType]:
+    inner = (each for each in code.co_consts if isinstance(each, CodeType))
+    return [code, *(x for each in inner for x in _nested(each))]
 
 
 def _indexes_with_none(instructions: list[dis.Instruction], place: int) -> bool:
@@ -61,7 +62,7 @@ def _is_slice_bound(instructions: list[dis.Instruction], place: int) -> bool:
 @lru_cache(1024)
 def facts_of(code: CodeType) -> Facts:
     """Nested functions count as part of it."""
-    instructions = _instructions(code)
+    instructions = [x for each in _nested(code) for x in dis.get_instructions(each)]
     facts = Facts(set(), set(), set(), set())
     used_otherwise = set()
     for place, each in enumerate(instructions):
@@ -86,6 +87,9 @@ def facts_of(code: CodeType) -> Facts:
         facts.has_loop |= name == "FOR_ITER" or "BACKWARD" in name
         facts.needs_real_globals |= name in _GLOBAL_OPERATIONS
     facts.only_called = facts.globals - used_otherwise
+    has_out = any(type(x) is tuple and "out" in x for each in _nested(code) for x in each.co_consts)
+    facts.writes_at_random = "shuffle" in facts.names or (has_out and bool(facts.names & _FILLS))
+    facts.is_revealing |= facts.writes_at_random
     facts.is_revealing |= not _REVEALING_NAMES.isdisjoint(facts.names)
     facts.is_revealing |= not _REVEALING_BUILTINS.isdisjoint(facts.globals)
     facts.needs_real_globals |= not _GLOBAL_NAMES.isdisjoint(facts.globals)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from lanefold._jit.casts import converted
+from lanefold._jit.composites import meshgrid
 from lanefold._jit.dispatch import (
     REFUSALS,
     RULES,
@@ -221,6 +222,7 @@ def _sequence(function: Function, tracer: Tracer, /, *args: Any, **kwargs: Any) 
 for _function, _fill in ((np.empty, None), (np.zeros, 0), (np.ones, 1)):
     _constructor(_function, partial(_uniform, _fill))
 _constructor(np.full, _full)
+_constructor(np.meshgrid, meshgrid)
 _constructor(np.array, _converting(True, "K"))
 _constructor(np.asarray, _converting(None, "K"))
 _constructor(np.asanyarray, _converting(None, "K"))

@@ -9,12 +9,14 @@ from typing import Any, ParamSpec, Protocol, TypeVar, cast, overload
 
 import numpy as np
 
+from lanefold._jit import sizes
 from lanefold._jit.arguments import Arguments
 from lanefold._jit.creation import current
 from lanefold._jit.escapes import Exporter
 from lanefold._jit.libraries import export_for, imported
 from lanefold._jit.namespace import with_lazy_constructors
 from lanefold._jit.reach import Reach
+from lanefold._jit.sizes import Sizes
 from lanefold._jit.tracer import Tracer
 from lanefold._jit.values import lf
 
@@ -22,14 +24,6 @@ P = ParamSpec("P")
 R_co = TypeVar("R_co", covariant=True)
 R = TypeVar("R")
 
-# Recording an operation takes about as long as NumPy takes to move this many bytes, and a traced
-# call as a whole this many more. Arrays must be large enough to repay both.
-_OPERATION_BYTES = 1 << 18
-_CALL_BYTES = 1 << 22
-# Within a traced call, an operation on fewer elements than this is NumPy's.
-FUSED_FROM = 1 << 15
-# If the code broadcasts arrays against each other, an axis of this length may give that many.
-_GROWS_FROM = 1 << 8
 _NEEDS_ARRAYS = "it uses something that needs real arrays"
 _SCALARS = frozenset((int, float, complex, bool, str, type(None), *np.sctypeDict.values()))
 
@@ -44,9 +38,7 @@ class _Function:
     def __init__(self, function: Callable[..., Any], strict: bool) -> None:
         self.plain = function
         self.strict = strict
-        # Until the first call has looked at the code, every call takes the long way.
-        self.traced_from = 0.0  # bytes
-        self.grows = False
+        self.sizes: Sizes | None = None  # from the first call, when the code's helpers exist
 
     @cached_property
     def traced(self) -> Any:
@@ -54,19 +46,27 @@ class _Function:
 
     def call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         arguments = Arguments((*args, *kwargs.values()))
-        if (outer := current.tracer) is not None and arguments.export is None:
-            return self._within(outer, args, kwargs)
+        if arguments.export is None:
+            if (outer := current.tracer) is not None:
+                return self._within(outer, args, kwargs)
+            if self.sizes is not None and not self.sizes.are_worth_tracing(arguments.elements()):
+                return self.plain(*args, **kwargs)
         reach = Reach(self.plain, arguments.others)
-        if arguments.device is not None or self.strict:
-            tracer = Tracer(arguments.device, 0, self.strict)
-        elif self._reason_not_to_trace(arguments, reach) is None:
-            tracer = Tracer(None, FUSED_FROM, False)
-            tracer.tracked_from = 16 if self.grows else FUSED_FROM
-        elif arguments.export is None:
+        reason = self._reason_not_to_trace(arguments, reach)
+        if reason is not None and arguments.export is None:
             return self.plain(*args, **kwargs)
-        else:  # its arrays still have to become NumPy's
-            tracer = Tracer(None, math.inf if reach.is_opaque else FUSED_FROM, False)
+        # Another library's arrays have to become NumPy's even if nothing is fused.
+        tracer = self._tracer(arguments, math.inf if reason is _NEEDS_ARRAYS else sizes.FUSED_FROM)
         return self._run(tracer, arguments, reach, args, kwargs)
+
+    def _tracer(self, arguments: Arguments, fused_from: float) -> Tracer:
+        if self.sizes is None or arguments.device is not None:
+            fused_from = 0
+        tracer = Tracer(arguments.device, fused_from, self.strict)
+        tracer.is_foreign = arguments.export is not None
+        if 0 < fused_from < math.inf and self.sizes is not None:
+            tracer.tracked_from = 0 if tracer.is_foreign else self.sizes.tracked_from(fused_from)
+        return tracer
 
     def _within(self, tracer: Tracer, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         """A call from a traced function is part of that one's call."""
@@ -77,34 +77,22 @@ class _Function:
             tracer.strict = was_strict
 
     def _reason_not_to_trace(self, arguments: Arguments, reach: Reach) -> str | None:
-        if not self.traced_from:
-            has_loop = any(each.has_loop for each in reach.code)
-            operations = sum(each.operations for each in reach.code) * (8 if has_loop else 1)
-            self.grows = any(each.grows for each in reach.code)
-            self.traced_from = _OPERATION_BYTES + _CALL_BYTES / max(operations - 1, 0.5)
-        arrays = [held for _, held in arguments.arrays.values()]
-        if arrays and not any(map(self.is_large, arrays)):
-            return "the arrays are too small to gain"
+        if self.strict or arguments.device is not None:
+            if any(each.writes_at_random for each in reach.code):
+                raise NotImplementedError("lanefold lacks np.random's shuffle and its out=")
+            return None
+        self.sizes = self.sizes or Sizes(reach.code)
         if reach.is_opaque or arguments.meets(reach):
             return _NEEDS_ARRAYS
+        if not self.sizes.are_worth_tracing(arguments.elements()):
+            return "the arrays are too small to gain"
         if _raises_warnings():
             return "NumPy's warnings are to be raised as errors"
         return None
 
-    def is_large(self, array: Any) -> bool:
-        if array.nbytes >= self.traced_from:
-            return True
-        shape = array.shape
-        return (
-            array.size >= _GROWS_FROM and (self.grows or 1 in shape) and max(shape) >= _GROWS_FROM
-        )
-
     def _run(
         self, tracer: Tracer, arguments: Arguments, reach: Reach, args: Any, kwargs: Any
     ) -> Any:
-        if arguments.export is not None:
-            tracer.is_foreign = True
-            tracer.tracked_from = 0 if math.isfinite(tracer.fused_from) else math.inf
         arguments.wrap(tracer, reach)
         outer, current.tracer = current.tracer, tracer
         try:
@@ -143,12 +131,11 @@ class _Function:
         args, kwargs = _copied(args), _copied(kwargs)
         arguments = Arguments((*args, *kwargs.values()))
         reach = Reach(self.plain, arguments.others)
-        is_forced = arguments.device is not None or self.strict
-        reason = None if is_forced else self._reason_not_to_trace(arguments, reach)
-        if reason is not None and (reach.is_opaque or arguments.meets(reach)):
-            return f"fallback: NumPy runs the whole function, as {_NEEDS_ARRAYS}"
-        tracer = Tracer(arguments.device, 0 if is_forced or reason else FUSED_FROM, False)
-        tracer.tracked_from = min(tracer.fused_from, 16) if self.grows else tracer.fused_from
+        reason = self._reason_not_to_trace(arguments, reach)
+        if reason is _NEEDS_ARRAYS:
+            return f"fallback: NumPy runs the whole function, as {reason}"
+        tracer = self._tracer(arguments, 0 if reason else sizes.FUSED_FROM)
+        tracer.strict = False
         log = tracer.log = []
         self._run(tracer, arguments, reach, args, kwargs)
         if reason is not None:
@@ -203,11 +190,11 @@ def jit(function: Any = None, /, *, strict: bool = False) -> Any:
     @wraps(function)
     def jitted(*args: Any, **kwargs: Any) -> Any:
         # A call on small arrays must cost next to nothing more than the plain one.
-        is_small = False
+        limits, is_small = state.sizes, False
         for each in (*args, *kwargs.values()) if kwargs else args:
-            if type(each) is ndarray:
-                is_small = each.nbytes < state.traced_from and not (
-                    (state.grows or 1 in each.shape) and state.is_large(each)
+            if type(each) is ndarray and limits is not None:
+                is_small = each.nbytes < limits.traced_from and not (
+                    (limits.grows or 1 in each.shape) and limits.is_large(each)
                 )
                 if not is_small:
                     break

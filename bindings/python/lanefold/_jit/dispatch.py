@@ -20,6 +20,7 @@ RULES: dict[Function, Function] = {}
 ALWAYS_RULED: set[Function] = set()
 REFUSALS = (Unsupported, TypeError, ValueError, OverflowError, IndexError, ZeroDivisionError)
 NUMBERS = frozenset((int, float, complex))
+_SEQUENCES = (list, tuple)
 _INERT = (np.generic, int, float, complex, str, bytes, np.dtype, type, slice, type(None))
 
 
@@ -70,11 +71,13 @@ def array(tracer: Tracer, given: Any) -> Lazy:
 
 
 def lazies_in(given: Sequence[Any]) -> list[Lazy]:
-    found = []
+    found: list[Lazy] = []
+    if len(given) > 8 and NUMBERS.issuperset(map(type, given)):
+        return found
     for each in given:
         if isinstance(each, Lazy):
             found.append(each)
-        elif isinstance(each, list | tuple):
+        elif isinstance(each, _SEQUENCES):
             found += lazies_in(each)
     return found
 
@@ -203,9 +206,11 @@ def host_value(value: Lazy) -> Any:
 def _replaced(given: Any, change: Function) -> Any:
     if isinstance(given, Lazy):
         return change(host_value(given))
-    if isinstance(given, list | tuple) and (type(given) in (list, tuple) or lazies_in(given)):
+    if isinstance(given, _SEQUENCES) and (len(given) <= 8 or lazies_in(given)):
         items = [_replaced(each, change) for each in given]
-        return items if isinstance(given, list) else tuple(items)
+        if any(new is not old for new, old in zip(items, given, strict=True)):
+            return items if isinstance(given, list) else tuple(items)
+        return given
     return change(given)
 
 

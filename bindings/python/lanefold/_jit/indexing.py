@@ -46,7 +46,7 @@ def _picks_element(value: Lazy, items: tuple[Any, ...]) -> bool:
 
 
 def _leaves_to_numpy(value: Lazy) -> bool:
-    """Counts an index that picks little. After many of those, the array is indexed as a plain one."""
+    """Counts an index that picks little. After many, the array is indexed as a plain one."""
     tracer = value.tracer
     tracer.small_indexings += 1
     if tracer.small_indexings <= _MOST_SMALL_INDEXINGS or tracer.is_foreign:

@@ -1,7 +1,7 @@
 """An array that is a grid of expressions, as `roll`, `pad` and `concatenate` give.
 
-The core would copy the pieces into a temporary. Here an element-wise operation goes to each cell, so
-a stencil of rolls is one pass over the interior and a few short ones along the edges.
+The core would copy the pieces into a temporary. Here an element-wise operation goes to each cell,
+so a stencil of rolls is one pass over the interior and a few short ones along the edges.
 """
 
 import math

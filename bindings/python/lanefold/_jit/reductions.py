@@ -119,8 +119,15 @@ def _extreme(
     axis: Any = None,
     out: Any = None,
     keepdims: Any = False,
+    initial: Any = None,
 ) -> Any:
-    return _reduce(function, ours, tracer, a, axis, out, keepdims)
+    if initial is None:
+        return _reduce(function, ours, tracer, a, axis, out, keepdims)
+    if function not in (np.min, np.max, np.amin, np.amax):
+        raise Unsupported("initial=")
+    result = _reduce(function, ours, tracer, a, axis, None, keepdims)
+    start = np.array(initial, result.dtype)[()]
+    return deliver(tracer, (np.minimum if ours is lf.min else np.maximum)(result, start), out)
 
 
 def _nan_index(

@@ -182,7 +182,7 @@ class Tracer:
         if self._term(root)[2] > MATH:  # other arrays may have a part of that work in them
             self.evaluate([root])
         else:
-            self._run([root], [])
+            self._run([root], makes_writes=False)
         value.is_stored()
 
     def fetch(self, values: Iterable[Lazy]) -> None:
@@ -214,13 +214,12 @@ class Tracer:
 
         A sweep also stores the arrays that would be dear to compute again, in the same passes.
         """
-        written, self.written = self.written, []
-        stale = {*written, *spoiled}
+        stale = {*self.written, *spoiled}
         values = {id(each): each for each in wanted}
         for each in self._live():
             if not stale.isdisjoint(_reads(each)) or (sweeps and not _is_cheap(each)):
                 values[id(each)] = each
-        self._run(list(values.values()), written)
+        self._run(list(values.values()), makes_writes=True)
 
     def finish(self) -> None:
         """Afterwards an array that outlives the call runs each operation at once."""
@@ -234,16 +233,18 @@ class Tracer:
         self.pending = list(map(ref, live))
         return live
 
-    def _run(self, values: list[Lazy], written: list[Memory]) -> None:
-        work = []
-        for memory in written:
-            assert memory.write is not None
-            (target, term), memory.write = memory.write, None
-            work += stores(target.stored_term()[0], term[0])
+    def _run(self, values: list[Lazy], makes_writes: bool) -> None:
         arrays = [allocate(self._empty, x.shape, x.dtype, x.layout) for x in values]
         targets = list(map(lf.asarray, arrays))
+        work = []
         for value, target in zip(values, targets, strict=True):
             work += stores(target, self._term(value)[0])
+        # From here on a write counts as made, since making a part of it twice would be worse.
+        while makes_writes and self.written:
+            memory = self.written.pop()
+            assert memory.write is not None
+            (written, term), memory.write = memory.write, None
+            work += stores(written.stored_term()[0], term[0])
         if not work:
             return
         self._note(work)
