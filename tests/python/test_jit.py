@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 import scipy.ndimage
 import scipy.sparse
+import scipy.stats
 
 import lanefold as lf
 from jit_support import assert_same_outcome, check, fused_from
@@ -67,6 +68,21 @@ def test_small_arrays_that_broadcast_to_a_large_one_are_fused():
     tracemalloc.stop()
     np.testing.assert_allclose(got, nearest(x, y))
     assert peak < 1024 * 500
+
+
+@pytest.mark.parametrize(
+    ("function", "shapes", "is_traced"),
+    [
+        (lambda x: x[:, np.newaxis] - x, [(500,)], True),
+        (lambda x: (x * 2)[:, None] - (x + 1)[None, :], [(500,)], True),
+        (lambda a, b: a * b + 1, [(500, 1), (1, 500)], True),
+        (lambda a, b: a * b + 1, [(500, 1), (500, 20)], False),
+        (lambda x, w: x * w[:, None] + 1, [(500, 20), (500,)], False),
+        (lambda x: x[:, 1:] - x.max(1)[:, None], [(500, 20)], False),
+    ],
+)
+def test_small_arrays_are_traced_only_if_they_grow(function, shapes, is_traced):
+    assert ("too small" not in lf.jit(function).explain(*map(np.ones, shapes))) == is_traced
 
 
 def test_statistics_and_updates_share_passes():
@@ -275,6 +291,7 @@ def test_scalars_work_as_numbers(capsys):
         lambda x: np.random.default_rng(0).random(out=x),
         lambda x: pickle.loads(pickle.dumps((x + 1, x.sum()))),
         lambda x: scipy.ndimage.uniform_filter(x + 1) * x,
+        lambda x: scipy.stats.circstd(x, x.max()),
         lambda x: scipy.sparse.eye_array(3, format="csr") @ (x + 1),
         lambda x: (np.ma.masked_less(x + 1, 3) + x).filled(0),
         lambda x: (x * np.ma.masked_less(X, 3)).filled(0),

@@ -153,6 +153,14 @@ def test_empty_arrays_and_those_of_no_axes():
                 check(function_of(body), x, x.copy(), np.ones(6), np.zeros(0, int), where=body)
 
 
+def test_a_selection_may_be_empty(device):
+    def of_nothing(x):
+        none = x[x[:, 0] > 99]
+        return none.sum(0), (none + 1).mean(), np.concatenate([none, x]), x[np.flatnonzero(x > 99)]
+
+    check(of_nothing, np.ones((3, 2)), device=device, strict=True)
+
+
 def test_more_axes_than_lanefold_has_are_left_to_numpy():
     x = np.arange(2.0**9).reshape((2,) * 9)
     check(lambda x: ((x + 1).sum(3), x.T[0], (x[0] * 2)[None, None].max()), x)

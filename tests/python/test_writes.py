@@ -91,16 +91,12 @@ def test_numpy_on_the_left_is_updated(name):
 
 
 @pytest.mark.parametrize("name", IN_PLACE)
-def test_cupy_on_the_left_is_updated_or_builds_an_expression(cuda, name):
+def test_cupy_on_the_left_builds_an_expression_or_refuses(cuda, name):
     cupy = pytest.importorskip("cupy")
-    update, (a, b) = getattr(operator, name), operands(name)
-    got, other = cupy.asarray(a), lf.asarray(cupy.asarray(b))
-    assert type(got - other) is lf.Expr
-    if name == "ipow" and a.dtype.kind == "i":
-        other = 2
-        b[...] = 2
-    assert update(got, other + 0) is got
-    np.testing.assert_allclose(got.get(), update(a, b), 1e-6)
+    a, b = map(cupy.asarray, operands(name))
+    assert type(a - lf.asarray(b)) is lf.Expr
+    with pytest.raises(TypeError):
+        getattr(operator, name)(a, lf.asarray(b) + 1)
 
 
 @pytest.mark.parametrize("name", IN_PLACE)

@@ -2,9 +2,11 @@
 
 import dis
 import sys
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from types import CodeType
+from typing import Any
 
 # Code that uses one of these can tell a lazy array from a plain one, or expects NumPy's warnings.
 _REVEALING_BUILTINS = {"type", "id", "memoryview", "bytes", "bytearray"}
@@ -16,8 +18,9 @@ _FILLS = {"random", "standard_normal", "standard_exponential", "standard_gamma",
 # These reach the dictionary of globals by a way that a stand-in for it cannot serve.
 _GLOBAL_NAMES = frozenset(("globals", "eval", "exec", "vars"))
 _GLOBAL_OPERATIONS = frozenset(("STORE_GLOBAL", "DELETE_GLOBAL", "LOAD_NAME"))
+_PRODUCTS = frozenset(("dot", "matmul", "vdot", "inner"))
 # These make an array that may be far larger than the arguments.
-_GROWING_NAMES = frozenset(("newaxis", "outer", "expand_dims"))
+_GROWING_NAMES = frozenset(("outer", "meshgrid"))
 
 
 @dataclass
@@ -31,7 +34,9 @@ class Facts:
     is_revealing: bool = False
     writes_at_random: bool = False
     needs_real_globals: bool = False
-    grows: bool = False
+    multiplies_matrices: bool = False
+    grows: bool = False  # as in `x[:, None] - y[None, :]`
+    widens_parameter: bool = False  # as in `x[:, None]`
 
 
 def _nested(code: CodeType) -> list[CodeType]:
@@ -39,24 +44,31 @@ def _nested(code: CodeType) -> list[CodeType]:
     return [code, *(x for each in inner for x in _nested(each))]
 
 
-def _indexes_with_none(instructions: list[dis.Instruction], place: int) -> bool:
-    value = instructions[place].argval
-    if not (value is None or (type(value) is tuple and None in value)):
-        return False
-    for each in instructions[place + 1 : place + 16]:
-        if each.opname == "BINARY_SUBSCR" or each.argrepr == "[]":
-            return True
-        if not each.opname.startswith(("LOAD_", "BUILD_TUPLE", "BUILD_SLICE")):
-            break
-    return False
+def _new_axes(code: CodeType) -> Iterator[tuple[bool, tuple[Any, ...]]]:
+    """For each plainly written index that has None: whether a parameter is indexed, and the key."""
+    parameters = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
+    stack: list[Any] = []
 
+    def popped(count: int) -> tuple[Any, ...]:
+        return tuple([stack.pop() if stack else ... for _ in range(count)][::-1])
 
-def _is_slice_bound(instructions: list[dis.Instruction], place: int) -> bool:
-    following = instructions[place + 1 : place + 4]
-    return any(
-        each.opname == "BUILD_SLICE" and distance < each.argval
-        for distance, each in enumerate(following)
-    )
+    for each in dis.get_instructions(code):
+        name = each.opname
+        if name == "BINARY_SUBSCR" or each.argrepr == "[]":
+            base, key = popped(2)
+            key = key if type(key) is tuple else (key,)
+            if None in key:
+                yield base in parameters, key
+            stack.append(...)
+        elif name == "BUILD_TUPLE":
+            stack.append(popped(each.argval))
+        elif name in ("BUILD_SLICE", "LOAD_ATTR"):
+            popped(each.argval if name == "BUILD_SLICE" else 1)
+            stack.append(None if each.argval == "newaxis" else ...)
+        elif name.startswith("LOAD_"):
+            stack.append(None if each.argval == "newaxis" else each.argval)
+        else:
+            stack.clear()
 
 
 @lru_cache(1024)
@@ -78,12 +90,11 @@ def facts_of(code: CodeType) -> Facts:
             facts.imports.add(each.argval)
         elif name == "STORE_ATTR" and each.argval in _REVEALING_STORES:
             facts.is_revealing = True
-        elif name == "LOAD_CONST" and not _is_slice_bound(instructions, place):
-            facts.grows |= _indexes_with_none(instructions, place)
         elif name.startswith(("BINARY_", "INPLACE_", "UNARY_", "COMPARE_", "CALL", "STORE_SUBSCR")):
             facts.operations += (
                 name not in ("BINARY_SUBSCR", "BINARY_SLICE") and each.argrepr != "[]"
             )
+        facts.multiplies_matrices |= each.argrepr == "@" or "MATRIX" in name
         facts.has_loop |= name == "FOR_ITER" or "BACKWARD" in name
         facts.needs_real_globals |= name in _GLOBAL_OPERATIONS
     facts.only_called = facts.globals - used_otherwise
@@ -93,5 +104,9 @@ def facts_of(code: CodeType) -> Facts:
     facts.is_revealing |= not _REVEALING_NAMES.isdisjoint(facts.names)
     facts.is_revealing |= not _REVEALING_BUILTINS.isdisjoint(facts.globals)
     facts.needs_real_globals |= not _GLOBAL_NAMES.isdisjoint(facts.globals)
-    facts.grows |= not _GROWING_NAMES.isdisjoint(facts.names)
+    facts.multiplies_matrices |= not _PRODUCTS.isdisjoint(facts.names)
+    widened = [x for each in _nested(code) for x in _new_axes(each)]
+    facts.widens_parameter = any(is_parameter for is_parameter, _ in widened)
+    is_first = {key[0] is None for _, key in widened}
+    facts.grows = len(is_first) == 2 or not _GROWING_NAMES.isdisjoint(facts.names)
     return facts

@@ -65,7 +65,11 @@ class _Function:
         tracer = Tracer(arguments.device, fused_from, self.strict)
         tracer.is_foreign = arguments.export is not None
         if 0 < fused_from < math.inf and self.sizes is not None:
-            tracer.tracked_from = 0 if tracer.is_foreign else self.sizes.tracked_from(fused_from)
+            if tracer.is_foreign:
+                tracer.tracked_from = 0
+            elif self.sizes.may_grow or self.sizes.grow(arguments.elements()):
+                # A small array must be lazy too, if a large one may be broadcast from it.
+                tracer.tracked_from = min(fused_from, 16)
         return tracer
 
     def _within(self, tracer: Tracer, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -194,7 +198,7 @@ def jit(function: Any = None, /, *, strict: bool = False) -> Any:
         for each in (*args, *kwargs.values()) if kwargs else args:
             if type(each) is ndarray and limits is not None:
                 is_small = each.nbytes < limits.traced_from and not (
-                    (limits.grows or 1 in each.shape) and limits.is_large(each)
+                    (limits.may_grow or 1 in each.shape) and each.size >= sizes.GROWS_FROM
                 )
                 if not is_small:
                     break

@@ -149,6 +149,8 @@ def name_of(function: Function) -> str:
     if isinstance(owner := getattr(function, "__self__", None), np.ufunc):
         return f"np.{owner.__name__}.{name}"
     module = getattr(function, "__module__", None) or "numpy"
+    if module.startswith("scipy"):
+        return f"{module.partition('._')[0]}.{name}"
     if hasattr(function, "__objclass__") or not module.startswith("numpy"):
         return name
     return f"np{module.removeprefix('numpy')}.{name}"
@@ -166,7 +168,8 @@ def fall_back(
     if not is_refused and tracer.log is None:
         return run_numpy(tracer, function, args, kwargs)
     what = name_of(function) + (f" ({reason})" if reason else "")
-    if any(type(x) is not LazyScalar for x in lazies_in((*args, *kwargs.values()))):
+    # Scalars and empty arrays leave nothing to fuse, and no array's elements to copy.
+    if any(type(x) is not LazyScalar and x.size for x in lazies_in((*args, *kwargs.values()))):
         if tracer.device is not None:
             raise NotImplementedError(
                 f"lanefold lacks {what}, and NumPy cannot run on arrays on {tracer.device}"

@@ -165,7 +165,9 @@ def check_indices(tracer: Tracer, indices: list[Lazy], lengths: list[int]) -> No
     """NumPy raises where the index is written, even if nothing comes to read the result."""
     for each, length in zip(indices, lengths, strict=True):
         if each.size == 0:
-            raise Unsupported("an empty index")
+            if each.dtype.kind not in "iu":
+                raise Unsupported("an empty index that is not of integers")
+            continue
         for extreme in tracer.now(lf.read, lambda x: (lf.min(x), lf.max(x)), [each]):
             if not -length <= extreme < length:
                 raise IndexError(f"index {extreme} is out of bounds for an axis of size {length}")

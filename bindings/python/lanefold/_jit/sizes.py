@@ -11,16 +11,17 @@ from lanefold._jit.bytecode import Facts
 from lanefold._jit.creation import CONSTRUCTORS
 
 # Recording an operation takes about as long as NumPy takes on arrays of this many bytes, and a
-# traced call as a whole this many more. `bench/jit.py` shows the sizes at which they are repaid.
+# traced call as a whole this many more. Both are set where the programs of bench/jit.py, and
+# functions of one or two operations, begin to gain on two cores.
 _OPERATION_BYTES = 1 << 20
-_CALL_BYTES = 1 << 23
-# NumPy takes this many times as long for a math function.
+_CALL_BYTES = 1 << 22
+# NumPy is slow at these, so they gain sooner. BLAS is fast and has threads, so products gain later.
 _MATH_NAMES = {"exp", "log", "sin", "cos", "tan", "tanh", "arcsin", "arccos", "arctan2", "log1p"}
-_MATH_COST = 8
+_MATH_FACTOR, _PRODUCT_FACTOR = 0.5, 3
 # Within a traced call, an operation on fewer elements than this is NumPy's.
 FUSED_FROM = 1 << 15
 # If the code broadcasts arrays against each other, an axis of this length may give that many.
-_GROWS_FROM = 1 << 8
+GROWS_FROM = 1 << 8
 _MAKERS = {each.__name__ for each in CONSTRUCTORS}
 
 
@@ -29,21 +30,30 @@ class Sizes:
         """`code` is that of the function and of those that it can reach."""
         names = set().union(*(each.names for each in code))
         operations = sum(each.operations for each in code)
-        operations += _MATH_COST * len(names & _MATH_NAMES)
-        repeats = 8 if any(each.has_loop for each in code) else 1
+        operations *= 8 if any(each.has_loop for each in code) else 1
         # In bytes. Fusion saves nothing on the first operation.
-        self.traced_from = _OPERATION_BYTES + _CALL_BYTES / max(operations * repeats - 1, 0.25)
-        self.grows = any(each.grows for each in code)
-        self.makes_arrays = not names.isdisjoint(_MAKERS)
-
-    def is_large(self, array: Any) -> bool:
-        if array.nbytes >= self.traced_from:
-            return True
-        return (self.grows or 1 in array.shape) and max(array.shape, default=0) >= _GROWS_FROM
+        self.traced_from = _OPERATION_BYTES + _CALL_BYTES / max(operations - 1, 0.25)
+        if any(each.multiplies_matrices for each in code):
+            self.traced_from *= _PRODUCT_FACTOR
+        elif not names.isdisjoint(_MATH_NAMES):
+            self.traced_from *= _MATH_FACTOR
+        self._grows = any(each.grows for each in code)
+        self.may_grow = self._grows or any(each.widens_parameter for each in code)
+        self._makes_arrays = not names.isdisjoint(_MAKERS)
 
     def are_worth_tracing(self, arrays: Sequence[Any]) -> bool:
-        return any(map(self.is_large, arrays)) if arrays else self.makes_arrays
+        if not arrays:
+            return self._makes_arrays
+        for each in arrays:
+            if each.nbytes >= self.traced_from:
+                return True
+        return self.grow(arrays)
 
-    def tracked_from(self, fused_from: float) -> float:
-        """A small array must be lazy too, if a large one may be broadcast from it."""
-        return min(fused_from, 16) if self.grows else fused_from
+    def grow(self, arrays: Sequence[Any]) -> bool:
+        """Whether a large array is likely to be broadcast from these."""
+        # A parameter that is widened to the rank of another only lines up with that one.
+        if self._grows or (self.may_grow and len({each.ndim for each in arrays}) == 1):
+            return any(max(each.shape, default=0) >= GROWS_FROM for each in arrays)
+        rows = [each.size for each in arrays if each.ndim == 2 and each.shape[0] == 1]
+        columns = [each.size for each in arrays if each.ndim == 2 and each.shape[1] == 1]
+        return bool(rows and columns and max(rows) * max(columns) >= GROWS_FROM**2)
