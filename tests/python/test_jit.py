@@ -484,6 +484,25 @@ def test_pytorch_tensors_give_tensors(torch, dlpack_device):
     check_library(lambda x: torch.from_numpy(x).to(dlpack_device.kind), lambda x: x.cpu().numpy())
 
 
+def test_bfloat16_tensors_follow_ml_dtypes(torch):
+    x = torch.arange(6, dtype=torch.bfloat16)
+    got = lf.jit(lambda x: np.sqrt(x * x) + x.max(), strict=True)(x)
+    assert (got.dtype, got.tolist()) == (torch.bfloat16, [5, 6, 7, 8, 9, 10])
+
+
+def test_a_write_to_a_tensor_is_announced_to_autograd(torch):
+    for write in (lambda x: x.fill(1), lambda x: x.__setitem__([0], 1)):
+        x = torch.zeros(3)
+        lf.jit(write)(x)
+        assert x._version > 0
+
+
+def test_jax_arrays_give_jax_arrays():
+    jax = pytest.importorskip("jax")
+    got = lf.jit(lambda x: np.cumsum(x * 2)[::-1])(jax.numpy.arange(3.0))
+    assert (isinstance(got, jax.Array), got.tolist()) == (True, [6, 2, 0])
+
+
 def test_cupy_arrays_give_cupy_arrays(cuda):
     cupy = pytest.importorskip("cupy")
     check_library(cupy.asarray, cupy.asnumpy)

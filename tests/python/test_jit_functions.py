@@ -61,6 +61,7 @@ np.meshgrid(v, i); np.meshgrid(v, [1, 2], i, indexing="ij"); np.digitize(x, [0, 
 np.cross(x[:, :3], y[0, 3:]); np.convolve(v / 2, [1, 2, 4]); np.convolve(x[0, :4] / 2, v, "same")
 np.convolve(v, np.ones(2), "valid"); np.max(x, 0, initial=3); np.roll(np.roll(x, 1, 0), -1, 1) * y
 np.pad(x, 1, "edge")[2:, :-2] - x; np.where(np.roll(v, 2) > 1, np.roll(x, 1, 1), 0).sum(0)
+2 ** abs(i); v[:5] ** i; np.divmod(x, 1.5); np.modf(x / (y > 1)); np.isposinf(x / 0); np.isneginf(x)
 x.fill(1); np.copyto(x, v); np.copyto(x, 1, where=y > 1); np.shape(x); np.result_type(x, 1.0)
 """
 CALLS = [call.strip() for line in FUSED.strip().splitlines() for call in line.split(";")]

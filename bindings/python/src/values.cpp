@@ -43,6 +43,7 @@ std::optional<PyArray> find_foreign_array(nb::handle object) {
   static PyObject* const dlpack = PyUnicode_InternFromString("__dlpack__");
   static PyObject* const cuda_array = PyUnicode_InternFromString("__cuda_array_interface__");
   if (is_numpy(object)) return import_host(object);
+  if (instance<PySelection>(object) != nullptr) return std::nullopt;  // its `__array__` only raises
   if (auto tensor = import_plain_tensor(object)) return tensor;
   if (nb::hasattr(object, dlpack)) return import_dlpack(object);
   if (nb::hasattr(object, cuda_array)) return import_cuda_array(object);

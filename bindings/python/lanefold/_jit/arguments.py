@@ -85,6 +85,8 @@ class Arguments:
             is_shared = reach.is_partial or any(overlap(x, y) for _, x in group for y in plain)
             memory = Memory(size, is_shared)
             for given, held in group:
+                if given is held and id(given) in reach.seen and not tracer.strict:
+                    continue  # the function may compare it with itself under its other name
                 lazy = self._replaced[id(given)] = tracer.wrap(held, memory)
                 lazy.exported = given
 

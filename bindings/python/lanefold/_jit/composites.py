@@ -117,3 +117,16 @@ def _convolve(tracer: Tracer, a: Any, v: Any, mode: str = "full") -> Any:
     weights, count = taps.astype(dtype, copy=False), padded.size - reach
     terms = (weights[reach - i] * padded[i : i + count] for i in range(taps.size))
     return sum(terms, next(terms))
+
+
+rule(np.divmod)(lambda tracer, a, b, /: (np.floor_divide(a, b), np.remainder(a, b)))
+rule(np.isposinf)(lambda tracer, x: np.isinf(x) & ~np.signbit(x))
+rule(np.isneginf)(lambda tracer, x: np.isinf(x) & np.signbit(x))
+
+
+@rule(np.modf)
+def _modf(tracer: Tracer, x: Any, /) -> Any:
+    if x.dtype.kind != "f":
+        raise Unsupported(f"elements of type {x.dtype}")
+    whole = np.trunc(x)
+    return np.copysign(np.where(np.isinf(x), 0, x - whole), x), whole

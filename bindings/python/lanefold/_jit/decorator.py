@@ -60,16 +60,16 @@ class _Function:
         return self._run(tracer, arguments, reach, args, kwargs)
 
     def _tracer(self, arguments: Arguments, fused_from: float) -> Tracer:
-        if self.sizes is None or arguments.device is not None:
+        is_foreign = arguments.export is not None
+        # Another library's arrays are fused at any size, since PyTorch must hear of each write.
+        if self.strict or (is_foreign and fused_from < math.inf):
             fused_from = 0
         tracer = Tracer(arguments.device, fused_from, self.strict)
-        tracer.is_foreign = arguments.export is not None
-        if 0 < fused_from < math.inf and self.sizes is not None:
-            if tracer.is_foreign:
-                tracer.tracked_from = 0
-            elif self.sizes.may_grow or self.sizes.grow(arguments.elements()):
-                # A small array must be lazy too, if a large one may be broadcast from it.
-                tracer.tracked_from = min(fused_from, 16)
+        tracer.is_foreign = is_foreign
+        limits = self.sizes
+        if limits and not is_foreign and (limits.may_grow or limits.grow(arguments.elements())):
+            # A small array must be lazy too, if a large one may be broadcast from it.
+            tracer.tracked_from = min(fused_from, 16)
         return tracer
 
     def _within(self, tracer: Tracer, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:

@@ -70,6 +70,10 @@ def apply(tracer: Tracer, ufunc: np.ufunc, *inputs: Any, out: Any = None, **opti
             types.append(each.dtype)
             is_row_major = is_row_major and each.layout is None
         operands.append(each)
+    if ufunc is np.power and isinstance(exponent := operands[1], Lazy):
+        is_signed = exponent.dtype.kind == "i" and _result_type(*operands).kind == "i"
+        if is_signed and exponent.size and tracer.now(lf.read, lf.min, [exponent]) < 0:
+            raise ValueError("Integers to negative integer powers are not allowed.")
     if out is not None or options:
         return _with_options(tracer, ufunc, operands, tuple(types), out, **options)
     build, dtype, cost = _loop(ufunc, tuple(types))

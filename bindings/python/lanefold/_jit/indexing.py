@@ -49,7 +49,7 @@ def _leaves_to_numpy(value: Lazy) -> bool:
     """Counts an index that picks little. After many, the array is indexed as a plain one."""
     tracer = value.tracer
     tracer.small_indexings += 1
-    if tracer.small_indexings <= _MOST_SMALL_INDEXINGS or tracer.is_foreign:
+    if tracer.small_indexings <= _MOST_SMALL_INDEXINGS:
         return False
     tracer.tracked_from = tracer.fused_from
     tracer.expose(value)
@@ -217,7 +217,7 @@ def _indexed(x: Any, order: tuple[int, ...], first: int, *indices: Any) -> Any:
 def set_item(target: Lazy, key: Any, value: Any) -> None:
     tracer = target.tracer
     items, is_basic = _items(key)
-    if is_basic and tracer.device is None:
+    if is_basic and tracer.device is None and not tracer.is_foreign:
         is_idle = not tracer.written and not tracer.pending and target.is_stored()
         if is_idle and (type(value) in NUMBERS or type(value) is np.ndarray):
             target.held[items] = value
@@ -234,6 +234,9 @@ def set_item(target: Lazy, key: Any, value: Any) -> None:
         return
     body = _assign_basic if is_basic else _assign_masked
     attempt(tracer, body, operator.setitem, (target, items, value), {})
+    if tracer.is_foreign and tracer.device is None and not is_waiting(target):
+        nothing = target.stored_term()[0][None][:0]
+        lf.run(lf.into(nothing, nothing))  # this tells PyTorch of a write that NumPy has made
 
 
 def _source(tracer: Tracer, value: Any, dtype: np.dtype[Any], rank: int) -> Lazy:

@@ -313,7 +313,7 @@ _MEMBERS: dict[type, dict[str, Any]] = {
         "__matmul__": _binary(np.matmul, operator.matmul, False),
         "__rmatmul__": _binary(np.matmul, operator.matmul, True),
         "__imatmul__": lambda x, other: fall_back(x.tracer, operator.imatmul, (x, other), {}),
-        **{name: _exporting(name) for name in ("__dlpack__", "__dlpack_device__", "__buffer__")},
+        **{name: _exporting(name) for name in ("__dlpack__", "__dlpack_device__")},
         "sort": _method("sort", _sort),
         "fill": _method("fill", _fill),
         "mT": property(lambda x: np.swapaxes(x, -1, -2)),

@@ -13,11 +13,14 @@ from lanefold._jit.creation import CONSTRUCTORS
 # Recording an operation takes about as long as NumPy takes on arrays of this many bytes, and a
 # traced call as a whole this many more. Both are set where the programs of bench/jit.py, and
 # functions of one or two operations, begin to gain on two cores.
-_OPERATION_BYTES = 1 << 20
+_OPERATION_BYTES = 3 << 18
 _CALL_BYTES = 1 << 22
 # NumPy is slow at these, so they gain sooner. BLAS is fast and has threads, so products gain later.
 _MATH_NAMES = {"exp", "log", "sin", "cos", "tan", "tanh", "arcsin", "arccos", "arctan2", "log1p"}
-_MATH_FACTOR, _PRODUCT_FACTOR = 0.5, 3
+_MATH_FACTOR, _PRODUCT_FACTOR = 0.5, 4
+# After one of these, an operation is recorded for each piece.
+_PIECE_NAMES = {"roll", "pad"}
+_PIECE_FACTOR = 2
 # Within a traced call, an operation on fewer elements than this is NumPy's.
 FUSED_FROM = 1 << 15
 # If the code broadcasts arrays against each other, an axis of this length may give that many.
@@ -35,6 +38,8 @@ class Sizes:
         self.traced_from = _OPERATION_BYTES + _CALL_BYTES / max(operations - 1, 0.25)
         if any(each.multiplies_matrices for each in code):
             self.traced_from *= _PRODUCT_FACTOR
+        elif not names.isdisjoint(_PIECE_NAMES):
+            self.traced_from *= _PIECE_FACTOR
         elif not names.isdisjoint(_MATH_NAMES):
             self.traced_from *= _MATH_FACTOR
         self._grows = any(each.grows for each in code)

@@ -28,8 +28,9 @@ def _power(base: Any, exponent: Any) -> Any:
     is_plain = type(exponent) in NUMBERS
     dtype = exponent.dtype if type(base) in NUMBERS else base.dtype
     if "int" in dtype.name:
-        if not is_plain:
-            raise Unsupported("integer exponents in an array")
+        if not is_plain:  # the caller has checked that none is negative
+            base = lf.full((), base, dtype) if type(base) in NUMBERS else base
+            return lf.pow(base, lf.cast(exponent, lf.uint64))
         if exponent < 0:
             raise ValueError("Integers to negative integer powers are not allowed.")
         if exponent > np.iinfo(dtype).max:
@@ -48,6 +49,11 @@ def _power(base: Any, exponent: Any) -> Any:
 def _logaddexp(a: Any, b: Any) -> Any:
     high = lf.maximum(a, b)
     return high + lf.where(lf.eq(a, b), math.log(2), lf.log1p(lf.exp(-lf.abs(lf.sub(a, b)))))
+
+
+def _logaddexp2(a: Any, b: Any) -> Any:
+    rest = lf.log1p(lf.exp2(-lf.abs(lf.sub(a, b)))) / math.log(2)
+    return lf.maximum(a, b) + lf.where(lf.eq(a, b), 1, rest)
 
 
 _PLAIN = """add subtract:sub multiply:mul divide:div negative:negate absolute:abs fabs square
@@ -79,6 +85,7 @@ _NUMPY_FORMULAS = {
     "reciprocal": Formula(lambda a: 1 / a, kinds="fcV"),
     "logical_xor": Formula(lambda a, b: lf.ne(a, 0) ^ lf.ne(b, 0)),
     "logaddexp": Formula(_logaddexp, 2 * MATH, "f"),
+    "logaddexp2": Formula(_logaddexp2, 2 * MATH, "f"),
     "heaviside": Formula(lambda a, b: lf.where(a == 0, b, lf.maximum(lf.sign(a), 0)), 2, "f"),
     **dict.fromkeys(("deg2rad", "radians"), Formula(lambda a: a * (math.pi / 180))),
     **dict.fromkeys(("rad2deg", "degrees"), Formula(lambda a: a * (180 / math.pi))),
