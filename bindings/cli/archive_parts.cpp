@@ -24,6 +24,7 @@ constexpr double overhead = 10'000;
 ArchiveParts::ArchiveParts(std::span<const io::Archive> archives, std::vector<Group> groups)
     : archives_(archives), groups_(std::move(groups)) {
   constexpr std::int64_t surely_one_block = block_bytes / 16;
+  blocks_.reserve(groups_.size());
   for (std::size_t group = 0; group < groups_.size(); ++group) {
     const Shape& shape = groups_[group].front()->shape;
     const std::size_t first = blocks_.size();
@@ -38,13 +39,15 @@ ArchiveParts::ArchiveParts(std::span<const io::Archive> archives, std::vector<Gr
     firsts_.push_back(blocks_.size());
     const std::size_t step = is_sequential ? blocks_.size() - first : 1;
     for (std::size_t at = first; at < blocks_.size(); at += step)
-      tasks_.push_back({group, at, at + step, detail::element_count(blocks_[at].extent)});
+      tasks_.push_back({group,
+                        at,
+                        at + step,
+                        detail::element_count(blocks_[at].extent),
+                        {groups_[group].front()->dtype, groups_[group].back()->dtype}});
   }
   // Long tasks come first. Like ones are neighbours, so that a thread keeps its report's graph.
-  std::ranges::stable_sort(tasks_, std::greater(), [this](const Task& task) {
-    const Group& group = groups_[task.group];
-    return std::tuple(task.end - task.first, task.elements, group.front()->dtype,
-                      group.back()->dtype);
+  std::ranges::stable_sort(tasks_, std::greater(), [](const Task& task) {
+    return std::tuple(task.end - task.first, task.elements, task.types);
   });
 }
 
@@ -52,7 +55,7 @@ std::vector<io::Reader> ArchiveParts::open(std::size_t group) const {
   std::vector<io::Reader> files;
   files.reserve(archives_.size());
   for (std::size_t i = 0; i < archives_.size(); ++i)
-    files.push_back(archives_[i].open(groups_[group][i]->name));
+    files.push_back(archives_[i].open(*groups_[group][i]));
   return files;
 }
 
@@ -75,7 +78,7 @@ void ArchiveParts::for_each(const Device& device, std::string_view label,
       arrays.reserve(files.size());
       for (const io::Reader& file : files)
         arrays.push_back(on_device(device, mapped.add(file, block.start, block.extent)));
-      visit(task.group, number, block, arrays);
+      visit(task.group, number - firsts_[task.group], block, arrays);
       mapped.check();
     }
   };

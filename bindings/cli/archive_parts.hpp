@@ -4,6 +4,7 @@
 #include <functional>
 #include <span>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "blocks.hpp"
@@ -17,15 +18,17 @@ class ArchiveParts {
  public:
   ArchiveParts(std::span<const io::Archive> archives, std::vector<Group> groups);
 
-  /// The blocks of all groups are numbered in one sequence, which the number of threads does not
-  /// change. Those of a group end where those of the next start.
-  [[nodiscard]] std::size_t first_block(std::size_t group) const { return firsts_[group]; }
+  /// The number of threads does not change how a group is cut.
+  [[nodiscard]] std::size_t blocks_in(std::size_t group) const {
+    return firsts_[group + 1] - firsts_[group];
+  }
 
   [[nodiscard]] std::vector<io::Reader> open(std::size_t group) const;
 
   using Visit = std::function<void(std::size_t group, std::size_t number, const Block& block,
                                    std::span<const AnyArray> arrays)>;
-  /// Visits each block, on several threads at once. A terminal shows a bar after `label`.
+  /// Visits each block with its number in its group, on several threads at once. A terminal shows a
+  /// bar after `label`.
   void for_each(const Device& device, std::string_view label, const Visit& visit) const;
 
  private:
@@ -35,6 +38,7 @@ class ArchiveParts {
     std::size_t first;
     std::size_t end;
     std::int64_t elements;  ///< of the first block
+    std::pair<DType, DType> types;
   };
 
   std::span<const io::Archive> archives_;

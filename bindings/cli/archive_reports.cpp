@@ -14,15 +14,21 @@ namespace {
 template <class Row, class Measure>
 void measure_rows(std::span<Row* const> rows, const ArchiveParts& parts, const Device& device,
                   std::string_view label, const Measure& measure) {
-  std::vector<decltype(Row::measured)> found(parts.first_block(rows.size()));
+  std::vector<std::vector<decltype(Row::measured)>> found(rows.size());
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    if (parts.blocks_in(i) > 1) found[i].resize(parts.blocks_in(i));
+  }
   parts.for_each(
       device, label, [&](std::size_t group, std::size_t number, const Block& block, auto arrays) {
-        found[number] = tables::placed(measure(*rows[group], arrays),
-                                       [&block](auto i) { return block.index_in_whole(i); });
+        auto own = measure(*rows[group], arrays);
+        if (found[group].empty()) {
+          rows[group]->measured = own;
+          return;
+        }
+        found[group][number] = tables::placed(own, std::bind_front(&Block::index_in_whole, &block));
       });
   for (std::size_t i = 0; i < rows.size(); ++i) {
-    rows[i]->measured = tables::joined(
-        std::span(found.data() + parts.first_block(i), found.data() + parts.first_block(i + 1)));
+    if (!found[i].empty()) rows[i]->measured = tables::joined(found[i]);
   }
 }
 

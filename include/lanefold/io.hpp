@@ -100,6 +100,8 @@ class LANEFOLD_API Archive {
   [[nodiscard]] std::span<const ArrayEntry> entries() const;
   /// Throws unless the entry with this name is an array.
   [[nodiscard]] Reader open(std::string_view name) const;
+  /// The same, for one of `entries`.
+  [[nodiscard]] Reader open(const ArrayEntry& entry) const;
 
  private:
   struct State;

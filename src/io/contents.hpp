@@ -51,11 +51,11 @@ struct Listing {
   };
 
   /// Calls `open` once, to check the array and learn its type and shape.
-  void add(const std::string& name, const Open& open, const Recording& recording = {}) {
+  void add(const std::string& name, Open open, const Recording& recording = {}) {
     try {
       const Contents contents = open();
       entries.push_back({name, dtype_in(contents), shape_in(contents)});
-      sources.push_back({open, recording});
+      sources.push_back({std::move(open), recording});
     } catch (const NotAnArray& other) {
       add_other(name, other.kind, other.what());
     } catch (const Error& error) {

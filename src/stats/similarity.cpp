@@ -10,42 +10,50 @@
 namespace lanefold::detail {
 namespace {
 
-/// Where a float32 or float64 lies among the numbers of `grid`, counted from 0. The bits of a float
-/// rise evenly between two powers of two, so the place has as many bits of fraction as `x` has more
-/// digits than the grid.
-Ref place_on(DType grid, const Ref& x) {
-  const DType type = x->type;
-  const DType whole = integer_of(true, itemsize(type));
-  const auto bits = [&](const Ref& y) {
-    return convert(make(Prim::bits_of, integer_of(false, itemsize(type)), y), whole);
+Ref bits_of(const Ref& x) { return make(Prim::bits_of, integer_of(false, itemsize(x->type)), x); }
+
+double least_normal(DType real) {
+  return std::ldexp(1.0, format_of(real).finest + format_of(real).digits - 1);
+}
+
+/// The distance of two float32, or of two float64, along the numbers of `grid`. The bits of a float
+/// rise evenly between two powers of two, so the result has as many bits of fraction as the
+/// operands have more digits than the grid.
+Ref distance_on(DType grid, const Ref& a, const Ref& b) {
+  const DType type = a->type;
+  const DType whole = integer_of(false, itemsize(type));
+  const auto is_negative = [type](const Ref& bits) {
+    return call(Op::signbit, convert(bits, integer_of(true, itemsize(type))));
   };
-  const auto least_normal = [](DType real) {
-    return std::ldexp(1.0, format_of(real).finest + format_of(real).digits - 1);
-  };
-  const Ref size = call(Op::abs, x);
-  Ref place = bits(size);
+  // These count from some origin. `excess` is what two of opposite signs have too much in their
+  // sum.
+  std::array places{bits_of(a), bits_of(b)};
+  const Ref opposite = is_negative(call(Op::bitwise_xor, places[0], places[1]));
+  std::uint64_t excess = std::uint64_t{1} << (8 * itemsize(type) - 1);
   if (const double edge = least_normal(grid); edge != least_normal(type)) {
-    // Below the edge the grid's steps no longer shrink: they are those from the edge to twice that.
-    const auto bits_at = [&](double value) {
-      return make_literal(type == DType::float32
-                              ? std::bit_cast<std::int32_t>(static_cast<float>(value))
-                              : std::bit_cast<std::int64_t>(value),
-                          whole);
+    // Below the edge the grid's steps no longer shrink, like those of a sum with the edge. Above it
+    // they are like those of twice the size.
+    const Ref octave = make_literal(std::uint64_t{1} << (format_of(type).digits - 1), whole);
+    const auto place_of = [&](const Ref& x) {
+      const Ref size = call(Op::abs, x);
+      return call(Op::maximum, call(Op::add, bits_of(size), octave),
+                  bits_of(call(Op::add, size, make_literal(edge, type))));
     };
-    const Ref start = make_literal(edge, type);
-    place = call(Op::where, call(Op::lt, size, start),
-                 call(Op::sub, bits(call(Op::add, size, start)), bits_at(edge)),
-                 call(Op::sub, place, bits_at(edge / 2)));
+    places = {place_of(a), place_of(b)};
+    excess = 2 * (type == DType::float32 ? std::bit_cast<std::uint32_t>(static_cast<float>(edge))
+                                         : std::bit_cast<std::uint64_t>(edge));
   }
-  return call(Op::where, call(Op::lt, x, make_literal(0, type)), call(Op::negate, place), place);
+  const Ref across =
+      call(Op::sub, call(Op::add, places[0], places[1]), make_literal(excess, whole));
+  const Ref gap = convert(call(Op::sub, places[0], places[1]), integer_of(true, itemsize(type)));
+  return call(Op::where, opposite, across, convert(call(Op::abs, gap), whole));
 }
 
 Ref real_steps(const Domain& domain, const Ref& a, const Ref& b, DType grid) {
   if (!is_float(grid)) return Signal::difference(a, b).largest(domain).as(DType::float64);
   const DType type =
       promote_real(promote_real(a->type, DType::float32), promote_real(b->type, DType::float32));
-  const Ref distance =
-      call(Op::abs_diff, place_on(grid, convert(a, type)), place_on(grid, convert(b, type)));
+  const Ref distance = distance_on(grid, convert(a, type), convert(b, type));
   const double unit = std::ldexp(1.0, format_of(grid).digits - format_of(type).digits);
   return call(Op::mul, float64_of(domain.largest(distance)), make_literal(unit, DType::float64));
 }
@@ -55,13 +63,23 @@ Ref real_steps(const Domain& domain, const Ref& a, const Ref& b, DType grid) {
 Ref cosine_of(const Domain& domain, const Ref& a, const Ref& b) {
   const Signal x(a);
   const Signal y(b);
-  const auto product = [&](const Ref& p, const Ref& q) {
-    return x.is_integer() && y.is_integer() ? Unrounded(domain.total(p, q)) : domain.sum(p, q);
-  };
-  Unrounded dot = product(x.re(), y.re());
-  if (x.im() && y.im()) dot = dot + product(x.im(), y.im());
-  return call(Op::clip, dot.over_roots(x.energy(domain), y.energy(domain)),
-              make_literal(-1, DType::float64), make_literal(1, DType::float64));
+  const Unrounded first = x.energy(domain);
+  const Unrounded second = y.energy(domain);
+  const auto number = [](double value) { return make_literal(value, DType::float64); };
+  Ref cosine;
+  if (const Signal gap = Signal::difference(a, b); gap.is_integer() && !gap.im()) {
+    // Exact totals do not cancel, and a comparison has this one already.
+    const Unrounded twice = first + second - gap.energy(domain);
+    cosine = call(Op::mul, twice.over_roots(first, second), number(0.5));
+  } else {
+    const auto product = [&](const Ref& p, const Ref& q) {
+      return x.is_integer() && y.is_integer() ? Unrounded(domain.total(p, q)) : domain.sum(p, q);
+    };
+    Unrounded dot = product(x.re(), y.re());
+    if (x.im() && y.im()) dot = dot + product(x.im(), y.im());
+    cosine = dot.over_roots(first, second);
+  }
+  return call(Op::clip, cosine, number(-1), number(1));
 }
 
 Ref largest_steps(const Domain& domain, const Ref& a, const Ref& b, DType grid) {

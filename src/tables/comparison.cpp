@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <tuple>
 #include <unordered_map>
 
 #include "ir/fail.hpp"
@@ -14,6 +15,8 @@ namespace {
 using Kind = ArrayEntry::Kind;
 using Row = ComparisonTable::Row;
 using Status = ComparisonTable::Status;
+
+constexpr std::size_t most_cells = 32;
 
 std::string name_of(Status status) {
   constexpr std::array names{"only_in_want", "only_in_got", "shape_mismatch", "unread",
@@ -68,6 +71,7 @@ ComparisonTable::ComparisonTable(std::span<const ArrayEntry> want, std::span<con
   NameFilter filter(rules);
   std::unordered_map<std::string, std::size_t> places;
   rows_.reserve(std::max(want.size(), got.size()));
+  places.reserve(rows_.capacity());
   const auto add = [&](const std::string& name, const ArrayEntry& entry, auto side) {
     if (!filter.keeps(name)) return;
     const auto [place, is_new] = places.emplace(name, rows_.size());
@@ -90,6 +94,7 @@ ComparisonTable::ComparisonTable(std::span<const ArrayEntry> want, std::span<con
 
 void ComparisonTable::finish() {
   std::vector<Measurement> parts;
+  parts.reserve(rows_.size());
   for (Row& row : rows_) {
     if (row.is_pair()) parts.push_back(row.measured);
     if (row.is_pair() && row.measured.report.ok()) row.status = Status::match;
@@ -98,18 +103,19 @@ void ComparisonTable::finish() {
   }
   all_ = joined(parts).report;
 
-  // A row is large, so each is moved only once.
-  std::vector<std::pair<Number, Row*>> order;
+  // A row is large, so the order is found first, and each row is then swapped into its place.
+  std::vector<std::tuple<Status, Wide, std::size_t>> order;
   order.reserve(rows_.size());
-  for (Row& row : rows_) order.emplace_back(badness_of(row), &row);
-  std::ranges::stable_sort(order, [](const auto& a, const auto& b) {
-    return a.second->status != b.second->status ? a.second->status < b.second->status
-                                                : is_less(b.first, a.first);
-  });
-  std::vector<Row> sorted;
-  sorted.reserve(rows_.size());
-  for (const auto& [badness, row] : order) sorted.push_back(std::move(*row));
-  rows_ = std::move(sorted);
+  for (const Row& row : rows_) order.emplace_back(row.status, -wide(badness_of(row)), order.size());
+  std::ranges::sort(order);
+  std::vector<std::size_t> places(rows_.size());
+  for (std::size_t i = 0; i < order.size(); ++i) places[std::get<std::size_t>(order[i])] = i;
+  for (std::size_t i = 0; i < rows_.size(); ++i) {
+    while (places[i] != i) {
+      std::swap(rows_[i], rows_[places[i]]);
+      std::swap(places[i], places[places[i]]);
+    }
+  }
 }
 
 Cells ComparisonTable::cells(const Row& row) const {
@@ -127,6 +133,7 @@ Cells ComparisonTable::cells(const Row& row) const {
               {"got_dtype", type(row.got)},
               {"atol", Number(row.atol)},
               {"rtol", Number(row.rtol)}};
+  cells.reserve(most_cells + quantile_keys_.size());
   add_fields(cells, row.measured.report, row.is_pair(), {"ok"});
   const std::optional<Worst>& worst = row.measured.worst;
   cells.emplace_back("worst_position", worst ? position_of(worst->index, row.want->shape) : Cell());

@@ -13,7 +13,7 @@ namespace {
 using detail::fail;
 
 bool matches(const std::string& pattern, const std::string& name) {
-  return pattern == name || fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
+  return pattern == "*" || pattern == name || fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
 }
 
 std::string replaced(const std::string& name, std::string_view from, const std::string& to) {

@@ -30,7 +30,9 @@ std::size_t plain_length(std::string_view text) {
 
 std::string detail::printable(std::string_view text) {
   constexpr std::string_view digits = "0123456789abcdef";
-  std::string shown;
+  const auto is_ascii = [](char c) { return c >= ' ' && c <= '~'; };
+  std::string shown(text.begin(), std::ranges::find_if_not(text, is_ascii));
+  text.remove_prefix(shown.size());
   while (!text.empty()) {
     const std::size_t length = plain_length(text);
     const auto byte = static_cast<unsigned char>(text.front());

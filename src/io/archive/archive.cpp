@@ -65,9 +65,16 @@ Reader Archive::open(std::string_view name) const {
         path().string() + ": it has no array " + in_quotes(name) +
         (entries().empty() ? "" : "; the nearest is " + in_quotes(nearest_name(entries(), name))));
   }
-  const ArrayEntry& entry = entries()[found->second];
-  const Listing::Source& source = state_->listing.sources[found->second];
-  const fs::path both = path().string() + ":" + detail::printable(entry.name);
+  return open(entries()[found->second]);
+}
+
+Reader Archive::open(const ArrayEntry& entry) const {
+  const std::less<> is_before;
+  if (is_before(&entry, entries().data()) ||
+      !is_before(&entry, entries().data() + entries().size()))
+    return open(entry.name);
+  const Listing::Source& source = state_->listing.sources[&entry - entries().data()];
+  const fs::path both = path().native() + ":" + detail::printable(entry.name);
   return naming(both, [&] {
     if (entry.kind != ArrayEntry::Kind::array) refuse(entry.reason);
     Contents contents = source.open();

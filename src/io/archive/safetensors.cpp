@@ -79,8 +79,12 @@ void check_extent(const Tensor& tensor) {
   if (tensor.begin() > tensor.end()) tensor.refuse_for("its data_offsets are in the wrong order");
   const std::optional<DType> type = find_type(tensor.code);
   if (!type || tensor.shape.count > max_rank) return;
-  const std::size_t needed = naming("array " + in_quotes(tensor.name),
-                                    [&] { return data_bytes(*type, tensor.shape.first); });
+  std::size_t needed = 0;
+  try {
+    needed = data_bytes(*type, tensor.shape.first);
+  } catch (const Error& error) {
+    tensor.refuse_for(error.what());
+  }
   if (needed == tensor.end() - tensor.begin()) return;
   tensor.refuse_for(tensor.code + " of shape " + to_string(tensor.shape.first) + " takes " +
                     std::to_string(needed) + " bytes, but its data_offsets span " +
@@ -153,6 +157,8 @@ Listing list_safetensors(const fs::path& path) {
   check_cover(tensors, file.size() - start);
 
   Listing listing;
+  listing.entries.reserve(tensors.size());
+  listing.sources.reserve(tensors.size());
   const auto shared = std::make_shared<const InputFile>(file);
   for (const Tensor& tensor : tensors) {
     const std::optional<DType> type = find_type(tensor.code);
