@@ -59,7 +59,6 @@ def shapes(case: Case) -> Iterator[tuple[str, tuple[int, ...]]]:
 
 def write_files(case: Case, paths: list[str]) -> None:
     """The second is the first rounded to bfloat16, or to its own type, with one element changed."""
-    import h5py
     import torch
     from safetensors.torch import save_file
 
@@ -76,6 +75,8 @@ def write_files(case: Case, paths: list[str]) -> None:
         if case.form == "safetensors":
             save_file(tensors, path)
             continue
+        import h5py
+
         with h5py.File(path, "w") as file:
             for name, x in tensors.items():
                 compression = "gzip" if case.form == "gzip.h5" else None

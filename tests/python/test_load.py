@@ -149,6 +149,16 @@ def test_unwritten_chunks_hold_the_fill_value(tmp_path):
     )
 
 
+def test_hdf5_integers_may_use_only_some_of_their_bits(tmp_path):
+    twelve_bits = h5py.h5t.STD_I32LE.copy()
+    twelve_bits.set_precision(12)
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        h5py.h5d.create(file.id, b"x", twelve_bits, h5py.h5s.create_simple((3,)))
+        file["x"][:] = [-2048, 5, 2047]
+        file.create_dataset("e", data=[7, 9], dtype=h5py.enum_dtype({"A": 7, "B": 9}, ">u2"))
+    assert_holds(tmp_path / "a.h5", {"e": np.uint16([7, 9]), "x": np.int16([-2048, 5, 2047])})
+
+
 def test_links_to_other_files_are_not_followed(tmp_path):
     other = written(tmp_path, "plain.h5", {"secret": np.arange(4)})
     with h5py.File(tmp_path / "a.mat", "w", userblock_size=512) as file:

@@ -330,6 +330,12 @@ def test_names_stay_text(tmp_path):
     assert list(by_command("stats", odd)[0]) == ["\ufffd"]
 
 
+def test_a_damaged_netcdf_variable_gets_one_line(tmp_path):
+    path = written(tmp_path, "a.nc", {"rain": np.arange(5.0)})
+    path.write_bytes(path.read_bytes().replace(b"DIMENSION_LIST", b"DIMENSION_LOST"))
+    assert f"{path}: array 'rain': truncated or damaged HDF5" in refusal("stats", path)
+
+
 def test_a_terminal_gets_a_progress_bar(tmp_path):
     path = written(tmp_path, "stored.npz", {"a": np.ones(9), "b": np.ones(9)})
     ours, theirs = pty.openpty()

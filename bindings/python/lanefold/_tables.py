@@ -18,6 +18,8 @@ Tolerance: TypeAlias = float | Mapping[str, float]
 Levels: TypeAlias = float | Iterable[float] | None
 
 FEW_ROWS = 20
+_SURELY_ONE_BLOCK = 1 << 16
+_CPU = Device("cpu")
 
 
 class Row(dict[str, Any]):
@@ -127,7 +129,13 @@ def tabulate(
         else _core._Describing(entries[0], [], rules)
     )
     levels = rules["quantiles"]
-    for row, *places in table.pending():
+
+    def likeness(pending: tuple[int, ...]) -> tuple[Any, ...]:
+        own = [each[place] for each, place in zip(entries, pending[1:], strict=True)]
+        return math.prod(own[0].shape), *(str(entry.dtype) for entry in own)
+
+    # The engine keeps the last report's graph, which takes longer to build than a small array to read.
+    for row, *places in sorted(table.pending(), key=likeness):
         values = [each[place][1]() for each, place in zip(sources, places, strict=True)]
         first = 0
         for blocks in _blocks(values, whole=bool(levels)):
@@ -145,8 +153,9 @@ def _blocks(values: list[Any], whole: bool) -> Iterator[list[Any]]:
         yield values
         return
     values = [each if hasattr(each, "shape") else np.asarray(each) for each in values]
-    rank = len(values[0].shape)
-    for index in [(slice(None),) * rank] if whole else blocks_in_order(values):
+    shape = values[0].shape
+    is_one = whole or math.prod(shape) <= _SURELY_ONE_BLOCK
+    for index in [(slice(None),) * len(shape)] if is_one else blocks_in_order(values):
         yield [
             np.asanyarray(each[index])
             if is_stored(each) and not isinstance(each, StoredArray)
@@ -165,9 +174,6 @@ def _on_one_device(values: list[Any], mask: Any, stream: Stream | None) -> tuple
         return x if isinstance(x, Array) and x.device == device else _core.copy_to(device, x)
 
     return list(map(moved, given)), None if mask is None else moved(mask)
-
-
-_CPU = Device("cpu")
 
 
 def _quantiles(arrays: list[Array], mask: Any, levels: list[float], stream: Stream | None) -> Any:

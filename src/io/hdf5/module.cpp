@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <set>
 
 #include "io/archive/archives.hpp"
@@ -221,6 +222,10 @@ class Walker {
 void lanefold_io_hdf5(const std::filesystem::path& path, const InPlace& in_place,
                       Listing& listing) {
   const hdf5::Lock lock;
+  // After a damaged file, the library would complain at exit of memory that it has lost. This
+  // handler runs before its own.
+  [[maybe_unused]] static const int silenced =
+      std::atexit([] { H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr); });
   hdf5::Walker(path, in_place, listing).walk();
 }
 

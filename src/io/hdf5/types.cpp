@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <set>
 
 namespace lanefold::io::hdf5 {
@@ -15,10 +14,11 @@ std::string member_name(const Id& type, unsigned index) {
 }
 
 ElementType integer_type(const Id& stored) {
-  const std::size_t size = std::bit_ceil(H5Tget_size(stored));
-  if (size > 8) leave_unread("its integers have more than 64 bits");
-  const bool has_sign = H5Tget_class(stored) == H5T_INTEGER && H5Tget_sign(stored) == H5T_SGN_2;
-  return {detail::integer_of(has_sign, size), Id(H5Tget_native_type(stored, H5T_DIR_ASCEND))};
+  if (H5Tget_precision(stored) > 64) leave_unread("its integers have more than 64 bits");
+  // This is the narrowest type with as many bits as are in use.
+  const Id native(H5Tget_native_type(stored, H5T_DIR_ASCEND));
+  const bool has_sign = H5Tget_class(native) == H5T_INTEGER && H5Tget_sign(native) == H5T_SGN_2;
+  return {detail::integer_of(has_sign, H5Tget_size(native)), native};
 }
 
 ElementType float_type(const Id& stored) {
@@ -50,7 +50,9 @@ ElementType enumeration_type(const Id& stored) {
   if (itemsize(type) == 1 && H5Tget_nmembers(stored) == 2 && member_name(stored, 0) == "FALSE" &&
       member_name(stored, 1) == "TRUE")
     type = DType::bool_;
-  return {type, Id(H5Tget_native_type(stored, H5T_DIR_ASCEND))};
+  const Id native(H5Tget_native_type(stored, H5T_DIR_ASCEND));
+  if (H5Tget_size(native) != itemsize(type)) leave_unread("its enumeration is not of integers");
+  return {type, native};
 }
 
 /// A record of two like numbers is how h5py, NetCDF and MATLAB store a complex one.
