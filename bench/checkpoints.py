@@ -85,7 +85,7 @@ def write_files(case: Case, paths: list[str]) -> None:
 
 
 def totals_by_pytorch(want_file: str, got_file: str) -> dict[str, Any]:
-    """A row for each tensor, with elements in float32 and sums as PyTorch's own, which is fastest."""
+    """A row for each tensor. Elements and sums are float32, which is fastest."""
     import torch
     from safetensors import safe_open
 
@@ -171,7 +171,8 @@ def run_case(lanefold: str, name: str, folder: str) -> str:
         for key, value in theirs.items():
             if not math.isclose(table["totals"][key], value, rel_tol=1e-3):
                 sys.exit(f"{name}: {key} is {table['totals'][key]}, and {value} by PyTorch")
-        line += f"; PyTorch {whole:.2f} s ({whole / ours:.1f}x), {work:.2f} s of work ({work / ours:.1f}x)"
+        line += f"; PyTorch {whole:.2f} s ({whole / ours:.1f}x), "
+        line += f"{work:.2f} s of work ({work / ours:.1f}x)"
     if case.form != "safetensors" and shutil.which("h5diff"):
         h5diff, memory = timed(["h5diff", f"--relative={RTOL}", *files], 1)
         line += f"; h5diff {h5diff:.2f} s ({h5diff / ours:.1f}x) and {memory:.0f} MiB"

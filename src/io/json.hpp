@@ -38,7 +38,7 @@ class JsonWalker {
   bool number_integer(std::int64_t value) { return give(value); }
   bool number_unsigned(std::uint64_t value) { return give(value); }
   bool number_float(double value, const std::string& /*text*/) { return give(value); }
-  bool string(std::string& value) { return give(std::move(value)); }
+  bool string(const std::string& value) { return give(value); }
   bool binary(Json::binary_t& /*value*/) { return true; }
   bool start_object(std::size_t /*size*/) { return enter(object_); }
   bool start_array(std::size_t /*size*/) { return enter(list_); }

@@ -118,7 +118,7 @@ Ref Unrounded::as(DType type, int scale) const {
   }
   // With a literal 0, a compiler drops all of the rounding from a plain total.
   const Ref shift = scale == 0 ? make_literal(0, DType::int32) : make_constant(scale, DType::int32);
-  const Ref result = rounded(type, shift);
+  Ref result = rounded(type, shift);
   if (!is_narrow_float(type)) return result;
   if (has_infinity(type)) return saturate(result, type, 0);
   return call(Op::where, call(Op::isnan, result), saturate(rounded(DType::float32, shift), type, 0),

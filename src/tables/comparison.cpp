@@ -39,7 +39,7 @@ Status status_of(const Row& row) {
 /// Why an entry is no array; empty if neither side has such a one.
 std::string reason_of(const Row& row) {
   const auto of = [](const ArrayEntry* entry) { return entry != nullptr ? entry->reason : ""; };
-  const std::string want = of(row.want);
+  std::string want = of(row.want);
   const std::string got = of(row.got);
   if (want == got) return want;
   return (want.empty() ? "" : "in want, " + want + (got.empty() ? "" : "; ")) +

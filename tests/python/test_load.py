@@ -86,6 +86,8 @@ def test_an_archive_is_a_mapping_that_reads_when_it_is_used(tmp_path):
     with pytest.raises(OSError, match="folder:b: it changed"):
         archive["b"]
     assert archive.get("notes.txt") is None
+    with pytest.raises(FileNotFoundError):
+        lf.load(path / "c.npy")
 
 
 def test_a_file_whose_name_has_a_colon_is_itself(tmp_path):
@@ -150,10 +152,10 @@ def test_unwritten_chunks_hold_the_fill_value(tmp_path):
 
 
 def test_hdf5_integers_may_use_only_some_of_their_bits(tmp_path):
-    twelve_bits = h5py.h5t.STD_I32LE.copy()
-    twelve_bits.set_precision(12)
+    half_used = h5py.h5t.STD_I32LE.copy()
+    half_used.set_precision(16)
     with h5py.File(tmp_path / "a.h5", "w") as file:
-        h5py.h5d.create(file.id, b"x", twelve_bits, h5py.h5s.create_simple((3,)))
+        h5py.h5d.create(file.id, b"x", half_used, h5py.h5s.create_simple((3,)))
         file["x"][:] = [-2048, 5, 2047]
         file.create_dataset("e", data=[7, 9], dtype=h5py.enum_dtype({"A": 7, "B": 9}, ">u2"))
     assert_holds(tmp_path / "a.h5", {"e": np.uint16([7, 9]), "x": np.int16([-2048, 5, 2047])})
@@ -216,6 +218,20 @@ def test_netcdf_is_decoded_as_its_own_library_decodes_it(tmp_path):
             assert x.dtype == types.get(name, "float32"), name
             np.testing.assert_array_equal(x, file[name][:].astype(float).filled(np.nan), name)
     assert np.isnan(got["packed"]).tolist() == [False, True, False, True]
+
+
+def test_netcdf_variables_have_the_whole_of_an_unlimited_dimension(tmp_path):
+    with netCDF4.Dataset(tmp_path / "a.nc", "w") as file:
+        file.createDimension("x", 2)
+        file.createDimension("time", None)
+        file.createVariable("time", "f8", ["time"])[:1] = 7
+        file.createVariable("g/full", "f4", ["time"])[:3] = [1, 2, 3]
+        file.createVariable("short", "i2", ["x", "time"], fill_value=-1)[:, :1] = [[4], [5]]
+        file.createVariable("none", "f4", ["time"])
+    nan = np.nan
+    arrays = {"time": [7, nan, nan], "short": np.float32([[4, nan, nan], [5, nan, nan]])}
+    arrays |= {"g/full": np.float32([1, 2, 3]), "none": np.float32([nan] * 3)}
+    assert_holds(tmp_path / "a.nc", arrays)
 
 
 def test_netcdf_never_rounds_an_integer_and_plain_hdf5_is_not_decoded(tmp_path):

@@ -85,6 +85,8 @@ def load(path: str | os.PathLike[str], *, dtype: DTypeLike | None = None) -> Any
     name = os.fsdecode(path)
     if "\0" in name:
         raise ValueError("a path cannot hold a null character")
+    if ":" not in name:
+        os.stat(name)  # raises FileNotFoundError, where the reader's errors are all plain OSErrors
     opened = _files.open(name, None if dtype is None else DType(dtype).name)
     if isinstance(opened, _files.Archive):
         return Archive(name, opened)

@@ -14,7 +14,7 @@ from lanefold._masked import is_masked
 
 DEEPEST_NESTING = 64
 
-# An entry, and what gives its array. A mapping may read its values at each look-up, so none is kept.
+# An entry, and what gives its array. None is kept, since a mapping may read at each look-up.
 Source = tuple[Entry, Callable[[], Any]]
 
 

@@ -104,10 +104,10 @@ def compare(
     Integers differ exactly. Two NaNs, or the same infinity, are equal; any other pair that is not
     finite is a mismatch. `mask` and `axis` are as for `describe`, and so is reading in blocks.
 
-    Two mappings give a `ComparisonTable`, with `include` and `exclude` as for `describe`. A name or a
-    shape that only one side has is a mismatch. `rename` maps text in the names of `got` to its
-    replacement, where ^ is the start and $ the end. A tolerance may map patterns to numbers, of which
-    the first that matches counts. `quantiles` are those of the error.
+    Two mappings give a `ComparisonTable`, with `include` and `exclude` as for `describe`. A name
+    or a shape that only one side has is a mismatch. `rename` maps text in the names of `got` to its
+    replacement, where ^ is the start and $ the end. A tolerance may map patterns to numbers, of
+    which the first that matches counts. `quantiles` are those of the error.
     """
     if type(want) is not np.ndarray and isinstance(want, Mapping):
         if not isinstance(got, Mapping):
@@ -115,7 +115,7 @@ def compare(
         _refuse("one array", mask=mask, axis=axis)
         rules = rules_of(include, exclude, quantiles, rename, atol, rtol)
         return ComparisonTable(*tabulate([want, got], rules, stream))
-    if not (include is exclude is rename is quantiles is None):
+    if include is not None or exclude is not None or rename is not None or quantiles is not None:
         _refuse("mappings", include=include, exclude=exclude, rename=rename, quantiles=quantiles)
     if mask is None and axis is None and _is_plain(want) and _is_plain(got):
         return _core._compare(want, got, atol, rtol, stream)

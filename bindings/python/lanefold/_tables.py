@@ -134,7 +134,7 @@ def tabulate(
         own = [each[place] for each, place in zip(entries, pending[1:], strict=True)]
         return math.prod(own[0].shape), *(str(entry.dtype) for entry in own)
 
-    # The engine keeps the last report's graph, which takes longer to build than a small array to read.
+    # Like arrays share a report's graph, which takes longer to build than a small array to read.
     for row, *places in sorted(table.pending(), key=likeness):
         values = [each[place][1]() for each, place in zip(sources, places, strict=True)]
         first = 0
@@ -144,7 +144,7 @@ def tabulate(
             table.add(row, arrays, mask, first, stream)
             first += math.prod(arrays[0].shape)
         table.close(row, _quantiles(arrays, mask, levels, stream) if levels else [])
-    return table.finish(FEW_ROWS)
+    return tuple(table.finish(FEW_ROWS))
 
 
 def _blocks(values: list[Any], whole: bool) -> Iterator[list[Any]]:

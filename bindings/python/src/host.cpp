@@ -238,8 +238,9 @@ nb::object to_numpy(const PyArray& array) {
                             host.strides(), {}, std::make_shared<AnyArray>(host));
   };
   const void* read_only = host.data();
+  const std::string_view type_name = name(host.dtype());
   return as_extension_type(to_numpy({{host.is_writable() ? bits(host.data()) : bits(read_only)}}),
-                           nb::str(name(host.dtype()).data()));
+                           nb::str(type_name.data(), type_name.size()));
 }
 
 const PyType_Slot* buffer_slots() {

@@ -24,20 +24,22 @@ Lengths lengths_of(const Dims& dims) {
   return lengths;
 }
 
-Shape shape_of(const Id& dataset, DType type) {
+Shape shape_of(const Id& dataset) {
   const Id space(H5Dget_space(dataset));
   if (H5Sget_simple_extent_type(space) == H5S_NULL) skip("it holds no data");
   const int rank = checked(H5Sget_simple_extent_ndims(space));
   if (rank > max_rank) leave_unread("has more than " + std::to_string(max_rank) + " axes");
   Lengths lengths{};
   checked(H5Sget_simple_extent_dims(space, lengths.data(), nullptr));
-  // Decoding can widen each element to eight bytes.
-  auto bytes = static_cast<std::int64_t>(std::max<std::size_t>(itemsize(type), 8));
-  for (int axis = 0; axis < rank; ++axis) {
-    if (__builtin_mul_overflow(bytes, std::max<hsize_t>(lengths[axis], 1), &bytes))
+  return Shape(std::span(lengths).first(rank));
+}
+
+void check_size(const Shape& shape) {
+  std::int64_t bytes = 16;  // of the widest element
+  for (const std::int64_t length : shape) {
+    if (length < 0 || __builtin_mul_overflow(bytes, std::max<std::int64_t>(length, 1), &bytes))
       refuse("its shape is too large for any array");
   }
-  return Shape(std::span(lengths).first(rank));
 }
 
 void check_filters(const Id& creation) {
@@ -85,15 +87,27 @@ struct Source {
   [[nodiscard]] AnyArray read(const Id& dataset, const Dims& start, const Shape& extent) const {
     AnyArray stored(Device(), type.dtype, extent);
     if (stored.size() == 0) return stored;
+    Shape held = extent;
+    for (int axis = 0; axis < held.rank(); ++axis)
+      held[axis] = std::clamp<std::int64_t>(written[axis] - start[axis], 0, extent[axis]);
     // The library leaves a chunk alone that was never written and has no fill value.
     std::fill_n(static_cast<char*>(stored.data()), stored.size() * itemsize(type.dtype), 0);
     const Lock lock;
     const Id in_file(H5Dget_space(dataset));
     const Id in_memory(H5Screate_simple(extent.rank(), lengths_of(extent).data(), nullptr));
-    if (extent.rank() > 0) {
-      checked(H5Sselect_hyperslab(in_file, H5S_SELECT_SET, lengths_of(start).data(), nullptr,
-                                  lengths_of(extent).data(), nullptr));
+    if (held != extent) {
+      std::array<char, 16> fill{};
+      // This fails if there is none, and leaves the zeros.
+      H5Pget_fill_value(Id(H5Dget_create_plist(dataset)), type.in_memory, fill.data());
+      checked(H5Dfill(fill.data(), type.in_memory, stored.data(), type.in_memory, in_memory));
+      if (detail::element_count(held) == 0) return stored;
     }
+    const auto select = [&held](const Id& space, const Lengths& first) {
+      checked(H5Sselect_hyperslab(space, H5S_SELECT_SET, first.data(), nullptr,
+                                  lengths_of(held).data(), nullptr));
+    };
+    if (extent.rank() > 0) select(in_file, lengths_of(start));
+    if (held != extent) select(in_memory, {});
     checked(H5Dread(dataset, type.in_memory, in_memory, in_file, H5P_DEFAULT, stored.data()));
     return stored;
   }
@@ -102,6 +116,7 @@ struct Source {
   std::string path;
   ElementType type;
   Shape shape;
+  Shape written;  ///< the start of `shape` that the data set itself has
   Shape chunk;
   std::shared_ptr<const Decoding> decoding;
 };
@@ -182,7 +197,9 @@ class Walker {
     if (checked(H5Pget_external_count(creation)) > 0) skip("its data is in another file");
     const Id stored(H5Dget_type(dataset));
     const ElementType type = element_type(stored);
-    const Shape shape = shape_of(dataset, type.dtype);
+    const Shape written = shape_of(dataset);
+    const Shape shape = is_netcdf_ ? dimensions_.full_shape(dataset, written) : written;
+    check_size(shape);
     check_filters(creation);
 
     std::shared_ptr<const Decoding> decoding;
@@ -202,8 +219,8 @@ class Walker {
       lengths.fill(1);
       if (layout == H5D_CHUNKED) checked(H5Pget_chunk(creation, max_rank, lengths.data()));
       const auto chunk = Shape(std::span(lengths).first(shape.rank()));
-      listing_.sources.push_back(
-          {std::bind_front(&Source::open, Source{file_, path, type, shape, chunk, decoding})});
+      listing_.sources.push_back({std::bind_front(
+          &Source::open, Source{file_, path, type, shape, written, chunk, decoding})});
     }
     listing_.entries.push_back(entry);
   }
@@ -211,6 +228,7 @@ class Walker {
   Id file_;
   Id access_ = access_within_file(H5P_LINK_ACCESS);
   bool is_netcdf_;
+  Dimensions dimensions_;
   const InPlace& in_place_;
   Listing& listing_;
   std::set<std::string> groups_;

@@ -1,5 +1,7 @@
 #include "io/hdf5/netcdf.hpp"
 
+#include <algorithm>
+#include <array>
 #include <cmath>
 #include <map>
 
@@ -51,8 +53,45 @@ std::vector<AnyArray> numbers_in(const Id& object, const char* name) {
   const AnyArray all(Device(), type.dtype, Shape(count));
   checked(H5Aread(attribute, type.in_memory, all.data()));
   std::vector<AnyArray> each;
+  each.reserve(count);
   for (hssize_t i = 0; i < count; ++i) each.push_back(all.select(0, i));
   return each;
+}
+
+template <class T>
+std::vector<T> values_in(const Id& object, const char* name, const Id& type) {
+  if (!has_attribute(object, name)) return {};
+  const Id attribute(H5Aopen(object, name, H5P_DEFAULT));
+  std::vector<T> values(checked(H5Sget_simple_extent_npoints(Id(H5Aget_space(attribute)))));
+  if (!values.empty()) checked(H5Aread(attribute, type, values.data()));
+  return values;
+}
+
+Id referred_to(const Id& neighbour, hobj_ref_t reference) {
+  return Id(H5Rdereference2(neighbour, H5P_DEFAULT, H5R_OBJECT, &reference));
+}
+
+/// 0 if it has no such axis. The extent of a virtual data set would be sought in other files.
+std::int64_t extent_of(const Id& dataset, unsigned axis) {
+  if (H5Pget_layout(Id(H5Dget_create_plist(dataset))) == H5D_VIRTUAL) return 0;
+  std::array<hsize_t, H5S_MAX_RANK> lengths{};
+  checked(H5Sget_simple_extent_dims(Id(H5Dget_space(dataset)), lengths.data(), nullptr));
+  return axis < lengths.size() ? std::min<hsize_t>(lengths.at(axis), INT64_MAX) : 0;
+}
+
+/// Of an unlimited dimension: the most that any of its variables has.
+std::int64_t length_of(const Id& dimension) {
+  struct User {
+    hobj_ref_t dataset;
+    unsigned dimension;
+  };
+  const Id type(H5Tcreate(H5T_COMPOUND, sizeof(User)));
+  checked(H5Tinsert(type, "dataset", offsetof(User, dataset), H5T_STD_REF_OBJ));
+  checked(H5Tinsert(type, "dimension", offsetof(User, dimension), H5T_NATIVE_UINT));
+  std::int64_t length = is_bare_dimension(dimension) ? 0 : extent_of(dimension, 0);
+  for (const User& user : values_in<User>(dimension, "REFERENCE_LIST", type))
+    length = std::max(length, extent_of(referred_to(dimension, user.dataset), user.dimension));
+  return length;
 }
 
 /// What NetCDF puts where nothing was written, unless the variable says otherwise. Bytes have too
@@ -82,6 +121,32 @@ bool is_bare_dimension(const Id& dataset) {
 std::string variable_name(const std::string& link) {
   constexpr std::string_view prefix = "_nc4_non_coord_";
   return link.starts_with(prefix) ? link.substr(prefix.size()) : link;
+}
+
+Shape Dimensions::full_shape(const Id& dataset, Shape stored) {
+  std::array<hsize_t, max_rank> limits{};
+  checked(H5Sget_simple_extent_dims(Id(H5Dget_space(dataset)), nullptr, limits.data()));
+  if (std::ranges::count(limits, H5S_UNLIMITED) == 0) return stored;
+  // A coordinate variable is its own dimension.
+  if (!has_attribute(dataset, "DIMENSION_LIST")) {
+    if (limits[0] == H5S_UNLIMITED) stored[0] = length_of(dataset);
+    return stored;
+  }
+  const Id type(H5Tvlen_create(H5T_STD_REF_OBJ));
+  const std::vector<hvl_t> lists = values_in<hvl_t>(dataset, "DIMENSION_LIST", type);
+  std::vector<std::optional<hobj_ref_t>> dimensions;
+  for (const hvl_t& list : lists) {
+    dimensions.push_back(list.len > 0 ? std::optional(*static_cast<hobj_ref_t*>(list.p))
+                                      : std::nullopt);
+    H5free_memory(list.p);
+  }
+  for (int axis = 0; axis < std::min<int>(stored.rank(), std::ssize(dimensions)); ++axis) {
+    if (limits.at(axis) != H5S_UNLIMITED || !dimensions[axis]) continue;
+    const auto [known, is_new] = lengths_.try_emplace(*dimensions[axis]);
+    if (is_new) known->second = length_of(referred_to(dataset, known->first));
+    stored[axis] = std::max(stored[axis], known->second);
+  }
+  return stored;
 }
 
 Decoding::Decoding(const Id& dataset, DType stored) : meant_(stored), result_(stored) {

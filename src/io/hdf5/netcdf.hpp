@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -18,6 +19,15 @@ bool is_bare_dimension(const Id& dataset);
 
 /// The variable's name, from that of its data set within its group.
 std::string variable_name(const std::string& link);
+
+/// A variable has the whole length of an unlimited dimension, even if less of it has been written.
+class Dimensions {
+ public:
+  Shape full_shape(const Id& dataset, Shape stored);
+
+ private:
+  std::map<hobj_ref_t, std::int64_t> lengths_;
+};
 
 /// How a variable's stored numbers become its values.
 class Decoding {
