@@ -56,17 +56,19 @@ class _Function:
         if reason is not None and arguments.export is None:
             return self.plain(*args, **kwargs)
         # Another library's arrays have to become NumPy's even if nothing is fused.
-        tracer = self._tracer(arguments, math.inf if reason is _NEEDS_ARRAYS else sizes.FUSED_FROM)
+        tracer = self._tracer(arguments, math.inf if reason is _NEEDS_ARRAYS else None)
         return self._run(tracer, arguments, reach, args, kwargs)
 
-    def _tracer(self, arguments: Arguments, fused_from: float) -> Tracer:
+    def _tracer(self, arguments: Arguments, fused_from: float | None) -> Tracer:
+        limits = self.sizes
+        if fused_from is None:
+            fused_from = limits.fused_from if limits else 0
         is_foreign = arguments.export is not None
         # Another library's arrays are fused at any size, since PyTorch must hear of each write.
         if self.strict or (is_foreign and fused_from < math.inf):
             fused_from = 0
         tracer = Tracer(arguments.device, fused_from, self.strict)
         tracer.is_foreign = is_foreign
-        limits = self.sizes
         if limits and not is_foreign and (limits.may_grow or limits.grow(arguments.elements())):
             # A small array must be lazy too, if a large one may be broadcast from it.
             tracer.tracked_from = min(fused_from, 16)
@@ -120,8 +122,9 @@ class _Function:
         tracer.finish()
         exporter = Exporter(tracer, arguments)
         result = exporter.result(outcome.pop())
+        has_copies = bool(arguments.copies)
         arguments.forget()
-        if tracer.alive() or isinstance(result, list | dict):
+        if has_copies or tracer.alive():
             exporter.mend_reachable(
                 self.plain, [result, *arguments.others, *arguments.containers()]
             )
@@ -138,7 +141,7 @@ class _Function:
         reason = self._reason_not_to_trace(arguments, reach)
         if reason is _NEEDS_ARRAYS:
             return f"fallback: NumPy runs the whole function, as {reason}"
-        tracer = self._tracer(arguments, 0 if reason else sizes.FUSED_FROM)
+        tracer = self._tracer(arguments, 0 if reason else None)
         tracer.strict = False
         log = tracer.log = []
         self._run(tracer, arguments, reach, args, kwargs)

@@ -24,7 +24,7 @@ _INSTALLED = tuple({sysconfig.get_path(each) for each in ("stdlib", "purelib", "
 # Libraries that work with lazy arrays. Any other may need real ones, or use them on other threads.
 _TOLERANT_NAMES = """numpy scipy lanefold builtins abc cmath collections contextlib copy dataclasses
     datetime enum functools io itertools logging math numbers operator os pathlib pickle random re
-    string sys time types typing warnings"""
+    string sys time tqdm types typing warnings"""
 _TOLERANT = frozenset(_TOLERANT_NAMES.split())
 # Of those, the ones whose objects hold the user's.
 _HOLDERS = frozenset(("builtins", "collections", "functools", "types", "scipy"))

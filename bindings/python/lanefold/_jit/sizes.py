@@ -36,8 +36,10 @@ class Sizes:
         operations *= 8 if any(each.has_loop for each in code) else 1
         # In bytes. Fusion saves nothing on the first operation.
         self.traced_from = _OPERATION_BYTES + _CALL_BYTES / max(operations - 1, 0.25)
+        self.fused_from = FUSED_FROM
         if any(each.multiplies_matrices for each in code):
             self.traced_from *= _PRODUCT_FACTOR
+            self.fused_from *= _PRODUCT_FACTOR
         elif not names.isdisjoint(_PIECE_NAMES):
             self.traced_from *= _PIECE_FACTOR
         elif not names.isdisjoint(_MATH_NAMES):
