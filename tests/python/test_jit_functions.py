@@ -157,7 +157,12 @@ def test_empty_arrays_and_those_of_no_axes():
 def test_a_selection_may_be_empty(device):
     def of_nothing(x):
         none = x[x[:, 0] > 99]
-        return none.sum(0), (none + 1).mean(), np.concatenate([none, x]), x[np.flatnonzero(x > 99)]
+        return [
+            none.sum(0),
+            (none + 1).mean(),
+            np.concatenate([none, x]),
+            x[np.flatnonzero(x > 99)],
+        ]
 
     check(of_nothing, np.ones((3, 2)), device=device, strict=True)
 

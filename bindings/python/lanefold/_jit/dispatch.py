@@ -181,6 +181,9 @@ def fall_back(
     result = run_numpy(tracer, function, args, kwargs)
     if tracer.log is not None:
         tracer.log.append(f"fallback: NumPy runs {what}")
+    if tracer.device is not None and isinstance(result, np.ndarray | np.number | np.bool_):
+        value = array(tracer, result)  # it belongs on the device, as its operands do
+        return tracer.build(lambda x: x, [value], value.dtype, None, 0)
     return result
 
 
