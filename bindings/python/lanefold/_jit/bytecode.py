@@ -1,4 +1,4 @@
-"""What a function's bytecode says of it. This chooses among ways to run it that are all right."""
+"""What a function's bytecode says of it: what it names, and whether it can be traced."""
 
 import dis
 import sys

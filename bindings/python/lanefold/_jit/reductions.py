@@ -180,17 +180,10 @@ def _quantile(
     return deliver(tracer, tracer.build(quantiles, [value], result, layout, 2 * PASS), out)
 
 
-def _median(
-    function: Function,
-    ours: Function,
-    tracer: Tracer,
-    a: Any,
-    axis: Any = None,
-    out: Any = None,
-    *,
-    keepdims: Any = False,
-) -> Any:
-    return _reduce(function, ours, tracer, a, axis, out, keepdims)
+def _median(function: Function, ours: Function, tracer: Tracer, *args: Any, **kwargs: Any) -> Any:
+    if len(args) > 3:
+        raise Unsupported("overwrite_input")
+    return _extreme(function, ours, tracer, *args, **kwargs)
 
 
 def _scan(
