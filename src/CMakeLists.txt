@@ -194,7 +194,7 @@ add_library(
 target_link_libraries(lanefold_core PUBLIC lanefold_options Threads::Threads)
 lanefold_precompile(lanefold_core)
 set_source_files_properties(
-  runtime/device.cpp PROPERTIES COMPILE_DEFINITIONS
+  runtime/binding.cpp runtime/device.cpp PROPERTIES COMPILE_DEFINITIONS
   "LANEFOLD_VERSION=\"${PROJECT_VERSION}\";LANEFOLD_WITH_CUDA=$<BOOL:${LANEFOLD_CUDA}>")
 set_property(SOURCE runtime/device.cpp APPEND PROPERTY COMPILE_DEFINITIONS
              LANEFOLD_WITH_OPENCL=$<BOOL:${LANEFOLD_OPENCL}>)
@@ -210,8 +210,8 @@ endif()
 set(embedded_files "")
 if(LANEFOLD_CUDA)
   list(APPEND embedded_files backends/cuda/digit_match.cuh backends/cuda/prefix.cuh backends/cuda/look_back.cuh backends/cuda/merge.cuh backends/cuda/prelude.cuh backends/cuda/row_merge.cuh backends/cuda/subgroup_scan.cuh)
-  target_sources(lanefold_core PRIVATE backends/cuda/batch_kernel.cpp backends/cuda/compiler.cpp backends/cuda/driver.cpp backends/cuda/gpu.cpp
-                                       backends/cuda/pass_kernel.cpp backends/cuda/queue.cpp)
+  target_sources(lanefold_core PRIVATE backends/cuda/backend.cpp backends/cuda/batch_kernel.cpp backends/cuda/compiler.cpp backends/cuda/driver.cpp backends/cuda/gpu.cpp
+                                       backends/cuda/nvrtc_search.cpp backends/cuda/pass_kernel.cpp backends/cuda/queue.cpp)
 endif()
 
 if(LANEFOLD_OPENCL)

@@ -298,7 +298,7 @@ ExitStatus run_devices(const Settings& settings, std::ostream& out) {
       usable.back().add("description", device.description());
       lines.add(device.name(), device.description());
     }
-    if (backend.devices().empty()) {
+    if (!backend.problem().empty()) {
       missing.emplace_back().add("kind", backend.kind());
       missing.back().add("reason", backend.problem());
       lines.add(backend.kind(), "unavailable: " + backend.problem());

@@ -3,7 +3,7 @@ add_library(lanefold_npps_formulas OBJECT formulas.cpp)
 target_include_directories(lanefold_npps_formulas PUBLIC .. ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(lanefold_npps_formulas PUBLIC lanefold lanefold_warnings)
 
-add_library(lanefold_npps SHARED entry_points.cpp execute.cpp toolkit.cpp)
+add_library(lanefold_npps SHARED entry_points.cpp execute.cpp memory.cpp toolkit.cpp)
 add_library(lanefold::npps ALIAS lanefold_npps)
 target_link_libraries(lanefold_npps PRIVATE lanefold_npps_formulas ${CMAKE_DL_LIBS})
 target_include_directories(lanefold_npps PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>

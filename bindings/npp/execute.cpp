@@ -140,11 +140,13 @@ NppStatus status_of(ErrorCode code) {
   return NPP_CUDA_KERNEL_EXECUTION_ERROR;
 }
 
-NppStatus launch(const Function& function, const Call& call, const NppStreamContext& context) {
+}  // namespace
+
+NppStatus on_stream(const NppStreamContext& context,
+                    const std::function<void(const Stream&)>& work) noexcept {
   try {
-    const Stream& stream = stream_of(context);
-    prepare(function, call, stream.device()).run(call, stream);
-    return has_only_a_mean(function, call) ? NPP_SIZE_ERROR : NPP_SUCCESS;
+    work(stream_of(context));
+    return NPP_SUCCESS;
   } catch (const Error& error) {
     return status_of(error.code());
   } catch (const std::bad_alloc&) {
@@ -154,8 +156,6 @@ NppStatus launch(const Function& function, const Call& call, const NppStreamCont
   }
 }
 
-}  // namespace
-
 NppStatus execute(const Function& function, const Call& call, bool has_null,
                   const NppStreamContext& context) noexcept {
   if (has_int_lengths()) return NPP_NOT_IMPLEMENTED_ERROR;
@@ -164,7 +164,10 @@ NppStatus execute(const Function& function, const Call& call, bool has_null,
   if (call.index != nullptr && call.n - 1 > INT_MAX) return NPP_SIZE_ERROR;
   if (call.mode < nppZCR || call.mode > nppZCC) return NPP_ZC_MODE_NOT_SUPPORTED_ERROR;
   if (call.n == 1 && function.family == Family::StdDev) return NPP_SIZE_ERROR;
-  return launch(function, call, context);
+  const NppStatus status = on_stream(context, [&](const Stream& stream) {
+    prepare(function, call, stream.device()).run(call, stream);
+  });
+  return status == NPP_SUCCESS && has_only_a_mean(function, call) ? NPP_SIZE_ERROR : status;
 }
 
 }  // namespace lanefold::npp

@@ -28,6 +28,14 @@ class LANEFOLD_API Interruptible {
 /// Waits for all the work on a CUDA device, that of other libraries too.
 LANEFOLD_API void synchronize_all_streams(const Device& device);
 
+/// Adds a folder in which pip has put NVIDIA's packages. NVRTC is looked for there, if the GPUs
+/// have not been listed yet.
+LANEFOLD_API void add_nvidia_packages(const std::string& folder);
+
+/// As `cudaMalloc` and `cudaFree`, for the thread's current GPU. They throw if they fail.
+LANEFOLD_API void* cuda_allocate(std::size_t bytes);
+LANEFOLD_API void cuda_free(void* address);
+
 /// A description of one operand, or a comparison of two.
 struct ReportRequest {
   std::vector<AnyExpr> operands;

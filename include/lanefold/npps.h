@@ -298,7 +298,16 @@ typedef struct {
 
 // Integral stands apart, since its size function has another form.
 #define LANEFOLD_NPPS_INTEGRAL(PLAIN) PLAIN(Integral, 32s, SCAN, 32s, 32s, 32s)
+
+// The types that have Malloc, Set, Zero and Copy.
+#define LANEFOLD_NPPS_TYPES(X) \
+  X(8u) X(8s) X(16u) X(16s) X(16sc) X(32u) X(32s) X(32sc) X(32f) X(32fc) X(64s) X(64sc) X(64f) X(64fc)
 // clang-format on
+
+#define LANEFOLD_NPPS_MALLOC(T) LANEFOLD_API Npp##T* nppsMalloc_##T(size_t n)
+#define LANEFOLD_NPPS_SET(T) LANEFOLD_API NppStatus nppsSet_##T##_Ctx(Npp##T value, Npp##T* out, size_t n, NppStreamContext context)
+#define LANEFOLD_NPPS_ZERO(T) LANEFOLD_API NppStatus nppsZero_##T##_Ctx(Npp##T* out, size_t n, NppStreamContext context)
+#define LANEFOLD_NPPS_COPY(T) LANEFOLD_API NppStatus nppsCopy_##T##_Ctx(const Npp##T* a, Npp##T* out, size_t n, NppStreamContext context)
 
 #define LANEFOLD_NPPS_PARAMETER(type, name) type name
 #define LANEFOLD_NPPS_PROTOTYPE(family, suffix, form, A, B, R)               \
@@ -328,6 +337,12 @@ LANEFOLD_NPPS_INTEGRAL(LANEFOLD_PLAIN)
 LANEFOLD_API NppStatus nppsIntegralGetBufferSize_32s(size_t n, size_t* bytes);
 #undef LANEFOLD_PLAIN
 #undef LANEFOLD_SIZED
+
+/// Malloc gives `n` elements on the thread's current GPU, as cudaMalloc does, or else null.
+#define LANEFOLD_ROW(T) LANEFOLD_NPPS_MALLOC(T); LANEFOLD_NPPS_SET(T); LANEFOLD_NPPS_ZERO(T); LANEFOLD_NPPS_COPY(T);
+LANEFOLD_NPPS_TYPES(LANEFOLD_ROW)
+#undef LANEFOLD_ROW
+LANEFOLD_API void nppsFree(void* memory);
 
 #ifdef __cplusplus
 }

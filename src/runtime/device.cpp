@@ -13,14 +13,15 @@ namespace lanefold {
 namespace {
 
 using detail::Backend;
+using Found = std::vector<detail::FoundDevice>;
 
 struct Kind {
   std::string_view name;
   /// Never empty: throws, with the reason, if there is no such device.
-  std::vector<Backend*> (*devices)();
+  Found (*devices)();
 };
 
-std::vector<Backend*> cuda_devices() {
+Found cuda_devices() {
 #if LANEFOLD_WITH_CUDA
   return cuda::devices();
 #else
@@ -28,7 +29,7 @@ std::vector<Backend*> cuda_devices() {
 #endif
 }
 
-std::vector<Backend*> opencl_devices() {
+Found opencl_devices() {
 #if LANEFOLD_WITH_OPENCL
   return opencl::devices();
 #else
@@ -36,7 +37,7 @@ std::vector<Backend*> opencl_devices() {
 #endif
 }
 
-constexpr std::array kinds{Kind{"cpu", [] { return std::vector{&cpu::backend()}; }},
+constexpr std::array kinds{Kind{"cpu", [] { return Found{{&cpu::backend()}}; }},
                            Kind{"cuda", cuda_devices}, Kind{"opencl", opencl_devices}};
 
 Backend* find_device(std::string_view name) {
@@ -48,15 +49,17 @@ Backend* find_device(std::string_view name) {
     if (kind.name != name.substr(0, colon) || parsed.ec != std::errc{} ||
         parsed.ptr != digits.end())
       continue;
-    std::vector<Backend*> found;
+    Found found;
     try {
       found = kind.devices();
+      if (index < found.size() && found[index].backend == nullptr)
+        detail::fail(ErrorCode::unavailable, found[index].problem);
     } catch (const Error& error) {
       detail::fail(error.code(), "device \"", name, "\" is not available: ", error.what());
     }
-    if (index < found.size()) return found[index];
-    detail::fail(ErrorCode::unavailable, "there is no device \"", name,
-                 "\"; the last of its kind is ", found.back()->name);
+    if (index < found.size()) return found[index].backend;
+    detail::fail(ErrorCode::unavailable, "there is no device \"", name, "\"; the last of its kind is ",
+                 kind.name, found.front().backend == &cpu::backend() ? "" : detail::join(":", found.size() - 1));
   }
   detail::fail(ErrorCode::invalid_argument, "\"", name,
                "\" is not a device; use cpu, cuda, cuda:N, opencl or opencl:N");
@@ -78,8 +81,11 @@ std::vector<BackendStatus> backends() {
     BackendStatus& status = all.emplace_back();
     status.kind_ = kind.name;
     try {
-      for (Backend* backend : kind.devices())
-        status.devices_.push_back(detail::Access::device(backend));
+      for (const auto& [backend, problem] : kind.devices()) {
+        if (backend != nullptr) status.devices_.push_back(detail::Access::device(backend));
+        if (!problem.empty() && !status.problem_.empty()) status.problem_ += ". ";
+        status.problem_ += problem;
+      }
     } catch (const Error& error) {
       status.problem_ = error.what();
     }

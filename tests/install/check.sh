@@ -17,7 +17,7 @@ read -ra flags <<<"$CXXFLAGS"
 # with_pkg_config MODULE COMPILER ARGUMENT...: builds ./plain. xargs undoes pkg-config's escapes.
 with_pkg_config() {
   PKG_CONFIG_LIBDIR="$prefix/$LIBDIR/pkgconfig" pkg-config --cflags --libs "$1" |
-    xargs "${@:2}" "${flags[@]}" -o plain -Wl,-rpath,"$prefix/$LIBDIR"
+    xargs "${@:2}" "${flags[@]}" -o plain
 }
 with_pkg_config lanefold "$CC" -std=c99 gain_control.c
 env -i ./plain
@@ -31,6 +31,9 @@ fi
 "$CMAKE" -S outside -B build -DCMAKE_PREFIX_PATH="$prefix"
 "$CMAKE" --build build
 env -i build/main
+if "$CMAKE" -S outside -B build -DWANTED=tpu 2>refusal; then exit 1; fi
+tr -s ' \n' ' ' <refusal | grep "has no component 'tpu'; it has lanefold"
+"$CMAKE" -S outside -B build -DWANTED="OPTIONAL_COMPONENTS;tpu"
 
 if ((WITH_IO)); then
   env -i build/files image.pgm

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "backends/cuda/compiler.hpp"
+#include "backends/cuda/nvrtc_search.hpp"
 #include "backends/gpu/row_geometry.hpp"
 #include "lanefold/lanefold.hpp"
 #include "planner/planner.hpp"
@@ -15,17 +15,11 @@
 namespace lanefold {
 namespace {
 
-/// The newest major version of NVRTC to use; LANEFOLD_TEST_NVRTC lowers it.
-int newest_nvrtc() {
-  const char* setting = std::getenv("LANEFOLD_TEST_NVRTC");
-  return setting != nullptr ? std::stoi(setting) : 13;
-}
-
 class Nvrtc : public testing::Test {
  protected:
   void SetUp() override {
     try {
-      compiler.emplace(newest_nvrtc());
+      compiler = cuda::find_compiler(13'990, 90);
     } catch (const Error& error) {
 #ifdef LANEFOLD_REQUIRE_NVRTC
       FAIL() << error.what();

@@ -1,6 +1,6 @@
 lanefold_require(nlohmann_json nlohmann-json3-dev CONFIG)
 
-lanefold_add_tests(lanefold_npp_tests calls_test.cpp families_test.cpp recorded.cpp reference.cpp
+lanefold_add_tests(lanefold_npp_tests calls_test.cpp families_test.cpp memory_test.cpp recorded.cpp reference.cpp
                    runner.cpp values.cpp)
 set_source_files_properties(values.cpp PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
 target_compile_definitions(lanefold_npp_tests

@@ -55,10 +55,22 @@ static void measure(Work* w, Npp8u* buffer, NppStreamContext context) {
                                       context) == NPP_ZC_MODE_NOT_SUPPORTED_ERROR);
 }
 
+/// The sum of two signals goes after them.
+static void fill_and_add(Npp32f* signals, Npp8u* buffer, NppStreamContext context) {
+  const size_t n = length;
+  REQUIRE(nppsSet_32f_Ctx(2.5F, signals, n, context) == NPP_SUCCESS);
+  REQUIRE(nppsZero_32f_Ctx(signals, 10, context) == NPP_SUCCESS);
+  REQUIRE(nppsCopy_32f_Ctx(signals, signals + n, n, context) == NPP_SUCCESS);
+  REQUIRE(nppsSum_32f_Ctx(signals, 2 * n, signals + 2 * n, buffer, context) == NPP_SUCCESS);
+}
+
 static void measure_on_cpu(Work* work) {
   const NppStreamContext context = {.nCudaDeviceId = -1};
   Npp8u* buffer = malloc(buffer_size(context));
   measure(work, buffer, context);
+  static Npp32f signals[2 * length + 1];
+  fill_and_add(signals, buffer, context);
+  REQUIRE(signals[2 * length] == 5 * (length - 10));
   free(buffer);
 }
 
@@ -74,12 +86,20 @@ static void measure_on_gpu(Work* work) {
   }
   REQUIRE(!cudaStreamCreateWithFlags(&context.hStream, cudaStreamNonBlocking));
   REQUIRE(!cudaMalloc(&copy, sizeof *work));
-  REQUIRE(!cudaMalloc(&buffer, buffer_size(context)));
+  REQUIRE((buffer = nppsMalloc_8u(buffer_size(context))) != NULL);
   REQUIRE(!cudaMemcpyAsync(copy, work, sizeof *work, cudaMemcpyHostToDevice, context.hStream));
   measure(copy, buffer, context);
   REQUIRE(!cudaMemcpyAsync(work, copy, sizeof *work, cudaMemcpyDeviceToHost, context.hStream));
   REQUIRE(!cudaStreamSynchronize(context.hStream));
-  REQUIRE(!cudaFree(buffer) && !cudaFree(copy) && !cudaStreamDestroy(context.hStream));
+  Npp32f* signals = nppsMalloc_32f(2 * length + 1);
+  Npp32f total = 0;
+  fill_and_add(signals, buffer, context);
+  REQUIRE(!cudaMemcpyAsync(&total, signals + 2 * length, sizeof total, cudaMemcpyDeviceToHost, context.hStream));
+  REQUIRE(!cudaStreamSynchronize(context.hStream) && total == 5 * (length - 10));
+  nppsFree(signals);
+  nppsFree(buffer);
+  REQUIRE(nppsMalloc_64fc((size_t)1 << 60) == NULL && nppsMalloc_8u((size_t)1 << 60) == NULL);
+  REQUIRE(!cudaFree(copy) && !cudaStreamDestroy(context.hStream));
 }
 #endif
 

@@ -7,6 +7,8 @@ Types, broadcasting and the meanings of NumPy's names are NumPy 2's.
 """
 
 import builtins as _builtins
+import os as _os
+import sys as _sys
 import typing as _typing
 
 import lanefold._core as _core
@@ -42,3 +44,7 @@ for _member in vars(_core).values():
         _member.__module__ = __name__
 
 _core.Expr.__torch_function__ = classmethod(_torch.torch_function)
+
+# NVRTC from pip may be in any folder of packages, not only in the one that holds this one.
+for _folder in filter(None, _sys.path):
+    _core._add_nvidia_packages(_os.fsencode(_os.path.join(_os.path.abspath(_folder), "nvidia")))

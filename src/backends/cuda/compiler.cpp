@@ -10,13 +10,8 @@ namespace lanefold::cuda {
 
 using detail::join;
 
-Compiler::Compiler(int newest) {
-  std::vector<std::string> files;
-  for (int major = newest; major >= 12; --major) {
-    files.push_back(join("libnvrtc.so.", major));
-    files.push_back(join("/usr/local/cuda/lib64/libnvrtc.so.", major));
-  }
-  const gpu::SharedLibrary library("NVRTC, which is part of the CUDA toolkit,", files);
+Compiler::Compiler(const std::string& file) {
+  const gpu::SharedLibrary library("NVRTC", file, "");
   library.bind(create_, "nvrtcCreateProgram");
   library.bind(compile_, "nvrtcCompileProgram");
   library.bind(destroy_, "nvrtcDestroyProgram");
@@ -47,20 +42,14 @@ std::string Compiler::Product::of(Program program) const {
   return text;
 }
 
+std::string Compiler::name() const { return join("NVRTC ", major_, ".", minor_); }
+
 bool Compiler::knows(int capability) const {
   return std::binary_search(capabilities_.begin(), capabilities_.end(), capability);
 }
 
 std::vector<std::string> Compiler::options(int capability) const {
-  if (capability < 70) {
-    detail::fail(ErrorCode::unavailable, "the GPU has compute capability ", capability / 10, ".",
-                 capability % 10, ", and lanefold's kernels need 7.0 or newer");
-  }
   const auto newer = std::upper_bound(capabilities_.begin(), capabilities_.end(), capability);
-  if (newer == capabilities_.begin()) {
-    detail::fail(ErrorCode::unavailable, "NVRTC ", major_, ".", minor_,
-                 " no longer supports compute capability ", capability / 10, ".", capability % 10);
-  }
   // Without --fmad=false, fusing two operations could change a value.
   std::vector<std::string> chosen{
       join("--gpu-architecture=", knows(capability) ? "sm_" : "compute_", *(newer - 1)),
@@ -71,7 +60,7 @@ std::vector<std::string> Compiler::options(int capability) const {
 }
 
 std::string Compiler::identity(int capability) const {
-  std::string text = join("NVRTC ", major_, ".", minor_);
+  std::string text = name();
   for (const std::string& option : options(capability)) text += " " + option;
   return text + "\n";
 }

@@ -15,20 +15,23 @@ inline constexpr gpu::Dialect dialect{
 
 class Compiler {
  public:
-  /// The newest NVRTC whose major version is at most `newest`. Throws if there is none.
-  explicit Compiler(int newest);
+  /// Loads that file of NVRTC's, or throws. nvrtc_search.hpp finds one for a GPU.
+  explicit Compiler(const std::string& file);
 
+  [[nodiscard]] std::string name() const;
+  /// 13000 for 13.0, as the driver counts.
+  [[nodiscard]] int version() const { return 1000 * major_ + 10 * minor_; }
+  [[nodiscard]] bool knows(int capability) const;
   /// Those that it makes machine code for, in rising order.
   [[nodiscard]] const std::vector<int>& capabilities() const { return capabilities_; }
   /// Whether a kernel's parameters may have more than 4 KiB.
   [[nodiscard]] bool takes_large_parameters() const { return major_ > 12 || minor_ >= 1; }
   /// Its version and the options for a GPU of this compute capability: 90 for 9.0.
   [[nodiscard]] std::string identity(int capability) const;
-  /// Machine code; or PTX, for a GPU that is newer than the compiler.
+  /// Machine code; or PTX, for a GPU that is newer than the compiler. It must not be older.
   [[nodiscard]] std::string compile(const std::string& source, int capability) const;
 
  private:
-  [[nodiscard]] bool knows(int capability) const;
   [[nodiscard]] std::vector<std::string> options(int capability) const;
 
   using Program = void*;

@@ -1,7 +1,7 @@
 #include "backends/cuda/gpu.hpp"
 
-#include "backends/cuda/backend.hpp"
 #include "backends/cuda/batch_kernel.hpp"
+#include "backends/cuda/nvrtc_search.hpp"
 #include "backends/cuda/pass_kernel.hpp"
 #include "backends/cuda/queue.hpp"
 #include "backends/gpu/disk_cache.hpp"
@@ -56,7 +56,7 @@ struct Pointer {
 
 }  // namespace
 
-Gpu::Gpu(int index, const Compiler& compiler) : compiler_(compiler), index_(index) {
+Gpu::Gpu(int index) : index_(index) {
   name = join("cuda:", index);
   check(driver().cuDeviceGet(&device_, index), "finding a device");
   check(driver().cuDeviceTotalMem(&memory_bytes_, device_), "asking about a device");
@@ -65,13 +65,18 @@ Gpu::Gpu(int index, const Compiler& compiler) : compiler_(compiler), index_(inde
   multiprocessors_ = attribute(device_, Attribute::multiprocessors);
   reads_pageable_ = attribute(device_, Attribute::pageable_memory_access) != 0;
   has_clusters_ = capability_ >= 90 && attribute(device_, Attribute::cluster_launch) != 0;
+  try {
+    compiler_ = find_compiler(driver().version, capability_);
+  } catch (const Error& error) {
+    detail::fail(error.code(), name, " (", description(), "): ", error.what());
+  }
 }
 
 std::string Gpu::description() const {
   std::array<char, 256> model{};
   check(driver().cuDeviceGetName(model.data(), model.size() - 1, device_), "asking about a device");
   return join(model.data(), ", ", memory_bytes_ >> 20, " MiB, compute capability ",
-              capability_ / 10, ".", capability_ % 10);
+              capability_ / 10, ".", capability_ % 10, compiler_ ? ", " + compiler_->name() : "");
 }
 
 Handle Gpu::context() const {
@@ -142,7 +147,7 @@ detail::CostModel Gpu::cost_model() const { return gpu::cost_model(abilities());
 gpu::Abilities Gpu::abilities() const { return {.cluster_groups = has_clusters_ ? 8 : 1}; }
 
 std::size_t Gpu::parameter_bytes() const {
-  return driver().version >= 12010 && compiler_.takes_large_parameters() ? 32764 : 4096;
+  return driver().version >= 12010 && compiler_->takes_large_parameters() ? 32764 : 4096;
 }
 
 void Gpu::retire(const Function& function) noexcept {
@@ -179,28 +184,14 @@ std::shared_ptr<Function> Gpu::function(const std::string& source) {
   if (loaded->kernel != nullptr) return loaded;
 
   const gpu::DiskCache disk(gpu::DiskCache::default_folder());
-  const std::string key = compiler_.identity(capability_) + source;
+  const std::string key = compiler_->identity(capability_) + source;
   std::optional<std::string> code = disk.find(key);
-  if (!code) disk.store(key, code.emplace(compiler_.compile(source, capability_)));
+  if (!code) disk.store(key, code.emplace(compiler_->compile(source, capability_)));
   Handle module = nullptr;
   check(api->cuModuleLoadData(&module, code->c_str()), "loading a kernel");
   loaded->module = module;
   check(api->cuModuleGetFunction(&loaded->kernel, module, gpu::kernel_name), "loading a kernel");
   return loaded;
-}
-
-std::vector<detail::Backend*> devices() {
-  const Driver& api = driver();
-  static const auto* const all = [&api] {
-    int count = 0;
-    check(api.cuDeviceGetCount(&count), "counting the devices");
-    if (count == 0) detail::fail(ErrorCode::unavailable, "NVIDIA's driver sees no GPU");
-    static const auto* const compiler = new Compiler(api.version / 1000);
-    auto* found = new std::vector<detail::Backend*>;
-    for (int index = 0; index < count; ++index) found->push_back(new Gpu(index, *compiler));
-    return found;
-  }();
-  return *all;
 }
 
 }  // namespace lanefold::cuda

@@ -26,7 +26,8 @@ struct Function {
 /// One GPU. It works in the device's primary context, which the CUDA runtime uses too.
 class Gpu final : public detail::Backend {
  public:
-  Gpu(int index, const Compiler& compiler);
+  /// Throws, with its name and the remedy, if no kernel can be compiled for it.
+  explicit Gpu(int index);
 
   [[nodiscard]] std::string_view kind() const override { return "cuda"; }
   [[nodiscard]] int index() const override { return index_; }
@@ -66,7 +67,7 @@ class Gpu final : public detail::Backend {
   /// A kernel that nothing holds may still be running, so its module waits for `unload_retired`.
   void retire(const Function& function) noexcept;
 
-  const Compiler& compiler_;
+  std::optional<Compiler> compiler_;  ///< set once it is constructed
   int index_;
   int device_ = 0;
   int capability_;

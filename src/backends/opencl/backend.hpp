@@ -5,13 +5,13 @@
 #include <vector>
 
 #include "backends/opencl/memory.hpp"
-#include "planner/backend.hpp"
+#include "planner/found_device.hpp"
 
 namespace lanefold::opencl {
 
-/// One back end per device that can keep the library's rules, GPUs first. Throws, with the reason,
-/// if there is none.
-std::vector<detail::Backend*> devices();
+/// The devices that can keep the library's rules, GPUs first, and after them the others. Throws,
+/// with the reason, if no driver lists any.
+const std::vector<detail::FoundDevice>& devices();
 
 /// The back end for the device and the context of a `cl_command_queue`, in service for as long as
 /// `lease` is held.

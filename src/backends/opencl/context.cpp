@@ -30,22 +30,12 @@ Handle about_queue(Handle queue, Info what) {
   return ask<Handle>(api().clGetCommandQueueInfo, queue, what);
 }
 
-const std::vector<Context*>& own_contexts() {
-  api();  // throws after a fork, also when the list is already made
-  static const auto* const all = [] {
-    std::vector<Context*> found;
-    std::string problems;
-    for (const Hardware& hardware : find_hardware()) {
-      if (hardware.problem.empty()) {
-        found.push_back(new Context(static_cast<int>(found.size()), hardware));
-      } else {
-        problems += join(problems.empty() ? "" : "; ", hardware.problem);
-      }
-    }
-    if (found.empty()) fail(ErrorCode::unavailable, problems);
-    return new std::vector(found);
-  }();
-  return *all;
+std::vector<Context*> own_contexts() {
+  std::vector<Context*> own;
+  for (const detail::FoundDevice& found : devices()) {
+    if (found.backend != nullptr) own.push_back(static_cast<Context*>(found.backend));
+  }
+  return own;
 }
 
 }  // namespace
@@ -197,12 +187,25 @@ std::shared_ptr<Function> Context::function(const std::string& source) {
   return function;
 }
 
-std::vector<detail::Backend*> devices() { return {own_contexts().begin(), own_contexts().end()}; }
+const std::vector<detail::FoundDevice>& devices() {
+  api();  // throws after a fork, also when the list is already made
+  static const auto* const all = [] {
+    std::vector<Hardware> hardware = find_hardware();
+    std::ranges::stable_partition(hardware, [](const Hardware& each) { return each.problem.empty(); });
+    auto* found = new std::vector<detail::FoundDevice>;
+    for (const Hardware& each : hardware) {
+      const auto index = static_cast<int>(found->size());
+      found->push_back({each.problem.empty() ? new Context(index, each) : nullptr, each.problem});
+    }
+    return found;
+  }();
+  return *all;
+}
 
 Adopted device_of_queue(void* queue) {
   Hardware hardware(about_queue(queue, Info::queue_device));
   if (!hardware.problem.empty()) fail(ErrorCode::unavailable, hardware.problem);
-  const std::vector<Context*>& own = own_contexts();
+  const std::vector<Context*> own = own_contexts();
   for (Context* context : own) {
     if (context->owns_queue(queue)) return {context, nullptr};
   }

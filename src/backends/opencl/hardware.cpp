@@ -81,7 +81,7 @@ Hardware::Hardware(Handle id)
   has_long_atomics = extensions.find("cl_khr_int64_base_atomics") != std::string::npos &&
                      extensions.find("cl_khr_int64_extended_atomics") != std::string::npos;
   if (const std::string_view lack = shortcoming(id); !lack.empty())
-    problem = join(model, " ", lack);
+    problem = join(model, " ", lack, "; a newer driver may mend that, or else use another device");
 }
 
 std::vector<Hardware> find_hardware() {
@@ -93,7 +93,7 @@ std::vector<Hardware> find_hardware() {
     for (Handle device : listed(list)) all.emplace_back(device);
   }
   if (all.empty())
-    detail::fail(ErrorCode::unavailable, "OpenCL's loader found no driver that has a device");
+    detail::fail(ErrorCode::unavailable, "OpenCL's loader found no driver that has a device; install the OpenCL driver of your GPU");
   std::stable_partition(all.begin(), all.end(), [](const Hardware& each) { return each.is_gpu; });
   return all;
 }

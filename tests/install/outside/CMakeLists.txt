@@ -9,7 +9,7 @@ if(LANEFOLD_URL)
                        PATCH_COMMAND ${CMAKE_COMMAND} -E make_directory build)
   FetchContent_MakeAvailable(lanefold)
 else()
-  find_package(lanefold 0.1 REQUIRED)
+  find_package(lanefold 0.1 REQUIRED COMPONENTS lanefold ${WANTED})
 endif()
 
 add_executable(main main.cpp)
