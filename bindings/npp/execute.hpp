@@ -13,8 +13,8 @@ namespace lanefold::npp {
 NppStatus execute(const Function& function, const Call& call, bool has_null,
                   const NppStreamContext& context) noexcept;
 
-/// Calls `work` with the context's stream, and gives the status of what it throws. It may queue work
-/// only on borrowed memory.
+/// Calls `work` with the context's stream, and gives the status of what it throws. It may queue
+/// work only on borrowed memory.
 NppStatus on_stream(const NppStreamContext& context,
                     const std::function<void(const Stream&)>& work) noexcept;
 

@@ -1,6 +1,6 @@
 // The exported functions that allocate, fill and copy, for each type of lanefold/npps.h.
-#include <cstdint>
 #include <algorithm>
+#include <cstdint>
 
 #include "lanefold/binding.hpp"
 #include "npp/execute.hpp"
@@ -55,16 +55,10 @@ NppStatus copy(DType type, const void* a, void* out, std::size_t n,
 
 }  // namespace
 
-#define LANEFOLD_ROW(T)                                              \
-  extern "C" LANEFOLD_NPPS_MALLOC(T) {                               \
-    return static_cast<Npp##T*>(allocate(n, sizeof(Npp##T)));        \
-  }                                                                  \
-  extern "C" LANEFOLD_NPPS_SET(T) {                                  \
-    return set(bits_type(type_##T), &value, out, n, context);        \
-  }                                                                  \
-  extern "C" LANEFOLD_NPPS_ZERO(T) {                                 \
-    return nppsSet_##T##_Ctx({}, out, n, context);                   \
-  }                                                                  \
+#define LANEFOLD_ROW(T)                                                                            \
+  extern "C" LANEFOLD_NPPS_MALLOC(T) { return static_cast<Npp##T*>(allocate(n, sizeof(Npp##T))); } \
+  extern "C" LANEFOLD_NPPS_SET(T) { return set(bits_type(type_##T), &value, out, n, context); }    \
+  extern "C" LANEFOLD_NPPS_ZERO(T) { return nppsSet_##T##_Ctx({}, out, n, context); }              \
   extern "C" LANEFOLD_NPPS_COPY(T) { return copy(bits_type(type_##T), a, out, n, context); }
 LANEFOLD_NPPS_TYPES(LANEFOLD_ROW)
 #undef LANEFOLD_ROW

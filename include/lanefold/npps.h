@@ -305,9 +305,14 @@ typedef struct {
 // clang-format on
 
 #define LANEFOLD_NPPS_MALLOC(T) LANEFOLD_API Npp##T* nppsMalloc_##T(size_t n)
-#define LANEFOLD_NPPS_SET(T) LANEFOLD_API NppStatus nppsSet_##T##_Ctx(Npp##T value, Npp##T* out, size_t n, NppStreamContext context)
-#define LANEFOLD_NPPS_ZERO(T) LANEFOLD_API NppStatus nppsZero_##T##_Ctx(Npp##T* out, size_t n, NppStreamContext context)
-#define LANEFOLD_NPPS_COPY(T) LANEFOLD_API NppStatus nppsCopy_##T##_Ctx(const Npp##T* a, Npp##T* out, size_t n, NppStreamContext context)
+#define LANEFOLD_NPPS_SET(T)                                                    \
+  LANEFOLD_API NppStatus nppsSet_##T##_Ctx(Npp##T value, Npp##T* out, size_t n, \
+                                           NppStreamContext context)
+#define LANEFOLD_NPPS_ZERO(T) \
+  LANEFOLD_API NppStatus nppsZero_##T##_Ctx(Npp##T* out, size_t n, NppStreamContext context)
+#define LANEFOLD_NPPS_COPY(T)                                                       \
+  LANEFOLD_API NppStatus nppsCopy_##T##_Ctx(const Npp##T* a, Npp##T* out, size_t n, \
+                                            NppStreamContext context)
 
 #define LANEFOLD_NPPS_PARAMETER(type, name) type name
 #define LANEFOLD_NPPS_PROTOTYPE(family, suffix, form, A, B, R)               \
@@ -339,7 +344,11 @@ LANEFOLD_API NppStatus nppsIntegralGetBufferSize_32s(size_t n, size_t* bytes);
 #undef LANEFOLD_SIZED
 
 /// Malloc gives `n` elements on the thread's current GPU, as cudaMalloc does, or else null.
-#define LANEFOLD_ROW(T) LANEFOLD_NPPS_MALLOC(T); LANEFOLD_NPPS_SET(T); LANEFOLD_NPPS_ZERO(T); LANEFOLD_NPPS_COPY(T);
+#define LANEFOLD_ROW(T)    \
+  LANEFOLD_NPPS_MALLOC(T); \
+  LANEFOLD_NPPS_SET(T);    \
+  LANEFOLD_NPPS_ZERO(T);   \
+  LANEFOLD_NPPS_COPY(T);
 LANEFOLD_NPPS_TYPES(LANEFOLD_ROW)
 #undef LANEFOLD_ROW
 LANEFOLD_API void nppsFree(void* memory);

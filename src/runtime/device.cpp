@@ -58,8 +58,10 @@ Backend* find_device(std::string_view name) {
       detail::fail(error.code(), "device \"", name, "\" is not available: ", error.what());
     }
     if (index < found.size()) return found[index].backend;
-    detail::fail(ErrorCode::unavailable, "there is no device \"", name, "\"; the last of its kind is ",
-                 kind.name, found.front().backend == &cpu::backend() ? "" : detail::join(":", found.size() - 1));
+    detail::fail(
+        ErrorCode::unavailable, "there is no device \"", name, "\"; the last of its kind is ",
+        kind.name,
+        found.front().backend == &cpu::backend() ? "" : detail::join(":", found.size() - 1));
   }
   detail::fail(ErrorCode::invalid_argument, "\"", name,
                "\" is not a device; use cpu, cuda, cuda:N, opencl or opencl:N");

@@ -38,10 +38,10 @@ class NppMemory : public test::OnDevice {
     for (std::size_t i = 0; i < n - 7; ++i) std::ranges::copy(bytes, at(i));
     std::fill(at(2), at(7), 0);
     std::copy(at(0), at(n), at(n + 1));
-    EXPECT_EQ(download(memory), want);
+    EXPECT_EQ(test::download(memory), want);
   }
 };
-LANEFOLD_ON_DEVICES(NppMemory, "cpu", "cuda");
+LANEFOLD_RUN_ON(NppMemory, "cpu", "cuda");
 
 TEST_P(NppMemory, SetZeroAndCopyWriteEveryBitAndNothingElse) {
 #define LANEFOLD_ROW(T) check<Npp##T>(nppsSet_##T##_Ctx, nppsZero_##T##_Ctx, nppsCopy_##T##_Ctx);

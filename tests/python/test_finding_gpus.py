@@ -34,7 +34,7 @@ print(json.dumps([{d.name: d.description.split(", ")[-1] for d in cuda.devices},
 
 def library(file, gpus, functions):
     file.parent.mkdir(parents=True, exist_ok=True)
-    source = f"static const int gpus[] = {{{', '.join(map(str, gpus))}}};"
+    source = f"#include <string.h>\nstatic const int gpus[] = {{{', '.join(map(str, gpus))}}};"
     source += "".join(f"int {name}{body}" for name, body in functions.items())
     command = ["cc", "-shared", "-fPIC", "-xc", "-", "-o", file]
     subprocess.run(command, input=source, text=True, check=True)
@@ -44,7 +44,7 @@ def nvrtc(folder, major, minor, gpus):
     functions = {f"nvrtc{name}": "() { return 1; }" for name in UNUSED.split()} | {
         "nvrtcVersion": f"(int* a, int* b) {{ *a = {major}; *b = {minor}; return 0; }}",
         "nvrtcGetNumSupportedArchs": f"(int* to) {{ *to = {len(gpus)}; return 0; }}",
-        "nvrtcGetSupportedArchs": "(int* to) { __builtin_memcpy(to, gpus, sizeof gpus); return 0; }",
+        "nvrtcGetSupportedArchs": "(int* to) { return !memcpy(to, gpus, sizeof gpus); }",
     }
     library(folder / f"libnvrtc.so.{major}", gpus, functions)
 
@@ -57,7 +57,11 @@ def listing(tmp_path):
 
     def run(gpus, program=LIST, **settings):
         names = map("".join, re.findall(r'X\((cu\w+), "(\w*)"', DRIVER_HEADER.read_text()))
-        library(tmp_path / "driver/libcuda.so.1", gpus, dict.fromkeys(names, "() { return 801; }") | DRIVER)
+        library(
+            tmp_path / "driver/libcuda.so.1",
+            gpus,
+            dict.fromkeys(names, "() { return 801; }") | DRIVER,
+        )
         environment = {
             "LD_LIBRARY_PATH": tmp_path / "driver",
             "PYTHONPATH": f"{os.environ.get('PYTHONPATH', '')}:{tmp_path / 'packages'}",
@@ -89,7 +93,7 @@ def test_each_gpu_gets_a_version_that_suits_it_and_the_driver(listing, tmp_path)
     nvrtc(tmp_path, 40, 5, [80, 90, 100])
     nvrtc(tmp_path, 41, 0, [75, 90, 100, 200])
     usable, problem = listing([61, 75, 90, 200, 70], LANEFOLD_NVRTC=tmp_path)
-    # The driver, of 40.2, finishes the PTX of 39.0 for a newer GPU, but would not take that of 40.5.
+    # The driver, of 40.2, finishes the PTX of 39.0 for a newer GPU, but not that of 40.5.
     assert usable == {"cuda:1": "NVRTC 39.0", "cuda:2": "NVRTC 40.5", "cuda:3": "NVRTC 39.0"}
     assert re.search(r"cuda:0 .* 6\.1\): .* 7\.0 or newer; use this GPU through OpenCL", problem)
     assert re.search(r"cuda:4 .*39\.0 no longer supports this GPU; .*41\.0 is too new", problem)

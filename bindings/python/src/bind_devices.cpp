@@ -4,8 +4,8 @@
 #include <nanobind/stl/vector.h>
 
 #include "bindings.hpp"
-#include "lanefold/binding.hpp"
 #include "lanefold/base/counters.hpp"
+#include "lanefold/binding.hpp"
 #include "values.hpp"
 
 namespace lanefold::python {
@@ -63,7 +63,8 @@ void bind_device(nb::module_& module) {
   nb::class_<BackendStatus>(module, "BackendStatus", "What one back end offers on this machine.")
       .def_prop_ro("kind", &BackendStatus::kind, R"("cpu", "cuda" or "opencl".)")
       .def_prop_ro("devices", &BackendStatus::devices, nb::rv_policy::copy, "Its usable devices.")
-      .def_prop_ro("problem", &BackendStatus::problem, "Why some or all of its devices cannot be used, with the remedy; or empty.")
+      .def_prop_ro("problem", &BackendStatus::problem,
+                   "Why some or all of its devices cannot be used, with the remedy; or empty.")
       .def("__repr__", [](const BackendStatus& self) {
         return nb::str("BackendStatus(kind={!r}, devices={}, problem={!r})")
             .format(self.kind(), std::vector(self.devices()), self.problem());
@@ -159,7 +160,8 @@ void bind_counters(nb::module_& module) {
 }  // namespace
 
 void bind_devices(nb::module_& module) {
-  module.def("_add_nvidia_packages", [](const nb::bytes& folder) { detail::add_nvidia_packages(folder.c_str()); });
+  module.def("_add_nvidia_packages",
+             [](const nb::bytes& folder) { detail::add_nvidia_packages(folder.c_str()); });
   bind_device(module);
   bind_stream(module);
   bind_counters(module);

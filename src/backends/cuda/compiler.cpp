@@ -22,9 +22,9 @@ Compiler::Compiler(const std::string& file) {
   library.bind(ptx_.size, "nvrtcGetPTXSize");
   library.bind(ptx_.bytes, "nvrtcGetPTX");
 
-  int (*version)(int*, int*) = nullptr;
-  library.bind(version, "nvrtcVersion");
-  version(&major_, &minor_);
+  int (*ask_version)(int*, int*) = nullptr;
+  library.bind(ask_version, "nvrtcVersion");
+  ask_version(&major_, &minor_);
   int (*list)(int*) = nullptr;
   int count = 0;
   library.bind(list, "nvrtcGetNumSupportedArchs");

@@ -19,15 +19,16 @@ const char* explain(const Driver& api, Status status) {
 }
 
 Driver load() {
-  const gpu::SharedLibrary library("NVIDIA's driver", "libcuda.so.1",
-"; if this machine has an NVIDIA GPU, install its driver, or give the container the GPU");
+  const gpu::SharedLibrary library(
+      "NVIDIA's driver", "libcuda.so.1",
+      "; if this machine has an NVIDIA GPU, install its driver, or give the container the GPU");
   Driver api{};
 #define LANEFOLD_ROW(name, suffix, ...) library.bind(api.name, #name suffix);
   LANEFOLD_DRIVER_FUNCTIONS(LANEFOLD_ROW)
 #undef LANEFOLD_ROW
   if (const Status status = api.cuInit(0); status != 0) {
     fail(ErrorCode::unavailable, "NVIDIA's driver did not start: ", explain(api, status),
-"; check nvidia-smi and CUDA_VISIBLE_DEVICES");
+         "; check nvidia-smi and CUDA_VISIBLE_DEVICES");
   }
   api.cuDriverGetVersion(&api.version);
   if (api.version < oldest_version) {

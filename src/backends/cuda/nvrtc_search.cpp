@@ -72,7 +72,8 @@ std::vector<path> usual_folders() {
   // CUDA 13's packages share one folder, and each of CUDA 12's has its own.
   for (const path& nvidia : packages)
     folders.insert(folders.end(), {nvidia / "cu13/lib", nvidia / "cuda_nvrtc/lib"});
-  for (const path& toolkit : {setting("CUDA_HOME"), setting("CUDA_PATH"), path("/usr/local/cuda")}) {
+  for (const path& toolkit :
+       {setting("CUDA_HOME"), setting("CUDA_PATH"), path("/usr/local/cuda")}) {
     if (!toolkit.empty()) folders.push_back(toolkit / "lib64");
   }
   return folders;
@@ -110,9 +111,8 @@ Compiler find_compiler(int driver, int capability) {
   // One version beyond the driver's is looked for only to say why it cannot be used.
   const int newest = driver / 1000;
   std::vector<path> files = candidates(named, newest + 1);
-  std::ranges::stable_partition(files, [&](const path& file) {
-    return file.extension() != join(".", newest + 1);
-  });
+  std::ranges::stable_partition(
+      files, [&](const path& file) { return file.extension() != join(".", newest + 1); });
   for (const path& file : files) {
     std::error_code unreadable;
     try {
@@ -124,7 +124,8 @@ Compiler find_compiler(int driver, int capability) {
       } else if (capability < compiler.capabilities().front()) {
         faults.insert(join(compiler.name(), " no longer supports this GPU"));
       } else if (compiler.version() > driver) {
-        faults.insert(join(compiler.name(), " does not know this GPU, and is newer than the driver"));
+        faults.insert(
+            join(compiler.name(), " does not know this GPU, and is newer than the driver"));
       } else if (!older) {
         older = compiler;
       }

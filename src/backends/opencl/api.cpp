@@ -9,7 +9,8 @@ namespace {
 using Guard = gpu::ForkGuard<Api>;
 
 Api load() {
-  const gpu::SharedLibrary library("OpenCL's loader", "libOpenCL.so.1", "; install it, as the package ocl-icd-libopencl1 on Debian");
+  const gpu::SharedLibrary library("OpenCL's loader", "libOpenCL.so.1",
+                                   "; install it, as the package ocl-icd-libopencl1 on Debian");
   Api functions{};
 #define LANEFOLD_ROW(Result, name, ...) library.bind(functions.name, #name);
   LANEFOLD_OPENCL_FUNCTIONS(LANEFOLD_ROW)

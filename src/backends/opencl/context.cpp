@@ -191,7 +191,8 @@ const std::vector<detail::FoundDevice>& devices() {
   api();  // throws after a fork, also when the list is already made
   static const auto* const all = [] {
     std::vector<Hardware> hardware = find_hardware();
-    std::ranges::stable_partition(hardware, [](const Hardware& each) { return each.problem.empty(); });
+    std::ranges::stable_partition(hardware,
+                                  [](const Hardware& each) { return each.problem.empty(); });
     auto* found = new std::vector<detail::FoundDevice>;
     for (const Hardware& each : hardware) {
       const auto index = static_cast<int>(found->size());

@@ -93,7 +93,9 @@ std::vector<Hardware> find_hardware() {
     for (Handle device : listed(list)) all.emplace_back(device);
   }
   if (all.empty())
-    detail::fail(ErrorCode::unavailable, "OpenCL's loader found no driver that has a device; install the OpenCL driver of your GPU");
+    detail::fail(
+        ErrorCode::unavailable,
+        "OpenCL's loader found no driver that has a device; install the OpenCL driver of your GPU");
   std::stable_partition(all.begin(), all.end(), [](const Hardware& each) { return each.is_gpu; });
   return all;
 }
