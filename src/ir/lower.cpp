@@ -93,12 +93,13 @@ Ref floored_division(Op op, const Ref& a, const Ref& b) {
   const Ref moved = call(Op::logical_and, rest, opposite);
   if (op == Op::mod)
     return call(Op::copysign, call(Op::where, moved, call(Op::add, rest, b), rest), b);
-  // This is a whole number but for its roundings. As in NumPy, a tie goes down.
-  const Ref near = call(Op::sub, call(Op::div, call(Op::sub, a, rest), b), moved);
+  // This is a whole number but for its roundings, or a / 0. As in NumPy, a tie goes down.
+  const Ref multiple = call(Op::where, b, call(Op::sub, a, rest), a);
+  const Ref near = call(Op::sub, call(Op::div, multiple, b), moved);
   const Ref below = call(Op::floor, near);
   const Ref rises = call(Op::gt, call(Op::sub, near, below), make_literal(0.5, a->type));
-  const Ref quotient = call(Op::div, a, b);
-  return call(Op::where, b, call(Op::copysign, call(Op::add, below, rises), quotient), quotient);
+  const Ref size = call(Op::abs, call(Op::add, below, rises));
+  return call(Op::where, opposite, call(Op::negate, size), size);
 }
 
 /// For operands of the type `t`: bool, an integer, float32 or float64.
