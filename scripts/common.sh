@@ -29,7 +29,7 @@ declare -A packages=(
   [build]="g++ ccache cmake ninja-build pkg-config libhwy-dev libsleef-dev libxbyak-dev
            libsndfile1-dev libflac-dev libpng-dev libgraphicsmagick1-dev libzip-dev libhdf5-dev
            nlohmann-json3-dev libcli11-dev"
-  [test]="git make libeigen3-dev libgtest-dev libgmock-dev libmpfr-dev zlib1g-dev ocl-icd-opencl-dev pocl-opencl-icd"
+  [test]="git make gfortran libeigen3-dev libgtest-dev libgmock-dev libmpfr-dev zlib1g-dev ocl-icd-opencl-dev pocl-opencl-icd"
   [mpi]="libopenmpi-dev openmpi-bin"
   [python]="python3-dev python3-venv"
   [bench]="libopenblas-dev libtbb-dev"

@@ -180,6 +180,7 @@ add_library(
   runtime/parallel.cpp
   runtime/plan.cpp
   runtime/pool.cpp
+  runtime/printing.cpp
   runtime/provenance.cpp
   runtime/repeated_update.cpp
   runtime/reports.cpp

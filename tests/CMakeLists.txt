@@ -30,7 +30,7 @@ lanefold_add_tests(
   engine/accumulator_test.cpp engine/exact_test.cpp engine/cpu_kernels_test.cpp
   engine/into_test.cpp engine/kernel_cache_test.cpp engine/layout_test.cpp engine/memory_test.cpp
   engine/batch_test.cpp engine/rows_test.cpp engine/short_axis_test.cpp engine/tiles_test.cpp
-  engine/groups_test.cpp engine/weights_test.cpp engine/windows_test.cpp engine/order_test.cpp engine/cpu_rows_test.cpp engine/cpu_layouts_test.cpp
+  engine/groups_test.cpp engine/weights_test.cpp engine/printing_test.cpp engine/windows_test.cpp engine/order_test.cpp engine/cpu_rows_test.cpp engine/cpu_layouts_test.cpp
   engine/take_test.cpp engine/concat_test.cpp engine/search_test.cpp engine/division_test.cpp
   engine/accumulated_top_test.cpp engine/narrow_floats_test.cpp
   engine/softmax_test.cpp engine/views_test.cpp ${long_tests})

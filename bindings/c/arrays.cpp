@@ -10,10 +10,8 @@ namespace {
 template <class Memory>
 AnyArray borrowed(const char* device, const char* dtype, Memory* data, size_t rank,
                   const int64_t* shape, const int64_t* strides) {
-  std::optional<Strides> steps;
-  if (strides != nullptr) steps = dims_from(strides, rank, "strides");
-  return AnyArray::borrow(data, dtype_from(dtype), dims_from(shape, rank, "shape"), steps,
-                          device_from(device));
+  return AnyArray::borrow(data, dtype_from(dtype), dims_from(shape, rank, "shape"),
+                          strides_from(strides, rank), device_from(device));
 }
 
 }  // namespace

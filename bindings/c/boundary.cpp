@@ -60,6 +60,10 @@ Dims dims_from(const std::int64_t* values, std::size_t count, const char* what) 
   return Dims(list(values, count, what));
 }
 
+std::optional<Strides> strides_from(const std::int64_t* strides, std::size_t rank) {
+  return strides != nullptr ? std::optional(dims_from(strides, rank, "strides")) : std::nullopt;
+}
+
 Device device_from(const char* device) { return Device(present(device, "device")); }
 
 DType dtype_from(const char* dtype) {

@@ -9,11 +9,15 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "lanefold/array.hpp"
 #include "lanefold/base/error.hpp"
 #include "lanefold/lanefold.h"
+#include "lanefold/scan.hpp"
 #include "lanefold/selection.hpp"
+#include "lanefold/stream.hpp"
 
 struct lanefold_expr {
   explicit lanefold_expr(const lanefold::AnyExpr& expr) : result(expr) {}
@@ -22,6 +26,14 @@ struct lanefold_expr {
 
   lanefold::AnyExpr result;
   std::optional<lanefold::AnySelection> selection;
+};
+
+struct lanefold_stream {
+  lanefold::Stream stream;
+};
+
+struct lanefold_report {
+  std::vector<std::pair<std::string_view, lanefold::Number>> fields;
 };
 
 namespace lanefold::c {
@@ -62,6 +74,30 @@ lanefold_status created(const char* function, Handle** out, const Make& make) no
   });
 }
 
+/// Gives a handle for each of as many values, or none.
+template <class Values>
+void give_all(const Values& values, std::span<lanefold_expr*> out) {
+  std::vector<std::unique_ptr<lanefold_expr>> handles;
+  handles.reserve(values.size());
+  for (const AnyExpr& each : values) handles.push_back(std::make_unique<lanefold_expr>(each));
+  for (std::size_t i = 0; i < out.size(); ++i) out[i] = handles[i].release();
+}
+
+template <class Report>
+lanefold_report fields_of(const Report& report) {
+  lanefold_report result;
+  report.for_each_field(
+      [&](std::string_view name, const Number& value) { result.fields.emplace_back(name, value); });
+  return result;
+}
+
+inline const Stream& stream_from(const lanefold_stream* stream) {
+  return present(stream, "stream")->stream;
+}
+/// Null means row-major.
+std::optional<Strides> strides_from(const std::int64_t* strides, std::size_t rank);
+/// Refuses the options that a scan of `x` does not take.
+ScanOptions scan_options_from(const AnyExpr& x, const lanefold_options* options);
 const AnyExpr& operand_from(const lanefold_expr* expr, const char* what);
 AnyArray array_from(const lanefold_expr* array, const char* what);
 Dims dims_from(const std::int64_t* values, std::size_t count, const char* what);

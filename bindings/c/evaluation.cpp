@@ -1,7 +1,5 @@
 // Devices and streams, and what runs on them: the verbs, plans and reports.
 #include <algorithm>
-#include <memory>
-#include <utility>
 #include <vector>
 
 #include "boundary.hpp"
@@ -12,10 +10,6 @@
 using namespace lanefold;
 using namespace lanefold::c;
 
-struct lanefold_stream {
-  Stream stream;
-};
-
 struct lanefold_plan {
   Plan plan;
 };
@@ -24,15 +18,7 @@ struct lanefold_bindings {
   std::vector<Binding> list;
 };
 
-struct lanefold_report {
-  std::vector<std::pair<std::string_view, Number>> fields;
-};
-
 namespace {
-
-const Stream& stream_from(const lanefold_stream* stream) {
-  return present(stream, "stream")->stream;
-}
 
 std::vector<Assignment> assignments_from(size_t count, const lanefold_assignment* given) {
   std::vector<Assignment> assignments;
@@ -62,18 +48,7 @@ void evaluate(Verb verb, const lanefold_stream* stream, size_t count, lanefold_e
   std::vector<AnyExpr> wanted;
   for (const lanefold_expr* result : list(results, count, "results"))
     wanted.push_back(present(result, "a result")->result);
-  std::vector<std::unique_ptr<lanefold_expr>> handles;
-  for (const AnyArray& array : verb(stream_from(stream), wanted))
-    handles.push_back(std::make_unique<lanefold_expr>(array));
-  for (size_t i = 0; i < count; ++i) slots[i] = handles[i].release();
-}
-
-template <class Report>
-lanefold_report fields_of(const Report& report) {
-  lanefold_report result;
-  report.for_each_field(
-      [&](std::string_view name, const Number& value) { result.fields.emplace_back(name, value); });
-  return result;
+  give_all(verb(stream_from(stream), wanted), slots);
 }
 
 std::int64_t counter(std::string_view name) {

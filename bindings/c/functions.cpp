@@ -116,11 +116,7 @@ registry::Options options_from(const lanefold_options* pointer) {
 void give(const registry::Result& result, std::span<lanefold_expr*> out) {
   const auto store = [out]<class T>(const T& value) {
     if constexpr (std::same_as<T, std::vector<AnyExpr>>) {
-      // No handle is given out until all exist.
-      std::vector<std::unique_ptr<lanefold_expr>> handles;
-      handles.reserve(value.size());
-      for (const AnyExpr& each : value) handles.push_back(std::make_unique<lanefold_expr>(each));
-      for (size_t i = 0; i < out.size(); ++i) out[i] = handles[i].release();
+      give_all(value, out);
     } else {
       out[0] = std::make_unique<lanefold_expr>(value).release();
     }
@@ -157,6 +153,12 @@ void call(const char* name, size_t count, lanefold_expr* const* operands,
 }
 
 }  // namespace
+
+ScanOptions c::scan_options_from(const AnyExpr& x, const lanefold_options* options) {
+  const registry::Options given = options_from(options);
+  registry::call(function_from("exclusive_scan"), {&x, 1}, given);  // for its refusals
+  return registry::scan_options(given);
+}
 
 const char* lanefold_function_name(size_t index) {
   const char* name = nullptr;

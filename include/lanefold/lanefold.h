@@ -8,7 +8,8 @@
  * names that they have in C++ and Python.
  *
  * Release each handle once, in any order: what was built from it keeps what it needs. Releasing
- * NULL does nothing. Threads may share any handle but bindings that one of them is changing. */
+ * NULL does nothing. Threads may share any handle but bindings or an accumulator that one of them
+ * is changing. */
 #ifndef LANEFOLD_LANEFOLD_H
 #define LANEFOLD_LANEFOLD_H
 
@@ -247,6 +248,60 @@ lanefold_status lanefold_compare(const lanefold_stream* stream, const lanefold_e
 /* Writes a field of the reference, such as "rmse", to `value` as lanefold_array_item would. */
 lanefold_status lanefold_report_field(const lanefold_report* report, const char* name,
                                       const char* dtype, void* value);
+
+/* ---- Accumulators: statistics, or one report, of data that comes in blocks */
+
+/* Each block's elements follow the earlier ones, so indices run on. It holds on to no block, and a
+ * call that fails changes nothing. */
+typedef struct lanefold_accumulator lanefold_accumulator;
+void lanefold_accumulator_release(lanefold_accumulator* accumulator);
+
+lanefold_status lanefold_accumulator_create(lanefold_accumulator** out);
+/* Appends a block, without waiting for a GPU. Each result is a statistic of the block, or
+ * arithmetic on statistics and numbers. Every update must ask for the same ones. */
+lanefold_status lanefold_accumulator_update(lanefold_accumulator* accumulator,
+                                            const lanefold_stream* stream, size_t count,
+                                            lanefold_expr* const* results);
+/* The same for the fields of lanefold_describe and of lanefold_compare. */
+lanefold_status lanefold_accumulator_update_description(lanefold_accumulator* accumulator,
+                                                        const lanefold_stream* stream,
+                                                        const lanefold_expr* block);
+lanefold_status lanefold_accumulator_update_comparison(lanefold_accumulator* accumulator,
+                                                       const lanefold_stream* stream,
+                                                       const lanefold_expr* want,
+                                                       const lanefold_expr* got, double atol,
+                                                       double rtol);
+/* Appends all the blocks that `later` has seen, on any device. */
+lanefold_status lanefold_accumulator_merge(lanefold_accumulator* accumulator,
+                                           const lanefold_stream* stream,
+                                           const lanefold_accumulator* later);
+/* Fills `out` with the `count` results over the blocks so far, as expressions. */
+lanefold_status lanefold_accumulator_results(const lanefold_accumulator* accumulator, size_t count,
+                                             lanefold_expr** out);
+/* These wait, and give the report over the blocks so far. */
+lanefold_status lanefold_accumulator_description(const lanefold_accumulator* accumulator,
+                                                 lanefold_report** out);
+lanefold_status lanefold_accumulator_comparison(const lanefold_accumulator* accumulator,
+                                                lanefold_report** out);
+
+/* ---- Your own OpenCL queues and buffers */
+
+struct _cl_command_queue;
+struct _cl_mem;
+
+/* A stream that runs on `queue`, which must be in order. Its arrays are buffers of the queue's
+ * context, and do not mix with those of another. The stream holds the queue. */
+lanefold_status lanefold_opencl_adopt(struct _cl_command_queue* queue, lanefold_stream** out);
+/* The elements of `buffer`, with the one at index zero `offset` bytes in. It is a buffer of the
+ * stream's context, and the view holds it. `strides` are as for lanefold_view. */
+lanefold_status lanefold_opencl_view(const lanefold_stream* stream, const char* dtype,
+                                     struct _cl_mem* buffer, size_t offset, size_t rank,
+                                     const int64_t* shape, const int64_t* strides,
+                                     lanefold_expr** out);
+/* Where an OpenCL array's element at index zero is; see lanefold_stream_acquire. The buffer is
+ * valid while the array lives, and is NULL if that is empty. */
+lanefold_status lanefold_opencl_locate(const lanefold_expr* array, struct _cl_mem** buffer,
+                                       size_t* offset);
 
 #ifdef __cplusplus
 }

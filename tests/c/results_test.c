@@ -288,6 +288,39 @@ static void reports_give_fields_by_name(void) {
   lanefold_report_release(report);
 }
 
+static void accumulators_take_blocks(void) {
+  lanefold_accumulator* seen[4];
+  lanefold_expr* x = grid();
+  lanefold_expr* out[2];
+  lanefold_report* report;
+  int64_t whole;
+  for (int i = 0; i < 4; ++i) OK(lanefold_accumulator_create(&seen[i]));
+  for (int row = 0; row < 2; ++row) {
+    OK(lanefold_select(x, 0, row, out));
+    lanefold_expr* block = keep(out[0]);
+    OK(lanefold_accumulator_update(seen[row], stream, EXPRS(call("sum", EXPRS(block), NULL), call("argmin", EXPRS(block), NULL))));
+    OK(lanefold_accumulator_update_description(seen[2], stream, block));
+    OK(lanefold_accumulator_update_comparison(seen[3], stream, block, call("abs", EXPRS(block), NULL), 9, 0));
+  }
+  FAILS(lanefold_accumulator_merge(seen[0], stream, seen[2]), INVALID_ARGUMENT, "a description");
+  OK(lanefold_accumulator_merge(seen[0], stream, seen[1]));
+  FAILS(lanefold_accumulator_results(seen[0], 1, out), INVALID_ARGUMENT, "results, 2");
+  OK(lanefold_accumulator_results(seen[0], 2, out));
+  for (int i = 0; i < 2; ++i) {
+    OK(lanefold_array_item(on_host(keep(out[i])), "int64", &whole));
+    CHECK(whole == (i == 0 ? 15 : 4));
+  }
+  OK(lanefold_accumulator_description(seen[2], &report));
+  OK(lanefold_report_field(report, "argmax", "int64", &whole));
+  CHECK(whole == 3);
+  lanefold_report_release(report);
+  OK(lanefold_accumulator_comparison(seen[3], &report));
+  OK(lanefold_report_field(report, "first_mismatch", "int64", &whole));
+  CHECK(whole == 4);
+  lanefold_report_release(report);
+  for (int i = 0; i < 4; ++i) lanefold_accumulator_release(seen[i]);
+}
+
 int main(int argc, char** argv) {
   device = argc > 1 ? argv[1] : "cpu";
   const lanefold_status status = lanefold_stream_create(device, &stream);
@@ -310,6 +343,7 @@ int main(int argc, char** argv) {
   streams_are_adopted_and_ordered();
   expressions_have_views();
   reports_give_fields_by_name();
+  accumulators_take_blocks();
   release_kept();
   lanefold_stream_release(stream);
   return 0;

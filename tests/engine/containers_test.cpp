@@ -93,5 +93,31 @@ TEST(Containers, EigenGivesItsOwnElements) {
 #endif
 }
 
+/// What `view` asks of a `std::mdspan`, which C++20 lacks.
+template <class Reference>
+struct Grid {
+  using element_type = int;
+  using data_handle_type = int*;
+  using reference = Reference;
+  static constexpr std::size_t rank() { return 2; }
+  static constexpr bool is_always_strided() { return true; }
+  [[nodiscard]] int* data_handle() const { return first; }
+  [[nodiscard]] std::size_t extent(std::size_t axis) const { return 2 + axis; }
+  [[nodiscard]] std::size_t stride(std::size_t axis) const { return axis == 0 ? 1 : 4; }
+
+  int* first;
+};
+
+static_assert(!Viewable<Grid<int>>, "its accessor computes the elements");
+
+TEST(Containers, AnMdspanKeepsItsStrides) {
+  std::vector<int> memory(12);
+  std::iota(memory.begin(), memory.end(), 0);
+  Grid<int&> grid{&memory[1]};
+  EXPECT_THAT(viewed(grid), ElementsAre(1, 5, 9, 2, 6, 10));
+  run(into(view(Grid<int&>{memory.data()}), -1));
+  EXPECT_THAT(memory, ElementsAre(-1, -1, 2, 3, -1, -1, 6, 7, -1, -1, 10, 11));
+}
+
 }  // namespace
 }  // namespace lanefold::test

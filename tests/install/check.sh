@@ -5,7 +5,7 @@ set -euxo pipefail
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cp -r "$(dirname "$0")/outside" "$work"
-cp "$(dirname "$0")"/../{../examples/gain_control.c,npp/{program,old_program,old_toolkit}.c} "$work"
+cp "$(dirname "$0")"/../{../examples/{gain_control.c,heat.f90},npp/{program,old_program,old_toolkit}.c} "$work"
 cd "$work"
 
 prefix="$work/moved prefix"
@@ -20,6 +20,8 @@ with_pkg_config() {
     xargs "${@:2}" "${flags[@]}" -o plain
 }
 with_pkg_config lanefold "$CC" -std=c99 gain_control.c
+env -i ./plain
+with_pkg_config lanefold gfortran -std=f2008 -Wall -Werror heat.f90
 env -i ./plain
 if ((WITH_NPPS)); then
   with_pkg_config lanefold-npps "$CC" -std=c99 program.c

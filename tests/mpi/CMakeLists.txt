@@ -6,6 +6,10 @@ foreach(ranks 1 2 3 7)
   add_mpi_test(mpi.Ranks${ranks} ${ranks} $<TARGET_FILE:lanefold_mpi_tests> --gtest_brief=1)
 endforeach()
 
+lanefold_add_c99_program(lanefold_c_ranks ranks_test.c)
+target_link_libraries(lanefold_c_ranks PRIVATE lanefold::mpi)
+add_mpi_test(mpi.FromC 3 $<TARGET_FILE:lanefold_c_ranks>)
+
 if(LANEFOLD_PYTHON)
   find_package(Python REQUIRED COMPONENTS Interpreter)
   foreach(ranks 1 2 3 7)

@@ -1,13 +1,16 @@
-// The work behind <lanefold/mpi.hpp> and Python's `lanefold.mpi`, which each bring their own MPI.
-// Nothing here is public.
+// The work behind <lanefold/mpi.hpp>, <lanefold/mpi.h> and Python's `lanefold.mpi`, which bring
+// their own MPI. Nothing here is public.
 #pragma once
 
 #include <array>
 #include <cstdint>
+#include <functional>
+#include <memory>
 #include <span>
 
 #include "lanefold/accumulator.hpp"
 #include "lanefold/base/error.hpp"
+#include "lanefold/lanefold.h"
 #include "lanefold/scan.hpp"
 
 namespace lanefold::detail {
@@ -47,5 +50,13 @@ LANEFOLD_API std::array<AnyArray, 2> offset_over(Ranks& ranks, const Stream* str
 
 /// Takes the place of either on a rank that cannot call it, so that every rank throws.
 [[noreturn]] LANEFOLD_API void fail_over(Ranks& ranks, const Error& reason);
+
+/// The functions of <lanefold/mpi.h>, since only this library knows its handles.
+using MakeRanks = std::function<std::unique_ptr<Ranks>()>;
+LANEFOLD_API int merge_handles(const MakeRanks& make, const lanefold_accumulator* own,
+                               lanefold_accumulator** out) noexcept;
+LANEFOLD_API int offset_handles(const MakeRanks& make, const lanefold_stream* stream,
+                                const lanefold_expr* x, const lanefold_options* options,
+                                lanefold_expr** out) noexcept;
 
 }  // namespace lanefold::detail

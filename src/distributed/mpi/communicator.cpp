@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "lanefold/mpi.h"
 #include "lanefold/mpi/ranks.hpp"
 
 namespace lanefold {
@@ -82,6 +83,10 @@ class Communicator final : public detail::Ranks {
   MPI_Comm handle_;
 };
 
+detail::MakeRanks maker_of(MPI_Comm handle) {
+  return [handle] { return std::make_unique<Communicator>(Communicator::checked("mpi", handle)); };
+}
+
 }  // namespace
 
 Accumulator mpi::merge(MPI_Comm communicator, const Accumulator& own) {
@@ -96,3 +101,15 @@ std::array<AnyArray, 2> detail::mpi_offset(MPI_Comm communicator, const Stream* 
 }
 
 }  // namespace lanefold
+
+lanefold_status lanefold_mpi_merge(MPI_Comm communicator, const lanefold_accumulator* own,
+                                   lanefold_accumulator** out) {
+  return lanefold::detail::merge_handles(lanefold::maker_of(communicator), own, out);
+}
+
+lanefold_status lanefold_mpi_offset(MPI_Comm communicator, const lanefold_stream* stream,
+                                    const lanefold_expr* x, const lanefold_options* options,
+                                    lanefold_expr** out) {
+  return lanefold::detail::offset_handles(lanefold::maker_of(communicator), stream, x, options,
+                                          out);
+}
