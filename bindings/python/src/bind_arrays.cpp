@@ -139,6 +139,17 @@ void define_exports(nb::class_<PyArray, PyExpr>& type) {
       .def("__dlpack__", export_dlpack, nb::kw_only(), "stream"_a = nb::none(),
            "max_version"_a = nb::none(), "dl_device"_a = nb::none(), "copy"_a = nb::none(),
            "A DLPack capsule. On a GPU, `stream` is made to wait for the work on the array.")
+      .def(
+          "_form",
+          [](const PyArray& self) {
+            const Shape& shape = self.value.shape();
+            std::string form = self.value.device().name() + '\0';
+            form += static_cast<char>(self.value.dtype());
+            form.append(reinterpret_cast<const char*>(shape.begin()),
+                        shape.rank() * sizeof shape[0]);
+            return nb::bytes(form.data(), form.size());
+          },
+          "The device, the element type and the shape, as a key that is quick to make.")
       .def("__dlpack_device__",
            [](const PyArray& self) { return dlpack_device(self.value.device()); })
       .def("__repr__", [](nb::handle_t<PyArray> self) { return nb::str(describe_array(self)); });

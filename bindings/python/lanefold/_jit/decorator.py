@@ -13,6 +13,7 @@ from lanefold._jit import sizes
 from lanefold._jit.arguments import Arguments
 from lanefold._jit.creation import current
 from lanefold._jit.escapes import Exporter
+from lanefold._jit.formulas import Formula
 from lanefold._jit.libraries import export_for, imported
 from lanefold._jit.namespace import with_lazy_constructors
 from lanefold._jit.reach import Reach
@@ -38,14 +39,23 @@ class _Function:
     def __init__(self, function: Callable[..., Any], strict: bool) -> None:
         self.plain = function
         self.strict = strict
+        self.has_met_device = False  # in the last call that was traced
         self.sizes: Sizes | None = None  # from the first call, when the code's helpers exist
 
     @cached_property
     def traced(self) -> Any:
         return with_lazy_constructors(self.plain)
 
+    @cached_property
+    def formula(self) -> Formula | None:
+        return Formula(self.plain, self.traced) if Formula.suits(self.plain) else None
+
     def call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        formula = self.formula if self.has_met_device and current.tracer is None else None
+        if formula and (result := formula.replay(args, kwargs)) is not None:
+            return result
         arguments = Arguments((*args, *kwargs.values()))
+        self.has_met_device = arguments.device is not None
         if arguments.export is None:
             if (outer := current.tracer) is not None:
                 return self._within(outer, args, kwargs)
