@@ -96,7 +96,7 @@ class Formula:
         key: list[Any] = [*kwargs]
         arrays = []
         for each in (*args, *kwargs.values()) if kwargs else args:
-            if not _is_array(type(each)):
+            if not _is_array(each.__class__):
                 key.append(_constant(each))
                 continue
             array = lf.asarray(each)
@@ -140,7 +140,7 @@ class Formula:
         inputs: list[Lazy] = []
 
         def lazy(given: Any) -> Any:
-            if not _is_array(type(given)):
+            if not _is_array(given.__class__):
                 return given
             like = arrays[len(inputs)]
             inputs.append(tracer.wrap(places.new(like.shape, like.dtype)))

@@ -87,6 +87,17 @@ class Cutter {
     return columns_ && accesses_[load.immediate].step() == 0 && !load.lagging &&
            stage_.operands[load.immediate].type == load.type && itemsize(load.type) <= 8;
   }
+  /// Whether it only copies rows with gaps between them. A loop does that with no tile in between.
+  [[nodiscard]] bool copies_rows(const detail::Store& store) const {
+    const Instruction& load = stage_.code[store.values[0]];
+    if (!purpose_.target || purpose_.by_segments || load.prim != Prim::array || load.lagging ||
+        store.values[1] >= 0 || itemsize(load.type) > 8)
+      return false;
+    const OperandAccess& from = accesses_[load.immediate];
+    const OperandAccess& to = accesses_[store.operand];
+    return from.operand().type == load.type && from.has_adjacent_rows() && to.has_adjacent_rows() &&
+           !(from.is_contiguous() && to.is_contiguous());
+  }
   [[nodiscard]] int round_of(int loop) const { return std::min(loop, last_round_); }
 
   void classify(bool is_single) {
@@ -132,14 +143,15 @@ class Cutter {
   }
 
   void add_store(const detail::Store& store) {
-    if (!moves_whole_pairs(store.operand) || is_uniform(stage_.operands[store.operand])) {
+    if (!(moves_whole_pairs(store.operand) || copies_rows(store)) ||
+        is_uniform(stage_.operands[store.operand])) {
       for (const int value : store.values) keep(value);
       steps_.stores.push_back(store);
       return;
     }
     const int tile = add_tile(store.operand);
     for (const int value : store.values) need_in_loop(value, at_the_end);
-    pair_stores_.emplace_back(tile, store.values);
+    loop_stores_.emplace_back(tile, store.values);
     steps_.kept.push_back(tile);
     steps_.stores.push_back({store.operand, {tile, -1}});
   }
@@ -205,9 +217,10 @@ class Cutter {
 
   void add_ends(TileStep& loop) {
     loop.source.reduces_rows = purpose_.by_segments && !purpose_.reductions.empty();
-    for (const auto& [tile, values] : pair_stores_) {
+    for (const auto& [tile, values] : loop_stores_) {
       loop.writes.push_back(tile);
-      loop.source.outputs.push_back({{local(loop, values[0]), local(loop, values[1])}, false});
+      loop.source.outputs.push_back(
+          {{local(loop, values[0]), values[1] < 0 ? -1 : local(loop, values[1])}, false});
     }
     for (const auto [kind, value, factor] : purpose_.reductions) {
       loop.source.reductions.push_back(
@@ -292,7 +305,7 @@ class Cutter {
   Steps& steps_;
   std::vector<Facts> facts_;
   int last_round_ = 0;
-  std::vector<std::pair<int, std::array<int, 2>>> pair_stores_;  ///< a tile, and its parts
+  std::vector<std::pair<int, std::array<int, 2>>> loop_stores_;  ///< a tile, and its value or parts
   std::map<std::pair<std::uint64_t, bool>, int> inline_loads_;   ///< by operand and lag
   std::vector<int> local_;
 };
