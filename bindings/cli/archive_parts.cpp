@@ -13,7 +13,7 @@ namespace {
 
 // A block for each thread spares the threads from waiting for one another at each map and unmap.
 // These two bound the memory. Further cores help within the blocks.
-constexpr std::int64_t block_bytes = 8 << 20;
+constexpr std::int64_t thread_bytes = 8 << 20;
 constexpr std::size_t most_threads = 16;
 
 /// What an array costs besides its elements, in elements.
@@ -23,7 +23,7 @@ constexpr double overhead = 10'000;
 
 ArchiveParts::ArchiveParts(std::span<const io::Archive> archives, std::vector<Group> groups)
     : archives_(archives), groups_(std::move(groups)) {
-  constexpr std::int64_t surely_one_block = block_bytes / 16;
+  constexpr std::int64_t surely_one_block = thread_bytes / 16;
   blocks_.reserve(groups_.size());
   for (std::size_t group = 0; group < groups_.size(); ++group) {
     const Shape& shape = groups_[group].front()->shape;
@@ -33,7 +33,7 @@ ArchiveParts::ArchiveParts(std::span<const io::Archive> archives, std::vector<Gr
       blocks_.push_back({shape, position_of(0, shape), shape});
     } else {
       const std::vector<io::Reader> files = open(group);
-      std::ranges::copy(blocks_of(files, block_bytes), std::back_inserter(blocks_));
+      std::ranges::copy(blocks_of(files, thread_bytes), std::back_inserter(blocks_));
       is_sequential = std::ranges::any_of(files, &io::Reader::is_sequential);
     }
     firsts_.push_back(blocks_.size());

@@ -80,6 +80,13 @@ install(DIRECTORY lanefold/ ${into_package} PATTERN __pycache__ EXCLUDE)
 if(NOT TARGET lanefold_io)
   return()
 endif()
+# A wheel is built once. Sources that are compiled as one then take a fraction of the time.
+set(is_built_once OFF)
+if(SKBUILD)
+  set(is_built_once ON)
+endif()
+set_target_properties(lanefold_io ${lanefold_io_modules} PROPERTIES UNITY_BUILD ${is_built_once}
+                                                                    UNITY_BUILD_BATCH_SIZE 0)
 nanobind_add_module(lanefold_python_files NB_SUPPRESS_WARNINGS files/module.cpp)
 target_link_libraries(lanefold_python_files PRIVATE lanefold::io lanefold_warnings)
 set_target_properties(lanefold_python_files PROPERTIES OUTPUT_NAME _files INSTALL_RPATH $ORIGIN
@@ -96,6 +103,7 @@ install(
   COMPONENT python
   EXCLUDE_FROM_ALL)
 if(TARGET lanefold_cli)
+  set_target_properties(lanefold_cli PROPERTIES UNITY_BUILD ${is_built_once} UNITY_BUILD_BATCH_SIZE 0)
   install(TARGETS lanefold_cli RUNTIME ${into_package})
   install(FILES _lanefold_command.py DESTINATION . COMPONENT python EXCLUDE_FROM_ALL)
 endif()

@@ -41,7 +41,7 @@ constexpr Format hdf5{.signature = "\x89HDF\r\n\x1a\n", .list = listed<list_hdf5
 constexpr std::string_view classic_netcdf =
     "classic NetCDF is not read; convert it to NetCDF-4 with `nccopy -k nc4`";
 
-constexpr std::array formats{
+constexpr std::array formats_by_signature{
     Format{npy_signature, opened_npy},
     Format{"RIFF????WAVE", opened<read_wav>, wav_recording},
     Format{"RIFX????WAVE", opened<read_wav>, wav_recording},
@@ -117,7 +117,7 @@ const Format* format_of(const fs::path& path) {
                           : extension == ".sigmf"     ? &tar
                           : is_shard_index(path)      ? &shard_index
                                                       : nullptr;
-  for (const Format& format : formats) {
+  for (const Format& format : formats_by_signature) {
     if (starts_with(head, format.signature) && (by_name == nullptr || format.signature.size() > 2))
       return &format;
   }

@@ -175,9 +175,10 @@ std::string ComparisonTable::text(std::size_t most_rows) const {
 }
 
 std::string ComparisonTable::verdict() const {
-  std::string text = (ok() ? "MATCH: " : "MISMATCH: ") + std::to_string(mismatched_) + " of " +
-                     counted(std::ssize(rows_) - skipped_, "array") +
-                     (mismatched_ == 1 ? " differs" : " differ");
+  std::string text =
+      (ok() ? "MATCH: " : "MISMATCH: ") + std::to_string(mismatched_) + " of " +
+      counted(std::ssize(rows_) - skipped_, "array") +
+      (mismatched_ == 1 || std::ssize(rows_) - skipped_ == 1 ? " differs" : " differ");
   const auto first = std::ranges::find_if(rows_, &Row::is_pair);
   const auto unpaired = std::min<std::int64_t>(first - rows_.begin(), mismatched_);
   if (unpaired > 0) text += "; " + std::to_string(unpaired) + " could not be compared";

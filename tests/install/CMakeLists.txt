@@ -27,7 +27,7 @@ endif()
 
 # These build the library anew, as users do. They take turns, so that the second finds the
 # objects of the first in the compiler cache.
-set(properties LABELS packaging RESOURCE_LOCK from_git COST 3)
+set(properties LABELS packaging RESOURCE_LOCK from_git COST 3 TIMEOUT 1200)
 set(from_git ${CMAKE_CURRENT_SOURCE_DIR}/from_git.sh)
 lanefold_add_test(NAME install.FetchContentFromGit COMMAND ${from_git} cmake)
 set_tests_properties(install.FetchContentFromGit PROPERTIES ${properties})

@@ -33,7 +33,8 @@ if [[ $1 == cmake ]]; then
 fi
 
 "$2" -m venv clean
-cat "$here"/../python/requirements*.txt >pins.txt
+# A constraint may not name extras.
+sed 's/\[.*\]//' "$here"/../python/requirements*.txt >pins.txt
 export PIP_{,BUILD_}CONSTRAINT="$work/pins.txt"
 clean/bin/pip wheel --quiet --no-deps --config-settings cmake.build-type=None \
   --config-settings build-dir=build "git+$url"

@@ -4,13 +4,12 @@ import io
 import json
 import tarfile
 
-import h5py
-import netCDF4
 import numpy as np
-from safetensors.numpy import save_file
+import pytest
 
 
 def write_safetensors(path, arrays):
+    save_file = pytest.importorskip("safetensors.numpy").save_file
     save_file({name: np.array(x, order="C") for name, x in arrays.items()}, path, {"format": "np"})
 
 
@@ -31,13 +30,13 @@ def write_folder(path, arrays):
 
 
 def write_hdf5(path, arrays, **options):
-    with h5py.File(path, "w") as file:
+    with pytest.importorskip("h5py").File(path, "w") as file:
         for name, x in arrays.items():
             file.create_dataset(name, data=x, **(options if x.ndim and x.size else {}))
 
 
 def write_netcdf(path, arrays):
-    with netCDF4.Dataset(path, "w") as file:
+    with pytest.importorskip("netCDF4").Dataset(path, "w") as file:
         for name, x in arrays.items():
             axes = [file.createDimension(f"d{len(file.dimensions)}", n).name for n in x.shape]
             file.createVariable(name, x.dtype, axes)[...] = x
@@ -56,6 +55,7 @@ WRITERS = {
 
 
 def written(folder, form, arrays):
+    pytest.importorskip("lanefold._files")
     folder.mkdir(exist_ok=True)
     WRITERS[form](folder / form, arrays)
     return folder / form

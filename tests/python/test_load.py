@@ -7,9 +7,7 @@ import sys
 import tarfile
 import zipfile
 
-import h5py
 import ml_dtypes
-import netCDF4
 import numpy as np
 import pytest
 
@@ -18,6 +16,8 @@ from archives import WRITERS, write_sigmf, written
 from support import ML_TYPES, NUMPY_TYPES, assert_same, edge_values
 
 pytest.importorskip("lanefold._files")
+h5py = pytest.importorskip("h5py")
+netcdf = pytest.importorskip("netCDF4")
 
 
 def loaded(path, **options):
@@ -193,7 +193,7 @@ def test_hdf5_names_what_it_cannot_read(tmp_path):
 
 
 def test_netcdf_is_decoded_as_its_own_library_decodes_it(tmp_path):
-    with netCDF4.Dataset(tmp_path / "no extension", "w") as file:
+    with netcdf.Dataset(tmp_path / "no extension", "w") as file:
         file.createDimension("time", 4)
 
         def variable(name, kind, stored, fill=None, **attributes):
@@ -212,7 +212,7 @@ def test_netcdf_is_decoded_as_its_own_library_decodes_it(tmp_path):
         file.createVariable("station", str, ["time"])[0] = "north"
     got = loaded(tmp_path / "no extension")
     types = dict.fromkeys(("packed", "holes", "long"), "float64") | {"counts": "int16"}
-    with netCDF4.Dataset(tmp_path / "no extension") as file:
+    with netcdf.Dataset(tmp_path / "no extension") as file:
         assert got.keys() == file.variables.keys() - {"station"}
         for name, x in got.items():
             assert x.dtype == types.get(name, "float32"), name
@@ -221,7 +221,7 @@ def test_netcdf_is_decoded_as_its_own_library_decodes_it(tmp_path):
 
 
 def test_netcdf_variables_have_the_whole_of_an_unlimited_dimension(tmp_path):
-    with netCDF4.Dataset(tmp_path / "a.nc", "w") as file:
+    with netcdf.Dataset(tmp_path / "a.nc", "w") as file:
         file.createDimension("x", 2)
         file.createDimension("time", None)
         file.createVariable("time", "f8", ["time"])[:1] = 7
@@ -235,13 +235,13 @@ def test_netcdf_variables_have_the_whole_of_an_unlimited_dimension(tmp_path):
 
 
 def test_netcdf_never_rounds_an_integer_and_plain_hdf5_is_not_decoded(tmp_path):
-    with netCDF4.Dataset(tmp_path / "a.nc", "w") as file:
+    with netcdf.Dataset(tmp_path / "a.nc", "w") as file:
         file.createVariable("t", "i8", fill_value=0)[...] = 2**53 + 1
     assert_refused(tmp_path / "a.nc", "a.nc:t", "would round")
     with h5py.File(tmp_path / "a.h5", "w") as file:
         file.create_dataset("x", data=[1, 2]).attrs.update({"scale_factor": 2, "_FillValue": 1})
     assert_holds(tmp_path / "a.h5", {"x": [1, 2]})
-    netCDF4.Dataset(tmp_path / "old.nc", "w", format="NETCDF3_CLASSIC").close()
+    netcdf.Dataset(tmp_path / "old.nc", "w", format="NETCDF3_CLASSIC").close()
     assert_refused(tmp_path / "old.nc", "classic NetCDF", "nccopy")
 
 

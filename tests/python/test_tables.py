@@ -8,7 +8,6 @@ import pty
 import subprocess
 import sys
 
-import h5py
 import ml_dtypes
 import numpy as np
 import pytest
@@ -152,7 +151,7 @@ def test_arrays_of_several_blocks(tmp_path, form, monkeypatch):
     want, got = models(rows=8500 if form == "a.safetensors" else 2200)
     first = written(tmp_path / "1", "a.safetensors", want)
     if form == "chunks":
-        with h5py.File(second := tmp_path / "chunks.h5", "w") as file:
+        with pytest.importorskip("h5py").File(second := tmp_path / "chunks.h5", "w") as file:
             for name, x in got.items():
                 file.create_dataset(name, data=x, chunks=(1500, 70) if name == "large" else None)
     else:
@@ -277,7 +276,7 @@ def test_nested_mappings_masks_and_open_files(tmp_path):
     ]
     assert (hidden["count"], hidden["worst_error"], hidden["q1"]) == (2, 0.5, 0.5)
     path = written(tmp_path, "chunked.h5", {"g/x": x, "y": np.array(1)})
-    with h5py.File(path) as file:
+    with pytest.importorskip("h5py").File(path) as file:
         assert lf.compare(file, lf.load(path)).ok
     tree["self"] = tree
     with pytest.raises(ValueError, match="holds itself"):

@@ -7,7 +7,7 @@
 namespace lanefold::io {
 namespace {
 
-constexpr std::size_t block = 512;
+constexpr std::size_t tar_block = 512;
 constexpr std::uint64_t longest_extension = 1 << 20;
 
 [[noreturn]] void refuse_damage(const std::string& cause) {
@@ -36,7 +36,7 @@ std::uint64_t field_value(std::string_view field) {
 void check_sum(std::string_view header) {
   constexpr std::size_t at = 148;
   std::uint64_t sum = 0;
-  for (std::size_t i = 0; i < block; ++i)
+  for (std::size_t i = 0; i < tar_block; ++i)
     sum += i >= at && i < at + 8 ? ' ' : static_cast<unsigned char>(header[i]);
   if (sum != field_value(header.substr(at, 8))) refuse_damage("its checksum is wrong");
 }
@@ -75,8 +75,8 @@ std::vector<Member> tar_members(const std::filesystem::path& path) {
   std::vector<Member> members;
   Overrides next;
   for (std::uint64_t at = 0;;) {
-    const std::string header = file.read(at, block);
-    if (header.size() < block) refuse("truncated: the file ends before the archive does");
+    const std::string header = file.read(at, tar_block);
+    if (header.size() < tar_block) refuse("truncated: the file ends before the archive does");
     if (header.find_first_not_of('\0') == header.npos) return members;
     check_sum(header);
     const char type = header[156];
@@ -84,8 +84,9 @@ std::vector<Member> tar_members(const std::filesystem::path& path) {
     std::string name = next.name.value_or(name_in(header));
     const std::uint64_t size =
         next.size && !is_extension ? *next.size : field_value(header.substr(124, 12));
-    const InputFile data = naming(in_quotes(name), [&] { return file.member(at + block, size); });
-    at += block + (size + block - 1) / block * block;
+    const InputFile data =
+        naming(in_quotes(name), [&] { return file.member(at + tar_block, size); });
+    at += tar_block + (size + tar_block - 1) / tar_block * tar_block;
 
     if (is_extension) {
       if (size > longest_extension) refuse("a tar header is over the limit of 1 MiB");

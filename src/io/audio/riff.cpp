@@ -16,7 +16,7 @@ constexpr std::uint64_t wrap = std::uint64_t{1} << 32;
 /// Padding between chunks is shorter than this.
 constexpr std::uint64_t disk_block = 4096;
 /// How much of the file is searched at a time.
-constexpr std::uint64_t piece = 1 << 20;
+constexpr std::uint64_t search_bytes = 1 << 20;
 
 /// The chunks that programs write after the samples.
 constexpr std::array<std::string_view, 22> known_ids{
@@ -84,7 +84,7 @@ std::uint64_t Riff::after(const Extent& chunk) const {
 /// this reads from the end.
 bool Riff::is_padding(std::uint64_t at) const {
   for (std::uint64_t end = file_.size(); end > at;) {
-    const std::uint64_t length = std::min(piece, end - at);
+    const std::uint64_t length = std::min(search_bytes, end - at);
     end -= length;
     if (file_.read(end, length).find_first_not_of('\0') != std::string::npos) return false;
   }
@@ -93,8 +93,8 @@ bool Riff::is_padding(std::uint64_t at) const {
 
 void Riff::require_no_recording(std::uint64_t from) const {
   constexpr std::array containers{"RIFF", "RIFX", "RF64", "BW64"};
-  for (; from < file_.size(); from += piece) {
-    const std::string text = file_.read(from, piece + first_chunk);
+  for (; from < file_.size(); from += search_bytes) {
+    const std::string text = file_.read(from, search_bytes + first_chunk);
     for (std::size_t at = chunk_header; (at = text.find("WAVE", at)) != std::string::npos; ++at) {
       if (std::ranges::count(containers, text.substr(at - chunk_header, 4)) > 0)
         refuse_second_recording(from + at - chunk_header);
@@ -131,7 +131,7 @@ bool Riff::is_metadata(std::uint64_t at) const {
 /// the end or to another, which samples hardly ever do.
 std::uint64_t Riff::start_of_last_metadata() const {
   // A tag may hold pictures.
-  constexpr std::uint64_t most_searched = 16 * piece;
+  constexpr std::uint64_t most_searched = 16 * search_bytes;
   constexpr std::size_t ape_footer = 32;
   constexpr std::uint64_t ape_is_header = 1 << 29;
   const std::uint64_t from = file_.size() - std::min(file_.size() - data_->start, most_searched);
