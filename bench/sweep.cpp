@@ -117,7 +117,8 @@ bool sweep(const Device& device, const std::vector<std::string>& types,
   std::puts("workload,type,elements,microseconds,gigabytes_per_second,result");
   for (const DType type : all_dtypes) {
     // The others have no arithmetic of their own.
-    if (type == DType::bool_ || (detail::is_pair(type) && !detail::is_float(detail::part_of(type))))
+    if (type == DType::bool_ || detail::is_float8(type) ||
+        (detail::is_pair(type) && !detail::is_float(detail::part_of(type))))
       continue;
     if (!types.empty() && std::ranges::count(types, name(type)) == 0) continue;
     const std::int64_t room =
