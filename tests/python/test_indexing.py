@@ -177,7 +177,6 @@ def test_an_index_is_any_integer_expression(device):
 @pytest.mark.parametrize(
     ("call", "error", "words"),
     [
-        (lambda x: x[[0], [1]], IndexError, "at most one array"),
         (lambda x: x.__setitem__([99], 1), IndexError, "99"),
         (lambda x: lf.read(lf.take(x, 4)), IndexError, "index 4"),
         (lambda x: lf.concat(x), TypeError, "a list or a tuple"),

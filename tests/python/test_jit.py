@@ -2,15 +2,19 @@
 
 import collections
 import dataclasses
+import datetime
+import io
 import json
 import math
 import pickle
+import time
 import tracemalloc
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+import scipy.linalg
 import scipy.ndimage
 import scipy.sparse
 import scipy.stats
@@ -265,6 +269,68 @@ def test_arguments_and_their_views_come_back_as_such(traced):
     assert view.base is x
 
 
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("name", ["lu", "lu_factor", "inv", "qr", "eigvalsh", "cholesky", "det"])
+def test_scipy_does_not_take_an_argument_for_its_own_copy(name, order):
+    function = getattr(scipy.linalg, name)  # so that it gets a lazy array
+    check(lambda x: function(x), np.array(X @ X.T + np.eye(3), order=order))
+
+
+def test_a_method_that_copies_only_what_it_was_given_still_copies():
+    class Centre:
+        def apply(self, given):
+            x = np.asarray(given)
+            x = x.copy() if x is given else x
+            x -= 1
+            return x
+
+    check(lambda x: Centre().apply(x), X)
+
+
+def test_nothing_lazy_stays_in_an_array_of_objects():
+    def fill(x, slots):
+        slots[0] = x + 1
+        return slots
+
+    for function, *rest in ((fill, np.empty(2, object)), (lambda x: fill(x, np.empty(2, object)),)):
+        with fused_from(12):
+            assert type(lf.jit(function)(X, *rest)[0]) is np.ndarray
+
+
+def test_a_long_loop_over_an_array_is_numpys_own():
+    def loop(x):
+        doubled = x * 2
+        before = doubled + 1
+        for row in doubled:
+            row += 1
+        return before, doubled, sum(before.ravel()), repr(iter(doubled)).split()[0]
+
+    check(loop, np.arange(90.0).reshape(30, 3), large=12)
+
+
+def test_a_method_under_jit_converts_its_argument_on_any_device(device):
+    class Scaler:
+        @lf.jit
+        def apply(self, x):
+            return np.asarray(x, dtype=float) / 2
+
+    np.testing.assert_array_equal(
+        lf.jit(lambda x: Scaler().apply(x + 2))(lf.copy_to(device, X)).tolist(), X / 2 + 1
+    )
+
+
+def test_writes_through_indices_run_on_any_device(device):
+    def write(x, i):
+        x[i, i] = x[0, :3] - 1  # the last of two values for one element stays
+        np.add.at(x[1], i, 0.5)
+
+    check(write, X, np.array([2, -3, 2]), device=device, strict=True)
+
+
+def test_explain_names_what_keeps_a_function_from_being_fused():
+    assert lf.jit(lambda x: json.dumps(id(x))).explain(LARGE).endswith("real arrays: id, json")
+
+
 def test_scalars_work_as_numbers(capsys):
     def uses(x):
         s, n = x.mean(), (x > 2).sum()
@@ -287,6 +353,15 @@ def test_scalars_work_as_numbers(capsys):
         lambda x: json.dumps(x.sum()),
         lambda x: type(x + 1) is np.ndarray,
         lambda x: bytes(memoryview(x + 1)),
+        lambda x: np.bytes_(x + 1),
+        lambda x: b"".join([x + 1]),
+        lambda x: io.BytesIO(x + 1).read(),
+        lambda x: np.ndarray(3, buffer=x + 1),
+        lambda x: hasattr(x.sum(), "__iter__"),
+        lambda x: datetime.timedelta(seconds=x.mean()),
+        lambda x: time.gmtime(x.max()).tm_sec,
+        lambda x: X.cumsum(0, out=x),
+        lambda x: scipy.stats.logrank(x[0] + 1, x[1] / 2).pvalue,
         lambda x: np.random.default_rng(0).shuffle(x),
         lambda x: np.random.default_rng(0).random(out=x),
         lambda x: pickle.loads(pickle.dumps((x + 1, x.sum()))),

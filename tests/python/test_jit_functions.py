@@ -32,7 +32,7 @@ np.linalg.norm(x); np.linalg.norm(x, axis=1); np.linalg.norm(v, 1); np.linalg.no
 np.linalg.norm(x, 3, 0, True); np.add.reduce(x); np.maximum.reduce(x, 1); np.add.accumulate(x)
 np.median(x); np.nanmedian(x, 1); np.percentile(x, 30); np.quantile(x // 1, [0.1, 0.5], axis=0)
 np.nanpercentile(x // 1, [25, 75], 1, keepdims=True); np.quantile(x, 0.4, method="lower")
-np.quantile(x, 2); np.maximum.accumulate(v)
+np.std(x, 1, where=v > 1); np.quantile(x, 2); np.maximum.accumulate(v)
 x.cumsum(); np.cumsum(x, 0); x.cumprod(1); np.nancumsum(x, 1); np.diff(x); np.diff(x, 2, 0)
 np.diff(v, prepend=0); np.gradient(x); np.gradient(v, 0.5); np.trapezoid(x); np.trapezoid(x, v)
 np.sort(x); np.sort(x, None); np.argsort(x, 0, kind="stable"); x.sort(0)
@@ -46,6 +46,7 @@ x[i]; x[:, i]; x[i, i]; x[i[:, None], i]; x[[0, 2]]; x[i, 1:3]; x[1, i]; x[i + 4
 x[x > 1]; x[:, v > 1]; x[x[:, 0] > 1]; x[v > 1]; x[x > 99]; x[i / 2]; v[v.argmin()]; v[: i.max()]
 np.concatenate([x, y]); np.concatenate((x, y / 2), 1); np.concatenate([x, v]); np.stack([x, y], -1)
 np.hstack([v, i]); np.vstack([x, v]); np.column_stack([v, v]); np.append(x, v); np.repeat(x, 2, 1)
+np.dstack([x, y / 2]); np.dstack([v, v]); np.dstack([x[..., None], y])
 np.roll(x, 1); np.roll(x, -2, 1); np.roll(x + y, (1, 7), (0, 1)); np.flip(x); np.fliplr(x + 1)
 np.pad(x, 1); np.pad(x, ((0, 2), (1, 0)), constant_values=(1, 0)); np.pad(x, 2, "edge")
 np.pad(x, (1, 2), "wrap"); np.pad(x, 2, "reflect"); np.pad(x, (2, 1), "symmetric")
@@ -71,6 +72,12 @@ x[:, 0] = [1, 2, 3, 4]; x[:] = y * 1.5; x += 0.5; x *= y; x[:] = 300; x[:, :3] =
 x[x > 1] = 0; x[y > 1] = y[y > 1] * 2; x[x > 1] += 1; x[:, v > 1] = 1; x[x[:, 0] > 1] = v
 x += np.roll(x, 1, 0); x[:] = np.pad(x[1:, 1:], (1, 0))
 x[x > 99] = v[:0]; x[y > -99] = v; x[v > 1] = 0; x.T[1] = 0; x.reshape(-1)[3:9] = 0
+x[i] = v; x[i, i] = i * 2; x[i, i] -= 1; x[:, i] = y[:, 1:]; x[[0, 1]] = x[[1, 0]]; x[i + 4] = 0
+x[i] = y; x[i[:0]] = 1; x[i[:, None], i] = 2.5; x[1, i] = v[1:]; x[i, 1:3] = [1, 2]; x[i, None] = v
+x[x[:, 0] > 1, 2] = 0; x[1, v > 1] += 1; x[:, v > 1] = y[:, v > 1]; x[None, :, v > 1] = y[:, :1]
+x[None][0, :, v > 1] = y[:, 0]; x[None][0, :, v > 1] = 1; x[x > 1, None] = 0
+x[x[:, 0] > 1, 1:] = v[1:]; x[x[:, 0] > 1, 0] = y[x[:, 0] > 1, 1]; x[:, v > 1] = y
+np.add.at(v, i, 1); np.add.at(x, (i, i), v[1:]); np.add.at(x, i, v); np.add.at(v, i + 4, 1)
 """
 STATEMENTS = [each.strip() for line in ASSIGNMENTS.strip().splitlines() for each in line.split(";")]
 

@@ -1,6 +1,7 @@
 """Arrays and expressions do what NumPy's users expect of them."""
 
 import collections
+import copy
 
 import numpy as np
 import pytest
@@ -13,7 +14,8 @@ CALLS = """x.sum(); x.sum(0); x.mean(1, keepdims=True); x.var(ddof=1); x.std(0);
     x.argmin(1); x.argmax(); x.any(0); x.all(); x.prod(0); x.cumsum(); x.cumprod(1); x.argsort(0)
     x.astype(np.int16); x.clip(0, 3); x.clip(max=1); x.round(1); x.round(); x.conj(); x.real; x.imag
     x.T.ravel(); x.T.flatten(); x.T.copy(); x[:1].squeeze(); x.swapaxes(0, 1); x[0].dot(x[1])
-    x[x > 1]; x[:, x[0] > 1]; x[np.array([False, True])]"""
+    x[x > 1]; x[:, x[0] > 1]; x[np.array([False, True])]; x[[0, 1], [2, 0]]; x.take([2, 0], 1)
+    x.conjugate(); x.astype(np.float32, copy=False)"""
 
 
 @pytest.mark.parametrize("call", CALLS.replace("\n", ";").split(";"))
@@ -52,6 +54,16 @@ def test_python_gets_numbers_and_text(device):
         list(x.sum())
 
 
+def test_pythons_own_functions_and_operators_work():
+    x = lf.asarray(X.copy())
+    assert (round(x.mean(), 1), round(x.max()), 4 in x, 7 in x + 1) == (2.3, 6, True, False)
+    np.testing.assert_allclose(x @ (x + 1).T, X @ (X + 1).T)
+    copies = copy.copy(x), copy.deepcopy([x])[0], x.astype(x.dtype, copy=True)
+    x.fill(0)
+    assert [each.tolist() for each in copies] == [X.tolist()] * 3
+    assert lf.zeros(2, None).dtype == lf.float64
+
+
 def test_a_copy_is_its_own_and_a_view_is_not():
     x = lf.asarray(X.copy())
     copies, views = (x.copy(), x.flatten()), (x.ravel(), x.swapaxes(0, 1), x[None].squeeze(0))
@@ -67,9 +79,9 @@ def test_assignment_through_masks(device):
     assert x.tolist() == want.tolist()
 
 
-def test_assignment_through_indices_on_the_cpu():
-    x = lf.asarray(X.copy())
-    x[[1, 0], lf.asarray([0, 2])] = [8, 9]
+def test_assignment_through_indices(device):
+    x = lf.copy_to(device, X)
+    x[[1, 0], lf.asarray([0, 2], device=device)] = [8, 9]
     assert x.tolist() == [[3.25, -1, 9], [8, 5.55, 4]]
 
 

@@ -97,7 +97,7 @@ def test_the_help_explains_each_option():
     ("call", "error", "words"),
     [
         (lambda: lf.sum(), TypeError, r"sum needs a; write sum\(a, axis=None"),
-        (lambda: lf.sum(a=X), TypeError, "sum takes a by place"),
+        (lambda: lf.sum(a=X), TypeError, "sum takes a by position"),
         (lambda: lf.var(X, dof=1), TypeError, "did you mean ddof"),
         (lambda: lf.cast(X), TypeError, "cast needs dtype"),
         (lambda: lf.cast(X, None), TypeError, "cast needs dtype"),

@@ -1,4 +1,4 @@
-"""The bodies of the members that bind_methods.cpp declares, and indexing with masks."""
+"""The bodies of the members that bind_methods.cpp declares, and indexing that evaluates at once."""
 
 import dis
 import operator
@@ -45,10 +45,14 @@ class Methods:
     all, any, argmax, argmin = map(_method, (lf.all, lf.any, lf.argmax, lf.argmin))
     max, mean, min, prod = map(_method, (lf.max, lf.mean, lf.min, lf.prod))
     std, sum, var, argsort = map(_method, (lf.stddev, lf.sum, lf.var, lf.argsort))
-    astype, conj, real, imag = map(_method, (lf.cast, lf.conj, lf.real, lf.imag))
+    take, conj, real, imag = map(_method, (lf.take, lf.conj, lf.real, lf.imag))
+    conjugate = conj
     cumsum, cumprod = _scan("add"), _scan("mul")
     item = _number(lambda number: number)
     __int__, __float__, __complex__ = map(_number, (int, float, complex))
+
+    def astype(self: Any, dtype: Any, *, copy: bool = False) -> Any:
+        return lf.cast(self, dtype).copy() if copy else lf.cast(self, dtype)
 
     def clip(self: Any, min: Any = None, max: Any = None) -> Any:
         if min is not None and max is not None:
@@ -72,6 +76,8 @@ class Methods:
         return lf.reshape(self, self.size)
 
     def round(self: Any, decimals: int = 0) -> Any:
+        if not hasattr(decimals, "__index__"):
+            raise TypeError(f"round takes an integer as decimals, not {type(decimals).__name__}")
         is_whole = "int" in self.dtype.name or self.dtype == lf.bool_
         if decimals == 0 or (decimals > 0 and is_whole):
             return lf.rint(self)
@@ -113,6 +119,20 @@ class Methods:
         if self.ndim or not self.dtype.name.startswith(("int", "uint")):
             raise TypeError("only an integer array of rank 0 is an index")
         return int(self)
+
+    def __round__(self: Any, ndigits: int | None = None, /) -> Any:
+        return round(self.item(), ndigits)
+
+    def __contains__(self: Any, value: Any, /) -> bool:
+        return bool(lf.any(self == value))
+
+    def __matmul__(self: Any, other: Any, /) -> Any:
+        return np.matmul(self, other) if isinstance(other, lf.Expr) else NotImplemented
+
+    def __copy__(self: Any, _memo: Any = None, /) -> Any:
+        return self.copy()
+
+    __deepcopy__ = __copy__
 
     def __format__(self: Any, spec: str, /) -> str:
         if spec and self.ndim:
@@ -184,7 +204,7 @@ def _at_once(function: Callable[..., Any], args: Any, kwargs: dict[str, Any]) ->
 _get_item, _set_item = jit(operator.getitem), jit(operator.setitem)
 
 
-def masked(x: Any, key: Any) -> Any:
+def picked(x: Any, key: Any) -> Any:
     return _get_item(x, key)
 
 

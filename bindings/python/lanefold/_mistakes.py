@@ -41,11 +41,11 @@ def _problem(given: ast.arguments, args: list[Any], kwargs: dict[str, Any]) -> s
     if len(args) > len(places) and given.vararg is None:
         count = len(places) - own
         rest = f"; give {given.kwonlyargs[0].arg} and the like by name" if given.kwonlyargs else ""
-        return f"takes {count} argument{'s' * (count != 1)} by place, not {len(args) - own}{rest}"
+        return f"takes {count} positional argument{'s' * (count != 1)}, not {len(args) - own}{rest}"
     values = {each.arg: value for each, value in zip(places, args, strict=False)}
     for name, value in kwargs.items():
         if name in (each.arg for each in given.posonlyargs):
-            return f"takes {name} by place, not by name"
+            return f"takes {name} by position, not by name"
         if name not in named:
             close = difflib.get_close_matches(name, named, 1)
             return f"takes no {name}" + (f"; did you mean {close[0]}?" if close else "")
@@ -69,7 +69,7 @@ def _called(parameter: ast.arg) -> str:
 
 
 def explain(function: Any, given: list[Any], keywords: tuple[str, ...]) -> str:
-    """`given` has the arguments by place, and then the values of the keywords."""
+    """`given` has the positional arguments, and then the values of the keywords."""
     count = len(given) - len(keywords)
     args, kwargs = given[:count], dict(zip(keywords, given[count:], strict=True))
     forms = [_parameters(each[0]) for each in function.__nb_signature__]
@@ -77,4 +77,4 @@ def explain(function: Any, given: list[Any], keywords: tuple[str, ...]) -> str:
     own = sum(each.arg == "self" for each in form.posonlyargs + form.args)
     classes = ", ".join(type(each).__name__ for each in given[own:])
     problem = _problem(form, args, kwargs) or f"cannot take these values of {classes}"
-    return f"{function.__qualname__.removesuffix('.__init__')} {problem}"
+    return f"{function.__qualname__.removesuffix('.__init__').lstrip('_')} {problem}"

@@ -37,12 +37,14 @@ constexpr std::array of_expressions{
     Member{"cumprod", LANEFOLD_AXIS LANEFOLD_OPTIONS, "Expr", "The running products."},
     Member{"argsort", ", axis: int | None = -1" LANEFOLD_OPTIONS, "Expr",
            "`lanefold.argsort` of it."},
-    Member{"astype", ", dtype: lanefold._types.DTypeLike", "Expr", "`lanefold.cast` of it."},
+    Member{"astype", ", dtype: lanefold._types.DTypeLike, *, copy: bool = False", "Expr",
+           "`lanefold.cast` of it, which `copy` evaluates at once."},
     Member{
         "clip",
         ", min: lanefold._types.Operand | None = None, max: lanefold._types.Operand | None = None",
         "Expr", "Each element, brought within the bounds that are given."},
     Member{"conj", "", "Expr", "The complex conjugate."},
+    Member{"conjugate", "", "Expr", "The complex conjugate."},
     Member{"copy", "", "Array", "A new array with its elements as they are now."},
     Member{"dot", ", other: lanefold._types.Operand", "Expr", "`lanefold.dot` of two vectors."},
     Member{"flatten", "", "Array", "A copy with one axis."},
@@ -51,6 +53,8 @@ constexpr std::array of_expressions{
            "Rounded to that many decimals, halves to even."},
     Member{"squeeze", LANEFOLD_AXIS, "Expr", "A view without axes of length 1."},
     Member{"swapaxes", ", axis1: int, axis2: int", "Expr", "A view with two axes exchanged."},
+    Member{"take", ", indices: lanefold._types.Operand, axis: int | None = None", "Expr",
+           "`lanefold.take` of it."},
     Member{"item", "", "typing.Any", "Evaluates it, and gives the only element as a number."},
     Member{"tolist", "", "typing.Any", "Evaluates it, and gives nested lists of numbers."},
     Member{"real", nullptr, "Expr", "The real part."},
@@ -62,6 +66,9 @@ constexpr std::array of_expressions{
     Member{"__index__", "", "int", ""},
     Member{"__float__", "", "float", ""},
     Member{"__complex__", "", "complex", ""},
+    Member{"__round__", ", ndigits: int | None = None, /", "typing.Any", ""},
+    Member{"__contains__", ", value: lanefold._types.Operand, /", "bool", ""},
+    Member{"__matmul__", ", other: lanefold._types.Operand, /", "typing.Any", ""},
     Member{"__format__", ", spec: str, /", "str", ""},
     Member{"__str__", "", "str", ""},
     Member{"__iter__", "", "typing.Iterator[Expr]", ""},
@@ -74,6 +81,8 @@ constexpr std::array of_expressions{
 
 constexpr std::array of_arrays{
     Member{"fill", ", value: lanefold._types.Operand", "None", "Writes the value to each element."},
+    Member{"__copy__", "", "Array", ""},
+    Member{"__deepcopy__", ", memo: object, /", "Array", ""},
 };
 
 #undef LANEFOLD_REDUCTION

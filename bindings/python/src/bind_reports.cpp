@@ -92,7 +92,7 @@ nb::tuple report_parts(const nb::list& operands, Operand mask, ShapeLike axis, d
   };
   for (const nb::handle given : operands) request.operands.push_back(take(given));
   if (!mask.is_none()) request.mask = take(mask);
-  if (!axis.is_none()) request.axis = to_dims(axis);
+  if (!axis.is_none()) request.axis = to_dims(axis, "axis");
   nb::list parts;
   for (const AnyExpr& part : detail::report_parts(request)) parts.append(PyExpr{part, sources});
   return nb::tuple(parts);

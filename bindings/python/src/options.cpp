@@ -19,7 +19,7 @@ struct Converter {
   void operator()(field::flag& to) const { to = as<bool>("True or False"); }
   void operator()(field::integer& to) const { to = as<int>("an integer of 32 bits"); }
   void operator()(field::dtype& to) const { to = to_dtype(given); }
-  void operator()(field::dims& to) const { to = to_dims(given); }
+  void operator()(field::dims& to) const { to = to_dims(given, name()); }
 
   void operator()(field::expression& to) const {
     const PyExpr operand = to_operand(name(), given);

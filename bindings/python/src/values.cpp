@@ -148,12 +148,19 @@ std::int64_t to_index(nb::handle object) {
   return index;
 }
 
-Dims to_dims(nb::handle object) {
+Dims to_dims(nb::handle object, std::string_view name) {
+  const auto one = [name](nb::handle item) {
+    if (PyIndex_Check(item.ptr()) == 0) {
+      raise(PyExc_TypeError,
+            std::string(name) + " takes an integer or several, not " + class_name(item));
+    }
+    return to_index(item);
+  };
   const auto* expr = instance<PyExpr>(object);
   const bool is_scalar = expr != nullptr && expr->value.rank() == 0;
-  if (is_scalar || PySequence_Check(object.ptr()) == 0) return {to_index(object)};
+  if (is_scalar || PySequence_Check(object.ptr()) == 0) return {one(object)};
   Dims dims;
-  for (const nb::handle length : object) dims.push_back(to_index(length));
+  for (const nb::handle length : object) dims.push_back(one(length));
   return dims;
 }
 

@@ -52,7 +52,8 @@ DType to_dtype(nb::handle object);
 /// A device or its name; None is the CPU.
 Device to_device(nb::handle object);
 /// An integer or a sequence of them.
-Dims to_dims(nb::handle object);
+/// `name` is the argument's, for errors.
+Dims to_dims(nb::handle object, std::string_view name = "shape");
 std::int64_t to_index(nb::handle object);
 
 nb::object from_number(const Number& number);

@@ -11,7 +11,7 @@ namespace {
 
 using namespace nb::literals;
 
-Import masked{"lanefold._methods", "masked"};
+Import picked{"lanefold._methods", "picked"};
 
 AnyExpr sliced(const AnyExpr& array, int axis, nb::handle slice) {
   Py_ssize_t start = 0;
@@ -83,7 +83,14 @@ std::optional<PyExpr> index_array(nb::handle item) {
   return found;
 }
 
-/// `x[key]`, if an item of the key is an array of indices.
+bool has_several_arrays(nb::handle key) {
+  if (!nb::isinstance<nb::tuple>(key)) return false;
+  const auto items = nb::borrow<nb::tuple>(key);
+  const auto is_array = [](nb::handle item) { return index_array(item).has_value(); };
+  return std::count_if(items.begin(), items.end(), is_array) > 1;
+}
+
+/// `x[key]`, if one item of the key is an array of indices.
 std::optional<PyExpr> gathered(const PyExpr& x, nb::handle given) {
   if (is_basic(given) || PyLong_Check(given.ptr())) return std::nullopt;
   const Key key(x.value, given);
@@ -100,9 +107,6 @@ std::optional<PyExpr> gathered(const PyExpr& x, nb::handle given) {
     std::optional<PyExpr> found = index_array(item);
     basic.append(found ? checked(PySlice_New(nullptr, nullptr, nullptr)) : nb::borrow(item));
     if (found) {
-      if (indices)
-        raise(PyExc_IndexError,
-              "an index has at most one array; lanefold.take_along_axis pairs indices with rows");
       indices = std::move(found);
       axis = position;
     }
@@ -124,8 +128,8 @@ std::optional<PyExpr> gathered(const PyExpr& x, nb::handle given) {
 }
 
 /// Integers given one by one, or as one sequence.
-Dims dims_from(const nb::args& given) {
-  return given.size() == 1 ? to_dims(nb::object(given[0])) : to_dims(given);
+Dims dims_from(const nb::args& given, std::string_view name) {
+  return given.size() == 1 ? to_dims(nb::object(given[0]), name) : to_dims(given, name);
 }
 
 /// What has the views of `self`, with C++'s rules for its class.
@@ -143,7 +147,7 @@ void define(Class& type, const std::string& name, const char* reshape_help) {
   const std::string reshape = "def reshape(self, *shape: " + shapes;
   const std::string transpose = "def transpose(self, *axes: " + shapes;
   const auto get_item = [](const Self& self, Anything key) {
-    if (has_array(key, true)) return masked(self, nb::handle(key));
+    if (has_array(key, true) || has_several_arrays(key)) return picked(self, nb::handle(key));
     if (const auto taken = gathered(self, key)) return nb::cast(*taken);
     return nb::cast(with(self, indexed(self.value, key)));
   };
@@ -156,7 +160,7 @@ void define(Class& type, const std::string& name, const char* reshape_help) {
            nb::sig("def __getitem__(self, key: object, /) -> Expr"),
            "A view, by NumPy's basic indexing: integers, slices, ... and None.\n"
            "If one index is an array of integers, it gives an expression, as `take` does.\n"
-           "A mask is evaluated at once, and gives a new array.")
+           "A mask, or several arrays, are evaluated at once and give a new array.")
       .def("__len__",
            [](const Self& self) {
              if (self.value.rank() == 0) raise(PyExc_TypeError, "an array of rank 0 has no length");
@@ -165,14 +169,14 @@ void define(Class& type, const std::string& name, const char* reshape_help) {
       .def(
           "reshape",
           [](const Self& self, const nb::args& shape) {
-            return with(self, viewed(self).reshape(dims_from(shape)));
+            return with(self, viewed(self).reshape(dims_from(shape, "shape")));
           },
           nb::sig(reshape.c_str()), reshape_help)
       .def(
           "transpose",
           [](const Self& self, const nb::args& axes) {
             const auto order =
-                axes.begin() == axes.end() ? std::nullopt : std::optional(dims_from(axes));
+                axes.begin() == axes.end() ? std::nullopt : std::optional(dims_from(axes, "axes"));
             return with(self, self.value.transpose(order));
           },
           nb::sig(transpose.c_str()), "A view with the axes in the given order, or reversed.")

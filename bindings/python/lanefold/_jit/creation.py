@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from lanefold._jit.assignment import assign
 from lanefold._jit.casts import converted
 from lanefold._jit.composites import meshgrid
 from lanefold._jit.dispatch import (
@@ -24,7 +25,6 @@ from lanefold._jit.dispatch import (
     run_numpy,
 )
 from lanefold._jit.elementwise import output
-from lanefold._jit.indexing import assign
 from lanefold._jit.pieces import by_cell
 from lanefold._jit.probe import like
 from lanefold._jit.tracer import Tracer

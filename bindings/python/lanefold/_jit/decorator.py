@@ -98,7 +98,7 @@ class _Function:
                 raise NotImplementedError("lanefold lacks np.random's shuffle and its out=")
             return None
         self.sizes = self.sizes or Sizes(reach.code)
-        if reach.is_opaque or arguments.meets(reach):
+        if reach.revealing or arguments.meets(reach):
             return _NEEDS_ARRAYS
         if not self.sizes.are_worth_tracing(arguments.elements()):
             return "the arrays are too small to gain"
@@ -150,7 +150,8 @@ class _Function:
         reach = Reach(self.plain, arguments.others)
         reason = self._reason_not_to_trace(arguments, reach)
         if reason is _NEEDS_ARRAYS:
-            return f"fallback: NumPy runs the whole function, as {reason}"
+            causes = ", ".join(sorted(reach.revealing)) or "an argument under another name"
+            return f"fallback: NumPy runs the whole function, as {reason}: {causes}"
         tracer = self._tracer(arguments, 0 if reason else None)
         tracer.strict = False
         log = tracer.log = []

@@ -64,6 +64,14 @@ def _vstack(tracer: Tracer, tup: Any) -> Lazy:
     return _joined(tracer, pieces, 0, lambda x: x if x.ndim > 1 else x.reshape(1, -1), np.vstack)
 
 
+@rule(np.dstack)
+def _dstack(tracer: Tracer, tup: Any) -> Lazy:
+    def deep(x: Any) -> Any:
+        return x if x.ndim > 2 else (x if x.ndim == 2 else x.reshape(1, -1))[..., None]
+
+    return _joined(tracer, _pieces(tracer, tup), 2, deep, np.dstack)
+
+
 @rule(np.column_stack)
 def _column_stack(tracer: Tracer, tup: Any) -> Lazy:
     pieces = _pieces(tracer, tup)

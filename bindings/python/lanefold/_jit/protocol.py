@@ -2,13 +2,13 @@
 
 import math
 import operator
-from collections.abc import Iterator
+import sys
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from lanefold._jit import indexing
+from lanefold._jit import assignment, indexing
 from lanefold._jit.creation import astype
 from lanefold._jit.dispatch import (
     REFUSALS,
@@ -24,6 +24,7 @@ from lanefold._jit.dispatch import (
     traps_errors,
 )
 from lanefold._jit.elementwise import apply, small_operands
+from lanefold._jit.reach import library_of
 from lanefold._jit.tracer import Tracer
 from lanefold._jit.values import Lazy, LazyArray, LazyScalar, Unsupported
 from lanefold._jit.views import flattened
@@ -149,14 +150,17 @@ def _array(self: Lazy, dtype: Any = None, copy: bool | None = None) -> Any:
     if tracer.device is not None:
         raise NotImplementedError(
             f"a plain NumPy array cannot take its elements from an array on {tracer.device}; "
-            "make that array with np.zeros_like or its kin, or pass it as an argument"
+            "make a target with np.zeros_like or its kin, join a list of arrays with np.stack, "
+            "and put jit on a method that calls np.asarray"
         )
     if copy:
         return np.array(_inspected(self), dtype)
     elements = tracer.expose(self)
     if tracer.log is not None:
         tracer.log.append(f"fallback: an array of shape {self.shape} is handed to plain code")
-    return np.array(elements, dtype, copy=copy)
+    # SciPy overwrites an array that owns its memory and is not the object that it was given.
+    is_for_library = library_of(sys._getframe(1).f_globals.get("__name__")) is not None
+    return np.array(elements.view() if is_for_library else elements, dtype, copy=copy)
 
 
 def _inspected(value: Lazy) -> Any:
@@ -205,13 +209,13 @@ def _conjugate(tracer: Tracer, x: Any) -> Any:
 
 
 def _sort(tracer: Tracer, x: Any, axis: int = -1, **options: Any) -> None:
-    indexing.assign(tracer, x, np.sort(x, operator.index(axis), **options))
+    assignment.assign(tracer, x, np.sort(x, operator.index(axis), **options))
 
 
 def _fill(tracer: Tracer, x: Any, value: Any) -> None:
     if np.ndim(value):
         raise Unsupported("a value with axes")
-    indexing.assign(tracer, x, value)
+    assignment.assign(tracer, x, value)
 
 
 _METHODS: dict[str, Function] = {
@@ -254,12 +258,6 @@ def _length(self: Lazy) -> int:
     if not self.shape:
         raise TypeError("len() of unsized object")
     return self.shape[0]
-
-
-def _iterate(self: Lazy) -> Iterator[Any]:
-    if not self.shape:
-        raise TypeError("iteration over a 0-d array")
-    return (indexing.get_item(self, place) for place in range(self.shape[0]))
 
 
 def _binary(function: Function, plain: Function, is_reflected: bool) -> Function:
@@ -306,10 +304,10 @@ _MEMBERS: dict[type, dict[str, Any]] = {
         "__hash__": None,
         "__index__": _index,
         "__len__": _length,
-        "__iter__": _iterate,
+        "__iter__": indexing.iterate,
         "__contains__": lambda x, item: bool((x == item).any()),
         "__getitem__": indexing.get_item,
-        "__setitem__": indexing.set_item,
+        "__setitem__": assignment.set_item,
         "__matmul__": _binary(np.matmul, operator.matmul, False),
         "__rmatmul__": _binary(np.matmul, operator.matmul, True),
         "__imatmul__": lambda x, other: fall_back(x.tracer, operator.imatmul, (x, other), {}),

@@ -47,7 +47,7 @@ def library_of(module: str | None) -> str | None:
 class Reach:
     """Follows closures, the globals that code names, attributes and containers.
 
-    `is_opaque` says that lazy arrays might be noticed, or that there was too much to look at.
+    `revealing` names what might notice lazy arrays. `is_partial` says that the search gave up.
     """
 
     def __init__(self, function: Any, roots: Iterable[Any]) -> None:
@@ -55,7 +55,7 @@ class Reach:
         self.holders: list[Any] = []
         self.code: list[Facts] = []
         self.seen: dict[int, Any] = {}
-        self.is_opaque = False
+        self.revealing: set[str] = set()
         self.is_partial = False
         # The decorated function's own package is the user's, even if it is installed.
         self._home = library_of(getattr(function, "__module__", None))
@@ -85,9 +85,12 @@ class Reach:
             if each is np or issubclass(kind, Lazy):
                 continue
             if len(seen) > _MOST_OBJECTS:
-                self.is_opaque = self.is_partial = True
+                self.is_partial = True
+                self.revealing.add(f"over {_MOST_OBJECTS} objects")
                 return
             if kind is np.ndarray:
+                if each.dtype.hasobject:
+                    self.revealing.add("an array of objects")
                 self.arrays.append(each)
             elif kind is FunctionType:
                 self._function(each)
@@ -106,7 +109,8 @@ class Reach:
         library = library_of(module if isinstance(module, str) else None)
         if library is None or (library == self._home and library not in _TOLERANT):
             return True
-        self.is_opaque |= library not in _TOLERANT
+        if library not in _TOLERANT:
+            self.revealing.add(library)
         return False
 
     def _function(self, function: FunctionType) -> None:
@@ -116,15 +120,14 @@ class Reach:
         facts = facts_of(function.__code__)
         self.code.append(facts)
         self.holders.append(function)
-        self.is_opaque |= facts.is_revealing
+        self.revealing |= facts.revealing
         scope = function.__globals__
         if facts.needs_real_globals:
             self.holders.append(scope)
         self._open += [scope[name] for name in facts.globals if name in scope]
         self._open += function.__closure__ or ()
         self._open += (function.__defaults__, function.__kwdefaults__, function.__dict__ or None)
-        for name in facts.imports:
-            self.is_opaque |= name.partition(".")[0] not in _TOLERANT
+        self.revealing |= {name.partition(".")[0] for name in facts.imports} - _TOLERANT
 
     def _object(self, each: Any, kind: type) -> None:
         if issubclass(kind, ModuleType):

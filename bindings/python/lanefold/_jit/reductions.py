@@ -105,10 +105,14 @@ def _spread(
     out: Any = None,
     ddof: Any = 0,
     keepdims: Any = False,
+    *,
+    where: Any = True,
 ) -> Any:
-    if ddof and (ddof != int(ddof) or not 0 < ddof < _count(array(tracer, a), axis)):
+    if ddof and (
+        where is not True or ddof != int(ddof) or not 0 < ddof < _count(array(tracer, a), axis)
+    ):
         raise Unsupported(f"ddof={ddof}")
-    return _reduce(function, ours, tracer, a, axis, out, keepdims, True, dtype, ddof=int(ddof))
+    return _reduce(function, ours, tracer, a, axis, out, keepdims, where, dtype, ddof=int(ddof))
 
 
 def _extreme(
