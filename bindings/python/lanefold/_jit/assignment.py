@@ -145,12 +145,15 @@ def _assign_masked(tracer: Tracer, target: Lazy, mask: Lazy, axis: int, value: A
     tracer.write(target, scattered if count else lambda old, *_: old, [target, mask, source], PASS)
 
 
-def _addressed(tracer: Tracer, target: Lazy, key: Any, value: Any) -> tuple[Lazy, Lazy]:
-    """The row-major position of each element of `target[key]`, and the value that goes with it."""
+def _check_scatter(tracer: Tracer, target: Lazy) -> None:
     if tracer.device is None and not tracer.strict:
         raise Unsupported("a write through indices, which NumPy does faster")
     if target.size == 0:
         raise Unsupported("an empty array")
+
+
+def _addressed(tracer: Tracer, target: Lazy, key: Any, value: Any) -> tuple[Lazy, Lazy]:
+    """The row-major position of each element of `target[key]`, and the value that goes with it."""
     everywhere = tracer.build(lambda: lf.iota(target.shape), [], np.dtype(np.int64), None, 1, False)
     positions = array(tracer, everywhere[key])
     source = _source(tracer, value, target.dtype, positions.ndim)
@@ -161,6 +164,7 @@ def _addressed(tracer: Tracer, target: Lazy, key: Any, value: Any) -> tuple[Lazy
 
 def _scatter(tracer: Tracer, target: Lazy, items: tuple[Any, ...], value: Any) -> None:
     """Each element of the target looks up the last value that is meant for it."""
+    _check_scatter(tracer, target)
     positions, source = _addressed(tracer, target, items, value)
 
     def scattered(old: Any, at: Any, new: Any) -> Any:
@@ -175,7 +179,9 @@ def _scatter(tracer: Tracer, target: Lazy, items: tuple[Any, ...], value: Any) -
 
 @rule(np.add.at)
 def _add_at(tracer: Tracer, a: Any, indices: Any, b: Any, /) -> None:
-    target, terms = output(tracer, a), array(tracer, b)
+    target = output(tracer, a)
+    _check_scatter(tracer, target)
+    terms = array(tracer, b)
     kinds = {target.dtype.kind, np.result_type(target.dtype, terms.dtype).kind}
     if kinds not in ({"i"}, {"u"}, {"u", "i"}, {"f"}, {"c"}):
         raise Unsupported("these types")
