@@ -15,6 +15,7 @@ namespace {
 // These two bound the memory. Further cores help within the blocks.
 constexpr std::int64_t thread_bytes = 8 << 20;
 constexpr std::size_t most_threads = 16;
+constexpr std::int64_t most_copied = 8192;  // elements
 
 /// What an array costs besides its elements, in elements.
 constexpr double overhead = 10'000;
@@ -76,8 +77,12 @@ void ArchiveParts::for_each(const Device& device, std::string_view label,
       MappedInputs mapped;
       std::vector<AnyArray> arrays;
       arrays.reserve(files.size());
-      for (const io::Reader& file : files)
-        arrays.push_back(on_device(device, mapped.add(file, block.start, block.extent)));
+      for (const io::Reader& file : files) {
+        // A copy needs no watch for a file that shrinks, which would cost as much as reading it.
+        const bool is_small = task.elements <= most_copied;
+        arrays.push_back(on_device(device, is_small ? file.read(block.start, block.extent)
+                                                    : mapped.add(file, block.start, block.extent)));
+      }
       visit(task.group, number - firsts_[task.group], block, arrays);
       mapped.check();
     }

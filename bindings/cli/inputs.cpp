@@ -74,18 +74,37 @@ std::int64_t parse_offset(const std::string& text) {
 }
 
 /// A file that cannot be read is reported when its turn comes.
-bool may_be_raw(const std::string& file) try { return io::is_raw(file); } catch (const Error&) {
+bool may_be_raw(const std::string& file, const std::string& /*value*/) try {
+  return io::is_raw(file);
+} catch (const Error&) {
   return true;
 }
 
-bool may_need_dtype(const std::string& file) try {
-  return io::is_raw(file) || io::has_opaque_elements(file);
+/// Whether `--dtype` gives the type of the file's elements, and leaves its header in force. NumPy
+/// saves a type of ml_dtypes in a way that says what it is or not, depending on how it was made.
+bool takes_type(const std::string& file, const std::string& value) {
+  if (io::has_opaque_elements(file)) return true;
+  const std::optional<DType> type = find_dtype(value);
+  if (!type || (type != DType::bfloat16 && !detail::is_float8(*type))) return false;
+  if (io::is_archive(file)) {
+    const io::Archive archive(file);
+    return std::ranges::count(archive.entries(), *type, &ArrayEntry::dtype) > 0;
+  }
+  try {
+    return io::Reader(file).dtype() == type;
+  } catch (const Error&) {
+    return false;  // a damaged header states no type
+  }
+}
+
+bool may_need_dtype(const std::string& file, const std::string& value) try {
+  return io::is_raw(file) || takes_type(file, value);
 } catch (const Error&) {
   return true;
 }
 
 void check_applies(const std::string& option, const Words& words, const Words& files,
-                   bool (*applies)(const std::string&) = may_be_raw) {
+                   bool (*applies)(const std::string&, const std::string&) = may_be_raw) {
   std::set<std::string> seen;
   const auto refuse = [&](const std::string& cause) {
     throw std::runtime_error(option + " " + cause);
@@ -95,7 +114,8 @@ void check_applies(const std::string& option, const Words& words, const Words& f
     if (!seen.insert(file).second) {
       refuse("is given twice; write FILE=VALUE to give each file its own");
     }
-    if (file.empty() && std::ranges::none_of(files, applies)) {
+    const auto takes_it = [&](const std::string& each) { return applies(each, split(word).value); };
+    if (file.empty() && std::ranges::none_of(files, takes_it)) {
       refuse("is for raw files, and these have headers; write FILE=VALUE to read one as raw");
     }
     if (!file.empty() && std::ranges::count(files, file) == 0) {
@@ -119,7 +139,8 @@ bool Inputs::is_described(const std::string& file) const {
     return value_for(options_.shape, name) || value_for(options_.offset, name);
   };
   if (has_layout(file)) return true;
-  if (value_for(options_.dtype, file)) return io::is_raw(file) || !io::has_opaque_elements(file);
+  if (const auto type = value_for(options_.dtype, file))
+    return io::is_raw(file) || !takes_type(file, *type);
   return (has_layout("") || value_for(options_.dtype, "")) && io::is_raw(file);
 }
 

@@ -13,6 +13,7 @@ add_library(
   load.cpp
   modules.cpp
   archive/archive.cpp
+  archive/folder.cpp
   archive/members.cpp
   archive/safetensors.cpp
   archive/tar.cpp

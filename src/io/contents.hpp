@@ -50,17 +50,36 @@ struct Listing {
     Recording recording{};
   };
 
-  /// Calls `open` once, to check the array and learn its type and shape.
-  void add(const std::string& name, Open open, const Recording& recording = {}) {
+  /// Calls `work`, which adds the entry with this name or throws to say why it is no array.
+  template <class Work>
+  void attempt(const std::string& name, const Work& work) {
     try {
-      const Contents contents = open();
-      entries.push_back({name, dtype_in(contents), shape_in(contents)});
-      sources.push_back({std::move(open), recording});
+      work();
     } catch (const NotAnArray& other) {
       add_other(name, other.kind, other.what());
     } catch (const Error& error) {
       throw Error(error.code(), "array " + in_quotes(name) + ": " + error.what());
     }
+  }
+  /// Calls `open` once, to check the array and learn its type and shape.
+  void add(const std::string& name, Open open, const Recording& recording = {}) {
+    attempt(name, [&] {
+      const Contents contents = open();
+      add_array(name, contents, std::move(open), recording);
+    });
+  }
+  void add_array(const std::string& name, const Contents& contents, Open open,
+                 const Recording& recording = {}) {
+    entries.push_back({name, dtype_in(contents), shape_in(contents)});
+    sources.push_back({std::move(open), recording});
+  }
+  void append(Listing other, const std::string& prefix) {
+    for (ArrayEntry& entry : other.entries) {
+      entry.name.insert(0, prefix);
+      entries.push_back(std::move(entry));
+    }
+    sources.insert(sources.end(), std::move_iterator(other.sources.begin()),
+                   std::move_iterator(other.sources.end()));
   }
   void add_other(const std::string& name, ArrayEntry::Kind kind, const std::string& reason) {
     entries.push_back({.name = name, .kind = kind, .reason = reason});

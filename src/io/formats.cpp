@@ -131,17 +131,17 @@ const Format& readable_format_of(const fs::path& path) {
   if (format != nullptr) return *format;
   refuse(
       "unknown format; the formats read are .npy, WAV, FLAC, PNG, BMP, PGM, PPM, safetensors, "
-      ".npz, "
-      "HDF5, NetCDF-4, SigMF, IQ (such as .cu8, .ci16 and .cf32), and raw samples if their dtype "
-      "is given");
+      ".npz, HDF5, NetCDF-4, SigMF, IQ (such as .cu8, .ci16 and .cf32), and raw samples if their "
+      "dtype is given");
 }
 
 Pick::Pick(const fs::path& given) : file(given) {
   const std::string& text = given.native();
   std::error_code ignored;
   if (fs::exists(given, ignored)) return;
-  for (std::size_t colon = text.find(':'); colon != text.npos; colon = text.find(':', colon + 1)) {
-    if (!fs::exists(text.substr(0, colon), ignored)) continue;
+  // The longest file's name counts, so that `run` does not hide `run:1/a.npz`.
+  for (std::size_t colon = text.size(); colon-- > 0;) {
+    if (text[colon] != ':' || !fs::exists(text.substr(0, colon), ignored)) continue;
     file = text.substr(0, colon);
     name = text.substr(colon + 1);
     return;

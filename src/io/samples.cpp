@@ -91,8 +91,8 @@ Runs Samples::runs_of(const Dims& start, const Shape& extent) const {
   Shape grid = part;
   Strides steps = part;
   std::uint64_t first = offset_;
-  auto step = static_cast<std::int64_t>(type_.width());
-  std::int64_t run = step;
+  auto step = static_cast<std::int64_t>(type_.pitch.value_or(type_.width()));
+  auto run = static_cast<std::int64_t>(type_.width());
   for (int axis = whole.rank(); axis-- > 0; step *= whole[axis]) {
     steps[axis] = step;
     first += corner[axis] * step;

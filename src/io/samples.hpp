@@ -17,6 +17,8 @@ struct SampleType {
   bool integer_iq = false;
   /// Set if the samples are integers that do not fill `stored`, or the bytes that they are kept in.
   std::optional<PcmLayout> packed{};
+  /// The bytes from one sample to the next, if other data lies between them.
+  std::optional<std::size_t> pitch{};
 
   /// The bytes of one sample in the file.
   [[nodiscard]] std::size_t width() const {

@@ -13,7 +13,12 @@ namespace {
 using detail::fail;
 
 bool matches(const std::string& pattern, const std::string& name) {
-  return pattern == "*" || pattern == name || fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
+  if (pattern == "*" || pattern == name) return true;
+  if (name.find('\0') == name.npos) return fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
+  // Otherwise the name would seem to end there.
+  std::string whole = name;
+  std::ranges::replace(whole, '\0', '\1');
+  return fnmatch(pattern.c_str(), whole.c_str(), 0) == 0;
 }
 
 std::string replaced(const std::string& name, std::string_view from, const std::string& to) {
@@ -33,7 +38,13 @@ std::string replaced(const std::string& name, std::string_view from, const std::
 
 }  // namespace
 
-NameFilter::NameFilter(const Rules& rules) : rules_(rules), used_(rules.include.size()) {
+NameFilter::NameFilter(const Rules& rules) : rules_(rules) {
+  for (const std::string& pattern : rules.include) unused_.emplace_back("include", pattern);
+  for (const auto& [option, given] : {std::pair{"atol", &rules.atol}, {"rtol", &rules.rtol}}) {
+    for (const auto& [pattern, tolerance] : *given) {
+      if (pattern != "*") unused_.emplace_back(option, pattern);
+    }
+  }
   for (const auto& [from, to] : rules.rename) {
     if (from.empty()) fail(ErrorCode::invalid_argument, "rename: the text to replace is empty");
   }
@@ -52,21 +63,17 @@ NameFilter::NameFilter(const Rules& rules) : rules_(rules), used_(rules.include.
 }
 
 bool NameFilter::keeps(const std::string& name) {
-  bool included = used_.empty();
-  for (std::size_t i = 0; i < used_.size(); ++i) {
-    if (matches(rules_.include[i], name)) included = used_[i] = true;
-  }
-  return included && std::ranges::none_of(rules_.exclude, [&name](const std::string& pattern) {
-           return matches(pattern, name);
-         });
+  const auto fits = [&name](const std::string& pattern) { return matches(pattern, name); };
+  std::erase_if(unused_, [&fits](const auto& each) { return fits(each.second); });
+  return (rules_.include.empty() || std::ranges::any_of(rules_.include, fits)) &&
+         std::ranges::none_of(rules_.exclude, fits);
 }
 
 void NameFilter::check_used() const {
-  for (std::size_t i = 0; i < used_.size(); ++i) {
-    if (used_[i]) continue;
-    fail(ErrorCode::invalid_argument, "include: no name matches '",
-         detail::printable(rules_.include[i]), "'; a pattern must match the whole name");
-  }
+  if (unused_.empty()) return;
+  const auto& [option, pattern] = unused_.front();
+  fail(ErrorCode::invalid_argument, option, ": no name matches '", detail::printable(pattern),
+       "'; a pattern must match the whole name");
 }
 
 std::string renamed(std::string name, const Rules& rules) {

@@ -12,12 +12,13 @@ class NameFilter {
   explicit NameFilter(const Rules& rules);
 
   bool keeps(const std::string& name);
-  /// Throws if a pattern of `include` has matched nothing, since a slip would then check nothing.
+  /// Throws if a pattern of `include` or of a tolerance has matched nothing, since such a slip
+  /// would check less than was meant.
   void check_used() const;
 
  private:
   const Rules& rules_;
-  std::vector<bool> used_;
+  std::vector<std::pair<std::string, std::string>> unused_;  ///< options and their patterns
 };
 
 std::string renamed(std::string name, const Rules& rules);

@@ -93,6 +93,7 @@ def test_an_archive_is_a_mapping_that_reads_when_it_is_used(tmp_path):
 def test_a_file_whose_name_has_a_colon_is_itself(tmp_path):
     np.savez(tmp_path / "12:30.npz", **{"a:b": [1]})
     assert list(lf.load(tmp_path / "12:30.npz")) == ["a:b"]
+    (tmp_path / "12").mkdir()
     assert lf.load(tmp_path / "12:30.npz:a:b").shape == (1,)
 
 
@@ -175,12 +176,82 @@ def test_links_to_other_files_are_not_followed(tmp_path):
         layout[:] = h5py.VirtualSource(str(other), "secret", (4,))
         file.create_virtual_dataset("virtual", layout)
         file["text"] = "words"
-        file["records"] = np.zeros(2, [("a", "i4"), ("b", "f8")])
         file["nothing at all"] = h5py.Empty("f4")
-    assert_holds(tmp_path / "a.mat", {"alias": [1, 2], "g/x": [1, 2]})
-    skipped = "dangling,g/loop,nothing at all,outside,raw,records,sneaky,text,virtual"
-    assert ",".join(lf.load(tmp_path / "a.mat").skipped) == skipped
+    archive = lf.load(tmp_path / "a.mat")
+    statuses = {row["name"]: row["status"] for row in lf.compare(archive, archive)}
+    expected = dict.fromkeys(["outside", "raw", "virtual"], "unread")
+    expected |= dict.fromkeys(["alias", "g/x"], "match")
+    expected |= dict.fromkeys(["dangling", "g/loop", "nothing at all", "sneaky", "text"], "skipped")
+    assert statuses == expected
+    assert np.asarray(archive["alias"]).tolist() == [1, 2]
     assert_refused(tmp_path / "a.mat:/outside", "a link to another file")
+
+
+def test_a_group_has_each_of_its_names_within_a_limit(tmp_path):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file["g/x"] = [1, 2]
+        file["hard"] = file["g"]
+        file["soft"] = h5py.SoftLink("/g")
+    assert_holds(tmp_path / "a.h5", {f"{group}/x": [1, 2] for group in ("g", "hard", "soft")})
+    with h5py.File(tmp_path / "b.h5", "w") as file:
+        inner = file.create_group("g/end")
+        for level in range(3):
+            outer = file.create_group(f"level{level}")
+            for i in range(400):
+                outer[str(i)] = inner
+            inner = outer
+    assert_refused(tmp_path / "b.h5", "repeat more than 100000 names")
+
+
+@pytest.mark.parametrize("form", ["stored.npz", "deflated.npz", "folder", "plain.h5", "chunked.h5"])
+@pytest.mark.parametrize("align", [False, True])
+def test_each_field_of_a_record_is_an_array(tmp_path, form, align):
+    types = [("flag", "?"), ("label", "S3"), ("at", [("x", ">f8"), ("z", "c8")]), ("n", "i2")]
+    records = np.zeros((700, 3), np.dtype(types, align=align), order="F" if align else "C")
+    values = np.arange(records.size).reshape(records.shape)
+    fields = {"flag": values % 3 == 0, "at.x": values / 7, "at.z": np.complex64(values * 1j)}
+    fields["n"] = np.int16(values)
+    records["flag"], records["at"]["x"], records["at"]["z"], records["n"] = fields.values()
+    shapes = {"r": (), "one": (5, 1), "none": (slice(0),)}
+    arrays = {name: np.asarray(records[index]) for name, index in shapes.items()}
+    path = written(tmp_path, form, arrays)
+    assert_holds(
+        path, {f"{name}.{k}": x[index] for name, index in shapes.items() for k, x in fields.items()}
+    )
+    assert lf.load(path).skipped.keys() == {f"{name}.label" for name in shapes}
+    assert lf.compare(arrays, lf.load(path)).totals["arrays"] == 12
+    assert lf.compare(arrays, lf.load(path)).ok
+
+
+def test_numbers_that_are_not_read_are_not_skipped(tmp_path):
+    records = np.zeros(2, [("text", "S2"), ("v", "f4", 3), ("n", "i8")])
+    records["n"] = [4, 5]
+    np.savez(tmp_path / "a.npz", r=records)
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file["r"] = records
+        file["narrow"] = np.zeros(2, "V2")
+        file.create_dataset("ragged", (1,), h5py.vlen_dtype("i4"))
+    for name, unread in (("a.npz", {"r.v"}), ("a.h5", {"r.v", "narrow", "ragged"})):
+        archive = lf.load(tmp_path / name)
+        assert {row["name"] for row in lf.describe(archive) if row["status"] == "unread"} == unread
+        assert np.asarray(archive["r.n"]).tolist() == [4, 5]
+
+
+def test_a_folder_leaves_nothing_out(tmp_path):
+    x = np.arange(3.0)
+    model = written(tmp_path, "shards", {"v": x, "w": x})
+    written(model / "2_Dense", "a.safetensors", {"w": x + 1})
+    written(model, "a.safetensors", {"unlisted": x})
+    written(model / ".cache", "stored.npz", {"x": x})
+    written(model / "logs", "stored.npz", {"x": x})
+    (model / "tf_model.h5").write_text("the same weights")
+    (model / "linked").symlink_to(written(tmp_path, "folder", {"y": x + 2}))
+    (model / "loop").symlink_to("..")
+    rows = {row["name"]: row["sum"] or row["status"] for row in lf.describe(lf.load(model))}
+    expected = {"v": 3, "w": 3, "2_Dense/w": 6, "linked/y": 9}
+    expected |= dict.fromkeys(["a.safetensors", "logs/stored.npz"], "unread")
+    expected |= dict.fromkeys([".cache/", "config.json", "tf_model.h5", "loop/"], "skipped")
+    assert rows == expected
 
 
 def test_hdf5_names_what_it_cannot_read(tmp_path):

@@ -1,5 +1,6 @@
 """`describe` and `compare` of many named arrays, in Python and by the command."""
 
+import dataclasses
 import json
 import math
 import os
@@ -7,6 +8,9 @@ import pickle
 import pty
 import subprocess
 import sys
+from collections import deque
+from fractions import Fraction
+from types import SimpleNamespace
 
 import ml_dtypes
 import numpy as np
@@ -142,8 +146,12 @@ def test_the_command_compares_across_formats(tmp_path, form):
     want, got = models()
     files = written(tmp_path / "1", "a.safetensors", want), written(tmp_path / "2", form, got)
     words = "--atol 1e-3 --rtol 0.01 --quantiles 0.9".split()
-    check_comparison(*by_command("compare", *files, *words), want, got)
-    check_description(*by_command("stats", files[1], "--quantiles", 0.5), got)
+    comparison = by_command("compare", *files, *words)
+    description = by_command("stats", files[1], "--quantiles", 0.5)
+    for rows, _ in (comparison, description) if form == "shards" else ():
+        assert rows.pop("config.json")["status"] == "skipped"
+    check_comparison(*comparison, want, got)
+    check_description(*description, got)
 
 
 @pytest.mark.parametrize("form", ["a.safetensors", "stored.npz", "folder", "plain.h5", "chunks"])
@@ -223,6 +231,15 @@ def test_a_slip_never_passes_as_a_match(tmp_path):
         lf.compare(arrays, arrays, rename={"a": "b"})
     with pytest.raises(ValueError, match=r"both have the name 'a\.x'"):
         lf.describe({"a.x": 1, "a": {"x": 2}})
+    with pytest.raises(ValueError, match="rtol: no name matches 'x'"):
+        lf.compare(arrays, arrays, rtol={"x": 0, "*": 1})
+    assert lf.compare(arrays, arrays, include="a.*", atol={"b.*": 1}).ok
+    for text, options in (({"a": "words"}, {}), (arrays, {"exclude": "*"})):
+        with pytest.raises(ValueError, match="no arrays to compare"):
+            lf.compare(text, text, **options)
+    assert not lf.compare({"a\0b": 1}, {"a\0b": 2}, exclude="a").ok
+    with pytest.raises(TypeError, match="by pattern is only for mappings"):
+        lf.compare([1], [1], atol={"*": 1})
     with pytest.raises(ValueError, match="atol is -1"):
         lf.compare({}, {}, atol={"*": -1})
     with pytest.raises(TypeError, match="include is only for mappings"):
@@ -258,6 +275,29 @@ def test_dtype_opens_opaque_elements(tmp_path):
         assert json.loads(run("stats", one, "--dtype", option, "--json").stdout)["sum"] == -0.5
     assert by_command("stats", many, "--dtype", "bfloat16")[1]["sum"] == 1.5
     assert "give their dtype" in refusal("stats", one)
+    np.save(one, x)  # this header says what it holds
+    for option in ("bfloat16", f"{one}=bfloat16"):
+        assert json.loads(run("stats", one, "--dtype", option, "--json").stdout)["count"] == 2
+    np.savez(many, x=x)
+    assert by_command("stats", many, "--dtype", "bfloat16")[1]["sum"] == -0.5
+
+
+def test_no_number_in_a_mapping_is_passed_over():
+    holder = dataclasses.make_dataclass("Holder", ["w"])
+
+    def state(n):
+        read = {"class": holder(n), "space": SimpleNamespace(w=n), "queue": deque([n])}
+        read["record"] = np.array([(n,)], [("w", "i4")])
+        unread = {"huge": 2**70 + n, "signs": [2**63 + n, -1], "ratio": Fraction(n), "set": {n}}
+        unread |= {"objects": np.array([n, None]), "model": type("Model", (), {"state_dict": 0})()}
+        return read | unread, unread
+
+    (want, unread), (got, _) = state(0), state(1)
+    others = {"function": len, "type": np.float32, "words": np.array(["a"], object)}
+    expected = dict.fromkeys(["class.w", "space.w", "queue.0", "record.w"], "mismatch")
+    expected |= dict.fromkeys(unread, "unread") | dict.fromkeys(others, "skipped")
+    table = lf.compare(want | others, got | others)
+    assert {row["name"]: row["status"] for row in table} == expected
 
 
 def test_nested_mappings_masks_and_open_files(tmp_path):

@@ -1,7 +1,11 @@
 """Finding the arrays in nested mappings, such as a `state_dict`."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping, Set
+from dataclasses import fields, is_dataclass
 from functools import partial
+from numbers import Number
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -33,13 +37,39 @@ def _members(container: Any, prefix: str, depth: int) -> Iterator[Source]:
     separator = "/" if type(container).__module__.startswith("h5py") else "."
     is_mapping = isinstance(container, Mapping)
     for key in container if is_mapping else range(len(container)):
-        name = f"{prefix}{key}"
         fetch = partial(container.get if is_mapping else container.__getitem__, key)
-        value = fetch()
-        if isinstance(value, Mapping) or _is_list_of_others(value):
-            yield from _members(value, name + separator, depth + 1)
-        else:
-            yield _entry(name, value), fetch
+        yield from _sources(f"{prefix}{key}", fetch, separator, depth)
+
+
+def _sources(name: str, fetch: Callable[[], Any], separator: str, depth: int) -> Iterator[Source]:
+    value = fetch()
+    if (members := _container_in(value)) is not None:
+        yield from _members(members, name + separator, depth + 1)
+        return
+    entry = _entry(name, value)
+    names = getattr(getattr(value, "dtype", None), "names", None)
+    if entry.kind == Kind.ARRAY or not names:
+        yield entry, fetch
+        return
+    for field in names:
+        yield from _sources(f"{name}.{field}", partial(_field, fetch, field), separator, depth)
+
+
+def _field(fetch: Callable[[], Any], name: str) -> Any:
+    return fetch()[name]
+
+
+def _container_in(value: Any) -> Any:
+    """The mapping or list of a value that is made of others, or else None."""
+    if isinstance(value, Mapping) or _is_list_of_others(value):
+        return value
+    if isinstance(value, deque):
+        return list(value)
+    if isinstance(value, SimpleNamespace):
+        return vars(value)
+    if is_dataclass(value) and not isinstance(value, type) and not hasattr(value, "dtype"):
+        return {field.name: getattr(value, field.name, None) for field in fields(value)}
+    return None
 
 
 def _is_list_of_others(value: object, depth: int = 0) -> bool:
@@ -66,13 +96,25 @@ def _entry(name: str, value: Any) -> Entry:
             return Entry(name, Kind.ARRAY, DType(value.dtype), tuple(value.shape))
         array = value if isinstance(value, Expr) else asarray(value)
         return Entry(name, Kind.ARRAY, array.dtype, array.shape)
-    except TypeError as error:
-        if not hasattr(value, "dtype"):
+    except (TypeError, BufferError, OverflowError) as error:
+        dtype = getattr(value, "dtype", None)
+        if isinstance(value, type) or (dtype is None and not _may_hold_numbers(value)):
             return Entry(name, Kind.SKIPPED, reason=f"its type is {type(value).__name__}")
-        if _is_not_numeric(value.dtype):
-            return Entry(name, Kind.SKIPPED, reason=f"its elements are {value.dtype}")
+        if isinstance(dtype, np.dtype) and not _has_numbers(value, dtype):
+            return Entry(name, Kind.SKIPPED, reason=f"its elements are {dtype}")
         return Entry(name, Kind.UNREAD, reason=str(error))
 
 
-def _is_not_numeric(dtype: Any) -> bool:
-    return isinstance(dtype, np.dtype) and (dtype.kind in "OUSTMm" or dtype.fields is not None)
+def _may_hold_numbers(value: object) -> bool:
+    """Whether it is a number, a model or a collection of numbers, though it is no array."""
+    if isinstance(value, Set | list | tuple):
+        return any(map(_may_hold_numbers, value))
+    return isinstance(value, Number) or hasattr(value, "shape") or hasattr(value, "state_dict")
+
+
+def _has_numbers(array: Any, dtype: np.dtype[Any]) -> bool:
+    if dtype.kind != "O":
+        return dtype.kind not in "USTMm"
+    if isinstance(array, np.ndarray):
+        return any(map(_may_hold_numbers, array.flat))
+    return isinstance((dtype.metadata or {}).get("vlen"), np.dtype)  # h5py's lists of numbers

@@ -114,7 +114,14 @@ def compare(
             raise TypeError(f"compare: want is a mapping, but got is a {type(got).__name__}")
         _refuse("one array", mask=mask, axis=axis)
         rules = rules_of(include, exclude, quantiles, rename, atol, rtol)
-        return ComparisonTable(*tabulate([want, got], rules, stream))
+        table = ComparisonTable(*tabulate([want, got], rules, stream))
+        if table.totals["arrays"] == 0 and (want or got):
+            raise ValueError("the mappings have no arrays to compare")
+        return table
+    if type(got) is not np.ndarray and isinstance(got, Mapping):
+        raise TypeError(f"compare: got is a mapping, but want is a {type(want).__name__}")
+    if type(atol) is dict or type(rtol) is dict:
+        raise TypeError("a tolerance by pattern is only for mappings")
     if include is not None or exclude is not None or rename is not None or quantiles is not None:
         _refuse("mappings", include=include, exclude=exclude, rename=rename, quantiles=quantiles)
     if mask is None and axis is None and _is_plain(want) and _is_plain(got):

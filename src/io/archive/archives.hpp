@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <functional>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -34,13 +35,17 @@ std::vector<Member> tar_members(const std::filesystem::path& path);
 
 /// The .npy files and SigMF recordings among them. The others are skipped.
 Listing list_members(std::vector<Member> members, std::optional<DType> opaque);
-/// Its members, or else the one checkpoint in it.
+/// Whether it is what a file manager leaves beside the files that it copies.
+bool is_litter(std::string_view name);
+/// Its members, and the tensors of a checkpoint in it or in any folder below it.
 Listing list_folder(const std::filesystem::path& path, std::optional<DType> opaque);
 
 bool starts_as_safetensors(std::string_view head);
 Listing list_safetensors(const std::filesystem::path& path);
 bool is_shard_index(const std::filesystem::path& path);
 Listing list_shards(const std::filesystem::path& path);
+/// The files that an index names.
+std::set<std::string> shards_of(const std::filesystem::path& index);
 
 Listing list_hdf5(const std::filesystem::path& path);
 

@@ -1,9 +1,11 @@
 // Arrays that are files of their own, in a folder, a zip file or a tar file.
 #include <algorithm>
+#include <array>
 #include <map>
 #include <set>
 
 #include "io/archive/archives.hpp"
+#include "io/array/npy_header.hpp"
 #include "io/array/sigmf.hpp"
 #include "io/extension.hpp"
 #include "io/readers.hpp"
@@ -14,13 +16,6 @@ namespace {
 namespace fs = std::filesystem;
 
 std::string without_extension(const std::string& name) { return name.substr(0, name.rfind('.')); }
-
-/// What a file manager leaves beside the files that it copies.
-bool is_litter(const Member& member) {
-  const std::string base = member.name.substr(member.name.rfind('/') + 1);
-  return base.starts_with("._") || base == ".DS_Store" || base == "Thumbs.db" ||
-         base == "desktop.ini";
-}
 
 /// Adds the recordings, and gives the names of the members that they are made of.
 std::set<std::string> add_recordings(Listing& listing, const std::vector<Member>& members) {
@@ -55,21 +50,51 @@ std::set<std::string> add_recordings(Listing& listing, const std::vector<Member>
   return used;
 }
 
+/// A file of records gives an entry for each field.
+void add_npy(Listing& listing, const std::string& name, const std::function<InputFile()>& open,
+             std::optional<DType> opaque) {
+  listing.attempt(name, [&] {
+    const InputFile file = open();
+    const NpyHeader header = parse_npy_header(file, opaque);
+    if (header.fields.empty()) {
+      return listing.add_array(name, header.samples_in(file),
+                               [open, opaque] { return npy_samples(open(), opaque); });
+    }
+    const auto shared = std::make_shared<const NpyHeader>(header);
+    for (const NpyField& field : shared->fields) {
+      listing.add(name + "." + field.name, [open, shared, &field, opaque] {
+        return shared->field_in(open(), field, opaque);
+      });
+    }
+  });
+}
+
+bool holds_named_arrays(const std::string& name) {
+  constexpr std::array extensions{".npz", ".safetensors", ".h5", ".hdf5", ".nc", ".nc4", ".sigmf"};
+  return std::ranges::count(extensions, extension_of(name)) > 0;
+}
+
 }  // namespace
 
+bool is_litter(std::string_view name) {
+  const std::string_view base = name.substr(name.rfind('/') + 1);
+  return base.starts_with("._") || base == ".DS_Store" || base == "Thumbs.db" ||
+         base == "desktop.ini";
+}
+
 Listing list_members(std::vector<Member> members, std::optional<DType> opaque) {
-  std::erase_if(members, is_litter);
+  std::erase_if(members, [](const Member& member) { return is_litter(member.name); });
   Listing listing;
   const std::set<std::string> used = add_recordings(listing, members);
   listing.is_one_array = listing.entries.size() == 1;
-  for (Member& member : members) {
+  for (const Member& member : members) {
     if (used.contains(member.name)) continue;
-    if (member.open && extension_of(member.name) == ".npy") {
+    if (member.open && (extension_of(member.name) == ".npy" || member.name == ".npy")) {
       listing.is_one_array = false;
-      listing.add(without_extension(member.name),
-                  [open = std::move(member.open), opaque] { return npy_samples(open(), opaque); });
-    } else if (member.name == ".npy" && member.open) {
-      listing.add("", [open = member.open, opaque] { return npy_samples(open(), opaque); });
+      add_npy(listing, without_extension(member.name), member.open, opaque);
+    } else if (holds_named_arrays(member.name)) {
+      listing.add_other(member.name, ArrayEntry::Kind::unread,
+                        "it has named arrays of its own; give it as a file");
     } else if (is_sigmf(member.name) || extension_of(member.name) == ".npy") {
       listing.add_other(member.name, ArrayEntry::Kind::unread,
                         member.open ? "its metadata is missing" : "it is not a regular file");
@@ -78,46 +103,6 @@ Listing list_members(std::vector<Member> members, std::optional<DType> opaque) {
     }
   }
   return listing;
-}
-
-Listing list_folder(const fs::path& path, std::optional<DType> opaque) {
-  const fs::path folder = fs::absolute(path) / "";
-  std::vector<Member> members;
-  std::vector<fs::path> indexes;
-  std::vector<fs::path> checkpoints;
-  bool has_arrays = false;
-  for (fs::recursive_directory_iterator each(folder), end; each != end; ++each) {
-    const fs::path& file = each->path();
-    if (each.depth() >= deepest_nesting)
-      refuse("its folders are nested more than " + std::to_string(deepest_nesting) + " deep");
-    if (!each->is_symlink() && each->is_directory()) {
-      if (file.filename().native().starts_with('.')) each.disable_recursion_pending();
-      continue;
-    }
-    Member member{file.native().substr(folder.native().size()), {}};
-    if (is_litter(member)) continue;
-    if (each->is_regular_file()) member.open = [name = file.native()] { return InputFile(name); };
-    has_arrays |= extension_of(file) == ".npy" || is_sigmf(file);
-    if (each.depth() == 0 && is_shard_index(file)) indexes.push_back(file);
-    if (each.depth() == 0 && extension_of(file) == ".safetensors") checkpoints.push_back(file);
-    members.push_back(std::move(member));
-  }
-  std::erase_if(indexes, [](const fs::path& file) {
-    return file.filename().native().find(".safetensors.") == std::string::npos;
-  });
-  const std::vector<fs::path>& choices = indexes.empty() ? checkpoints : indexes;
-  if (choices.empty()) {
-    if (!has_arrays) refuse("is a folder with no .npy, SigMF or safetensors files");
-    std::ranges::sort(members, {}, &Member::name);
-    return list_members(std::move(members), opaque);
-  }
-  const fs::path& first = *std::ranges::min_element(choices);
-  if (choices.size() > 1 || has_arrays) {
-    refuse("the folder holds " + in_quotes(first.filename().native()) +
-           " and other arrays too; name the file to read");
-  }
-  return naming(first.filename(),
-                [&] { return indexes.empty() ? list_safetensors(first) : list_shards(first); });
 }
 
 }  // namespace lanefold::io

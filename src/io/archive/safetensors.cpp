@@ -181,6 +181,12 @@ bool is_shard_index(const fs::path& path) {
   return name.ends_with(".json") && name.find("index.") != std::string::npos;
 }
 
+std::set<std::string> shards_of(const fs::path& index) {
+  std::set<std::string> shards;
+  for (const auto& [name, shard] : parse_index(InputFile(index))) shards.insert(shard);
+  return shards;
+}
+
 Listing list_shards(const fs::path& path) {
   const auto shard_of = parse_index(InputFile(path));
   std::map<std::string, std::vector<std::string>> promised;

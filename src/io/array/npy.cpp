@@ -6,9 +6,7 @@
 namespace lanefold::io {
 
 Samples npy_samples(const InputFile& file, std::optional<DType> opaque) {
-  const NpyHeader header = parse_npy_header(file, opaque);
-  return {
-      file, header.data_offset, {header.type, header.order}, header.shape, header.fortran_order};
+  return parse_npy_header(file, opaque).samples_in(file);
 }
 
 void write_npy(OutputFile& file, const AnyExpr& values, const SaveOptions& /*options*/) {

@@ -74,6 +74,7 @@ class Literal {
 
 /// This is how ml_dtypes, and so JAX, saves bfloat16. Two opaque bytes are "|V2".
 constexpr std::string_view bfloat16_description = "<V2";
+constexpr const char* pickle_reason = "it holds Python objects, whose pickle is not read";
 
 /// NumPy's code for a type, such as "f4"; empty if it has none.
 std::string numpy_code(DType type) {
@@ -108,32 +109,10 @@ std::pair<DType, ByteOrder> plain_type(std::string_view description, std::option
     if (opaque) leave_unread(reason.append(", and ").append(name(*opaque)) + " has another size");
     leave_unread(reason + "; give their dtype");
   }
-  if (code.starts_with('O')) skip("it holds Python objects, whose pickle is not read");
+  if (code.starts_with('O')) skip(pickle_reason);
   const std::string reason = "the .npy element type " + in_quotes(description) + " is not read";
   if (code.find_first_of("USVMm") == 0) skip(reason + "; it is not numeric");
   leave_unread(reason + "; save bool, integers, floats of up to 64 bits or complex numbers");
-}
-
-/// A record of a real and an imaginary part, which is how NumPy holds integer pairs.
-std::pair<DType, ByteOrder> record_type(Literal& literal) {
-  std::string names;
-  std::set<std::string_view> descriptions;
-  literal.items("]", [&] {
-    literal.expect("(");
-    if (literal.take("(")) skip("a .npy record with titles is not read");
-    names += std::string(literal.string()) + " ";
-    literal.expect(",");
-    if (literal.take("[")) skip("a .npy record with records as fields is not read");
-    descriptions.insert(literal.string());
-    if (!literal.take(")")) skip("a .npy record with arrays as fields is not read");
-  });
-  const std::set<std::string_view> pair_names{"re im ", "real imag ", "r i ", "i q ", "I Q "};
-  if (pair_names.contains(names) && descriptions.size() == 1) {
-    const auto [part, order] = plain_type(*descriptions.begin(), {});
-    const DType pair = detail::pair_of(part);
-    if (detail::part_of(pair) == part) return {pair, order};
-  }
-  skip("a .npy record is read only if it is a complex number, with like fields 're' and 'im'");
 }
 
 Shape parse_shape(Literal& literal) {
@@ -145,6 +124,65 @@ Shape parse_shape(Literal& literal) {
     shape.push_back(literal.length());
   });
   return shape;
+}
+
+/// Of a description such as "<f4", "<U5" or "<M8[s]".
+std::size_t size_of(std::string_view description) {
+  if (description.starts_with("|O")) skip(pickle_reason);
+  const std::size_t digits = std::min(description.find_first_of("0123456789"), description.size());
+  std::int32_t count = 0;
+  if (std::from_chars(description.begin() + digits, description.end(), count).ec != std::errc{})
+    refuse_header("the type " + in_quotes(description) + " has no size");
+  return static_cast<std::size_t>(count) *
+         (description.starts_with("<U") || description.starts_with(">U") ? 4 : 1);
+}
+
+/// Adds the fields in the list that has just been opened.
+void parse_fields(Literal& literal, NpyHeader& header, const std::string& prefix) {
+  constexpr std::size_t longest_prefix = 256;        // this bounds the nesting too
+  constexpr std::size_t largest_record = INT32_MAX;  // as in NumPy
+  if (prefix.size() > longest_prefix) leave_unread("the names of its nested records are too long");
+  literal.items("]", [&] {
+    literal.expect("(");
+    if (literal.take("(")) leave_unread("a .npy record with titles is not read");
+    const std::string_view own = literal.string();
+    literal.expect(",");
+    const std::string name = prefix + std::string(own);
+    if (literal.take("[")) {
+      parse_fields(literal, header, name + ".");
+      if (!literal.take(")")) leave_unread("a .npy record with arrays of records is not read");
+      return;
+    }
+    const std::string_view description = literal.string();
+    const Shape shape = literal.take(",") ? parse_shape(literal) : Shape();
+    literal.expect(")");
+    // Padding has no name.
+    if (!own.empty())
+      header.fields.push_back(
+          {name, std::string(description), header.record_bytes, shape.rank() > 0});
+    const std::size_t count = data_bytes(DType::uint8, shape);
+    if (count > largest_record ||
+        (header.record_bytes += count * size_of(description)) > largest_record)
+      refuse_header("its record is too large");
+  });
+}
+
+/// A record of a real and an imaginary part is how NumPy holds integer pairs.
+void parse_record(Literal& literal, NpyHeader& header) {
+  parse_fields(literal, header, "");
+  if (header.fields.empty()) skip("its records have no fields");
+  if (header.fields.size() != 2) return;
+  const NpyField& re = header.fields[0];
+  const NpyField& im = header.fields[1];
+  const std::set<std::string> pair_names{"re im", "real imag", "r i", "i q", "I Q"};
+  if (!pair_names.contains(re.name + " " + im.name) || re.description != im.description ||
+      re.is_array || im.is_array || header.record_bytes != 2 * size_of(re.description))
+    return;
+  const auto [part, order] = plain_type(re.description, {});
+  if (detail::part_of(detail::pair_of(part)) != part) return;
+  header.type = detail::pair_of(part);
+  header.order = order;
+  header.fields.clear();
 }
 
 /// The Python literal that describes `type`.
@@ -159,6 +197,28 @@ std::string type_literal(DType type) {
 }
 
 }  // namespace
+
+Samples NpyHeader::samples_in(const InputFile& file) const {
+  if (!fields.empty())
+    skip("a .npy record is read only if it is a complex number, with like fields 're' and 'im'");
+  return {file, data_offset, {type, order}, shape, fortran_order};
+}
+
+Samples NpyHeader::field_in(const InputFile& file, const NpyField& field,
+                            std::optional<DType> opaque) const {
+  const auto [stored, its_order] = plain_type(field.description, opaque);
+  if (field.is_array) leave_unread("a field that is an array is not read");
+  std::uint64_t bytes = 0;
+  if (__builtin_mul_overflow(data_bytes(DType::uint8, shape), record_bytes, &bytes) ||
+      bytes > INT64_MAX)
+    refuse("the shape " + to_string(shape) + " is too large for any array");
+  require_data(bytes, file.size() - std::min<std::uint64_t>(data_offset, file.size()));
+  return {file,
+          data_offset + (bytes > 0 ? field.offset : 0),
+          {.stored = stored, .order = its_order, .pitch = record_bytes},
+          shape,
+          fortran_order};
+}
 
 std::string format_npy_header(DType type, const Shape& shape) {
   constexpr std::size_t before_text = 10;
@@ -196,11 +256,12 @@ NpyHeader parse_npy_header(const InputFile& file, std::optional<DType> opaque) {
   literal.expect("{");
   literal.items("}", [&] {
     const std::string_view key = literal.string();
-    keys.insert(key);
+    if (!keys.insert(key).second) refuse_header("a key is given twice");
     literal.expect(":");
-    if (key == "descr") {
-      std::tie(header.type, header.order) =
-          literal.take("[") ? record_type(literal) : plain_type(literal.string(), opaque);
+    if (key == "descr" && literal.take("[")) {
+      parse_record(literal, header);
+    } else if (key == "descr") {
+      std::tie(header.type, header.order) = plain_type(literal.string(), opaque);
     } else if (key == "fortran_order") {
       header.fortran_order = literal.boolean();
     } else if (key == "shape") {

@@ -129,18 +129,20 @@ class Walker {
         in_place_(in_place),
         listing_(listing) {}
 
-  void walk() { add_group(Id(H5Gopen2(file_, "/", H5P_DEFAULT)), "", 0); }
+  void walk() { add_group(Id(H5Gopen2(file_, "/", H5P_DEFAULT)), ""); }
 
  private:
   using Link = std::pair<std::string, H5L_type_t>;
+  static constexpr std::size_t most_repeated = 100'000;
 
   /// `prefix` is the group's path and a slash, or nothing for the root.
-  void add_group(const Id& group, const std::string& prefix, int depth) {
-    if (depth > deepest_nesting)
+  void add_group(const Id& group, const std::string& prefix) {
+    if (std::ssize(ancestors_) > deepest_nesting)
       refuse("its groups are nested more than " + std::to_string(deepest_nesting) + " deep");
-    if (!groups_.insert(identity_of(group)).second) {
+    const std::string identity = identity_of(group);
+    if (std::ranges::count(ancestors_, identity) > 0) {
       return listing_.add_other(prefix.substr(0, prefix.size() - 1), ArrayEntry::Kind::skipped,
-                                "it is another name for a group that is listed");
+                                "it is a link to a group that holds it");
     }
     std::vector<Link> links;
     const auto note = [](hid_t /*group*/, const char* name, const H5L_info_t* info, void* all) {
@@ -148,18 +150,17 @@ class Walker {
       return herr_t{0};
     };
     checked(H5Literate(group, H5_INDEX_NAME, H5_ITER_INC, nullptr, note, &links));
-    for (const auto& [link, kind] : links) {
-      const std::string name = prefix + (is_netcdf_ ? variable_name(link) : link);
+    // Links among a few groups can make more paths than any program could list.
+    if (!groups_.insert(identity).second && (repeated_ += links.size()) > most_repeated)
+      refuse("its links to groups repeat more than " + std::to_string(most_repeated) + " names");
+    ancestors_.push_back(identity);
+    for (const Link& link : links) {
+      const std::string name = prefix + (is_netcdf_ ? variable_name(link.first) : link.first);
       std::optional<Id> inner;
-      try {
-        inner = add_object(group, {link, kind}, prefix + link, name);
-      } catch (const NotAnArray& other) {
-        listing_.add_other(name, other.kind, other.what());
-      } catch (const Error& error) {
-        throw Error(error.code(), "array " + in_quotes(name) + ": " + error.what());
-      }
-      if (inner) add_group(*inner, prefix + link + "/", depth + 1);
+      listing_.attempt(name, [&] { inner = add_object(group, link, prefix + link.first, name); });
+      if (inner) add_group(*inner, prefix + link.first + "/");
     }
+    ancestors_.pop_back();
   }
 
   static std::string identity_of(const Id& object) {
@@ -178,12 +179,12 @@ class Walker {
   std::optional<Id> add_object(const Id& group, const Link& link, const std::string& path,
                                const std::string& name) {
     const bool is_soft = link.second == H5L_TYPE_SOFT;
-    if (link.second != H5L_TYPE_HARD && !is_soft) skip("it is a link to another file");
+    if (link.second != H5L_TYPE_HARD && !is_soft)
+      leave_unread("it is a link to another file, which is not followed");
     const hid_t opened = H5Oopen(group, link.first.c_str(), access_);
     if (opened < 0 && is_soft) skip("it is a link that leads to nothing in this file");
     Id object(opened);
     const H5I_type_t kind = H5Iget_type(object);
-    if (kind == H5I_GROUP && is_soft) skip("it is a link to a group");
     if (kind == H5I_GROUP) return object;
     if (kind == H5I_DATASET && !(is_netcdf_ && is_bare_dimension(object)))
       add_dataset(object, path, name);
@@ -191,19 +192,31 @@ class Walker {
   }
 
   void add_dataset(const Id& dataset, const std::string& path, const std::string& name) {
+    for (const Field& field : fields_of(Id(H5Dget_type(dataset)))) {
+      std::string own = name;
+      for (const std::string& part : field.path) own.append(".").append(part);
+      if (own == name) return add_array(dataset, field, path, name);
+      listing_.attempt(own, [&] { add_array(dataset, field, path, own); });
+    }
+  }
+
+  void add_array(const Id& dataset, const Field& field, const std::string& path,
+                 const std::string& name) {
+    const ElementType type = field.type();
     const Id creation(H5Dget_create_plist(dataset));
     const H5D_layout_t layout = checked(H5Pget_layout(creation));
-    if (layout == H5D_VIRTUAL) skip("it is a virtual data set, whose links are not followed");
-    if (checked(H5Pget_external_count(creation)) > 0) skip("its data is in another file");
+    if (layout == H5D_VIRTUAL)
+      leave_unread("it is a virtual data set, whose links are not followed");
+    if (checked(H5Pget_external_count(creation)) > 0) leave_unread("its data is in another file");
     const Id stored(H5Dget_type(dataset));
-    const ElementType type = element_type(stored);
     const Shape written = shape_of(dataset);
     const Shape shape = is_netcdf_ ? dimensions_.full_shape(dataset, written) : written;
     check_size(shape);
     check_filters(creation);
 
     std::shared_ptr<const Decoding> decoding;
-    if (is_netcdf_) decoding = std::make_shared<Decoding>(dataset, type.dtype);
+    if (is_netcdf_ && field.path.empty())
+      decoding = std::make_shared<Decoding>(dataset, type.dtype);
     if (decoding && !decoding->changes_values()) decoding = nullptr;
     const ArrayEntry entry{name, decoding ? decoding->dtype() : type.dtype, shape};
 
@@ -232,6 +245,8 @@ class Walker {
   const InPlace& in_place_;
   Listing& listing_;
   std::set<std::string> groups_;
+  std::vector<std::string> ancestors_;
+  std::size_t repeated_ = 0;
 };
 
 }  // namespace

@@ -4,6 +4,8 @@
 #include <array>
 #include <set>
 
+#include "io/archive/archives.hpp"
+
 namespace lanefold::io::hdf5 {
 namespace {
 
@@ -56,22 +58,35 @@ ElementType enumeration_type(const Id& stored) {
 }
 
 /// A record of two like numbers is how h5py, NetCDF and MATLAB store a complex one.
-ElementType record_type(const Id& stored) {
+bool is_complex(const Id& record) {
   const std::set<std::string> pairs{"r i", "re im", "real imag", "i q", "I Q"};
-  if (H5Tget_nmembers(stored) == 2 &&
-      pairs.contains(member_name(stored, 0) + " " + member_name(stored, 1)) &&
-      H5Tget_member_class(stored, 0) != H5T_COMPOUND) {
-    const Id first(H5Tget_member_type(stored, 0));
-    const auto [part, in_memory] = element_type(first);
-    const DType pair = detail::pair_of(part);
-    if (detail::part_of(pair) != part || H5Tequal(first, Id(H5Tget_member_type(stored, 1))) <= 0)
-      leave_unread("lanefold has no complex type with its parts");
-    const Id record(H5Tcreate(H5T_COMPOUND, itemsize(pair)));
-    for (const unsigned i : {0, 1})
-      checked(H5Tinsert(record, member_name(stored, i).c_str(), i * itemsize(part), in_memory));
-    return {pair, record};
+  if (H5Tget_nmembers(record) != 2 ||
+      !pairs.contains(member_name(record, 0) + " " + member_name(record, 1)))
+    return false;
+  const H5T_class_t kind = H5Tget_member_class(record, 0);
+  return (kind == H5T_INTEGER || kind == H5T_FLOAT) &&
+         H5Tequal(Id(H5Tget_member_type(record, 0)), Id(H5Tget_member_type(record, 1))) > 0;
+}
+
+ElementType complex_type(const Id& stored) {
+  const auto [part, in_memory] = element_type(Id(H5Tget_member_type(stored, 0)));
+  const DType pair = detail::pair_of(part);
+  if (detail::part_of(pair) != part) leave_unread("lanefold has no complex type with its parts");
+  const Id record(H5Tcreate(H5T_COMPOUND, itemsize(pair)));
+  for (const unsigned i : {0, 1})
+    checked(H5Tinsert(record, member_name(stored, i).c_str(), i * itemsize(part), in_memory));
+  return {pair, record};
+}
+
+void add_fields(std::vector<Field>& fields, const Id& stored, std::vector<std::string>& path) {
+  if (checked(H5Tget_class(stored)) != H5T_COMPOUND || is_complex(stored))
+    return fields.push_back({path, stored});
+  if (std::ssize(path) == deepest_nesting) leave_unread("its records are nested too deeply");
+  for (int i = 0; i < checked(H5Tget_nmembers(stored)); ++i) {
+    path.push_back(member_name(stored, i));
+    add_fields(fields, Id(H5Tget_member_type(stored, i)), path);
+    path.pop_back();
   }
-  skip("it holds records");
 }
 
 }  // namespace
@@ -81,12 +96,36 @@ ElementType element_type(const Id& stored) {
   if (kind == H5T_INTEGER || kind == H5T_BITFIELD) return integer_type(stored);
   if (kind == H5T_FLOAT) return float_type(stored);
   if (kind == H5T_ENUM) return enumeration_type(stored);
-  if (kind == H5T_COMPOUND) return record_type(stored);
+  if (kind == H5T_COMPOUND && is_complex(stored)) return complex_type(stored);
   if (kind == H5T_STRING) skip("it holds text");
   if (kind == H5T_REFERENCE) skip("it holds references");
+  if (kind == H5T_OPAQUE && H5Tget_size(stored) <= 2)
+    leave_unread("its elements are opaque, which is how h5py saves bfloat16 and float8");
   if (kind == H5T_OPAQUE || kind == H5T_TIME) skip("its elements are not numbers");
-  if (kind == H5T_VLEN) skip("it holds lists of varying length");
-  leave_unread("its elements are arrays, or of another class that is not read");
+  if (kind == H5T_VLEN || kind == H5T_ARRAY) {
+    const H5T_class_t inner = H5Tget_class(Id(H5Tget_super(stored)));
+    if (inner == H5T_STRING || inner == H5T_REFERENCE) skip("it holds lists of text or references");
+    leave_unread("each of its elements is a list, which is not read");
+  }
+  leave_unread("its elements are of a class that is not read");
+}
+
+std::vector<Field> fields_of(const Id& stored) {
+  std::vector<Field> fields;
+  std::vector<std::string> path;
+  add_fields(fields, stored, path);
+  return fields;
+}
+
+ElementType Field::type() const {
+  ElementType type = element_type(stored);
+  // The library takes from a record the fields whose names the type in memory has.
+  for (auto name = path.rbegin(); name != path.rend(); ++name) {
+    const Id record(H5Tcreate(H5T_COMPOUND, itemsize(type.dtype)));
+    checked(H5Tinsert(record, name->c_str(), 0, type.in_memory));
+    type.in_memory = record;
+  }
+  return type;
 }
 
 }  // namespace lanefold::io::hdf5
