@@ -117,4 +117,5 @@ def _has_numbers(array: Any, dtype: np.dtype[Any]) -> bool:
         return dtype.kind not in "USTMm"
     if isinstance(array, np.ndarray):
         return any(map(_may_hold_numbers, array.flat))
-    return isinstance((dtype.metadata or {}).get("vlen"), np.dtype)  # h5py's lists of numbers
+    # This is how h5py marks lists of numbers.
+    return dtype.metadata is not None and isinstance(dtype.metadata.get("vlen"), np.dtype)

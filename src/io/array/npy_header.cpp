@@ -161,8 +161,8 @@ void parse_fields(Literal& literal, NpyHeader& header, const std::string& prefix
       header.fields.push_back(
           {name, std::string(description), header.record_bytes, shape.rank() > 0});
     const std::size_t count = data_bytes(DType::uint8, shape);
-    if (count > largest_record ||
-        (header.record_bytes += count * size_of(description)) > largest_record)
+    header.record_bytes += std::min(count, largest_record) * size_of(description);
+    if (count > largest_record || header.record_bytes > largest_record)
       refuse_header("its record is too large");
   });
 }

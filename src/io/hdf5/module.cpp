@@ -151,7 +151,8 @@ class Walker {
     };
     checked(H5Literate(group, H5_INDEX_NAME, H5_ITER_INC, nullptr, note, &links));
     // Links among a few groups can make more paths than any program could list.
-    if (!groups_.insert(identity).second && (repeated_ += links.size()) > most_repeated)
+    if (!groups_.insert(identity).second) repeated_ += links.size();
+    if (repeated_ > most_repeated)
       refuse("its links to groups repeat more than " + std::to_string(most_repeated) + " names");
     ancestors_.push_back(identity);
     for (const Link& link : links) {

@@ -120,9 +120,9 @@ std::vector<Field> fields_of(const Id& stored) {
 ElementType Field::type() const {
   ElementType type = element_type(stored);
   // The library takes from a record the fields whose names the type in memory has.
-  for (auto name = path.rbegin(); name != path.rend(); ++name) {
+  for (std::size_t level = path.size(); level-- > 0;) {
     const Id record(H5Tcreate(H5T_COMPOUND, itemsize(type.dtype)));
-    checked(H5Tinsert(record, name->c_str(), 0, type.in_memory));
+    checked(H5Tinsert(record, path[level].c_str(), 0, type.in_memory));
     type.in_memory = record;
   }
   return type;
