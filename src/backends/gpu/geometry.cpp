@@ -179,7 +179,9 @@ Geometry choose_geometry(const Pass& pass, const Abilities& device) {
 
   if (pass.prefix) return prefix_geometry(pass, width, most_elements, element_bytes);
 
-  const int most_vectors = pass.count() > 1 ? most_elements / width : 1;
+  // Each fold ends a batch with a flush, so many folds are worth a longer one.
+  const int unrolled = pass.folds.size() > 8 ? most_elements * 3 / 2 : most_elements;
+  const int most_vectors = pass.count() > 1 ? unrolled / width : 1;
   if (!has_state(pass)) {
     return {map_threads, has_many_uniforms(pass) ? 2 : 1, width,
             floor_power(std::min(vector_bytes / (widest * width), most_vectors), 8)};
