@@ -316,7 +316,7 @@ def test_a_rank_is_not_held_in_a_narrow_float():
         (lambda: lf.top_k(GRID, -1), ValueError, "k is -1"),
         (lambda: lf.top_k(GRID, 2, axis=(0, 1)), ValueError, "one axis"),
         (lambda: lf.sort(GRID, 3), ValueError, "axis 3"),
-        (lambda: lf.sort(GRID, mask=KEEP), TypeError, "incompatible"),
+        (lambda: lf.sort(GRID, mask=KEEP), TypeError, "sort takes no mask"),
         (lambda: lf.Accumulator().update(lf.median(GRID)), ValueError, "histogram"),
     ],
 )
