@@ -110,8 +110,8 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_selection(module);
   bind_functions(module);
   bind_verbs(module);
-  bind_tensors(module);
   bind_plans(module);
+  bind_tensors(module);
   bind_reports(module);
   bind_tables(module);
   bind_accumulator(module);

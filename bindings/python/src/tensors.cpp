@@ -7,6 +7,7 @@
 #include "evaluation.hpp"
 #include "foreign.hpp"
 #include "lanefold/verbs.hpp"
+#include "plans.hpp"
 #include "results.hpp"
 #include "selections.hpp"
 
@@ -41,37 +42,75 @@ Dims dims_of(const nb::object& tuple) {
   return dims;
 }
 
-/// A new tensor is used only on the stream that it was made for, so it needs no `Source`.
+/// New tensors on one device. They are used only on the stream that they were made for, which is
+/// PyTorch's current one, so they need no `Source`.
+class NewTensors {
+ public:
+  explicit NewTensors(const Device& device) : device_(device) {
+    if (device.kind() == "opencl")
+      raise(PyExc_ValueError, "to_torch: PyTorch has no tensors on " + device.name());
+    release_finished();
+  }
+
+  AnyArray add(const AnyExpr& like) {
+    static const TensorMember data_ptr("data_ptr");
+    const nb::object tensor = new_tensor(from_dims(like.shape()), static_cast<int>(like.dtype()),
+                                         device_ == Device() ? -1 : device_.index());
+    tensors_.append(tensor);
+    void* data = reinterpret_cast<void*>(nb::cast<std::uintptr_t>(data_ptr.call(tensor)));
+    return AnyArray::borrow(data, like.dtype(), like.shape(), {}, device_);
+  }
+
+  /// Gives the tensors, once `fill(stream)` has queued their values.
+  template <class Fill>
+  nb::tuple filled(const Sources& read, const Fill& fill) const {
+    std::vector<HeldStream> current;
+    if (device_ != Device()) add_current_streams(torch_library, device_, current);
+    const HeldStream* held = current.empty() ? nullptr : current.data();
+    evaluate(read, held, Work::queued,
+             [&] { fill(held != nullptr ? held->stream : default_stream(device_)); });
+    return nb::tuple(tensors_);
+  }
+
+ private:
+  Device device_;
+  nb::list tensors_;
+};
+
 nb::object to_torch(const nb::args& given) {
-  release_finished();
-  static const TensorMember data_ptr("data_ptr");
   const auto results = gather_results("to_torch", given);
   Device device;
   for (const AnyExpr& result : results.value) {
     if (result.device() != Device()) device = result.device();
   }
-  if (device.kind() == "opencl")
-    raise(PyExc_ValueError, "to_torch: PyTorch has no tensors on " + device.name());
-
-  nb::list tensors;
+  NewTensors tensors(device);
   std::vector<Assignment> assignments;
   for (std::size_t i = 0; i < given.size(); ++i) {
     if (instance<PySelection>(given[i]) != nullptr) refuse_operand("to_torch", given[i]);
-    const AnyExpr& result = results.value[i];
-    const nb::object tensor =
-        new_tensor(from_dims(result.shape()), static_cast<int>(result.dtype()),
-                   device == Device() ? -1 : device.index());
-    void* data = reinterpret_cast<void*>(nb::cast<std::uintptr_t>(data_ptr.call(tensor)));
-    assignments.emplace_back(AnyArray::borrow(data, result.dtype(), result.shape(), {}, device),
-                             result);
-    tensors.append(tensor);
+    assignments.emplace_back(tensors.add(results.value[i]), results.value[i]);
   }
-  std::vector<HeldStream> current;
-  if (device != Device()) add_current_streams(torch_library, device, current);
-  const HeldStream* stream = current.empty() ? nullptr : current.data();
-  evaluate(results.sources, stream, Work::queued,
-           [&] { detail::run(stream_of(stream), assignments); });
-  return given.size() == 1 ? nb::object(tensors[0]) : nb::tuple(tensors);
+  const nb::tuple all = tensors.filled(
+      results.sources, [&](const Stream& stream) { detail::run(&stream, assignments); });
+  return given.size() == 1 ? nb::object(all[0]) : nb::object(all);
+}
+
+/// Runs a plan into new tensors in place of its `outputs`. Each of `inputs` is a place in `arrays`,
+/// and the plan's array that this replaces.
+nb::tuple plan_to_torch(const PyPlan& plan, const nb::list& inputs, const nb::list& outputs,
+                        const nb::list& arrays) {
+  NewTensors tensors(plan.value.device());
+  std::vector<Binding> bindings;
+  Sources read;
+  for (const nb::handle input : inputs) {
+    const auto& given = nb::cast<const PyArray&>(arrays[to_index(input[0])]);
+    bindings.push_back(lanefold::bind(nb::cast<const PyArray&>(input[1]).array(), given.array()));
+    read += given.sources;
+  }
+  for (const nb::handle output : outputs) {
+    const AnyArray planned = nb::cast<const PyArray&>(output).array();
+    bindings.push_back(lanefold::bind(planned, tensors.add(planned)));
+  }
+  return tensors.filled(read, [&](const Stream& stream) { plan.value.run(stream, bindings); });
 }
 
 }  // namespace
@@ -108,6 +147,7 @@ std::optional<PyArray> import_plain_tensor(nb::handle object) {
 }
 
 void bind_tensors(nb::module_& module) {
+  module.def("_plan_to_torch", plan_to_torch);
   module.def(
       "to_torch", to_torch, "results"_a,
       nb::sig("def to_torch(*results: lanefold._types.Operand) -> typing.Any"),

@@ -8,8 +8,8 @@ The plan has the passes that tracing gives, so the results have the same bits.
 import dis
 import math
 import sys
-from collections.abc import Callable, Sequence
-from functools import lru_cache
+from collections.abc import Callable
+from functools import lru_cache, partial
 from types import FunctionType
 from typing import Any, NoReturn
 
@@ -20,8 +20,7 @@ from lanefold._jit.libraries import export_for
 from lanefold._jit.pieces import stores
 from lanefold._jit.tracer import Tracer
 from lanefold._jit.values import Lazy, lf
-from lanefold._streams import torch_stream
-from lanefold._torch import is_plain_class, new_tensor
+from lanefold._torch import is_plain_class
 
 # By the starts of their names, which vary among Python's versions. None jumps or stores outside.
 _OPERATIONS = (
@@ -175,32 +174,18 @@ def _term_of_new_array(value: Any) -> Any:
 
 
 def _replay_of(
-    plan: Any, inputs: Sequence[tuple[int, Any]], outputs: Sequence[Any], kind: type, is_tuple: bool
+    plan: Any, inputs: list[tuple[int, Any]], outputs: list[Any], kind: type, is_tuple: bool
 ) -> Replay:
-    device, index, export = plan.device, plan.device.index, export_for(kind)
-    forms = [(each.shape, each.dtype, lf.all_dtypes.index(each.dtype)) for each in outputs]
-    gives_tensors = is_plain_class(kind)
-    assert export is not None
+    export: Any = export_for(kind)
 
-    def replay(arrays: list[Any]) -> Any:
-        stream = None
-        if gives_tensors:
-            made = [new_tensor(shape, place, index) for shape, _, place in forms]
-            stream = _adopted(index, torch_stream(index))
-        else:
-            made = [lf.empty(shape, dtype, device=device) for shape, dtype, _ in forms]
+    def into_arrays(arrays: list[Any]) -> tuple[Any, ...]:
+        made = [lf.empty(each.shape, each.dtype, device=plan.device) for each in outputs]
         bound = [lf.bind(placeholder, arrays[at]) for at, placeholder in inputs]
-        plan.run(*bound, *map(lf.bind, outputs, made), stream=stream)
-        if not gives_tensors:
-            made = list(map(export, made))
-        return tuple(made) if is_tuple else made[0]
+        plan.run(*bound, *map(lf.bind, outputs, made))
+        return tuple(map(export, made))
 
-    return replay
-
-
-@lru_cache(128)
-def _adopted(device: int, handle: int) -> Any:
-    return lf.Stream(f"cuda:{device}", handle)
+    run = partial(lf._plan_to_torch, plan, inputs, outputs) if is_plain_class(kind) else into_arrays
+    return run if is_tuple else lambda arrays: run(arrays)[0]
 
 
 @lru_cache(256)
