@@ -98,7 +98,7 @@ def test_results_are_the_callers_own_and_no_argument_is_kept(cuda, library, trac
 
 
 def test_a_plan_runs_into_new_tensors(torch, dlpack_device):
-    x, out = (lf.empty(3, device=dlpack_device) for _ in range(2))
+    x, out = (lf.empty(3, lf.float32, device=dlpack_device) for _ in range(2))
     plan = lf.compile(lf.into(out, x * 2))
     given = [None, lf.asarray(torch.arange(3.0, device=dlpack_device.name))]
     (got,) = lf._core._plan_to_torch(plan, [(1, x)], [out], given)
