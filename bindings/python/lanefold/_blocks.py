@@ -20,7 +20,7 @@ Block = tuple[slice, ...]
 
 
 def is_stored(array: object) -> bool:
-    """Whether slicing it reads only the slice. h5py, dask, Zarr and xarray all have `chunks`."""
+    """Whether slicing it reads only the slice. h5py, dask and xarray all have `chunks`."""
     return hasattr(type(array), "chunks") and hasattr(array, "shape")
 
 
