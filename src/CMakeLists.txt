@@ -243,6 +243,8 @@ if(LANEFOLD_OPENCL)
             backends/opencl/queue.cpp
             backends/opencl/variants.cpp
             runtime/opencl.cpp)
+else()
+  target_sources(lanefold_core PRIVATE runtime/no_opencl.cpp)
 endif()
 
 if(LANEFOLD_CUDA OR LANEFOLD_OPENCL)

@@ -107,7 +107,8 @@ int detail::merge_handles(const MakeRanks& make, const lanefold_accumulator* own
       present(out, "out");
       return seen_by(own, "own");
     });
-    *out = new lanefold_accumulator{merge_over(*ranks, seen)};
+    *out = std::make_unique<lanefold_accumulator>(lanefold_accumulator{merge_over(*ranks, seen)})
+               .release();
   });
 }
 

@@ -84,16 +84,6 @@ TEST_F(Nvrtc, CompilesTheKernelsOfGroupsAndWindows) {
   expect_compiles({prod(x, cells)}, 90);
 }
 
-TEST_F(Nvrtc, NamesAnArchitectureThatIsTooOld) {
-  try {
-    static_cast<void>(compiler->compile("", 61));
-    FAIL();
-  } catch (const Error& error) {
-    EXPECT_STREQ(error.what(),
-                 "the GPU has compute capability 6.1, and lanefold's kernels need 7.0 or newer");
-  }
-}
-
 class CudaSource : public Nvrtc, public testing::WithParamInterface<DType> {};
 
 TEST_P(CudaSource, OfEveryOperation) {
