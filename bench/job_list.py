@@ -5,14 +5,14 @@ import importlib
 import itertools
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from timing import lf
 
 ITEMSIZE = dict(int8=1, uint8=1, int16=2, int32=4, int64=8, uint64=8)
-ITEMSIZE |= dict(bfloat16=2, float32=4, float64=8)
+ITEMSIZE |= dict(float16=2, bfloat16=2, float32=4, float64=8, complex64=8)
 WIDTHS = (3, 4, 7, 16, 31, 64, 100, 128, 255, 768, 1000, 3072, 4099, 8192, 16384, 32768)
 WIDTHS_PAST_A_BLOCK = (50257, 65536, 131072, 262144)
 EPSILON = 1e-5
@@ -46,11 +46,16 @@ class Job:
     labels: tuple[int, str] | None = None
     in_bottleneck: Formula | None = None  # takes that module
     peers: tuple[str, ...] | None = None  # the only ones to time, where the others take seconds
+    types: list[str] | None = None  # of the arrays, if `dtype` only sets the tolerance
+    # By an array's place, a function that makes it of a random tensor.
+    preparations: dict[int, Formula] = field(default_factory=dict)
 
     def is_timed_in(self, peer: str) -> bool:
         return self.peers is None or peer in self.peers
 
     def dtypes(self) -> list[str]:
+        if self.types:
+            return self.types
         second = "int32" if self.indexed or self.labels else self.dtype
         return [second if at == 1 else self.dtype for at in range(len(self.shapes))]
 
@@ -447,9 +452,7 @@ def weight_jobs(size: int) -> Iterator[tuple[str, Job]]:
         yield formula.__name__.replace("_", " "), Job(formula, [(size // 4,)] * 2, has_cupy=True)
 
 
-@functools.cache
-def jobs(size: int) -> dict[str, Job]:
-    """By name, with the sweep last. `size` is the bytes of a large array."""
-    every = [*row_jobs(size), *other_jobs(size), *index_jobs(size), *order_jobs(size)]
-    every += [*group_jobs(size), *window_jobs(size), *weight_jobs(size)]
-    return dict(sorted(every, key=lambda each: each[0].startswith("sweep")))
+def plain_jobs(size: int) -> Iterator[tuple[str, Job]]:
+    """Each shows one feature. `size` is the bytes of a large array."""
+    for kind in row_jobs, other_jobs, index_jobs, order_jobs, group_jobs, window_jobs, weight_jobs:
+        yield from kind(size)

@@ -2,12 +2,12 @@
 
 Usage: jobs.py [--device cuda] [--peers none|eager|compiled|all] [--csv FILE] [PATTERN]
 
-PATTERN is a regular expression that picks jobs by name, as in "sweep.*bfloat16" or "^(?!sweep)".
-The peers `eager` are NumPy and PyTorch, CuPy for quantiles, sorts and groups, and bottleneck for
+PATTERN is a regular expression that picks jobs by name, as in "^mixed" or "sweep.*bfloat16".
+The peers `eager` are NumPy and PyTorch, CuPy for orderings, groups and mixed jobs, bottleneck for
 windows. `compiled` adds jax.jit, and torch.compile for ten jobs; `all` has torch.compile for every
 job, which takes seconds for each. Most jobs of groups and windows have only some of these peers.
-Results are checked against PyTorch in float64, on the device. chart_widths.py draws the sweep from
-the CSV.
+Results are checked against PyTorch in float64, on the device. From the CSV, chart_jobs.py draws all
+jobs and chart_widths.py the sweep.
 """
 
 import argparse
@@ -25,7 +25,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from job_list import ITEMSIZE, Job, Lanefold, jobs, labels_of, shaped
+from job_list import ITEMSIZE, Job, Lanefold, labels_of, plain_jobs, shaped
+from mixed_jobs import mixed_jobs
 from timing import Call, fill_kernel_cache, installed, lf, microseconds
 
 MANY = ("norms of 200", "optimiser step over 200")
@@ -42,6 +43,13 @@ class Contender:
 
 
 Entry = tuple[str, Callable[[], Contender]]
+
+
+@functools.cache
+def jobs(size: int) -> dict[str, Job]:
+    """By name, with the sweep last."""
+    every = [*plain_jobs(size), *mixed_jobs(size)]
+    return dict(sorted(every, key=lambda each: each[0].startswith("sweep")))
 
 
 def as_tuple(results: Any) -> tuple[Any, ...]:
@@ -120,13 +128,21 @@ class Bench:
     def random(self, dtype: str, count: int, data: str = "", place: int = 0) -> tuple[Any, Any]:
         """A tensor, and a copy that is lanefold's alone and so waits for no other stream."""
         tensor = self.torch.empty(count, dtype=getattr(self.torch, dtype), device=self.device)
-        tensor = tensor.normal_() if dtype in TOLERANCE else tensor.random_()
+        tensor = tensor.random_() if "int" in dtype else tensor.normal_()
         tensor = shaped(self.torch, tensor, data, place)
         return tensor, lf.eval(lf.asarray(tensor), stream=self.stream)
 
     def inputs(self, job: Job) -> tuple[list[Any], list[Any]]:
         """Tensors and lanefold's arrays, as views of data that the jobs share."""
         both: tuple[list[Any], list[Any]] = ([], [])
+        if job.types:  # such jobs have little to share
+            for place, (shape, dtype) in enumerate(zip(job.shapes, job.types, strict=True)):
+                tensor = self.random(dtype, math.prod(shape))[0].reshape(shape)
+                if place in job.preparations:
+                    tensor = job.preparations[place](tensor)
+                both[0].append(tensor)
+                both[1].append(lf.eval(lf.asarray(tensor), stream=self.stream))
+            return both
         for place, shape in enumerate(job.shapes):
             count = math.prod(shape)
             key = (job.dtype, place, 2 ** (count - 1).bit_length(), job.data)
@@ -273,7 +289,7 @@ class Bench:
         is_eager = self.peers != "none"
         has_bottleneck = bool(job.in_bottleneck and installed("bottleneck"))
         entries: list[tuple[str, Callable[[], Contender], bool]] = [
-            ("NumPy", numpy, is_eager and self.device == "cpu" and job.dtype != "bfloat16"),
+            ("NumPy", numpy, is_eager and self.device == "cpu" and "bfloat16" not in job.dtypes()),
             ("bottleneck", bottleneck, is_eager and self.device == "cpu" and has_bottleneck),
             ("PyTorch", eager, is_eager),
             (
@@ -288,7 +304,7 @@ class Bench:
             ),
             ("jax.jit", jitted, name in self.jitted),
         ]
-        read = sum(math.prod(shape) for shape in job.shapes) * ITEMSIZE[job.dtype]
+        read = sum(each.size * ITEMSIZE[str(each.dtype)] for each in arrays)
         written = sum(each.size * ITEMSIZE[str(each.dtype)] for each in targets)
         peers = [(who, make) for who, make, runs in entries if runs and job.is_timed_in(who)]
         return self.floor(read, written), [("lanefold", ours), *peers]
