@@ -31,6 +31,10 @@ foreach(page ${pages})
     lanefold_add_test(NAME docs.${name} COMMAND ${target})
   endif()
 endforeach()
+lanefold_add_test(NAME docs.readme_shows_its_output
+                  COMMAND sh -c "\"$@\" | grep -xFf - README.md" sh ${CMAKE_CROSSCOMPILING_EMULATOR}
+                          $<TARGET_FILE:lanefold_docs_readme>
+                  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 if(TARGET lanefold_io)
   target_compile_options(lanefold_docs_grids PRIVATE -include lanefold/io.hpp)
   target_link_libraries(lanefold_docs_grids PRIVATE lanefold::io)
