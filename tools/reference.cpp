@@ -105,7 +105,9 @@ std::map<Cells, Cells> read_table(const std::string& path, std::ptrdiff_t key_co
 }
 
 void print_operations() {
-  table("Element-wise operations", "Operands broadcast, and any but one may be a plain number.",
+  table("Element-wise operations",
+        "Operands broadcast as in NumPy. If one is an array or an expression, the others may be "
+        "plain numbers.",
         {"Function", "Gives"});
   std::vector<std::pair<std::string, Rule>> rules;
   bool math_listed = false;
@@ -125,13 +127,14 @@ void print_operations() {
       rules.emplace_back("other math functions", rule);
     }
   }
-  table(
-      "Result types of operations",
-      "The column is the promoted type of the operands. An empty cell is a type that is refused.\n"
-      "For `pow` it is the base's type, and the exponent is unsigned or a plain integer of 0 or "
-      "more.\n"
-      "Other powers of integers are floats, like the other math functions.",
-      type_header());
+  table("Result types of operations",
+        "Find the operation's row, and the column of its operands' [promoted "
+        "type](#promotion).\nAn empty cell means that the operation refuses that type. In the "
+        "short names, `i`, `u`, `f`, `bf`,\n`c` and `ci` stand for int, uint, float, bfloat, "
+        "complex and cint, and `e4m3` and `e5m2` are float8.\n\nFor `pow`, use the column of the "
+        "base. Its row applies if the exponent is unsigned, or is a plain\ninteger of 0 or more. "
+        "Other powers of integers are floats, as for the other math functions.",
+        type_header());
   grouped(rules);
 }
 
@@ -139,17 +142,15 @@ void print_math(const std::string& folder) {
   const Cells backends{"baseline", "avx2", "avx512", "cuda"};
   Cells header{"Function", "Gives", "Bound"};
   header.insert(header.end(), backends.begin(), backends.end());
-  table(
-      "Math functions",
-      "Errors are in representable values from the correctly rounded result, as float32 / "
-      "float64.\n"
-      "After the bound that the tests enforce come the worst errors measured on each CPU "
-      "instruction\n"
-      "set and on an H100, over `tests/data/math/reference.tsv` and a seeded sweep against MPFR.\n"
-      "Where the bound is absolute (the Bessel functions of large arguments, and `lgamma` between "
-      "-10\n"
-      "and -2), only the other arguments count here. 16-bit floats compute in float32.",
-      header);
+  table("Math functions",
+        "An entry of 2 / 1 means that a float32 result is at most 2 representable values (ulps) "
+        "from the\ncorrectly rounded one, and a float64 result at most 1. 16-bit floats are "
+        "computed in float32.\n\nThe tests enforce the column Bound. The other columns give the "
+        "worst errors that were measured on\neach CPU instruction set and on an H100, for "
+        "`tests/data/math/reference.tsv` and for random\narguments that were checked against MPFR. "
+        "They leave out the Bessel functions of large arguments,\nand `lgamma` between -10 and -2, "
+        "where the tests bound the absolute error instead.",
+        header);
   std::vector<std::map<Cells, Cells>> measured;
   for (const std::string& backend : backends) {
     measured.push_back(read_table((folder + "/").append(backend).append(".tsv"), 2));
@@ -181,7 +182,8 @@ void print_statistics() {
     return names;
   };
   table("Statistics",
-        "All take these [options](#options-of-statistics): " + options_that(is_common) + ".",
+        "Every statistic takes these [options](#options-of-statistics): " +
+            options_that(is_common) + ".",
         {"Function", "Gives", "Also takes"});
   std::vector<std::pair<std::string, Rule>> rules;
   for (const Stat stat : all_stats) {
@@ -192,11 +194,11 @@ void print_statistics() {
       return detail::result_type(stat, std::array{OperandType{type}});
     });
   }
-  table(
-      "Options of statistics",
-      "These are keywords in Python and the command line, and fields of `lanefold_options` in C.\n"
-      "C++ writes `sum<double>(x, axis(0), keepdims)`: the [guide](guide.md) has its forms.",
-      {"Option", "Default", "Meaning"});
+  table("Options of statistics",
+        "Options are keywords in Python and on the command line, and fields of `lanefold_options` "
+        "in C.\nIn C++, write them as in `sum<double>(x, axis(0), keepdims)`, as the "
+        "[guide](guide.md#statistics) shows.",
+        {"Option", "Default", "Meaning"});
   for (const detail::Option option : detail::all_options) {
     const auto taker =
         std::ranges::find_if(all_stats, [=](Stat stat) { return takes(stat, option); });
@@ -205,13 +207,16 @@ void print_statistics() {
     row({code(parameter.name), code(parameter.fallback), registry::explanation(parameter)});
   }
   table("Result types of statistics",
-        "These are the defaults, by the promoted type of the operands.", type_header());
+        "A statistic gives these types unless you pass `dtype`. Use the column of its operands' "
+        "promoted type.",
+        type_header());
   grouped(rules);
 }
 
 void print_other_functions() {
-  std::cout << "\n## Other functions\n\nThe calls are Python's. In C++, the functions that give a "
-               "view are members of an array,\nand `flatnonzero` is `nonzero`.\n";
+  std::cout << "\n## Other functions\n\nThe calls are written as in Python. In C++, `reshape`, "
+               "`transpose` and `broadcast_to` are member\nfunctions, and `flatnonzero` is called "
+               "`nonzero`.\n";
   for (const registry::Function& function : registry::functions(registry::Dialect::c)) {
     if (function.op || function.stat) continue;
     std::cout << "\n### " << function.name << "\n\n"
@@ -233,10 +238,14 @@ void print_other_functions() {
 
 void print_reports() {
 #define LANEFOLD_FIELD(name, type, summary) row({code(#name), summary});
-  table("Fields of describe", "Of one array.", {"Field", "Is"});
+  table("Fields of describe", "`describe` reports these fields for one array.",
+        {"Field", "Meaning"});
 #define LANEFOLD_DESCRIPTION LANEFOLD_FIELD
 #include "lanefold/base/reports.def"
-  table("Fields of compare", "Of two arrays of one shape.", {"Field", "Is"});
+  table("Fields of compare",
+        "`compare` reports these fields for two arrays of the same shape. `want` is the "
+        "reference,\nand `got` is the array to check.",
+        {"Field", "Meaning"});
 #define LANEFOLD_COMPARISON LANEFOLD_FIELD
 #include "lanefold/base/reports.def"
 #undef LANEFOLD_FIELD
@@ -244,7 +253,8 @@ void print_reports() {
 
 void print_promotion() {
   table("Promotion",
-        "The type in which two operands meet. A plain number takes the array's type if it can.",
+        "Two operands of different types are promoted to the type in this table. A plain "
+        "number,\nsuch as the `2` in `2 * x`, takes the array's type if it can.",
         type_header());
   for (const DType type : all_dtypes)
     row(results(code(name(type)), [type](DType other) { return promote(type, other); }));
@@ -262,11 +272,10 @@ void print_promotion() {
 
 int main(int argc, char** argv) try {
   if (argc != 2) throw std::runtime_error("usage: lanefold_reference FOLDER");
-  std::cout << "# Reference\n\nGenerated from the library's tables by `scripts/update-reference`. "
-               "The names "
-               "are the same in C++,\nC, Python and the command line. [What results "
-               "mean](semantics.md) has the rules "
-               "that they share.\n";
+  std::cout
+      << "# Reference\n\nThis page lists every function. The names are the same in C++, C, Python "
+         "and the command line,\nand [What results mean](semantics.md) has the rules that they "
+         "share. `scripts/update-reference`\ngenerates this page from the library's tables.\n";
   lanefold::print_operations();
   lanefold::print_math(argv[1]);
   lanefold::print_statistics();

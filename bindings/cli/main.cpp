@@ -257,7 +257,8 @@ CLI::App* add_eval(CLI::App& app, EvalRequest& request, Settings& settings) {
       {"heat", io::Colormap::heat},
       {"diverging", io::Colormap::diverging}};
   CLI::App* command = add_command(app, "eval", "Evaluate an expression over files", settings);
-  command->add_option("EXPRESSION", request.expression, "Such as 'max(abs_diff(x, y))'")->required();
+  command->add_option("EXPRESSION", request.expression, "Such as 'max(abs_diff(x, y))'")
+      ->required();
   command->add_option("INPUT", request.inputs, "A name for each file")->type_name("NAME=FILE");
   CLI::Option* output = command->add_option("-o,--output", request.output,
                                             "Write a .npy, .wav, .png, .bmp, .pgm or .ppm file");

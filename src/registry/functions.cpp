@@ -82,16 +82,16 @@ std::optional<Groups> groups_of(const Function& self, const Options& given) {
 std::vector<Function> groupings() {
   return {
       {.name = "groups",
-       .summary = "Groups for the option by of a statistic",
+       .summary = "A division of the elements into groups, which you pass to a statistic as by=",
        .details = "The labels are integers in any order, with the shape of the axes that are "
-                  "reduced. The label -1 is in no group, and any other that is not from 0 to "
-                  "count - 1 is an error.",
+                  "reduced. The label -1 leaves an element out. Any other label outside 0 to count "
+                  "- 1 is an error.",
        .parameters = {operand("labels"), option(Option::count, Passing::by_place_or_name, required,
                                                 detail::info(Option::count).summary)},
        .build = build_groups},
       {.name = "bincount",
        .summary = "How often each label occurs, from 0 to the largest",
-       .details = "It reads the labels at once, to find how many results there are.",
+       .details = "It reads the labels as soon as you call it, to find the length of the result.",
        .parameters = {operand("labels"),
                       option(Option::weights, Passing::by_place_or_name, "None",
                              "real numbers to add up in place of counting, which gives float64"),
@@ -150,7 +150,7 @@ std::vector<Function> conversions() {
   return {{.name = "cast",
            .summary = "Each element converted to another type",
            .details = "Integers wrap. A float is truncated to an integer and saturates, and NaN "
-                      "gives 0. A complex number gives a real type its real part.",
+                      "gives 0. A cast from a complex type to a real one keeps the real part.",
            .parameters = {operand("x"), type_option(required)},
            .build = build_cast},
           {.name = "saturate_cast",
@@ -173,11 +173,11 @@ Result build_full(const Function& /*self*/, Operands x, const Options& given) {
 
 std::vector<Function> generators() {
   return {{.name = "full",
-           .summary = "A value broadcast to a shape, which takes no memory",
+           .summary = "One value repeated to fill a shape, without storing the copies",
            .parameters = {shape_option(), operand("value"), type_option("None")},
            .build = build_full},
           {.name = "iota",
-           .summary = "0, 1, 2 and so on in row-major order, which takes no memory",
+           .summary = "The numbers 0, 1, 2 and so on in row-major order, without storing them",
            .parameters = {shape_option(), type_option("'int64'")},
            .build = [](const Function&, Operands, const Options& given) -> Result {
              return iota(*given.shape, given.dtype.value_or(DType::int64));
@@ -201,8 +201,8 @@ Function scan_function(std::string_view name, std::string_view summary) {
                                 "scans each line along this one axis, and keeps the shape of x"),
                          option(Option::op),
                          option(Option::dtype, Passing::by_name, "None",
-                                "the type of the result; by default that of sum, promoted with "
-                                "that of init")},
+                                "the type of the result; by default the type that sum would give, "
+                                "or a wider one if init needs it")},
           .build = [](const Function&, Operands x, const Options& given) -> Result {
             ScanOptions options = scan_options(given);
             options.exclusive = Exclusive;
@@ -212,8 +212,13 @@ Function scan_function(std::string_view name, std::string_view summary) {
 }
 
 std::vector<Function> scans() {
-  return {scan_function<false>("inclusive_scan", "Running results, each with its own element"),
-          scan_function<true>("exclusive_scan", "Running results, each without its own element")};
+  return {
+      scan_function<false>(
+          "inclusive_scan",
+          "Running results, such as a cumulative sum, each of which includes its own element"),
+      scan_function<true>(
+          "exclusive_scan",
+          "Running results, such as a cumulative sum, each of which stops before its own element")};
 }
 
 Function flat_indices(std::string_view name) {
@@ -228,8 +233,9 @@ Function flat_indices(std::string_view name) {
 
 std::vector<Function> selections() {
   return {{.name = "copy_if",
-           .summary = "The elements of x where the mask is not zero, in order and along one axis",
-           .details = "If the mask has one axis and x has more, it picks rows.",
+           .summary = "The elements of x where the mask is not zero, in their original order",
+           .details = "If the mask has one axis and x has more, it picks whole rows. Otherwise the "
+                      "result has one axis.",
            .parameters = {operand("x"), operand("mask")},
            .gives = Gives::selection,
            .build = [](const Function&, Operands x, const Options&) -> Result {
@@ -293,20 +299,18 @@ Result build_top_k(const Function& /*self*/, Operands x, const Options& given) {
 
 template <bool Indices>
 Function sort_function(std::string_view name, std::string_view summary) {
-  return {
-      .name = name,
-      .summary = summary,
-      .details = "Equal elements keep their order. NaN counts as largest, and -0 equals +0.",
-      .parameters = {operand("x"),
-                     option(
-                         Option::axis, Passing::by_place_or_name, "-1",
-                         "the one axis to sort along. None sorts all the elements into one axis"),
-                     option(Option::descending)},
-      .build = [](const Function&, Operands x, const Options& given) -> Result {
-        SortOptions options{.descending = given.descending};
-        if (given.axis || given.none.contains(Option::axis)) options.axis = given.axis;
-        return Indices ? AnyExpr(argsort(x[0], options)) : sort(x[0], options);
-      }};
+  return {.name = name,
+          .summary = summary,
+          .details = "Equal elements keep their order. NaN counts as largest, and -0 equals +0.",
+          .parameters = {operand("x"),
+                         option(Option::axis, Passing::by_place_or_name, "-1",
+                                "the axis to sort along. None flattens the array first"),
+                         option(Option::descending)},
+          .build = [](const Function&, Operands x, const Options& given) -> Result {
+            SortOptions options{.descending = given.descending};
+            if (given.axis || given.none.contains(Option::axis)) options.axis = given.axis;
+            return Indices ? AnyExpr(argsort(x[0], options)) : sort(x[0], options);
+          }};
 }
 
 std::vector<Function> orders() {
@@ -314,38 +318,39 @@ std::vector<Function> orders() {
   const Parameter axis =
       option(Option::axis, Passing::by_name, "None", "the axis or axes to reduce, or all of them");
   const Parameter keepdims = option(Option::keepdims);
-  return {
-      {.name = "quantile",
-       .summary = "The value below which the share q of the elements lies, found exactly",
-       .details = "Any NaN makes the result NaN. Integers give float64, unless the method is "
-                  "lower, higher or nearest.",
-       .parameters = {operand("x"),
-                      option(Option::q, Passing::by_place_or_name, required,
-                             detail::info(Option::q).summary),
-                      option(Option::method, Passing::by_place_or_name), axis, keepdims, mask},
-       .build = build_quantile},
-      {.name = "median",
-       .summary = "The middle element, or the mean of the two middle ones",
-       .parameters = {operand("x"),
-                      option(Option::axis, Passing::by_place_or_name, "None", axis.summary),
-                      keepdims, mask},
-       .build = build_quantile},
-      {.name = "top_k",
-       .summary = "The k largest elements, largest first, and their indices",
-       .details = "Of equal elements, the first comes first. NaN counts as largest. If the mask "
-                  "keeps fewer than k, the other values are NaN or 0, and their indices -1.",
-       .parameters = {operand("x"),
-                      option(Option::k, Passing::by_place_or_name, required,
-                             detail::info(Option::k).summary),
-                      option(Option::largest, Passing::by_place_or_name),
-                      option(Option::axis, Passing::by_name, "None",
-                             "the one axis to search along; by default, indices are flat"),
-                      mask},
-       .gives = Gives::several,
-       .results = {"values", "indices"},
-       .build = build_top_k},
-      sort_function<false>("sort", "The elements in rising order"),
-      sort_function<true>("argsort", "The indices that put the elements in rising order")};
+  return {{.name = "quantile",
+           .summary = "The value below which the fraction q of the elements lies, found exactly",
+           .details = "Any NaN makes the result NaN. Integers give float64, unless the method is "
+                      "lower, higher or nearest.",
+           .parameters = {operand("x"),
+                          option(Option::q, Passing::by_place_or_name, required,
+                                 detail::info(Option::q).summary),
+                          option(Option::method, Passing::by_place_or_name), axis, keepdims, mask},
+           .build = build_quantile},
+          {.name = "median",
+           .summary = "The middle element, or the mean of the two middle ones",
+           .parameters = {operand("x"),
+                          option(Option::axis, Passing::by_place_or_name, "None", axis.summary),
+                          keepdims, mask},
+           .build = build_quantile},
+          {.name = "top_k",
+           .summary = "The k largest elements, largest first, and their indices",
+           .details = "Equal elements keep their order, and NaN counts as largest. If the mask "
+                      "keeps fewer than k elements, the remaining values are NaN (0 for integers), "
+                      "and their indices are -1.",
+           .parameters = {operand("x"),
+                          option(Option::k, Passing::by_place_or_name, required,
+                                 detail::info(Option::k).summary),
+                          option(Option::largest, Passing::by_place_or_name),
+                          option(Option::axis, Passing::by_name, "None",
+                                 "the axis to search along; by default, the whole array is "
+                                 "searched in row-major order"),
+                          mask},
+           .gives = Gives::several,
+           .results = {"values", "indices"},
+           .build = build_top_k},
+          sort_function<false>("sort", "The elements in rising order"),
+          sort_function<true>("argsort", "The indices that put the elements in rising order")};
 }
 
 /// An array, if `operand` is one and the view needs no copy of it.
@@ -360,7 +365,8 @@ std::vector<Function> views() {
   return {
       {.name = "reshape",
        .summary = "The same elements in row-major order, in another shape",
-       .details = "An array gives an array, unless that would take a copy.",
+       .details =
+           "For an array, this gives a view of it, or an expression if a view is impossible.",
        .parameters = {operand("x"), shape_option("the new shape, of which one length may be -1")},
        .gives = Gives::view,
        .build = [](const Function&, Operands x,
@@ -383,8 +389,9 @@ std::vector<Function> views() {
 std::vector<Function> normalisations() {
   return {{.name = "softmax",
            .summary = "exp(x) / sum(exp(x)), which does not overflow on the way",
-           .details = "Elements of +inf share the whole, and a row of only -inf gives zeros. A NaN "
-                      "makes its row NaN. The type is that of exp.",
+           .details =
+               "If some elements are +inf, they share 1 equally. A row of only -inf gives zeros, "
+               "and a NaN makes its whole row NaN. The result has the type that exp would give.",
            .parameters = {operand("x"),
                           option(Option::axis, Passing::by_place_or_name, "None",
                                  "the axis or axes along which the results add up to 1, or all of "
@@ -412,33 +419,37 @@ std::vector<Function> indexings() {
        .details = "A negative index counts from the end, and one that is out of range is an error.",
        .parameters =
            {operand("x"), operand("indices"),
-            along(
-                "None",
-                "the one axis that the axes of the indices replace; by default, indices are flat")},
+            along("None",
+                  "the axis to take along, which the axes of the indices replace in the result; by "
+                  "default, indices count through the whole array in row-major order")},
        .build = [](const Function&, Operands x, const Options& given) -> Result {
          return take(x[0], x[1], axis_in(given));
        }},
       {.name = "take_along_axis",
-       .summary = "As take, where each line along the axis has its own line of indices",
-       .details = "x and the indices have one rank, and their other axes broadcast.",
+       .summary = "The elements of x at the given indices, where each row along the axis has its "
+                  "own indices",
+       .details =
+           "x and the indices must have the same number of axes, and their other axes broadcast.",
        .parameters = {operand("x"), operand("indices"),
-                      along("-1", "the one axis to take along. With None, indices are flat")},
+                      along("-1",
+                            "the axis to take along. With None, indices count through the whole "
+                            "array in row-major order")},
        .build = [](const Function&, Operands x, const Options& given) -> Result {
          return take_along_axis(x[0], x[1], axis_in(given, axis(-1)));
        }},
       {.name = "searchsorted",
        .summary = "The index at which each value would go to keep an array sorted",
-       .details = "The array has one axis and rises, with any NaN last.",
+       .details = "The array must have one axis and be in rising order, with any NaN last.",
        .parameters = {operand("sorted"), operand("values"),
                       option(Option::side, Passing::by_place_or_name)},
        .build = [](const Function&, Operands x, const Options& given) -> Result {
          return AnyExpr(searchsorted(x[0], x[1], given.side == "right" ? Side::right : Side::left));
        }},
       {.name = "concat",
-       .summary = "A list of arrays, joined along an axis that they have",
-       .details = "In C, the arrays are the operands.",
+       .summary = "A list of arrays, joined along one of their axes",
+       .details = "In C, pass each array as an operand.",
        .parameters = {{.name = "arrays", .passing = Passing::by_place, .is_list = true},
-                      along("0", "the one axis to join along. None flattens each array first")},
+                      along("0", "the axis to join along. None flattens each array first")},
        .build = [](const Function&, Operands x, const Options& given) -> Result {
          return concat(x, axis_in(given, axis(0)));
        }}};
