@@ -98,11 +98,7 @@ void define(Class type, const Member& member) {
                                 (is_property ? "" : member.parameters) + ") -> " + member.result;
   const auto body = [name = member.name](nb::handle self, const nb::args& args,
                                          const nb::kwargs& kwargs) {
-    const nb::object function = (*bodies).attr(name);
-    const nb::object all = nb::make_tuple(self) + args;
-    PyObject* result = nullptr;
-    call_or_park([&] { result = PyObject_Call(function.ptr(), all.ptr(), kwargs.ptr()); });
-    return checked(result);
+    return apply_python(nb::object((*bodies).attr(name)), nb::make_tuple(self) + args, kwargs);
   };
   if (is_property) {
     const auto get = [name = member.name](nb::handle self) {

@@ -35,13 +35,16 @@ template <class Call>
   guard.returned = true;
 }
 
-/// Calls a Python function, which may give up the GIL and take it again.
+/// Calls a Python function, which may give up the GIL and take it again. `keywords` may be null.
+inline nb::object apply_python(nb::handle function, nb::handle tuple, nb::handle keywords) {
+  PyObject* result = nullptr;
+  call_or_park([&] { result = PyObject_Call(function.ptr(), tuple.ptr(), keywords.ptr()); });
+  return checked(result);
+}
+
 template <class... Arguments>
 nb::object call_python(nb::handle function, const Arguments&... arguments) {
-  const nb::tuple given = nb::make_tuple(arguments...);
-  PyObject* result = nullptr;
-  call_or_park([&] { result = PyObject_CallObject(function.ptr(), given.ptr()); });
-  return checked(result);
+  return apply_python(function, nb::make_tuple(arguments...), {});
 }
 
 /// A member of a module. It is never released, so it may be kept in a static variable.

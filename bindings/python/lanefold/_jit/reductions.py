@@ -29,6 +29,11 @@ def _count(value: Lazy, axis: Any) -> int:
     return math.prod(value.shape[each] for each in normalize_axis_tuple(axis, value.ndim))
 
 
+def _skips_nan(function: Function, value: Lazy) -> bool:
+    """Integers have no NaN, so they need no mask."""
+    return function.__name__.startswith("nan") and value.dtype.kind not in "biu"
+
+
 def wrapping_sum(x: Any, **options: Any) -> Any:
     """lanefold's sums saturate. Those of the halves of 64-bit integers have no need to."""
     if x.dtype not in (lf.int64, lf.uint64):
@@ -66,7 +71,7 @@ def _reduce(
         raise Unsupported("where= that is not boolean")
     if dtype is not None and result.kind != "f" and ours not in (wrapping_sum, _wrapping_product):
         raise Unsupported(f"dtype={result}")
-    skips_nan = function.__name__.startswith("nan") and value.dtype.kind not in "biu"
+    skips_nan = _skips_nan(function, value)
 
     def reduced(x: Any, mask: Any = None) -> Any:
         if mask is not None:
@@ -174,7 +179,7 @@ def _quantile(
         sample = 0.5
     result, layout = like(function, value, sample, axis=axis, method=method, keepdims=keepdims)
     shares = (levels / whole).tolist()
-    skips_nan = function.__name__.startswith("nan")
+    skips_nan = _skips_nan(function, value)
 
     def quantiles(x: Any) -> Any:
         mask = ~lf.isnan(x) if skips_nan else None
@@ -203,7 +208,7 @@ def _scan(
     result, layout = like(function, value, axis, dtype)
     if result.kind == "b" or (op in ("minimum", "maximum") and result.kind == "c"):
         raise Unsupported(f"elements of type {result}")
-    skips_nan = function.__name__.startswith("nan") and value.dtype.kind not in "biu"
+    skips_nan = _skips_nan(function, value)
 
     def scanned(x: Any) -> Any:
         x = lf.where(lf.isnan(x), int(op == "mul"), x) if skips_nan else x
