@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "ir/fail.hpp"
+#include "ir/narrow_floats.hpp"
 #include "ir/ranges.hpp"
 #include "portable/scalar/host.hpp"
 
@@ -25,16 +26,15 @@ double rounded_to_odd(Int128 value) {
 }  // namespace
 
 std::uint16_t detail::half_from(DType type, double value) {
-  const float odd = scalar::lf_round_to_odd(value);
-  if (type == DType::float8_e4m3fn) return scalar::lf_narrow_e4m3(odd);
-  if (type == DType::float8_e5m2) return scalar::lf_narrow_e5m2(odd);
-  return type == DType::float16 ? scalar::lf_narrow_f16(odd) : scalar::lf_narrow_bf16(odd);
+  return with_narrow_float<std::uint16_t>(type, [value]<DType Type>() {
+    return conversions_of<Type>().narrow(scalar::lf_round_to_odd(value));
+  });
 }
 
 float detail::half_value(DType type, std::uint16_t bits) {
-  if (type == DType::float8_e4m3fn) return scalar::lf_widen_e4m3(static_cast<std::uint8_t>(bits));
-  if (type == DType::float8_e5m2) return scalar::lf_widen_e5m2(static_cast<std::uint8_t>(bits));
-  return type == DType::float16 ? scalar::lf_widen_f16(bits) : scalar::lf_widen_bf16(bits);
+  return with_narrow_float<float>(type, [bits]<DType Type>() {
+    return conversions_of<Type>().widen(static_cast<typename NarrowFloat<Type>::Bits>(bits));
+  });
 }
 
 Number Number::load(DType type, const void* address) {

@@ -1,6 +1,7 @@
 #include "backends/cpu/interpreter/map_kernels.hpp"
 #include "backends/cpu/isa.hpp"
 #include "backends/cpu/real_types.hpp"
+#include "ir/narrow_floats.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/interpreter/cast_kernels.cpp"
@@ -10,6 +11,11 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace lanefold::cpu::HWY_NAMESPACE {
+
+template <DType Type>
+constexpr MapKernel widen = mapped<detail::conversions_of<Type>().widen>;
+template <DType Type>
+constexpr MapKernel narrow = mapped<detail::conversions_of<Type>().narrow>;
 
 // On other targets Highway's float16 conversions spoil infinities.
 #if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
@@ -42,9 +48,11 @@ void narrow_f16(void* out, const Input* in, std::size_t n) {
                halves, to);
   });
 }
-#else
-constexpr MapKernel widen_f16 = mapped<&scalar::lf_widen_f16>;
-constexpr MapKernel narrow_f16 = mapped<&scalar::lf_narrow_f16>;
+
+template <>
+inline constexpr MapKernel widen<DType::float16> = widen_f16;
+template <>
+inline constexpr MapKernel narrow<DType::float16> = narrow_f16;
 #endif
 
 template <class To, class From>
@@ -69,14 +77,10 @@ MapKernel cast_kernel() {
 
 MapKernel find_cast(detail::Prim prim, DType result, DType operand) {
   if (prim == detail::Prim::round_to_odd) return mapped<&scalar::lf_round_to_odd>;
-  if (operand == DType::float16) return widen_f16;
-  if (operand == DType::bfloat16) return mapped<&scalar::lf_widen_bf16>;
-  if (operand == DType::float8_e4m3fn) return mapped<&scalar::lf_widen_e4m3>;
-  if (operand == DType::float8_e5m2) return mapped<&scalar::lf_widen_e5m2>;
-  if (result == DType::float8_e4m3fn) return mapped<&scalar::lf_narrow_e4m3>;
-  if (result == DType::float8_e5m2) return mapped<&scalar::lf_narrow_e5m2>;
-  if (result == DType::float16) return narrow_f16;
-  if (result == DType::bfloat16) return mapped<&scalar::lf_narrow_bf16>;
+  if (detail::is_narrow_float(operand))
+    return detail::with_narrow_float<MapKernel>(operand, []<DType Type>() { return widen<Type>; });
+  if (detail::is_narrow_float(result))
+    return detail::with_narrow_float<MapKernel>(result, []<DType Type>() { return narrow<Type>; });
   return with_real_type(result, [operand]<class To>(To) {
     return with_real_type(operand, []<class From>(From) { return cast_kernel<To, From>(); });
   });

@@ -6,6 +6,7 @@
 
 #include "backends/cpu/interpreter/map_kernels.hpp"
 #include "backends/cpu/real_types.hpp"
+#include "ir/narrow_floats.hpp"
 #include "ir/ranges.hpp"
 #include "lanefold/base/elements.hpp"
 #include "portable/host.hpp"
@@ -81,10 +82,10 @@ void finish_narrow(void* out, const Input* in, std::size_t n) {
 
 template <bool Root>
 MapKernel find_finish(DType result) {
-  if (result == DType::float16) return finish_narrow<float16, Root>;
-  if (result == DType::bfloat16) return finish_narrow<bfloat16, Root>;
-  if (result == DType::float8_e4m3fn) return finish_narrow<float8_e4m3fn, Root>;
-  if (result == DType::float8_e5m2) return finish_narrow<float8_e5m2, Root>;
+  if (detail::is_narrow_float(result)) {
+    return detail::with_narrow_float<MapKernel>(
+        result, []<DType Type>() { return finish_narrow<detail::NarrowFloat<Type>, Root>; });
+  }
   return with_real_type(result, []<class T>(T) -> MapKernel { return finish<T, Root>; });
 }
 
