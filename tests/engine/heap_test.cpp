@@ -88,6 +88,48 @@ TEST(Heap, ChainsAndAxesSurviveRunningOut) {
       n / 2 * (n / 2 - 1) + 4 + 9 + 14);
 }
 
+/// Each allocation takes a call of its own, so these expressions are as small as can be.
+template <class Build>
+void fail_each_allocation_of(const Build& build, std::int64_t last) {
+  fail_each_allocation(
+      [&] {
+        const AnyArray result = eval(build());
+        const std::int64_t at = result.size() - 1;
+        return result.dtype() == DType::float64
+                   ? static_cast<std::int64_t>(static_cast<const double*>(result.data())[at])
+                   : static_cast<const std::int64_t*>(result.data())[at];
+      },
+      last);
+}
+
+TEST(Heap, OrderingsSurviveRunningOut) {
+  const auto x = eval(n - iota({n}));
+  fail_each_allocation_of([&] { return sort(x); }, n);
+  fail_each_allocation_of([&] { return argsort(x.slice(0, 0, 500).reshape({100, 5})); }, 0);
+  fail_each_allocation_of([&] { return median(x.slice(0, 1, n)); }, n / 2);
+  fail_each_allocation_of([&] { return top_k(x, 2).values; }, n - 1);
+}
+
+TEST(Heap, GroupsAndWindowsSurviveRunningOut) {
+  const auto ones = eval(full({4000}, 1.0));
+  // Each of these shapes has its own way through the CPU.
+  for (const std::int64_t rows : {4000, 200, 20}) {
+    const By four = by(groups(eval(iota<std::uint8_t>({rows}) & 3), 4));
+    const auto table = ones.reshape({rows, ones.size() / rows});
+    fail_each_allocation_of([&] { return sum(table, axis(0), four); }, rows / 4);
+  }
+  fail_each_allocation_of([&] { return sum(ones, window(1000)); }, 1000);
+}
+
+TEST(Heap, LookupsAndHistogramsSurviveRunningOut) {
+  const auto x = eval(iota<double>({1000}));
+  const auto rows = eval(iota({8}));
+  fail_each_allocation_of([&] { return take(x.reshape({10, 100}), rows, axis(0)); }, 799);
+  fail_each_allocation_of([&] { return concat({x, x + 1}); }, 1000);
+  fail_each_allocation_of([&] { return histogram(x, bins(4)).counts; }, 250);
+  fail_each_allocation_of([&] { return histogram(x, bins(2), range(0, 3), weights(x)).sums; }, 5);
+}
+
 TEST(Heap, PlansAndAccumulatorsSurviveRunningOut) {
   fail_each_allocation(
       [] {
