@@ -76,20 +76,11 @@ HWY_INLINE V exp(V x) {
   return scale(exp_near_zero(r.high), n);
 }
 
-/// `exp` of each, with the same bits. If every result is a normal number, n is just added to its
-/// exponent. The vectors take each step together, since a long chain of steps fills the
-/// processor's queues before the next can start. With AVX2 this is 1.7 times as fast.
+/// `exp` of each, where the result is a normal number: n is just added to its exponent. The vectors
+/// take each step together, since a long chain of steps fills the processor's queues before the
+/// next can start.
 template <Vector V, std::size_t Count>
-HWY_INLINE void exp_of_several(std::array<V, Count>& all) {
-  constexpr double limit = by_type<Lane<V>>(86.0, 700.0);
-  auto are_usual = fabs(all[0]) < limit;
-#pragma GCC unroll 4
-  for (std::size_t i = 1; i < Count; ++i) are_usual = And(are_usual, fabs(all[i]) < limit);
-  if (!hn::AllTrue(Tag<V>(), are_usual)) [[unlikely]] {
-#pragma GCC unroll 4
-    for (V& x : all) x = exp(x);
-    return;
-  }
+HWY_INLINE void normal_exp_of_several(std::array<V, Count>& all) {
   std::array<V, Count> shifted;
 #pragma GCC unroll 4
   for (std::size_t i = 0; i < Count; ++i) shifted[i] = mad(all[i], std::numbers::log2e, shifter<V>);
@@ -100,6 +91,31 @@ HWY_INLINE void exp_of_several(std::array<V, Count>& all) {
     const auto exponent = hn::ShiftLeft<fraction_bits<V>>(bits_of(shifted[i]));
     all[i] = hn::BitCast(Tag<V>(), bits_of(exp_near_zero(all[i])) + exponent);
   }
+}
+
+/// `exp` of each, with the same bits. With AVX2 this is 1.7 times as fast, unless a result is
+/// subnormal, infinite or NaN. Results of zero are common, because a mask makes arguments -inf.
+template <Vector V, std::size_t Count>
+HWY_INLINE void exp_of_several(std::array<V, Count>& all) {
+  const auto holds_for_all = [&all](const auto& test) HWY_ATTR {
+    auto holds = test(all[0]);
+#pragma GCC unroll 4
+    for (std::size_t i = 1; i < Count; ++i) holds = And(holds, test(all[i]));
+    return hn::AllTrue(Tag<V>(), holds);
+  };
+  const auto is_normal = [](V x) HWY_ATTR { return fabs(x) < by_type<Lane<V>>(86.0, 700.0); };
+  const auto vanishes = [](V x) HWY_ATTR { return x < by_type<Lane<V>>(-105.0, -746.0); };
+  if (holds_for_all(is_normal)) [[likely]]
+    return normal_exp_of_several(all);
+  if (!holds_for_all([&](V x) HWY_ATTR { return Or(is_normal(x), vanishes(x)); })) {
+#pragma GCC unroll 4
+    for (V& x : all) x = exp(x);
+    return;
+  }
+  const std::array<V, Count> given = all;
+  normal_exp_of_several(all);
+#pragma GCC unroll 4
+  for (std::size_t i = 0; i < Count; ++i) all[i] = hn::IfThenZeroElse(vanishes(given[i]), all[i]);
 }
 
 template <Vector V>
