@@ -123,6 +123,12 @@ Ref flat_offsets(const Layout& layout, const Ref& positions) {
   return offsets.total();
 }
 
+/// Of a list, at positions that are known to be in range.
+Ref element_at(const Ref& list, const Ref& position) {
+  return fetch(list, is_leaf(list->prim) ? as_array(*list).layout : Layout::row_major(list->shape),
+               [&](const Layout& own) { return flat_offsets(own, position); });
+}
+
 /// Whether an element comes before a value, where NaN is last; with `or_ties`, or equals it.
 Ref precedes(const Ref& element, const Ref& value, bool or_ties) {
   Ref plain = call(or_ties ? Op::lte : Op::lt, element, value);
@@ -189,11 +195,8 @@ Ref search_sorted(const Ref& sorted, const Ref& values, bool after_equals) {
   if (length == 0)
     return zeros(sorted->place != nullptr ? sorted : values, DType::int64, values->shape);
   const DType type = type_for(length);
-  const Layout layout =
-      is_leaf(sorted->prim) ? as_array(*sorted).layout : Layout::row_major({length});
   const auto passes = [&](const Ref& position) {
-    const auto offsets_in = [&](const Layout& own) { return flat_offsets(own, position); };
-    return precedes(fetch(sorted, layout, offsets_in), values, after_equals);
+    return precedes(element_at(sorted, position), values, after_equals);
   };
   Ref first = make_literal(0, type);
   for (std::int64_t left = length; left > 1; left -= left / 2) {
@@ -201,6 +204,27 @@ Ref search_sorted(const Ref& sorted, const Ref& values, bool after_equals) {
     first = call(Op::where, passes(middle), middle, first);
   }
   return convert(call(Op::add, first, passes(first)), DType::int64);
+}
+
+Ref search_near(const Ref& sorted, const Ref& values, const Ref& places) {
+  const DType type = type_for(sorted->shape[0]);
+  const auto inside = [&](const Ref& position) {
+    return call(Op::clip, position, make_literal(0, type),
+                make_constant(sorted->shape[0] - 1, type));
+  };
+  const auto passes = [&](const Ref& position) {
+    return call(Op::lte, element_at(sorted, position), values);
+  };
+  const Ref nearest = inside(convert(call(Op::add, places, make_weak(0.5)), type));
+  const Ref is_after = passes(nearest);
+  // The neighbour on the value's side must lie beyond it, if there is one.
+  const Ref other = inside(call(
+      Op::add, nearest, call(Op::where, is_after, make_literal(1, type), make_literal(-1, type))));
+  const Ref is_between =
+      call(Op::logical_or, call(Op::ne, passes(other), is_after), call(Op::eq, other, nearest));
+  return convert(mostly(is_between, call(Op::add, nearest, is_after),
+                        convert(search_sorted(sorted, values, true), type)),
+                 DType::int64);
 }
 
 Ref concat(std::span<const Ref> parts, int axis, const Shape& shape) {

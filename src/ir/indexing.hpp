@@ -24,6 +24,10 @@ Ref take_along(const Ref& x, const Ref& indices, int axis, const Shape& shape);
 /// How many elements of `sorted` come before each value; with `after_equals`, or equal it.
 Ref search_sorted(const Ref& sorted, const Ref& values, bool after_equals);
 
+/// As `search_sorted` with `after_equals`, for floats and with any result for NaN. `places` says
+/// roughly where each value lies, counted in elements. It is quick where that is within a half.
+Ref search_near(const Ref& sorted, const Ref& values, const Ref& places);
+
 /// Parts of one type, which make up `shape` along the axis.
 Ref concat(std::span<const Ref> parts, int axis, const Shape& shape);
 

@@ -100,9 +100,14 @@ Ref weighted(const Binned& binned, const Ref& weights) {
          " bins in all, not ", element_count(table.shape));
   }
   // The last edge is in the last bin, and NaN comes after it.
-  const Ref after = search_sorted(slice(binned.edges, 0, 0, bins, 1), x, true);
-  const Ref is_inside =
-      call(Op::logical_and, truth(after), call(Op::lte, x, select(binned.edges, 0, bins)));
+  const Ref lower = slice(binned.edges, 0, 0, bins, 1);
+  const Ref first = select(binned.edges, 0, 0);
+  const Ref last = select(binned.edges, 0, bins);
+  const Ref scale = call(Op::div, make_constant(bins, x->type), call(Op::sub, last, first));
+  const Ref after = table.prim == Prim::histogram
+                        ? search_near(lower, x, call(Op::mul, call(Op::sub, x, first), scale))
+                        : search_sorted(lower, x, true);
+  const Ref is_inside = call(Op::logical_and, truth(after), call(Op::lte, x, last));
   const Shape lines =
       ReductionAxes{table.along.segment_axes, ReductionAxes::Rest::kept}.results(x->shape);
   Ref label = call(Op::sub, after, make_literal(1, DType::int64));

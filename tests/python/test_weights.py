@@ -1,5 +1,7 @@
 """weights= and bincount, against NumPy and against elements that are repeated."""
 
+from fractions import Fraction
+
 import numpy as np
 import pytest
 
@@ -84,6 +86,36 @@ def test_a_weighted_histogram(device, bins):
     want = [np.histogram(v, weights=w, **bins)[0] for v, w in zip(values, shares, strict=True)]
     assert_same(lf.read(lf.histogram(x, weights=weights, **bins)[0]), np.sum(want, 0))
     assert_same(lf.read(lf.histogram(x, weights=weights, axis=1, **bins)[0]), np.array(want))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize(
+    ("bins", "ends"),
+    [(1, (0, 1)), (49, (-0.7, 98)), (5000, None), (300, (1e7, 1e7 + 9)), (7, (-3e38, 3e38))],
+)
+def test_weights_go_to_the_bins_that_counts_do(device, dtype, bins, ends):
+    values = np.random.default_rng(0).uniform(*(ends or (3, 4)), 3000).astype(dtype)
+    edges = lf.read(lf.histogram(values, bins, ends)[1])
+    beside = [np.nextafter(edges, end, dtype=dtype) for end in (-np.inf, np.inf)] if ends else []
+    values = np.concatenate([values, edges, *beside, np.array([np.nan, -np.inf, np.inf], dtype)])
+    kept = values[(values >= edges[0]) & (values <= edges[-1])]
+    want = np.bincount(np.searchsorted(edges[:-1], kept, "right") - 1, minlength=bins)
+    x, weights = on(device, values, np.full(len(values), 2.0))
+    assert_same(lf.read(lf.histogram(x, bins, ends, weights=weights)[0]), 2.0 * want)
+
+
+@pytest.mark.parametrize("far", [1e15, 1e100, -1e300])
+@pytest.mark.parametrize("weight", [1e-300, 1e-40, 0.5])
+def test_a_long_variance_forgets_no_digits_after_distant_elements(device, far, weight):
+    rng = np.random.default_rng(1)
+    values, shares = 1e9 + np.arange(20000) + rng.random(20000), rng.random(20000)
+    values[:5000], shares[:5000] = far, weight
+    exact = [[Fraction(each) for each in array] for array in (values, shares)]
+    moments = [sum(w * x**k for x, w in zip(*exact, strict=True)) for k in range(3)]
+    variance = moments[2] / moments[0] - (moments[1] / moments[0]) ** 2
+    x, weights = on(device, values, shares)
+    got = Fraction(lf.read(lf.stddev(x, weights=weights)))
+    assert abs(got**2 / variance - 1) < 1e-13
 
 
 def test_mistakes_are_named():

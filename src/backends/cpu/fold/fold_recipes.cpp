@@ -54,6 +54,11 @@ class Writer {
       recipe.bits[0] = reduce(Kind::bits, term);
     } else if (fold.kind == Prim::fold_moments || fold.kind == Prim::fold_scaled_moments) {
       add_moments(recipe, x, y);
+    } else if (fold.kind == Prim::fold_weighted && y >= 0) {
+      const int offset = offset_from_centre(recipe, x);
+      recipe.count = reduce(Kind::sum, y);
+      recipe.main = reduce(Kind::sum, make(Prim::mul, offset, y));
+      recipe.second = reduce(Kind::sum, make(Prim::mul, offset, y), offset);
     } else if (fold.kind == Prim::fold_total) {
       const bool is_known = is(x, Prim::literal) && code_[x].type == DType::bool_;
       recipe.counts_all = is_known && code_[x].immediate != 0;
@@ -86,11 +91,15 @@ class Writer {
   [[nodiscard]] bool is(int value, Prim prim) const { return code_[value].prim == prim; }
   [[nodiscard]] int arg(int value, std::size_t which) const { return code_[value].args[which]; }
 
-  void add_moments(FoldRecipe& recipe, int x, int mask) {
+  int offset_from_centre(FoldRecipe& recipe, int x) {
     recipe.centre = static_cast<int>(purpose_.parameters.size());
     purpose_.parameters.push_back(static_cast<int>(code_.size()));
     code_.push_back({.prim = Prim::constant, .type = DType::float64});
-    int offset = make(Prim::sub, x, purpose_.parameters.back());
+    return make(Prim::sub, x, purpose_.parameters.back());
+  }
+
+  void add_moments(FoldRecipe& recipe, int x, int mask) {
+    int offset = offset_from_centre(recipe, x);
     if (mask >= 0) {
       const int zero = index_of(code_, {.prim = Prim::literal, .type = DType::float64});
       offset = make(Prim::where, mask, offset, zero);

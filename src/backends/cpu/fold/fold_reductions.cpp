@@ -28,8 +28,31 @@ bool is_all_zero(const FoldRecipe& recipe, const Tile& tile) {
 
 lf_moments moments_of(const FoldRecipe& recipe, const Tile& tile) {
   const std::size_t count = recipe.count < 0 ? tile.n : tile.found[recipe.count].first;
-  return {static_cast<double>(count), tile.centres[recipe.centre], tile.found[recipe.main].real(),
+  return {recipe.kind == Prim::fold_weighted ? tile.found[recipe.count].real()
+                                             : static_cast<double>(count),
+          tile.centres[recipe.centre], tile.found[recipe.main].real(),
           tile.found[recipe.second].real()};
+}
+
+/// Whether no term that matters has left float64's range, and the state needs no scaling.
+bool is_ordinary(const lf_moments& weighted) {
+  return weighted.count > 0x1p-150 && weighted.count < 0x1p150 && weighted.second > 0x1p-500 &&
+         weighted.second < 0x1p500 && lf_band_of(weighted.centre) <= 0;
+}
+
+/// A value near the mean so far, in plain units; or 0.
+double centre_of(Prim kind, const FoldState& state) {
+  if (kind == Prim::fold_weighted)
+    return lf_weighted_band(state.weighted) == 0 ? state.weighted.centre + state.weighted.offset
+                                                 : 0;
+  if (kind == Prim::fold_moments) return state.moments.centre;
+  return lf_scaled_moments_band(state.scaled_moments) == 0 ? state.scaled_moments.moments.centre
+                                                           : 0;
+}
+
+void add_weighted(lf_weighted& state, const lf_moments& more) {
+  state = lf_weighted_merge(state, {more.count, more.centre, more.first / more.count,
+                                    lf_moments_value(more) / more.count, lf_weighted_bands(0, 0)});
 }
 
 /// Whether the state counts in plain units, and so may lend its centre.
@@ -79,17 +102,15 @@ bool FoldReductions::covers(std::size_t fold) const {
 
 bool FoldReductions::may_fail() const {
   return std::ranges::any_of(recipes_, [](const FoldRecipe& recipe) {
-    return is_scaled(recipe.kind) || recipe.witness >= 0;
+    return is_scaled(recipe.kind) || recipe.kind == Prim::fold_weighted || recipe.witness >= 0;
   });
 }
 
 void FoldReductions::choose_centres(const FoldState* states, double* centres) const {
   for (const FoldRecipe& recipe : recipes_) {
     if (recipe.centre < 0) continue;
-    const FoldState& state = states[recipe.fold];
-    const double centre = recipe.kind == Prim::fold_moments ? state.moments.centre
-                                                            : state.scaled_moments.moments.centre;
-    centres[recipe.centre] = std::isfinite(centre) && is_unscaled(recipe, state) ? centre : 0;
+    const double centre = centre_of(recipe.kind, states[recipe.fold]);
+    centres[recipe.centre] = std::isfinite(centre) ? centre : 0;
   }
 }
 
@@ -108,6 +129,7 @@ bool FoldReductions::holds(const FoldRecipe& recipe, const FoldState& state,
     return !std::isnan(tile.found[recipe.witness].real(types_[recipe.witness])) ||
            withstands(state.max, key_of_nan, tile);
   }
+  if (recipe.kind == Prim::fold_weighted) return is_ordinary(moments_of(recipe, tile));
   if (!is_scaled(recipe.kind)) return true;
   if (recipe.kind == Prim::fold_scaled_moments) {
     const lf_moments moments = moments_of(recipe, tile);
@@ -143,6 +165,14 @@ bool FoldReductions::recentre(const Tile& tile) const {
   return moved;
 }
 
+/// An earlier element of little weight may have left the centre any distance away.
+bool FoldReductions::still_holds(const Tile& tile) const {
+  return std::ranges::all_of(recipes_, [&tile](const FoldRecipe& recipe) {
+    return recipe.kind != Prim::fold_weighted || (is_ordinary(moments_of(recipe, tile)) &&
+                                                  !lf_moments_off_centre(moments_of(recipe, tile)));
+  });
+}
+
 void FoldReductions::add(FoldState* states, const Tile& tile) const {
   for (const FoldRecipe& recipe : recipes_) {
     FoldState& state = states[recipe.fold];
@@ -155,6 +185,8 @@ void FoldReductions::add(FoldState* states, const Tile& tile) const {
           lf_total_merge(state.total, {static_cast<u64>(total), static_cast<u64>(total >> 64)});
     } else if (is_extreme(recipe.kind)) {
       add_extreme(recipe, state.max, tile);
+    } else if (recipe.kind == Prim::fold_weighted) {
+      add_weighted(state.weighted, moments_of(recipe, tile));
     } else if (recipe.centre >= 0) {
       add_moments(recipe, state, tile);
     } else if (recipe.kind == Prim::fold_squares) {

@@ -33,7 +33,7 @@ struct FoldRecipe {
   int main = -1;            ///< the sum, the total or the extreme; of moments, the first
   bool counts_all = false;  ///< of a total with no `main`: whether each term is 1, or else 0
   int second = -1;          ///< the second moment
-  int count = -1;           ///< of the elements that a mask keeps
+  int count = -1;           ///< of the elements that a mask keeps; or the sum of their weights
   int centre = -1;          ///< of moments: a parameter
   /// A sum of the extreme's terms, or of their magnitudes, and so NaN if one is.
   int witness = -1;
@@ -71,6 +71,8 @@ class FoldReductions {
   [[nodiscard]] bool holds(const FoldState* states, const Tile& tile) const;
   /// Moves the centres that are far from the tile's means. If any was, it is best computed again.
   [[nodiscard]] bool recentre(const Tile& tile) const;
+  /// Whether a tile that held, and was computed again, may still be added.
+  [[nodiscard]] bool still_holds(const Tile& tile) const;
   void add(FoldState* states, const Tile& tile) const;
 
  private:

@@ -53,6 +53,7 @@ bool Body::Form::take(std::byte* memory, const detail::Arguments& arguments, con
   } else {
     for (int tries = 0; tries < 2 && reductions.recentre(reduced); ++tries)
       program.compute(memory, arguments, tile.first, n, lag);
+    if (!reductions.still_holds(reduced)) return false;
     reductions.add(states, reduced);
   }
   folder.add(states, values, tile.first - tile.origin, n);
