@@ -86,6 +86,7 @@ add_library(
   backends/cpu/fold/state_kernels.cpp
   backends/cpu/groups/group_runner.cpp
   backends/cpu/groups/grouped_columns.cpp
+  backends/cpu/groups/grouped_rows.cpp
   backends/cpu/groups/grouped_tables.cpp
   backends/cpu/groups/slot_kernels.cpp
   backends/cpu/interpreter/wide_kernels.cpp
@@ -143,6 +144,7 @@ add_library(
   backends/cpu/table/tables.cpp
   backends/cpu/threads.cpp
   backends/cpu/windows/level.cpp
+  backends/cpu/windows/light_terms.cpp
   backends/cpu/windows/lines.cpp
   backends/cpu/windows/sweep.cpp
   backends/cpu/windows/window_runner.cpp

@@ -84,6 +84,17 @@ Strides spread(const Strides& given, ReductionAxes along, int rank) {
   return strides;
 }
 
+/// Whether it takes rows of a table, and each element of a row goes to another segment.
+bool fetches_across_segments(const Pass& pass) {
+  const auto counts_segments = [&pass](const Instruction& step) {
+    if (step.prim != Prim::iota) return false;
+    const Strides& strides = pass.body.operands[step.immediate].strides;
+    return strides[pass.segment_rank - 1] == 1 && strides[pass.shape.rank() - 1] == 0;
+  };
+  return std::ranges::count(pass.body.code, Prim::fetch, &Instruction::prim) > 0 &&
+         std::ranges::any_of(pass.body.code, counts_segments);
+}
+
 }  // namespace
 
 std::vector<Operand*> segment_operands(Pass& pass) {
@@ -109,8 +120,9 @@ const Operand* leading_operand(const Pass& pass) {
 
 bool segments_interleave(const Pass& pass) {
   const Operand* leader = leading_operand(pass);
-  return leader != nullptr && std::abs(leader->strides[pass.segment_rank - 1]) <
-                                  std::abs(leader->strides[pass.shape.rank() - 1]);
+  if (leader == nullptr) return fetches_across_segments(pass);
+  return std::abs(leader->strides[pass.segment_rank - 1]) <
+         std::abs(leader->strides[pass.shape.rank() - 1]);
 }
 
 void merge_axes(Pass& pass, ReductionAxes along) {

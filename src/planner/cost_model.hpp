@@ -23,6 +23,9 @@ struct CostModel {
   /// A fold of at most this many elements is unrolled, even if that spares no temporary, unless its
   /// axis is the innermost in memory.
   std::int64_t unrolled_outer_axis = 0;
+  /// A window of plain sums or extremes is unrolled while its terms have at most this many bytes.
+  /// Any window of a few elements is.
+  std::int64_t unrolled_window_bytes = 0;
 
   /// How the device takes the labels of a `Grouping`.
   enum class Groups : std::uint8_t { in_any_order, atomically_or_sorted, sorted };

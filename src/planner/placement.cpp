@@ -99,7 +99,7 @@ class Placer {
   [[nodiscard]] bool is_placed(int item) const { return result_.items[item].pass >= 0; }
 
   void note_row_offsets(const Item& offsets) {
-    constexpr std::int64_t fewest_elements = 4096;  // which pay for another pass
+    constexpr std::int64_t fewest_elements = 512;  // which pay for another pass
     const std::int64_t count = element_count(offsets.shape);
     if (offsets.prim != Prim::add || offsets.lags || count < fewest_elements) return;
     const Item& first = graph_.items[offsets.args[0]];

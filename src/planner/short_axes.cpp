@@ -143,7 +143,8 @@ class Chooser {
       pending.pop_back();
       if (!is_new) continue;
       if (item.lags) return false;
-      if (is_stored(item)) {
+      const Layout* layout = layout_of(item);
+      if (layout == nullptr && is_stored(item)) {
         const bool is_own = is_fold_result(item.prim) && domain_of_[item.args[0]] >= 0 &&
                             &domains_[domain_of_[item.args[0]]] == &domain &&
                             !slice.varies(item.shape);
@@ -153,25 +154,45 @@ class Chooser {
           const Item& inner = items_[item.args[0]];
           pending.insert(pending.end(), inner.args.begin(), inner.args.begin() + inner.arity());
         }
-      } else {
+      } else if (layout == nullptr) {
         pending.insert(pending.end(), item.args.begin(), item.args.begin() + item.arity());
       }
       Item term = item;
       term.shape = slice.of(item.shape);
-      size += (slice.varies(item.shape) ? length : 1) * size_of(term);
+      size += (slice.varies(item.shape) ? length : 1) * (layout ? load_size(term) : size_of(term));
       // A small table, such as one of centres, stays in cache.
       const bool is_table = element_count(term.shape) <= longest_axis &&
                             element_count(item.shape) < element_count(fold.shape);
-      if (item.prim != Prim::array || !slice.varies(item.shape) || is_table) continue;
-      const bool is_inner = reduces_innermost_axis(
-          graph_.views[item.immediate].layout.broadcast_to(fold.shape), fold.along);
+      if (layout == nullptr || !slice.varies(item.shape) || is_table) continue;
+      const Layout whole = layout->broadcast_to(fold.shape);
+      if (is_stencil(fold, whole)) continue;
+      const bool is_inner = reduces_innermost_axis(whole, fold.along);
       if (is_inner && length > longest_innermost_axis) return false;
-      // A narrow window is a stencil.
-      domain.is_preferred &= fold.along.rest == ReductionAxes::Rest::slid
-                                 ? length <= longest_innermost_axis
-                                 : !is_inner && length <= model_.unrolled_outer_axis;
+      domain.is_preferred &= fold.along.rest != ReductionAxes::Rest::slid && !is_inner &&
+                             length <= model_.unrolled_outer_axis;
     }
     return size <= largest;
+  }
+
+  /// Null unless the item is a load, from an array or from a temporary.
+  [[nodiscard]] const Layout* layout_of(const Item& item) const {
+    if (item.prim == Prim::reload) return &graph_.views[items_[item.immediate].immediate].layout;
+    return item.prim == Prim::array ? &graph_.views[item.immediate].layout : nullptr;
+  }
+
+  /// Whether the fold is over a window that is best taken as a load for each of its elements.
+  [[nodiscard]] bool is_stencil(const Item& fold, const Layout& operand) const {
+    if (fold.along.rest != ReductionAxes::Rest::slid) return false;
+    const std::int64_t length = fold.along.segment_length(fold.shape);
+    if (length <= longest_innermost_axis) return true;
+    const bool is_plain = fold.prim == Prim::fold_sum || fold.prim == Prim::fold_total ||
+                          (is_extreme(fold.prim) && !fold.indexed);
+    // A total's terms are widened.
+    const auto bytes = static_cast<std::int64_t>(itemsize(items_[fold.args[0]].type));
+    const std::int64_t each = fold.prim == Prim::fold_total ? (bytes > 2 ? 8 : 4) : bytes;
+    const auto results = std::span(operand.strides.begin(), operand.strides.rank() - 1);
+    return is_plain && length * each <= model_.unrolled_window_bytes &&
+           std::ranges::count(results, 1) > 0;
   }
 
   const Request& request_;

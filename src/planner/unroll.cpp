@@ -120,6 +120,15 @@ int Unroller::slice(const Item& fold, int item, std::int64_t position) {
     const std::int64_t start = own.prim == Prim::iota ? std::exchange(view.layout.offset, 0) : 0;
     made = builder_.load(own, view);
     if (start != 0) made = apply(Prim::add, made, builder_.literal(DType::int64, start));
+  } else if (own.prim == Prim::reload) {
+    const Item iota = builder_[static_cast<int>(own.immediate)];
+    View view = builder_.graph().views[iota.immediate];
+    view.layout = axes.at(view.layout, position);
+    const std::uint64_t start = own.args[1] < 0 ? 0 : builder_[own.args[1]].immediate;
+    own.args[1] = builder_.literal(DType::int64, start + std::exchange(view.layout.offset, 0));
+    own.immediate = static_cast<std::uint64_t>(builder_.load(iota, view));
+    own.shape = view.layout.shape;
+    made = builder_.intern(own);
   } else if (own.prim == Prim::expand) {
     made = builder_.expand(slice(fold, own.args[0], position), axes.of(own.shape));
   } else if (is_stored(own)) {

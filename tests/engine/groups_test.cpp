@@ -136,6 +136,21 @@ TEST_P(GroupedStatistics, AnyAxisTypeAndStatistic) {
     expect_right(device, stats, each);
 }
 
+TEST_P(GroupedStatistics, RowsOfAnyWidthAndLayout) {
+  using enum Stat;
+  const std::vector<std::pair<std::vector<Stat>, Case>> cases{
+      {{mean, var, argmin}, {DType::float32, {9001, 9}, 0, 5}},
+      {{sum, max, var}, {DType::int16, {1500, 70}, 0, 4, Labels::skewed}},
+      {{mean, var, rms}, {DType::float64, {600, 330}, 0, 3, Labels::sorted, true}},
+      {{mean}, {DType::float32, {300, 600}, 0, 2}},
+      {{mean, argmin}, {DType::float32, {150, 1100}, 1, 4}},
+      {{rms, prod}, {DType::float32, {64, 700}, 1, 40, Labels::random, true}},
+      {{mean, max}, {DType::float64, {3, 400, 11}, 1, 9}}};
+  for (const auto& [stats, each] :
+       std::span(cases).first(is_slow_to_compile(device) ? 1 : cases.size()))
+    expect_right(device, stats, each);
+}
+
 TEST_P(GroupedStatistics, ManyLargeTermsOfOneGroupAddUp) {
   constexpr int64_t length = 1 << 21;
   const auto i = iota<int>({length}) + upload<int>({0});

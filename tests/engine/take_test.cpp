@@ -100,6 +100,53 @@ TEST_P(Take, WorksAlongEachAxis) {
   }
 }
 
+TEST_P(Take, MovesRowsAndColumnsOfAnyLength) {
+  for (const DType type : {DType::uint8, DType::float64, DType::int16, DType::float32}) {
+    for (const int64_t width : {24, 2, 3, 7, 13, 50, 100, 129, 1024, 2500}) {
+      const AnyArray table = random_array(type, 9 * width, 1).reshape({9, width});
+      const std::vector<Value> values = values_of(table);
+      const std::vector<int64_t> rows = random_indices(3000 / width + 3, 9);
+      const std::vector<int64_t> columns = random_indices(width + 60, width);
+      std::vector<Value> by_rows;
+      std::vector<Value> by_columns;
+      for (const int64_t row : rows) {
+        const auto first = values.begin() + (row + 9) % 9 * width;
+        by_rows.insert(by_rows.end(), first, first + width);
+      }
+      for (int64_t row = 0; row < 9; ++row) {
+        for (const int64_t column : columns)
+          by_columns.push_back(values[row * width + (column + width) % width]);
+      }
+      const AnyArray x = copy_to(device, table);
+      ASSERT_EQ(result_of(take(x, upload(rows), axis(0))), by_rows) << name(type) << width;
+      ASSERT_EQ(result_of(take(x * 1, upload(columns), axis(1))), by_columns)
+          << name(type) << width;
+      if (is_slow_to_compile(device)) return;
+    }
+  }
+}
+
+TEST_P(Take, RowsAreFoldedInBags) {
+  for (const auto& [width, bag] : {std::pair{64, 20}, {5, 3}, {70, 12}, {300, 61}}) {
+    const std::vector<double> values = eighths(50 * width);
+    const std::vector<int64_t> rows = random_indices(int64_t{37} * bag, 50);
+    std::vector<double> sums(std::size_t{37} * width);
+    std::vector<double> peaks(sums.size(), -HUGE_VAL);
+    for (int i = 0; i < 37 * bag * width; ++i) {
+      const double value = values[(rows[i / width] + 50) % 50 * width + i % width];
+      const int result = i / width / bag * width + i % width;
+      sums[result] += value;
+      peaks[result] = std::max(peaks[result], value);
+    }
+    const AnyExpr bags = take(array_of(device, DType::float32, values, {50, width}),
+                              upload(rows).reshape({37, bag}), axis(0));
+    const std::vector<AnyArray> got = eval(std::vector{sum(bags, axis(1)), max(bags, axis(1))});
+    EXPECT_TRUE(are_near(got[0], sums)) << width;
+    EXPECT_TRUE(are_near(got[1], peaks)) << width;
+    if (is_slow_to_compile(device)) break;
+  }
+}
+
 TEST_P(Take, IsFusedIntoItsReader) {
   const std::vector<double> table = eighths(100);
   const std::vector<double> weights = eighths(5000, 2);

@@ -87,6 +87,49 @@ TEST_P(Windows, EachWidthOfALongLine) {
   }
 }
 
+TEST_P(Windows, NarrowOnesOfEachType) {
+  for (const DType type : {DType::uint8, DType::int16, DType::int32, DType::float64}) {
+    for (const int width : {12, 13, 24, 25, 32, 33}) {
+      expect_right(device, {Stat::max}, {type, {3, 300}, 1, width});
+      if (is_slow_to_compile(device)) return;
+      expect_right(device, {Stat::mean}, {type, {90, 70}, 0, width, 2});
+    }
+  }
+}
+
+// The sum of squares times the width passes 2^53 in only some of these.
+TEST_P(Windows, IntegerVariancesAreExactOnBothSidesOfWhatFloat64Holds) {
+  constexpr int64_t width = 4000;
+  std::vector<std::int16_t> values(4 * width);
+  for (int64_t i = 0; i < 4 * width; ++i)
+    values[i] = static_cast<std::int16_t>((i < 2 * width ? 100 : 32'700) + i * i % 7);
+  const std::vector<double> got = download(var(upload(values), window(width), step(5)));
+  for (int64_t start = 0; start <= 3 * width; start += 125) {
+    int64_t first = 0;
+    int64_t second = 0;
+    for (const int64_t x : std::span(values).subspan(start, width)) {
+      first += x;
+      second += x * x;
+    }
+    ASSERT_EQ(got[start / 5], static_cast<double>(width * second - first * first) / (width * width))
+        << start;
+  }
+}
+
+TEST_P(Windows, ANarrowOneOfAnotherIsAStencil) {
+  const std::vector<double> values = eighths(40 * 50);
+  const AnyArray x = array_of(device, DType::float32, values, {40, 50});
+  const AnyExpr peaks = max(max(x, axis(0), window(5)).slice(1, 2, 50), axis(1), window(3));
+  std::vector<double> want(std::size_t{36} * 46, -HUGE_VAL);
+  for (int i = 0; i < 36 * 46 * 15; ++i) {
+    const int result = i / 15;
+    want[result] =
+        std::max(want[result], values[(result / 46 + i % 5) * 50 + result % 46 + 2 + i / 5 % 3]);
+  }
+  EXPECT_TRUE(are_near(eval(peaks), want));
+  EXPECT_THAT(explain(peaks), testing::Not(testing::HasSubstr("segments")));
+}
+
 // Few of these windows are kept, which keeps the reference quick.
 TEST_P(Windows, WideOnesWithSteps) {
   for (const int width : {20'011, 4096, 5000, 12'288}) {

@@ -53,6 +53,8 @@ inline constexpr std::size_t prefix_chunk = 1 << 14;
 /// than reading them all. Starting a plain copy, or a tile, takes as long as this many elements.
 inline constexpr std::int64_t elements_per_copy = 16;
 inline constexpr std::int64_t elements_per_tile = 128;
+/// Its threads claim the rows of at least this many elements, most of which they may skip.
+inline constexpr std::int64_t shortest_selected_chunk = 1 << 18;
 /// Tiles stop at the ends of rows this long, so that kernels can read them where they are.
 inline constexpr std::int64_t long_row = 256;
 /// A loop goes from row to row itself, and so reads far shorter ones where they are.
@@ -125,6 +127,7 @@ inline constexpr detail::CostModel costs{.fewest_phased_segments = 16,
                                          .short_segment = 1 << 15,
                                          .longest_phased_segment = 1 << 19,
                                          .longest_interleaved_segment = longest_unrolled_column,
+                                         .unrolled_window_bytes = 96,
                                          .stores_row_offsets = true};
 
 /// A thread has its own counters for a table of up to this many, and several copies of each while
@@ -144,6 +147,11 @@ inline constexpr std::int64_t copied_slot_bytes = 128 << 10;
 inline constexpr std::int64_t cached_slot_bytes = 1 << 20;
 /// Vectors lie across grouped segments if this many are side by side.
 inline constexpr std::int64_t fewest_grouped_columns = 24;
+/// Fewer will do if groups have this many rows on average, as the rows are then read in order. A
+/// chunk of those has more for each group, so that merging the chunks costs little.
+inline constexpr std::int64_t fewest_grouped_lanes = 8;
+inline constexpr std::int64_t fewest_rows_per_group = 16;
+inline constexpr std::int64_t rows_per_group = 128;
 
 /// A line is cut into blocks of at most this many elements for its windows, and the blocks' totals
 /// into shorter ones. Together they bound the joins that an element goes through.

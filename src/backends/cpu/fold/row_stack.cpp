@@ -24,8 +24,9 @@ bool combines(const Fold& fold, DType term) {
 
 std::int64_t RowStack::rows_for(const detail::Pass& pass, std::int64_t available) {
   const std::vector<Instruction>& code = pass.body.code;
-  const auto knows_position = [](const Instruction& step) {
-    return step.lagging || step.prim == Prim::iota;
+  const auto knows_position = [&pass](const Instruction& step) {
+    return step.lagging ||
+           (step.prim == Prim::iota && pass.body.operands[step.immediate].strides[0] != 0);
   };
   const auto is_combined = [&](const Fold& fold) { return combines(fold, code[fold.value].type); };
   if (pass.shape.rank() != pass.segment_rank + 1 || pass.prefix || !pass.tables.empty() ||

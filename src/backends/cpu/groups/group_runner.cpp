@@ -1,6 +1,7 @@
 #include "backends/cpu/groups/group_runner.hpp"
 
 #include "backends/cpu/run/access.hpp"
+#include "backends/cpu/run/segment_layout.hpp"
 #include "backends/cpu/tuning.hpp"
 #include "planner/axes.hpp"
 
@@ -8,12 +9,35 @@ namespace lanefold::cpu {
 
 std::unique_ptr<detail::Kernel> make_group_runner(const detail::Pass& pass,
                                                   std::optional<Isa> target) {
+  if (auto runner = make_grouped_rows(pass, target)) return runner;
   const std::int64_t segments = pass.segments();
   const bool across = segments >= tuning::fewest_grouped_columns &&
                       (pass.count() / segments < tuning::short_segment ||
                        (segments_interleave(pass) &&
                         pass.shape[pass.segment_rank - 1] >= tuning::fewest_grouped_columns));
   return across ? make_grouped_columns(pass, target) : make_grouped_tables(pass, target);
+}
+
+detail::Pass body_over(const detail::Pass& pass, int rank) {
+  detail::Pass plain;
+  plain.shape = Shape(std::span(pass.shape.begin(), rank));
+  plain.body = pass.body;
+  for (detail::Operand& operand : plain.body.operands)
+    operand.strides = Strides(std::span(operand.strides.begin(), rank));
+  return plain;
+}
+
+Body label_body(const detail::Pass& pass, std::optional<Isa> target) {
+  const detail::Pass line = body_over(segments_last(pass), pass.shape.rank() - pass.segment_rank);
+  return {line, false, {{pass.grouping->label}, {}, 1}, tiling_of(line), target};
+}
+
+Readers term_readers(const detail::Pass& pass) {
+  Readers readers;
+  for (const detail::Fold& fold : pass.folds) {
+    if (!only_counts(pass, fold)) readers += {{fold.value, fold.second}, {fold.value}, 1};
+  }
+  return readers;
 }
 
 bool only_counts(const detail::Pass& pass, const detail::Fold& fold) {

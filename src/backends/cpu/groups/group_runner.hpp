@@ -2,10 +2,12 @@
 // so results do not depend on the threads.
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <optional>
 
 #include "backends/cpu/isa.hpp"
+#include "backends/cpu/run/body.hpp"
 #include "planner/backend.hpp"
 #include "portable/host.hpp"
 
@@ -21,6 +23,20 @@ std::unique_ptr<detail::Kernel> make_grouped_tables(const detail::Pass& pass,
 std::unique_ptr<detail::Kernel> make_grouped_columns(const detail::Pass& pass,
                                                      std::optional<Isa> target);
 
+/// Reads the positions in order, and adds each one's row to that of its label, in vectors across
+/// segments. Null unless that suits the pass.
+std::unique_ptr<detail::Kernel> make_grouped_rows(const detail::Pass& pass,
+                                                  std::optional<Isa> target);
+
+/// The body alone, over its first axes.
+detail::Pass body_over(const detail::Pass& pass, int rank);
+/// Computes the labels of one segment.
+Body label_body(const detail::Pass& pass, std::optional<Isa> target);
+/// Of the folds that do more than count.
+Readers term_readers(const detail::Pass& pass);
+
+inline FoldState& as_state(scalar::wide& packed) { return reinterpret_cast<FoldState&>(packed); }
+
 /// Whether the fold only counts its elements. A runner knows that number without adding.
 bool only_counts(const detail::Pass& pass, const detail::Fold& fold);
 
@@ -33,9 +49,25 @@ class GroupStates {
                                  std::int64_t group) const;
   /// From one group's state to the next.
   [[nodiscard]] std::int64_t step() const { return step_; }
-  /// From one segment's state to the next, for `row` segments from each multiple of that.
-  [[nodiscard]] std::int64_t segment_step() const { return operand_.strides[shape_.rank() - 1]; }
-  [[nodiscard]] std::int64_t row() const { return shape_[shape_.rank() - 1]; }
+
+  /// Calls `visit(lane, state)` for `width` segments from the `first`.
+  template <class Visit>
+  void for_each(const detail::Arguments& arguments, std::int64_t group, std::int64_t first,
+                std::size_t width, const Visit& visit) const {
+    const std::int64_t row = shape_[shape_.rank() - 1];
+    const std::int64_t step = operand_.strides[shape_.rank() - 1];
+    for (std::size_t lane = 0; lane < width;) {
+      const std::int64_t segment = first + static_cast<std::int64_t>(lane);
+      const std::size_t end = std::min(width, lane + row - segment % row);
+      scalar::wide* states = at(arguments, segment, group);
+      for (std::int64_t i = 0; lane < end; ++lane, ++i) visit(lane, states[i * step]);
+    }
+  }
+  void fill(const detail::Arguments& arguments, std::int64_t group, std::int64_t first,
+            std::size_t width, const scalar::wide& state) const {
+    for_each(arguments, group, first, width,
+             [&state](std::size_t /*lane*/, scalar::wide& own) { own = state; });
+  }
 
  private:
   Shape shape_;

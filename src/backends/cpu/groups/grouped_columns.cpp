@@ -29,16 +29,6 @@ struct Split {
   std::int64_t end;
 };
 
-/// The body alone, over some of its first axes.
-Pass body_of(const Pass& pass, int rank) {
-  Pass plain;
-  plain.shape = Shape(std::span(pass.shape.begin(), rank));
-  plain.body = pass.body;
-  for (detail::Operand& operand : plain.body.operands)
-    operand.strides = Strides(std::span(operand.strides.begin(), rank));
-  return plain;
-}
-
 class GroupedColumns final : public detail::Kernel {
  public:
   GroupedColumns(const Pass& pass, std::optional<Isa> target)
@@ -95,9 +85,8 @@ class GroupedColumns final : public detail::Kernel {
         blocks_(pieces(segments_, width_)),
         split_(std::clamp(length_ * blocks_ / tuning::column_parts, tuning::fewest_rows,
                           tuning::most_rows)),
-        labels_(body_of(turned, reduced_rank), false, {{label_}, {}, 1},
-                tiling_of(body_of(turned, reduced_rank)), target),
-        rows_(body_of(turned, turned.shape.rank()), false, readers_of(pass),
+        labels_(label_body(pass, target)),
+        rows_(body_over(turned, turned.shape.rank()), false, term_readers(pass),
               row_tiling(pass, reduced_rank - 1), target),
         labels_home_(scratch_.add<std::int32_t>(length_)),
         positions_(scratch_.add<std::int64_t>(length_)),
@@ -123,13 +112,6 @@ class GroupedColumns final : public detail::Kernel {
     }
   }
 
-  static Readers readers_of(const Pass& pass) {
-    Readers readers;
-    for (const detail::Fold& fold : pass.folds) {
-      if (!only_counts(pass, fold)) readers += {{fold.value, fold.second}, {fold.value}, 1};
-    }
-    return readers;
-  }
   /// The next row of a group is most often the next in memory.
   [[nodiscard]] Tiling row_tiling(const Pass& pass, int axis) const {
     Tiling tiling = tiling_of(pass);
@@ -210,19 +192,6 @@ class GroupedColumns final : public detail::Kernel {
            (later * blocks_ + block.index) * width_ * column.state_bytes;
   }
 
-  /// Calls `visit(lane, result)` for each segment of the block.
-  template <class Visit>
-  static void for_each_result(const Arguments& arguments, const GroupStates& out,
-                              const Block& block, std::int64_t group, const Visit& visit) {
-    const std::int64_t step = out.segment_step();
-    for (std::size_t lane = 0; lane < block.width;) {
-      const std::int64_t segment = block.first + static_cast<std::int64_t>(lane);
-      const std::size_t end = std::min(block.width, lane + out.row() - segment % out.row());
-      wide* result = out.at(arguments, segment, group);
-      for (std::int64_t i = 0; lane < end; ++lane, ++i) visit(lane, result[i * step]);
-    }
-  }
-
   /// `later` is negative for a group's first split.
   void write(const Arguments& arguments, std::byte* memory, const Block& block, const Split& split,
              std::int64_t later) const {
@@ -231,25 +200,21 @@ class GroupedColumns final : public detail::Kernel {
           later < 0 ? memory + column.states : saved(arguments, column, block, later);
       column.kernels.settle({memory + column.runs, 0, block.width}, states);
       if (later >= 0) continue;
-      for_each_result(arguments, column.out, block, split.group,
-                      [&](std::size_t lane, wide& result) {
-                        result = {};
-                        if (split.end > split.first) {
-                          read_lane(states, column.state_bytes, lane, result);
-                        } else {
-                          state_kernels(column.fold.kind).start(as_state(result));
-                        }
-                      });
+      column.out.for_each(arguments, split.group, block.first, block.width,
+                          [&](std::size_t lane, wide& result) {
+                            result = {};
+                            if (split.end > split.first) {
+                              read_lane(states, column.state_bytes, lane, result);
+                            } else {
+                              state_kernels(column.fold.kind).start(as_state(result));
+                            }
+                          });
     }
     const std::int64_t* ends = ends_.in(arguments.scratch) + split.group;
     const wide count = scalar::lf_wide_of_i64(ends[1] - ends[0]);
-    for (std::size_t i = 0; later < 0 && i < counts_.size(); ++i) {
-      for_each_result(arguments, counts_[i], block, split.group,
-                      [&count](std::size_t /*lane*/, wide& result) { result = count; });
-    }
+    for (std::size_t i = 0; later < 0 && i < counts_.size(); ++i)
+      counts_[i].fill(arguments, split.group, block.first, block.width, count);
   }
-
-  static FoldState& as_state(wide& packed) { return reinterpret_cast<FoldState&>(packed); }
 
   /// A task takes one block of one group.
   void merge_splits(const Arguments& arguments, std::span<const Split> later) const {
@@ -268,11 +233,12 @@ class GroupedColumns final : public detail::Kernel {
                                  {saved(arguments, column, block, next), 0, block.width});
             checkpoint(next * width_, (next + 1) * width_);
           }
-          for_each_result(arguments, column.out, block, group, [&](std::size_t lane, wide& result) {
-            wide more{};
-            read_lane(states, column.state_bytes, lane, more);
-            state_kernels(column.fold.kind).merge(as_state(result), as_state(more));
-          });
+          column.out.for_each(
+              arguments, group, block.first, block.width, [&](std::size_t lane, wide& result) {
+                wide more{};
+                read_lane(states, column.state_bytes, lane, more);
+                state_kernels(column.fold.kind).merge(as_state(result), as_state(more));
+              });
         }
       };
     });

@@ -26,7 +26,7 @@ constexpr std::size_t batch = 2048;
 /// Vectors add this many elements with one label sooner than a slot does.
 constexpr std::size_t alike_block = 256;
 /// This many slots are prefetched while as many are added to.
-constexpr std::size_t prefetched_slots = 16;
+constexpr std::size_t prefetched_slots = 64;
 /// Threads that share a table take turns at this many labels.
 constexpr int stripe_bits = 8;
 constexpr std::int64_t stripe = 1 << stripe_bits;
@@ -59,7 +59,8 @@ class GroupedTables final : public detail::Kernel {
         label_(pass.grouping->label),
         segments_(pass.segments()),
         length_(pass.count() / segments_),
-        body_(body_of(pass), false, readers_of(pass), tiling_of(pass), target) {
+        body_(body_over(pass, pass.shape.rank()), false, readers_of(pass), tiling_of(pass),
+              target) {
     const auto counts = [&pass](const detail::Fold& fold) { return only_counts(pass, fold); };
     const bool all_count = std::ranges::all_of(pass.folds, counts);
     for (std::size_t i = 0; i < pass.folds.size(); ++i) {
@@ -119,12 +120,6 @@ class GroupedTables final : public detail::Kernel {
     Picked& picked;
   };
 
-  static Pass body_of(const Pass& pass) {
-    Pass plain;
-    plain.shape = pass.shape;
-    plain.body = pass.body;
-    return plain;
-  }
   static Readers readers_of(const Pass& pass) {
     Readers readers{{pass.grouping->label}, {}, 1};
     for (const detail::Fold& fold : pass.folds) readers += {{fold.value, fold.second}, {}, 1};
@@ -312,8 +307,8 @@ class GroupedTables final : public detail::Kernel {
       for (std::size_t first = 0, fetched = 0; first < count; first += each) {
         for (; each < count && fetched < std::min(count, first + 2 * each); ++fetched) {
           const std::byte* slot = slots.slots + labels[fetched] * slot_bytes_;
-          __builtin_prefetch(slot);
-          if (spans_lines) __builtin_prefetch(slot + slot_bytes_ - 1);
+          prefetch(slot);
+          if (spans_lines) prefetch(slot + slot_bytes_ - 1);
         }
         adder.kernels.add(slots, labels, 1, own, first, std::min(count, first + each));
       }

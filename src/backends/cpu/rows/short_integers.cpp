@@ -26,8 +26,10 @@ class Shortener {
 
   /// Adds the step, whose operands are values that this has given.
   int add(const Instruction& step) {
-    const int value = e_.add(step);
     const auto [a, b, c] = step.args;
+    if (step.prim == Prim::cast && step.type == DType::float64 && std::ranges::count(sums_, a) > 0)
+      return e_[a].args[0];
+    const int value = e_.add(step);
     shorts_.resize(e_.size());
     if (step.type == detail::wide_type) shorts_[value] = shortened(step);
     if (step.prim == Prim::limb && shorts_[a] && is(b, 0))
@@ -55,9 +57,14 @@ class Shortener {
   [[nodiscard]] bool is(int value, std::uint64_t bits) const {
     return e_[value].prim == Prim::literal && e_[value].immediate == bits;
   }
+  /// Whether it is a total that was added in float64.
+  [[nodiscard]] bool is_sum(int whole) const {
+    return e_[whole].prim == Prim::cast && e_[e_[whole].args[0]].prim == Prim::value &&
+           e_.type_of(e_[whole].args[0]) == DType::float64;
+  }
   [[nodiscard]] bool reads_fold(int value) const {
     const Instruction step = e_[value];
-    if (step.type != detail::wide_type) return is_fold_result(step.prim);
+    if (step.type != detail::wide_type) return is_fold_result(step.prim) || is_sum(value);
     return std::ranges::any_of(std::span(step.args).first(step.arity()),
                                [this](int operand) { return reads_fold(operand); });
   }
@@ -72,7 +79,8 @@ class Shortener {
   std::optional<Short> shortened(const Instruction& step) {
     const auto [a, b, c] = step.args;
     if (step.prim == Prim::cast) {
-      const int real = e_.cast(a, DType::float64);
+      if (is_sum(a)) sums_.push_back(a);
+      const int real = is_sum(a) ? e_[a].args[0] : e_.cast(a, DType::float64);
       return Short{a, real, is_small(real), true};
     }
     if ((step.prim != Prim::add && step.prim != Prim::sub && step.prim != Prim::mul) ||
@@ -92,6 +100,7 @@ class Shortener {
 
   StageWriter e_;
   std::vector<std::optional<Short>> shorts_;  ///< by value
+  std::vector<int> sums_;                     ///< the int64 that were widened, and are `is_sum`
 };
 
 }  // namespace

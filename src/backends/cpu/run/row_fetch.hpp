@@ -1,4 +1,5 @@
-// A Prim::fetch of whole rows of a table. It is a load: no offset is computed for each element.
+// A Prim::fetch of whole rows or columns of a table. It is a load: no offset is computed for each
+// element.
 #pragma once
 
 #include <optional>
@@ -9,17 +10,24 @@ namespace lanefold::cpu {
 
 class RowFetch {
  public:
-  /// Nothing unless the offsets are a load that is the same along the last axis, plus an iota.
-  /// `stage` outlives it.
+  /// Nothing unless the offsets are a load plus an iota, of which one is the same along the last
+  /// axis. `stage` outlives it.
   static std::optional<RowFetch> of(const detail::Stage& stage, const detail::Instruction& step);
 
   /// Copies the `n` elements from flat index `first` of the stage's `shape`.
   void copy(const Shape& shape, const detail::Arguments& arguments, const std::byte* table,
             std::int64_t first, std::int64_t n, std::byte* tile) const;
+  /// Where those elements are, if they are adjacent in the table; otherwise null.
+  [[nodiscard]] const std::byte* direct(const Shape& shape, const detail::Arguments& arguments,
+                                        const std::byte* table, std::int64_t first,
+                                        std::int64_t n) const;
 
  private:
   RowFetch(const detail::Operand& starts, const detail::Operand& lines, std::int64_t size)
       : starts_(&starts), lines_(&lines), size_(size) {}
+
+  [[nodiscard]] const std::byte* start_of(const Shape& shape, const detail::Arguments& arguments,
+                                          std::int64_t element) const;
 
   const detail::Operand* starts_;
   const detail::Operand* lines_;

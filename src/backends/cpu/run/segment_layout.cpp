@@ -19,7 +19,7 @@ std::int64_t round_up(std::int64_t value, std::int64_t unit) {
 /// last.
 bool has_dense_rows(const detail::Pass& pass) {
   const detail::Operand* leader = detail::leading_operand(pass);
-  return pass.segment_rank == 1 && segments_interleave(pass) &&
+  return leader != nullptr && pass.segment_rank == 1 && segments_interleave(pass) &&
          leader->strides[pass.shape.rank() - 1] == pass.shape[0] * leader->strides[0];
 }
 
@@ -101,10 +101,9 @@ SegmentLayout::SegmentLayout(const detail::Pass& pass)
                       : abreast * round_up(std::clamp(even, fewest_rows, tuning::most_rows), 16);
   if (staged) tiling.ahead = 0;
   staged_rows = turns_scan ? std::min(length, tuning::staged_scan_rows) : length;
-  if (block < segments && interleaved && length >= tuning::short_segment) {
-    tiling.prefetch_rows(pass.shape.rank() - pass.segment_rank - 1,
-                         block * itemsize(detail::leading_operand(pass)->type));
-  }
+  const detail::Operand* leader = detail::leading_operand(pass);
+  if (block < segments && interleaved && length >= tuning::short_segment && leader != nullptr)
+    tiling.prefetch_rows(pass.shape.rank() - pass.segment_rank - 1, block * itemsize(leader->type));
 }
 
 detail::Pass segments_last(detail::Pass pass) {

@@ -134,7 +134,7 @@ void TileProgram::choose_direct_tiles(const Purpose& purpose) {
     for (const int tile : step.reads) ++uses[tile];
   }
   for (TileStep& step : steps_.varying) {
-    if (step.kind == Kind::load || step.kind == Kind::result ||
+    if ((step.kind == Kind::load && !step.rows) || step.kind == Kind::result ||
         (pass_.in_place && !(is_last_read && &step == &steps_.varying.back())) ||
         (tiling_.past_cache && step.kind != Kind::loop))
       continue;

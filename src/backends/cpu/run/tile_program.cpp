@@ -164,10 +164,15 @@ void TileProgram::load(const TileStep& step, const Span& span, Lag lag) const {
     const std::byte* table = nullptr;
     std::memcpy(static_cast<void*>(&table), values_in(span.memory)[step.reads[0]].data,
                 sizeof table);
-    std::byte* out = span.memory + tiles_[tile].home;
-    step.rows->copy(access.shape(), span.arguments, table, span.first,
-                    static_cast<std::int64_t>(span.n), out);
-    value = Input::of_tile(out);
+    const auto n = static_cast<std::int64_t>(span.n);
+    const std::byte* direct =
+        tiles_[tile].operand < 0 && span.rows == 1 && span.n % tile_padding == 0
+            ? step.rows->direct(access.shape(), span.arguments, table, span.first, n)
+            : nullptr;
+    std::byte* out = target(span, tile);
+    if (direct == nullptr)
+      step.rows->copy(access.shape(), span.arguments, table, span.first, n, out);
+    value = Input::of_tile(direct != nullptr ? direct : out);
     return;
   }
   if (step.loads_column) {

@@ -52,7 +52,8 @@ class RowSelection final : public detail::Kernel {
         masks_(mask_pass(pass)),
         rows_(masks_.count()),
         length_(pass.count() / rows_),
-        chunk_(std::max(pieces(rows_, tuning::row_chunks), tuning::shortest_chunk / length_)),
+        chunk_(
+            std::max(pieces(rows_, tuning::row_chunks), tuning::shortest_selected_chunk / length_)),
         mask_(masks_, masks_.body, masks_.shape, {target, {{pass.prefix->term}, {}, 1}},
               {tuning::prefix_chunk, tuning::prefix_chunk, 0, false}),
         values_(pass, pass.body, pass.shape, {target, readers_of_targets(*pass.prefix)},

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "backends/cpu/rows/short_integers.hpp"
 #include "backends/cpu/tuning.hpp"
 
 namespace lanefold::cpu {
@@ -36,6 +37,13 @@ Body body_of(const Pass& pass, const Sliding& sliding, std::int64_t columns,
   return {plain, false, readers, tiling, target};
 }
 
+Pass shortened(Pass pass) {
+  shorten_integers(pass);
+  return pass;
+}
+
+Tiling epilogue_tiling() { return {Lines::longest_read, Lines::longest_read, 0, false}; }
+
 }  // namespace
 
 Lines::Lines(const Pass& pass, const Sliding& sliding, std::optional<Isa> target)
@@ -46,8 +54,22 @@ Lines::Lines(const Pass& pass, const Sliding& sliding, std::optional<Isa> target
           Shape(std::span(segment_shape_.begin() + sliding.axis + 1, segment_shape_.end())))),
       positions_(pass.segments() / columns_ / sliding.windows * sliding.line_length()),
       body_(body_of(pass, sliding, columns_, target)),
-      epilogue_(pass_, pass_.epilogue, segment_shape_, {target},
-                {longest_read, longest_read, 0, false}) {}
+      shortened_(shortened(pass)),
+      epilogue_(shortened_, shortened_.epilogue, segment_shape_,
+                {.target = target, .is_usual = has_guards(shortened_.epilogue)},
+                epilogue_tiling()) {
+  if (has_guards(shortened_.epilogue))
+    careful_.emplace(pass_, pass_.epilogue, segment_shape_, Purpose{target}, epilogue_tiling());
+}
+
+std::size_t Lines::epilogue_bytes() const {
+  return epilogue_.memory_bytes() + (careful_ ? careful_->memory_bytes() : 0);
+}
+
+void Lines::begin_epilogue(std::byte* memory, const detail::Arguments& arguments) const {
+  epilogue_.begin(memory, arguments);
+  if (careful_) careful_->begin(memory + epilogue_.memory_bytes(), arguments);
+}
 
 std::int64_t Lines::windows_before(std::int64_t position) const {
   const std::int64_t length = sliding_.line_length();
@@ -76,16 +98,24 @@ void Lines::finish(std::byte* memory, const detail::Arguments& arguments, const 
   const auto results = [&](const Instruction& result, std::byte* out) {
     read(result, std::span(runs).first(used), out);
   };
+  // Gives how many results it has stored, which is 0 if the program gives them up.
+  const auto take = [&](const TileProgram& program, std::byte* own, std::int64_t next,
+                        std::int64_t stop) -> std::int64_t {
+    const std::size_t n = program.tile_at(next, stop);
+    find_runs(next, static_cast<std::int64_t>(n));
+    if (!program.compute(own, arguments, next, n, {}, std::cref(results))) return 0;
+    program.store(own, arguments, next, n);
+    return static_cast<std::int64_t>(n);
+  };
   const std::int64_t last = windows_before(end);
   const std::int64_t together = tile.columns == columns_ ? last - windows_before(first) : 1;
   for (std::int64_t window = windows_before(first); window < last; window += together) {
     std::int64_t next = window * columns_ + tile.column;
     for (const std::int64_t stop = next + together * tile.columns; next < stop;) {
-      const std::size_t n = epilogue_.tile_at(next, stop);
-      find_runs(next, static_cast<std::int64_t>(n));
-      epilogue_.compute(memory, arguments, next, n, {}, std::cref(results));
-      epilogue_.store(memory, arguments, next, n);
-      next += static_cast<std::int64_t>(n);
+      const std::int64_t taken = take(epilogue_, memory, next, stop);
+      next += taken == 0 && careful_
+                  ? take(*careful_, memory + epilogue_.memory_bytes(), next, stop)
+                  : taken;
     }
   }
 }

@@ -31,10 +31,8 @@ class Lines {
     return windows_before(first) < windows_before(end);
   }
 
-  [[nodiscard]] std::size_t epilogue_bytes() const { return epilogue_.memory_bytes(); }
-  void begin_epilogue(std::byte* memory, const detail::Arguments& arguments) const {
-    epilogue_.begin(memory, arguments);
-  }
+  [[nodiscard]] std::size_t epilogue_bytes() const;
+  void begin_epilogue(std::byte* memory, const detail::Arguments& arguments) const;
 
   /// Results that are evenly spaced among those of every start in a tile.
   struct Run {
@@ -62,7 +60,9 @@ class Lines {
   std::int64_t columns_;
   std::int64_t positions_;
   Body body_;
-  TileProgram epilogue_;
+  detail::Pass shortened_;              ///< see `shorten_integers`
+  TileProgram epilogue_;                ///< of that
+  std::optional<TileProgram> careful_;  ///< for the tiles that it gives up; its memory comes next
 };
 
 }  // namespace lanefold::cpu

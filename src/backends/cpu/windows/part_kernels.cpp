@@ -115,16 +115,35 @@ struct Read {
   }
 };
 
-template <Prim Kind, class T, bool Paired>
+template <class Sink>
+void clear(PartRow out, std::size_t n) {
+  for (std::size_t block = 0; block < n; block += block_lanes) {
+    LANEFOLD_INDEPENDENT
+    for (std::size_t i = 0; i < block_lanes; ++i) store(out, block + i, Sink::no_part());
+  }
+}
+
+template <Prim Kind, class Sink>
+void spill(std::byte* states, bool merges, PartRow parts, std::size_t n) {
+  auto* own = reinterpret_cast<typename scalar::Fold<Kind>::State*>(states);
+  for (std::size_t i = 0; i < n; ++i) {
+    const auto more = Sink::state_of_part(load<typename Sink::part>(parts, i));
+    own[i] = merges ? scalar::Fold<Kind>::merge(own[i], more) : more;
+  }
+}
+
+template <Prim Kind, class T, bool Paired, class Given>
 struct Extend {
   using Sink = scalar::Adding<Kind, T, Paired>;
   using Part = typename Sink::part;
   PartRow out, parts;
   TermRow terms;
 
-  [[nodiscard]] HWY_INLINE T x(std::size_t i) const { return static_cast<const T*>(terms.x)[i]; }
+  [[nodiscard]] HWY_INLINE T x(std::size_t i) const {
+    return static_cast<const Given*>(terms.x)[i];
+  }
   [[nodiscard]] HWY_INLINE double y(std::size_t i) const {
-    return second_at<Kind, T, Paired>(terms.y, i);
+    return second_at<Kind, Given, Paired>(terms.y, i);
   }
   [[nodiscard]] HWY_INLINE std::uint64_t unusual(std::size_t i) const {
     return unusual_bits<Sink>(parts, i) |
@@ -149,7 +168,9 @@ struct Extend {
     constexpr std::size_t word_bytes = std::min<std::size_t>(sizeof(Part), 8);
     static_assert(alignof(Part) == word_bytes);
     using Unpaired = scalar::Adding<Kind, T>;
-    PartKernels all{sizeof(Part) / word_bytes, word_bytes, {}, run, Join<Unpaired>::run, {}};
+    PartKernels all{
+        sizeof(Part) / word_bytes, word_bytes, {}, run, Join<Unpaired>::run, clear<Unpaired>,
+        spill<Kind, Unpaired>,     {}};
     const Part none = Sink::no_part();
     std::memcpy(&all.none, &none, sizeof none);
 #define LANEFOLD_RESULT(name)                        \
@@ -161,10 +182,17 @@ struct Extend {
   }
 };
 
+template <Prim Kind, class T, bool Paired>
+using AsGiven = Extend<Kind, T, Paired, T>;
+template <Prim Kind, class T, bool Paired>
+using OfSingles = Extend<Kind, T, Paired, std::conditional_t<takes_singles(Kind), float, T>>;
+
 }  // namespace
 
 PartKernels find_parts(const detail::Fold& fold, DType term) {
-  return kernels_of<PartKernels, Extend>(fold, term);
+  return takes_singles(fold.kind) && term == DType::float32
+             ? kernels_of<PartKernels, OfSingles>(fold, DType::float64)
+             : kernels_of<PartKernels, AsGiven>(fold, term);
 }
 
 }  // namespace lanefold::cpu::HWY_NAMESPACE

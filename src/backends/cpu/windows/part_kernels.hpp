@@ -1,5 +1,6 @@
-// The CPU's skeleton of a fold over windows: each vector lane has a part of the fold's description.
-// Kernels work on whole blocks of `block_lanes`, and their output may be one of their inputs.
+// The CPU's skeleton of a fold over windows or grouped rows: each vector lane has a part of the
+// fold's description. Kernels work on whole blocks of `block_lanes`, and their output may be one of
+// their inputs.
 #pragma once
 
 #include <array>
@@ -48,11 +49,20 @@ struct PartKernels {
   /// Joins an element to each part.
   void (*extend)(PartRow out, PartRow parts, const TermRow& terms, std::size_t blocks);
   void (*join)(PartRow out, PartRow parts, PartRow others, std::size_t blocks);
+  /// Gives each of `n` lanes, in whole blocks, the part of no element.
+  void (*clear)(PartRow out, std::size_t n);
+  /// Writes the adjacent states of `n` lanes, or merges into them.
+  void (*spill)(std::byte* states, bool merges, PartRow parts, std::size_t n);
   /// By `result_row`; null for a result that the fold lacks.
   std::array<void (*)(void* out, PartRow parts, std::size_t blocks),
              detail::described_results.size()>
       read;
 };
+
+/// Whether the fold's terms, which are float64, may also be given as float32.
+constexpr bool takes_singles(detail::Prim fold) {
+  return fold == detail::Prim::fold_sum || fold == detail::Prim::fold_moments;
+}
 
 PartKernels find_part_kernels(const detail::Fold& fold, DType term);
 

@@ -26,6 +26,19 @@ std::int64_t leading_lane(const Level& level, const WindowTile& tile) {
   return std::min(level.reach, tile.blocks) * tile.columns;
 }
 
+/// The one result that is read of a fold with several words, if it has the size of one.
+std::optional<detail::Prim> only_result(const detail::Pass& pass, std::size_t fold,
+                                        const PartKernels& kernels) {
+  std::optional<detail::Prim> found;
+  for (const detail::Instruction& step : pass.epilogue.code) {
+    if (!is_fold_result(step.prim) || step.immediate != fold) continue;
+    if (found || kernels.words == 1 || itemsize(step.type) != kernels.word_bytes)
+      return std::nullopt;
+    found = step.prim;
+  }
+  return found;
+}
+
 }  // namespace
 
 LevelSweep::LevelSweep(const detail::Pass& pass, const Level& level,
@@ -57,7 +70,9 @@ LevelSweep::LevelSweep(const detail::Pass& pass, const Level& level,
   }
   positions_ = memory_.add<std::int64_t>(pitch_);
   for (const SlidingFold& each : folds) {
-    const std::size_t bytes = each.kernels.words * each.kernels.word_bytes;
+    early_.push_back(lines != nullptr ? only_result(pass, early_.size(), each.kernels)
+                                      : std::nullopt);
+    const std::size_t bytes = (early_.back() ? 1 : each.kernels.words) * each.kernels.word_bytes;
     window_homes_.push_back(memory_.add<std::byte>(window_pitch_ * bytes).home);
   }
   cleared_bytes_ = memory_.bytes;
@@ -67,6 +82,7 @@ LevelSweep::LevelSweep(const detail::Pass& pass, const Level& level,
     part_movers_.emplace_back(each.kernels.word_bytes, level.rows, pitch_);
   }
   if (lines == nullptr) return;
+  early_rows_ = memory_.add<std::byte>(level.rows * pitch_ * sizeof(double));
   picked_ = memory_.add<std::byte>(Lines::longest_read * sizeof(scalar::wide));
   body_memory_ = memory_.add<std::byte>(lines->body().memory_bytes());
   epilogue_memory_ = memory_.add<std::byte>(lines->epilogue_bytes());
@@ -96,12 +112,8 @@ void LevelSweep::share(const Arguments& arguments, const Work& work) const {
     Worker worker{memory, arguments, std::nullopt};
     std::memset(memory, 0, cleared_bytes_);
     for (std::size_t fold = 0; fold < folds_.size(); ++fold) {
-      const PartKernels& kernels = folds_[fold].kernels;
-      const MoveKernel fill = find_move_kernels(kernels.word_bytes).move;
-      for (const PartRow row : {parts(worker, fold, empty), parts(worker, fold, core)}) {
-        for (std::size_t word = 0; word < kernels.words; ++word)
-          fill(row.first + word * row.spacing, 1, &kernels.none.limb[word], 0, pitch_);
-      }
+      for (const Kept row : {empty, core})
+        folds_[fold].kernels.clear(parts(worker, fold, row), level_.largest.lanes());
     }
     if (lines_ != nullptr) {
       worker.body.emplace(lines_->body().begin(body_memory_.in(memory), arguments));
@@ -127,6 +139,10 @@ void LevelSweep::load(Worker& worker, const WindowTile& tile, std::int64_t lane,
     const auto take = [&](const Input* values, std::int64_t at, std::size_t n) {
       for (const Rows& rows : loaded_)
         spread(rows, values[rows.source].data, at, static_cast<std::int64_t>(n));
+      const Input& leader = values[loaded_.front().source];
+      if (leader.rate == 0 || tile.columns != level_.columns) return;
+      worker.later = {static_cast<const std::byte*>(leader.data) + n * leader.rate,
+                      static_cast<std::size_t>(level_.rows * tile.lanes() * leader.rate)};
     };
     if (worker.body) {
       lines_->body().run(*worker.body, {start, start + count, 0, 0, 1}, nullptr, take,
@@ -164,6 +180,11 @@ void LevelSweep::extend(const Worker& worker, std::size_t fold, PartRow out, Par
   };
   const PartKernels& kernels = folds_[fold].kernels;
   if (lines_ != nullptr) {
+    // A row's share, so that memory works while the kernels do.
+    const std::size_t share =
+        std::min<std::size_t>(worker.later.size(), tile.lanes() * loaded_.front().bytes);
+    for (std::size_t byte = 0; byte < share; byte += 64) prefetch(worker.later.data() + byte);
+    worker.later = worker.later.subspan(share);
     kernels.extend(out, from, {address(0), address(1), positions_.in(worker.memory), offset},
                    lane_blocks(tile));
   } else {
@@ -243,6 +264,9 @@ void LevelSweep::slide_fold(const Worker& worker, std::size_t fold, const Window
     const PartRow suffix = parts(worker, fold, suffixes + row);
     extend(worker, fold, suffix, std::exchange(after, suffix), tile, 0, row, row);
   }
+  const PartKernels& kernels = folds_[fold].kernels;
+  const std::optional<detail::Prim> early = early_[fold];
+  std::byte* results = early_rows_.in(worker.memory);
   const PartRow before = parts(worker, fold, prefix);
   const std::int64_t lane = leading_lane(level_, tile);
   for (std::int64_t row = 0, taken = 0; row < level_.rows; ++row) {
@@ -251,11 +275,16 @@ void LevelSweep::slide_fold(const Worker& worker, std::size_t fold, const Window
              taken, level_.reach * level_.rows + taken);
     }
     const PartRow window = parts(worker, fold, suffixes + row);
-    if (taken > 0) folds_[fold].kernels.join(window, window, before, lane_blocks(tile));
+    if (taken > 0) kernels.join(window, window, before, lane_blocks(tile));
+    if (early) {
+      kernels.read[result_row(*early)](results + row * pitch_ * kernels.word_bytes, window,
+                                       lane_blocks(tile));
+    }
   }
   const PartRow rows = parts(worker, fold, suffixes);
   const PartRow all = windows(worker, fold);
-  for (std::size_t word = 0; word < folds_[fold].kernels.words; ++word)
+  if (early) return part_movers_[fold].collect(all.first, tile, results);
+  for (std::size_t word = 0; word < kernels.words; ++word)
     part_movers_[fold].collect(all.first + word * all.spacing, tile,
                                rows.first + word * rows.spacing);
   if (lines_ != nullptr) return;
@@ -274,19 +303,23 @@ void LevelSweep::read(const Worker& worker, const WindowTile& tile,
   const PartRow all = windows(worker, result.immediate);
   const std::int64_t count = runs.back().done + runs.back().count;
   const std::int64_t blocks = pieces(count, block_lanes);
-  PartRow wanted{all.first + runs.front().place * bytes, all.spacing};
-  if (runs.size() > 1 || runs.front().step > 1) {
-    const MoveKernel move = find_move_kernels(bytes).move;
-    wanted = {picked_.in(worker.memory), Lines::longest_read * bytes};
-    for (std::size_t word = 0; word < kernels.words; ++word) {
-      std::byte* to = wanted.first + word * wanted.spacing;
-      for (const Lines::Run& run : runs)
-        move(to + run.done * bytes, 1, all.first + word * all.spacing + run.place * bytes, run.step,
-             run.count);
-      move(to + count * bytes, 1, &kernels.none.limb[word], 0, blocks * block_lanes - count);
+  const auto pick = [&, move = find_move_kernels(bytes).move](std::byte* to, std::size_t word) {
+    for (const Lines::Run& run : runs)
+      move(to + run.done * bytes, 1, all.first + word * all.spacing + run.place * bytes, run.step,
+           run.count);
+    move(to + count * bytes, 1, &kernels.none.limb[word], 0, blocks * block_lanes - count);
+  };
+  if (early_[result.immediate]) {
+    pick(out, 0);
+  } else {
+    PartRow wanted{all.first + runs.front().place * bytes, all.spacing};
+    if (runs.size() > 1 || runs.front().step > 1) {
+      wanted = {picked_.in(worker.memory), Lines::longest_read * bytes};
+      for (std::size_t word = 0; word < kernels.words; ++word)
+        pick(wanted.first + word * wanted.spacing, word);
     }
+    kernels.read[result_row(result.prim)](out, wanted, blocks);
   }
-  kernels.read[result_row(result.prim)](out, wanted, blocks);
   if (result.prim != detail::Prim::position) return;
   // A position counts from the start of its window.
   auto* positions = reinterpret_cast<std::int64_t*>(out);

@@ -62,6 +62,8 @@ class LevelSweep {
     std::byte* memory;
     const detail::Arguments& arguments;
     std::optional<Body::Cursor> body;
+    /// What is left to prefetch of the next tile, if the body only points into an array.
+    mutable std::span<const std::byte> later{};
   };
   /// The rows of parts that each fold keeps in a thread's memory, before those of its suffixes.
   enum Kept : std::uint8_t { empty, core, prefix, suffixes };
@@ -101,7 +103,11 @@ class LevelSweep {
   std::vector<RowMover> part_movers_;
   std::int64_t window_pitch_;
   std::vector<std::size_t> window_homes_;  ///< of each fold's parts, in the order of the tile
-  Region<std::byte> picked_;               ///< those of them that the epilogue reads at a time
+  /// For each fold whose parts are larger than the one result that is read, that result. It is then
+  /// what goes back to the order of the tile.
+  std::vector<std::optional<detail::Prim>> early_;
+  Region<std::byte> early_rows_;
+  Region<std::byte> picked_;  ///< those of them that the epilogue reads at a time
   Region<std::int64_t> positions_;
   Region<std::byte> body_memory_;
   Region<std::byte> epilogue_memory_;

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "backends/cpu/tuning.hpp"
+#include "backends/cpu/windows/light_terms.hpp"
 #include "backends/cpu/windows/sweep.hpp"
 
 namespace lanefold::cpu {
@@ -68,7 +69,7 @@ std::unique_ptr<detail::Kernel> make_window_runner(const detail::Pass& pass,
     return step.prim == Prim::state || step.prim == Prim::indexed_state;
   };
   if (!sliding || std::ranges::any_of(pass.epilogue.code, reads_state)) return nullptr;
-  return std::make_unique<WindowRunner>(pass, *sliding, target);
+  return std::make_unique<WindowRunner>(with_light_terms(pass, sliding->width), *sliding, target);
 }
 
 }  // namespace lanefold::cpu
