@@ -139,9 +139,13 @@ Ref precedes(const Ref& element, const Ref& value, bool or_ties) {
   return call(Op::logical_or, plain, is_last);
 }
 
+bool is_joined_along(const Ref& x, int axis) {
+  return x->prim == Prim::concat && std::cmp_equal(as_scalar(*x->args[2]).bits[0], axis);
+}
+
 /// The pieces of `part`, if it is itself joined along the axis.
 void add_pieces(std::vector<Ref>& pieces, const Ref& part, int axis) {
-  if (part->prim != Prim::concat || std::cmp_not_equal(as_scalar(*part->args[2]).bits[0], axis)) {
+  if (!is_joined_along(part, axis)) {
     if (element_count(part->shape) > 0) pieces.push_back(part);
     return;
   }
@@ -242,12 +246,14 @@ Ref concat(std::span<const Ref> parts, int axis, const Shape& shape) {
   const auto placed = std::ranges::find_if(parts, [](const Ref& x) { return x->place != nullptr; });
   const Ref& anchor = placed != parts.end() ? *placed : parts.front();
   std::vector<Ref> pieces;
-  for (const Ref& part : parts) add_pieces(pieces, part, axis);
-  if (pieces.empty()) return zeros(anchor, type, shape);
-  Ref last;
+  // Appending shares the list of pieces, so that a loop of appends takes linear time.
+  const bool appends = is_joined_along(parts.front(), axis);
+  for (const Ref& part : parts.subspan(appends ? 1 : 0)) add_pieces(pieces, part, axis);
+  if (pieces.empty() && !appends) return zeros(anchor, type, shape);
+  Ref last = appends ? share(parts.front()->args[0]) : Ref{};
   for (const Ref& each : pieces) last = make_shaped(Prim::piece, type, {}, each, last);
   // Even one piece is wrapped, so that the result is never an array that could be written to.
-  const Ref whole = pieces.size() == 1
+  const Ref whole = pieces.size() == 1 && !appends
                         ? make(Prim::expand, type, pieces.front(), make_iota(shape))
                         : make_shaped(Prim::concat, type, shape, last, make_iota(shape),
                                       make_literal(axis, DType::int32));

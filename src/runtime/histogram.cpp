@@ -109,8 +109,10 @@ AnyExpr bincount(const AnyExpr& labels, const std::optional<AnyExpr>& weights,
   if (labels.rank() != 1)
     fail(ErrorCode::shape, "bincount: labels have one axis, not shape ", labels.shape());
   if (weights) check_weights("bincount", strong(Access::node(*weights)), Access::node(labels));
-  if (minlength < 0)
-    fail(ErrorCode::invalid_argument, "bincount: minlength is negative: ", minlength);
+  if (minlength < 0 || minlength > max_group_states) {
+    fail(ErrorCode::invalid_argument, "bincount: minlength must be from 0 to ", max_group_states,
+         ", not ", minlength);
+  }
   std::int64_t count = minlength;
   if (labels.size() > 0) {
     const auto ends = read(std::vector<AnyExpr>{saturate_cast(min(labels), DType::int64),

@@ -46,6 +46,17 @@ TEST_P(Concat, IsAnOperandLikeAnyOther) {
   EXPECT_TRUE(are_near(tail, {3, 6, 1, 2}));
 }
 
+TEST_P(Concat, AppendingLeavesTheShorterOneAsItIs) {
+  const Array<int> x = upload<int>({1, 2});
+  const Expr<int> two(concat({x, x + 2}));
+  const auto [same, longer, other] =
+      read(Expr<int>(concat({two, x.slice(0, 0, 0)})), Expr<int>(concat({two, x * 0})),
+           Expr<int>(concat({two, two})));
+  EXPECT_TRUE(are_near(same, {1, 2, 3, 4}));
+  EXPECT_TRUE(are_near(longer, {1, 2, 3, 4, 0, 0}));
+  EXPECT_TRUE(are_near(other, {1, 2, 3, 4, 1, 2, 3, 4}));
+}
+
 TEST_P(Concat, RollsInPlace) {
   const Array<int> x = upload<int>({1, 2, 3, 4, 5});
   run(into(x, concat({x.slice(0, 2), x.slice(0, 0, 2)})));

@@ -126,8 +126,8 @@ TEST(Heap, LookupsAndHistogramsSurviveRunningOut) {
   const auto rows = eval(iota({8}));
   fail_each_allocation_of([&] { return take(x.reshape({10, 100}), rows, axis(0)); }, 799);
   fail_each_allocation_of([&] { return concat({x, x + 1}); }, 1000);
-  fail_each_allocation_of([&] { return histogram(x, bins(4)).counts; }, 250);
-  fail_each_allocation_of([&] { return histogram(x, bins(2), range(0, 3), weights(x)).sums; }, 5);
+  fail_each_allocation_of([&] { return searchsorted(rows.slice(0, 0, 2), rows); }, 2);
+  fail_each_allocation_of([&] { return histogram(x, bins(4), range(0, 1000)).counts; }, 250);
 }
 
 TEST(Heap, PlansAndAccumulatorsSurviveRunningOut) {

@@ -46,11 +46,22 @@ def test_edges_may_be_any_sequence_or_array(device):
     assert lf.histogram(x, bins=np.int16(3))[0].shape == (3,)
 
 
+@pytest.mark.parametrize("count", [2, 3, 64, 65, 1000])
+def test_any_number_of_edges_some_of_them_equal(device, count):
+    rng = np.random.default_rng(count)
+    edges = np.sort(rng.integers(-300, 300, 2 * count))
+    values = np.append(rng.integers(-320, 320, 3001) / 2, [*edges, np.nan, np.inf, -np.inf])
+    for given in (edges[::2], edges[::2].astype(np.float16), [-np.inf, *edges[3:], np.inf]):
+        assert_numpys(device, values, given)
+
+
 def test_integers_that_float64_lacks():
     times = np.int64([2**60 - 1, 2**61, 2**62 + 1])
     assert lf.read(lf.histogram(times, 2, (times.min(), times.max()))[0]).tolist() == [2, 1]
     with pytest.raises(ValueError, match="cannot hold 1152921504606846975"):
         lf.histogram(times, times)
+    with pytest.raises(ValueError, match=f"cannot hold {2**53 + 1}"):
+        lf.histogram(times, np.append(np.arange(100), 2**53 + 1))
 
 
 def test_constant_and_empty_data(device):

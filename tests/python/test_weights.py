@@ -128,6 +128,8 @@ def test_mistakes_are_named():
         lf.mean(x, weights=x, exact=True)
     with pytest.raises(ValueError, match="a label is negative"):
         lf.bincount(np.array([1, -1]))
+    with pytest.raises(ValueError, match="bincount: minlength must be from 0 to 67108864"):
+        lf.bincount(np.array([1]), minlength=2**26 + 1)
     with pytest.raises(ValueError, match="not below the limit"):
         lf.bincount(np.array([2**40]))
     with pytest.raises((ValueError, IndexError), match=f"label {2**64 - 1} "):

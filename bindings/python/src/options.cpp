@@ -3,6 +3,8 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 
+#include <cmath>
+
 #include "evaluation.hpp"
 #include "lanefold/verbs.hpp"
 #include "values.hpp"
@@ -13,6 +15,22 @@ namespace {
 namespace field = registry::field;
 using registry::Option;
 using registry::OptionKind;
+
+Number element(const AnyArray& list, std::int64_t index) {
+  const std::int64_t step = list.strides()[0] * static_cast<std::int64_t>(itemsize(list.dtype()));
+  return Number::load(list.dtype(), static_cast<const std::byte*>(list.data()) + index * step);
+}
+
+/// `convert` takes each element that float64 may have rounded. A long list is cast in one pass.
+std::vector<double> doubles(const AnyArray& list, double (*convert)(const Number&)) {
+  std::vector<double> values(list.size());
+  const bool is_long = values.size() > 64;
+  if (is_long) run(into(view(values), list));
+  for (std::int64_t i = 0; i < list.size(); ++i) {
+    if (!is_long || std::fabs(values[i]) >= 0x1p53) values[i] = convert(element(list, i));
+  }
+  return values;
+}
 
 /// Converts one object to the field of any kind of option.
 struct Converter {
@@ -43,17 +61,15 @@ struct Converter {
   void operator()(field::interval& to) const {
     const PyExpr ends = to_operand(name(), given);
     if (ends.value.shape() != Shape(2)) refuse_shape("two numbers", ends);
-    const std::vector<Number> both = reals(ends);
-    to = registry::enclosing(both[0], both[1]);
+    const AnyArray both = on_host(ends);
+    to = registry::enclosing(element(both, 0), element(both, 1));
   }
 
   void operator()(field::bins& to) const {
     const PyExpr bins = to_operand(name(), given);
     if (bins.value.rank() > 1) refuse_shape("a count or one list of edges", bins);
     if (bins.value.rank() == 1) {
-      std::vector<double> edges;
-      for (const Number& each : reals(bins)) edges.push_back(registry::edge(each));
-      to = std::move(edges);
+      to = doubles(on_host(bins), registry::edge);
     } else {
       if (PyIndex_Check(given.ptr()) == 0) refuse("a whole number or a list of edges");
       to = to_index(given);
@@ -67,8 +83,8 @@ struct Converter {
     }
     PyExpr levels = to_operand(name(), given);
     if (levels.value.rank() > 1) refuse_shape("a number or one list of numbers", levels);
-    std::vector<double> values;
-    for (const Number& each : reals(levels)) values.push_back(each.as<double>());
+    std::vector<double> values =
+        doubles(on_host(levels), [](const Number& each) { return each.as<double>(); });
     to = levels.value.rank() == 0 ? field::levels(values[0]) : field::levels(std::move(values));
   }
 
@@ -93,19 +109,13 @@ struct Converter {
   }
 
   /// The elements of `given`, which has at most one axis. A plain array on the CPU takes no pass.
-  [[nodiscard]] std::vector<Number> reals(const PyExpr& list) const {
-    const DType type = list.value.dtype();
-    if (detail::is_pair(type)) refuse("real numbers");
+  [[nodiscard]] AnyArray on_host(const PyExpr& list) const {
+    if (detail::is_pair(list.value.dtype())) refuse("real numbers");
     const bool is_lazy = instance<PyExpr>(given) != nullptr && instance<PyArray>(given) == nullptr;
     AnyExpr elements = list.value;
     if (is_lazy || list.sources || list.value.rank() == 0)
       evaluate(list.sources, nullptr, Work::finished, [&] { elements = read(list.value); });
-    const AnyArray host = AnyArray(elements).reshape({elements.size()});
-    const auto* first = static_cast<const std::byte*>(host.data());
-    const std::int64_t step = host.strides()[0] * static_cast<std::int64_t>(itemsize(type));
-    std::vector<Number> values(host.size());
-    for (std::int64_t i = 0; i < host.size(); ++i) values[i] = Number::load(type, first + i * step);
-    return values;
+    return AnyArray(elements).reshape({elements.size()});
   }
 
   nb::handle module;

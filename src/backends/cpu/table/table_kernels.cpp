@@ -85,6 +85,23 @@ HWY_INLINE bool guessed(const Rule& rule, const T* x, Slots& slots) {
   return doubt == 0;
 }
 
+/// The description's search among given edges, with a whole block at each step. One element at a
+/// time, each step would be a branch that cannot be predicted.
+template <class Rule, class T>
+HWY_INLINE void search_edges(const Rule& rule, const T* x, Slots& slots) {
+  slots = {};
+  for (auto left = static_cast<u32>(rule.bins); left > 1; left -= left / 2) {
+    const u32 half = left / 2;
+    std::array<T, tile_padding> edges;
+#pragma GCC unroll 8
+    for (std::size_t i = 0; i < tile_padding; ++i) edges[i] = rule.edges[half + slots[i]];
+    asm volatile("" : "+m"(edges));
+    for (std::size_t i = 0; i < tile_padding; ++i) slots[i] += x[i] >= edges[i] ? half : 0;
+  }
+  for (std::size_t i = 0; i < tile_padding; ++i)
+    slots[i] = ((x[i] >= rule.first) & (x[i] <= rule.last)) ? slots[i] : ~0U;
+}
+
 template <Prim Kind, class T>
 void count(const detail::Table& table, const Input* values, std::size_t n, TableMemory memory) {
   using Sink = Adding<Kind, T>;
@@ -98,7 +115,9 @@ void count(const detail::Table& table, const Input* values, std::size_t n, Table
   for (std::size_t done = 0; done < n; done += tile_padding) {
     const T* x = terms.fetch<T, tile_padding>(done);
     const std::size_t length = std::min(tile_padding, n - done);
-    if (!Sink::is_usual(&rule)) {
+    if (Kind == Prim::histogram_by_edges) {
+      search_edges(rule, x, slots);
+    } else if (!Sink::is_usual(&rule)) {
       for (std::size_t i = 0; i < length; ++i) slots[i] = Sink::slot(&rule, x[i], false);
     } else if (!guessing.is_worth_trying() || !guessing.note(guessed<Sink>(rule, x, slots))) {
       for (std::size_t i = 0; i < tile_padding; ++i) slots[i] = Sink::slot(&rule, x[i], true);
