@@ -77,9 +77,11 @@ def test_wide_windows(width):
     check_axis("cpu", values / 4, 0, width, max(width // 3, 1999))
 
 
-@pytest.mark.parametrize("name", ["int8", "int16", "int32", "int64"])
-def test_results_of_integers_are_rounded_once(name):
-    values = random_values(name, 300, np.random.default_rng(7))
+@pytest.mark.parametrize(
+    ("name", "shift"), [("int8", 0), ("int16", 0), ("int32", 0), ("int64", 0), ("int64", 41)]
+)
+def test_results_of_integers_are_rounded_once(name, shift):
+    values = random_values(name, 300, np.random.default_rng(7)) >> shift
     exact = reference.exact(values)
     cases = list(itertools.product(("mean", "rms", "var", "stddev"), ("float32", "float64")))
     for width in (4, 7):
@@ -88,6 +90,22 @@ def test_results_of_integers_are_rounded_once(name):
             windows = (exact[start : start + width] for start in range(len(got)))
             want = [reference.expected(stat, [each], [True] * width)[0] for each in windows]
             assert got.tolist() == [reference.finish(each, dtype) for each in want], (stat, dtype)
+
+
+def test_a_float32_mean_of_integers_rounds_the_right_way_at_and_beside_a_tie(device):
+    # Each sum is at most 1 from the width times a tie of float32, and is just below 2^53.
+    width, tie = 2**21 - 1, 2**32 - 384
+    for start, nudge in ((tie, 1), (tie, -1), (tie, 0), (tie + 256, -1)):
+        values = np.full(width + 200, start, np.uint32)
+        values[1000] = start + nudge
+        got = lf.read(lf.mean(lf.asarray(values, device=device), window=width, dtype="float32"))
+        assert set(got.tolist()) == {float(np.float32(start + nudge))}
+
+
+@pytest.mark.parametrize(("width", "step"), [(64, 8), (256, 64), (1000, 333), (5000, 700)])
+def test_frames_that_overlap_a_little(device, width, step):
+    values = np.random.default_rng(5).integers(-99, 99, (2, 12_001)) / 4
+    check_axis(device, values.astype(np.float32), 1, width, step)
 
 
 def test_the_default_axis_is_the_last_and_a_long_window_gives_nothing():

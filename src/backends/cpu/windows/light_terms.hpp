@@ -10,7 +10,7 @@ namespace lanefold::cpu {
 detail::Pass with_single_terms(detail::Pass pass);
 
 /// The same of a sliding pass. A total that float64 holds exactly also becomes a Prim::fold_sum,
-/// whose parts have one word.
+/// whose parts have one word. Terms of 64 bits are added in two halves.
 detail::Pass with_light_terms(detail::Pass pass, std::int64_t width);
 
 }  // namespace lanefold::cpu

@@ -6,6 +6,7 @@
 #include "backends/cpu/tuning.hpp"
 #include "backends/cpu/windows/light_terms.hpp"
 #include "backends/cpu/windows/sweep.hpp"
+#include "planner/axes.hpp"
 
 namespace lanefold::cpu {
 namespace {
@@ -60,6 +61,23 @@ class WindowRunner final : public detail::Kernel {
   std::size_t scratch_bytes_ = 0;
 };
 
+/// Whether the windows are long and overlap so little that each is best folded by itself. That has
+/// vectors along the line and no transposition, but computes each element several times.
+bool are_frames(const detail::Pass& pass, const detail::Sliding& sliding) {
+  constexpr std::int64_t shortest = 64;
+  constexpr std::int64_t most_overlaps = 8;
+  const auto is_dear = [](const detail::Instruction& step) {
+    return is_math(step.prim) || step.prim == Prim::fetch;
+  };
+  const auto is_plain = [](const detail::Fold& fold) {
+    return fold.kind == Prim::fold_sum || fold.kind == Prim::fold_total || is_extreme(fold.kind) ||
+           fold.kind == Prim::fold_moments || is_scaled(fold.kind);
+  };
+  return sliding.width >= shortest && sliding.width <= most_overlaps * sliding.step &&
+         !segments_interleave(pass) && std::ranges::none_of(pass.body.code, is_dear) &&
+         std::ranges::all_of(pass.folds, is_plain);
+}
+
 }  // namespace
 
 std::unique_ptr<detail::Kernel> make_window_runner(const detail::Pass& pass,
@@ -68,7 +86,9 @@ std::unique_ptr<detail::Kernel> make_window_runner(const detail::Pass& pass,
   const auto reads_state = [](const detail::Instruction& step) {
     return step.prim == Prim::state || step.prim == Prim::indexed_state;
   };
-  if (!sliding || std::ranges::any_of(pass.epilogue.code, reads_state)) return nullptr;
+  if (!sliding || std::ranges::any_of(pass.epilogue.code, reads_state) ||
+      are_frames(pass, *sliding))
+    return nullptr;
   return std::make_unique<WindowRunner>(with_light_terms(pass, sliding->width), *sliding, target);
 }
 
