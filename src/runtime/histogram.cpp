@@ -125,7 +125,8 @@ AnyExpr bincount(const AnyExpr& labels, const std::optional<AnyExpr>& weights,
            max_group_states);
     count = std::max(count, high + 1);
   }
-  const AnyExpr each = weights ? weights->broadcast_to(labels.shape()) : full(labels.shape(), true);
+  const AnyExpr each = weights ? weights->broadcast_to(labels.shape())
+                               : AnyExpr(expand(make_literal(1, DType::bool_), labels.shape()));
   const AnyExpr sums = expression(Stat::sum, std::array{each},
                                   {.dtype = weights ? DType::float64 : DType::int64,
                                    .by = groups(labels, std::max<std::int64_t>(count, 1))});

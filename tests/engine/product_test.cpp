@@ -50,6 +50,17 @@ TEST_P(Products, FloatsMayLeaveTheRangeOnTheWay) {
   EXPECT_EQ(read(prod(upload<std::complex<double>>({large, large, 0x1p-900}))), -0x1p700);
 }
 
+TEST_P(Products, ColumnsOfFloat32MayLeaveFloat64sRangeOnTheWay) {
+  // Each column has 12 tiny factors and 14 huge ones, in an order of its own.
+  std::vector<float> values(std::size_t{27} * 40);
+  for (int i = 0; i < 27 * 40; ++i) {
+    const int place = (i / 40 + i % 40) % 27;
+    values[i] = place < 12 ? 0x1p-149F : place < 26 ? 0x1p127F : static_cast<float>(i % 40 - 3);
+  }
+  const std::vector<float> got = download(prod(upload(values).reshape({27, 40}), axis(0)));
+  for (int column = 0; column < 40; ++column) EXPECT_EQ(got[column], (column - 3) * 0x1p-10F);
+}
+
 TEST_P(Products, IntegersAreExactAndSaturate) {
   const auto of = [&](const std::vector<int64_t>& values) { return read(prod(upload(values))); };
   EXPECT_EQ(of(std::vector<int64_t>(39, -3)), -4052555153018976267);

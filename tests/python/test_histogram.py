@@ -55,6 +55,13 @@ def test_any_number_of_edges_some_of_them_equal(device, count):
         assert_numpys(device, values, given)
 
 
+@pytest.mark.parametrize(("name", "start"), [("float32", 1e4), ("float64", 1e13)])
+def test_bins_too_narrow_for_their_type_follow_the_edges(device, name, start):
+    values = (start + np.random.default_rng(2).random(3001)).astype(name)
+    counts, edges = lf.read(*lf.histogram(lf.asarray(values, device=device), 777))
+    assert_same(counts, np.bincount(np.searchsorted(edges[:-1], values, "right") - 1))
+
+
 def test_integers_that_float64_lacks():
     times = np.int64([2**60 - 1, 2**61, 2**62 + 1])
     assert lf.read(lf.histogram(times, 2, (times.min(), times.max()))[0]).tolist() == [2, 1]

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "backends/cpu/fold/fold_reductions.hpp"
 #include "backends/cpu/run/own_addresses.hpp"
 #include "backends/cpu/tuning.hpp"
 
@@ -15,8 +16,12 @@ using detail::Prim;
 
 static_assert(tuning::stacked_rows < 128, "the rows' total must fit twice the bits of a term");
 
-bool combines(const Fold& fold, DType term) {
-  if (fold.kind == Prim::fold_total) return itemsize(term) < 8;
+/// The product of this many float32 is a normal float64, unless one is 0 or not finite.
+constexpr std::int64_t most_factors = 6;
+
+bool combines(const Fold& fold, const std::vector<Instruction>& code) {
+  if (fold.kind == Prim::fold_total) return itemsize(code[fold.value].type) < 8;
+  if (fold.kind == Prim::fold_product) return is_widened(code, fold.value);
   return fold.kind == Prim::fold_sum || (is_extreme(fold.kind) && !fold.indexed);
 }
 
@@ -28,13 +33,15 @@ std::int64_t RowStack::rows_for(const detail::Pass& pass, std::int64_t available
     return step.lagging ||
            (step.prim == Prim::iota && pass.body.operands[step.immediate].strides[0] != 0);
   };
-  const auto is_combined = [&](const Fold& fold) { return combines(fold, code[fold.value].type); };
+  const auto is_combined = [&](const Fold& fold) { return combines(fold, code); };
   if (pass.shape.rank() != pass.segment_rank + 1 || pass.prefix || !pass.tables.empty() ||
       !pass.body.stores.empty() || pass.folds.empty() ||
       std::ranges::any_of(code, knows_position) || !std::ranges::all_of(pass.folds, is_combined))
     return 1;
   const std::int64_t fitting = tuning::stacked_instructions / std::ssize(code);
-  return std::clamp<std::int64_t>(std::min(available, fitting), 1, tuning::stacked_rows);
+  const bool multiplies = std::ranges::count(pass.folds, Prim::fold_product, &Fold::kind) > 0;
+  return std::clamp<std::int64_t>(std::min(available, fitting), 1,
+                                  multiplies ? most_factors : tuning::stacked_rows);
 }
 
 RowStack::RowStack(const detail::Pass& pass, std::int64_t rows, std::int64_t distance)
@@ -90,6 +97,7 @@ int RowStack::add_term(const Fold& fold, const std::vector<int>& row, int earlie
     term = apply(Prim::cast, term);
   }
   if (earlier < 0) return term;
+  if (fold.kind == Prim::fold_product) return apply(Prim::mul, earlier, term);
   if (!is_extreme(fold.kind)) return apply(Prim::add, earlier, term);
   const bool largest = fold.kind == Prim::fold_max;
   if (type == DType::bool_)

@@ -14,7 +14,7 @@ namespace lanefold::cpu {
 class RowStack {
  public:
   /// How many of `available` rows to take at once. It is 1 unless the pass has nothing but plain
-  /// sums, totals of up to 32 bits, and extremes with no index.
+  /// sums, totals of up to 32 bits, products of float32, and extremes with no index.
   static std::int64_t rows_for(const detail::Pass& pass, std::int64_t available);
 
   /// Takes `rows` positions that are `distance` apart. The terms' types do not depend on `rows`, so

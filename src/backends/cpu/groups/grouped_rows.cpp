@@ -220,7 +220,8 @@ class GroupedRows final : public detail::Kernel {
         const bool is_whole = piece == task.width && done + detail::round_up(piece, block_lanes) <=
                                                          detail::round_up(n, tile_padding);
         point(worker, values, done, is_whole ? -1 : column, piece);
-        if ((column += piece) < task.width) continue;
+        column += piece;
+        if (column < task.width) continue;
         if (labels[row] >= 0) add_row(worker, task, labels[row], position + row);
         column = 0;
         ++row;

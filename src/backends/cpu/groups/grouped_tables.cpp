@@ -128,7 +128,8 @@ class GroupedTables final : public detail::Kernel {
 
   void add_fold(const Pass& pass, std::size_t index) {
     const detail::Fold& fold = pass.folds[index];
-    Adder adder{find_slot_kernels(fold, pass.body.code[fold.value].type),
+    Adder adder{only_counts(pass, fold) ? counting_kernels()
+                                        : find_slot_kernels(fold, pass.body.code[fold.value].type),
                 find_column_kernels(fold, pass.body.code[fold.value].type).add_tile,
                 &state_kernels(fold.kind),
                 {pass, index},

@@ -116,6 +116,27 @@ SlotKernels find_slot_kernels(const detail::Fold& fold, DType term) {
   return kernels_of<SlotKernels, Skeleton>(fold, term);
 }
 
+SlotKernels counting_kernels() {
+  const auto start = [](Slots table, std::int64_t n) {
+    for (std::int64_t i = 0; i < n; ++i) std::memset(table.slots + i * table.stride, 0, 8);
+  };
+  const auto add = [](const Slots& table, const std::int32_t* labels, std::int64_t copies,
+                      const Terms& /*terms*/, std::size_t first, std::size_t end) {
+    std::byte* slots = table.slots;
+    const std::int64_t stride = copies * table.stride;
+    const std::int64_t apart = copies > 1 ? table.stride : 0;
+    const auto add_one = [=](std::int64_t copy, std::size_t i) {
+      *reinterpret_cast<std::uint64_t*>(slots + copy * apart + labels[i] * stride) += one_element;
+    };
+    for (; first + 4 <= end; first += 4) {
+#pragma GCC unroll 4
+      for (std::int64_t copy = 0; copy < 4; ++copy) add_one(copy, first + copy);
+    }
+    for (; first < end; ++first) add_one(0, first);
+  };
+  return {sizeof(std::uint64_t), start, add, finish_counts};
+}
+
 void add_state(const Slots& table, const StateKernels& kernels, FoldState state,
                std::size_t count) {
   std::uint64_t& tally = *reinterpret_cast<std::uint64_t*>(table.slots);

@@ -49,6 +49,9 @@ struct SlotKernels {
 
 SlotKernels find_slot_kernels(const detail::Fold& fold, DType term);
 
+/// For a fold that only counts. Its slots have no part.
+SlotKernels counting_kernels();
+
 /// Gives slot 0 the state of `count` more elements.
 void add_state(const Slots& table, const StateKernels& kernels, FoldState state, std::size_t count);
 

@@ -1,6 +1,8 @@
 #include "backends/cpu/run/access.hpp"
 
 #include <algorithm>
+#include <array>
+#include <cstring>
 #include <utility>
 
 #include "backends/cpu/tuning.hpp"
@@ -136,8 +138,17 @@ void OperandAccess::gather(const std::byte* base, int part, std::int64_t first, 
 void OperandAccess::offsets(std::int64_t first, std::size_t n, std::byte* tile) const {
   for_each_run(first, n, [tile](Run run) {
     std::int64_t* out = reinterpret_cast<std::int64_t*>(tile) + run.place;
-    for (std::size_t i = 0; i < run.length; ++i, run.offset += run.step)
-      out[i * run.spacing] = run.offset;
+    // The compiler leaves a loop of unknown length without vectors.
+    using Two [[gnu::vector_size(16)]] = std::uint64_t;
+    const auto step = static_cast<std::uint64_t>(run.step);
+    Two next = Two{0, step} + static_cast<std::uint64_t>(run.offset);
+    std::size_t i = 0;
+    for (; run.spacing == 1 && i + 4 <= run.length; i += 4, next += 4 * step) {
+      const std::array<Two, 2> four{next, next + 2 * step};
+      std::memcpy(out + i, four.data(), sizeof four);
+    }
+    for (; i < run.length; ++i)
+      out[i * run.spacing] = run.offset + static_cast<std::int64_t>(i) * run.step;
   });
 }
 

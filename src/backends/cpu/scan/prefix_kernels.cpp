@@ -236,6 +236,15 @@ HWY_INLINE std::size_t compress_vector(D d, T* out, const T* values, const scala
   return hn::CountTrue(one_each, kept);
 }
 
+/// Of a block of `tile_padding` bools.
+HWY_INLINE bool keeps_none(const scalar::u8* keep) {
+  constexpr hn::CappedTag<scalar::u8, tile_padding> d;
+  auto any = hn::LoadU(d, keep);
+  for (std::size_t i = hn::Lanes(d); i < tile_padding; i += hn::Lanes(d))
+    any = hn::Or(any, hn::LoadU(d, keep + i));
+  return hn::AllTrue(d, hn::Eq(any, hn::Zero(d)));
+}
+
 template <class T>
 std::size_t compress(void* to, const Input& given_values, const Input& given_keep, std::size_t n) {
   const Input values = given_values;
@@ -245,8 +254,16 @@ std::size_t compress(void* to, const Input& given_values, const Input& given_kee
   std::size_t i = 0;
   if constexpr (HWY_TARGET != HWY_SCALAR) {
     const hn::Rebind<T, hn::ScalableTag<std::conditional_t<sizeof(T) < 4, scalar::u32, T>>> d;
+    for (; i + tile_padding <= n; i += tile_padding) {
+      const T* block = values.fetch<T, tile_padding>(i);
+      const auto* flags = keep.at<scalar::u8>(i);
+      if (keeps_none(flags)) continue;
+#pragma GCC unroll 4
+      for (std::size_t k = 0; k < tile_padding; k += hn::Lanes(d))
+        kept += compress_vector(d, out + kept, block + k, flags + k);
+    }
     for (; i + hn::Lanes(d) <= n; i += hn::Lanes(d))
-      kept += compress_vector(d, out + kept, values.fetch<T>(i), keep.at<scalar::u8>(i));
+      kept += compress_vector(d, out + kept, values.at<T>(i), keep.at<scalar::u8>(i));
   }
   for (; i < n; ++i) {
     out[kept] = *values.at<T>(i);

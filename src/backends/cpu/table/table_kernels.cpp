@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <limits>
 
 #include "backends/cpu/isa.hpp"
 #include "backends/cpu/real_types.hpp"
@@ -85,18 +86,28 @@ HWY_INLINE bool guessed(const Rule& rule, const T* x, Slots& slots) {
   return doubt == 0;
 }
 
-/// The description's search among given edges, with a whole block at each step. One element at a
+/// The description's search among the edges, with a whole block at each step. One element at a
 /// time, each step would be a branch that cannot be predicted.
-template <class Rule, class T>
+template <Prim Kind, class Rule, class T>
 HWY_INLINE void search_edges(const Rule& rule, const T* x, Slots& slots) {
   slots = {};
+  // Rounding may put an edge after the last, which has the last bin all the same.
+  std::array<T, tile_padding> keys;
+  for (std::size_t i = 0; i < tile_padding; ++i)
+    keys[i] = x[i] == rule.last ? std::numeric_limits<T>::infinity() : x[i];
   for (auto left = static_cast<u32>(rule.bins); left > 1; left -= left / 2) {
     const u32 half = left / 2;
     std::array<T, tile_padding> edges;
+    if constexpr (Kind == Prim::histogram_by_edges) {
 #pragma GCC unroll 8
-    for (std::size_t i = 0; i < tile_padding; ++i) edges[i] = rule.edges[half + slots[i]];
+      for (std::size_t i = 0; i < tile_padding; ++i) edges[i] = rule.edges[half + slots[i]];
+    } else {
+      for (std::size_t i = 0; i < tile_padding; ++i)
+        edges[i] =
+            static_cast<T>((static_cast<i32>(half + slots[i]) * rule.step + rule.low) * rule.unit);
+    }
     asm volatile("" : "+m"(edges));
-    for (std::size_t i = 0; i < tile_padding; ++i) slots[i] += x[i] >= edges[i] ? half : 0;
+    for (std::size_t i = 0; i < tile_padding; ++i) slots[i] += keys[i] >= edges[i] ? half : 0;
   }
   for (std::size_t i = 0; i < tile_padding; ++i)
     slots[i] = ((x[i] >= rule.first) & (x[i] <= rule.last)) ? slots[i] : ~0U;
@@ -115,10 +126,8 @@ void count(const detail::Table& table, const Input* values, std::size_t n, Table
   for (std::size_t done = 0; done < n; done += tile_padding) {
     const T* x = terms.fetch<T, tile_padding>(done);
     const std::size_t length = std::min(tile_padding, n - done);
-    if (Kind == Prim::histogram_by_edges) {
-      search_edges(rule, x, slots);
-    } else if (!Sink::is_usual(&rule)) {
-      for (std::size_t i = 0; i < length; ++i) slots[i] = Sink::slot(&rule, x[i], false);
+    if (!Sink::is_usual(&rule)) {
+      search_edges<Kind>(rule, x, slots);
     } else if (!guessing.is_worth_trying() || !guessing.note(guessed<Sink>(rule, x, slots))) {
       for (std::size_t i = 0; i < tile_padding; ++i) slots[i] = Sink::slot(&rule, x[i], true);
     }
