@@ -73,7 +73,7 @@ class GroupedRows final : public detail::Kernel {
         stager_memory_(memory_.add<std::byte>(stager_ ? stager_->memory_bytes() : 0)),
         batch_labels_(memory_.add<std::int32_t>(batch)),
         current_(memory_.add<const std::byte*>(2 * std::ssize(pass.folds))),
-        tallies_(scratch_.add<std::int64_t>(chunks_ * blocks_ * groups_)) {
+        tallies_(scratch_.add<std::int64_t>(chunks_ * blocks_ * tally_pitch())) {
     for (std::size_t i = 0; i < pass.folds.size(); ++i) {
       if (only_counts(pass, pass.folds[i])) {
         counts_.emplace_back(pass, i);
@@ -173,9 +173,11 @@ class GroupedRows final : public detail::Kernel {
     const std::int64_t first = index % blocks_ * width_;
     return {index / blocks_, index % blocks_, first, std::min(width_, segments_ - first)};
   }
+  /// Tasks share no pair of cache lines, since they write these at every row.
+  [[nodiscard]] std::int64_t tally_pitch() const { return pieces(groups_, 16) * 16 + 16; }
   /// How many rows of each group the task has added.
   [[nodiscard]] std::int64_t* tallies(std::byte* scratch, const Task& task) const {
-    return tallies_.in(scratch) + (task.chunk * blocks_ + task.block) * groups_;
+    return tallies_.in(scratch) + (task.chunk * blocks_ + task.block) * tally_pitch();
   }
   [[nodiscard]] std::byte* saved(std::byte* scratch, const Adder& adder, const Task& task,
                                  std::int64_t group) const {

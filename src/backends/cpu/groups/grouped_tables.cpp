@@ -26,7 +26,7 @@ constexpr std::size_t batch = 2048;
 /// Vectors add this many elements with one label sooner than a slot does.
 constexpr std::size_t alike_block = 256;
 /// This many slots are prefetched while as many are added to.
-constexpr std::size_t prefetched_slots = 64;
+constexpr std::size_t prefetched_slots = 16;
 /// Threads that share a table take turns at this many labels.
 constexpr int stripe_bits = 8;
 constexpr std::int64_t stripe = 1 << stripe_bits;
@@ -308,8 +308,8 @@ class GroupedTables final : public detail::Kernel {
       for (std::size_t first = 0, fetched = 0; first < count; first += each) {
         for (; each < count && fetched < std::min(count, first + 2 * each); ++fetched) {
           const std::byte* slot = slots.slots + labels[fetched] * slot_bytes_;
-          prefetch(slot);
-          if (spans_lines) prefetch(slot + slot_bytes_ - 1);
+          __builtin_prefetch(slot);
+          if (spans_lines) __builtin_prefetch(slot + slot_bytes_ - 1);
         }
         adder.kernels.add(slots, labels, 1, own, first, std::min(count, first + each));
       }

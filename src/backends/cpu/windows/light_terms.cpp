@@ -66,13 +66,6 @@ Pass with_single_terms(Pass pass) {
     return body.cast(body[value].args[0], DType::float32);
   };
   for (Fold& fold : pass.folds) {
-    // A product of two such terms is exact, so it is the same wherever it is formed.
-    if (const Instruction term = body[fold.value];
-        fold.kind == Prim::fold_sum && fold.second < 0 && term.prim == Prim::mul &&
-        is_widened(pass.body.code, term.args[0]) && is_widened(pass.body.code, term.args[1])) {
-      fold.value = term.args[0];
-      fold.second = term.args[1];
-    }
     const bool has_factor = fold.second >= 0 && !takes_mask(fold.kind);
     if (!takes_singles(fold.kind) || !is_widened(pass.body.code, fold.value) ||
         (has_factor && !is_widened(pass.body.code, fold.second)))
