@@ -59,9 +59,7 @@ class GroupedRows final : public detail::Kernel {
         width_(width_of(pass)),
         lanes_(static_cast<std::int64_t>(detail::round_up(width_, block_lanes))),
         blocks_(pieces(segments_, width_)),
-        chunks_(std::clamp<std::int64_t>(
-            length_ / std::max(tuning::rows_per_group * groups_, tuning::shortest_chunk / width_),
-            1, pieces(tuning::most_grouped_chunks, blocks_))),
+        chunks_(count_chunks()),
         turned_(body_over(segments_last(pass), pass.shape.rank())),
         stager_(is_staged(pass) ? std::make_optional<Stager>(turned_, batch, width_)
                                 : std::nullopt),
@@ -138,6 +136,17 @@ class GroupedRows final : public detail::Kernel {
     return std::min(pass.segments(),
                     std::clamp(fitting / unit * unit, unit,
                                is_staged(pass) ? widest_staged_block : widest_block));
+  }
+  /// Chunks are shorter than is best for one thread, where that would leave few tasks.
+  [[nodiscard]] std::int64_t count_chunks() const {
+    constexpr std::int64_t enough_tasks = 16;
+    const auto with = [this](std::int64_t rows_per_group) {
+      return length_ / std::max(rows_per_group * groups_, tuning::shortest_chunk / width_);
+    };
+    const std::int64_t wanted =
+        std::min(with(tuning::elements_per_slot), pieces(enough_tasks, blocks_));
+    return std::clamp<std::int64_t>(std::max(with(tuning::rows_per_group), wanted), 1,
+                                    pieces(tuning::most_grouped_chunks, blocks_));
   }
   [[nodiscard]] Tiling term_tiling(const Pass& pass) const {
     Tiling tiling = tiling_of(pass);
