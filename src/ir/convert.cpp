@@ -9,10 +9,26 @@
 namespace lanefold::detail {
 namespace {
 
+/// Whether the float32 `x` is seen, within `depth` steps, to be a number of the `narrow` type.
+bool is_held_by(DType narrow, const Node& x, int depth = 3) {
+  if (x.prim == Prim::cast) return x.args[0]->type == narrow;
+  const auto is_held = [&](std::size_t arg) { return is_held_by(narrow, *x.args[arg], depth - 1); };
+  if (depth == 0) return false;
+  if (x.prim == Prim::abs || x.prim == Prim::negate) return is_held(0);
+  if (x.prim == Prim::minimum || x.prim == Prim::maximum) return is_held(0) && is_held(1);
+  return x.prim == Prim::where && is_held(1) && is_held(2);
+}
+
+/// A choice among narrow floats, such as a mask's, need not be rounded and widened again.
+Ref widened(const Ref& x) {
+  const bool is_undone = x->prim == Prim::cast && is_held_by(x->type, *x->args[0]);
+  return is_undone ? share(x->args[0]) : make(Prim::cast, DType::float32, x);
+}
+
 Ref convert_real(const Ref& x, DType type) {
   const DType from = x->type;
   if (from == type) return x;
-  if (is_narrow_float(from)) return convert_real(make(Prim::cast, DType::float32, x), type);
+  if (is_narrow_float(from)) return convert_real(widened(x), type);
   if (is_narrow_float(type) && from != DType::float32) {
     const Ref single = itemsize(from) <= 2
                            ? convert_real(x, DType::float32)
