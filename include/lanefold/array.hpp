@@ -90,6 +90,13 @@ concept StatesStrides = HasData<T> && requires(T& values) {
   T::IsVectorAtCompileTime;
 };
 
+/// Eigen sets this bit, its NestByRefBit, in the types that may own their elements.
+template <class T>
+concept BorrowsMatrix = !std::is_reference_v<T> && StatesStrides<T> && (T::Flags & 0x100) == 0;
+
+template <class T>
+concept MayOwn = NotSpan<T> && !BorrowsMatrix<T>;
+
 template <class T>
 concept IteratesInPlace = HasData<T> && !StatesStrides<T> && requires(T & values) {
   { std::addressof(*std::begin(values)) - std::data(values) } -> std::integral;
@@ -209,9 +216,15 @@ auto view(Matrix& values) {
   }
 }
 
+/// A block or a map owns nothing, so it may be a temporary.
+template <detail::BorrowsMatrix Matrix>
+auto view(Matrix&& values) {
+  return view(values);
+}
+
 template <detail::HidesLayout Container>
 void view(Container&) = delete;  // its layout is unknown: write view(data, shape, strides)
-template <detail::NotSpan Container>
+template <detail::MayOwn Container>
 void view(const Container&&) = delete;  // a view borrows: keep the container in a variable
 
 template <Element T, std::size_t Extent>

@@ -10,7 +10,7 @@ namespace detail {
 
 /// An accessor that scales or converts the elements gives no reference to them.
 template <class T>
-concept Mdspan = NotSpan<T> && requires(const T& span) {
+concept Mdspan = MayOwn<T> && requires(const T& span) {
   requires std::same_as<typename T::data_handle_type, typename T::element_type*>;
   requires std::same_as<typename T::reference, typename T::element_type&>;
   requires T::is_always_strided();

@@ -6,13 +6,17 @@
 #include <string>
 
 #include "lanefold/base/reports.hpp"
-#include "lanefold/expr.hpp"
+#include "lanefold/verbs.hpp"
 
 namespace lanefold {
 
 /// The elements in nested brackets. Of more than 1,000, it shows three at each end of each axis.
 /// This evaluates an expression, and waits for a GPU.
 LANEFOLD_API std::string to_string(const AnyExpr& x);
+
+inline std::ostream& operator<<(std::ostream& out, const AnySelection& selection) {
+  return out << to_string(eval(selection));
+}
 
 /// Each field as `name=value`, on one line.
 LANEFOLD_API std::string to_string(const Description& report);

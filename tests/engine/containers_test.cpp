@@ -85,8 +85,13 @@ TEST(Containers, EigenGivesItsOwnElements) {
   EXPECT_THAT(of(Eigen::Map<Eigen::VectorXi, 0, Eigen::InnerStride<4>>(matrix.data(), 3)),
               ElementsAre(0, 4, 8));
 
-  auto row = matrix.row(1);
-  run(into(view(row), -view(row)));
+  const auto is_viewed = [](auto&& given) {
+    return requires { view(std::move(given)); };
+  };
+  EXPECT_FALSE(is_viewed(matrix));
+  EXPECT_FALSE(is_viewed(Eigen::Ref<const Eigen::MatrixXi>(by_rows)));
+  EXPECT_EQ(read(sum(view(by_rows.block(1, 1, 2, 2)))), 4 + 7 + 5 + 8);
+  run(into(view(matrix.row(1)), -view(matrix.row(1))));
   EXPECT_EQ(matrix.sum(), 36 - 2 * (1 + 4 + 7));
 #else
   GTEST_SKIP() << "Eigen is not installed (libeigen3-dev)";

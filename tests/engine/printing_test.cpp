@@ -20,6 +20,7 @@ TEST_P(Printing, ShowsTheElementsInTheirShape) {
   EXPECT_EQ(printed(x.reshape({2, 3}).transpose()), "[[0.1, 4],\n [-2, 5],\n [3, 6]]");
   EXPECT_EQ(printed(x.slice(0, 0, 2) > 0), "[true, false]");
   EXPECT_EQ(printed(argmax(x)), "5");
+  EXPECT_EQ(printed(copy_if(x, x > 4)), "[5, 6]");
   EXPECT_EQ(printed(x.slice(0, 0, 0)), "[]");
   EXPECT_EQ(printed(upload<int>({3}) << 2), "[12]");
 }
