@@ -97,7 +97,8 @@ std::map<std::string, std::string> bindings(const std::vector<std::string>& word
   for (const std::string& word : words) {
     const std::string name = word.substr(0, word.find('='));
     if (name == word || !is_name(name)) {
-      throw std::runtime_error("'" + word + "' is not NAME=FILE, such as x=a.npy");
+      throw std::runtime_error("'" + word + "' is not NAME=FILE, such as x=a.npy" +
+                               (word.starts_with('-') ? "; options go before --" : ""));
     }
     if (!files.emplace(name, word.substr(name.size() + 1)).second) {
       throw std::runtime_error("the name '" + name + "' is given twice");

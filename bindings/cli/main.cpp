@@ -43,7 +43,7 @@ constexpr const char* compare_footer = R"(Examples:
 constexpr const char* eval_footer =
     R"(An expression has Python's operators and slices, and what `lanefold functions` lists.
 A result of up to 1000 elements is printed, and a larger one is described.
-Put -- before one that starts with a minus sign.
+Put one that starts with a minus sign in brackets, as in '(-x)'.
 
 Examples:
   lanefold eval 'sqrt(x*x + y*y)' x=a.npy y=b.npy -o length.png --colormap heat
@@ -274,7 +274,7 @@ CLI::App* add_eval(CLI::App& app, EvalRequest& request, Settings& settings) {
       ->needs(output);
   command
       ->add_option("--sample-format", request.sample_format,
-                   "A WAV file's samples: uint8, int16, int24, int32, float32 or float64; by "
+                   "A WAV file's samples: uint8, int9 to int32, float32 or float64; by "
                    "default the inputs'")
       ->type_name("FORMAT")
       ->needs(output);

@@ -203,7 +203,9 @@ class Parser {
 
   std::optional<std::int64_t> bound() {
     if (next().text == ":" || next().text == "," || next().text == "]") return std::nullopt;
-    return integer<std::int64_t>();
+    if (next().text == "None") throw Mistake(next(), "use reshape to add an axis");
+    return integer<std::int64_t>(
+        "expected a whole number; copy_if takes a mask, and take takes an array of indices");
   }
 
   template <class T>

@@ -81,7 +81,18 @@ bool is_name(std::string_view text) {
 Mistake unknown(const std::string& what, const Token& name,
                 const std::vector<std::string_view>& known) {
   constexpr std::size_t longest_shown = 64;
+  // NumPy's names whose nearest in spelling is something else.
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 4> other_names{
+      {{"cumsum", "inclusive_scan"},
+       {"cumprod", "inclusive_scan"},
+       {"std", "stddev"},
+       {"angle", "arg"}}};
   const std::string_view text = name.text.substr(0, longest_shown);
+  for (const auto& [theirs, ours] : other_names) {
+    if (text == theirs && std::ranges::count(known, ours) > 0)
+      return {name,
+              "unknown " + what + " '" + std::string(text) + "'; use '" + std::string(ours) + "'"};
+  }
   const std::string_view nearest =
       std::ranges::min(known, {}, [&](std::string_view each) { return distance(text, each); });
   return {name, "unknown " + what + " '" + std::string(text) + "'; the nearest is '" +

@@ -131,7 +131,8 @@ const Format& readable_format_of(const fs::path& path) {
   if (format != nullptr) return *format;
   refuse(
       "unknown format; the formats read are .npy, WAV, FLAC, PNG, BMP, PGM, PPM, safetensors, "
-      ".npz, HDF5, NetCDF-4, SigMF, IQ (such as .cu8, .ci16 and .cf32), and raw samples if their "
+      ".npz, HDF5, NetCDF-4, SigMF, IQ (such as .cu8, .ci16 and .cf32), and, from the command line "
+      "or C++, raw samples if their "
       "dtype is given");
 }
 

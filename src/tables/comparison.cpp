@@ -167,18 +167,20 @@ std::string ComparisonTable::text(std::size_t most_rows) const {
     columns.add(own, row.is_pair() ? "" : remark_on(row), 2);
   }
   columns.add_omission(rows_.size(), most_rows);
-  Cells last = totals();
-  last.emplace_back("name", "total of " + counted(all_.count(), "element"));
-  columns.add_line("");
-  columns.add(last);
+  // The totals of nothing would look like those of a perfect match.
+  if (all_.count() > 0) {
+    Cells last = totals();
+    last.emplace_back("name", "total of " + counted(all_.count(), "element"));
+    columns.add_line("");
+    columns.add(last);
+  }
   return columns.text() + "\n" + verdict();
 }
 
 std::string ComparisonTable::verdict() const {
-  std::string text =
-      (ok() ? "MATCH: " : "MISMATCH: ") + std::to_string(mismatched_) + " of " +
-      counted(std::ssize(rows_) - skipped_, "array") +
-      (mismatched_ == 1 || std::ssize(rows_) - skipped_ == 1 ? " differs" : " differ");
+  std::string text = (ok() ? "MATCH: " : "MISMATCH: ") + std::to_string(mismatched_) + " of " +
+                     counted(std::ssize(rows_) - skipped_, "array") +
+                     (mismatched_ == 1 ? " differs" : " differ");
   const auto first = std::ranges::find_if(rows_, &Row::is_pair);
   const auto unpaired = std::min<std::int64_t>(first - rows_.begin(), mismatched_);
   if (unpaired > 0) text += "; " + std::to_string(unpaired) + " could not be compared";

@@ -268,6 +268,9 @@ TEST_F(Eval, AWavFileKeepsTheInputsRate) {
 TEST_F(Eval, AMistakeGetsACaretAndTheNearestName) {
   expect_mistake("1 + sqr(x)", 4, "unknown function 'sqr'; the nearest is 'sqrt'");
   expect_mistake("std(x)", 0, "'stddev'");
+  expect_mistake("cumsum(x)", 0, "use 'inclusive_scan'");
+  expect_mistake("x[None]", 2, "reshape");
+  expect_mistake("x[x > 0]", 2, "copy_if");
   expect_mistake("max(gird)", 4, "unknown name 'gird'; the nearest is 'grid'");
   expect_mistake("var(x, dof=1)", 7, "'ddof'");
   expect_mistake("cast(x, dtype=flaot32)", 14, "'float32'");

@@ -152,8 +152,8 @@ AnyArray converted(const AnyExpr& values, const Conversion& conversion) {
       into(has_fractions, any(given != rint(given))), into(passes_one, any(!(abs(given) <= 1))));
   if (from.kind != Kind::real && has_fractions.item() && !passes_one.item()) {
     refuse("the values are fractions from -1 to 1, which is silence on the scale of " +
-           from.name() + "; do not scale them, and name a float type with " + format_option +
-           ", or round them if silence is meant");
+           from.name() + "; leave out the scaling, since a float type for " + format_option +
+           " does it, or round them if silence is meant");
   }
   if (misfits.item() > 0) {
     const double example = read(max(given, mask(!fits)));
