@@ -1,9 +1,11 @@
 cmake_minimum_required(VERSION 3.22)
 project(
   lanefold
-  VERSION 0.1.0
+  VERSION 0.2.0
   DESCRIPTION "Fused array primitives for CPU vectors and GPUs"
   LANGUAGES CXX)
+# The layouts of C++ types may change with each minor version, so the libraries' names do too.
+set(lanefold_abi ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
 option(LANEFOLD_CUDA "Build the CUDA back end, which needs no toolkit to build" ON)
 option(LANEFOLD_OPENCL "Build the OpenCL back end, which needs no headers to build" ON)

@@ -59,7 +59,7 @@ LANEFOLD_API std::vector<BackendStatus> backends();
 /// Every usable device, the CPU first.
 LANEFOLD_API std::vector<Device> devices();
 
-/// The library's version, such as "0.1.0".
+/// The library's version, such as "0.2.0".
 LANEFOLD_API std::string_view version();
 
 }  // namespace lanefold

@@ -39,7 +39,7 @@ set_target_properties(
   lanefold_io
   PROPERTIES EXPORT_NAME io
              VERSION ${PROJECT_VERSION}
-             SOVERSION ${PROJECT_VERSION_MAJOR})
+             SOVERSION ${lanefold_abi})
 target_include_directories(lanefold_io PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(
   lanefold_io

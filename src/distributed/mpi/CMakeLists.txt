@@ -6,7 +6,7 @@ set_target_properties(
   lanefold_mpi
   PROPERTIES EXPORT_NAME mpi
              VERSION ${PROJECT_VERSION}
-             SOVERSION ${PROJECT_VERSION_MAJOR})
+             SOVERSION ${lanefold_abi})
 target_link_libraries(
   lanefold_mpi
   PUBLIC lanefold::lanefold $<BUILD_INTERFACE:MPI::MPI_CXX>
