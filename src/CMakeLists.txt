@@ -278,6 +278,9 @@ if(LANEFOLD_CUDA OR LANEFOLD_OPENCL)
       backends/gpu/groups/sorted.h
       backends/gpu/windows/launch.h
       backends/gpu/windows/windows.h
+      backends/gpu/pairs/arithmetic.h
+      backends/gpu/pairs/folds.h
+      backends/gpu/pairs/trials.h
       backends/gpu/kernels/steps.h
       backends/gpu/kernels/batch.h
       backends/gpu/kernels/digits.h
@@ -320,7 +323,9 @@ if(LANEFOLD_CUDA OR LANEFOLD_OPENCL)
             backends/gpu/order/geometry.cpp
             backends/gpu/order/grid.cpp
             backends/gpu/order/source.cpp
+            backends/gpu/pairs/pairs.cpp
             backends/gpu/phases.cpp
+            backends/gpu/settings.cpp
             backends/gpu/prefix_source.cpp
             backends/gpu/row_geometry.cpp
             backends/gpu/tile_geometry.cpp
@@ -345,4 +350,4 @@ target_include_directories(lanefold PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DI
 target_compile_features(lanefold PUBLIC cxx_std_20)
 # The pool's threads never end, so the library must never be unloaded.
 target_link_options(lanefold PRIVATE LINKER:-z,nodelete LINKER:-Bsymbolic-functions)
-set_target_properties(lanefold PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+set_target_properties(lanefold PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${lanefold_abi})

@@ -21,7 +21,7 @@ function(lanefold_add_tests target)
 endfunction()
 
 # Through the public interface, on every back end.
-set(long_tests engine/exact_reference.cpp engine/statistics_sweep_test.cpp)
+set(long_tests engine/float32_sums_test.cpp engine/exact_reference.cpp engine/statistics_sweep_test.cpp)
 lanefold_add_tests(
   lanefold_tests engine/algorithm_test.cpp engine/elementwise_test.cpp engine/overlap_test.cpp
   engine/plan_test.cpp engine/process_test.cpp engine/reports_test.cpp engine/statistics_test.cpp
@@ -67,6 +67,10 @@ if(LANEFOLD_OPENCL)
   lanefold_add_test(NAME opencl_wide_groups COMMAND lanefold_tests --gtest_filter=${kinds}/opencl)
   set_tests_properties(opencl_wide_groups PROPERTIES COST 1 ENVIRONMENT
                        "LANEFOLD_OPENCL_TUNING=gpu;POCL_WORK_GROUP_SPECIALIZATION=1")
+  lanefold_add_test(NAME opencl_wide_groups_of_small_cards COMMAND lanefold_tests
+                    --gtest_filter=Float32Sums.*/opencl:GroupedStatistics.NoGroup*/opencl)
+  set_tests_properties(opencl_wide_groups_of_small_cards PROPERTIES COST 1 ENVIRONMENT
+                       "LANEFOLD_OPENCL_TUNING=gpu;LANEFOLD_FLOAT64=slow;LANEFOLD_SHARED_MEMORY=64;POCL_WORK_GROUP_SPECIALIZATION=1")
 endif()
 
 lanefold_add_tests(lanefold_thread_tests engine/threads_test.cpp)

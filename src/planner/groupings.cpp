@@ -4,10 +4,15 @@
 #include <bit>
 #include <unordered_set>
 
+#include "planner/costs.hpp"
 #include "planner/orderings.hpp"
+#include "planner/short_axes.hpp"
 
 namespace lanefold::detail {
 namespace {
+
+/// A group of threads takes about as long to set up its table as to add so many elements.
+constexpr std::int64_t shortest_unsorted_segment = 8192;
 
 /// A sort takes a round for each byte.
 DType narrowest_labels(std::uint64_t count) {
@@ -19,16 +24,37 @@ Fold fold_of_states(const Item& states) {
   return {static_cast<Prim>(states.immediate / 2), -1, -1, states.immediate % 2 != 0};
 }
 
+/// Whether the first operand that has the item's whole shape runs along its segments in memory.
+bool runs_along_segments(const Simplified& graph, int terms, ReductionAxes along) {
+  const Shape& shape = graph.items[terms].shape;
+  const Item* item = &graph.items[terms];
+  while (item->prim != Prim::array && !is_stored(*item)) {
+    const auto args = std::span(item->args).first(item->arity());
+    const auto whole = std::ranges::find(
+        args, shape, [&](int arg) -> auto& { return graph.items[arg].shape; });
+    if (whole == args.end()) return false;
+    item = &graph.items[*whole];
+  }
+  return reduces_innermost_axis(
+      item->prim == Prim::array ? graph.views[item->immediate].layout : Layout::row_major(shape),
+      along);
+}
+
 /// Whether `Grouping` lets a device have this fold with labels that are not sorted.
 bool is_order_free(const Simplified& graph, const Item& states) {
   const Fold fold = fold_of_states(states);
   int terms = states.args[0];
-  const std::int64_t length = element_count(graph.items[terms].shape);
+  const std::int64_t length = states.along.segment_length(graph.items[terms].shape);
+  const auto groups = static_cast<std::int64_t>(graph.items[states.args[1]].immediate);
+  // Otherwise neighbouring threads can take neighbouring segments, and share the sorted list.
+  if (length < element_count(graph.items[terms].shape) &&
+      (length < std::max(shortest_unsorted_segment, groups) ||
+       !runs_along_segments(graph, terms, states.along)))
+    return false;
   while (graph.items[terms].prim == Prim::expand) terms = graph.items[terms].args[0];
   const bool is_narrow = is_widened(graph.items, terms);
   // A sum takes up to 600 bytes for each group.
-  const bool has_room = graph.items[states.args[1]].immediate <= 1 << 22;
-  if (!states.along.is_flat()) return false;
+  const bool has_room = element_count(states.shape) <= 1 << 22;
   if (fold.kind == Prim::fold_total) return true;
   if (is_extreme(fold.kind)) {
     return !fold.indexed || (itemsize(graph.items[terms].type) <= 4 &&

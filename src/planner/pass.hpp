@@ -146,8 +146,9 @@ struct Ordering {
 /// the pass has no other sink, no code in its epilogue and no empty segment.
 ///
 /// `CostModel::groups` says whether the labels come sorted. A device that adds by atomics gets
-/// unsorted ones only in a flat pass, and only with totals, plain and scaled sums, moments of
-/// widened floats, and extremes. With positions, those have at most 32 bits.
+/// unsorted ones only in a flat pass or one of long segments, and only with totals, plain and
+/// scaled sums, moments of widened floats, and extremes. With positions, those have at most 32
+/// bits.
 struct Grouping {
   /// The bits that positions fit in, for a device that adds by atomics.
   static constexpr int position_bits = 29;

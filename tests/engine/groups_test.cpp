@@ -123,6 +123,8 @@ TEST_P(GroupedStatistics, AnyAxisTypeAndStatistic) {
   using enum Stat;
   const std::vector<std::pair<std::vector<Stat>, Case>> cases{
       {{mean, var, argmin}, {DType::float64, {2, 365, 9}, 1, 12, Labels::random, true}},
+      {{mean, var, argmin}, {DType::float32, {3, 12'000}, 1, 10}},
+      {{sum, max}, {DType::int16, {2, 2, 8195}, 2, 8000, Labels::skewed, true}},
       {{sum, mean, max}, {DType::float64, {9001}, 0, 40}},
       {{sum, max, var, argmin}, {DType::int16, {9001}, 0, 7, Labels::skewed}},
       {{sum, var, max}, {DType::int64, {9001}, 0, 300, Labels::sorted, true}},

@@ -34,7 +34,9 @@ class Nvrtc : public testing::Test {
     assignments.reserve(results.size());
     for (const AnyExpr& result : results)
       assignments.emplace_back(AnyArray(Device(), result.dtype(), result.shape()), result);
-    gpu::Abilities device{.cluster_groups = capability >= 90 ? 8 : 1};
+    // A card of capability 7.5 has slow float64.
+    gpu::Abilities device{.cluster_groups = capability >= 90 ? 8 : 1,
+                          .has_slow_float64 = capability == 75};
     const detail::Schedule schedule =
         plan(detail::request_for("test", assignments), gpu::cost_model(device));
     for (const std::span<const detail::Pass> batch : schedule.batches()) {
@@ -67,6 +69,13 @@ TEST_F(Nvrtc, CompilesForEveryArchitectureAndForLaterOnes) {
     expect_compiles({narrow, max(wide), argmin(x), sum(wide, exact)}, capability);
     expect_compiles({inclusive_scan(x), detail::as_result(copy_if(x, x > 0))}, capability);
   }
+}
+
+TEST_F(Nvrtc, CompilesPairsInEachSkeleton) {
+  const AnyArray x(Device(), DType::float32, {4096, 512});
+  expect_compiles({var(x), max_relative_error(x, -x), sum(x, axis(0)), softmax(x, axis(1)),
+                   sum(x.slice(0, 0, 512) * x.slice(0, 0, 512).transpose())},
+                  75);
 }
 
 TEST_F(Nvrtc, CompilesEachKernelOfAnOrdering) {

@@ -21,7 +21,8 @@ DRIVER = {
     "cuDeviceTotalMem_v2": "(long* to) { *to = 1 << 30; return 0; }",
     "cuDeviceGetName": "(char* to) { *to = 'M'; return 0; }",
     "cuDeviceGetAttribute": "(int* to, int what, int gpu) "
-    "{ *to = what == 75 ? gpus[gpu] / 10 : what == 76 ? gpus[gpu] % 10 : 1; return 0; }",
+    "{ *to = what == 75 ? gpus[gpu] / 10 : what == 76 ? gpus[gpu] % 10 "
+    ": what == 87 && gpus[gpu] == 86 ? 64 : 1; return 0; }",
 }
 UNUSED = "CreateProgram CompileProgram DestroyProgram GetProgramLogSize GetProgramLog GetCUBINSize"
 UNUSED += " GetCUBIN GetPTXSize GetPTX"
@@ -122,3 +123,18 @@ except RuntimeError as error:
 def test_the_nvrtc_from_pip_is_found_with_no_setting(listing):
     pytest.importorskip("nvidia")
     assert re.fullmatch(r"NVRTC 1\d\.\d+", listing([90])[0]["cuda:0"])
+
+
+def test_float64_is_slow_as_the_card_or_the_setting_says(listing, tmp_path):
+    nvrtc(tmp_path, 40, 1, [86, 90])
+    program = LIST.replace('d.description.split(", ")[-1]', '"slow float64" in d.description')
+
+    def slow(**settings):
+        usable, problem = listing([86, 90], program, LANEFOLD_NVRTC=tmp_path, **settings)
+        return list(usable.values()) or problem
+
+    assert slow() == [True, False]
+    assert slow(LANEFOLD_FLOAT64="slow") == [True, True]
+    assert slow(LANEFOLD_FLOAT64="fast") == [False, False]
+    assert 'LANEFOLD_FLOAT64 is "1"; use slow or fast' in slow(LANEFOLD_FLOAT64="1")
+    assert "a number of KiB, from 64" in slow(LANEFOLD_SHARED_MEMORY="16")

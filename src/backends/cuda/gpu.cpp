@@ -6,6 +6,7 @@
 #include "backends/cuda/queue.hpp"
 #include "backends/gpu/disk_cache.hpp"
 #include "backends/gpu/row_geometry.hpp"
+#include "backends/gpu/settings.hpp"
 #include "ir/counters.hpp"
 #include "ir/fail.hpp"
 
@@ -19,6 +20,8 @@ enum class Attribute {
   multiprocessors = 16,
   capability_major = 75,
   capability_minor = 76,
+  shared_memory_per_multiprocessor = 81,
+  float32_over_float64 = 87,
   pageable_memory_access = 88,
   cluster_launch = 120,
 };
@@ -64,7 +67,13 @@ Gpu::Gpu(int index) : index_(index) {
                 attribute(device_, Attribute::capability_minor);
   multiprocessors_ = attribute(device_, Attribute::multiprocessors);
   reads_pageable_ = attribute(device_, Attribute::pageable_memory_access) != 0;
-  has_clusters_ = capability_ >= 90 && attribute(device_, Attribute::cluster_launch) != 0;
+  if (capability_ >= 90 && attribute(device_, Attribute::cluster_launch) != 0)
+    abilities_.cluster_groups = 8;
+  // Data-centre cards have a ratio of 2, and the others one of 32 or 64.
+  abilities_.has_slow_float64 =
+      gpu::has_slow_float64(attribute(device_, Attribute::float32_over_float64) > 8);
+  abilities_.multiprocessor_bytes =
+      gpu::shared_memory(attribute(device_, Attribute::shared_memory_per_multiprocessor));
   try {
     compiler_ = find_compiler(driver().version, capability_);
   } catch (const Error& error) {
@@ -76,7 +85,9 @@ std::string Gpu::description() const {
   std::array<char, 256> model{};
   check(driver().cuDeviceGetName(model.data(), model.size() - 1, device_), "asking about a device");
   return join(model.data(), ", ", memory_bytes_ >> 20, " MiB, compute capability ",
-              capability_ / 10, ".", capability_ % 10, compiler_ ? ", " + compiler_->name() : "");
+              capability_ / 10, ".", capability_ % 10,
+              abilities_.has_slow_float64 ? ", slow float64" : "",
+              compiler_ ? ", " + compiler_->name() : "");
 }
 
 Handle Gpu::context() const {
@@ -143,8 +154,6 @@ std::unique_ptr<detail::Kernel> Gpu::prepare_batch(std::span<const detail::Pass>
 }
 
 detail::CostModel Gpu::cost_model() const { return gpu::cost_model(abilities()); }
-
-gpu::Abilities Gpu::abilities() const { return {.cluster_groups = has_clusters_ ? 8 : 1}; }
 
 std::size_t Gpu::parameter_bytes() const {
   return driver().version >= 12010 && compiler_->takes_large_parameters() ? 32764 : 4096;

@@ -8,6 +8,7 @@
 
 #include "backends/cuda/compiler.hpp"
 #include "backends/cuda/driver.hpp"
+#include "backends/gpu/geometry.hpp"
 #include "backends/gpu/kernel_cache.hpp"
 #include "planner/backend.hpp"
 
@@ -52,7 +53,7 @@ class Gpu final : public detail::Backend {
   /// Created at first use, so that listing the devices takes none of their memory.
   [[nodiscard]] Handle context() const;
   [[nodiscard]] int multiprocessors() const { return multiprocessors_; }
-  [[nodiscard]] gpu::Abilities abilities() const;
+  [[nodiscard]] const gpu::Abilities& abilities() const { return abilities_; }
   /// The most that a kernel's parameters may have.
   [[nodiscard]] std::size_t parameter_bytes() const;
   /// Whether the address is ordinary host memory, which the driver knows nothing of.
@@ -73,7 +74,7 @@ class Gpu final : public detail::Backend {
   int capability_;
   int multiprocessors_;
   bool reads_pageable_;
-  bool has_clusters_;
+  gpu::Abilities abilities_;
   std::size_t memory_bytes_ = 0;
 
   mutable std::atomic<Handle> context_ = nullptr;

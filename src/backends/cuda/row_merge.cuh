@@ -4,11 +4,26 @@
 #define lf_end_row()
 #define lf_await_warp __syncwarp
 
+// A paired sum has 13 bits to spare, so plain additions can merge it.
+template <int lanes, class State>
+LF_FN bool lf_merged_plainly(State&) {
+  return false;
+}
+template <int lanes>
+LF_FN bool lf_merged_plainly(lf_sum& s) {
+  f64 total = lf_sum_value(s);
+#pragma unroll
+  for (int distance = lanes / 2; distance > 0; distance /= 2) total += lf_across(total, distance);
+  s = lf_sum_of(total);
+  return true;
+}
+
 // Merges the states of the phase's folds, in sets of `lanes` neighbours.
 template <int lanes>
 LF_FN void lf_merge_lanes(lf_states& s, int phase) {
 #define LF_MERGE_LANES(type, name)                                                         \
-  if (name##_phase == phase && !(lanes == 32 && lf_merged_at_once(s.name))) {              \
+  if (name##_phase == phase && !(name##_paired && lf_merged_plainly<lanes>(s.name)) &&     \
+      !(lanes == 32 && lf_merged_at_once(s.name))) {                                       \
     _Pragma("unroll") for (int distance = lanes / 2; distance > 0; distance /= 2) s.name = \
         type##_merge(s.name, lf_across(s.name, distance));                                 \
   }

@@ -45,6 +45,7 @@ std::vector<int> kind_of(const Pass& pass, const Geometry& geometry) {
                         geometry.run,
                         geometry.table_counters,
                         geometry.holds_rows ? 1 : 0,
+                        geometry.pairs ? 1 : 0,
                         geometry.skeleton == Skeleton::rows ? geometry.subgroup : 0,
                         pass.shape.rank(),
                         pass.segment_rank,

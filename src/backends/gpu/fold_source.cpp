@@ -51,9 +51,9 @@ Fold as_added(const detail::Pass& pass, Fold fold) {
   return fold;
 }
 
-/// The fold's description, with its functions named after `name`.
+/// The fold's description, and then its `paired` run, with their functions named after `name`.
 std::string file(const detail::Pass& pass, const Geometry& geometry, const Fold& fold,
-                 const std::string& name) {
+                 const std::string& name, const std::string& paired) {
   const DType term = pass.body.code[fold.value].type;
   const auto named = [&](const std::string& prefix, std::string_view text) {
     return with_macros(
@@ -68,7 +68,7 @@ std::string file(const detail::Pass& pass, const Geometry& geometry, const Fold&
       geometry.threads == 1 && !has_parts && (row.traits & detail::FoldInfo::drifts) != 0;
   std::string text =
       named(pairwise ? name + "_inner" : name,
-            join(description(row.file), has_parts ? embedded("portable/parts.h") : ""));
+            join(description(row.file), has_parts ? embedded("portable/parts.h") : "", paired));
   if (pairwise) {
     text += with_macros({{"LF_INNER(name)", name + "_inner_##name"},
                          {"LF_OTHER", takes_mask(fold.kind) ? "u8" : "T"}},
@@ -147,11 +147,12 @@ std::string parts(const detail::Pass& pass) {
 }
 
 /// What kernels/rows.h needs to know of each fold.
-std::string row_macros(const detail::Pass& pass) {
+std::string row_macros(const detail::Pass& pass, const Pairing& pairing) {
   std::string text;
   for (std::size_t i = 0; i < pass.folds.size(); ++i) {
     text += join(
-        "#define f", i, "_phase ", pass.folds[i].phase, "\n#define f", i, "_placed",
+        "#define f", i, "_phase ", pass.folds[i].phase, "\n#define f", i, "_paired ",
+        int{pairing.pairs(i)}, "\n#define f", i, "_placed",
         pass.folds[i].indexed ? " lf_extreme_placed\n" : "(state, first, width, pitch) state\n");
   }
   return text;
@@ -165,16 +166,21 @@ std::string digits_of(const detail::Pass& pass, std::size_t fold) {
 
 }  // namespace
 
-FoldSource fold_source(const detail::Pass& pass, const Geometry& geometry,
+FoldSource fold_source(const detail::Pass& pass, const Geometry& geometry, const Pairing& pairing,
                        const std::optional<detail::FinitePass>& finite, bool probes) {
   FoldSource source;
   source.files = packed_states(pass);
   source.element.resize(pass.phases);
+  if (!pairing.is_empty()) {
+    source.runs = "  u32 batches;\n  bool in_pairs;\n  bool doubt;\n";
+    source.begin = "  runs->batches = 0;\n  runs->in_pairs = runs->doubt = false;\n";
+    source.element.front() = join("  if (runs->in_pairs) {\n", pairing.doubts(), "  }\n");
+  }
   for (std::size_t i = 0; i < pass.folds.size(); ++i) {
     const Fold fold = as_added(pass, pass.folds[i]);
     const std::string name = join("f", i);
     const std::string run = join("(&runs->", name);
-    source.files += file(pass, geometry, fold, name);
+    source.files += file(pass, geometry, fold, name, pairing.fold_file(i));
     source.runs += join("  ", name, "_run ", name, ";\n");
     source.begin += join("  ", name, "_start", run,
                          fold.kind == Prim::fold_exact ? ", " + digits_of(pass, i) : "", ");\n");
@@ -185,17 +191,26 @@ FoldSource fold_source(const detail::Pass& pass, const Geometry& geometry,
     const bool is_usual =
         is_in_units(fold.kind) ? is_probed : finite && finite->finite[finite->pass.folds[i].value];
     if (geometry.skeleton == Skeleton::atomic_groups) continue;
+    if (pairing.pairs(i)) {
+      source.runs += join("  ", name, "_pairs ", name, "_pairs;\n");
+      source.begin += join("  ", name, "_pairs_start", run, "_pairs);\n");
+      source.element[fold.phase] += join("  if (runs->in_pairs) {\n", pairing.add(i), "  } else\n");
+    }
     source.element[fold.phase] +=
         geometry.skeleton == Skeleton::windows
             ? join("  out->parts.", name, " = ", name, "_part_of(", operands(fold), ", 0);\n")
             : join("  ", name, "_add", run, ", slot, ", operands(fold),
                    is_usual ? ", finite" : ", false", ");\n");
     if (pass.phases > 1) source.flush += join("  if (phase == ", fold.phase, ")");
-    source.flush += join("  ", name, "_flush", run, ", first);\n");
+    const std::string flush = join(name, "_flush", run, ", first);\n");
+    source.flush += pairing.pairs(i)
+                        ? join(" { if (runs->in_pairs) runs->doubt |= ", name, "_pairs_cut", run,
+                               "_pairs, first); else ", flush, "  }\n")
+                        : "  " + flush;
   }
   if (geometry.skeleton == Skeleton::windows) source.files += parts(pass);
   source.states = states(pass);
-  if (geometry.skeleton == Skeleton::rows) source.states += row_macros(pass);
+  if (geometry.skeleton == Skeleton::rows) source.states += row_macros(pass, pairing);
   return source;
 }
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "backends/gpu/geometry.hpp"
+#include "backends/gpu/pairs/pairs.hpp"
 #include "planner/finite.hpp"
 
 namespace lanefold::gpu {
@@ -20,7 +21,7 @@ struct FoldSource {
 };
 
 /// If it `probes`, a batch that passes lf_probe has only usual terms for the scaled folds.
-FoldSource fold_source(const detail::Pass& pass, const Geometry& geometry,
+FoldSource fold_source(const detail::Pass& pass, const Geometry& geometry, const Pairing& pairing,
                        const std::optional<detail::FinitePass>& finite, bool probes);
 
 /// What the epilogue starts with, if the fold is exact. `row` is the address for its digits, or 0.

@@ -53,6 +53,7 @@ class Generator {
         variant_(variant),
         table_words_(table_words),
         phases_(pass),
+        pairing_(pass, geometry),
         memory_(pass, geometry, parameters, variant, phases_),
         rare_(rare_values(body_, body_results(pass))),
         finite_(may_probe() ? detail::assume_finite(pass) : std::nullopt),
@@ -64,7 +65,7 @@ class Generator {
   std::string run(const Dialect& dialect) {
     for (std::size_t value = 0; value < body_.code.size(); ++value) add_instruction(value);
     const FoldSource folds =
-        fold_source(pass_, geometry_, finite_, probes_ && (finite_ || !has_branch()));
+        fold_source(pass_, geometry_, pairing_, finite_, probes_ && (finite_ || !has_branch()));
     const TableSource tables = table_source(pass_, geometry_, parameters_, probes_);
     const std::string probe = probes_ ? probe_function(folds.probe + tables.probe) : "";
     std::string element;
@@ -81,6 +82,9 @@ class Generator {
     PrefixSource prefix;
     if (pass_.prefix) prefix = prefix_source(pass_, geometry_, parameters_, variant_.aligned);
     if (has_rows()) uniforms_ += "  int phase;\n";
+    uniforms_ += pairing_.uniforms();
+    if (const std::string bounds = pairing_.begin(); !bounds.empty())
+      begin_ += uniform_values_ + bounds;
 
     std::string text = join(settings(), embedded(dialect.prelude), dialect.math, library(),
                             folds.files, tables.files);
@@ -108,6 +112,7 @@ class Generator {
     }
     text += join("LF_FN void lf_flush(lf_runs* runs, i64 first", has_rows() ? ", int phase" : "",
                  ") {\n", folds.flush, "}\n");
+    text += pairing_.trials();
     text += pass_.folds.empty() ? "typedef char lf_states;\n" : folds.states;
     if (has_windows()) text += window_results(pass_) + epilogue();
     if (geometry_.is_stepped()) return text + stepped.kernel;
@@ -204,6 +209,7 @@ class Generator {
         {"HAS_FOLDS", pass_.folds.empty() ? 0 : 1},
         {"BRANCHES", has_branch() ? 1 : 0},
         {"PROBES", probes_ ? 1 : 0},
+        {"PAIRS", geometry_.pairs ? 1 : 0},
         {"EXACT_FOLDS", exact_folds(pass_)},
         {"DIGIT_COPIES", geometry_.copies},
         {"TABLES", static_cast<int>(pass_.tables.size())},
@@ -243,9 +249,10 @@ class Generator {
               {"ROW_AXIS", geometry_.row_axis},
               {"DEPTH_AXIS", geometry_.depth_axis},
               {"TILES_WORD", static_cast<int>(parameters_.tiles_word())},
-              {"INDEXED", std::ranges::any_of(pass_.folds, &detail::Fold::indexed) ? 1 : 0},
-              {"UNORDERED", 1}});
+              {"INDEXED", std::ranges::any_of(pass_.folds, &detail::Fold::indexed) ? 1 : 0}});
     }
+    // A paired extreme joins its float64 run at the end.
+    if (geometry_.skeleton == Skeleton::tiles || geometry_.pairs) define({{"UNORDERED", 1}});
     if (has_segments() || geometry_.is_stepped())
       text += join("#define LF_LAUNCH_WORD ", parameters_.launch_word(), "\n");
     return text;
@@ -286,7 +293,7 @@ class Generator {
                                                                   : "portable/scalar/integer.h"),
                                   embedded("portable/scalar/ordered.h")));
     }
-    return text;
+    return text + pairing_.library();
   }
 
   /// The expression of a leaf that is the same for every element, or is the epilogue's; empty for
@@ -361,6 +368,8 @@ class Generator {
     } else if (expression = packed_distance(instruction); expression.empty()) {
       expression = spell(body_, instruction);
     }
+    if (const std::string test = pairing_.comparison(value); !test.empty())
+      expression = join("runs->in_pairs ? ", test, " : ", expression);
     const Instruction& if_finite = finite_ ? finite_->pass.body.code[value] : instruction;
     const int phase = phases_.of_body[value];
     if (phases_.kept[value] && geometry_.holds_rows) {
@@ -377,6 +386,7 @@ class Generator {
                                ? expression
                                : join("finite ? ", if_finite.immediate, " : ", expression));
     }
+    values_[phase] += pairing_.definition(value);
     const auto is_fixed = [this](int arg) { return arg < 0 || fixed_.contains(arg); };
     if (!varies && std::all_of(instruction.args.begin(), instruction.args.end(), is_fixed)) {
       fixed_.insert(static_cast<int>(value));
@@ -444,6 +454,7 @@ class Generator {
   const Variant& variant_;
   std::size_t table_words_;
   Phases phases_;
+  Pairing pairing_;
   MemorySource memory_;
   std::vector<bool> rare_;
   std::optional<detail::FinitePass> finite_;

@@ -4,6 +4,7 @@
 
 #include "backends/gpu/groups/groups.hpp"
 #include "backends/gpu/order/geometry.hpp"
+#include "backends/gpu/pairs/pairs.hpp"
 #include "backends/gpu/row_geometry.hpp"
 #include "backends/gpu/sizing.hpp"
 #include "backends/gpu/tile_geometry.hpp"
@@ -28,6 +29,8 @@ constexpr int most_fold_groups = 512;
 constexpr int gathering_groups = 32;
 /// For each thread of a fold's only group. A merge of groups takes 2.2 us or more on an H200.
 constexpr std::int64_t lone_elements = 8;
+/// A thread's elements. On an H200, `compare` in pairs takes a tenth longer with 8 or with 32.
+constexpr int paired_batch = 16;
 constexpr int prefix_threads = 256;
 /// Of the 48 KiB that a kernel may declare, what is not needed for small things. What limits a
 /// prefix operation is the data that can wait on the chip for its carry, and four groups with this
@@ -38,6 +41,17 @@ constexpr int spare_registers = 44;
 
 /// Whether its groups keep something until they end, so that there should be few of them.
 bool has_state(const Pass& pass) { return !pass.folds.empty() || !pass.tables.empty(); }
+
+/// How many times the usual loads a thread needs in flight. A fetch waits for its index, and if a
+/// whole row has one index, the memory has nothing else to do meanwhile.
+int fetch_factor(const Pass& pass) {
+  const std::vector<detail::Instruction>& code = pass.body.code;
+  if (std::ranges::count(code, Prim::fetch, &detail::Instruction::prim) != 1) return 1;
+  const bool streams = std::ranges::any_of(code, [&pass](const detail::Instruction& step) {
+    return step.prim == Prim::array && step_of(pass.body.operands[step.immediate]) != 0;
+  });
+  return streams ? 2 : 8;
+}
 
 /// The threads that work together on a segment. From sweeps of rows and columns on an H200.
 int subgroup_for(const Pass& pass, std::int64_t length, Meeting meeting) {
@@ -85,16 +99,20 @@ Geometry segment_geometry(const Pass& pass, int loads, const Abilities& device) 
 }
 
 /// What a group has left after the merge of its warps' states.
-int spare_shared_bytes(const Pass& pass, int threads) {
-  return shared_bytes - static_cast<int>(states_bytes(pass)) * threads / warp_threads;
+int spare_shared_bytes(const Pass& pass, int threads, int resident, const Abilities& device) {
+  return device.share(resident, shared_bytes) -
+         static_cast<int>(states_bytes(pass)) * threads / warp_threads;
 }
 
 /// Tiles as long as shared memory allows.
-Geometry prefix_geometry(const Pass& pass, int width, int most_elements, int element_bytes) {
+Geometry prefix_geometry(const Pass& pass, int width, int most_elements, int element_bytes,
+                         const Abilities& device) {
   const auto states = static_cast<int>(states_bytes(pass));
-  const int room =
-      (spare_shared_bytes(pass, prefix_threads) - static_cast<int>(digits_bytes(pass))) /
-      prefix_threads / stashed_bytes(pass);
+  // With four groups, long carries spill registers.
+  const int resident = states > 32 ? 2 : pass.has_long_carry() ? 3 : 4;
+  const int room = (spare_shared_bytes(pass, prefix_threads, resident, device) -
+                    static_cast<int>(digits_bytes(pass))) /
+                   prefix_threads / stashed_bytes(pass);
   width = floor_power(room, width);
   const int depth = std::clamp(std::min(room, most_elements) / width, 1,
                                width == 1 && pass.prefix->selects ? 32 : 16);
@@ -102,8 +120,6 @@ Geometry prefix_geometry(const Pass& pass, int width, int most_elements, int ele
   const int loads = depth * vector + states <= 4 * spare_registers
                         ? depth
                         : floor_power(bytes_in_flight / vector, depth);
-  // With four groups, long carries spill registers.
-  const int resident = states > 32 ? 2 : pass.has_long_carry() ? 3 : 4;
   return {prefix_threads, resident, width, depth, loads};
 }
 
@@ -157,7 +173,10 @@ std::optional<Geometry> stepped_geometry(const Pass& pass, const Abilities& devi
   return window_geometry(pass, device);
 }
 
-Geometry choose_geometry(const Pass& pass, const Abilities& device) {
+namespace {
+
+/// As for a device whose float64 is fast.
+Geometry plain_geometry(const Pass& pass, const Abilities& device) {
   if (const std::optional<Geometry> stepped = stepped_geometry(pass, device)) return *stepped;
   if (const std::optional<Geometry> rows = row_geometry(pass, device)) return *rows;
   if (const std::optional<Geometry> tiles = tile_geometry(pass);
@@ -177,14 +196,15 @@ Geometry choose_geometry(const Pass& pass, const Abilities& device) {
   const int width =
       any_adjacent && pass.count() > 1 ? vector_width(pass, widest, most_elements) : 1;
 
-  if (pass.prefix) return prefix_geometry(pass, width, most_elements, element_bytes);
+  if (pass.prefix) return prefix_geometry(pass, width, most_elements, element_bytes, device);
 
   // Each fold ends a batch with a flush, so many folds are worth a longer one.
   const int unrolled = pass.folds.size() > 8 ? most_elements * 3 / 2 : most_elements;
   const int most_vectors = pass.count() > 1 ? unrolled / width : 1;
   if (!has_state(pass)) {
+    const int vectors = vector_bytes / (widest * width) * fetch_factor(pass);
     return {map_threads, has_many_uniforms(pass) ? 2 : 1, width,
-            floor_power(std::min(vector_bytes / (widest * width), most_vectors), 8)};
+            floor_power(std::min(vectors, most_vectors), 8)};
   }
   const int vector = std::max(element_bytes, 1) * width;
   const int depth = floor_power(std::min(bytes_in_flight / vector, most_vectors),
@@ -204,14 +224,36 @@ Geometry choose_geometry(const Pass& pass, const Abilities& device) {
     // Half the threads have twice the registers, and need twice the loads in flight. With three
     // such groups `describe` spilled a few registers, and took 495 us on an H200 and not 307.
     geometry.threads /= 2;
-    geometry.depth = floor_power(std::min(bytes_in_flight / vector, most_vectors), 2 * depth);
+    // That is worth a longer kernel if the elements are narrow: 226 us and not 252 in bfloat16.
+    const int longest = element_bytes == 2 ? 2 * most_vectors : most_vectors;
+    geometry.depth = floor_power(std::min(bytes_in_flight / vector, longest), 2 * depth);
   }
+  const int spare = spare_shared_bytes(pass, geometry.threads, geometry.resident, device);
   // With a copy for each thread of a warp, hostile data meets no conflict in shared memory.
   if (const auto digits = static_cast<int>(digits_bytes(pass)); digits > 0)
-    geometry.copies =
-        floor_power(spare_shared_bytes(pass, geometry.threads) / digits, warp_threads);
-  if (exact_folds(pass) == 0)
-    geometry.table_counters = table_counters(pass, spare_shared_bytes(pass, geometry.threads));
+    geometry.copies = floor_power(spare / digits, warp_threads);
+  if (exact_folds(pass) > 0) return geometry;
+  geometry.table_counters = table_counters(pass, spare);
+  // Fewer groups with a table beat more that count in the device's memory.
+  if (geometry.table_counters == 0)
+    geometry.table_counters =
+        table_counters(pass, spare_shared_bytes(pass, geometry.threads, 1, device));
+  return geometry;
+}
+
+}  // namespace
+
+Geometry choose_geometry(const Pass& pass, const Abilities& device) {
+  Geometry geometry = plain_geometry(pass, device);
+  geometry.pairs = device.has_slow_float64 && gains_from_pairs(pass, geometry);
+  if (!geometry.pairs) return geometry;
+  // The pairs, and a trial's copy of them, need registers beside the float64 runs.
+  const int most_threads = Pairing(pass, geometry).count() > 1 ? 512 : 768;
+  if (geometry.skeleton == Skeleton::flat) {
+    geometry.threads = fold_threads / 2;
+    geometry.depth = std::min(std::max(paired_batch / geometry.width, 2), 2 * geometry.depth);
+  }
+  geometry.resident = std::max(most_threads / geometry.threads, 1);
   return geometry;
 }
 

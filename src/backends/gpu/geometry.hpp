@@ -1,6 +1,7 @@
 // How a pass is spread over a GPU's threads. See kernels/pass.h.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -40,6 +41,7 @@ struct Geometry {
   int table_counters = 0;  ///< in local memory, for each table; 0 if they do not fit there
 
   Skeleton skeleton = Skeleton::flat;
+  bool pairs = false;  ///< see pairs/pairs.hpp
 
   // Of tiles: see kernels/tiles.h. Windows slide along the `row_axis`, and have `columns` of lines.
   int columns = 1;
@@ -85,6 +87,15 @@ struct Abilities {
   bool has_long_atomics = true;        ///< of 64 bits, in local memory too
   /// Whether the pass is in a batch, where few geometries must serve all shapes.
   bool in_batch = false;
+  bool has_slow_float64 = false;
+  /// The local memory that the groups of a multiprocessor share.
+  std::size_t multiprocessor_bytes = 1 << 20;
+
+  /// What each of `resident` groups can have of that for its tile, up to `most`.
+  [[nodiscard]] int share(int resident, std::size_t most) const {
+    constexpr std::size_t for_small_things = 3 << 10;
+    return static_cast<int>(std::min(multiprocessor_bytes / resident - for_small_things, most));
+  }
 };
 
 /// Nothing unless the pass takes a kernel that `is_stepped`.

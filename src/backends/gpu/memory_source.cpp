@@ -48,8 +48,11 @@ std::string MemorySource::element(const Operand& operand, std::size_t part) cons
 std::string MemorySource::offset(const Operand& operand, std::string_view suffix) const {
   if (is_uniform(operand)) return "0";
   if (follows_flat_index(pass_, operand)) return join("place", suffix, ".flat");
-  std::string offset =
-      join("lf_offset(a, place", suffix, ", ", parameters_.word_of_strides(operand), ")");
+  // With a stride that is known to be 0, the compiler loads an element once for its whole axis.
+  std::string offset = "(0";
+  for (int axis = 0; axis < operand.strides.rank(); ++axis)
+    offset += join(" + place", suffix, ".along[", axis, "] * (lf_size)", step(operand, axis));
+  offset += ")";
   if (geometry_.skeleton != Skeleton::windows) return offset;
   const bool of_epilogue = operand.strides.rank() < pass_.shape.rank();
   return join("((i64)", offset, " + (i64)place.shift * ",
@@ -132,6 +135,8 @@ std::string MemorySource::input(const Instruction& leaf, bool before) {
     load = join("  lf_read(in->", name, ", ", transfer(index, before), ");\n");
   }
   load_ += load;
+  if (leaf.prim == Prim::array && !before)
+    ask_ += join("  lf_ask_for(&", element(operand, 0), ");\n");
   if (geometry_.skeleton == Skeleton::tiles) {
     const int ahead = variant_.ahead[index];
     if (ahead >= 0)
@@ -220,6 +225,8 @@ std::string MemorySource::functions() const {
                 loader("lf_load_cached", "", load_cached_), "#define LF_EACH_STAGED_LOAD(X)",
                 staged_loads_, "\n#define LF_EACH_STAGED_STORE(X)", staged_stores_, "\n");
   }
+  if (geometry_.skeleton == Skeleton::windows)
+    text += join("LF_FN void lf_ask(const lf_arguments* a, lf_place place) {\n", ask_, "}\n");
   text += loader("lf_load", "",
                  join("  const lf_place place_before = lf_locate(a, place.flat - (",
                       follows_an_element(), "));\n", load_));

@@ -59,6 +59,7 @@ class MemorySource {
   const Phases& phases_;
 
   std::set<std::string> loaded_;
+  std::string ask_;
   std::string inputs_, outputs_;
   // Bodies of the functions.
   std::string load_, store_;

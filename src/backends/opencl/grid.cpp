@@ -44,7 +44,9 @@ gpu::Geometry wide_geometry(const Pass& pass, const Hardware& hardware, bool in_
       pass, {.meeting = gpu::Meeting::barrier,
              .most_threads = threads,
              .stage_bytes = std::min<std::size_t>(hardware.local_bytes / 4, 32 << 10),
-             .in_batch = in_batch});
+             .in_batch = in_batch,
+             .has_slow_float64 = hardware.has_slow_float64,
+             .multiprocessor_bytes = hardware.multiprocessor_bytes});
   if (geometry.skeleton == gpu::Skeleton::rows) return geometry;
   const int resident_threads = geometry.threads * geometry.resident;
   while (geometry.copies > 1 &&
@@ -70,7 +72,9 @@ gpu::Abilities abilities_of(const Hardware& hardware) {
   return {.meeting = gpu::Meeting::barrier,
           .most_threads = threads,
           .table_bytes = std::min<std::size_t>(hardware.local_bytes - 2048, 45 << 10),
-          .has_long_atomics = hardware.has_long_atomics && threads >= fewest_threads};
+          .has_long_atomics = hardware.has_long_atomics && threads >= fewest_threads,
+          .has_slow_float64 = hardware.has_slow_float64,
+          .multiprocessor_bytes = hardware.multiprocessor_bytes};
 }
 
 }  // namespace

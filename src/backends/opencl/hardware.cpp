@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "backends/gpu/geometry.hpp"
+#include "backends/gpu/settings.hpp"
 #include "ir/fail.hpp"
 
 namespace lanefold::opencl {
@@ -77,6 +79,9 @@ Hardware::Hardware(Handle id)
   const auto type = about<Flags>(id, Info::device_type);
   is_gpu = (type & type_gpu) != 0;
   wide_groups = wants_wide_groups(type);
+  // OpenCL tells neither of these.
+  multiprocessor_bytes = gpu::shared_memory(gpu::Abilities().multiprocessor_bytes);
+  has_slow_float64 = gpu::has_slow_float64(false);
   const std::string extensions = text_about(id, Info::device_extensions);
   has_long_atomics = extensions.find("cl_khr_int64_base_atomics") != std::string::npos &&
                      extensions.find("cl_khr_int64_extended_atomics") != std::string::npos;

@@ -20,10 +20,12 @@ struct Hardware {
   /// Whether groups have many threads, as suits a GPU, or one, as suits a CPU.
   bool wide_groups;
   bool has_long_atomics;
+  bool has_slow_float64;
   int compute_units;
   std::size_t most_threads;
   std::size_t parameter_bytes;
   std::size_t local_bytes;
+  std::size_t multiprocessor_bytes;  ///< as in gpu::Abilities
   std::size_t memory_bytes;
   std::size_t largest_buffer;
 };

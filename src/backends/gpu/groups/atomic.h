@@ -1,12 +1,12 @@
-// The kernel of a flat pass whose folds by group are all exact sums (fixed_point.h) and largest
+// The kernel of a pass whose folds by group are all exact sums (fixed_point.h) and largest
 // keys. Given: LF_EACH_SUM(X) and LF_EACH_KEY(X), which call X with the number and the constants of
 // each; LF_IS_COUNT(piece), for the words that only count and so cannot wrap; and
 // lf_states_of_table.
 //
-// A group of threads takes a span of the elements. Its local memory has a place for each label,
-// and for -1. If it has too few, each goes to the first label that asks for it, which is likely to
-// be a common one. A place has a few words of each sum, around the usual size of a term. An element
-// that does not fit there goes straight to the table.
+// Each segment has its own table. A group of threads takes a span of a segment's elements. Its
+// local memory has a place for each label, and for -1. If it has too few, each goes to the first
+// label that asks for it, which is likely to be a common one. A place has a few words of each sum,
+// around the usual size of a term. An element that does not fit there goes straight to the table.
 
 #define LF_TILE (LF_THREADS * LF_DEPTH * LF_WIDTH)
 #define LF_ENTRIES (LF_TABLE_COUNTERS / (LF_PIECES + 2 * LF_KEYS + !LF_HOLDS_ALL))
@@ -146,8 +146,8 @@ LF_FN void lf_add_entries(const lf_arguments* a, LF_LOCAL lf_shared* s, const lf
   lf_deposit_term(lf_row_of(a, format, out.label), format, out.terms[sum]);
 
 LF_FN void lf_add_one(const lf_arguments* a, const lf_uniforms* u, LF_LOCAL lf_shared* s,
-                      const lf_held* held, i64 position) {
-  const lf_outputs out = lf_compute(a, u, position);
+                      const lf_held* held, i64 start, i64 position) {
+  const lf_outputs out = lf_compute(a, u, start + position);
   lf_entry entry;
   if (lf_make_entry(s, held, &out, position, &entry)) {
     lf_add_entries(a, s, held, &entry, 1);
@@ -253,10 +253,12 @@ LF_FN void lf_end_span(const lf_arguments* a, LF_LOCAL lf_shared* s, const lf_he
   }
 }
 
-LF_FN void lf_add_span(const lf_arguments* a, const lf_uniforms* u, LF_LOCAL lf_shared* s) {
-  const i64 begin = LF_GROUP * LF_LAUNCH->span;
+// Of the segment whose first element is number `start`.
+LF_FN void lf_add_span(const lf_arguments* a, const lf_uniforms* u, LF_LOCAL lf_shared* s,
+                       i64 start, int span) {
+  const i64 begin = span * LF_LAUNCH->span;
   const u32 length = (u32)min(LF_LAUNCH->span, LF_LAUNCH->length - begin);
-  const lf_held held = lf_begin_span(a, u, s, begin, length);
+  const lf_held held = lf_begin_span(a, u, s, start + begin, length);
   for (u32 tile = 0; tile < length; tile += LF_TILE) {
     const u32 first = tile + LF_THREAD * LF_WIDTH;
     u32 left = (1u << LF_DEPTH) - 1;  // a bit for each vector
@@ -264,7 +266,8 @@ LF_FN void lf_add_span(const lf_arguments* a, const lf_uniforms* u, LF_LOCAL lf_
       lf_inputs in[LF_DEPTH];
 #pragma unroll
       for (int k = 0; k < LF_DEPTH; ++k)
-        lf_load(a, &in[k], lf_locate(a, begin + first + k * (LF_THREADS * LF_WIDTH)), LF_WIDTH);
+        lf_load(a, &in[k], lf_locate(a, start + begin + first + k * (LF_THREADS * LF_WIDTH)),
+                LF_WIDTH);
       lf_loads_first();
 #pragma unroll
       for (int k = 0; k < LF_DEPTH; ++k) {
@@ -276,7 +279,7 @@ LF_FN void lf_add_span(const lf_arguments* a, const lf_uniforms* u, LF_LOCAL lf_
 #pragma unroll 1
     for (int k = 0; left >> k / LF_WIDTH != 0; ++k) {
       const u32 at = first + k / LF_WIDTH * (LF_THREADS * LF_WIDTH) + k % LF_WIDTH;
-      if ((left >> k / LF_WIDTH & 1) && at < length) lf_add_one(a, u, s, &held, begin + at);
+      if ((left >> k / LF_WIDTH & 1) && at < length) lf_add_one(a, u, s, &held, start, begin + at);
     }
   }
   lf_end_span(a, s, &held);
@@ -285,21 +288,33 @@ LF_FN void lf_add_span(const lf_arguments* a, const lf_uniforms* u, LF_LOCAL lf_
 LF_KERNEL void lanefold_pass(LF_PARAMETERS) {
   LF_DECLARE_LOCAL lf_shared shared;
   LF_PROLOGUE
+#if LF_SEGMENT_RANK > 0
+  lf_arguments own = arguments;
+  const lf_arguments* a = &own;
+  const int each = LF_GROUPS / (int)LF_LAUNCH->segments;
+  const int segment = LF_GROUP / each;
+  const int group = LF_GROUP % each;
+  own.word[LF_SCRATCH_WORD] += segment * LF_LAUNCH->count * (LF_LIMBS + LF_KEYS) * sizeof(u64);
+#else
+  const int segment = 0;
+  const int group = LF_GROUP;
   const lf_arguments* a = &arguments;
+#endif
+  const i64 start = segment * LF_LAUNCH->length;
   lf_uniforms u;
   lf_runs unused;
   lf_begin(a, &u, &unused, 0);
   if (LF_LAUNCH->step == lf_add_elements) {
-    lf_add_span(a, &u, &shared);
+    lf_add_span(a, &u, &shared, start, group);
     return;
   }
-  const i64 label = (i64)LF_GROUP * LF_THREADS + LF_THREAD;
+  const i64 label = (i64)group * LF_THREADS + LF_THREAD;
   if (label >= LF_LAUNCH->count) return;
   if (LF_LAUNCH->step == lf_clear_table) {
     for (int limb = 0; limb < LF_LIMBS + LF_KEYS; ++limb)
       ((LF_GLOBAL u64*)LF_ADDRESS(LF_SCRATCH_WORD))[limb * LF_LAUNCH->count + label] = 0;
   } else {
     const lf_states states = lf_states_of_table(a, &u, label);
-    lf_write_states(a, &states, lf_locate(a, 0), label * LF_LAUNCH->state_step);
+    lf_write_states(a, &states, lf_locate(a, start), label * LF_LAUNCH->state_step);
   }
 }

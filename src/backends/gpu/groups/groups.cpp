@@ -78,7 +78,7 @@ class GroupSteps final : public Steps {
   }
 
   void plan_atomic(const GroupTable& table, const Geometry& geometry) {
-    reserve(next_.count * table.table_words(), sizeof(std::int64_t));
+    reserve(next_.segments * next_.count * table.table_words(), sizeof(std::int64_t));
     const int entries = geometry.table_counters /
                         (table.local_words() + (holds_all(table, geometry, next_.count) ? 0 : 1));
     next_.held = std::min<std::int64_t>(next_.count + 1, entries);
@@ -87,14 +87,14 @@ class GroupSteps final : public Steps {
     // Sorted labels of even groups then fill half of what a span can hold.
     const std::int64_t for_labels =
         next_.held <= next_.count ? units(2 * next_.count, next_.held) : 0;
-    const std::int64_t spans =
-        std::max(units(for_labels, busy_groups_), std::int64_t{1}) * busy_groups_;
+    const std::int64_t busy = std::max<std::int64_t>(busy_groups_ / next_.segments, 1);
+    const std::int64_t spans = std::max(units(for_labels, busy), std::int64_t{1}) * busy;
     next_.span =
         units(std::min(units(next_.length, spans), std::int64_t{1} << 30), geometry.tile()) *
         geometry.tile();
-    add(lf_clear_table, units(next_.count, threads_));
-    add(lf_add_elements, units(next_.length, next_.span));
-    add(lf_read_table, units(next_.count, threads_));
+    add(lf_clear_table, next_.segments * units(next_.count, threads_));
+    add(lf_add_elements, next_.segments * units(next_.length, next_.span));
+    add(lf_read_table, next_.segments * units(next_.count, threads_));
   }
 
   std::int64_t threads_;
@@ -133,7 +133,8 @@ Geometry group_geometry(const Pass& pass, const Abilities& device) {
   choose_vectors(pass, std::min(most_elements, words > 8 ? 2 : 16), geometry);
   // The entries of a vector take the registers that more loads would.
   geometry.depth = std::min(geometry.depth, geometry.width > 1 ? 2 : 4);
-  geometry.table_counters = static_cast<int>(device.table_bytes / sizeof(std::uint32_t));
+  geometry.table_counters =
+      device.share(geometry.resident, device.table_bytes) / int{sizeof(std::uint32_t)};
   return geometry;
 }
 
@@ -153,7 +154,8 @@ SteppedSource group_source(const Pass& pass, const Geometry& geometry, const Mem
     };
     return {
         "", "",
-        join(macros({{"INTERLEAVED", pass.segment_rank > 0 && detail::segments_interleave(pass)}}),
+        join(macros({{"INTERLEAVED", pass.segment_rank > 0 && detail::segments_interleave(pass)},
+                     {"INDEXED", std::ranges::any_of(pass.folds, &detail::Fold::indexed)}}),
              list("lf_sorted_labels", pass.grouping->sorted_labels),
              list("lf_order", pass.grouping->order), common,
              embedded("backends/gpu/groups/sorted.h"))};

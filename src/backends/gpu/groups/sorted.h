@@ -16,21 +16,27 @@ LF_FN lf_states lf_fold_piece(const lf_arguments* a, i64 segment, i64 low, i64 h
   lf_uniforms u;
   lf_runs runs;
   lf_begin(a, &u, &runs, 0);
+  const lf_place start = lf_locate(a, segment * LF_LAUNCH->length);
   for (i64 first = low; first < high; first += LF_DEPTH) {
     i64 positions[LF_DEPTH];
     lf_inputs in[LF_DEPTH];
 #pragma unroll
     for (int k = 0; k < LF_DEPTH; ++k) positions[k] = lf_order(a)[min(first + k, high - 1)];
 #pragma unroll
-    for (int k = 0; k < LF_DEPTH; ++k)
-      lf_load(a, &in[k], lf_locate(a, segment * LF_LAUNCH->length + positions[k]), 1);
+    for (int k = 0; k < LF_DEPTH; ++k) {
+      lf_place place = start;
+      place.flat += positions[k];
+      lf_split(a, &place, positions[k], LF_SEGMENT_RANK, LF_RANK);
+      lf_load(a, &in[k], place, 1);
+    }
 #pragma unroll
     for (int k = 0; k < LF_DEPTH; ++k) {
       if (first + k >= high) break;
       lf_outputs out;
-      lf_element(a, &u, &in[k], &out, &runs, 0, 0, false);
-      lf_flush(&runs, positions[k]);
+      lf_element(a, &u, &in[k], &out, &runs, 0, LF_INDEXED ? 0 : k, false);
+      if (LF_INDEXED) lf_flush(&runs, positions[k]);
     }
+    if (!LF_INDEXED) lf_flush(&runs, 0);
   }
   return low < high ? lf_states_of(&runs) : lf_start();
 }

@@ -35,6 +35,28 @@ LF_FN void lf_take_vector(const lf_arguments* a, const lf_uniforms* uniforms,
   lf_store(a, &outputs, lf_locate(a, first + slot), LF_WIDTH);
 }
 
+#if LF_PAIRS
+// Takes a whole batch, unless there is doubt of it.
+LF_FN bool lf_takes_in_pairs(const lf_arguments* a, const lf_uniforms* uniforms,
+                             const lf_inputs* inputs, lf_runs* runs, i64 first) {
+  lf_runs trial = lf_trial_of(runs);
+  lf_outputs outputs[LF_DEPTH];
+#pragma unroll
+  for (int k = 0; k < LF_DEPTH * LF_WIDTH; ++k) {
+    const int vector = k / LF_WIDTH;
+    lf_element(a, uniforms, &inputs[vector], &outputs[vector], &trial, k % LF_WIDTH,
+               vector * LF_THREADS * LF_WIDTH + k % LF_WIDTH, LF_PROBES);
+  }
+  lf_flush(&trial, first);
+  if (!lf_whole_warp(!trial.doubt)) return false;
+#pragma unroll
+  for (int vector = 0; vector < LF_DEPTH; ++vector)
+    lf_store(a, &outputs[vector], lf_locate(a, first + vector * LF_THREADS * LF_WIDTH), LF_WIDTH);
+  lf_accept(runs, &trial, 0);
+  return true;
+}
+#endif
+
 LF_KERNEL void lanefold_pass(LF_PARAMETERS) {
   LF_DECLARE_DIGITS(digits);
   LF_PROLOGUE
@@ -72,12 +94,16 @@ LF_KERNEL void lanefold_pass(LF_PARAMETERS) {
     for (int k = 0; k < LF_DEPTH * LF_WIDTH; ++k)
       probe = lf_probe(a, &uniforms, &inputs[k / LF_WIDTH], &runs, k % LF_WIDTH, probe);
 #endif
-    if (!LF_PROBES || lf_whole_warp(probe == 0)) {
+    const bool is_usual = !LF_PROBES || lf_whole_warp(probe == 0);
+#if LF_PAIRS
+    if (is_usual && lf_takes_in_pairs(a, &uniforms, inputs, &runs, first)) continue;
+#endif
+    if (is_usual && !LF_PAIRS) {
 #pragma unroll
       for (int vector = 0; vector < LF_DEPTH; ++vector)
         lf_take_vector(a, &uniforms, &inputs[vector], &runs, first, vector, LF_PROBES);
     } else {
-      // The same bits by the long way, which loads again so as to need few registers.
+      // The long way, which loads again so as to need few registers.
 #pragma unroll 1
       for (int vector = 0; vector < LF_DEPTH; ++vector) {
         lf_inputs again;
@@ -106,6 +132,7 @@ LF_KERNEL void lanefold_pass(LF_PARAMETERS) {
   lf_end_tables(a, &runs, counters);
 #endif
 #if LF_HAS_FOLDS
+  lf_end_pairs(&runs, 0);
   lf_states states = lf_states_of(&runs);
   if (lf_merge_grid(a, &states, digits)) lf_epilogue(a, &states, digits);
 #endif

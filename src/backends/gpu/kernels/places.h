@@ -53,12 +53,3 @@ LF_FN lf_place lf_locate(const lf_arguments* a, i64 flat) {
   lf_split(a, &place, place.flat, 0, LF_RANK);
   return place;
 }
-
-// For the strides from word `first` on.
-LF_FN lf_size lf_offset(const lf_arguments* a, lf_place place, int first) {
-  lf_size offset = 0;
-#pragma unroll
-  for (int axis = 0; axis < LF_RANK; ++axis)
-    offset += place.along[axis] * (lf_size)a->word[first + axis];
-  return offset;
-}

@@ -29,24 +29,17 @@ LF_FN lf_place lf_in_row(const lf_arguments* a, const lf_row* row, lf_size posit
   return place;
 }
 
-// Takes a batch of vectors, of which this thread has had `done` before.
-LF_FN void lf_take_vectors(const lf_arguments* a, const lf_uniforms* uniforms, const lf_row* row,
-                           lf_size done, lf_inputs* inputs, lf_outputs* outputs, lf_runs* runs) {
+// How many of a batch's vectors are known to be in the row. One that is held can lack only its last
+// vector, except in a batch of passes.
+#define LF_WHOLE_VECTORS (!LF_HELD ? 1 : LF_TABLE_WORDS > 0 ? 0 : LF_DEPTH - 1)
+
+// Of a batch of vectors that are loaded, of which this thread has had `done` before.
+LF_FN void lf_add_vectors(const lf_arguments* a, const lf_uniforms* uniforms, const lf_row* row,
+                          lf_size done, lf_inputs* inputs, lf_outputs* outputs, lf_runs* runs) {
   const lf_size first = row->first + done * LF_PITCH;
-  // A row that is held can lack only its last vector, except in a batch of passes.
-  const int whole = !LF_HELD ? 1 : LF_TABLE_WORDS > 0 ? 0 : LF_DEPTH - 1;
 #pragma unroll
   for (int k = 0; k < LF_DEPTH; ++k) {
-    const lf_size position = first + k * LF_PITCH;
-    lf_load_streamed(
-        a, &inputs[k],
-        lf_in_row(a, row, k < whole || position < row->end ? position : row->end - LF_WIDTH),
-        LF_WIDTH, uniforms->phase);
-  }
-  if (LF_BRANCHES) lf_loads_first();
-#pragma unroll
-  for (int k = 0; k < LF_DEPTH; ++k) {
-    if (k >= whole && first + k * LF_PITCH >= row->end) continue;
+    if (k >= LF_WHOLE_VECTORS && first + k * LF_PITCH >= row->end) continue;
     const lf_place place = lf_in_row(a, row, first + k * LF_PITCH);
     lf_load_cached(a, &inputs[k], place, LF_WIDTH);
 #pragma unroll
@@ -54,7 +47,29 @@ LF_FN void lf_take_vectors(const lf_arguments* a, const lf_uniforms* uniforms, c
       lf_element(a, uniforms, &inputs[k], &outputs[k], runs, lane, k * LF_WIDTH + lane, false);
     if (uniforms->phase == LF_PHASES - 1 && row->live) lf_store(a, &outputs[k], place, LF_WIDTH);
   }
-  if (whole > 0 || first < row->end) lf_flush(runs, done * LF_WIDTH, uniforms->phase);
+  if (LF_WHOLE_VECTORS > 0 || first < row->end) lf_flush(runs, done * LF_WIDTH, uniforms->phase);
+}
+
+LF_FN void lf_take_vectors(const lf_arguments* a, const lf_uniforms* uniforms, const lf_row* row,
+                           lf_size done, lf_inputs* inputs, lf_outputs* outputs, lf_runs* runs) {
+#pragma unroll
+  for (int k = 0; k < LF_DEPTH; ++k) {
+    const lf_size position = row->first + (done + k) * LF_PITCH;
+    lf_load_streamed(
+        a, &inputs[k],
+        lf_in_row(a, row,
+                  k < LF_WHOLE_VECTORS || position < row->end ? position : row->end - LF_WIDTH),
+        LF_WIDTH, uniforms->phase);
+  }
+  if (LF_BRANCHES) lf_loads_first();
+#if LF_PAIRS
+  if (lf_has_pairs(uniforms->phase)) {
+    lf_runs trial = lf_trial_of(runs);
+    lf_add_vectors(a, uniforms, row, done, inputs, outputs, &trial);
+    if (!trial.doubt) return lf_accept(runs, &trial, uniforms->phase);
+  }
+#endif
+  lf_add_vectors(a, uniforms, row, done, inputs, outputs, runs);
 }
 
 LF_FN void lf_take_edge(const lf_arguments* a, const lf_uniforms* uniforms, const lf_row* row,
@@ -91,6 +106,7 @@ LF_FN lf_extreme lf_extreme_placed(lf_extreme e, i64 first, int width, int threa
         lf_take_vectors(a, &uniforms, &row, done, inputs, outputs, &runs);                        \
     if (LF_PEELS) lf_take_edge(a, &uniforms, &row, &inputs[LF_DEPTH], &outputs[LF_DEPTH], &runs); \
     if (phase < LF_FOLD_PHASES) {                                                                 \
+      lf_end_pairs(&runs, phase);                                                                 \
       LF_EACH_STATE(LF_END_RUN)                                                                   \
       if (lf_merge_row(&states, phase))                                                           \
         lf_epilogue(a, &states, digits, row.start, &uniforms, row.live&& lane == 0);              \

@@ -4,6 +4,21 @@
 // `span` states that the one before left for each segment, and the launch with one split runs the
 // epilogue.
 
+// Of the batch that follows the `own` elements that this thread has had.
+LF_FN void lf_add_batch(const lf_arguments* a, const lf_uniforms* uniforms, lf_launch launch,
+                        lf_place start, lf_size first, lf_size pitch, lf_size own,
+                        const lf_inputs* inputs, lf_runs* runs) {
+#pragma unroll
+  for (int k = 0; k < LF_DEPTH; ++k) {
+    const lf_size position = first + (own + k) * pitch;
+    if (k > 0 && position >= launch.length) continue;
+    lf_outputs outputs;
+    lf_element(a, uniforms, &inputs[k], &outputs, runs, 0, k, false);
+    lf_store(a, &outputs, lf_within(a, launch, start, position), 1);
+  }
+  lf_flush(runs, own);
+}
+
 // Takes every `pitch`th element of each work item's segment.
 LF_FN void lf_take_segments(const lf_arguments* a, const lf_uniforms* uniforms, lf_launch launch,
                             const lf_work_item* work_items, lf_size first, lf_size pitch,
@@ -24,15 +39,16 @@ LF_FN void lf_take_segments(const lf_arguments* a, const lf_uniforms* uniforms, 
 #pragma unroll
     for (int member = 0; member < LF_ROWS_PER_THREAD; ++member) {
       if (!work_items[member].live || first + own * pitch >= launch.length) continue;
-#pragma unroll
-      for (int k = 0; k < LF_DEPTH; ++k) {
-        const lf_size position = first + (own + k) * pitch;
-        if (k > 0 && position >= launch.length) continue;
-        lf_outputs outputs;
-        lf_element(a, uniforms, &inputs[member][k], &outputs, &runs[member], 0, k, false);
-        lf_store(a, &outputs, lf_within(a, launch, work_items[member].start, position), 1);
+      const lf_place start = work_items[member].start;
+#if LF_PAIRS
+      lf_runs trial = lf_trial_of(&runs[member]);
+      lf_add_batch(a, uniforms, launch, start, first, pitch, own, inputs[member], &trial);
+      if (!trial.doubt) {
+        lf_accept(&runs[member], &trial, 0);
+        continue;
       }
-      lf_flush(&runs[member], own);
+#endif
+      lf_add_batch(a, uniforms, launch, start, first, pitch, own, inputs[member], &runs[member]);
     }
     own += LF_DEPTH;
   } while (LF_ROWS_PER_THREAD == 1 && first + own * pitch < launch.length);
@@ -98,6 +114,7 @@ LF_KERNEL void lanefold_pass(LF_PARAMETERS) {
 #pragma unroll
     for (int member = 0; member < LF_ROWS_PER_THREAD; ++member) {
       const lf_work_item work_item = work_items[member];
+      lf_end_pairs(&runs[member], 0);
       lf_states states = lf_spread_positions(lf_states_of(&runs[member]), first, pitch);
       if (launch.phase == lf_merge_splits) {
 #pragma unroll 1

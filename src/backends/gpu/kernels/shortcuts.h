@@ -6,6 +6,9 @@
 // alone: with this, strided sums lose 5 to 8%.
 #define lf_loads_first() asm volatile("" ::: "memory")
 
+// Has the L2 cache fetch it.
+#define lf_ask_for(address) asm volatile("prefetch.global.L2 [%0];" ::"l"(address))
+
 // Keeps int16 arithmetic in 32 bits until it wraps. If a 16-bit negation or magnitude is widened,
 // NVIDIA's assembler forgets to wrap it, and -(-32768) becomes 32768.
 LF_FN i32 lf_opaque(i32 x) {
@@ -31,7 +34,23 @@ LF_FN f64 lf_modest_ratio(f64 a, f32 larger) {
   const f64 estimate = a * inverse;
   return LF_FMA(inverse, LF_FMA(-b, estimate, a), estimate);
 }
+
+// Keeps a value that is computed before a loop in its register. The compiler would otherwise
+// compute it again in each turn, even in float64.
+LF_FN f32 lf_hoisted(f32 x) {
+  asm volatile("" : "+f"(x));
+  return x;
+}
+
+// Within an ulp, for a normal number whose inverse is one too.
+LF_FN f32 lf_rough_inverse(f32 x) {
+  asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+}
 #else
+#define lf_ask_for(address)
+#define lf_hoisted(x) (x)
+#define lf_rough_inverse(x) (1 / (x))
 #define lf_loads_first() (void)0
 #define lf_opaque(x) (x)
 #define lf_four_distances(a, b) as_uint(abs_diff(as_uchar4(a), as_uchar4(b)))

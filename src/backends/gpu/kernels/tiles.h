@@ -21,15 +21,52 @@ LF_FN lf_place lf_row_of(const lf_arguments* a, lf_place place, int row) {
 }
 
 // Its elements are a batch of their own if `alone`, and otherwise the `row`th part of one.
-LF_FN void lf_take_row(const lf_arguments* a, const lf_uniforms* uniforms, const lf_inputs* inputs,
-                       lf_runs* runs, lf_place place, int row, bool alone) {
+LF_FN lf_outputs lf_take_row(const lf_arguments* a, const lf_uniforms* uniforms,
+                             const lf_inputs* inputs, lf_runs* runs, lf_place place, int row,
+                             bool alone) {
   lf_outputs outputs;
 #pragma unroll
   for (int lane = 0; lane < LF_WIDTH; ++lane)
     lf_element(a, uniforms, inputs, &outputs, runs, lane, (alone ? 0 : row * LF_WIDTH) + lane,
                false);
-  lf_store(a, &outputs, place, LF_WIDTH);
   if (alone) lf_flush(runs, place.flat);
+  return outputs;
+}
+
+// Takes a thread's LF_DEPTH rows. In pairs, it takes none if there is doubt of them.
+LF_FN bool lf_takes_rows(const lf_arguments* a, const lf_uniforms* uniforms, lf_runs* runs,
+                         lf_place first) {
+  lf_inputs inputs[LF_DEPTH];
+#pragma unroll
+  for (int lane = 0; lane < LF_WIDTH; ++lane)
+    lf_load_column(a, inputs, lf_row_of(a, first, 0), lane);
+    // A row may take a stencil's tap from the next.
+#pragma unroll
+  for (int row = LF_DEPTH - 1; row >= 0; --row)
+    lf_load_row(a, &inputs[row], lf_row_of(a, first, row), LF_WIDTH, row == LF_DEPTH - 1);
+  if (LF_BRANCHES) lf_loads_first();
+#if LF_PAIRS
+  lf_runs trial = lf_trial_of(runs);
+  lf_runs* taker = &trial;
+#else
+  lf_runs* taker = runs;
+#endif
+  lf_outputs outputs[LF_DEPTH];
+#pragma unroll
+  for (int row = 0; row < LF_DEPTH; ++row) {
+    const lf_place place = lf_row_of(a, first, row);
+    outputs[row] = lf_take_row(a, uniforms, &inputs[row], taker, place, row, LF_INDEXED);
+    if (!LF_PAIRS) lf_store(a, &outputs[row], place, LF_WIDTH);
+  }
+  if (!LF_INDEXED) lf_flush(taker, 0);
+#if LF_PAIRS
+  if (trial.doubt) return false;
+#pragma unroll
+  for (int row = 0; row < LF_DEPTH; ++row)
+    lf_store(a, &outputs[row], lf_row_of(a, first, row), LF_WIDTH);
+  lf_accept(runs, &trial, 0);
+#endif
+  return true;
 }
 
 LF_KERNEL void lanefold_pass(LF_PARAMETERS) {
@@ -56,31 +93,19 @@ LF_KERNEL void lanefold_pass(LF_PARAMETERS) {
     const bool inside = first.along[LF_RANK - 1] < LF_LENGTH(LF_RANK - 1) &&
                         first.along[LF_ROW_AXIS] < LF_LENGTH(LF_ROW_AXIS);
     const lf_size rows = inside ? LF_LENGTH(LF_DEPTH_AXIS) - first.along[LF_DEPTH_AXIS] : 0;
-    if (rows >= LF_DEPTH) {
-      lf_inputs inputs[LF_DEPTH];
-#pragma unroll
-      for (int lane = 0; lane < LF_WIDTH; ++lane)
-        lf_load_column(a, inputs, lf_row_of(a, first, 0), lane);
-        // A row may take a stencil's tap from the next.
-#pragma unroll
-      for (int row = LF_DEPTH - 1; row >= 0; --row)
-        lf_load_row(a, &inputs[row], lf_row_of(a, first, row), LF_WIDTH, row == LF_DEPTH - 1);
-      if (LF_BRANCHES) lf_loads_first();
-#pragma unroll
-      for (int row = 0; row < LF_DEPTH; ++row)
-        lf_take_row(a, &uniforms, &inputs[row], &runs, lf_row_of(a, first, row), row, LF_INDEXED);
-      if (!LF_INDEXED) lf_flush(&runs, 0);
-    } else {
+    if (rows >= LF_DEPTH && lf_takes_rows(a, &uniforms, &runs, first)) continue;
 #pragma unroll 1
-      for (int row = 0; row < rows; ++row) {
-        lf_inputs inputs;
-        lf_load(a, &inputs, lf_row_of(a, first, row), LF_WIDTH);
-        lf_take_row(a, &uniforms, &inputs, &runs, lf_row_of(a, first, row), 0, true);
-      }
+    for (int row = 0; row < rows && row < LF_DEPTH; ++row) {
+      const lf_place place = lf_row_of(a, first, row);
+      lf_inputs inputs;
+      lf_load(a, &inputs, place, LF_WIDTH);
+      const lf_outputs outputs = lf_take_row(a, &uniforms, &inputs, &runs, place, 0, true);
+      lf_store(a, &outputs, place, LF_WIDTH);
     }
   }
 
 #if LF_HAS_FOLDS
+  lf_end_pairs(&runs, 0);
   lf_states states = lf_states_of(&runs);
   if (lf_merge_grid(a, &states, digits)) lf_epilogue(a, &states, digits);
 #endif

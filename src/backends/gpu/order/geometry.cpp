@@ -57,9 +57,12 @@ Geometry order_geometry(const Pass& pass, const Abilities& device) {
     geometry.skeleton = Skeleton::sorted_tiles;
     geometry.threads = std::min(geometry.threads, fewest_threads);
     geometry.resident = 4;
-    geometry.depth = floor_power(most_elements, 8);
     geometry.row_bits = bits_for(format.length);
-    geometry.tile_entries = tile_entries;
+    geometry.tile_entries = std::max(
+        floor_power(device.share(geometry.resident, tile_bytes) / entry_bytes, tile_entries),
+        1 << geometry.row_bits);
+    geometry.depth =
+        floor_power(std::min(most_elements, geometry.tile_entries / geometry.threads), 8);
   } else if (ordering.length > (is_quantile ? most_selected_levels : most_selected_entries)) {
     geometry.skeleton = Skeleton::radix_sort;
     const bool has_positions = format.has_positions(ordering, geometry.skeleton);

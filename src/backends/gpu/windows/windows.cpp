@@ -21,7 +21,7 @@ using detail::Sliding;
 using i64 = std::int64_t;
 #include "backends/gpu/windows/launch.h"
 
-constexpr int local_bytes = 30 << 10;
+constexpr int most_local_bytes = 30 << 10;
 /// Of a thread's windows, which it holds in registers.
 constexpr int held_bytes = 128;
 
@@ -106,9 +106,11 @@ std::optional<Geometry> window_geometry(const Pass& pass, const Abilities& devic
                 return fold.kind == Prim::fold_moments && fold.second < 0;
               }));
   const int work = work_per_element(pass) + static_cast<int>(pass.epilogue.code.size());
+  const int resident = parts > 16 ? 4 : 6;
+  const int local_bytes = device.share(resident, most_local_bytes);
   Geometry geometry{floor_power(local_bytes / std::max(2 * parts, 3 * staged),
                                 std::min(device.most_threads, 128)),
-                    parts > 16 ? 4 : 6, 1, 1};
+                    resident, 1, 1};
   geometry.skeleton = Skeleton::windows;
   geometry.row_axis = sliding->axis;
   const int most =

@@ -264,6 +264,11 @@ LF_KERNEL void lanefold_pass(LF_PARAMETERS) {
   const i64 first = tile * LF_TILE;
   const i64 chunk = first + line.lane * LF_DEPTH;
   const i64 start = first + (line.lane & -lanes) * LF_DEPTH;
+  // A group waits twice for memory, so it asks for a later group's tail. An H200 gains 8%.
+  if (level == 0 && !LF_INTERLEAVED && LF_LAUNCH->width > LF_DEPTH) {
+    const i64 ahead = chunk + LF_LAUNCH->width + (1 << 19);
+    if (ahead < line.length) lf_ask(a, lf_place_of(&line, LF_RANK - 1, ahead, 0));
+  }
   lf_parts middle = lf_fold_levels(
       a, &u, &line, lanes, max(level - 1, 0), level > 0 ? level - 1 : (int)LF_LAUNCH->levels,
       level > 0 ? first : start + lanes * LF_DEPTH,
