@@ -1,12 +1,18 @@
 """Random graphs of statistics along axes, against NumPy. Their values are small whole numbers, so
 every way to cut a graph into passes must give the same."""
 
+import os
+
 import numpy as np
+import pytest
 
 import lanefold as lf
 
 LENGTHS = (1, 2, 3, 3, 4, 7, 8, 20, 33, 64, 130, 517)
 STATISTICS = ("sum", "max", "min", "argmax", "argmin", "any", "count_nonzero")
+# A long run has this many graphs on each device, in shares that pytest can spread over processes.
+GRAPHS = int(os.environ.get("LANEFOLD_TEST_GRAPHS", 0))
+SHARES = 16 if GRAPHS else 1
 
 
 class Graph:
@@ -63,11 +69,12 @@ class Graph:
             self.values.append((want, lf.cast(value, self.dtype)))
 
 
-def test_any_cut_gives_numpys_results(device):
+@pytest.mark.parametrize("share", range(SHARES))
+def test_any_cut_gives_numpys_results(device, share):
     is_slow = "Portable Computing Language" in device.description
-    count = 3000 if device.kind == "cpu" else 4 if is_slow else 100
+    count = GRAPHS or (3000 if device.kind == "cpu" else 4 if is_slow else 100)
     # These three have statistics of statistics along an axis of length 1.
-    for seed in [*range(count), 3373, 11505, 11712]:
+    for seed in [*range(count), 3373, 11505, 11712][share::SHARES]:
         rng = np.random.default_rng(seed)
         graph = Graph(rng, device)
         for _ in range(rng.integers(2, 9)):
