@@ -90,4 +90,12 @@ LF_FN void LF_FOLD(add)(LF_FOLD(run) * r, int slot, f64 x, f64 y, bool usual) {
 }
 LF_FN void LF_FOLD(flush)(LF_FOLD(run) * r, i64 first) {}
 LF_FN lf_weighted LF_FOLD(state)(const LF_FOLD(run) * r) { return *r; }
+
+// An element's part needs no merge with the empty state, which would take a division.
+#define LF_OWN_PARTS
+typedef lf_weighted LF_FOLD(part);
+LF_FN lf_weighted LF_FOLD(no_part)(void) { return lf_weighted_start(); }
+LF_FN lf_weighted LF_FOLD(part_of)(f64 x, f64 y, i64 position) { return lf_weighted_of(x, y); }
+LF_FN lf_weighted LF_FOLD(join)(lf_weighted a, lf_weighted b) { return lf_weighted_merge(a, b); }
+LF_FN lf_weighted LF_FOLD(state_of_part)(lf_weighted part) { return part; }
 #endif
