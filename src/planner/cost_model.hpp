@@ -27,9 +27,6 @@ struct CostModel {
   /// Any window of a few elements is.
   std::int64_t unrolled_window_bytes = 0;
 
-  /// Whether conversions to float64 are so dear that an unrolled sum should avoid them.
-  bool adds_in_pairs = false;
-
   /// How the device takes the labels of a `Grouping`.
   enum class Groups : std::uint8_t { in_any_order, atomically_or_sorted, sorted };
   Groups groups = Groups::in_any_order;

@@ -33,9 +33,7 @@ class Simplifier {
         item.immediate = request_.steps[step.args[0]].immediate;
         item.args[0] = -1;
       }
-      const std::optional<int> paired =
-          model.adds_in_pairs ? paired_sum(step, item_of) : std::nullopt;
-      item_of.push_back(paired ? *paired : as_truth(add(item)));
+      item_of.push_back(as_truth(add(item)));
       if (unrolled_steps_[item_of.size() - 1]) unrolled_.insert(item_of.back());
     }
     std::unordered_set<int> selected;
@@ -139,14 +137,6 @@ class Simplifier {
     if (known == scaled_values_.end() || unroller_.read(known->second, Prim::unit) != first.args[1])
       return std::nullopt;
     return unroller_.unscaled_sum(known->second);
-  }
-
-  /// Another form of a step that rounds an unrolled sum to float32.
-  std::optional<int> paired_sum(const Step& step, const std::vector<int>& item_of) {
-    if (step.prim != Prim::cast || step.type != DType::float32) return std::nullopt;
-    const Step& sum = request_.steps[step.args[0]];
-    if (sum.prim != Prim::value || !unrolled_.contains(item_of[sum.args[0]])) return std::nullopt;
-    return unroller_.paired_sum(item_of[sum.args[0]]);
   }
 
   int add_ordered(Item item) {

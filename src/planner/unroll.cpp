@@ -10,9 +10,6 @@
 
 namespace lanefold::detail {
 
-/// Each term takes seven steps, which must not make a program outgrow its budget.
-constexpr std::int64_t longest_paired_sum = 8;
-
 template <class Visit>
 void AxisSlice::for_each_axis(const Shape& shape, std::int64_t position, const Visit& visit) const {
   const int missing = whole_.rank() - shape.rank();
@@ -79,34 +76,6 @@ std::optional<int> Unroller::unscaled_sum(int fold) {
   return builder_.expand(
       builder_.apply(Prim::where, DType::float64, is_finite, apply(Prim::add, high, low), high),
       own.along.results(own.shape));
-}
-
-std::optional<int> Unroller::paired_sum(int fold) {
-  const Item own = builder_[fold];
-  const Item term = builder_[own.args[0]];
-  if (own.prim != Prim::fold_sum || term.prim != Prim::cast ||
-      builder_[term.args[0]].type != DType::float32 || !has_no_sign(own.args[0]) ||
-      own.along.segment_length(own.shape) > longest_paired_sum)
-    return std::nullopt;
-  int high = slice(own, term.args[0], 0);
-  int low = -1;
-  for (std::int64_t k = 1; k < own.along.segment_length(own.shape); ++k) {
-    const int x = slice(own, term.args[0], k);
-    const int next = apply(Prim::add, high, x);
-    const int taken = apply(Prim::sub, next, high);
-    const int error = apply(Prim::add, apply(Prim::sub, high, apply(Prim::sub, next, taken)),
-                            apply(Prim::sub, x, taken));
-    low = low < 0 ? error : apply(Prim::add, low, error);
-    high = next;
-  }
-  // Two terms round correctly as they are. More may overflow on the way, which makes `low` NaN.
-  if (own.along.segment_length(own.shape) > 2) {
-    const int wide = compute(own, terms_of(own), Prim::value);
-    high = builder_.apply(
-        Prim::mostly, DType::float32, builder_.apply(Prim::eq, DType::bool_, low, low),
-        apply(Prim::add, high, low), builder_.apply(Prim::cast, DType::float32, wide));
-  }
-  return builder_.expand(high, own.along.results(own.shape));
 }
 
 int Unroller::compute(const Item& own, const Terms& terms, Prim result) {

@@ -48,8 +48,6 @@ class Unroller {
   /// A scaled sum's value in units of 1, if no term is negative. Such a sum overflows on the way
   /// only if it does in the end, so it needs no form for huge terms.
   std::optional<int> unscaled_sum(int fold);
-  /// A sum of float32 as a float32, by way of a pair of them, if no term is negative.
-  std::optional<int> paired_sum(int fold);
 
  private:
   using Terms = std::vector<std::array<int, 2>>;  ///< the second is -1 if the fold has no other

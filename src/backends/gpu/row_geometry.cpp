@@ -175,7 +175,6 @@ detail::CostModel cost_model(const Abilities& device) {
           .longest_phased_segment = 1 << 20,
           .longest_interleaved_segment = 32,
           .unrolled_outer_axis = 4,
-          .adds_in_pairs = device.has_slow_float64,
           .groups = device.has_long_atomics ? detail::CostModel::Groups::atomically_or_sorted
                                             : detail::CostModel::Groups::sorted,
           .gathers_rows = true};

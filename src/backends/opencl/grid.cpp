@@ -73,7 +73,6 @@ gpu::Abilities abilities_of(const Hardware& hardware) {
           .most_threads = threads,
           .table_bytes = std::min<std::size_t>(hardware.local_bytes - 2048, 45 << 10),
           .has_long_atomics = hardware.has_long_atomics && threads >= fewest_threads,
-          .has_slow_float64 = hardware.has_slow_float64,
           .multiprocessor_bytes = hardware.multiprocessor_bytes};
 }
 
