@@ -17,6 +17,7 @@ from pathlib import Path
 FLOAT64 = re.compile(
     r"^(@\S+ )?(D(ADD|MUL|FMA|SETP|MNMX)|MUFU\.\w+64H|[FI]2[FI]\S*\.F64|FRND\.F64)"
 )
+LOAD = re.compile(r"LDG\S*\.128")
 SPILL_PERIOD = 256  # elements; see src/backends/gpu/pairs/arithmetic.h
 
 
@@ -63,7 +64,9 @@ class Kernel:
     def per_element(self, elements: int) -> tuple[float, float]:
         """All instructions and those of float64, with the spills that pairs make now and then."""
         numbers = range(len(self.blocks))
-        body = max((n for n in numbers if self.path(n, n)), key=lambda n: len(self.blocks[n]))
+        loads = max((n for n in numbers if self.path(n, n)), key=lambda n: self.count([n], LOAD))
+        loop = [n for n in numbers if self.path(loads, n) and self.path(n, loads)]
+        body = max(loop, key=lambda n: len(self.blocks[n]))
         usual = self.path(body, body)
         # The long way loads again, and a spill does not.
         again = [n for n in numbers if n not in usual and self.count([n], re.compile("LDG"))]

@@ -81,7 +81,7 @@ HWY_INLINE V exp(V x) {
 /// next can start.
 template <Vector V, std::size_t Count>
 HWY_INLINE void normal_exp_of_several(std::array<V, Count>& all) {
-  std::array<V, Count> shifted;
+  std::array<V, Count> shifted{};
 #pragma GCC unroll 4
   for (std::size_t i = 0; i < Count; ++i) shifted[i] = mad(all[i], std::numbers::log2e, shifter<V>);
 #pragma GCC unroll 4

@@ -161,7 +161,8 @@ template <class D, class T>
 HWY_INLINE void transpose_squares(D d, T* to, std::int64_t pitch, const T* from,
                                   std::int64_t step) {
   constexpr std::int64_t side = 16 / sizeof(T);
-  std::array<hn::Vec<D>, side> now;
+  // Without the braces, GCC calls a constructor that is not compiled for this instruction set.
+  std::array<hn::Vec<D>, side> now{};
 #pragma GCC unroll 16
   for (std::int64_t i = 0; i < side; ++i) now[i] = hn::LoadU(d, from + i * step);
   transpose_within_blocks(d, now);
@@ -241,7 +242,7 @@ template <class D, class T>
 HWY_INLINE void transpose_to_vectors(D d, T* to, std::int64_t pitch, const T* from,
                                      std::int64_t step) {
   constexpr std::int64_t side = 16 / sizeof(T);
-  std::array<hn::Vec<D>, side> now;
+  std::array<hn::Vec<D>, side> now{};
 #pragma GCC unroll 16
   for (std::int64_t i = 0; i < side; ++i) now[i] = load_apart(d, from + i * step, side * step);
   transpose_within_blocks(d, now);
