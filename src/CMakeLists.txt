@@ -20,6 +20,7 @@ add_subdirectory(backends/cpu/math)
 set(kernel_sources
     backends/cpu/fold/column_kernels.cpp
     backends/cpu/fold/exact_kernels.cpp
+    backends/cpu/fold/product_kernels.cpp
     backends/cpu/fold/search_kernels.cpp
     backends/cpu/interpreter/cast_kernels.cpp
     backends/cpu/interpreter/map_kernels.cpp

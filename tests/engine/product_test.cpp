@@ -1,6 +1,8 @@
 // `prod`, against plain loops in wider types.
+#include <algorithm>
 #include <cmath>
 #include <limits>
+#include <random>
 
 #include "support/on_device.hpp"
 #include "support/samples.hpp"
@@ -71,6 +73,72 @@ TEST_P(Products, IntegersAreExactAndSaturate) {
   const auto x = upload(std::vector<std::uint8_t>(10, 128));
   EXPECT_EQ(read(prod(x), prod<double>(x), prod<std::int16_t>(x, scale(60)), prod(x.slice(0, 1))),
             std::tuple(UINT64_MAX, 0x1p70, 1024, std::uint64_t{1} << 63));
+}
+
+/// Checks the products of a matrix's rows, as they lie and transposed in memory, and of each alone.
+template <class T>
+void expect_products(const Device& device, const std::vector<T>& values,
+                     const std::vector<T>& want) {
+  const auto lines = std::ssize(want);
+  const AnyArray x = copy_to(device, view(values)).reshape({lines, std::ssize(values) / lines});
+  const AnyArray turned = AnyArray(device, x.dtype(), Shape(x.shape()[1], lines));
+  run(into(turned, x.transpose()));
+  const std::vector<Value> wanted = values_of(view(want));
+  EXPECT_EQ(values_of(prod(x, axis(1))), wanted) << x.shape()[1];
+  EXPECT_EQ(values_of(prod(turned, axis(0))), wanted) << x.shape()[1];
+  for (int64_t line = 0; line < 6; ++line)
+    EXPECT_EQ(values_of(prod(turned.select(1, line)))[0], wanted[line]) << line;
+}
+
+TEST_P(Products, PowersOfTwoOfAnySizeAreExactInEveryLane) {
+  std::minstd_rand random(3);
+  for (const int pairs : {4, 50, 1500}) {
+    std::vector<double> values;
+    std::vector<double> want;
+    for (int line = 0; line < 70; ++line) {
+      want.push_back(line % 5 == 1 ? 0 : line - 30.5);
+      std::vector<double> own{want.back(), 0x1p-1074, 0x1p1023, 0x1p51};
+      for (int i = 0; i < pairs; ++i) {
+        const int exponent = static_cast<int>(random() % (line % 2 == 0 ? 1024 : 100));
+        own.insert(own.end(), {-std::ldexp(1, exponent), -std::ldexp(1, -exponent)});
+      }
+      std::shuffle(own.begin(), own.end(), random);
+      values.insert(values.end(), own.begin(), own.end());
+    }
+    expect_products(device, values, want);
+    // A multiple of four factors are turned by a right angle.
+    std::vector<std::complex<double>> turned(values.begin(), values.end());
+    for (auto& each : turned) each = {0, each.real()};
+    expect_products<std::complex<double>>(device, turned, {want.begin(), want.end()});
+    const std::size_t length = values.size() / want.size();
+    values[2 * length + 3] = want[2] = NAN;
+    values[4 * length + 3] *= inf;
+    const std::vector<double> got =
+        download(prod(upload(values).reshape({70, static_cast<int64_t>(length)}), axis(1)));
+    EXPECT_THAT(std::vector(got.begin() + 2, got.begin() + 5), ElementsAre(IsNan(), want[3], -inf));
+  }
+}
+
+TEST_P(Products, IntegersOfAnySizeSaturateInEveryLane) {
+  std::minstd_rand random(4);
+  for (const int length : {9, 100, 3001}) {
+    std::vector<int64_t> values;
+    std::vector<int64_t> want;
+    for (int line = 0; line < 140; ++line) {
+      std::vector<int64_t> own(length);
+      for (int64_t& each : own) each = random() % 2 == 0 ? 1 : -1;
+      // Several of the larger factors fall into one lane.
+      for (int i = 0; i < (line % 7 == 0 ? length : line % 7); ++i)
+        own[(line + i * 16) % length] *=
+            own[(line + i * 16) % length] % 2 == 0 ? 1 : int64_t{6} << random() % (line % 50 + 1);
+      if (line % 3 == 0) own[random() % length] = 0;
+      long double product = 1;  // exact up to 2^64
+      for (const int64_t each : own) product = std::clamp(product * each, -0x1p70L, 0x1p70L);
+      want.push_back(static_cast<int64_t>(std::clamp<long double>(product, INT64_MIN, INT64_MAX)));
+      values.insert(values.end(), own.begin(), own.end());
+    }
+    expect_products(device, values, want);
+  }
 }
 
 TEST_P(Products, AlongAxesMaskedAndInBlocks) {

@@ -4,6 +4,7 @@
 
 #include "backends/cpu/fold/described.hpp"
 #include "backends/cpu/fold/lanes.hpp"
+#include "backends/cpu/fold/product_kernels.hpp"
 #include "backends/cpu/isa.hpp"
 #include "backends/cpu/real_types.hpp"
 #include "portable/descriptions.hpp"
@@ -224,7 +225,7 @@ HWY_AFTER_NAMESPACE();
 namespace lanefold::cpu {
 
 ColumnKernels find_column_kernels(const detail::Fold& fold, DType term) {
-  return LANEFOLD_FOR_ISA(find_columns)(fold, term);
+  return with_vector_products(LANEFOLD_FOR_ISA(find_columns)(fold, term), fold, term);
 }
 
 }  // namespace lanefold::cpu
