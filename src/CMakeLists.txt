@@ -27,6 +27,7 @@ set(kernel_sources
     backends/cpu/interpreter/memory_kernels.cpp
     backends/cpu/run/move_kernels.cpp
     backends/cpu/scan/long_scan_kernels.cpp
+    backends/cpu/scan/position_kernels.cpp
     backends/cpu/scan/prefix_kernels.cpp
     backends/cpu/sort/key_kernels.cpp
     backends/cpu/sort/sort_kernels.cpp

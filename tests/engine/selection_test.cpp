@@ -40,6 +40,34 @@ TEST_P(Selections, MatchALoopFloat32) { check_type(device, DType::float32); }
 TEST_P(Selections, MatchALoopInt64) { check_type(device, DType::int64); }
 TEST_P(Selections, MatchALoopComplex128) { check_type(device, DType::complex128); }
 
+TEST_P(Selections, PositionsMatchALoop) {
+  for (const int64_t n : {1, 63, 65, 16385, 7 * 16 * 700}) {
+    const AnyArray noise = random_array(DType::uint8, n, 14);
+    const std::vector<Value> draws = values_of(noise);
+    for (const int bar : {0, 1, 128, 256}) {
+      std::vector<int64_t> want;
+      for (int64_t i = 0; i < n; ++i) {
+        if (draws[i].real() < bar) want.push_back(i);
+      }
+      for (const Arrangement arrangement : all_arrangements) {
+        if (arrangement != Arrangement::contiguous && n != int64_t{7} * 16 * 700) continue;
+        const AnyExpr keep = cast<int>(arrange(device, noise, arrangement).view) < bar;
+        ASSERT_EQ(download(eval(nonzero(keep))), want) << n << " below " << bar;
+      }
+      // Into every second place of a target that is too short.
+      const auto room = std::ssize(want) / 2;
+      const auto memory = upload(std::vector<int64_t>(2 * room + 2, -1));
+      const Array<int64_t> count(device, {});
+      run(into(memory.reshape({room + 1, 2}).select(1, 0).slice(0, 0, room), count,
+               nonzero(cast<int>(copy_to(device, noise)) < bar)));
+      std::vector<int64_t> spaced(2 * room + 2, -1);
+      for (int64_t i = 0; i < room; ++i) spaced[2 * i] = want[i];
+      EXPECT_EQ(download(memory), spaced);
+      EXPECT_EQ(count.item(), std::ssize(want));
+    }
+  }
+}
+
 TEST_P(Selections, AShortOutputIsNotOverrun) {
   const auto x = eval(default_stream(device), iota({100'000}));
   const auto memory = upload(std::vector<double>(5, -1));

@@ -3,14 +3,18 @@
 #include <utility>
 
 #include "backends/cpu/run/finite_form.hpp"
+#include "backends/cpu/scan/position_kernels.hpp"
 
 namespace lanefold::cpu {
 namespace {
 
-Readers readers_of(const detail::Prefix& prefix) {
+Readers readers_of(const detail::Pass& pass) {
+  const detail::Prefix& prefix = *pass.prefix;
   Readers readers{{prefix.term, prefix.init}, {}, 1};
-  for (const detail::Target& target : prefix.targets)
+  for (const detail::Target& target : prefix.targets) {
+    if (takes_positions(pass, target)) continue;
     readers.values.insert(readers.values.end(), target.values.begin(), target.values.end());
+  }
   return readers;
 }
 
@@ -63,7 +67,7 @@ bool Body::Form::take(std::byte* memory, const detail::Arguments& arguments, con
 Body::Body(const detail::Pass& pass, bool folds, Readers readers, const Tiling& tiling,
            std::optional<Isa> target)
     : target_(target) {
-  if (pass.prefix) readers += readers_of(*pass.prefix);
+  if (pass.prefix) readers += readers_of(pass);
   const Tiling fitted =
       folds && !pass.folds.empty() && !target ? for_interpreted_folds(tiling) : tiling;
   const auto add = [&](detail::Pass form, const std::vector<int>& tested, Purpose purpose) {

@@ -182,10 +182,10 @@ class PassRunner final : public detail::Kernel {
   std::size_t run_chunk(Worker& worker, const Job& job, FoldState* states,
                         std::int64_t chunk) const {
     std::size_t length = 0;
-    const auto take = [&](const Input* values, std::int64_t /*first*/, std::size_t n) {
+    const auto take = [&](const Input* values, std::int64_t first, std::size_t n) {
       worker.counts.add(values, n);
       if (prefix_runner_)
-        length = prefix_runner_->add(worker.memory + 2 * states_bytes_, length, values, n);
+        length = prefix_runner_->add(worker.memory + 2 * states_bytes_, length, values, first, n);
     };
     const auto run = [&](std::int64_t first, std::int64_t end) {
       body_.run(worker.body, {first, end, 0, 1, 1}, states, take, Body::nothing);

@@ -162,7 +162,7 @@ void SegmentRunner::scan_along(Worker& worker, const Part& part) const {
     std::size_t length = 0;
     run_stretch(worker, part.segment + segment, start, end, nullptr,
                 [&](const Input* values, std::size_t n) {
-                  length = prefix_runner_->add(work, length, values, n);
+                  length = prefix_runner_->add(work, length, values, 0, n);
                 });
     const Carry carry = carries[segment];
     carries[segment] = prefix_runner_->next_carry(work, length, carry);

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "backends/cpu/kernel.hpp"
+#include "backends/cpu/scan/position_kernels.hpp"
 #include "backends/cpu/tuning.hpp"
 #include "planner/axes.hpp"
 
@@ -30,6 +31,15 @@ bool is_icelake_server() {
 #endif
 }
 
+/// Whether it is the iota of a selection of positions, which takes no memory and no tile.
+bool is_only_selected(const detail::Pass& pass, const detail::Operand& operand) {
+  return pass.prefix && pass.folds.empty() &&
+         std::ranges::any_of(pass.prefix->targets, [&](const detail::Target& target) {
+           return takes_positions(pass, target) &&
+                  &pass.body.operands[pass.body.code[target.values[0]].immediate] == &operand;
+         });
+}
+
 }  // namespace
 
 jit::Prefetching best_prefetching(bool lone) {
@@ -48,6 +58,7 @@ Tiling tiling_of(const detail::Pass& pass) {
   double stored = 0;
   std::size_t widest = 1;
   for (const detail::Operand& operand : pass.body.operands) {
+    if (is_only_selected(pass, operand)) continue;
     touched += bytes(operand);
     widest = std::max(widest, itemsize(operand.type));
   }

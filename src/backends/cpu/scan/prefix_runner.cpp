@@ -1,6 +1,7 @@
 #include "backends/cpu/scan/prefix_runner.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstring>
 #include <utility>
@@ -42,7 +43,8 @@ PrefixRunner::PrefixRunner(const detail::Pass& pass, bool past_cache)
         {&target, OperandAccess(target.shape, target.operand), bytes, memory_bytes_,
          find_compress_kernel(bytes),
          prefix_.selects ? ScanKernels{}
-                         : find_scan_kernels(prefix_.op, pass.body.code[prefix_.term].type, type)});
+                         : find_scan_kernels(prefix_.op, pass.body.code[prefix_.term].type, type),
+         takes_positions(pass, target)});
     memory_bytes_ += room(itemsize(type));
   }
   if (!prefix_.selects)
@@ -68,7 +70,7 @@ Carry PrefixRunner::first_carry(const Input* values) const {
 }
 
 std::size_t PrefixRunner::add(std::byte* memory, std::size_t length, const Input* values,
-                              std::size_t n) const {
+                              std::int64_t first, std::size_t n) const {
   if (!prefix_.selects) {
     const ScanKernels& scan = outputs_.front().scan;
     if (length == 0) {
@@ -86,6 +88,13 @@ std::size_t PrefixRunner::add(std::byte* memory, std::size_t length, const Input
   }
   std::size_t kept = 0;
   for (const Output& output : outputs_) {
+    if (output.has_positions) {
+      static_assert(tuning::prefix_chunk <= 1 << 16);
+      kept = positions_.find(reinterpret_cast<std::uint16_t*>(memory + output.home) + length,
+                             values[prefix_.term],
+                             static_cast<std::uint16_t>(first % tuning::prefix_chunk), n);
+      continue;
+    }
     std::byte* to = memory + output.home + length * output.bytes;
     for (const int value : output.target->values) {
       if (value >= 0) kept = output.compress(to, values[value], values[prefix_.term], n);
@@ -104,6 +113,21 @@ Carry PrefixRunner::next_carry(std::byte* memory, std::size_t length, Carry carr
   return from_long(long_->combine(as_long(carry), as_long(total)));
 }
 
+void PrefixRunner::write_positions(const Output& output, std::byte* base, std::int64_t start,
+                                   std::size_t n, const std::byte* memory,
+                                   std::int64_t first) const {
+  const auto* offsets = reinterpret_cast<const std::uint16_t*>(memory + output.home);
+  if (std::byte* direct = output.access.direct(base, start, n))
+    return positions_.widen(reinterpret_cast<std::int64_t*>(direct), offsets, first, n);
+  std::array<std::int64_t, tuning::shortest_tile> tile{};
+  for (std::size_t done = 0; done < n; done += tile.size()) {
+    const std::size_t count = std::min(tile.size(), n - done);
+    positions_.widen(tile.data(), offsets + done, first, count);
+    output.access.scatter(base, start + static_cast<std::int64_t>(done), count, tile.data(),
+                          nullptr, false);
+  }
+}
+
 void PrefixRunner::write(std::byte* memory, std::size_t length, Carry given, std::int64_t first,
                          const detail::Arguments& arguments) const {
   std::uint64_t carry = given.bits;
@@ -120,6 +144,10 @@ void PrefixRunner::write(std::byte* memory, std::size_t length, Carry given, std
                                          detail::element_count(output.target->shape) - start);
       const std::byte* re = memory + output.home;
       if (fits <= 0) continue;
+      if (output.has_positions) {
+        write_positions(output, base, start, static_cast<std::size_t>(fits), memory, first);
+        continue;
+      }
       output.access.scatter(base, start, static_cast<std::size_t>(fits), re,
                             output.target->values[1] >= 0 ? re + room(output.bytes) : nullptr,
                             false);

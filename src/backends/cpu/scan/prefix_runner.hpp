@@ -6,6 +6,7 @@
 
 #include "backends/cpu/run/access.hpp"
 #include "backends/cpu/scan/long_scan_kernels.hpp"
+#include "backends/cpu/scan/position_kernels.hpp"
 #include "backends/cpu/scan/prefix_kernels.hpp"
 #include "planner/pass.hpp"
 
@@ -31,7 +32,9 @@ class PrefixRunner {
   /// The carry into the first chunk. `values` has a tile for each instruction.
   [[nodiscard]] Carry first_carry(const Input* values) const;
   /// Adds a tile to a chunk that has `length` results so far, and gives how many it has then.
-  std::size_t add(std::byte* memory, std::size_t length, const Input* values, std::size_t n) const;
+  /// A selection's tile starts at flat index `first`; a scan ignores that.
+  std::size_t add(std::byte* memory, std::size_t length, const Input* values, std::int64_t first,
+                  std::size_t n) const;
   /// The carry out of the chunk.
   [[nodiscard]] Carry next_carry(std::byte* memory, std::size_t length, Carry carry) const;
   /// Writes the results of the chunk that starts at flat index `first`.
@@ -46,6 +49,7 @@ class PrefixRunner {
     std::size_t home;   ///< of a selection's first part; a second follows it
     CompressKernel compress;
     ScanKernels scan;
+    bool has_positions;  ///< see position_kernels.hpp
   };
 
   [[nodiscard]] static std::size_t room(std::size_t bytes);
@@ -54,10 +58,15 @@ class PrefixRunner {
   /// Gives no excess to the first `length` running results, unless the chunk has some already.
   static void make_long(std::byte* memory, std::size_t length);
 
+  /// Writes `n` positions, from place `start` of the output at `base`.
+  void write_positions(const Output& output, std::byte* base, std::int64_t start, std::size_t n,
+                       const std::byte* memory, std::int64_t first) const;
+
   const detail::Prefix& prefix_;
   bool past_cache_;
   std::size_t carry_bytes_;
   const LongScanKernels* long_;
+  PositionKernels positions_ = find_position_kernels();
   std::vector<Output> outputs_;
   std::size_t memory_bytes_ = 0;
 };
