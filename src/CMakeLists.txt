@@ -21,6 +21,7 @@ set(kernel_sources
     backends/cpu/fold/column_kernels.cpp
     backends/cpu/fold/exact_kernels.cpp
     backends/cpu/fold/product_kernels.cpp
+    backends/cpu/fold/row_sums.cpp
     backends/cpu/fold/search_kernels.cpp
     backends/cpu/interpreter/cast_kernels.cpp
     backends/cpu/interpreter/map_kernels.cpp
@@ -104,6 +105,7 @@ add_library(
   backends/cpu/jit/registers.cpp
   backends/cpu/quota.cpp
   backends/cpu/rows/block_memory.cpp
+  backends/cpu/rows/fetched_sums.cpp
   backends/cpu/rows/folded_rows.cpp
   backends/cpu/rows/phases.cpp
   backends/cpu/rows/plain_folds.cpp

@@ -145,6 +145,8 @@ TEST_P(GroupedStatistics, RowsOfAnyWidthAndLayout) {
       {{sum, max, var}, {DType::int16, {1500, 70}, 0, 4, Labels::skewed}},
       {{mean, var, rms}, {DType::float64, {600, 330}, 0, 3, Labels::sorted, true}},
       {{mean}, {DType::float32, {300, 600}, 0, 2}},
+      {{sum, mean}, {DType::float32, {1300, 127}, 0, 5, Labels::skewed}},
+      {{mean}, {DType::float32, {30, 3, 701}, 0, 12, Labels::sorted}},
       {{mean, argmin}, {DType::float32, {150, 1100}, 1, 4}},
       {{rms, prod}, {DType::float32, {64, 700}, 1, 40, Labels::random, true}},
       {{mean, max}, {DType::float64, {3, 400, 11}, 1, 9}}};

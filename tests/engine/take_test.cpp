@@ -354,6 +354,36 @@ TEST(TakeOnCpu, TouchesNothingBeyondTheTable) {
   }
 }
 
+TEST(TakeOnCpu, SumsOfRowsOfAnyWidthMatchALoop) {
+  constexpr int64_t rows = 50;
+  for (const auto [width, bags, length] : {std::array<int64_t, 3>{16, 300, 5},
+                                           {64, 70, 20},
+                                           {127, 33, 9},
+                                           {2100, 2, 17},
+                                           {40, 3, 4000},
+                                           {33, 1, 100}}) {
+    std::vector<float> values(rows * width);
+    for (std::size_t i = 0; i < values.size(); ++i) values[i] = static_cast<float>(i * i % 1009);
+    std::shared_ptr<void> mapping;
+    const AnyArray whole = beside_guard_page(view(values), true, mapping).reshape({rows, width});
+    const std::vector<int64_t> indices = random_indices(bags * length, rows);
+    for (const int64_t skipped : {0, 3}) {
+      const AnyArray table = whole.slice(1, skipped);
+      std::vector<double> want(bags * (width - skipped));
+      for (int64_t i = 0; i < bags * length; ++i) {
+        for (int64_t column = skipped; column < width; ++column)
+          want[i / length * (width - skipped) + column - skipped] +=
+              values[(indices[i] + rows) % rows * width + column];
+      }
+      const AnyArray tokens = view(indices).reshape({bags, length});
+      EXPECT_EQ(download(eval(sum<double>(take(table, tokens, axis(0)), axis(1)))), want) << width;
+      EXPECT_EQ(download(eval(sum<double>(take(table, tokens.transpose(), axis(0)), axis(0)))),
+                want)
+          << width;
+    }
+  }
+}
+
 TEST(TakeOnCpu, ExplainsWrongArguments) {
   const auto x = iota({2, 3});
   expect_error([&] { take(x, x * 0.5); }, ErrorCode::type, {"integers, not float64"});

@@ -13,6 +13,7 @@
 #include "backends/cpu/groups/group_runner.hpp"
 #include "backends/cpu/isa.hpp"
 #include "backends/cpu/jit/loop.hpp"
+#include "backends/cpu/rows/fetched_sums.hpp"
 #include "backends/cpu/rows/row_runner.hpp"
 #include "backends/cpu/run/batch_runner.hpp"
 #include "backends/cpu/run/concurrent_runner.hpp"
@@ -136,6 +137,7 @@ std::unique_ptr<detail::Kernel> make_runner(const detail::Pass& pass, std::optio
   if (pass.segment_rank == 0)
     return skipping_dropped_rows(pass, target, make_pass_runner(pass, target));
   if (auto runner = make_window_runner(pass, target)) return runner;
+  if (auto runner = make_fetched_sums(pass, target)) return runner;
   if (auto runner = make_row_runner(pass, target)) return runner;
   return std::make_unique<SegmentRunner>(pass, SegmentLayout(pass), target);
 }

@@ -1,5 +1,6 @@
 #include "backends/cpu/groups/group_runner.hpp"
 
+#include "backends/cpu/fold/row_sums.hpp"
 #include "backends/cpu/run/access.hpp"
 #include "backends/cpu/run/segment_layout.hpp"
 #include "backends/cpu/tuning.hpp"
@@ -9,6 +10,7 @@ namespace lanefold::cpu {
 
 std::unique_ptr<detail::Kernel> make_group_runner(const detail::Pass& pass,
                                                   std::optional<Isa> target) {
+  if (summed_matrix(pass) != nullptr) return make_grouped_columns(pass, target);
   if (auto runner = make_grouped_rows(pass, target)) return runner;
   const std::int64_t segments = pass.segments();
   const bool across = segments >= tuning::fewest_grouped_columns &&
@@ -16,6 +18,21 @@ std::unique_ptr<detail::Kernel> make_group_runner(const detail::Pass& pass,
                        (segments_interleave(pass) &&
                         pass.shape[pass.segment_rank - 1] >= tuning::fewest_grouped_columns));
   return across ? make_grouped_columns(pass, target) : make_grouped_tables(pass, target);
+}
+
+const detail::Operand* summed_matrix(const detail::Pass& pass) {
+  // Sorting the positions costs more than shorter rows would gain.
+  constexpr std::int64_t fewest_columns = 64;
+  const auto adds = [&pass](const detail::Fold& fold) { return !only_counts(pass, fold); };
+  if (pass.shape.rank() != 2 || pass.segment_rank != 1 || pass.shape[1] == 0 ||
+      pass.segments() < fewest_columns || std::ranges::count_if(pass.folds, adds) != 1)
+    return nullptr;
+  const std::optional<int> term = summed_single(pass.body, *std::ranges::find_if(pass.folds, adds));
+  if (!term) return nullptr;
+  const detail::Instruction& load = pass.body.code[*term];
+  if (load.prim != detail::Prim::array || load.lagging) return nullptr;
+  const detail::Operand& matrix = pass.body.operands[load.immediate];
+  return matrix.type == DType::float32 && matrix.strides[0] == 1 ? &matrix : nullptr;
 }
 
 detail::Pass body_over(const detail::Pass& pass, int rank) {

@@ -28,6 +28,10 @@ std::unique_ptr<detail::Kernel> make_grouped_columns(const detail::Pass& pass,
 std::unique_ptr<detail::Kernel> make_grouped_rows(const detail::Pass& pass,
                                                   std::optional<Isa> target);
 
+/// The matrix of float32, if all that the pass does is to count and sum its rows, and those are
+/// long and adjacent in memory. Otherwise null.
+const detail::Operand* summed_matrix(const detail::Pass& pass);
+
 /// The body alone, over its first axes.
 detail::Pass body_over(const detail::Pass& pass, int rank);
 /// Computes the labels of one segment.

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "backends/cpu/fold/column_kernels.hpp"
+#include "backends/cpu/fold/row_sums.hpp"
 #include "backends/cpu/groups/group_runner.hpp"
 #include "backends/cpu/run/body.hpp"
 #include "backends/cpu/run/segment_layout.hpp"
@@ -51,7 +52,11 @@ class GroupedColumns final : public detail::Kernel {
         const Split split = index < groups_ ? Split{index, ends[index],
                                                     std::min(ends[index] + split_, ends[index + 1])}
                                             : later[index - groups_];
-        add_rows(cursor, memory, block, split);
+        if (matrix_ != nullptr) {
+          sum_rows(arguments, memory, block, split);
+        } else {
+          add_rows(cursor, memory, block, split);
+        }
         write(arguments, memory, block, split, index - groups_);
       };
     });
@@ -85,6 +90,7 @@ class GroupedColumns final : public detail::Kernel {
         blocks_(pieces(segments_, width_)),
         split_(std::clamp(length_ * blocks_ / tuning::column_parts, tuning::fewest_rows,
                           tuning::most_rows)),
+        matrix_(summed_matrix(pass)),
         labels_(label_body(pass, target)),
         rows_(body_over(turned, turned.shape.rank()), false, term_readers(pass),
               row_tiling(pass, reduced_rank - 1), target),
@@ -110,6 +116,10 @@ class GroupedColumns final : public detail::Kernel {
            scratch_.add<std::byte>((length_ - 1) / split_ * blocks_ * width_ * bytes)});
       body_home_ += width_ * (kernels.run_bytes + bytes);
     }
+    sums_home_ = body_home_;
+    if (matrix_ != nullptr)
+      body_home_ +=
+          detail::round_up(width_ * sizeof(double) + (split_ + listed_ahead) * sizeof(float*), 64);
   }
 
   /// The next row of a group is most often the next in memory.
@@ -186,6 +196,26 @@ class GroupedColumns final : public detail::Kernel {
     }
   }
 
+  /// As `add_rows`, for a `summed_matrix`. The run gets the whole split as one term.
+  void sum_rows(const Arguments& arguments, std::byte* memory, const Block& block,
+                const Split& split) const {
+    const ColumnKernels& kernels = columns_.front().kernels;
+    const Lanes runs{memory + columns_.front().runs, 0, block.width};
+    kernels.start(runs);
+    const std::int64_t count = split.end - split.first;
+    if (count == 0) return;
+    auto* sums = reinterpret_cast<double*>(memory + sums_home_);
+    auto* rows = reinterpret_cast<const float**>(sums + width_);
+    const auto* origin = reinterpret_cast<const float*>(arguments.address(*matrix_)) + block.first;
+    const std::int64_t* positions = positions_.in(arguments.scratch);
+    for (std::int64_t i = 0; i < count + std::int64_t{listed_ahead}; ++i)
+      rows[i] = origin + positions[std::min(split.first + i, length_ - 1)] * matrix_->strides[1];
+    sum_rows_(sums, rows, count, block.width);
+    const std::array in{Input::of_tile(sums), Input::of_tile(sums)};
+    kernels.add(runs, in.data(), 0);
+    kernels.flush(runs, 0, 0);
+  }
+
   [[nodiscard]] std::byte* saved(const Arguments& arguments, const Column& column,
                                  const Block& block, std::int64_t later) const {
     return column.saved.in(arguments.scratch) +
@@ -251,6 +281,8 @@ class GroupedColumns final : public detail::Kernel {
   std::int64_t width_;  ///< of a block
   std::int64_t blocks_;
   std::int64_t split_;  ///< the most positions of one
+  const detail::Operand* matrix_;
+  RowSumKernel sum_rows_ = find_row_sum_kernel();
   Body labels_;
   Body rows_;
   Regions scratch_;
@@ -260,6 +292,7 @@ class GroupedColumns final : public detail::Kernel {
   Region<Split> later_;
   std::vector<Column> columns_;
   std::vector<GroupStates> counts_;
+  std::size_t sums_home_ = 0;  ///< with a `matrix_`: a block's sums, and then a list of its rows
   std::size_t body_home_ = 0;
 };
 

@@ -127,6 +127,22 @@ const std::byte* RowFetch::direct(const Shape& shape, const detail::Arguments& a
   return table + (start + offset_of(shape, lines_->strides, first)) * size_;
 }
 
+bool RowFetch::has_adjacent_rows() const {
+  return lines_->strides[lines_->strides.rank() - 1] == 1;
+}
+
+void RowFetch::list(const Shape& shape, const detail::Arguments& arguments, const float* table,
+                    std::int64_t first, const float** out) const {
+  const std::int64_t line = offset_of(shape, lines_->strides, first);
+  const auto list_from = [&](const auto* starts) {
+    for (std::int64_t i = 0; i < shape[0]; ++i)
+      out[i] = table + (starts[i * starts_->strides[0]] + line + i * lines_->strides[0]);
+  };
+  const std::byte* at = start_of(shape, arguments, first);
+  if (starts_->type == DType::int32) return list_from(reinterpret_cast<const std::int32_t*>(at));
+  list_from(reinterpret_cast<const std::int64_t*>(at));
+}
+
 void RowFetch::copy(const Shape& shape, const detail::Arguments& arguments, const std::byte* table,
                     std::int64_t first, std::int64_t n, std::byte* tile) const {
   const int last = shape.rank() - 1;

@@ -22,6 +22,12 @@ class RowFetch {
                                         const std::byte* table, std::int64_t first,
                                         std::int64_t n) const;
 
+  [[nodiscard]] bool has_adjacent_rows() const;
+  /// Lists where element `first` is in a table of float32, and those after it along axis 0. It is
+  /// at the start of that axis.
+  void list(const Shape& shape, const detail::Arguments& arguments, const float* table,
+            std::int64_t first, const float** out) const;
+
  private:
   RowFetch(const detail::Operand& starts, const detail::Operand& lines, std::int64_t size)
       : starts_(&starts), lines_(&lines), size_(size) {}
