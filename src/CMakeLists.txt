@@ -33,7 +33,8 @@ set(kernel_sources
     backends/cpu/sort/key_kernels.cpp
     backends/cpu/sort/sort_kernels.cpp
     backends/cpu/table/table_kernels.cpp
-    backends/cpu/windows/part_kernels.cpp)
+    backends/cpu/windows/part_kernels.cpp
+    backends/cpu/windows/sum_kernels.cpp)
 # GCC keeps a block's accumulators in registers only if it unrolls the loop over them.
 set(vectorising -ftree-vectorize -fno-strict-aliasing $<$<CXX_COMPILER_ID:GNU>:-fpeel-loops>)
 # With a precompiled header, GCC takes that header's optimisation flags and drops these.
@@ -149,7 +150,9 @@ add_library(
   backends/cpu/threads.cpp
   backends/cpu/windows/level.cpp
   backends/cpu/windows/light_terms.cpp
+  backends/cpu/windows/line_sums.cpp
   backends/cpu/windows/lines.cpp
+  backends/cpu/windows/modest_windows.cpp
   backends/cpu/windows/sweep.cpp
   backends/cpu/windows/window_runner.cpp
   stats/unrounded.cpp

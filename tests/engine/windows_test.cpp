@@ -1,6 +1,7 @@
 // Statistics over moving windows, against plain loops over each window.
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <vector>
 
 #include "engine/subsets.hpp"
@@ -149,6 +150,57 @@ TEST_P(Windows, EveryResultOfAWideOneIsExactForIntegers) {
     EXPECT_TRUE(
         read(all(sums == before.slice(0, width, length) - before.slice(0, 0, length - width))))
         << width;
+  }
+}
+
+TEST_P(Windows, OneHugeElementOfALongLineChangesOnlyItsOwn) {
+  constexpr int64_t length = 70'000;
+  for (const int width : {20, 1000, 2000}) {
+    for (const int64_t huge : {int64_t{0}, (int64_t{1} << 43) - 1, (int64_t{1} << 60) + 1}) {
+      std::vector<int64_t> whole(length);
+      for (int64_t i = 0; i < length; ++i) whole[i] = i * i % 1009 - 500;
+      std::vector<double> reals(whole.begin(), whole.end());
+      whole.back() = huge;
+      std::vector<int64_t> sums{std::accumulate(whole.begin(), whole.begin() + width, int64_t{0})};
+      for (int64_t i = width; i < length; ++i)
+        sums.push_back(sums.back() + whole[i] - whole[i - width]);
+      EXPECT_EQ(download(sum(upload(whole), window(width))), sums);
+
+      // The sum of these two overflows, but not their mean.
+      reals[length - 2] = reals[length - 1] = huge == 0 ? 0 : 0x1p1023;
+      reals[0] = NAN;
+      const std::vector<double> means = download(mean(upload(reals), window(width)));
+      EXPECT_THAT(means[0], IsNan());
+      for (std::size_t i = 1; i + 2 < means.size(); ++i)
+        ASSERT_DOUBLE_EQ(means[i], static_cast<double>(sums[i]) / width) << i;
+      if (huge != 0) {
+        EXPECT_DOUBLE_EQ(means.back(), 0x1p1023 / width * 2);
+      }
+    }
+  }
+}
+
+TEST_P(Windows, AHugeValueChangesNoBitOfTheWindowsWithoutIt) {
+  constexpr int64_t length = 40'000;
+  std::vector<double> values(length);
+  for (int64_t i = 0; i < length; ++i) values[i] = std::sin(static_cast<double>(i));
+  for (const int width : {21, 1000, 3000}) {
+    const auto means_after = [&](double first) {
+      values[0] = first;
+      return download(eval(mean(upload(values), window(width))).slice(0, 1));
+    };
+    const std::vector<double> want = means_after(0);
+    for (const double first : {1e300, -inf}) EXPECT_TRUE(means_after(first) == want) << width;
+  }
+}
+
+TEST_P(Windows, SumsAlongSeveralLines) {
+  for (const Case& each :
+       {Case{DType::float32, {3, 5001}, 1, 1535, 7}, Case{DType::float64, {2, 17'000}, 1, 41},
+        Case{DType::int64, {400, 90}, 1, 30, 1, true},
+        Case{DType::int16, {2, 3000}, 1, 100, 1, false, true}}) {
+    expect_right(device, {Stat::sum, Stat::mean}, each);
+    if (is_slow_to_compile(device)) break;
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <utility>
 
 #include "backends/cpu/fold/fold_reductions.hpp"
@@ -15,6 +16,22 @@ using detail::Fold;
 using detail::Instruction;
 using detail::Pass;
 using detail::Prim;
+
+/// Puts the value `replace(step)` in the place of each step, whose operands are new values.
+template <class Replace>
+void rewrite(detail::Stage& stage, const Replace& replace) {
+  std::vector<int> values;
+  const auto renumber = [&values](int& value) { value = value < 0 ? value : values[value]; };
+  for (Instruction step : std::exchange(stage.code, {})) {
+    std::ranges::for_each(step.args, renumber);
+    values.push_back(replace(step));
+  }
+  for (detail::Store& store : stage.stores) std::ranges::for_each(store.values, renumber);
+}
+
+int sum_in(detail::StageWriter& epilogue, std::size_t fold) {
+  return epilogue.add({.prim = Prim::value, .type = DType::float64, .immediate = fold});
+}
 
 void add_totals_as_floats(Pass& pass, std::int64_t width) {
   detail::StageWriter body(pass.body);
@@ -39,23 +56,18 @@ void add_totals_as_floats(Pass& pass, std::int64_t width) {
   detail::StageWriter epilogue(pass.epilogue);
   const auto widened = [&](int value) { return epilogue.cast(value, detail::wide_type); };
   const auto total = [&](std::size_t fold) {
-    const int sum = epilogue.add({.prim = Prim::value, .type = DType::float64, .immediate = fold});
-    return widened(epilogue.cast(sum, DType::int64));
+    return widened(epilogue.cast(sum_in(epilogue, fold), DType::int64));
   };
-  std::vector<int> values;
-  const auto renumber = [&values](int& value) { value = value < 0 ? value : values[value]; };
-  for (Instruction step : std::exchange(pass.epilogue.code, {})) {
-    std::ranges::for_each(step.args, renumber);
+  rewrite(pass.epilogue, [&](const Instruction& step) {
     const bool was_total = step.prim == Prim::value && step.type == detail::wide_type &&
                            pass.folds[step.immediate].kind == Prim::fold_sum;
-    values.push_back(was_total ? total(step.immediate) : epilogue.add(step));
-    if (!was_total || upper_halves[step.immediate] == 0) continue;
+    if (!was_total) return epilogue.add(step);
+    const int lower = total(step.immediate);
+    if (upper_halves[step.immediate] == 0) return lower;
     const int upper = total(upper_halves[step.immediate]);
     const int unit = widened(epilogue.literal(0x1p32, DType::int64));
-    values.back() =
-        epilogue.apply(Prim::add, values.back(), epilogue.apply(Prim::mul, upper, unit));
-  }
-  for (detail::Store& store : pass.epilogue.stores) std::ranges::for_each(store.values, renumber);
+    return epilogue.apply(Prim::add, lower, epilogue.apply(Prim::mul, upper, unit));
+  });
 }
 
 }  // namespace
@@ -79,6 +91,37 @@ Pass with_single_terms(Pass pass) {
 Pass with_light_terms(Pass pass, std::int64_t width) {
   add_totals_as_floats(pass, width);
   return with_single_terms(std::move(pass));
+}
+
+std::optional<ModestForm> modest_form(Pass pass, std::int64_t width, bool of_floats) {
+  detail::StageWriter body(pass.body);
+  const double largest_whole =
+      std::ldexp(1.0, 53 - static_cast<int>(std::bit_width(static_cast<std::uint64_t>(width))));
+  int is_too_large = -1;
+  std::vector<bool> was_scaled;
+  for (Fold& fold : pass.folds) {
+    was_scaled.push_back(of_floats && fold.kind == Prim::fold_scaled_sum);
+    if (!was_scaled.back() &&
+        (fold.kind != Prim::fold_total || itemsize(body.type_of(fold.value)) < 8))
+      continue;
+    fold = {Prim::fold_sum, body.cast(fold.value, DType::float64), -1, false};
+    const int size = body.apply(Prim::abs, fold.value);
+    // As `lf_is_ordinary`; but a plain sum is also right for NaN.
+    const int own =
+        body.test(Prim::lte, body.literal(was_scaled.back() ? 0x1p900 : largest_whole), size);
+    is_too_large = is_too_large < 0 ? own : body.apply(Prim::bitwise_or, is_too_large, own);
+  }
+  if (is_too_large < 0) return std::nullopt;
+  detail::StageWriter epilogue(pass.epilogue);
+  rewrite(pass.epilogue, [&](const Instruction& step) {
+    if (!is_fold_result(step.prim) || !was_scaled[step.immediate] || step.prim == Prim::value)
+      return epilogue.add(step);
+    if (step.prim == Prim::unit) return epilogue.literal(1);
+    // A part has no residue. As in a state, that of a sum that is not finite is NaN.
+    const int sum = sum_in(epilogue, step.immediate);
+    return epilogue.apply(Prim::sub, sum, sum);
+  });
+  return ModestForm{with_light_terms(std::move(pass), width), is_too_large};
 }
 
 }  // namespace lanefold::cpu

@@ -13,19 +13,6 @@ using detail::Instruction;
 using detail::Pass;
 using detail::Sliding;
 
-/// The body alone, with each element of a line once.
-Pass over_lines(const Pass& pass, const Sliding& sliding) {
-  Pass plain;
-  plain.shape = pass.segment_shape();
-  plain.shape[sliding.axis] = sliding.line_length();
-  plain.body = pass.body;
-  for (detail::Operand& operand : plain.body.operands) {
-    operand.strides[sliding.axis] = operand.strides[pass.segment_rank];
-    operand.strides = Strides(std::span(operand.strides.begin(), pass.segment_rank));
-  }
-  return plain;
-}
-
 Body body_of(const Pass& pass, const Sliding& sliding, std::int64_t columns,
              std::optional<Isa> target) {
   const Pass plain = over_lines(pass, sliding);
@@ -45,6 +32,18 @@ Pass shortened(Pass pass) {
 Tiling epilogue_tiling() { return {Lines::longest_read, Lines::longest_read, 0, false}; }
 
 }  // namespace
+
+Pass over_lines(const Pass& pass, const Sliding& sliding) {
+  Pass plain;
+  plain.shape = pass.segment_shape();
+  plain.shape[sliding.axis] = sliding.line_length();
+  plain.body = pass.body;
+  for (detail::Operand& operand : plain.body.operands) {
+    operand.strides[sliding.axis] = operand.strides[pass.segment_rank];
+    operand.strides = Strides(std::span(operand.strides.begin(), pass.segment_rank));
+  }
+  return plain;
+}
 
 Lines::Lines(const Pass& pass, const Sliding& sliding, std::optional<Isa> target)
     : pass_(pass),

@@ -15,6 +15,9 @@
 
 namespace lanefold::cpu {
 
+/// The body alone, with each element of a line once.
+detail::Pass over_lines(const detail::Pass& pass, const detail::Sliding& sliding);
+
 class Lines {
  public:
   Lines(const detail::Pass& pass, const detail::Sliding& sliding, std::optional<Isa> target);

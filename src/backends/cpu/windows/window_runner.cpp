@@ -1,10 +1,13 @@
 #include "backends/cpu/windows/window_runner.hpp"
 
 #include <algorithm>
+#include <utility>
 #include <vector>
 
 #include "backends/cpu/tuning.hpp"
 #include "backends/cpu/windows/light_terms.hpp"
+#include "backends/cpu/windows/line_sums.hpp"
+#include "backends/cpu/windows/modest_windows.hpp"
 #include "backends/cpu/windows/sweep.hpp"
 #include "planner/axes.hpp"
 
@@ -61,14 +64,21 @@ class WindowRunner final : public detail::Kernel {
   std::size_t scratch_bytes_ = 0;
 };
 
+std::unique_ptr<detail::Kernel> runner_of(const detail::Pass& pass, const detail::Sliding& sliding,
+                                          std::optional<Isa> target) {
+  if (suits_line_sums(pass, sliding)) return make_line_sums(pass, sliding, target);
+  return std::make_unique<WindowRunner>(pass, sliding, target);
+}
+
+bool is_dear(const detail::Instruction& step) {
+  return is_math(step.prim) || step.prim == Prim::fetch;
+}
+
 /// Whether the windows are long and overlap so little that each is best folded by itself. That has
 /// vectors along the line and no transposition, but computes each element several times.
 bool are_frames(const detail::Pass& pass, const detail::Sliding& sliding) {
   constexpr std::int64_t shortest = 64;
   constexpr std::int64_t most_overlaps = 8;
-  const auto is_dear = [](const detail::Instruction& step) {
-    return is_math(step.prim) || step.prim == Prim::fetch;
-  };
   const auto is_plain = [](const detail::Fold& fold) {
     return fold.kind == Prim::fold_sum || fold.kind == Prim::fold_total || is_extreme(fold.kind) ||
            fold.kind == Prim::fold_moments || is_scaled(fold.kind);
@@ -89,7 +99,17 @@ std::unique_ptr<detail::Kernel> make_window_runner(const detail::Pass& pass,
   if (!sliding || std::ranges::any_of(pass.epilogue.code, reads_state) ||
       are_frames(pass, *sliding))
     return nullptr;
-  return std::make_unique<WindowRunner>(with_light_terms(pass, sliding->width), *sliding, target);
+  const detail::Pass light = with_light_terms(pass, sliding->width);
+  auto general = runner_of(light, *sliding, target);
+  // A short pass would not repay the compiling of a second form.
+  if (!target || over_lines(pass, *sliding).count() < tuning::shortest_chunk ||
+      std::ranges::any_of(pass.body.code, is_dear))
+    return general;
+  const std::optional<ModestForm> form =
+      modest_form(pass, sliding->width, !suits_line_sums(light, *sliding));
+  if (!form) return general;
+  return modest_or_general(*form, *sliding, target, runner_of(form->pass, *sliding, target),
+                           std::move(general));
 }
 
 }  // namespace lanefold::cpu
