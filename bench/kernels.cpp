@@ -7,6 +7,7 @@
 
 #include "backends/cuda/nvrtc_search.hpp"
 #include "backends/gpu/row_geometry.hpp"
+#include "ir/fail.hpp"
 #include "lanefold/binding.hpp"
 #include "lanefold/lanefold.hpp"
 #include "planner/planner.hpp"
@@ -55,7 +56,7 @@ void write_kernels(int capability, const std::filesystem::path& folder) {
       const gpu::Geometry geometry = gpu::choose_geometry(pass, device);
       gpu::Variant variant;
       variant.find(pass, geometry, nullptr);
-      std::ofstream(folder / (name + "-" + speed + ".cubin")) << compiler.compile(
+      std::ofstream(folder / detail::join(name, "-", speed, ".cubin")) << compiler.compile(
           gpu::generate(pass, geometry, gpu::Parameters(pass, geometry), variant, cuda::dialect),
           capability);
       std::cout << name << " " << speed << " " << geometry.width * geometry.depth << "\n";

@@ -1,5 +1,6 @@
 #include "planner/groupings.hpp"
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <unordered_set>

@@ -23,6 +23,11 @@ std::vector<int> viewed(Container& values) {
   return {copy.begin(), copy.end()};
 }
 
+template <class T>
+concept ViewableTemporary = requires {
+  view(std::declval<T>());
+};
+
 /// Some elements of an array, in any order.
 struct Picked {
   struct Position {
@@ -85,11 +90,8 @@ TEST(Containers, EigenGivesItsOwnElements) {
   EXPECT_THAT(of(Eigen::Map<Eigen::VectorXi, 0, Eigen::InnerStride<4>>(matrix.data(), 3)),
               ElementsAre(0, 4, 8));
 
-  const auto is_viewed = [](auto&& given) {
-    return requires { view(std::move(given)); };
-  };
-  EXPECT_FALSE(is_viewed(matrix));
-  EXPECT_FALSE(is_viewed(Eigen::Ref<const Eigen::MatrixXi>(by_rows)));
+  static_assert(!ViewableTemporary<Eigen::MatrixXi> &&
+                !ViewableTemporary<Eigen::Ref<const Eigen::MatrixXi>>);
   EXPECT_EQ(read(sum(view(by_rows.block(1, 1, 2, 2)))), 4 + 7 + 5 + 8);
   run(into(view(matrix.row(1)), -view(matrix.row(1))));
   EXPECT_EQ(matrix.sum(), 36 - 2 * (1 + 4 + 7));
