@@ -1,10 +1,11 @@
 #include "backends/cpu/scan/position_kernels.hpp"
 
-#include <array>
 #include <cstring>
 
 #include "backends/cpu/isa.hpp"
 #include "backends/cpu/real_types.hpp"
+#include "backends/cpu/scan/kept_lanes.hpp"
+#include "planner/axes.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/scan/position_kernels.cpp"
@@ -17,18 +18,6 @@ namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
 using Eight [[gnu::vector_size(16)]] = std::uint16_t;
-
-/// For each byte, the numbers of its set bits.
-alignas(64) constexpr auto set_bits = [] {
-  std::array<std::array<std::uint16_t, 8>, 256> table{};
-  for (std::size_t byte = 0; byte < table.size(); ++byte) {
-    std::size_t count = 0;
-    for (std::uint16_t bit = 0; bit < 8; ++bit) {
-      if ((byte >> bit & 1) != 0) table[byte][count++] = bit;
-    }
-  }
-  return table;
-}();
 
 /// A bit for each of 64 bools.
 HWY_INLINE std::uint64_t bits_of(const std::uint8_t* flags) {
@@ -55,7 +44,7 @@ std::size_t find(std::uint16_t* out, const Input& given, std::uint16_t first, st
 #pragma GCC unroll 8
     for (int byte = 0; byte < 8; ++byte, bits >>= 8, start += 8) {
       Eight offsets;
-      std::memcpy(&offsets, set_bits[bits & 0xff].data(), sizeof offsets);
+      std::memcpy(&offsets, kept_lanes<std::uint16_t>[bits & 0xff].data(), sizeof offsets);
       offsets += start;
       std::memcpy(out + kept, &offsets, sizeof offsets);
       kept += hwy::PopCount(bits & 0xff);
@@ -82,13 +71,8 @@ namespace lanefold::cpu {
 bool takes_positions(const detail::Pass& pass, const detail::Target& target) {
   if (!pass.prefix->selects || pass.segment_rank > 0 || target.values[1] >= 0) return false;
   const detail::Instruction& value = pass.body.code[target.values[0]];
-  if (value.prim != detail::Prim::iota || value.lagging) return false;
-  const Strides& strides = pass.body.operands[value.immediate].strides;
-  std::int64_t dense = 1;
-  for (int axis = pass.shape.rank(); axis-- > 0; dense *= pass.shape[axis]) {
-    if (strides[axis] != dense) return false;
-  }
-  return true;
+  return value.prim == detail::Prim::iota && !value.lagging &&
+         is_contiguous(pass, pass.body.operands[value.immediate]);
 }
 
 PositionKernels find_position_kernels() { return LANEFOLD_FOR_ISA(position_kernels)(); }

@@ -6,6 +6,7 @@
 
 #include "backends/cpu/isa.hpp"
 #include "backends/cpu/real_types.hpp"
+#include "backends/cpu/scan/kept_lanes.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/scan/prefix_kernels.cpp"
@@ -188,18 +189,6 @@ ScanKernels find_scans(Op op, DType term, DType result) {
   });
 }
 
-/// For each mask of eight lanes, the numbers of the lanes that it keeps.
-constexpr auto kept_lanes = [] {
-  std::array<std::array<scalar::u8, 8>, 256> table{};
-  for (std::size_t mask = 0; mask < table.size(); ++mask) {
-    std::size_t kept = 0;
-    for (scalar::u8 lane = 0; lane < 8; ++lane) {
-      if ((mask >> lane & 1) != 0) table[mask][kept++] = lane;
-    }
-  }
-  return table;
-}();
-
 /// Moves the 32-bit lanes that `mask` keeps to the front. Highway 1.0.3's Compress is used only
 /// where it is an instruction: GCC copies its tables to the stack at each call, which takes ten
 /// times as long as the rest of a selection.
@@ -210,7 +199,8 @@ HWY_INLINE hn::Vec<D> packed(D d, hn::Vec<D> x, hn::Mask<D> mask) {
   } else {
     std::array<scalar::u8, 8> bits{};
     hn::StoreMaskBits(d, mask, bits.data());
-    const auto from = hn::LoadU(hn::Rebind<scalar::u8, D>(), kept_lanes[bits[0]].data());
+    const auto from =
+        hn::LoadU(hn::Rebind<scalar::u8, D>(), kept_lanes<scalar::u8>[bits[0]].data());
     return hn::TableLookupLanes(x, hn::IndicesFromVec(d, hn::PromoteTo(d, from)));
   }
 }
