@@ -69,7 +69,7 @@ Gpu::Gpu(int index) : index_(index) {
   reads_pageable_ = attribute(device_, Attribute::pageable_memory_access) != 0;
   if (capability_ >= 90 && attribute(device_, Attribute::cluster_launch) != 0)
     abilities_.cluster_groups = 8;
-  // Data-centre cards have a ratio of 2, and the others one of 32 or 64.
+  // The ratio is 2 on cards such as the H200, and 32 or 64 on a GeForce, T4, L4 or A10.
   abilities_.has_slow_float64 =
       gpu::has_slow_float64(attribute(device_, Attribute::float32_over_float64) > 8);
   abilities_.multiprocessor_bytes =

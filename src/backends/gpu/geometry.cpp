@@ -245,10 +245,11 @@ Geometry plain_geometry(const Pass& pass, const Abilities& device) {
 
 Geometry choose_geometry(const Pass& pass, const Abilities& device) {
   Geometry geometry = plain_geometry(pass, device);
-  geometry.pairs = device.has_slow_float64 && gains_from_pairs(pass, geometry);
+  const int paired = device.has_slow_float64 ? pairable_folds(pass, geometry) : 0;
+  geometry.pairs = paired > 0;
   if (!geometry.pairs) return geometry;
   // The pairs, and a trial's copy of them, need registers beside the float64 runs.
-  const int most_threads = Pairing(pass, geometry).count() > 1 ? 512 : 768;
+  const int most_threads = paired > 1 ? 512 : 768;
   if (geometry.skeleton == Skeleton::flat) {
     geometry.threads = fold_threads / 2;
     geometry.depth = std::min(std::max(paired_batch / geometry.width, 2), 2 * geometry.depth);

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <charconv>
 #include <cstdlib>
-#include <string_view>
 
 #include "ir/fail.hpp"
 
@@ -17,14 +16,19 @@ std::string_view setting(const char* name) {
 
 }  // namespace
 
-bool has_slow_float64(bool by_itself) {
-  const std::string_view speed = setting("LANEFOLD_FLOAT64");
-  if (speed.empty()) return by_itself;
-  if (speed != "slow" && speed != "fast") {
-    detail::fail(ErrorCode::invalid_argument, "LANEFOLD_FLOAT64 is \"", speed,
-                 "\"; use slow or fast");
+std::optional<bool> chooses_first(const char* variable, std::string_view first,
+                                  std::string_view second) {
+  const std::string_view word = setting(variable);
+  if (word.empty()) return std::nullopt;
+  if (word != first && word != second) {
+    detail::fail(ErrorCode::invalid_argument, variable, " is \"", word, "\"; use ", first, " or ",
+                 second);
   }
-  return speed == "slow";
+  return word == first;
+}
+
+bool has_slow_float64(bool by_itself) {
+  return chooses_first("LANEFOLD_FLOAT64", "slow", "fast").value_or(by_itself);
 }
 
 std::size_t shared_memory(std::size_t own) {

@@ -2,8 +2,14 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
+#include <string_view>
 
 namespace lanefold::gpu {
+
+/// Which of two words the variable holds; nothing if it is not set. Throws if it holds another.
+std::optional<bool> chooses_first(const char* variable, std::string_view first,
+                                  std::string_view second);
 
 /// `by_itself`, unless LANEFOLD_FLOAT64 is `slow` or `fast`. Throws if it is anything else.
 bool has_slow_float64(bool by_itself);

@@ -1,7 +1,6 @@
 #include "backends/opencl/hardware.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "backends/gpu/geometry.hpp"
 #include "backends/gpu/settings.hpp"
@@ -39,17 +38,6 @@ std::string_view shortcoming(Handle device) {
   return "";
 }
 
-bool wants_wide_groups(Flags type) {
-  const char* setting = std::getenv("LANEFOLD_OPENCL_TUNING");
-  const std::string_view tuning = setting != nullptr ? setting : "";
-  if (tuning.empty()) return (type & type_cpu) == 0;
-  if (tuning != "cpu" && tuning != "gpu") {
-    detail::fail(ErrorCode::invalid_argument, "LANEFOLD_OPENCL_TUNING is \"", tuning,
-                 "\"; use cpu or gpu");
-  }
-  return tuning == "gpu";
-}
-
 /// What `list(room, handles, count)` gives. Having none is an error to OpenCL, but not here.
 template <class List>
 std::vector<Handle> listed(const List& list) {
@@ -78,7 +66,8 @@ Hardware::Hardware(Handle id)
       largest_buffer(about<std::uint64_t>(id, Info::device_max_mem_alloc_size)) {
   const auto type = about<Flags>(id, Info::device_type);
   is_gpu = (type & type_gpu) != 0;
-  wide_groups = wants_wide_groups(type);
+  wide_groups =
+      !gpu::chooses_first("LANEFOLD_OPENCL_TUNING", "cpu", "gpu").value_or((type & type_cpu) != 0);
   // OpenCL tells neither of these.
   multiprocessor_bytes = gpu::shared_memory(gpu::Abilities().multiprocessor_bytes);
   has_slow_float64 = gpu::has_slow_float64(false);

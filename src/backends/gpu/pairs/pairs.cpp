@@ -268,13 +268,13 @@ std::string Pairing::trials() const {
               embedded("backends/gpu/pairs/trials.h"));
 }
 
-bool gains_from_pairs(const detail::Pass& pass, Geometry geometry) {
+int pairable_folds(const detail::Pass& pass, Geometry geometry) {
   // A trial that is dropped must leave no trace, as a count in a table or a check's report would.
   if (geometry.is_stepped() || pass.prefix || !pass.tables.empty() || exact_folds(pass) > 0 ||
       has_checks(pass.body) || geometry.width * geometry.depth < shortest_batch)
-    return false;
+    return 0;
   geometry.pairs = true;
-  return !Pairing(pass, geometry).is_empty();
+  return Pairing(pass, geometry).count();
 }
 
 }  // namespace lanefold::gpu

@@ -80,7 +80,7 @@ class Pairing {
   int most_terms_ = 1;  ///< that an element adds to one sum
 };
 
-/// Whether the pass's kernel can try batches, and has a fold that gains from it.
-bool gains_from_pairs(const detail::Pass& pass, Geometry geometry);
+/// How many of the pass's folds gain from pairs; none unless its kernel can try batches.
+int pairable_folds(const detail::Pass& pass, Geometry geometry);
 
 }  // namespace lanefold::gpu
