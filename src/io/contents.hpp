@@ -1,6 +1,8 @@
 // What a reader gives: one array, or a listing of named ones.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <functional>
 #include <optional>
 #include <string>
@@ -13,6 +15,15 @@
 #include "lanefold/io.hpp"
 
 namespace lanefold::io {
+
+/// Whether a record whose two fields have these names is a complex number.
+inline bool are_parts_of_complex(const std::string& first, const std::string& second) {
+  constexpr std::array names{"re im", "real imag", "r i", "i q", "I Q"};
+  return std::ranges::count(names, first + " " + second) > 0;
+}
+
+/// The reason why such an array is not read.
+inline std::string too_many_axes() { return "has more than " + std::to_string(max_rank) + " axes"; }
 
 /// An array whose parts a library decodes.
 struct Dataset {

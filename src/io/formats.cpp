@@ -132,8 +132,7 @@ const Format& readable_format_of(const fs::path& path) {
   refuse(
       "unknown format; the formats read are .npy, WAV, FLAC, PNG, BMP, PGM, PPM, safetensors, "
       ".npz, HDF5, NetCDF-4, SigMF, IQ (such as .cu8, .ci16 and .cf32), and, from the command line "
-      "or C++, raw samples if their "
-      "dtype is given");
+      "or C++, raw samples if their dtype is given");
 }
 
 Pick::Pick(const fs::path& given) : file(given) {

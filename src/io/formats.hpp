@@ -24,7 +24,7 @@ const Format* format_of(const std::filesystem::path& path);
 /// The same, but refuses a file that cannot be read.
 const Format& readable_format_of(const std::filesystem::path& path);
 
-/// FILE:NAME, cut at the first colon that follows the name of a file. The name is nothing if the
+/// FILE:NAME, cut at the last colon that follows the name of a file. The name is nothing if the
 /// whole is a file's name, or no part of it is.
 struct Pick {
   explicit Pick(const std::filesystem::path& given);

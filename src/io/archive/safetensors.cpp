@@ -163,9 +163,9 @@ Listing list_safetensors(const fs::path& path) {
   for (const Tensor& tensor : tensors) {
     const std::optional<DType> type = find_type(tensor.code);
     if (!type || tensor.shape.count > max_rank) {
-      listing.add_other(tensor.name, ArrayEntry::Kind::unread,
-                        type ? "has more than " + std::to_string(max_rank) + " axes"
-                             : "its type " + in_quotes(tensor.code) + " is not read");
+      listing.add_other(
+          tensor.name, ArrayEntry::Kind::unread,
+          type ? too_many_axes() : "its type " + in_quotes(tensor.code) + " is not read");
       continue;
     }
     listing.add(tensor.name,

@@ -7,6 +7,7 @@
 #include <tuple>
 #include <utility>
 
+#include "io/contents.hpp"
 #include "io/output_file.hpp"
 
 namespace lanefold::io {
@@ -87,8 +88,10 @@ std::string numpy_code(DType type) {
     case TypeKind::real:
       return type == DType::bfloat16 || type == DType::float8_e4m3fn ? "" : "f" + size;
     case TypeKind::complex: return "c" + size;
-    default: return "";  // of a character
+    case TypeKind::integer_pair:
+    case TypeKind::internal: break;
   }
+  return "";
 }
 
 /// The type and byte order that a description such as "<f4" stands for.
@@ -119,8 +122,7 @@ Shape parse_shape(Literal& literal) {
   Shape shape;
   literal.expect("(");
   literal.items(")", [&] {
-    if (shape.rank() == max_rank)
-      leave_unread("has more than " + std::to_string(max_rank) + " axes");
+    if (shape.rank() == max_rank) leave_unread(too_many_axes());
     shape.push_back(literal.length());
   });
   return shape;
@@ -174,9 +176,8 @@ void parse_record(Literal& literal, NpyHeader& header) {
   if (header.fields.size() != 2) return;
   const NpyField& re = header.fields[0];
   const NpyField& im = header.fields[1];
-  const std::set<std::string> pair_names{"re im", "real imag", "r i", "i q", "I Q"};
-  if (!pair_names.contains(re.name + " " + im.name) || re.description != im.description ||
-      re.is_array || im.is_array || header.record_bytes != 2 * size_of(re.description))
+  if (!are_parts_of_complex(re.name, im.name) || re.description != im.description || re.is_array ||
+      im.is_array || header.record_bytes != 2 * size_of(re.description))
     return;
   const auto [part, order] = plain_type(re.description, {});
   if (detail::part_of(detail::pair_of(part)) != part) return;

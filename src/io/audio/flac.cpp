@@ -158,13 +158,9 @@ class Decoder {
 }  // namespace
 
 std::uint64_t flac_start(const InputFile& file) {
-  constexpr std::size_t tag_header = 10;
-  constexpr int has_footer = 0x10;
-  const std::string head = file.read(0, tag_header);
-  if (!head.starts_with("ID3") || head.size() < tag_header) return 0;
-  std::uint64_t size = 0;
-  for (const char digit : head.substr(6)) size = size << 7 | (digit & 0x7f);
-  size += (head[5] & has_footer) != 0 ? 2 * tag_header : tag_header;
+  const std::string head = file.read(0, id3v2_header_bytes);
+  if (!head.starts_with("ID3")) return 0;
+  const std::size_t size = id3_bytes(head);
   return file.read(size, 4) == "fLaC" ? size : 0;
 }
 

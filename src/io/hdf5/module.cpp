@@ -28,7 +28,7 @@ Shape shape_of(const Id& dataset) {
   const Id space(H5Dget_space(dataset));
   if (H5Sget_simple_extent_type(space) == H5S_NULL) skip("it holds no data");
   const int rank = checked(H5Sget_simple_extent_ndims(space));
-  if (rank > max_rank) leave_unread("has more than " + std::to_string(max_rank) + " axes");
+  if (rank > max_rank) leave_unread(too_many_axes());
   Lengths lengths{};
   checked(H5Sget_simple_extent_dims(space, lengths.data(), nullptr));
   return Shape(std::span(lengths).first(rank));

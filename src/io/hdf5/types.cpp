@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <set>
 
 #include "io/archive/archives.hpp"
 
@@ -59,9 +58,8 @@ ElementType enumeration_type(const Id& stored) {
 
 /// A record of two like numbers is how h5py, NetCDF and MATLAB store a complex one.
 bool is_complex(const Id& record) {
-  const std::set<std::string> pairs{"r i", "re im", "real imag", "i q", "I Q"};
   if (H5Tget_nmembers(record) != 2 ||
-      !pairs.contains(member_name(record, 0) + " " + member_name(record, 1)))
+      !are_parts_of_complex(member_name(record, 0), member_name(record, 1)))
     return false;
   const H5T_class_t kind = H5Tget_member_class(record, 0);
   return (kind == H5T_INTEGER || kind == H5T_FLOAT) &&
