@@ -194,6 +194,7 @@ add_library(
   runtime/repeated_update.cpp
   runtime/reports.cpp
   runtime/stream.cpp
+  runtime/timeline.cpp
   runtime/traced.cpp
   runtime/verbs.cpp
   distributed/message.cpp

@@ -3,6 +3,7 @@
 #include "ir/convert.hpp"
 #include "ir/fail.hpp"
 #include "ir/lower.hpp"
+#include "ir/shorthand.hpp"
 #include "ir/views.hpp"
 #include "runtime/access.hpp"
 #include "stats/domain.hpp"
@@ -13,8 +14,6 @@ namespace {
 AnyArray evaluated(const Stream* stream, const Ref& x) {
   return eval(stream, std::array{AnyExpr(x)}).front();
 }
-
-Ref number(double value) { return make_literal(value, DType::float64); }
 
 /// x 2^exponent, in two factors, which reach from any float64 to past either end of the range.
 Ref times_power(const Ref& x, const Ref& exponent) {
@@ -43,7 +42,7 @@ Total sum_of(const Domain& domain, const Ref& x) {
           call(Op::where, is_small, number(0), number(62))};
 }
 
-/// No fold multiplies, so this is the end of the scan itself.
+/// The end of the scan itself. `prod` would saturate integers, and gives no exponent of a float.
 Total product_of(const Stream* stream, const Domain& domain, const Ref& x,
                  const std::optional<Dims>& axis) {
   const auto running = [&](const Ref& terms, Op op) {

@@ -11,8 +11,8 @@ std::array<std::atomic<std::int64_t>, 5> totals;
 
 }  // namespace
 
-void detail::count(Counter counter, std::int64_t unrounded) {
-  totals[static_cast<std::size_t>(counter)].fetch_add(unrounded, std::memory_order_relaxed);
+void detail::count(Counter counter, std::int64_t amount) {
+  totals[static_cast<std::size_t>(counter)].fetch_add(amount, std::memory_order_relaxed);
 }
 
 Counters counters() {

@@ -6,6 +6,7 @@
 
 #include "ir/lower.hpp"
 #include "ir/ranges.hpp"
+#include "ir/shorthand.hpp"
 
 namespace lanefold::detail {
 namespace {
@@ -13,9 +14,6 @@ namespace {
 /// As in NumPy, whole powers up to this are products.
 constexpr double most_factors = 100;
 
-Ref add(const Ref& a, const Ref& b) { return call(Op::add, a, b); }
-Ref mul(const Ref& a, const Ref& b) { return call(Op::mul, a, b); }
-Ref where(const Ref& test, const Ref& a, const Ref& b) { return call(Op::where, test, a, b); }
 Ref like(const Ref& x, double value) { return make_literal(value, x->type); }
 Ref is_zero(const Ref& x) { return call(Op::eq, x, like(x, 0)); }
 

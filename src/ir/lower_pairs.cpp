@@ -4,14 +4,10 @@
 #include "ir/lower.hpp"
 #include "ir/lower_complex.hpp"
 #include "ir/ranges.hpp"
+#include "ir/shorthand.hpp"
 
 namespace lanefold::detail {
 namespace {
-
-Ref add(const Ref& a, const Ref& b) { return call(Op::add, a, b); }
-Ref sub(const Ref& a, const Ref& b) { return call(Op::sub, a, b); }
-Ref mul(const Ref& a, const Ref& b) { return call(Op::mul, a, b); }
-Ref where(const Ref& test, const Ref& a, const Ref& b) { return call(Op::where, test, a, b); }
 
 Ref abs(const Ref& x) { return call(Op::abs, x); }
 Ref both(const Ref& a, const Ref& b) { return call(Op::logical_and, a, b); }

@@ -26,10 +26,10 @@ std::span<const Node* const> operands_of(const Node& node) {
 }
 
 /// The element-wise nodes at the top of a graph, and the sources that they read.
-class Region {
+class Subgraph {
  public:
   /// It stops above the nodes that `is_given`, and at `most_nodes`.
-  explicit Region(const Ref& root, const std::function<bool(const Node&)>& is_given = {}) {
+  explicit Subgraph(const Ref& root, const std::function<bool(const Node&)>& is_given = {}) {
     std::vector<std::pair<const Node*, std::size_t>> path{{root.get(), 0}};
     while (!path.empty() && roles_.size() + path.size() <= most_nodes) {
       const auto [node, next] = path.back();
@@ -245,8 +245,8 @@ Ref view_of_source(const Ref& source, const Shape& whole, const Change& change) 
 
 /// What only broadcasts to the view's shape.
 Ref moved_down(const Ref& x, const Layout& of_rows, const Change& change) {
-  if (const Region region(x); region.is_small()) {
-    if (Ref moved = region.rebuild(
+  if (const Subgraph top(x); top.is_small()) {
+    if (Ref moved = top.rebuild(
             [&](const Ref& source) { return view_of_source(source, x->shape, change); }))
       return moved;
   }
@@ -294,7 +294,7 @@ Ref reshape(const Ref& x, const Shape& shape) {
   // A chain of reshapes is one reshape of its start.
   const Ref start = x->note == Note::reshaped ? share(x->args[2]) : x;
   Ref result = view(start, reshaping(wanted));
-  if (wanted == start->shape || Region(result).reads_only_leaves()) return result;
+  if (wanted == start->shape || Subgraph(result).reads_only_leaves()) return result;
   return with_note(make(Prim::expand, result->type, result, make_iota(wanted)), Note::reshaped, {},
                    start);
 }
@@ -307,13 +307,12 @@ Ref picked(const Ref& x, std::int64_t count, const Pick& pick) {
       memory = make(Prim::expand, memory->type, memory, make_iota(memory->shape));
     return pick(memory, layout_of(*source).broadcast_to(x->shape));
   };
-  const Region region(x);
-  const std::int64_t sources = region.is_small() ? region.sources() : 0;
-  const bool is_plain = std::ranges::all_of(region.nodes(), [](const Node* node) {
-    return node->arity == 0 || node->prim == Prim::expand;
-  });
+  const Subgraph top(x);
+  const std::int64_t sources = top.is_small() ? top.sources() : 0;
+  const bool is_plain = std::ranges::all_of(
+      top.nodes(), [](const Node* node) { return node->arity == 0 || node->prim == Prim::expand; });
   if (sources > 0 && (is_plain || count <= element_count(x->shape) / sources))
-    return region.rebuild(of_source);
+    return top.rebuild(of_source);
   return x->prim == Prim::reload ? of_source(x) : pick(x, Layout::row_major(x->shape));
 }
 
@@ -322,12 +321,12 @@ Ref before_reshape(const Ref& x) {
   const auto is_reshaped = [&x](const Node& node) {
     return node.note == Note::reshaped && node.shape == x->shape;
   };
-  const Region region(x, is_reshaped);
+  const Subgraph top(x, is_reshaped);
   const auto first =
-      std::ranges::find_if(region.nodes(), [&](const Node* node) { return is_reshaped(*node); });
-  if (first == region.nodes().end() || !region.is_small() || !region.reads_only_leaves()) return {};
+      std::ranges::find_if(top.nodes(), [&](const Node* node) { return is_reshaped(*node); });
+  if (first == top.nodes().end() || !top.is_small() || !top.reads_only_leaves()) return {};
   const Shape& shape = (*first)->args[2]->shape;
-  const Ref before = region.rebuild([&](const Ref& source) {
+  const Ref before = top.rebuild([&](const Ref& source) {
     if (!is_reshaped(*source)) return view_of_source(source, x->shape, reshaping(shape));
     return source->args[2]->shape == shape ? share(source->args[2]) : Ref{};
   });

@@ -34,8 +34,8 @@ Parameter option(Option which, Passing passing, std::string_view fallback,
   return {detail::info(which).name, passing, which, fallback, summary};
 }
 
-Parameter shape_option(std::string_view summary = detail::info(Option::shape).summary) {
-  return option(Option::shape, Passing::by_place_or_name, required, summary);
+Parameter required_option(Option which) {
+  return option(which, Passing::by_place_or_name, required, detail::info(which).summary);
 }
 
 Parameter type_option(std::string_view fallback) {
@@ -86,8 +86,7 @@ std::vector<Function> groupings() {
        .details = "The labels are integers in any order, with the shape of the axes that are "
                   "reduced. The label -1 leaves an element out. Any other label outside 0 to count "
                   "- 1 is an error.",
-       .parameters = {operand("labels"), option(Option::count, Passing::by_place_or_name, required,
-                                                detail::info(Option::count).summary)},
+       .parameters = {operand("labels"), required_option(Option::count)},
        .build = build_groups},
       {.name = "bincount",
        .summary = "How often each label occurs, from 0 to the largest",
@@ -174,11 +173,11 @@ Result build_full(const Function& /*self*/, Operands x, const Options& given) {
 std::vector<Function> generators() {
   return {{.name = "full",
            .summary = "One value repeated to fill a shape, without storing the copies",
-           .parameters = {shape_option(), operand("value"), type_option("None")},
+           .parameters = {required_option(Option::shape), operand("value"), type_option("None")},
            .build = build_full},
           {.name = "iota",
            .summary = "The numbers 0, 1, 2 and so on in row-major order, without storing them",
-           .parameters = {shape_option(), type_option("'int64'")},
+           .parameters = {required_option(Option::shape), type_option("'int64'")},
            .build = [](const Function&, Operands, const Options& given) -> Result {
              return iota(*given.shape, given.dtype.value_or(DType::int64));
            }}};
@@ -322,9 +321,7 @@ std::vector<Function> orders() {
            .summary = "The value below which the fraction q of the elements lies, found exactly",
            .details = "Any NaN makes the result NaN. Integers give float64, unless the method is "
                       "lower, higher or nearest.",
-           .parameters = {operand("x"),
-                          option(Option::q, Passing::by_place_or_name, required,
-                                 detail::info(Option::q).summary),
+           .parameters = {operand("x"), required_option(Option::q),
                           option(Option::method, Passing::by_place_or_name), axis, keepdims, mask},
            .build = build_quantile},
           {.name = "median",
@@ -338,9 +335,7 @@ std::vector<Function> orders() {
            .details = "Equal elements keep their order, and NaN counts as largest. If the mask "
                       "keeps fewer than k elements, the remaining values are NaN (0 for integers), "
                       "and their indices are -1.",
-           .parameters = {operand("x"),
-                          option(Option::k, Passing::by_place_or_name, required,
-                                 detail::info(Option::k).summary),
+           .parameters = {operand("x"), required_option(Option::k),
                           option(Option::largest, Passing::by_place_or_name),
                           option(Option::axis, Passing::by_name, "None",
                                  "the axis to search along; by default, the whole array is "
@@ -355,35 +350,33 @@ std::vector<Function> orders() {
 
 /// An array, if `operand` is one and the view needs no copy of it.
 Result as_view(const AnyExpr& operand, const AnyExpr& view) {
-  const auto is_array = [](const AnyExpr& x) {
-    return detail::Access::node(x)->prim == detail::Prim::array;
-  };
-  return is_array(operand) && is_array(view) ? Result(AnyArray(view)) : Result(view);
+  return detail::is_array(operand) && detail::is_array(view) ? Result(AnyArray(view))
+                                                             : Result(view);
 }
 
 std::vector<Function> views() {
-  return {
-      {.name = "reshape",
-       .summary = "The same elements in row-major order, in another shape",
-       .details =
-           "For an array, this gives a view of it, or an expression if a view is impossible.",
-       .parameters = {operand("x"), shape_option("the new shape, of which one length may be -1")},
-       .gives = Gives::view,
-       .build = [](const Function&, Operands x,
-                   const Options& given) { return as_view(x[0], x[0].reshape(*given.shape)); }},
-      {.name = "transpose",
-       .summary = "The same elements, with the axes in another order",
-       .parameters = {operand("x"), option(Option::axes, Passing::by_place_or_name)},
-       .gives = Gives::view,
-       .build = [](const Function&, Operands x,
-                   const Options& given) { return as_view(x[0], x[0].transpose(given.axes)); }},
-      {.name = "broadcast_to",
-       .summary = "The elements repeated to fill a shape, by NumPy's broadcasting",
-       .parameters = {operand("x"), shape_option()},
-       .gives = Gives::view,
-       .build = [](const Function&, Operands x, const Options& given) {
-         return as_view(x[0], x[0].broadcast_to(*given.shape));
-       }}};
+  return {{.name = "reshape",
+           .summary = "The same elements in row-major order, in another shape",
+           .details =
+               "For an array, this gives a view of it, or an expression if a view is impossible.",
+           .parameters = {operand("x"), option(Option::shape, Passing::by_place_or_name, required,
+                                               "the new shape, of which one length may be -1")},
+           .gives = Gives::view,
+           .build = [](const Function&, Operands x,
+                       const Options& given) { return as_view(x[0], x[0].reshape(*given.shape)); }},
+          {.name = "transpose",
+           .summary = "The same elements, with the axes in another order",
+           .parameters = {operand("x"), option(Option::axes, Passing::by_place_or_name)},
+           .gives = Gives::view,
+           .build = [](const Function&, Operands x,
+                       const Options& given) { return as_view(x[0], x[0].transpose(given.axes)); }},
+          {.name = "broadcast_to",
+           .summary = "The elements repeated to fill a shape, by NumPy's broadcasting",
+           .parameters = {operand("x"), required_option(Option::shape)},
+           .gives = Gives::view,
+           .build = [](const Function&, Operands x, const Options& given) {
+             return as_view(x[0], x[0].broadcast_to(*given.shape));
+           }}};
 }
 
 std::vector<Function> normalisations() {

@@ -38,4 +38,15 @@ struct Access {
   static const auto& value(const Binding& binding) { return binding.value_; }
 };
 
+/// Null for nothing.
+inline Ref node_or_null(const std::optional<AnyExpr>& x) { return x ? Access::node(*x) : Ref{}; }
+
+inline bool is_array(const AnyExpr& x) { return Access::node(x)->prim == Prim::array; }
+
+/// Whether each index is the same element in both.
+inline bool is_same_view(const ArrayNode& a, const ArrayNode& b) {
+  return a.data == b.data && a.type == b.type && a.place == b.place &&
+         same_steps(a.layout, b.layout);
+}
+
 }  // namespace lanefold::detail

@@ -16,6 +16,8 @@ namespace {
 
 using detail::Access;
 using detail::fail;
+using detail::is_array;
+using detail::node_or_null;
 using detail::Ref;
 
 /// Calls `build` with the nodes of the operands.
@@ -36,8 +38,6 @@ AnyExpr with_nodes(Which which, std::span<const AnyExpr> operands, const Build& 
     borrowed.nodes[i] = Ref(Access::node(operands[i]).get());
   return AnyExpr(build(std::span<const Ref>(borrowed.nodes).first(operands.size())));
 }
-
-bool is_array(const AnyExpr& x) { return Access::node(x)->prim == detail::Prim::array; }
 
 }  // namespace
 
@@ -92,7 +92,7 @@ AnyExpr expression(Op op, std::span<const AnyExpr> operands) {
 AnyExpr expression(Stat stat, std::span<const AnyExpr> operands, const StatOptions& options) {
   const detail::Choices choices{
       options.dtype,
-      options.mask ? Access::node(*options.mask) : Ref{},
+      node_or_null(options.mask),
       options.scale,
       options.ddof,
       options.mode,
@@ -128,13 +128,11 @@ AnyExpr full(const Shape& shape, const AnyExpr& value) {
 
 AnyExpr scan(const AnyExpr& x, const ScanOptions& options) {
   return AnyExpr(detail::scan(Access::node(x), options.op, options.exclusive,
-                              options.init ? Access::node(*options.init) : Ref{}, options.dtype,
-                              options.axis));
+                              node_or_null(options.init), options.dtype, options.axis));
 }
 
 AnyExpr softmax(const AnyExpr& x, const SoftmaxOptions& options) {
-  return AnyExpr(detail::softmax(Access::node(x),
-                                 options.mask ? Access::node(*options.mask) : Ref{}, options.axis));
+  return AnyExpr(detail::softmax(Access::node(x), node_or_null(options.mask), options.axis));
 }
 
 AnySelection::AnySelection(const AnyExpr& x, const AnyExpr& mask)

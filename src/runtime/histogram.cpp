@@ -26,13 +26,7 @@ Domain domain_of(const Ref& x, const HistogramOptions& options) {
   if (is_pair(x->type)) fail(ErrorCode::type, "histogram does not take ", x->type);
   const ReductionAxes along =
       ReductionAxes::of("histogram", options.axis, x->shape.rank(), ReductionAxes::Rest::dropped);
-  if (!options.mask) return {x->shape, {}, false, along};
-  const Ref& keep = Access::node(*options.mask);
-  if (check_together("histogram", std::array{x, keep}) != x->shape) {
-    fail(ErrorCode::shape, "histogram: a mask of shape ", keep->shape, " does not broadcast to ",
-         x->shape);
-  }
-  return {x->shape, truth(keep), false, along};
+  return Domain::of("histogram", x, node_or_null(options.mask), along);
 }
 
 void check_bins(std::int64_t bins) {
@@ -51,8 +45,7 @@ AnyHistogram by_edges(const Domain& domain, const Ref& x, const std::vector<doub
     }
     digest = (digest ^ digest >> 29 ^ std::bit_cast<std::uint64_t>(edges[i])) * 0x9E3779B97F4A7C15U;
   }
-  Place* place = x->place == nullptr && domain.keep() ? domain.keep()->place : x->place;
-  const AnyArray held = copy_to(Access::device(place), view(edges));
+  const AnyArray held = copy_to(Access::device(domain.place_with(x)), view(edges));
   return {Expr<std::int64_t>(
               AnyExpr(count_by_edges(domain, x, Access::node(held), edges.back(), digest))),
           held};

@@ -7,6 +7,7 @@
 #include "ir/lower.hpp"
 #include "ir/views.hpp"
 #include "runtime/access.hpp"
+#include "stats/domain.hpp"
 
 namespace lanefold {
 namespace {
@@ -20,8 +21,7 @@ void check_devices(std::string_view caller, std::span<const Ref> operands) {
 }
 
 int axis_of(std::string_view caller, const Axis& along, int rank) {
-  if (along.values.rank() != 1)
-    fail(ErrorCode::invalid_argument, caller, " takes one axis, not ", along.values);
+  check_one_axis(caller, along.values);
   return resolve_axis(caller, along.values[0], rank);
 }
 

@@ -4,6 +4,7 @@
 
 #include "backends/opencl/backend.hpp"
 #include "ir/fail.hpp"
+#include "ir/overlap.hpp"
 #include "runtime/access.hpp"
 
 namespace lanefold::opencl {
@@ -14,14 +15,9 @@ using detail::fail;
 
 /// Whether the elements lie within `bytes`, if the one at index zero is at `offset`.
 bool fits(const AnyArray& array, std::size_t offset, std::size_t bytes) {
-  const auto item = static_cast<std::int64_t>(itemsize(array.dtype()));
-  auto first = static_cast<std::int64_t>(offset);
-  std::int64_t end = first + item;
-  for (int axis = 0; axis < array.rank(); ++axis) {
-    const std::int64_t reach = (array.shape()[axis] - 1) * array.strides()[axis] * item;
-    (reach < 0 ? first : end) += reach;
-  }
-  return first >= 0 && end <= static_cast<std::int64_t>(bytes);
+  const detail::Region region(nullptr, Access::array(array).layout, itemsize(array.dtype()));
+  const auto start = static_cast<std::intptr_t>(offset);
+  return start + region.begin >= 0 && start + region.end <= static_cast<std::intptr_t>(bytes);
 }
 
 }  // namespace

@@ -18,17 +18,13 @@ using namespace detail;
 
 /// Up to this many levels are arguments of a kernel. More are copied to the device, which waits.
 constexpr std::size_t most_scalar_levels = 16;
-/// The largest k for a shorter block.
+/// The largest k that may exceed a segment's length, as it does in an accumulator's short block.
 constexpr std::int64_t most_accumulated = 1 << 24;
 
 Domain domain_of(std::string_view caller, const Ref& x, const std::optional<AnyExpr>& mask,
                  ReductionAxes along) {
   if (is_pair(x->type)) fail(ErrorCode::type, caller, " does not take ", x->type);
-  if (!mask) return {x->shape, {}, false, along};
-  const Ref& keep = Access::node(*mask);
-  check_together(caller, std::array{x, keep});
-  check_mask(caller, keep, x->shape);
-  return {x->shape, truth(keep), false, along};
+  return Domain::of(caller, x, node_or_null(mask), along);
 }
 
 Ref as_expression(std::span<const double> levels, Place* place) {
@@ -63,8 +59,8 @@ AnyExpr at_levels(std::string_view caller, const AnyExpr& given, std::span<const
   const int rank = keeps_all ? x->shape.rank() : domain.along().results(x->shape).rank();
   if (!is_one && rank == max_rank)
     fail(ErrorCode::shape, caller, ": with the levels, the result has over ", max_rank, " axes");
-  Place* place = x->place == nullptr && domain.keep() ? domain.keep()->place : x->place;
-  const AnyExpr result(quantiles(domain, x, as_expression(levels, place), is_one, options.method));
+  const AnyExpr result(
+      quantiles(domain, x, as_expression(levels, domain.place_with(x)), is_one, options.method));
   if (!keeps_all) return result;
   Shape shape = result.shape();
   for (int axis = 0; axis < rank; ++axis) shape.push_back(1);
@@ -75,8 +71,7 @@ AnyExpr at_levels(std::string_view caller, const AnyExpr& given, std::span<const
 Sorted in_order(std::string_view caller, const AnyExpr& given, std::optional<std::int64_t> k,
                 bool descending, const std::optional<Dims>& axis,
                 const std::optional<AnyExpr>& mask = {}) {
-  if (axis && axis->rank() != 1)
-    fail(ErrorCode::invalid_argument, caller, " takes one axis, not ", *axis);
+  check_one_axis(caller, axis);
   const Ref x = strong(Access::node(given));
   const Domain domain =
       domain_of(caller, x, mask,

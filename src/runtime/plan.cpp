@@ -21,18 +21,13 @@ namespace {
 /// What a caller must give for `bytes` of aligned scratch.
 std::size_t with_slack(std::size_t bytes) { return bytes == 0 ? 0 : bytes + scratch_alignment - 1; }
 
-bool same_view(const ArrayNode& a, const ArrayNode& b) {
-  return a.data == b.data && a.type == b.type && a.place == b.place &&
-         same_steps(a.layout, b.layout);
-}
-
 /// The binding of `array`, or else of the nearest array that it is a view of; null if none.
 const Binding* find_binding(const ArrayNode& array, std::span<const Binding> bindings) {
   for (const Node* base = &array; base != nullptr; base = base->args[0]) {
     for (const Binding& binding : bindings) {
       const Node* replaced = Access::replaced(binding);
       if (replaced != nullptr && replaced->prim == Prim::array && base->prim == Prim::array &&
-          same_view(as_array(*replaced), as_array(*base))) {
+          is_same_view(as_array(*replaced), as_array(*base))) {
         return &binding;
       }
     }

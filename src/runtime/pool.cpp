@@ -21,22 +21,22 @@ struct IdleBudget {
   std::atomic<std::size_t> for_plans = 0;
   /// The bytes that were evicted and then wanted again. It lapses at the next eviction.
   std::atomic<std::size_t> for_loops = 0;
-  /// The pools and sizes of the last buffers that were evicted, as a ring. Under the registry's
-  /// lock.
+  /// The pools and sizes of the last buffers that were evicted, as a ring. Under the lock of
+  /// `AllPools`.
   std::array<std::pair<const Pool*, std::size_t>, 64> evicted{};
   std::size_t evictions = 0;
 };
 
 /// Every pool, so that one can ask the others for memory, and so that a fork finds none locked.
-class Registry {
+class AllPools {
  public:
-  static Registry& instance() {
-    static auto* const registry = [] {
+  static AllPools& instance() {
+    static auto* const all = [] {
       pthread_atfork([] { instance().lock_all(); }, [] { instance().unlock_all(); },
                      [] { instance().unlock_all(); });
-      return new Registry;
+      return new AllPools;
     }();
-    return *registry;
+    return *all;
   }
 
   IdleBudget& budget_of(const Backend& backend) {
@@ -122,27 +122,27 @@ class Registry {
 namespace {
 
 // Made while the library loads, so that no fork finds a thread in the middle of that.
-[[maybe_unused]] const Registry& early_registry = Registry::instance();
+[[maybe_unused]] const AllPools& made_early = AllPools::instance();
 
 }  // namespace
 
 IdleAllowance::IdleAllowance(const Backend& backend, std::size_t bytes)
-    : budget_(Registry::instance().budget_of(backend)), bytes_(bytes) {
+    : budget_(AllPools::instance().budget_of(backend)), bytes_(bytes) {
   budget_.for_plans += bytes_;
 }
 
 IdleAllowance::~IdleAllowance() {
   budget_.for_plans -= bytes_;
-  Registry::instance().enforce(budget_);
+  AllPools::instance().enforce(budget_);
 }
 
 Pool::Pool(Backend& backend, Memory memory)
-    : backend_(backend), memory_(memory), budget_(Registry::instance().budget_of(backend)) {
-  Registry::instance().add(this);
+    : backend_(backend), memory_(memory), budget_(AllPools::instance().budget_of(backend)) {
+  AllPools::instance().add(this);
 }
 
 Pool::~Pool() {
-  Registry::instance().remove(this);
+  AllPools::instance().remove(this);
   trim();
 }
 
@@ -158,7 +158,7 @@ std::shared_ptr<Buffer> Pool::take(std::size_t bytes) {
   {
     const std::lock_guard lock(mutex_);
     const auto fit = idle_.lower_bound(bytes);
-    if (fit != idle_.end() && Registry::serves(fit->first, bytes)) {
+    if (fit != idle_.end() && AllPools::serves(fit->first, bytes)) {
       buffer = std::move(extract(fit).mapped());
       used_bytes_ += buffer->bytes();
     }
@@ -185,9 +185,9 @@ std::unique_ptr<Buffer> Pool::allocate(std::size_t bytes) {
   }
   try {
     if (crowded) trim();
-    Registry::instance().note_miss(*this, bytes);
+    AllPools::instance().note_miss(*this, bytes);
     if (auto buffer = Buffer::allocate(backend_, bytes, memory_)) return buffer;
-    Registry::instance().trim(backend_);
+    AllPools::instance().trim(backend_);
     if (auto buffer = Buffer::allocate(backend_, bytes, memory_)) return buffer;
     fail(ErrorCode::out_of_memory, backend_.name, " has no room for ", bytes, " bytes");
   } catch (...) {
@@ -211,7 +211,7 @@ void Pool::give_back(Buffer* buffer) noexcept {
   } catch (const std::bad_alloc&) {
     return;  // it is freed instead
   }
-  Registry::instance().enforce(budget_);
+  AllPools::instance().enforce(budget_);
 }
 
 std::size_t Pool::bytes_held() {

@@ -54,7 +54,7 @@ class Pool : public std::enable_shared_from_this<Pool> {
   bool retired_ = false;
   IdleBudget& budget_;
 
-  friend class Registry;
+  friend class AllPools;
 };
 
 /// While it lives, a device may keep this much more idle memory: the scratch of a plan, whose warm

@@ -47,11 +47,6 @@ struct Flattened {
   std::vector<std::uint64_t> signature;
 };
 
-bool is_same_array(const ArrayNode& a, const ArrayNode& b) {
-  return a.data == b.data && a.type == b.type && a.buffer == b.buffer &&
-         same_steps(a.layout, b.layout);
-}
-
 }  // namespace
 
 LastUpdate& LastUpdate::operator=(const LastUpdate& other) {
@@ -122,7 +117,8 @@ bool RepeatedUpdate::trace_slots(const Request& operands, std::span<const Node* 
     }
     for (std::size_t slot = 0; slot < operands.slots.size(); ++slot) {
       const ArrayNode* given = operands.slots[slot].node;
-      if (given == nullptr || !is_same_array(*given, array)) continue;
+      if (given == nullptr || !is_same_view(*given, array) || given->buffer != array.buffer)
+        continue;
       borrowed_.emplace_back(step.immediate, slot);
       ++matches;
     }

@@ -41,7 +41,7 @@ Comparison compare(const AnyExpr& want, const AnyExpr& got, double atol, double 
 namespace detail {
 
 std::vector<AnyExpr> report_parts(const ReportRequest& request) {
-  const ReportScope scope{request.mask ? Access::node(*request.mask) : Ref{}, request.axis};
+  const ReportScope scope{node_or_null(request.mask), request.axis};
   const Ref& first = Access::node(request.operands.front());
   const std::vector<Ref> parts =
       request.operands.size() == 1 ? description_parts(first, scope)

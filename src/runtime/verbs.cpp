@@ -133,9 +133,8 @@ void read_by_eval(const Stream* stream, std::span<Reading> results) {
 
 /// Whether they are one expression, or two views of the same elements.
 bool is_same_mask(const Node& a, const Node& b) {
-  return &a == &b || (a.prim == Prim::array && b.prim == Prim::array && a.type == b.type &&
-                      as_array(a).data == as_array(b).data &&
-                      same_steps(as_array(a).layout, as_array(b).layout));
+  return &a == &b ||
+         (a.prim == Prim::array && b.prim == Prim::array && is_same_view(as_array(a), as_array(b)));
 }
 
 /// Whether both name one count, which is the same for both: they select as many things by one mask.
@@ -281,8 +280,7 @@ void copy(const Stream* stream, const AnyArray& target, const AnyExpr& source) {
 
   const Device mover =
       to == Device() || (from != Device() && stream_on(from) != nullptr) ? from : to;
-  const bool is_dense =
-      Access::node(source)->prim == Prim::array && AnyArray(source).is_contiguous();
+  const bool is_dense = is_array(source) && AnyArray(source).is_contiguous();
   const AnyArray dense = is_dense ? AnyArray(source) : eval(stream_on(from), {&source, 1}).front();
   const AnyArray arrival =
       target.is_contiguous()

@@ -20,6 +20,11 @@ Ref position_of(const Ref& fold) { return make(Prim::position, DType::int64, fol
 
 }  // namespace
 
+void check_one_axis(std::string_view caller, const std::optional<Dims>& axes) {
+  if (axes && axes->rank() != 1)
+    fail(ErrorCode::invalid_argument, caller, " takes one axis, not ", *axes);
+}
+
 void check_mask(std::string_view caller, const Ref& mask, const Shape& shape) {
   if (broadcast(shape, mask->shape) == shape) return;
   fail(ErrorCode::shape, caller, ": a mask of shape ", mask->shape, " does not broadcast to ",
@@ -66,6 +71,13 @@ Ref from_limbs(const Ref& low, const Ref& high) {
 
 Domain::Domain(const Shape& shape, const Ref& keep, bool finite, ReductionAxes along)
     : shape_(shape), keep_(keep), finite_(finite), along_(along) {}
+
+Domain Domain::of(std::string_view caller, const Ref& x, const Ref& mask, ReductionAxes along) {
+  if (!mask) return {x->shape, {}, false, along};
+  check_mask(caller, mask, x->shape);
+  check_together(caller, std::array{x, mask});
+  return {x->shape, truth(mask), false, along};
+}
 
 Domain Domain::with_groups(const Ref& labels, const Ref& groups) const {
   Domain grouped = *this;

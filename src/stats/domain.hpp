@@ -17,6 +17,10 @@ class Domain {
   /// `keep` is a bool mask, or null. If `finite`, the elements that it keeps are all finite.
   Domain(const Shape& shape, const Ref& keep, bool finite = false, ReductionAxes along = {});
 
+  /// The elements of `x` that a user's `mask`, which may be null, keeps. Throws unless the mask
+  /// broadcasts to `x` and is on its device.
+  static Domain of(std::string_view caller, const Ref& x, const Ref& mask, ReductionAxes along);
+
   /// With one result for each group. `labels` are the int32 that a fold takes, and `groups` is a
   /// Prim::grouping.
   [[nodiscard]] Domain with_groups(const Ref& labels, const Ref& groups) const;
@@ -30,6 +34,10 @@ class Domain {
   [[nodiscard]] ReductionAxes along() const { return along_; }
   [[nodiscard]] const Shape& shape() const { return shape_; }
   [[nodiscard]] const Ref& keep() const { return keep_; }
+  /// The device of `x`, or of the mask if `x` has none.
+  [[nodiscard]] Place* place_with(const Ref& x) const {
+    return x->place == nullptr && keep_ ? keep_->place : x->place;
+  }
 
   /// `x`, with 0 for the elements that are not kept.
   [[nodiscard]] Ref zeroed(const Ref& x) const;
@@ -68,6 +76,8 @@ class Domain {
   Ref groups_;
 };
 
+/// Throws if a user has given any other number of axes than one.
+void check_one_axis(std::string_view caller, const std::optional<Dims>& axes);
 /// Throws unless the mask broadcasts to `shape`.
 void check_mask(std::string_view caller, const Ref& mask, const Shape& shape);
 

@@ -5,14 +5,12 @@
 #include "ir/fail.hpp"
 #include "ir/indexing.hpp"
 #include "ir/lower.hpp"
+#include "ir/shorthand.hpp"
 #include "ir/views.hpp"
 #include "stats/statistics.hpp"
 
 namespace lanefold::detail {
 namespace {
-
-Ref number(double value) { return make_literal(value, DType::float64); }
-Ref where(const Ref& test, const Ref& a, const Ref& b) { return call(Op::where, test, a, b); }
 
 /// `x` as floats that lie in the same bins, and NaN where the mask drops it.
 Ref as_floats(const Domain& domain, const Ref& x, DType type, const Ref& last) {

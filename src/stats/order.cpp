@@ -3,12 +3,10 @@
 #include <limits>
 
 #include "ir/lower.hpp"
+#include "ir/shorthand.hpp"
 
 namespace lanefold::detail {
 namespace {
-
-Ref number(double value) { return make_literal(value, DType::float64); }
-Ref where(const Ref& test, const Ref& a, const Ref& b) { return call(Op::where, test, a, b); }
 
 /// The quantile of no elements.
 Ref nothing(DType type) {

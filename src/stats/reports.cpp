@@ -42,12 +42,9 @@ std::vector<Ref> zeros(std::size_t count) { return {count, make_literal(0, DType
 
 /// The elements that a scope picks from `x`.
 Domain domain_of(std::string_view caller, const Ref& x, const ReportScope& scope) {
-  if (scope.mask) {
-    check_mask(caller, scope.mask, x->shape);
-    check_together(caller, std::array{x, scope.mask});
-  }
-  return {x->shape, scope.mask ? truth(scope.mask) : Ref{}, false,
-          ReductionAxes::of(caller, scope.axis, x->shape.rank(), ReductionAxes::Rest::dropped)};
+  return Domain::of(
+      caller, x, scope.mask,
+      ReductionAxes::of(caller, scope.axis, x->shape.rank(), ReductionAxes::Rest::dropped));
 }
 
 /// Where both hold. Either may be null, which holds everywhere.

@@ -60,9 +60,7 @@ Ref scan(const Ref& given, Op op, bool exclusive, const Ref& init, std::optional
   if (init && init->shape.rank() > 0) {
     fail(ErrorCode::shape, caller, ": init must be a scalar, not of shape ", init->shape);
   }
-  if (axis && axis->rank() != 1) {
-    fail(ErrorCode::invalid_argument, caller, " takes one axis, not ", *axis);
-  }
+  check_one_axis(caller, axis);
   const ReductionAxes along =
       ReductionAxes::of(caller, axis, x->shape.rank(), ReductionAxes::Rest::scanned);
   if (init) check_together(caller, std::array{x, init});

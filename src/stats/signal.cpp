@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "ir/lower.hpp"
+#include "ir/shorthand.hpp"
 
 namespace lanefold::detail {
 namespace {
@@ -35,8 +36,6 @@ Ref scaled(const Ref& x, const Ref& factor) {
   const Parts parts = split(x);
   return pair(DType::complex128, scaled(parts.re, factor), scaled(parts.im, factor));
 }
-
-Ref number(double value) { return make_literal(value, DType::float64); }
 
 /// From the magnitude to twice that.
 Ref rough_size(const Signal& x) {

@@ -5,6 +5,7 @@
 
 #include "ir/lower.hpp"
 #include "ir/ranges.hpp"
+#include "ir/shorthand.hpp"
 #include "stats/signal.hpp"
 
 namespace lanefold::detail {
@@ -65,7 +66,6 @@ Ref cosine_of(const Domain& domain, const Ref& a, const Ref& b) {
   const Signal y(b);
   const Unrounded first = x.energy(domain);
   const Unrounded second = y.energy(domain);
-  const auto number = [](double value) { return make_literal(value, DType::float64); };
   Ref cosine;
   if (const Signal gap = Signal::difference(a, b); gap.is_integer() && !gap.im()) {
     // Exact totals do not cancel, and a comparison has this one already.

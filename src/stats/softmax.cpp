@@ -2,15 +2,18 @@
 
 #include "ir/fail.hpp"
 #include "ir/lower.hpp"
+#include "ir/shorthand.hpp"
 
 namespace lanefold::detail {
 namespace {
 
 /// Both folds keep the reduced axes, so that the planner sees each segment feed itself.
 struct Exponentials {
-  Exponentials(const Shape& shape, ReductionAxes along, const Ref& keep, const Ref& given) {
+  Exponentials(const Domain& kept, const Ref& given) {
+    const Ref& keep = kept.keep();
+    ReductionAxes along = kept.along();
     if (!along.is_flat()) along.rest = ReductionAxes::Rest::kept;
-    const Domain domain(shape, {}, false, along);
+    const Domain domain(kept.shape(), {}, false, along);
     const Ref x = keep ? call(Op::where, keep, given, identity(Op::maximum, given->type)) : given;
     largest = domain.largest(x);
     terms = shifted_exp(x, largest);
@@ -31,12 +34,11 @@ Ref shifted_exp(const Ref& x, const Ref& largest) {
 }
 
 Ref log_sum_exp(const Domain& domain, const Ref& x) {
-  const Exponentials parts(domain.shape(), domain.along(), domain.keep(), x);
+  const Exponentials parts(domain, x);
   return call(Op::add, float64_of(parts.largest), call(Op::log, parts.sum));
 }
 
 Ref log_sum_exp_in_one_fold(const Domain& domain, const Ref& given) {
-  const auto number = [](double value) { return make_literal(value, DType::float64); };
   // Each x is k log(4) + r. In base 2 the largest k would overflow.
   constexpr double high = 0x1.62e42fefa39efp0;
   constexpr double low = 0x1.abc9e3b39803fp-55;
@@ -61,14 +63,10 @@ Ref log_sum_exp_in_one_fold(const Domain& domain, const Ref& given) {
 Ref softmax(const Ref& x, const Ref& mask, const std::optional<Dims>& axis) {
   constexpr std::string_view caller = "softmax";
   if (is_pair(x->type)) fail(ErrorCode::type, caller, " does not take ", x->type);
-  if (mask) {
-    check_together(caller, std::array{x, mask});
-    check_mask(caller, mask, x->shape);
-  }
   const DType type = *result_type(Op::exp, strong(x)->type);
   const DType wide = promote_real(type, DType::float32);
   const auto along = ReductionAxes::of(caller, axis, x->shape.rank(), ReductionAxes::Rest::kept);
-  const Exponentials parts(x->shape, along, mask ? truth(mask) : Ref{}, convert(x, wide));
+  const Exponentials parts(Domain::of(caller, x, mask, along), convert(x, wide));
 
   // The terms of a segment of -inf, or with a NaN, are all 1. Its factor makes them 0, or NaN.
   const Ref reciprocal = call(Op::div, make_literal(1, wide), convert(parts.sum, wide));

@@ -108,12 +108,12 @@ class Builder {
 
   Ref zero_crossings() const {
     const Neighbours neighbours(domain_, Signal(raw_[0]).re());
-    const auto reduction = [&neighbours](Note rule) { return Unrounded(neighbours.total(rule)); };
+    const auto pairs = [&neighbours](Note rule) { return Unrounded(neighbours.total(rule)); };
     switch (choices_.mode.value_or(CrossingMode::opposite)) {
-      case CrossingMode::opposite: return give(reduction(Note::opposite_signs));
-      case CrossingMode::negative: return give(reduction(Note::negative_changes));
+      case CrossingMode::opposite: return give(pairs(Note::opposite_signs));
+      case CrossingMode::negative: return give(pairs(Note::negative_changes));
       case CrossingMode::steps:
-        return give((reduction(Note::negative_changes) + reduction(Note::positive_changes))
+        return give((pairs(Note::negative_changes) + pairs(Note::positive_changes))
                         .over(make_literal(2, DType::int64)));
     }
     fail(ErrorCode::invalid_argument, "zero_crossings: there is no mode ",

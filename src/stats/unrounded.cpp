@@ -2,6 +2,7 @@
 
 #include "ir/lower.hpp"
 #include "ir/ranges.hpp"
+#include "ir/shorthand.hpp"
 #include "stats/domain.hpp"
 
 namespace lanefold::detail {
@@ -37,7 +38,6 @@ Unrounded Unrounded::over(const Ref& count) const {
 
 Unrounded Unrounded::centred() const {
   const Ref size = call(Op::abs, value_);
-  const auto number = [](double value) { return make_literal(value, DType::float64); };
   const Ref step =
       call(Op::where, call(Op::gt, size, number(0x1p400)), number(0x1p300),
            call(Op::where, call(Op::lt, size, number(0x1p-400)), number(0x1p-300), number(1)));

@@ -117,7 +117,7 @@ class OnStream : public PolicyBase {
     if (op == Op::minimum) return lanefold::minimum(start, lanefold::min(x));
     if (op == Op::maximum) return lanefold::maximum(start, lanefold::max(x));
     if (op == Op::mul) {
-      // No statistic multiplies, so this is the last of the running products.
+      // The last of the running products, since `prod` takes no start and saturates integers.
       return lanefold::eval(stream_, lanefold::scan(x, {op, false, start, dtype_of<T>}))
           .select(0, x.size() - 1);
     }
