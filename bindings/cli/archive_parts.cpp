@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <atomic>
 
-#include "inputs.hpp"
 #include "lanefold/algorithm/parallel.hpp"
 #include "mapped_inputs.hpp"
 #include "progress_bar.hpp"

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <vector>
 
+#include "lanefold/verbs.hpp"
+#include "mapped_inputs.hpp"
 #include "progress_bar.hpp"
 
 namespace lanefold::cli {
@@ -73,6 +75,12 @@ bool runs_by_columns(const AnyArray& array) {
   return array.size() >= least_size && strides.front() < strides.back();
 }
 
+AnyArray on_device(const Device& device, const AnyArray& array) {
+  if (array.device() == device) return array;
+  if (runs_by_columns(array)) return copy_to(device, array.transpose()).transpose();
+  return copy_to(device, array);
+}
+
 bool is_one_block(const io::Reader& file) {
   return block_extent({&file, 1}, block_bytes) == file.shape();
 }
@@ -100,13 +108,19 @@ std::vector<Block> blocks_of(std::span<const io::Reader> files, std::int64_t mos
   return blocks;
 }
 
-void for_each_block(std::span<const io::Reader> files, std::string_view label,
-                    const std::function<void(const Block&)>& visit) {
+void for_each_block(std::span<const io::Reader> files, const Device& device, std::string_view label,
+                    const VisitBlock& visit) {
   const std::vector<Block> blocks = blocks_of(files, block_bytes);
   ProgressBar bar(label, static_cast<double>(detail::element_count(files.front().shape())));
   for (const Block& block : blocks) {
     if (blocks.size() > 1) bar.begin(static_cast<double>(detail::element_count(block.extent)));
-    visit(block);
+    MappedInputs mapped;
+    std::vector<AnyArray> arrays;
+    arrays.reserve(files.size());
+    for (const io::Reader& file : files)
+      arrays.push_back(on_device(device, mapped.add(file, block.start, block.extent)));
+    visit(block, arrays);
+    mapped.check();
   }
 }
 

@@ -245,16 +245,20 @@ ExitStatus run_eval(const EvalRequest& request, const Settings& settings, std::o
       widened.insert(name);
     }
   }
-  // Mistakes show in this rehearsal, before any samples are read.
-  const auto rehearsal = parse_expression(request.expression, variables, widened);
-  if (request.output) check_save(*request.output, rehearsal, options);
+  const auto parse = [&] {
+    std::vector<Output> parsed = parse_expression(request.expression, variables, widened);
+    if (request.output) check_save(*request.output, parsed, options);
+    return parsed;
+  };
+  // Mistakes show in this rehearsal on the stand-ins, before any samples are read.
+  if (!needs_elements(request.expression)) parse();
 
   MappedInputs mapped;
   for (auto& [name, array] : variables) {
     const Shape shape = array.shape();
     array = on_device(device, mapped.add(readers.at(name), position_of(0, shape), shape));
   }
-  std::vector<Output> outputs = parse_expression(request.expression, variables, widened);
+  std::vector<Output> outputs = parse();
   Output& first = outputs.front();
   // Widened samples are computed twice, since they would take several times their file's size.
   if (first.is_selection || (request.output && widened.empty()))

@@ -6,9 +6,8 @@
 #include <cmath>
 #include <limits>
 
-#include "inputs.hpp"
 #include "lanefold/lanefold.hpp"
-#include "mapped_inputs.hpp"
+#include "lanefold/registry.hpp"
 #include "rank_finder.hpp"
 
 namespace lanefold::cli {
@@ -24,13 +23,7 @@ std::int64_t finite_count(const Description& report) {
 /// That which `histogram` would choose: the nearest float64 that enclose the finite elements.
 std::array<double, 2> range_of(const Description& report) {
   if (finite_count(report) == 0) return {0, 1};
-  const auto outwards = [](const Number& end, double direction) {
-    const auto near = end.as<double>();
-    if (!end.is_integer()) return near;
-    const detail::Int128 excess = detail::exact_value(end) - static_cast<detail::Int128>(near);
-    return static_cast<double>(excess) * direction > 0 ? std::nextafter(near, direction) : near;
-  };
-  return {outwards(report.min(), -0x1p65), outwards(report.max(), 0x1p65)};
+  return registry::enclosing(report.min(), report.max());
 }
 
 std::vector<Number> numbers_of(const AnyArray& list) {
@@ -81,7 +74,7 @@ Number quantile_of(const RankFinder& finder, std::size_t set, DType type, std::i
 
 /// The shortest that gives the edge back.
 std::string edge_text(double edge, bool is_float32) {
-  if (!is_float32) return text_of(Number(edge));
+  if (!is_float32) return to_string(Number(edge));
   std::array<char, 32> text{};
   return {text.data(), std::to_chars(text.begin(), text.end(), static_cast<float>(edge)).ptr};
 }
@@ -115,15 +108,13 @@ Distributions find_distributions(const io::Reader& file, const Channels& channel
   Distributions found{
       .levels = request.levels, .edges = {}, .all = std::vector<Distribution>(reports.size())};
   const auto read_file = [&](std::string_view label, const Device& where, const auto& visit) {
-    for_each_block({&file, 1}, label, [&](const Block& block) {
-      MappedInputs mapped;
-      const AnyArray values = on_device(where, mapped.add(file, block.start, block.extent));
+    for_each_block({&file, 1}, where, label, [&](const Block& block, auto arrays) {
+      const AnyArray& values = arrays[0];
       visit(0, values);
       channels.split(values, block,
                      [&](std::int64_t channel, const AnyArray& part, const Block& /*box*/) {
                        visit(channel + 1, part);
                      });
-      mapped.check();
     });
   };
 
@@ -174,11 +165,8 @@ Distributions find_distributions(const io::Reader& file, const Channels& channel
 std::vector<Number> error_quantiles(std::span<const io::Reader> files, const Comparison& report,
                                     std::span<const double> levels, const Device& device) {
   const auto read_errors = [&](const Device& where, const auto& visit) {
-    for_each_block(files, "quantiles", [&](const Block& block) {
-      MappedInputs mapped;
-      visit(tables::errors(on_device(where, mapped.add(files[0], block.start, block.extent)),
-                           on_device(where, mapped.add(files[1], block.start, block.extent))));
-      mapped.check();
+    for_each_block(files, where, "quantiles", [&](const Block& /*block*/, auto arrays) {
+      visit(tables::errors(arrays[0], arrays[1]));
     });
   };
   std::vector<Number> quantiles;
@@ -208,7 +196,7 @@ void Distributions::write(std::size_t which, Record& record, bool for_json) cons
   for (std::size_t i = 0; i < levels.size(); ++i) {
     quantiles[i].add("level", Number(levels[i]));
     quantiles[i].add("value", own.quantiles[i]);
-    if (!for_json) record.add("q" + text_of(Number(levels[i])), own.quantiles[i]);
+    if (!for_json) record.add("q" + to_string(Number(levels[i])), own.quantiles[i]);
   }
   if (for_json && !levels.empty()) record.add("quantiles", quantiles);
   if (!for_json || edges.empty()) return;

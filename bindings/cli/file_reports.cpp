@@ -7,9 +7,7 @@
 
 #include "blocks.hpp"
 #include "first_place.hpp"
-#include "inputs.hpp"
 #include "lanefold/lanefold.hpp"
-#include "mapped_inputs.hpp"
 
 namespace lanefold::cli {
 namespace {
@@ -154,15 +152,13 @@ class Comparer {
 FileDescription describe_file(const io::Reader& file, const Channels& channels, bool exactly,
                               const Device& device) {
   std::vector<Describer> all(channels.count() + 1, Describer(exactly));
-  for_each_block({&file, 1}, "stats", [&](const Block& block) {
-    MappedInputs mapped;
-    const AnyArray values = on_device(device, mapped.add(file, block.start, block.extent));
+  for_each_block({&file, 1}, device, "stats", [&](const Block& block, auto arrays) {
+    const AnyArray& values = arrays[0];
     all[0].add(values, block);
     channels.split(values, block,
                    [&](std::int64_t channel, const AnyArray& part, const Block& box) {
                      all[channel + 1].add(part, box);
                    });
-    mapped.check();
   });
 
   FileDescription result;
@@ -178,12 +174,8 @@ FileDescription describe_file(const io::Reader& file, const Channels& channels, 
 FileComparison compare_files(const io::Reader& want, const io::Reader& got, double atol,
                              double rtol, const Device& device) {
   Comparer comparer;
-  for_each_block(std::array{want, got}, "compare", [&](const Block& block) {
-    MappedInputs mapped;
-    comparer.add({on_device(device, mapped.add(want, block.start, block.extent)),
-                  on_device(device, mapped.add(got, block.start, block.extent)), atol, rtol},
-                 block);
-    mapped.check();
+  for_each_block(std::array{want, got}, device, "compare", [&](const Block& block, auto arrays) {
+    comparer.add({arrays[0], arrays[1], atol, rtol}, block);
   });
   return comparer.result();
 }

@@ -6,10 +6,8 @@
 #include <set>
 #include <stdexcept>
 
-#include "blocks.hpp"
 #include "lanefold/algorithm/parallel.hpp"
 #include "lanefold/base/error.hpp"
-#include "lanefold/verbs.hpp"
 
 namespace lanefold::cli {
 namespace {
@@ -175,12 +173,6 @@ io::Reader Inputs::open(const std::string& file) const {
   return io::Reader(file, {.dtype = value(options_.dtype),
                            .shape = parse_shape(value(options_.shape).value_or("-1")),
                            .offset = parse_offset(value(options_.offset).value_or("0"))});
-}
-
-AnyArray on_device(const Device& device, const AnyArray& array) {
-  if (array.device() == device) return array;
-  if (runs_by_columns(array)) return copy_to(device, array.transpose()).transpose();
-  return copy_to(device, array);
 }
 
 }  // namespace lanefold::cli

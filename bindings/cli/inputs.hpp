@@ -39,7 +39,4 @@ class Inputs {
   RawOptions options_;
 };
 
-/// `array` itself if it is there already.
-AnyArray on_device(const Device& device, const AnyArray& array);
-
 }  // namespace lanefold::cli

@@ -66,10 +66,31 @@ Number literal(const Token& token) {
   return whole ? number_in<std::uint64_t>(token, text) : number_in<double>(token, text);
 }
 
+std::vector<Token> tokens_within_limit(std::string_view text) {
+  if (text.size() > most_bytes) {
+    throw Mistake({Token::Kind::end, "", most_bytes}, "the expression is over the limit of 64 KiB");
+  }
+  return tokenize(text);
+}
+
+/// What to write in place of a part of Python's syntax that the language lacks; null for any other.
+const char* advice_for(const Token& token) {
+  const std::string_view text = token.text;
+  // On integers, Python's meaning of ^ would silently answer another question than was meant.
+  if (text == "^") return "write ** for a power, or call bitwise_xor";
+  if (text == ".")
+    return "there are no attributes or methods; write transpose(x) for x.T, and sum(x) for x.sum() "
+           "or np.sum(x)";
+  if (text == "...") return "write : for each axis, as in x[:, :, 0]";
+  if (text == "and" || text == "or" || text == "not")
+    return "write & for and, | for or, and ~ for not, as in (a < b) & ~(b < c)";
+  return nullptr;
+}
+
 class Parser {
  public:
   Parser(std::string_view text, const Variables& variables, const Names& widened)
-      : tokens_(tokenize(text)), variables_(variables), widened_(widened) {}
+      : tokens_(tokens_within_limit(text)), variables_(variables), widened_(widened) {}
 
   std::vector<Output> whole() {
     const Value value = nested();
@@ -99,9 +120,12 @@ class Parser {
     if (!take(symbol)) unexpected("'" + std::string(symbol) + "'");
   }
 
+  static void advise(const Token& token) {
+    if (const char* advice = advice_for(token)) throw Mistake(token, advice);
+  }
+
   [[noreturn]] void unexpected(const std::string& wanted) const {
-    // On integers, Python's meaning of ^ would silently answer another question than was meant.
-    if (next().text == "^") throw Mistake(next(), "write ** for a power, or call bitwise_xor");
+    advise(next());
     throw Mistake(next(), "expected " + wanted);
   }
 
@@ -156,6 +180,8 @@ class Parser {
       return Value(widened_.contains(name.text) ? cast(array, DType::int64) : array);
     }
     if (constants.contains(name.text)) return Value(Number(constants.at(name.text)));
+    advise(name);
+    if (name.text == "np" || name.text == "lf") advise(next());
     std::vector<std::string_view> known;
     for (const auto& variable : variables_) known.emplace_back(variable.first);
     for (const auto& constant : constants) known.push_back(constant.first);
@@ -421,11 +447,15 @@ class Parser {
 
 }  // namespace
 
+bool needs_elements(std::string_view text) {
+  return std::ranges::any_of(tokens_within_limit(text), [](const Token& token) {
+    const auto* function = registry::find_function(registry::Dialect::numpy, token.text);
+    return function != nullptr && function->reads;
+  });
+}
+
 std::vector<Output> parse_expression(std::string_view text, const Variables& variables,
                                      const Names& widened) {
-  if (text.size() > most_bytes) {
-    throw Mistake({Token::Kind::end, "", most_bytes}, "the expression is over the limit of 64 KiB");
-  }
   return Parser(text, variables, widened).whole();
 }
 

@@ -26,14 +26,18 @@ struct Output {
   bool is_selection = false;
 };
 
-/// An array with the type and the shape of `values`, which takes no memory.
+/// An array with the type and the shape of `values`, which takes no memory and must not be read.
 template <class Values>
 AnyArray stand_in(const Values& values) {
   return AnyArray(Device(), values.dtype(), {}).broadcast_to(values.shape());
 }
 
+/// Whether it calls a function, such as `bincount`, that reads its operands to find its own shape.
+bool needs_elements(std::string_view text);
+
 /// The variables named in `widened` are int64, whatever their arrays' type. Throws a `Mistake`,
-/// also for an expression that is past a limit. It reads no element.
+/// also for an expression that is past a limit. It reads no element, unless the text
+/// `needs_elements`.
 std::vector<Output> parse_expression(std::string_view text, const Variables& variables,
                                      const Names& widened = {});
 

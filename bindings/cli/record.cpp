@@ -22,7 +22,6 @@ std::string json_number(const Number& number) {
   if (number.is_complex()) {
     return "[" + json_number(number.real()) + ", " + json_number(number.imag()) + "]";
   }
-  if (number.is_bool()) return number.as<bool>() ? "true" : "false";
   if (number.is_integer()) return to_string(number);
   const auto value = number.as<double>();
   if (std::isnan(value)) return json_string("NaN");
@@ -54,11 +53,7 @@ std::string nested(const AnyArray& array, std::string (*show)(const Number&),
 
 }  // namespace
 
-std::string text_of(const Number& number) {
-  return number.is_bool() ? json_number(number) : to_string(number);
-}
-
-std::string text_of(const AnyArray& array) { return nested(array, text_of, "\n "); }
+std::string text_of(const AnyArray& array) { return nested(array, to_string, "\n "); }
 
 std::string one_line(std::string text) {
   std::ranges::replace_if(
@@ -67,7 +62,7 @@ std::string one_line(std::string text) {
 }
 
 void Record::add(std::string_view key, const Number& number) {
-  fields_.push_back({std::string(key), text_of(number), json_number(number)});
+  fields_.push_back({std::string(key), to_string(number), json_number(number)});
 }
 
 void Record::add(std::string_view key, const Shape& shape) {
@@ -84,7 +79,7 @@ void Record::add(std::string_view key, std::monostate /*nothing*/) {
 }
 
 void Record::add(std::string_view key, const AnyArray& array) {
-  fields_.push_back({std::string(key), nested(array, text_of), nested(array, json_number)});
+  fields_.push_back({std::string(key), nested(array, to_string), nested(array, json_number)});
 }
 
 void Record::add(std::string_view key, const Record& record) {

@@ -9,8 +9,6 @@
 
 namespace lanefold::cli {
 
-/// A number as `Record::text` shows it.
-std::string text_of(const Number& number);
 /// The elements of an array on the CPU, in nested brackets, with a line for each row.
 std::string text_of(const AnyArray& array);
 

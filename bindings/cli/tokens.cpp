@@ -32,7 +32,9 @@ Token first_token(std::string_view rest, std::size_t offset) {
     return {Token::Kind::name, {rest.begin(), std::ranges::find_if_not(rest, in_name)}, offset};
   }
   constexpr std::array<std::string_view, 8> pairs{"**", "//", "<<", ">>", "<=", ">=", "==", "!="};
-  const std::size_t length = std::ranges::count(pairs, rest.substr(0, 2)) > 0 ? 2 : 1;
+  const std::size_t length = rest.starts_with("...")                            ? 3
+                             : std::ranges::count(pairs, rest.substr(0, 2)) > 0 ? 2
+                                                                                : 1;
   const Token symbol{Token::Kind::symbol, rest.substr(0, length), offset};
   if (std::isgraph(static_cast<unsigned char>(rest[0])) == 0) {
     throw Mistake(symbol, "an expression is written in plain ASCII");

@@ -45,6 +45,21 @@ TEST_F(Eval, OperatorsBindAsInPython) {
   expect_value("abs(3 + 4j) + .25e+1", "7.5");
 }
 
+TEST_F(Eval, PythonThatTheLanguageLacksGetsItsSpelling) {
+  expect_mistake("grid.T", 4, "write transpose(x) for x.T");
+  expect_mistake("max(x.sum())", 5, "sum(x) for x.sum()");
+  expect_mistake("np.sum(x)", 2, "or np.sum(x)");
+  expect_mistake("grid[..., 0]", 5, "write : for each axis");
+  expect_mistake("x > 0 and x < 5", 6, "write & for and");
+  expect_mistake("not x", 0, "~ for not");
+}
+
+TEST_F(Eval, BincountTakesItsLengthFromTheFile) {
+  expect_value("bincount(grid[1])[6]", "1");
+  expect_value("bincount(grid[0])[1:] * iota(3)", "[0, 1, 2]");
+  expect_mistake("bincount(grid[1])[7]", 18, "outside axis 0 of shape (7,)");
+}
+
 TEST_F(Eval, PlainIntegersKeepEveryDigit) {
   expect_value("3 ** 40", "12157665459056928801");
   expect_value("2 ** 63 - 1", "9223372036854775807");
