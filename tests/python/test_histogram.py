@@ -141,6 +141,10 @@ def test_where_other_libraries_went_wrong(device, values, bins, ends, counts):
     [
         ({"bins": 0}, ValueError, "bins, not 0"),
         ({"bins": 2**40}, ValueError, "1 to 16777216 bins"),
+        ({"bins": 2**70}, ValueError, f"1 to 16777216 bins, not {2**70}"),
+        ({"bins": -(2**200)}, ValueError, "1 to 16777216 bins"),
+        ({"bins": np.uint64(2**63)}, ValueError, f"1 to 16777216 bins, not {2**63}"),
+        ({"axis": 2**70}, OverflowError, f"axis: {2**70} does not fit int64"),
         ({"bins": 2.5}, TypeError, "a whole number or a list of edges"),
         ({"bins": "auto"}, TypeError, "bins takes .* not str"),
         ({"bins": [0, 2, 1]}, ValueError, "not sorted"),

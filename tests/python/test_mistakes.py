@@ -9,6 +9,18 @@ MISTAKES = {
     "many tests in an if": (lambda x: bool(x > 0), r"all\(\) or any\(\)"),
     "many elements as a number": (lambda x: float(x + 1), r"shape is \(6,\)"),
     "assignment to an expression": (lambda x: (x + 1).__setitem__(0, 1), "lanefold.eval"),
+    "statistics in a dict": (
+        lambda x: lf.Accumulator().update({"low": x.min()}),
+        r"write update\(\*statistics.values\(\)\)",
+    ),
+    "statistics in a list": (
+        lambda x: lf.Accumulator().update([x.min(), x.max()]),
+        r"write update\(\*statistics\)",
+    ),
+    "blocks in a dict": (
+        lambda x: lf.Accumulator().update_description({"x": x}),
+        "an Accumulator for each",
+    ),
     "a misspelt option": (lambda x: x.var(dof=1), "^var takes no dof; did you mean ddof"),
     "an option with no name": (lambda x: lf.sum(x, 0, True), "^sum takes 2 positional arguments"),
     "a name as an axis": (lambda x: x.sum("rows"), "^axis takes an integer or several, not str$"),

@@ -8,7 +8,7 @@ import pytest
 import lanefold as lf
 from support import assert_same
 
-IN_PLACE = "iadd isub imul itruediv imod ipow iand ior ixor ilshift irshift".split()
+IN_PLACE = "iadd isub imul itruediv ifloordiv imod ipow iand ior ixor ilshift irshift".split()
 
 
 def operands(name):

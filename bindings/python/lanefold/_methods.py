@@ -201,12 +201,5 @@ def _at_once(function: Callable[..., Any], args: Any, kwargs: dict[str, Any]) ->
     return (function if on_host else jit(function))(*args, **kwargs)
 
 
-_get_item, _set_item = jit(operator.getitem), jit(operator.setitem)
-
-
-def picked(x: Any, key: Any) -> Any:
-    return _get_item(x, key)
-
-
-def scatter(x: Any, key: Any, value: Any) -> None:
-    _set_item(x, key, value)
+# For the keys that are evaluated at once.
+picked, scatter = jit(operator.getitem), jit(operator.setitem)

@@ -11,7 +11,7 @@ from lanefold._core import Array, DType
 from lanefold._masked import is_masked
 from lanefold._types import NumPyArray, NumPyDType
 
-# The same rule as that of the reader of .npy files.
+# The readers of files have the same rule, in `are_parts_of_complex`.
 _PAIR_FIELDS = (("re", "im"), ("real", "imag"), ("r", "i"), ("i", "q"), ("I", "Q"))
 _PAIR_OF = {
     "int16": "cint16",

@@ -14,6 +14,7 @@ _IN_PLACE = {
     "sub_": "__isub__",
     "mul_": "__imul__",
     "div_": "__itruediv__",
+    "floor_divide_": "__ifloordiv__",
     "pow_": "__ipow__",
     "remainder_": "__imod__",
     **{name: name for name in ("__iand__", "__ior__", "__ixor__", "__ilshift__", "__irshift__")},

@@ -12,22 +12,39 @@ Import new_object{"copyreg", "__newobj__"};
 Import seal{"lanefold._pickles", "seal"};
 Import unseal{"lanefold._pickles", "unseal"};
 
+/// A list would become an array, for which each of its statistics would be evaluated.
+void refuse_container(nb::handle given) {
+  const bool is_dict = PyDict_Check(given.ptr());
+  if (!is_dict && !PyList_Check(given.ptr()) && !PyTuple_Check(given.ptr())) return;
+  raise(PyExc_TypeError, "update takes each statistic as an argument, not a " + class_name(given) +
+                             "; write update(*statistics" + (is_dict ? ".values()" : "") +
+                             "), where each is like lanefold.mean(block)");
+}
+
+PyExpr to_block(std::string_view caller, nb::handle given) {
+  if (PyDict_Check(given.ptr()))
+    raise(PyExc_TypeError,
+          std::string(caller) + " takes no dict; keep an Accumulator for each of its arrays");
+  return to_operand(caller, given);
+}
+
 void update(PyAccumulator& self, const nb::args& given, const HeldStream* stream) {
+  for (const nb::handle each : given) refuse_container(each);
   const auto results = gather_results("update", given);
   self.apply(results.sources, stream,
              [&](Accumulator& own, const auto&... on) { own.update(on..., results.value); });
 }
 
 void update_description(PyAccumulator& self, Operand block, const HeldStream* stream) {
-  const PyExpr x = to_operand("update_description", block);
+  const PyExpr x = to_block("update_description", block);
   self.apply(x.sources, stream,
              [&](Accumulator& own, const auto&... on) { own.update_description(on..., x.value); });
 }
 
 void update_comparison(PyAccumulator& self, Operand want, Operand got, double atol, double rtol,
                        const HeldStream* stream) {
-  const PyExpr a = to_operand("update_comparison", want);
-  const PyExpr b = to_operand("update_comparison", got);
+  const PyExpr a = to_block("update_comparison", want);
+  const PyExpr b = to_block("update_comparison", got);
   Sources sources = a.sources;
   sources += b.sources;
   self.apply(sources, stream, [&](Accumulator& own, const auto&... on) {

@@ -8,6 +8,7 @@
 #include "copies.hpp"
 #include "evaluation.hpp"
 #include "exchange.hpp"
+#include "foreign.hpp"
 #include "operators.hpp"
 #include "views.hpp"
 #include "writes.hpp"
@@ -173,10 +174,7 @@ void bind_arrays(nb::module_& module) {
       .def_prop_ro(
           "strides",
           [](const PyArray& self) {
-            Strides steps = self.array().strides();
-            for (int axis = 0; axis < steps.rank(); ++axis)
-              steps[axis] *= static_cast<std::int64_t>(itemsize(self.value.dtype()));
-            return from_dims(steps);
+            return from_dims(in_bytes(self.array().strides(), self.value.dtype()));
           },
           "The step along each axis, in bytes.")
       .def_prop_ro(

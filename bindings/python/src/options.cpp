@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "evaluation.hpp"
+#include "lanefold/histogram.hpp"
 #include "lanefold/verbs.hpp"
 #include "values.hpp"
 
@@ -66,13 +67,16 @@ struct Converter {
   }
 
   void operator()(field::bins& to) const {
+    if (PyLong_Check(given.ptr())) {
+      to = bin_count();
+      return;
+    }
     const PyExpr bins = to_operand(name(), given);
     if (bins.value.rank() > 1) refuse_shape("a count or one list of edges", bins);
     if (bins.value.rank() == 1) {
       to = doubles(on_host(bins), registry::edge);
     } else {
-      if (PyIndex_Check(given.ptr()) == 0) refuse("a whole number or a list of edges");
-      to = to_index(given);
+      to = bin_count();
     }
   }
 
@@ -106,6 +110,15 @@ struct Converter {
     T value{};
     if (!nb::try_cast(given, value)) refuse(wanted);
     return value;
+  }
+
+  /// `histogram` checks any count that fits an int64.
+  [[nodiscard]] std::int64_t bin_count() const {
+    if (PyIndex_Check(given.ptr()) == 0) refuse("a whole number or a list of edges");
+    const nb::object whole = checked(PyNumber_Index(given.ptr()));
+    if (std::int64_t count = 0; nb::try_cast(whole, count)) return count;
+    raise(PyExc_ValueError, "histogram: there must be 1 to " + std::to_string(max_bins) +
+                                " bins, not " + nb::str(whole).c_str());
   }
 
   /// The elements of `given`, which has at most one axis. A plain array on the CPU takes no pass.

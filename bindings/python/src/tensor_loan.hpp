@@ -27,8 +27,8 @@ class TensorMember {
   PyObject* name_;
 };
 
-/// A tensor whose memory is borrowed. The tensor can be
-/// given another storage, and a storage other memory. The checks raise `BufferError`.
+/// A tensor whose memory is borrowed. The tensor can be given another storage, and a storage other
+/// memory. The checks raise `BufferError`.
 class TensorLoan {
  public:
   explicit TensorLoan(nb::handle tensor);

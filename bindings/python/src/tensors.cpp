@@ -38,7 +38,8 @@ bool is_plain(nb::handle object) {
 
 Dims dims_of(const nb::object& tuple) {
   Dims dims;
-  for (const nb::handle length : nb::borrow<nb::tuple>(tuple)) dims.push_back(to_index(length));
+  for (const nb::handle length : nb::borrow<nb::tuple>(tuple))
+    dims.push_back(nb::cast<std::int64_t>(length));
   return dims;
 }
 
@@ -102,7 +103,7 @@ nb::tuple plan_to_torch(const PyPlan& plan, const nb::list& inputs, const nb::li
   std::vector<Binding> bindings;
   Sources read;
   for (const nb::handle input : inputs) {
-    const auto& given = nb::cast<const PyArray&>(arrays[to_index(input[0])]);
+    const auto& given = nb::cast<const PyArray&>(arrays[nb::cast<std::size_t>(input[0])]);
     bindings.push_back(lanefold::bind(nb::cast<const PyArray&>(input[1]).array(), given.array()));
     read += given.sources;
   }

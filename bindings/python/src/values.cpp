@@ -142,19 +142,16 @@ Device to_device(nb::handle object) {
   return without_gil([&name] { return Device(name); });
 }
 
-std::int64_t to_index(nb::handle object) {
-  const Py_ssize_t index = PyNumber_AsSsize_t(object.ptr(), PyExc_OverflowError);
-  if (index == -1 && PyErr_Occurred() != nullptr) throw nb::python_error();
-  return index;
-}
-
 Dims to_dims(nb::handle object, std::string_view name) {
   const auto one = [name](nb::handle item) {
     if (PyIndex_Check(item.ptr()) == 0) {
       raise(PyExc_TypeError,
             std::string(name) + " takes an integer or several, not " + class_name(item));
     }
-    return to_index(item);
+    const nb::object whole = checked(PyNumber_Index(item.ptr()));
+    if (std::int64_t value = 0; nb::try_cast(whole, value)) return value;
+    raise(PyExc_OverflowError,
+          std::string(name) + ": " + nb::str(whole).c_str() + " does not fit int64");
   };
   const auto* expr = instance<PyExpr>(object);
   const bool is_scalar = expr != nullptr && expr->value.rank() == 0;

@@ -51,10 +51,8 @@ Number to_number(std::string_view caller, nb::handle object);
 DType to_dtype(nb::handle object);
 /// A device or its name; None is the CPU.
 Device to_device(nb::handle object);
-/// An integer or a sequence of them.
-/// `name` is the argument's, for errors.
+/// An integer or a sequence of them. `name` is the argument's, for errors.
 Dims to_dims(nb::handle object, std::string_view name = "shape");
-std::int64_t to_index(nb::handle object);
 
 nb::object from_number(const Number& number);
 nb::typed<nb::tuple, int, nb::ellipsis> from_dims(const Dims& dims);

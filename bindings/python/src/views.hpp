@@ -8,7 +8,7 @@ namespace lanefold::python {
 /// NumPy's basic indexing. An array gives an array.
 AnyExpr indexed(const AnyExpr& x, nb::handle key);
 
-/// Whether an item of the key is an array with axes, or else a mask.
+/// Whether an item of the key is an array with axes. With `of_booleans`, only a mask counts.
 bool has_array(nb::handle key, bool of_booleans);
 
 void define_views(nb::class_<PyExpr>& type);

@@ -8,10 +8,9 @@ import numpy as np
 from lanefold._jit.libraries import export_for, imported, overlap
 from lanefold._jit.reach import Reach
 from lanefold._jit.tracer import Tracer
-from lanefold._jit.values import ELEMENT_TYPES, Lazy, Memory
+from lanefold._jit.values import ELEMENT_TYPES, PLAIN_VALUES, Lazy, Memory
 
 _DEEPEST = 4  # of lists, tuples and dicts among the arguments
-_NUMBERS = frozenset((int, float, complex, bool, str, type(None)))
 
 
 class Arguments:
@@ -38,11 +37,11 @@ class Arguments:
             if ELEMENT_TYPES[given.dtype] is None or not given.flags.aligned:
                 return False
             self.arrays[id(given)] = given, given
-        elif kind in _NUMBERS:
+        elif kind in PLAIN_VALUES:
             return False
         elif kind in (list, dict) or (isinstance(given, tuple) and _is_plain_tuple(kind)):
             items = list(given.values()) if kind is dict else given
-            if depth == 0 or _NUMBERS.issuperset(map(type, items)):
+            if depth == 0 or PLAIN_VALUES.issuperset(map(type, items)):
                 return False
             others = [each for each in items if not self._find(each, depth - 1)]
             if len(others) == len(items):

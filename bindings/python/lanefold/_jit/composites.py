@@ -9,7 +9,7 @@ import numpy as np
 
 from lanefold._jit.dispatch import RULES, array, rule, run_numpy
 from lanefold._jit.tracer import Tracer
-from lanefold._jit.values import Unsupported, lf
+from lanefold._jit.values import Unsupported, lengths_of, lf
 
 
 def _diagonals(tracer: Tracer, shape: tuple[int, ...]) -> Any:
@@ -41,7 +41,7 @@ def _fill_diagonal(tracer: Tracer, a: Any, val: Any) -> None:
 @rule(np.tile)
 def _tile(tracer: Tracer, A: Any, reps: Any) -> Any:
     value = array(tracer, A)
-    counts = tuple(map(operator.index, reps if np.iterable(reps) else (reps,)))
+    counts = lengths_of(reps)
     rank = max(len(counts), value.ndim)
     counts, shape = ((1,) * (rank - len(each)) + each for each in (counts, value.shape))
     if math.prod(counts) == 1 or min(counts) < 0:

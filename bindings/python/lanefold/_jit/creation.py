@@ -1,7 +1,6 @@
 """New arrays: copies, arrays like others, and the constructors, which dispatch on nothing."""
 
 import math
-import operator
 import threading
 from functools import partial, wraps
 from typing import Any
@@ -28,7 +27,16 @@ from lanefold._jit.elementwise import output
 from lanefold._jit.pieces import by_cell
 from lanefold._jit.probe import like
 from lanefold._jit.tracer import Tracer
-from lanefold._jit.values import Layout, Lazy, LazyScalar, Shape, Unsupported, allocate, lf
+from lanefold._jit.values import (
+    Layout,
+    Lazy,
+    LazyScalar,
+    Shape,
+    Unsupported,
+    allocate,
+    lengths_of,
+    lf,
+)
 
 
 class _Current(threading.local):
@@ -87,8 +95,7 @@ def _copy(tracer: Tracer, a: Any, order: Any = "K") -> Lazy:
     return astype(tracer, a, a.dtype, order, is_array=True)
 
 
-if hasattr(np, "astype"):
-    rule(np.astype)(lambda tracer, x, dtype, /, *, copy=True: astype(tracer, x, dtype, copy=copy))
+rule(np.astype)(lambda tracer, x, dtype, /, *, copy=True: astype(tracer, x, dtype, copy=copy))
 
 
 @rule(np.copyto)
@@ -119,10 +126,6 @@ def _filled(tracer: Tracer, shape: Shape, fill: Any, dtype: np.dtype[Any], layou
     return tracer.build(spread, [source], dtype, layout, 0, gives_scalar=False)
 
 
-def _lengths(shape: Any) -> Shape:
-    return tuple(map(operator.index, shape if np.iterable(shape) else (shape,)))
-
-
 def _like(
     fill: Any,
     tracer: Tracer,
@@ -132,7 +135,7 @@ def _like(
     subok: Any = True,
     shape: Any = None,
 ) -> Any:
-    lengths = a.shape if shape is None else _lengths(shape)
+    lengths = a.shape if shape is None else lengths_of(shape)
     if order not in ("K", "C", "F") or (order != "C" and len(lengths) != a.ndim):
         raise Unsupported("this order or shape")
     layout = None if order == "C" else like(np.empty_like, a, None, order)[1]
@@ -176,7 +179,7 @@ def _constructor(function: Function, body: Function) -> None:
 
 
 def _uniform(fill: Any, tracer: Tracer, shape: Any, dtype: Any = None) -> Any:
-    lengths = _lengths(shape)
+    lengths = lengths_of(shape)
     if math.prod(lengths) < tracer.tracked_from and not isinstance(fill, Lazy):
         return NotImplemented
     return _filled(tracer, lengths, fill, np.dtype(dtype), None)

@@ -19,14 +19,14 @@ from lanefold._jit.namespace import with_lazy_constructors
 from lanefold._jit.reach import Reach
 from lanefold._jit.sizes import Sizes
 from lanefold._jit.tracer import Tracer
-from lanefold._jit.values import lf
+from lanefold._jit.values import PLAIN_VALUES, lf
 
 P = ParamSpec("P")
 R_co = TypeVar("R_co", covariant=True)
 R = TypeVar("R")
 
 _NEEDS_ARRAYS = "it uses something that needs real arrays"
-_SCALARS = frozenset((int, float, complex, bool, str, type(None), *np.sctypeDict.values()))
+_SCALARS = PLAIN_VALUES | frozenset(np.sctypeDict.values())
 
 
 class Jitted(Protocol[P, R_co]):

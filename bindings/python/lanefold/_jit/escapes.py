@@ -13,9 +13,7 @@ from lanefold._jit.arguments import Arguments
 from lanefold._jit.dispatch import host_value
 from lanefold._jit.reach import Reach
 from lanefold._jit.tracer import Tracer
-from lanefold._jit.values import Lazy, lf
-
-_NUMBERS = frozenset((int, float, complex, bool, str, type(None)))
+from lanefold._jit.values import PLAIN_VALUES, Lazy, lf
 
 
 class Exporter:
@@ -102,7 +100,7 @@ class Exporter:
         return [
             (key, plain)
             for key, value in items
-            if type(value) not in _NUMBERS and (plain := self.plain(value)) is not value
+            if type(value) not in PLAIN_VALUES and (plain := self.plain(value)) is not value
         ]
 
     def mend_reachable(self, function: Any, roots: Iterable[Any]) -> None:

@@ -116,10 +116,8 @@ class Tracer:
         """
         (expr, reads, depth), is_urgent = self._compose(function, operands, cost, calling)
         if self.device is not None and type(expr) is Pieces:
-            expr, depth = (
-                expr.joined(),
-                depth + PASS,
-            )  # a launch for each cell costs more than a copy
+            # A launch for each cell would cost more than a copy.
+            expr, depth = expr.joined(), depth + PASS
         if expr.dtype != (wanted := element_type(dtype)):
             cast = partial(lf.cast, dtype=wanted)
             expr = by_cell(cast, [expr]) if type(expr) is Pieces else cast(expr)

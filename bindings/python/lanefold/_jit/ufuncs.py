@@ -61,7 +61,7 @@ _PLAIN = """add subtract:sub multiply:mul divide:div negative:negate absolute:ab
     not_equal:ne isnan isinf isfinite signbit bitwise_and bitwise_or bitwise_xor invert:bitwise_not
     left_shift right_shift logical_and logical_or logical_not conjugate:conj ceil floor rint trunc
     copysign sqrt"""
-_MATH = """exp log"""
+_MATH = "exp log"
 _REAL_MATH = """remainder:mod fmod floor_divide arccos:acos arccosh:acosh arcsin:asin arcsinh:asinh
     arctan:atan arctanh:atanh arctan2:atan2 cbrt cos cosh exp2 expm1 hypot log10 log1p log2
     nextafter sin sinh tan tanh"""

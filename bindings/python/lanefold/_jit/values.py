@@ -1,5 +1,6 @@
 """The stand-ins for a call's arrays, and what is known of the memory behind them."""
 
+import operator
 from collections.abc import Callable
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -19,6 +20,9 @@ Shape: TypeAlias = tuple[int, ...]
 Layout: TypeAlias = tuple[int, ...] | None
 # Gives the same view of a NumPy array, of an `Array` and of an `Expr`.
 View: TypeAlias = Callable[[Any], Any]
+
+# Python's own types whose values hold no array.
+PLAIN_VALUES = frozenset((int, float, complex, bool, str, type(None)))
 
 
 class Unsupported(Exception):
@@ -175,6 +179,11 @@ def element_type(dtype: np.dtype[Any]) -> Any:
     if found is None:
         raise Unsupported(f"elements of type {dtype}")
     return found
+
+
+def lengths_of(shape: Any) -> Shape:
+    """Of one integer, or of several."""
+    return tuple(map(operator.index, shape if np.iterable(shape) else (shape,)))
 
 
 def constant(scalar: np.generic) -> Any:

@@ -9,7 +9,7 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from lanefold._jit.dispatch import rule, run_numpy
 from lanefold._jit.probe import like
 from lanefold._jit.tracer import Tracer
-from lanefold._jit.values import Lazy, LazyArray, Unsupported, layout_of, lf
+from lanefold._jit.values import Lazy, LazyArray, Unsupported, layout_of, lengths_of, lf
 
 # A second slice stores a pending array that costs more than this, or a stencil would compute it
 # once for each tap.
@@ -71,7 +71,7 @@ def _moveaxis(tracer: Tracer, a: Any, source: Any, destination: Any) -> Lazy:
 @rule(np.reshape, always=True)
 def _reshape(tracer: Tracer, a: Any, /, shape: Any, order: str = "C") -> Any:
     value = _viewed(tracer, a)
-    lengths = tuple(map(operator.index, shape if np.iterable(shape) else (shape,)))
+    lengths = lengths_of(shape)
     if order != "C":
         raise Unsupported(f"order={order!r}")
     view = operator.methodcaller("reshape", lengths)
