@@ -48,7 +48,7 @@ template <Vector V>
 HWY_INLINE V erfc(V x) {
   const V a = at_most(fabs(x), erfc_limit<V>);
   const auto [value, exponent] = gaussian(a, -1);
-  const V tail = scale(value * positive_erfcx(a), exponent);
+  const V tail = scale_down(value * positive_erfcx(a), exponent);
   return select(x < 0, 2 - tail, tail);
 }
 
@@ -66,7 +66,7 @@ HWY_INLINE V normcdf(V x) {
   // The scaled argument is rounded, which only erfcx can bear.
   const V a = at_most(fabs(x), std::numbers::sqrt2 * erfc_limit<V>);
   const auto [value, exponent] = gaussian(a, -0.5);
-  const V tail = scale(value * positive_erfcx(a * (std::numbers::sqrt2 / 2)), exponent - 1);
+  const V tail = scale_down(value * positive_erfcx(a * (std::numbers::sqrt2 / 2)), exponent - 1);
   return select(x > 0, 1 - tail, tail);
 }
 

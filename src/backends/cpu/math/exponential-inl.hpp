@@ -23,6 +23,13 @@ struct Scaled {
   V exponent;
 };
 
+/// `scale` of an x from 0 to 2. Results of zero are common, and a product that underflows takes up
+/// to twenty times as long as another, so those start from 0.
+template <Vector V>
+HWY_INLINE V scale_down(V x, V n) {
+  return scale(hn::IfThenZeroElse(n < by_type<Lane<V>>(-151.0, -1076.0), x), n);
+}
+
 /// x = n log(2) + r, with |r| <= log(2) / 2.
 template <class V>
 struct ExpArgument {
@@ -73,7 +80,7 @@ HWY_INLINE Scaled<Doubles> scaled_exp_for(Pair<Doubles> x) {
 template <Vector V>
 HWY_INLINE V exp(V x) {
   const auto [n, r] = reduce_by_ln2(clamp(x, -exp_limit<V>, exp_limit<V>));
-  return scale(exp_near_zero(r.high), n);
+  return scale_down(exp_near_zero(r.high), n);
 }
 
 /// `exp` of each, where the result is a normal number: n is just added to its exponent. The vectors
@@ -122,14 +129,14 @@ template <Vector V>
 HWY_INLINE V exp2(V x) {
   const V bounded = clamp(x, -1.5 * exp_limit<V>, 1.5 * exp_limit<V>);
   const V n = nearest_whole(bounded, 1);
-  return scale(exp_near_zero((bounded - n) * std::numbers::ln2), n);
+  return scale_down(exp_near_zero((bounded - n) * std::numbers::ln2), n);
 }
 
 template <Vector V>
 HWY_INLINE V exp10(V x) {
   const V bounded = clamp(x, -0.4 * exp_limit<V>, 0.4 * exp_limit<V>);
   const auto [value, exponent] = scaled_exp(times_constant(bounded, fitted::ln10<Lane<V>>));
-  return scale(value, exponent);
+  return scale_down(value, exponent);
 }
 
 template <Vector V>

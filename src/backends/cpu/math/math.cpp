@@ -118,8 +118,7 @@ HWY_INLINE void map_exp(T* out, std::size_t n, const Input in) {
 
 template <Op Operation, class T>
 void map(void* out, const Input* in, std::size_t n) {
-  // AVX-512 scales in one instruction, and has nothing to gain.
-  if constexpr (Operation == Op::exp && HWY_TARGET == HWY_AVX2) {
+  if constexpr (Operation == Op::exp && (HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3)) {
     map_exp(static_cast<T*>(out), n, in[0]);
   } else if constexpr (arity(Operation) == 1) {
     map_inputs<Function<Operation>>(static_cast<T*>(out), n, in[0]);

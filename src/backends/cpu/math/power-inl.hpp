@@ -21,7 +21,7 @@ HWY_INLINE Doubles positive_power(Doubles a, Doubles y) {
   const auto [high, low] = exact_product(y, logarithm.high);
   const Doubles correction = select(fabs(high) < limit, mad(y, logarithm.low, low), 0.0);
   const auto [value, exponent] = scaled_exp_for<T>({clamp(high, -limit, limit), correction});
-  return scale(value, exponent);
+  return scale_down(value, exponent);
 }
 
 template <class T>
