@@ -61,6 +61,7 @@ bool time_histograms(const Stream& stream, std::int64_t n, const AddOthers& add_
       }
       const bool right = are_right(on_host, lf::read(stream, counts), lf::read(result.edges));
       std::puts(right ? "" : "  FAILED");
+      std::fflush(stdout);
       all_right = all_right && right;
     }
   }

@@ -340,6 +340,8 @@ if(LANEFOLD_CUDA OR LANEFOLD_OPENCL)
             backends/gpu/variant.cpp
             backends/gpu/disk_cache.cpp
             backends/gpu/embedded.cpp
+            backends/gpu/preamble_source.cpp
+            backends/gpu/epilogue_source.cpp
             backends/gpu/fold_source.cpp
             backends/gpu/generator.cpp
             backends/gpu/geometry.cpp

@@ -185,7 +185,7 @@ Ref take_along(const Ref& x, const Ref& indices, int axis, const Shape& shape) {
     for (int each = 0; each < shape.rank(); ++each) {
       if (lines.strides[each] == 0) lines.shape[each] = 1;
     }
-    // This term comes last, which is where `CostModel::stores_row_offsets` looks for it.
+    // This term comes last, which is where `CostModel::shortest_fetched_row` looks for it.
     if (element_count(lines.shape) > 1)
       offsets.add(make_view(make_iota(lines.shape), lines, false));
     return offsets.total();

@@ -170,6 +170,8 @@ constexpr bool divides(Prim p) {
   return p == Prim::div || p == Prim::div_whole || p == Prim::ratio || p == Prim::sqrt;
 }
 constexpr bool takes_states(Prim p) { return category(p) == Category::state; }
+/// Whether it gives a fold's whole state, and not a finished result.
+constexpr bool gives_state(Prim p) { return p == Prim::state || p == Prim::indexed_state; }
 /// Whether its first operand chooses between the other two.
 constexpr bool chooses(Prim p) { return p == Prim::where || p == Prim::mostly; }
 

@@ -9,10 +9,8 @@ namespace lanefold::detail {
 namespace {
 
 bool needs_row_major(const Pass& pass) {
-  const auto& code = pass.body.code;
   return pass.prefix || (pass.grouping && pass.grouping->order >= 0) ||
-         (pass.ordering && pass.ordering->levels < 0) ||
-         std::any_of(code.begin(), code.end(), [](const Instruction& i) { return i.lagging; }) ||
+         (pass.ordering && pass.ordering->levels < 0) || pass.body.lags() ||
          std::any_of(pass.folds.begin(), pass.folds.end(), [](const Fold& f) { return f.indexed; });
 }
 
@@ -156,6 +154,15 @@ void merge_axes(Pass& pass, ReductionAxes along) {
   }
   if (along.is_flat() || !pass.prefix) return;
   for (Target& target : pass.prefix->targets) target.shape = pass.shape;
+}
+
+Pass body_over(const Pass& pass, int rank) {
+  Pass plain;
+  plain.shape = Shape(std::span(pass.shape.begin(), rank));
+  plain.body = pass.body;
+  for (Operand& operand : plain.body.operands)
+    operand.strides = Strides(std::span(operand.strides.begin(), rank));
+  return plain;
 }
 
 bool is_contiguous(const Pass& pass, const Operand& operand) {

@@ -25,4 +25,7 @@ bool is_contiguous(const Pass& pass, const Operand& operand);
 /// Whether the operand is one element, repeated.
 bool is_uniform(const Operand& operand);
 
+/// The body alone, over its first axes.
+Pass body_over(const Pass& pass, int rank);
+
 }  // namespace lanefold::detail

@@ -15,7 +15,7 @@ struct CostModel {
   /// one core or one group of threads is soon done with each.
   std::int64_t fewest_phased_segments = 0;
   std::int64_t short_segment = 0;
-  /// Nor has it any if a segment has more elements than this.
+  /// A pass has no phases if a segment has more elements than this.
   std::int64_t longest_phased_segment = 0;
   /// The same limit, for segments whose elements are not the nearest in memory.
   std::int64_t longest_interleaved_segment = 0;
@@ -33,9 +33,9 @@ struct CostModel {
 
   /// Whether a selection of whole rows is to be split in two. See row_selection.hpp.
   bool gathers_rows = false;
-  /// Whether a Prim::fetch at a + b is to have a in a temporary, if that has fewer elements. Its
-  /// indices are then checked once, and the back end can copy whole rows.
-  bool stores_row_offsets = false;
+  /// A Prim::fetch of rows of at least this length has their offsets in a temporary. Each index is
+  /// then checked once, and the back end can copy whole rows.
+  std::int64_t shortest_fetched_row = 2;
 };
 
 }  // namespace lanefold::detail

@@ -65,9 +65,7 @@ bool stays_finite(const Code& code, const Instruction& step, const std::vector<b
   const auto all = [&step](const auto& test) {
     return std::all_of(step.args.begin(), step.args.begin() + step.arity(), test);
   };
-  const auto widened = [&code](int value) {
-    return code[value].prim == Prim::cast && code[code[value].args[0]].type == DType::float32;
-  };
+  const auto widened = [&code](int value) { return is_widened(code, value); };
   if (!all([&finite](int value) { return finite[value]; })) return false;
   if (step.prim == Prim::abs || step.prim == Prim::maximum || is_relative_error(code, step))
     return true;

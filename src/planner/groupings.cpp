@@ -36,9 +36,8 @@ bool runs_along_segments(const Simplified& graph, int terms, ReductionAxes along
     if (whole == args.end()) return false;
     item = &graph.items[*whole];
   }
-  return reduces_innermost_axis(
-      item->prim == Prim::array ? graph.views[item->immediate].layout : Layout::row_major(shape),
-      along);
+  const Layout* layout = graph.layout_of(*item);
+  return reduces_innermost_axis(layout != nullptr ? *layout : Layout::row_major(shape), along);
 }
 
 /// Whether `Grouping` lets a device have this fold with labels that are not sorted.
@@ -66,7 +65,7 @@ bool is_order_free(const Simplified& graph, const Item& states) {
 }
 
 int add_grouping(ItemBuilder& builder, int labels, Shape reduced, std::uint64_t count) {
-  // One element that is in no group stands for none.
+  // An empty axis is replaced by one element that is in no group.
   if (element_count(reduced) == 0) {
     labels = builder.literal(DType::int32, ~std::uint32_t{0});
     reduced = ReductionAxes{0, ReductionAxes::Rest::kept}.results(reduced);
@@ -128,7 +127,7 @@ int add_group_result(ItemBuilder& builder, const Item& result) {
                        .args = args,
                        .immediate = 2 * static_cast<std::uint64_t>(fold.prim) + (indexed ? 1 : 0)},
                       fold.along.by_group(fold.shape, count)});
-  if (result.prim == Prim::state || result.prim == Prim::indexed_state) return states;
+  if (gives_state(result.prim)) return states;
   const auto name = [&builder](Prim prim) {
     return builder.literal(DType::int32, static_cast<std::uint64_t>(prim));
   };

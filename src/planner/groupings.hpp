@@ -34,11 +34,4 @@ void add_group_states(Pass& pass, const Simplified& graph, const Item& states,
                       std::unordered_map<int, int>& code_of, std::size_t temporary,
                       const std::function<std::size_t(int)>& import);
 
-/// Whether a float64 item or instruction is a cast of a narrower float.
-template <class Code>
-bool is_widened(const Code& code, int value) {
-  return code[value].prim == Prim::cast && is_float(code[code[value].args[0]].type) &&
-         itemsize(code[code[value].args[0]].type) <= 4;
-}
-
 }  // namespace lanefold::detail

@@ -1,6 +1,7 @@
 // A pass: what the planner hands to a back end.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -53,6 +54,8 @@ struct Stage {
   std::vector<Operand> operands;
   std::vector<Instruction> code;
   std::vector<Store> stores;
+
+  [[nodiscard]] bool lags() const { return std::ranges::any_of(code, &Instruction::lagging); }
 };
 
 /// The fold whose states an instruction that `takes_states` works on.
@@ -61,16 +64,29 @@ inline Prim fold_of(const Stage& stage, const Instruction& step) {
   return static_cast<Prim>(stage.code[step.args[step.prim == Prim::finish ? 1 : 2]].immediate);
 }
 
+/// Whether a float64 item or instruction is a cast of a narrower float.
+template <class Code>
+bool is_widened(const Code& code, int value) {
+  return code[value].prim == Prim::cast && is_float(code[code[value].args[0]].type) &&
+         itemsize(code[code[value].args[0]].type) <= 4;
+}
+
 struct Fold {
   Prim kind;
   int value;
-  int second;    ///< its other operand, as `Other` describes it or an exact fold's factor; or -1
+  /// Its other operand, as `Other` describes it or an exact fold's factor; or -1. Only a back end
+  /// gives a Prim::fold_sum one.
+  int second;
   bool indexed;  ///< of an extreme: whether its position is read
   /// Of Prim::fold_exact: an int64 operand of the epilogue, or -1. A segment's element of it is the
   /// first of LF_EXACT_DIGITS adjacent ones, which get the digits of the carried state.
   int digits = -1;
   int phase = 0;  ///< the sweep that adds its elements
 
+  /// For kernels that always take two: without a second operand, the first stands in for it.
+  [[nodiscard]] std::array<int, 2> operands() const {
+    return {value, second >= 0 ? second : value};
+  }
   /// The row of sinks.def that adds its elements.
   [[nodiscard]] Prim form() const {
     if (!indexed) return kind;
@@ -196,6 +212,10 @@ struct Pass {
     return Shape(std::span(shape.begin(), segment_rank));
   }
   [[nodiscard]] std::int64_t segments() const { return element_count(segment_shape()); }
+  [[nodiscard]] std::int64_t segment_length() const { return count() / segments(); }
+  [[nodiscard]] int exact_folds() const {
+    return static_cast<int>(std::ranges::count(folds, Prim::fold_exact, &Fold::kind));
+  }
   /// Whether it has a scan whose terms may combine to more than float64's range. See
   /// portable/carries.h.
   [[nodiscard]] bool has_long_carry() const {

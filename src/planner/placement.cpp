@@ -43,7 +43,7 @@ class Placer {
     for (const Item& item : graph.items) {
       if (item.live && is_fold(item.prim) && item.along.rest == ReductionAxes::Rest::kept)
         keeps_axes_.insert(key_of(item.shape, item.along.segment_axes));
-      if (item.live && item.prim == Prim::fetch && model.stores_row_offsets && !has_windows)
+      if (item.live && item.prim == Prim::fetch && !has_windows)
         note_row_offsets(graph.items[item.args[0]]);
     }
   }
@@ -105,7 +105,8 @@ class Placer {
     const Item& first = graph_.items[offsets.args[0]];
     const Item& second = graph_.items[offsets.args[1]];
     const Prim lines = second.prim == Prim::cast ? graph_.items[second.args[0]].prim : second.prim;
-    if (lines == Prim::iota && first.arity() > 0 && element_count(first.shape) < count)
+    if (lines == Prim::iota && first.arity() > 0 &&
+        element_count(first.shape) <= count / model_.shortest_fetched_row)
       row_offsets_.insert(offsets.args[0]);
   }
 
@@ -186,7 +187,7 @@ class Placer {
             count > model_.instructions_per_pass / work)
           cut_at(index);
       } else if (const int pass = computed_in_[index];
-                 result_.domains[pass].shape == item.shape &&
+                 result_.domains[pass].shape == item.shape && !result_.domains[pass].is_grouped() &&
                  budgets_[pass].body <= body_budget - memory_size &&
                  // A write and a read must take under half as long.
                  work_reached(elements) > std::int64_t{4} * model_.instructions_per_byte *
@@ -457,7 +458,7 @@ class Placer {
   std::map<std::vector<std::int64_t>, std::vector<int>> passes_of_;  ///< each shape and cluster
   std::vector<int> last_reader_;         ///< the last body that loads each slot
   int last_loading_epilogue_ = 0;        ///< the last that may load an array with axes
-  std::unordered_set<int> row_offsets_;  ///< see `CostModel::stores_row_offsets`
+  std::unordered_set<int> row_offsets_;  ///< see `CostModel::shortest_fetched_row`
   std::vector<PassBudget> budgets_;
   std::vector<Need> bounds_;
   std::vector<int> computed_in_;  ///< the last body that has each item

@@ -19,8 +19,10 @@ struct IterationDomain {
   Shape shape;
   ReductionAxes along;
   int phases = 1;
-  int cluster = 0;  ///< see clusters.hpp
+  int cluster = 0;  ///< see clusters.hpp; a negative one stands for the folds of one grouping
 
+  /// Such a pass has no other sink, and so stores nothing.
+  [[nodiscard]] bool is_grouped() const { return cluster < 0; }
   [[nodiscard]] Shape results() const { return along.results(shape); }
 };
 

@@ -16,6 +16,7 @@
 #include "planner/pieces.hpp"
 #include "planner/placement.hpp"
 #include "planner/row_selection.hpp"
+#include "planner/stage_writer.hpp"
 #include "planner/temporaries.hpp"
 
 namespace lanefold::detail {
@@ -84,8 +85,7 @@ class Emitter {
       if (element_count(domain.results()) == 0) continue;
       Pass& pass = merged.emplace_back(std::move(passes()[index]));
       // A table finds its rows by itself, and a flat pass is faster.
-      const bool needs_segments = pass.tables.empty() || !pass.folds.empty() ||
-                                  std::ranges::any_of(pass.body.code, &Instruction::lagging);
+      const bool needs_segments = pass.tables.empty() || !pass.folds.empty() || pass.body.lags();
       merge_axes(pass, needs_segments ? domain.along : ReductionAxes{});
     }
     passes() = std::move(merged);
@@ -124,10 +124,7 @@ class Emitter {
                                layout.broadcast_to(shape_of(placement)).strides, layout.offset});
   }
   int operand(Placement placement, const Operand& wanted) {
-    std::vector<Operand>& operands = stage(placement).operands;
-    const auto position = std::find(operands.begin(), operands.end(), wanted) - operands.begin();
-    if (position == std::ssize(operands)) operands.push_back(wanted);
-    return static_cast<int>(position);
+    return index_of(stage(placement).operands, wanted);
   }
 
   std::size_t new_temporary(DType type, const Shape& shape) {

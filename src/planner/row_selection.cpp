@@ -20,8 +20,7 @@ Stage needed_for(const Stage& stage, const std::vector<int*>& roots) {
 }
 
 bool splits(const Pass& pass) {
-  if (row_axes(pass) != 1 || std::ranges::any_of(pass.body.code, &Instruction::lagging))
-    return false;
+  if (row_axes(pass) != 1 || pass.body.lags()) return false;
   const std::int64_t room = element_count(pass.prefix->targets.front().shape);
   std::size_t bytes = 0;
   for (const Target& target : pass.prefix->targets) {

@@ -143,7 +143,7 @@ class Chooser {
       pending.pop_back();
       if (!is_new) continue;
       if (item.lags) return false;
-      const Layout* layout = layout_of(item);
+      const Layout* layout = graph_.layout_of(item);
       if (layout == nullptr && is_stored(item)) {
         const bool is_own = is_fold_result(item.prim) && domain_of_[item.args[0]] >= 0 &&
                             &domains_[domain_of_[item.args[0]]] == &domain &&
@@ -172,12 +172,6 @@ class Chooser {
                              length <= model_.unrolled_outer_axis;
     }
     return size <= largest;
-  }
-
-  /// Null unless the item is a load, from an array or from a temporary.
-  [[nodiscard]] const Layout* layout_of(const Item& item) const {
-    if (item.prim == Prim::reload) return &graph_.views[items_[item.immediate].immediate].layout;
-    return item.prim == Prim::array ? &graph_.views[item.immediate].layout : nullptr;
   }
 
   /// Whether the fold is over a window that is best taken as a load for each of its elements.

@@ -44,6 +44,11 @@ struct Simplified {
     if (item.prim != Prim::concat) return {};
     return concatenations[item.immediate].pieces;
   }
+  /// Null unless the item is a load, from an array or from a temporary.
+  [[nodiscard]] const Layout* layout_of(const Item& item) const {
+    if (item.prim == Prim::reload) return &views[items[item.immediate].immediate].layout;
+    return item.prim == Prim::array ? &views[item.immediate].layout : nullptr;
+  }
 
   std::vector<View> views;  ///< each slot as a whole, in their order, and then parts of them
   std::vector<Item> items;

@@ -23,8 +23,7 @@ std::optional<Sliding> sliding_of(const Pass& pass) {
   const int last = pass.segment_rank;
   if (last == 0 || pass.shape.rank() != last + 1 || pass.folds.empty() || pass.phases > 1 ||
       pass.grouping || !pass.tables.empty() || !pass.body.stores.empty() ||
-      !std::ranges::all_of(pass.folds, is_described, &Fold::kind) ||
-      std::ranges::any_of(pass.body.code, &Instruction::lagging))
+      !std::ranges::all_of(pass.folds, is_described, &Fold::kind) || pass.body.lags())
     return std::nullopt;
   std::optional<Sliding> found;
   for (int axis = 0; axis < last; ++axis) {

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <bit>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "planner/pass.hpp"
@@ -13,6 +14,28 @@ namespace lanefold::detail {
 /// Whether the instruction's immediate is an operand.
 inline bool has_operand(const Instruction& step) {
   return step.prim == Prim::array || step.prim == Prim::iota || step.prim == Prim::address;
+}
+
+/// The index of `item` in `all`, where it is added if it is new.
+template <class T>
+int index_of(std::vector<T>& all, const T& item) {
+  const auto index = std::ranges::find(all, item) - all.begin();
+  if (index == std::ssize(all)) all.push_back(item);
+  return static_cast<int>(index);
+}
+
+/// Puts the value `replace(step)` in the place of each step, whose operands are new values.
+/// Gives those values.
+template <class Replace>
+std::vector<int> rewrite(Stage& stage, const Replace& replace) {
+  std::vector<int> values;
+  const auto renumber = [&values](int& value) { value = value < 0 ? value : values[value]; };
+  for (Instruction step : std::exchange(stage.code, {})) {
+    std::ranges::for_each(step.args, renumber);
+    values.push_back(replace(step));
+  }
+  for (Store& store : stage.stores) std::ranges::for_each(store.values, renumber);
+  return values;
 }
 
 class StageWriter {
@@ -84,13 +107,6 @@ class StageWriter {
   }
 
  private:
-  template <class T>
-  static int index_of(std::vector<T>& all, const T& item) {
-    const auto index = std::ranges::find(all, item) - all.begin();
-    if (index == std::ssize(all)) all.push_back(item);
-    return static_cast<int>(index);
-  }
-
   Stage& stage_;
 };
 

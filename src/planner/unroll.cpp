@@ -192,7 +192,8 @@ int Unroller::deviations(const Terms& terms) {
   }
   const int count = kept.empty() ? number(static_cast<double>(terms.size()))
                                  : apply(Prim::maximum, sum(kept), number(1));
-  const int mean = apply(Prim::mul, sum(values), apply(Prim::div, number(1), count));
+  const int share = apply(Prim::div, number(1), count);
+  const int mean = apply(Prim::mul, sum(values), share);
   std::vector<int> squares;
   for (std::size_t k = 0; k < terms.size(); ++k) {
     values[k] = apply(Prim::sub, terms[k][0], mean);
@@ -202,7 +203,7 @@ int Unroller::deviations(const Terms& terms) {
   }
   const int excess = sum(values);
   const int found =
-      apply(Prim::sub, sum(squares), apply(Prim::mul, excess, apply(Prim::div, excess, count)));
+      apply(Prim::sub, sum(squares), apply(Prim::mul, excess, apply(Prim::mul, excess, share)));
   return apply(Prim::maximum, found, number(0));
 }
 
@@ -246,7 +247,7 @@ int Unroller::scaled(Prim kind, const Terms& terms, Prim result) {
     addends.push_back(squares ? apply(Prim::mul, term, term) : term);
   }
   const auto [high, low] = compensated_sum(addends);
-  require(test(Prim::lt, size, number(squares ? LF_BAND_LIMIT : 0x1p900)));
+  require(test(Prim::lt, size, number(squares ? LF_BAND_LIMIT : LF_ORDINARY_LIMIT)));
   if (squares) {
     require(apply(Prim::bitwise_or, test(Prim::lte, number(1 / LF_BAND_LIMIT), size),
                   test(Prim::eq, size, number(0))));

@@ -69,7 +69,8 @@ typedef struct {
 } lf_scaled_sum;
 
 // 2^63 ordinary terms have a finite sum.
-LF_FN bool lf_is_ordinary(f64 term) { return fabs(term) < 0x1p900; }
+#define LF_ORDINARY_LIMIT 0x1p900
+LF_FN bool lf_is_ordinary(f64 term) { return fabs(term) < LF_ORDINARY_LIMIT; }
 // The terms x y and |x - y| in band 1, even if they overflow as they are. A product with a small
 // factor is only here if it is infinite or NaN.
 LF_FN f64 lf_huge_product(f64 x, f64 y) {

@@ -127,6 +127,19 @@ TEST_P(CpuRows, IntegerTotalsStayExactPast53Bits) {
   }
 }
 
+TEST_P(CpuRows, RowsThatAreAllOneRareRowAreRight) {
+  const auto expect = [&](Stat stat, DType type, const std::vector<double>& row, double want) {
+    const AnyArray one = array_of(device, type, row, {1, 4});
+    const AnyExpr rows =
+        expression(stat, std::array<AnyExpr, 1>{one.broadcast_to({100, 4})}, {.axis = Dims(1)});
+    EXPECT_TRUE(are_near(eval(rows), std::vector(100, want), 1e-15)) << name(type) << " " << want;
+  };
+  expect(Stat::var, DType::int32, {1e9, 1e9 + 1, 1e9 + 2, 1e9 + 5}, 3.5);
+  expect(Stat::mean, DType::int64, std::vector(4, 0x1p62), 0x1p62);
+  expect(Stat::mean, DType::float64, std::vector(4, 1e308), 1e308);
+  for (const double x : {1e200, 1e-200}) expect(Stat::rms, DType::float64, std::vector(4, x), x);
+}
+
 TEST_P(CpuRows, ARareRowIsNormalisedInPlaceOnce) {
   for (const std::int64_t width : widths) {
     const std::int64_t rows = rows_for(width);

@@ -181,6 +181,46 @@ TEST_P(GroupedStatistics, BlocksAddUpInAnAccumulator) {
   for (std::size_t i = 0; i < got.size(); ++i) EXPECT_TRUE(are_near(got[i], numbers_of(whole[i])));
 }
 
+TEST_P(GroupedStatistics, BlocksOfLongRowsHaveTheirOwnExtremes) {
+  constexpr int64_t block = 8192;
+  std::minstd_rand random(1);
+  std::vector<float> values(3 * 2 * block);
+  for (float& value : values) value = static_cast<float>(random());
+  const std::vector<int> labels = labels_for(2 * block, 2, Labels::random);
+  std::vector<double> want(3 * 2, -1);
+  for (int64_t i = 0; i < std::ssize(values); ++i) {
+    const int64_t row = i / (2 * block);
+    const int64_t column = i % (2 * block);
+    if (labels[column] < 0) continue;
+    double& best = want[2 * row + labels[column]];
+    if (best < 0 || values[i] > values[i - column + static_cast<int64_t>(best)])
+      best = static_cast<double>(column);
+  }
+  const auto x = upload(values).reshape({3, 2 * block});
+  Accumulator blocks;
+  for (const int64_t start : {int64_t{0}, block}) {
+    const By two = by(groups(upload(labels).slice(0, start, start + block), 2));
+    blocks.update(std::vector<AnyExpr>{argmax(x.slice(1, start, start + block), axis(1), two)});
+  }
+  EXPECT_TRUE(are_near(eval(blocks.results())[0], want));
+}
+
+/// A pass with groups stores nothing, though a later one needs its terms again.
+TEST_P(GroupedStatistics, DearTermsServeALaterPassToo) {
+  const std::vector<int> labels = labels_for(120, 12, Labels::random);
+  std::vector<double> want = eighths(120 * 64);
+  const AnyArray x = array_of(device, DType::float64, want, {120, 64});
+  for (double& y : want) y = std::exp(std::sin(y)) + std::cos(y) + std::tanh(y);
+  std::vector<double> sums(12);
+  for (std::size_t row = 0; row < labels.size(); ++row) {
+    if (labels[row] >= 0) sums[labels[row]] += want[row * 64];
+  }
+  for (double& y : want) y += std::ranges::max(sums);
+  const AnyExpr y = exp(sin(x)) + cos(x) + tanh(x);
+  const AnyExpr grouped = sum(y, axis(0), by(groups(upload(labels), 12)));
+  EXPECT_TRUE(are_near(eval(y + max(grouped.slice(1, 0, 1))), want, 1e-13));
+}
+
 TEST_P(GroupedStatistics, StatisticsOfTheSameGroupsShareAPassAndRepeatTheirBits) {
   const auto x = upload(with_outliers(100'000, DType::float64, 0));
   const By cells = by(groups(upload(labels_for(100'000, 40, Labels::random)), 40));

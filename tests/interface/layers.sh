@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Fails if a folder includes from one that docs/architecture.md does not put below it. Run it at the
-# top of the checkout.
+# Fails if a folder includes from one that the table below does not allow. Run it at the top of the
+# checkout.
 set -euo pipefail
 
 base=lanefold/base

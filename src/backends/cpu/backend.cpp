@@ -45,9 +45,7 @@ class HostQueue final : public detail::Queue {
                     static_cast<const std::byte*>(source) + at, std::min(piece, bytes - at));
       }
     };
-    share_work(
-        std::clamp<std::size_t>(bytes / piece, 1, thread_count()) - 1,
-        [](void* context) { (*static_cast<decltype(work)*>(context))(); }, &work);
+    share_work(std::clamp<std::size_t>(bytes / piece, 1, thread_count()) - 1, work);
   }
   void synchronize() override {}
   std::shared_ptr<detail::Fence> record() override { return nullptr; }

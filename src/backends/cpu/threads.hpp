@@ -14,6 +14,11 @@ int thread_count();
 /// until no work is left. On a helper, only `checkpoint` may throw. If `work` throws on this
 /// thread, the helpers leave at their next checkpoint.
 void share_work(std::size_t helpers, void (*work)(void*), void* context);
+template <class Work>
+void share_work(std::size_t helpers, Work& work) {
+  share_work(
+      helpers, [](void* context) { (*static_cast<Work*>(context))(); }, &work);
+}
 
 /// Throws if the work that this thread takes part in is interrupted.
 void checkpoint();

@@ -127,8 +127,7 @@ inline constexpr detail::CostModel costs{.fewest_phased_segments = 16,
                                          .short_segment = 1 << 15,
                                          .longest_phased_segment = 1 << 19,
                                          .longest_interleaved_segment = longest_unrolled_column,
-                                         .unrolled_window_bytes = 96,
-                                         .stores_row_offsets = true};
+                                         .unrolled_window_bytes = 96};
 
 /// A thread has its own counters for a table of up to this many, and several copies of each while
 /// they fit the first-level cache.
@@ -140,6 +139,9 @@ inline constexpr int most_copy_bits = 3;
 /// and merging the tables costs little. A pass is cut into no more than this many chunks.
 inline constexpr std::int64_t elements_per_slot = 32;
 inline constexpr std::int64_t most_grouped_chunks = 64;
+/// A group's part takes this many joins before it spills to its state; see
+/// portable/sinks/README.md.
+inline constexpr std::int64_t most_joins = 128;
 /// A group has four slots while they fit this much, so that neighbours with the same label do not
 /// wait for each other's stores.
 inline constexpr std::int64_t copied_slot_bytes = 128 << 10;

@@ -25,7 +25,7 @@ class Compiler {
   /// Those that it makes machine code for, in rising order.
   [[nodiscard]] const std::vector<int>& capabilities() const { return capabilities_; }
   /// Whether a kernel's parameters may have more than 4 KiB.
-  [[nodiscard]] bool takes_large_parameters() const { return major_ > 12 || minor_ >= 1; }
+  [[nodiscard]] bool takes_large_parameters() const { return version() >= 12010; }
   /// Its version and the options for a GPU of this compute capability: 90 for 9.0.
   [[nodiscard]] std::string identity(int capability) const;
   /// Machine code; or PTX, for a GPU that is newer than the compiler. It must not be older.

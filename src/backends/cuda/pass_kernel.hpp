@@ -6,7 +6,7 @@
 
 namespace lanefold::cuda {
 
-/// One generated kernel and one launch per pass.
+/// One generated kernel for each pass.
 std::unique_ptr<detail::Kernel> make_pass_kernel(Gpu& gpu, const detail::Pass& pass);
 
 }  // namespace lanefold::cuda

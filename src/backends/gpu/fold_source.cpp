@@ -32,10 +32,7 @@ bool is_largest_ratio(const detail::Pass& pass, const Fold& fold) {
 /// Whether a sum may take the term's factors: their product is exact, or a square, which cannot
 /// cancel.
 bool may_contract(const Stage& body, const Instruction& term) {
-  const auto widened = [&body](int value) {
-    const Instruction& factor = body.code[value];
-    return factor.prim == Prim::cast && body.code[factor.args[0]].type == DType::float32;
-  };
+  const auto widened = [&body](int value) { return is_widened(body.code, value); };
   return term.prim == Prim::mul &&
          (term.args[0] == term.args[1] || (widened(term.args[0]) && widened(term.args[1])));
 }
@@ -91,7 +88,7 @@ std::string packed_states(const detail::Pass& pass) {
   std::set<Prim> single;
   for (const Stage* stage : {&pass.body, &pass.epilogue}) {
     for (const Instruction& step : stage->code) {
-      const bool reads = step.prim == Prim::state || step.prim == Prim::indexed_state;
+      const bool reads = gives_state(step.prim);
       if (!reads && !takes_states(step.prim)) continue;
       const Prim kind = reads ? pass.folds[step.immediate].kind : fold_of(*stage, step);
       files.emplace(state_type(kind), fold_info(kind).file);
@@ -225,7 +222,7 @@ std::string fold_result(const detail::Pass& pass, const Instruction& result) {
   const Fold& fold = pass.folds[result.immediate];
   const std::string_view asked = prim_name(result.prim);
   if (fold.kind == Prim::fold_exact) return join("e", result.immediate, ".", asked);
-  const bool packs = result.prim == Prim::state || result.prim == Prim::indexed_state;
+  const bool packs = gives_state(result.prim);
   return join(state_type(fold.kind), "_", packs ? "packed" : asked, "(s->f", result.immediate, ")");
 }
 

@@ -32,10 +32,6 @@ constexpr std::int64_t lone_elements = 8;
 /// A thread's elements. On an H200, `compare` in pairs takes a tenth longer with 8 or with 32.
 constexpr int paired_batch = 16;
 constexpr int prefix_threads = 256;
-/// Of the 48 KiB that a kernel may declare, what is not needed for small things. What limits a
-/// prefix operation is the data that can wait on the chip for its carry, and four groups with this
-/// much beat six smaller ones, which spill registers.
-constexpr int shared_bytes = 45 << 10;
 /// The 32-bit registers that loads and fold states may take of the 64 that a thread has.
 constexpr int spare_registers = 44;
 
@@ -71,11 +67,11 @@ int subgroup_for(const Pass& pass, std::int64_t length, Meeting meeting) {
 /// A thread can have `loads` elements in flight.
 Geometry segment_geometry(const Pass& pass, int loads, const Abilities& device) {
   const Meeting meeting = device.meeting;
-  const std::int64_t length = pass.count() / pass.segments();
+  const std::int64_t length = pass.segment_length();
   const auto state = static_cast<int>(std::max(states_bytes(pass), carry_bytes(pass)));
   Geometry geometry{map_threads, state > 64 ? 2 : 4, 1, 1};
   geometry.skeleton = Skeleton::segments;
-  if (exact_folds(pass) > 0) {
+  if (pass.exact_folds() > 0) {
     // Each thread has its own digits, for one segment.
     geometry.depth = std::min(loads, 4);
     return geometry;
@@ -89,6 +85,9 @@ Geometry segment_geometry(const Pass& pass, int loads, const Abilities& device) 
   // A fold's idle loads cost as much as the others.
   if (!pass.prefix && each > 8 && each < geometry.depth)
     geometry.depth = static_cast<int>(each + each % 2);
+  geometry.fixed_length = device.in_batch ? 0 : fixed_length_of(pass);
+  if (geometry.fixed_length > 0 && each * work_per_element(pass) <= unrolled_work)
+    geometry.depth = static_cast<int>(each);
   if (device.in_batch) geometry.depth = each > 8 ? loads : std::min(loads, 4);
   const int bytes_per_thread = scaled_folds(pass) > 0 ? 96 : 64;
   geometry.rows_per_thread =
@@ -108,7 +107,8 @@ int spare_shared_bytes(const Pass& pass, int threads, int resident, const Abilit
 Geometry prefix_geometry(const Pass& pass, int width, int most_elements, int element_bytes,
                          const Abilities& device) {
   const auto states = static_cast<int>(states_bytes(pass));
-  // With four groups, long carries spill registers.
+  // What limits it is the data that can wait on the chip for its carry. Four groups beat six
+  // smaller ones, which spill registers. With four, long carries do too.
   const int resident = states > 32 ? 2 : pass.has_long_carry() ? 3 : 4;
   const int room = (spare_shared_bytes(pass, prefix_threads, resident, device) -
                     static_cast<int>(digits_bytes(pass))) /
@@ -154,17 +154,13 @@ int scaled_folds(const Pass& pass) {
       std::ranges::count_if(pass.folds, detail::is_in_units, &detail::Fold::kind));
 }
 
-int exact_folds(const Pass& pass) {
-  return static_cast<int>(std::ranges::count(pass.folds, Prim::fold_exact, &detail::Fold::kind));
-}
-
 std::size_t digits_bytes(const Pass& pass) {
-  return exact_folds(pass) * sizeof(scalar::lf_exact::digit);
+  return pass.exact_folds() * sizeof(scalar::lf_exact::digit);
 }
 
 std::int64_t fewest_digit_sets(const Pass& pass, std::int64_t count) {
   // An element moves itself there, and at most four totals.
-  return exact_folds(pass) > 0 ? units(count, LF_EXACT_MOST_TERMS / 5) : 0;
+  return pass.exact_folds() > 0 ? units(count, LF_EXACT_MOST_TERMS / 5) : 0;
 }
 
 std::optional<Geometry> stepped_geometry(const Pass& pass, const Abilities& device) {
@@ -214,7 +210,7 @@ Geometry plain_geometry(const Pass& pass, const Abilities& device) {
   // An exact fold has totals in registers, from before its batch and after. A scaled one has more
   // than its state too: without that, four statistics of float64 spill, and take 309 us and not
   // 248.
-  const int held = static_cast<int>(states_bytes(pass)) + 56 * exact_folds(pass) +
+  const int held = static_cast<int>(states_bytes(pass)) + 56 * pass.exact_folds() +
                    8 * scaled_folds(pass) + 32 * static_cast<int>(pass.tables.size());
   const auto fits = [&](int loads) { return (loads * vector + held) / 4 <= spare_registers; };
   Geometry geometry{fold_threads, 2, width, depth};
@@ -232,7 +228,7 @@ Geometry plain_geometry(const Pass& pass, const Abilities& device) {
   // With a copy for each thread of a warp, hostile data meets no conflict in shared memory.
   if (const auto digits = static_cast<int>(digits_bytes(pass)); digits > 0)
     geometry.copies = floor_power(spare / digits, warp_threads);
-  if (exact_folds(pass) > 0) return geometry;
+  if (pass.exact_folds() > 0) return geometry;
   geometry.table_counters = table_counters(pass, spare);
   // Fewer groups with a table beat more that count in the device's memory.
   if (geometry.table_counters == 0)
@@ -256,6 +252,21 @@ Geometry choose_geometry(const Pass& pass, const Abilities& device) {
   }
   geometry.resident = std::max(most_threads / geometry.threads, 1);
   return geometry;
+}
+
+detail::CostModel cost_model(const Abilities& device) {
+  // An H200 issues 30 instructions in the time that it moves 4.3 bytes, and a launch takes 3 us.
+  return {.instructions_per_byte = 7,
+          .instructions_per_pass = 100'000'000,
+          .fewest_phased_segments = 128 / device.cluster_groups,
+          .short_segment = std::int64_t{32} * device.most_threads * device.cluster_groups,
+          .longest_phased_segment = 1 << 20,
+          .longest_interleaved_segment = 32,
+          .unrolled_outer_axis = 4,
+          .groups = device.has_long_atomics ? detail::CostModel::Groups::atomically_or_sorted
+                                            : detail::CostModel::Groups::sorted,
+          .gathers_rows = true,
+          .shortest_fetched_row = 16};
 }
 
 int table_counters(const Pass& pass, std::size_t bytes) {

@@ -6,9 +6,13 @@
 #include <cstdint>
 #include <optional>
 
+#include "planner/cost_model.hpp"
 #include "planner/pass.hpp"
 
 namespace lanefold::gpu {
+
+/// Of the 48 KiB that a kernel may declare, what is not needed for small things.
+inline constexpr int shared_bytes = 45 << 10;
 
 /// How many of `unit` it takes to hold `count`.
 constexpr std::int64_t units(std::int64_t count, std::int64_t unit) {
@@ -41,7 +45,8 @@ struct Geometry {
   int table_counters = 0;  ///< in local memory, for each table; 0 if they do not fit there
 
   Skeleton skeleton = Skeleton::flat;
-  bool pairs = false;  ///< see pairs/pairs.hpp
+  bool pairs = false;    ///< see pairs/pairs.hpp
+  int fixed_length = 0;  ///< of a segment, if the kernel serves no other
 
   // Of tiles: see kernels/tiles.h. Windows slide along the `row_axis`, and have `columns` of lines.
   int columns = 1;
@@ -80,11 +85,11 @@ enum class Meeting { shuffle, barrier };
 /// What a device and its kernel language allow.
 struct Abilities {
   Meeting meeting = Meeting::shuffle;
-  int most_threads = 1024;             ///< in a group; a power of two
-  int cluster_groups = 1;              ///< that can share their local memory
-  std::size_t stage_bytes = 32 << 10;  ///< of local memory, for kernels/row_staging.h
-  std::size_t table_bytes = 45 << 10;  ///< of local memory, for groups/atomic.h
-  bool has_long_atomics = true;        ///< of 64 bits, in local memory too
+  int most_threads = 1024;                 ///< in a group; a power of two
+  int cluster_groups = 1;                  ///< that can share their local memory
+  std::size_t stage_bytes = 32 << 10;      ///< of local memory, for kernels/row_staging.h
+  std::size_t table_bytes = shared_bytes;  ///< of local memory, for groups/atomic.h
+  bool has_long_atomics = true;            ///< of 64 bits, in local memory too
   /// Whether the pass is in a batch, where few geometries must serve all shapes.
   bool in_batch = false;
   bool has_slow_float64 = false;
@@ -97,6 +102,8 @@ struct Abilities {
     return static_cast<int>(std::min(multiprocessor_bytes / resident - for_small_things, most));
   }
 };
+
+detail::CostModel cost_model(const Abilities& device);
 
 /// Nothing unless the pass takes a kernel that `is_stepped`.
 std::optional<Geometry> stepped_geometry(const detail::Pass& pass, const Abilities& device);
@@ -115,8 +122,7 @@ std::size_t carry_bytes(const detail::Pass& pass);
 std::size_t states_bytes(const detail::Pass& pass);
 
 int scaled_folds(const detail::Pass& pass);
-int exact_folds(const detail::Pass& pass);
-/// The size of the digits of all those. See kernels/digits.h.
+/// The size of the digits of all the exact folds. See kernels/digits.h.
 std::size_t digits_bytes(const detail::Pass& pass);
 /// What a group or a subgroup leaves in the scratch.
 inline std::size_t saved_bytes(const detail::Pass& pass) {

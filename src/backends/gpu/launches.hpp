@@ -22,7 +22,7 @@ class Launches {
                    const std::function<void(std::int64_t)>& enqueue) const = 0;
 };
 
-/// Those of a pass with segments, an ordering or a grouping; null for any other.
+/// Those of a pass with segments, an ordering, a grouping or windows; null for any other.
 std::unique_ptr<Launches> launches_of(const detail::Pass& pass, const Geometry& geometry,
                                       int multiprocessors);
 

@@ -154,6 +154,19 @@ std::string MemorySource::input(const Instruction& leaf, bool before) {
   return "in->" + name;
 }
 
+std::string MemorySource::fixed_leaf(const detail::Stage& stage, const Instruction& leaf) const {
+  if (leaf.prim == Prim::constant) {
+    return from_bits(leaf.type, join("a->word[", parameters_.word_of_scalar(leaf.immediate), "]"));
+  }
+  if (leaf.prim == Prim::length) return join("(i64)a->word[", parameters_.word_of(leaf), "]");
+  if (leaf.prim == Prim::address)
+    return join("a->word[", parameters_.word_of(stage.operands[leaf.immediate]), "]");
+  if (leaf.prim != Prim::array && leaf.prim != Prim::iota) return "";
+  const Operand& operand = stage.operands[leaf.immediate];
+  if (!is_uniform(operand) && &stage == &pass_.body) return "";
+  return leaf.prim == Prim::iota ? offset(operand) : element(operand, leaf.part);
+}
+
 std::string MemorySource::leaf(const Instruction& leaf) {
   const Operand& operand = pass_.body.operands[leaf.immediate];
   const auto at = [&](bool before, std::string_view lane) {

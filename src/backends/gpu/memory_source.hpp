@@ -21,6 +21,10 @@ class MemorySource {
   [[nodiscard]] std::string offset(const detail::Operand& operand,
                                    std::string_view suffix = "") const;
 
+  /// The expression of a leaf that is the same for every element, or is the epilogue's; empty for
+  /// any other instruction.
+  [[nodiscard]] std::string fixed_leaf(const detail::Stage& stage,
+                                       const detail::Instruction& leaf) const;
   /// The expression in lf_element of an array or an iota that varies.
   std::string leaf(const detail::Instruction& leaf);
   /// The words in lf_element that hold the lanes of such an array; empty if they are not packed.

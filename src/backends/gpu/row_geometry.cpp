@@ -104,7 +104,7 @@ std::optional<Geometry> row_geometry(const Pass& pass, const Abilities& device) 
     return std::nullopt;
   const bool is_phased = pass.phases > 1;
   if (device.in_batch && !is_phased) return std::nullopt;
-  std::int64_t length = pass.count() / pass.segments();
+  std::int64_t length = pass.segment_length();
   // In a batch, one kernel takes the rows of up to 8 elements, one those of up to 32, and so on.
   if (device.in_batch)
     length = std::int64_t{1} << (std::bit_width<std::uint64_t>((length - 1) | 7) | 1);
@@ -122,6 +122,7 @@ std::optional<Geometry> row_geometry(const Pass& pass, const Abilities& device) 
   Geometry geometry{length < 16 ? 256 : length <= 64 ? 128 : 64, 1, access.width, deepest};
   geometry.skeleton = Skeleton::rows;
   geometry.peels = access.peels;
+  geometry.fixed_length = device.in_batch ? 0 : fixed_length_of(pass);
   // The loads of a subgroup fill half a cache line, unless that leaves its threads too little.
   const int enough = access.widest > 2 ? 8 : states_bytes(pass) < 48 ? 16 : 32;
   int fewest = floor_power(
@@ -164,20 +165,6 @@ std::optional<Geometry> row_geometry(const Pass& pass, const Abilities& device) 
   const bool pays =
       access.width > 1 && length >= 16 && pass.segments() >= fewest_threads / geometry.subgroup;
   return is_phased || pays ? std::optional(geometry) : std::nullopt;
-}
-
-detail::CostModel cost_model(const Abilities& device) {
-  // An H200 issues 30 instructions in the time that it moves 4.3 bytes, and a launch takes 3 us.
-  return {.instructions_per_byte = 7,
-          .instructions_per_pass = 100'000'000,
-          .fewest_phased_segments = 128 / device.cluster_groups,
-          .short_segment = std::int64_t{32} * device.most_threads * device.cluster_groups,
-          .longest_phased_segment = 1 << 20,
-          .longest_interleaved_segment = 32,
-          .unrolled_outer_axis = 4,
-          .groups = device.has_long_atomics ? detail::CostModel::Groups::atomically_or_sorted
-                                            : detail::CostModel::Groups::sorted,
-          .gathers_rows = true};
 }
 
 }  // namespace lanefold::gpu

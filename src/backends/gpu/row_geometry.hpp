@@ -4,7 +4,6 @@
 #include <optional>
 
 #include "backends/gpu/geometry.hpp"
-#include "planner/cost_model.hpp"
 
 namespace lanefold::gpu {
 
@@ -16,7 +15,5 @@ std::optional<Geometry> row_geometry(const detail::Pass& pass, const Abilities& 
 
 /// Whether the operand goes through local memory if any does. See kernels/row_staging.h.
 bool can_be_staged(const detail::Pass& pass, const detail::Operand& operand);
-
-detail::CostModel cost_model(const Abilities& device);
 
 }  // namespace lanefold::gpu

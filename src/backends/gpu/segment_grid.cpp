@@ -28,7 +28,7 @@ std::int64_t bits_of(std::int64_t subgroup) { return std::bit_width<std::uint64_
 SegmentGrid::SegmentGrid(const detail::Pass& pass, const Geometry& geometry, int multiprocessors)
     : turn_(std::int64_t{geometry.threads} * geometry.rows_per_thread) {
   const std::int64_t segments = pass.segments();
-  const std::int64_t length = pass.count() / segments;
+  const std::int64_t length = pass.segment_length();
   if (geometry.skeleton == Skeleton::rows) {
     launches_.push_back({segments, length, 0, 0, 1, 0, 0, 0, SegmentLaunch::elements});
     turn_ = std::max(geometry.threads / geometry.subgroup, 1);
@@ -66,7 +66,7 @@ SegmentGrid::SegmentGrid(const detail::Pass& pass, const Geometry& geometry, int
     launch.segments_first = 0;
     launch.subgroup_bits = bits_of(
         std::min<std::int64_t>({units(earlier, merged_per_thread),
-                                exact_folds(pass) > 0 ? 1 : merge_subgroup, geometry.threads}));
+                                pass.exact_folds() > 0 ? 1 : merge_subgroup, geometry.threads}));
     launch.splits = pass.prefix ? 1 : units(earlier, 2 * merged_per_thread << launch.subgroup_bits);
     launch.span = earlier;
     launch.phase = SegmentLaunch::merge;

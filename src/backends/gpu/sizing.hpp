@@ -61,6 +61,13 @@ inline int work_per_element(const detail::Pass& pass) {
   return std::max(work, 1);
 }
 
+/// The length of segments that are short enough to get a kernel of their own, and otherwise 0. Such
+/// a kernel finds its places without arithmetic: on an H200 that takes a third off the variances of
+/// rows of 10. `SegmentGrid` never splits segments this short.
+inline int fixed_length_of(const detail::Pass& pass) {
+  return pass.prefix || pass.segment_length() > 32 ? 0 : static_cast<int>(pass.segment_length());
+}
+
 /// Whether the arrays of one element are too many to hold in registers, as those of a table are.
 inline bool has_many_uniforms(const detail::Pass& pass) {
   return pass.count() > 1 && std::ranges::count_if(pass.body.operands, detail::is_uniform) > 24;
@@ -70,7 +77,7 @@ inline bool has_many_uniforms(const detail::Pass& pass) {
 inline bool is_plain(const detail::Pass& pass) {
   return !pass.prefix && !pass.gather && pass.tables.empty() &&
          std::ranges::all_of(pass.folds, detail::is_described, &detail::Fold::kind) &&
-         std::ranges::none_of(pass.body.code, &detail::Instruction::lagging);
+         !pass.body.lags();
 }
 
 }  // namespace lanefold::gpu

@@ -131,6 +131,11 @@ std::string spell(const detail::Stage& stage, const detail::Instruction& instruc
   detail::impossible(prim_name(prim), " in a kernel");
 }
 
+std::string definition(const detail::Stage& stage, std::size_t value,
+                       const std::string& expression) {
+  return join("  const ", type_name(stage.code[value].type), " v", value, " = ", expression, ";\n");
+}
+
 std::string structure(std::string_view name, const std::string& members) {
   return join("typedef struct {\n", members.empty() ? "  char none;\n" : members, "} ", name,
               ";\n");
@@ -151,6 +156,12 @@ std::string for_type(DType type, std::string_view text) {
           {"LF_NAME(name)", join("lf_##name##_", type_name(type))},
       },
       text);
+}
+
+std::string macros(std::initializer_list<std::pair<std::string_view, std::int64_t>> values) {
+  std::string text;
+  for (const auto& [name, value] : values) text += join("#define LF_", name, " ", value, "\n");
+  return text;
 }
 
 std::string with_macros(std::initializer_list<std::pair<std::string_view, std::string>> macros,

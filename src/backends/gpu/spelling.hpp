@@ -19,11 +19,18 @@ std::string to_bits(DType type, std::string_view value);
 /// on.
 std::string spell(const detail::Stage& stage, const detail::Instruction& instruction);
 
+/// The statement that defines such a variable.
+std::string definition(const detail::Stage& stage, std::size_t value,
+                       const std::string& expression);
+
 /// `text`, with the macros of portable/scalar/ set for `type`.
 std::string for_type(DType type, std::string_view text);
 
 /// A typedef of a struct, which may have no members.
 std::string structure(std::string_view name, const std::string& members);
+
+/// Lines that define LF_name as each value.
+std::string macros(std::initializer_list<std::pair<std::string_view, std::int64_t>> values);
 
 /// `text`, with these macros defined around it.
 std::string with_macros(std::initializer_list<std::pair<std::string_view, std::string>> macros,

@@ -8,13 +8,6 @@ namespace lanefold::gpu {
 
 using detail::Pass;
 
-std::string macros(std::initializer_list<std::pair<std::string_view, std::int64_t>> values) {
-  std::string text;
-  for (const auto& [name, value] : values)
-    text += detail::join("#define LF_", name, " ", value, "\n");
-  return text;
-}
-
 void choose_vectors(const Pass& pass, int most_elements, Geometry& geometry) {
   const auto [widest, element_bytes, any_adjacent] = Traffic(pass);
   const int width = any_adjacent ? vector_width(pass, std::max(widest, 4), most_elements) : 1;

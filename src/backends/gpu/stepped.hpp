@@ -20,9 +20,6 @@ struct SteppedSource {
   std::string kernel;   ///< all that follows the generator's functions
 };
 
-/// Lines that define LF_name as each value.
-std::string macros(std::initializer_list<std::pair<std::string_view, std::int64_t>> values);
-
 /// Sets the width and the depth of a kernel that only streams the body's elements. A thread takes
 /// at most `most_elements` at a time.
 void choose_vectors(const detail::Pass& pass, int most_elements, Geometry& geometry);

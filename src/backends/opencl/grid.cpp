@@ -71,7 +71,7 @@ gpu::Abilities abilities_of(const Hardware& hardware) {
           : 1;
   return {.meeting = gpu::Meeting::barrier,
           .most_threads = threads,
-          .table_bytes = std::min<std::size_t>(hardware.local_bytes - 2048, 45 << 10),
+          .table_bytes = std::min<std::size_t>(hardware.local_bytes - 2048, gpu::shared_bytes),
           .has_long_atomics = hardware.has_long_atomics && threads >= fewest_threads,
           .multiprocessor_bytes = hardware.multiprocessor_bytes};
 }
@@ -103,7 +103,7 @@ Grid::Grid(const Pass& pass, const Hardware& hardware)
   const std::int64_t tiles = gpu::units(count, tile);
   if (geometry.threads == 1) {
     // Digits take long to merge, and much of the scratch.
-    const std::int64_t each = elements_per_narrow_group * (1 + 32 * gpu::exact_folds(pass));
+    const std::int64_t each = elements_per_narrow_group * (1 + 32 * pass.exact_folds());
     groups =
         std::min(gpu::units(count, each), pass.prefix ? most_prefix_groups : most_narrow_groups);
   } else if (pass.prefix) {

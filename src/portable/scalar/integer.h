@@ -1,4 +1,4 @@
-// Operations on one integer type. See README.md in this folder for the rules of these files.
+// Operations on one integer type. See portable/README.md for the rules of these files.
 //
 // Given: T; U, the unsigned type of its width; W, that or u32, whichever is wider; LF_LOWEST and
 // LF_HIGHEST. Arithmetic goes through W because signed overflow is undefined.

@@ -60,6 +60,11 @@ LF_FN i32 LF_FOLD(guess)(const LF_FOLD(rule) * r, T x, u32* doubt) {
   return bin < (u32)r->bins ? (i32)bin : -1;
 }
 
+// The lower edge of a bin.
+LF_FN T LF_FOLD(edge)(const LF_FOLD(rule) * r, i32 bin) {
+  return LF_VARIANT == 1 ? r->edges[bin] : (T)((bin * r->step + r->low) * r->unit);
+}
+
 // -1 for NaN, and outside the edges. stats/histogram.cpp gives users the same edges.
 LF_FN i32 LF_FOLD(slot)(const LF_FOLD(rule) * r, T x, bool usual) {
   i32 bin = 0;
@@ -74,9 +79,7 @@ LF_FN i32 LF_FOLD(slot)(const LF_FOLD(rule) * r, T x, bool usual) {
   } else {
     for (i32 left = r->bins; left > 1; left -= left / 2) {
       const i32 middle = bin + left / 2;
-      const T edge =
-          LF_VARIANT == 1 ? r->edges[middle] : (T)((middle * r->step + r->low) * r->unit);
-      bin = ((x >= edge) | (x == r->last)) ? middle : bin;
+      bin = ((x >= LF_FOLD(edge)(r, middle)) | (x == r->last)) ? middle : bin;
     }
   }
   return ((x >= r->first) & (x <= r->last)) ? bin : -1;

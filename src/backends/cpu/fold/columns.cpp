@@ -36,8 +36,7 @@ void Columns::add(std::byte* memory, std::span<const detail::Fold> folds, const 
                   std::size_t lane, std::size_t n, std::size_t turn) const {
   for (std::size_t fold = 0; fold < columns_.size(); ++fold) {
     const detail::Fold& which = folds[fold];
-    const std::array in{values[which.value],
-                        values[which.second >= 0 ? which.second : which.value]};
+    const std::array in{values[which.value], values[which.operands()[1]]};
     columns_[fold].kernels.add({memory + columns_[fold].runs, lane, n}, in.data(),
                                static_cast<int>(turn * abreast_));
   }
@@ -73,7 +72,7 @@ scalar::wide Columns::Column::packed(const std::byte* memory, std::size_t segmen
 void Columns::read(std::byte* memory, const detail::Instruction& instruction, std::size_t segment,
                    std::size_t n, std::byte* out) const {
   const Column& column = columns_[instruction.immediate];
-  if (instruction.prim != Prim::state && instruction.prim != Prim::indexed_state)
+  if (!gives_state(instruction.prim))
     return column.kernels.read[result_row(instruction.prim)]({memory + column.states, segment, n},
                                                              out);
   for (std::size_t i = 0; i < n; ++i)

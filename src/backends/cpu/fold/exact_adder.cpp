@@ -64,7 +64,7 @@ void ExactState::merge(const ExactState& other) {
 }
 
 ExactAdder::ExactAdder(const detail::Stage& body, const detail::Fold& fold)
-    : operands_{fold.value, fold.second >= 0 ? fold.second : fold.value},
+    : operands_(fold.operands()),
       terms_(terms_of(body.code[fold.value].type, fold.second >= 0)),
       kernels_(exact_kernels(terms_)),
       singles_(exact_singles(terms_)) {}

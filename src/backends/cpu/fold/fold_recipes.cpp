@@ -3,6 +3,7 @@
 
 #include "backends/cpu/fold/fold_reductions.hpp"
 #include "planner/rare.hpp"
+#include "planner/stage_writer.hpp"
 
 namespace lanefold::cpu {
 namespace {
@@ -12,20 +13,13 @@ using detail::is_float;
 using detail::Prim;
 using Kind = jit::Reduction::Kind;
 
-/// The index of `item` in `all`, where it is added if it is new.
-template <class T>
-int index_of(std::vector<T>& all, const T& item) {
-  const auto index = std::ranges::find(all, item) - all.begin();
-  if (index == std::ssize(all)) all.push_back(item);
-  return static_cast<int>(index);
-}
-
 /// Whether it is a float32, the difference of two, the magnitude of either, or a relative error.
 bool is_short(const std::vector<Instruction>& code, int value) {
   const Instruction& step = code[value];
   if (step.prim == Prim::abs || step.prim == Prim::ratio) return is_short(code, step.args[0]);
-  return is_widened(code, value) || (step.prim == Prim::sub && is_widened(code, step.args[0]) &&
-                                     is_widened(code, step.args[1]));
+  return is_from_single(code, value) ||
+         (step.prim == Prim::sub && is_from_single(code, step.args[0]) &&
+          is_from_single(code, step.args[1]));
 }
 
 class Writer {
@@ -40,14 +34,14 @@ class Writer {
     const int y = fold.second;
     const auto with_y = [&](Prim prim) { return y < 0 ? x : make(prim, x, y); };
     if (fold.kind == Prim::fold_sum) {
-      recipe.main = index_of(purpose_.reductions, modest_sum(code_, x, y));
+      recipe.main = detail::index_of(purpose_.reductions, modest_sum(code_, x, y));
     } else if (fold.kind == Prim::fold_scaled_sum) {
       recipe.main = reduce(Kind::compensated_sum, x);
     } else if (fold.kind == Prim::fold_distances) {
       recipe.main = reduce(Kind::compensated_sum, make(Prim::abs, with_y(Prim::sub)));
     } else if (fold.kind == Prim::fold_dot) {
       recipe.main = reduce(Kind::compensated_sum, with_y(Prim::mul));
-      recipe.bits = {reduce(Kind::bits, x), reduce(Kind::bits, y < 0 ? x : y)};
+      recipe.bits = {reduce(Kind::bits, x), reduce(Kind::bits, y)};
     } else if (fold.kind == Prim::fold_squares) {
       const int term = with_y(Prim::sub);
       recipe.main = reduce(Kind::compensated_sum, term, term);
@@ -82,10 +76,10 @@ class Writer {
 
  private:
   int make(Prim prim, int a, int b = -1, int c = -1) {
-    return index_of(code_, {.prim = prim, .type = DType::float64, .args = {a, b, c}});
+    return detail::index_of(code_, {.prim = prim, .type = DType::float64, .args = {a, b, c}});
   }
   int reduce(Kind kind, int value, int factor = -1) {
-    return index_of(purpose_.reductions, {kind, value, factor});
+    return detail::index_of(purpose_.reductions, {kind, value, factor});
   }
 
   [[nodiscard]] bool is(int value, Prim prim) const { return code_[value].prim == prim; }
@@ -101,7 +95,7 @@ class Writer {
   void add_moments(FoldRecipe& recipe, int x, int mask) {
     int offset = offset_from_centre(recipe, x);
     if (mask >= 0) {
-      const int zero = index_of(code_, {.prim = Prim::literal, .type = DType::float64});
+      const int zero = detail::index_of(code_, {.prim = Prim::literal, .type = DType::float64});
       offset = make(Prim::where, mask, offset, zero);
       recipe.count = reduce(Kind::total, mask);
     }
@@ -130,10 +124,11 @@ class Writer {
     recipe.searches_masks = size > 1;
     if (recipe.searches_masks) {
       const DType type = detail::integer_of(false, size);
-      const int set = index_of(code_, {.prim = Prim::literal, .type = type, .immediate = ~0ULL});
-      const int clear = index_of(code_, {.prim = Prim::literal, .type = type});
+      const int set =
+          detail::index_of(code_, {.prim = Prim::literal, .type = type, .immediate = ~0ULL});
+      const int clear = detail::index_of(code_, {.prim = Prim::literal, .type = type});
       recipe.searched =
-          index_of(code_, {.prim = Prim::where, .type = type, .args = {x, set, clear}});
+          detail::index_of(code_, {.prim = Prim::where, .type = type, .args = {x, set, clear}});
     }
     recipe.search = find_search_kernel(code_[recipe.searched].type);
     purpose_.readers.values.push_back(recipe.searched);
@@ -182,7 +177,7 @@ class Writer {
 jit::Reduction modest_sum(const std::vector<Instruction>& code, int x, int y) {
   const auto [a, b, c] = code[x].args;
   if (y < 0 && code[x].prim == Prim::mul &&
-      (a == b || (is_widened(code, a) && is_widened(code, b))))
+      (a == b || (is_from_single(code, a) && is_from_single(code, b))))
     return modest_sum(code, a, b);
   return {is_short(code, x) && (y < 0 || is_short(code, y)) ? Kind::sum : Kind::compensated_sum, x,
           y};

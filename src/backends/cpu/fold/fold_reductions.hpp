@@ -17,7 +17,7 @@ inline constexpr double least_squares = 0x1p-800;
 inline constexpr double most_squares = 0x1p800;
 
 /// Whether the value is a cast of one that float32 holds.
-inline bool is_widened(const std::vector<detail::Instruction>& code, int value) {
+inline bool is_from_single(const std::vector<detail::Instruction>& code, int value) {
   if (code[value].prim != detail::Prim::cast) return false;
   const DType from = code[code[value].args[0]].type;
   return from == DType::float32 || itemsize(from) < sizeof(float);

@@ -18,8 +18,7 @@ Folder::Folder(const detail::Pass& pass, const std::function<bool(std::size_t)>&
       exacts_.push_back({ExactAdder(pass.body, fold), index, slots_, adds(index)});
       slots_ += (sizeof(ExactState) - 1) / sizeof(FoldState) + 1;
     } else if (adds(index)) {
-      described_.push_back({index,
-                            {fold.value, fold.second >= 0 ? fold.second : fold.value},
+      described_.push_back({index, fold.operands(),
                             find_column_kernels(fold, pass.body.code[fold.value].type).add_tile});
     }
   }
@@ -74,8 +73,7 @@ void Folder::read(const FoldState* states, const detail::Instruction& instructio
     if (instruction.prim == Prim::nonfinite) return put(lf_exact_nonfinite(total));
     return put(lf_exact_value(total));
   }
-  if (instruction.prim == Prim::state || instruction.prim == Prim::indexed_state)
-    return put(state.packed);
+  if (gives_state(instruction.prim)) return put(state.packed);
   kernels_[instruction.immediate]->read[result_row(instruction.prim)](state, out);
 }
 

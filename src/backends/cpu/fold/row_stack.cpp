@@ -6,6 +6,7 @@
 #include "backends/cpu/fold/fold_reductions.hpp"
 #include "backends/cpu/run/own_addresses.hpp"
 #include "backends/cpu/tuning.hpp"
+#include "planner/stage_writer.hpp"
 
 namespace lanefold::cpu {
 namespace {
@@ -21,7 +22,7 @@ constexpr std::int64_t most_factors = 6;
 
 bool combines(const Fold& fold, const std::vector<Instruction>& code) {
   if (fold.kind == Prim::fold_total) return itemsize(code[fold.value].type) < 8;
-  if (fold.kind == Prim::fold_product) return is_widened(code, fold.value);
+  if (fold.kind == Prim::fold_product) return is_from_single(code, fold.value);
   return fold.kind == Prim::fold_sum || (is_extreme(fold.kind) && !fold.indexed);
 }
 
@@ -55,13 +56,6 @@ RowStack::RowStack(const detail::Pass& pass, std::int64_t rows, std::int64_t dis
   own_addresses::renumber(stacked_.body);
 }
 
-int RowStack::add(const Instruction& step) {
-  std::vector<Instruction>& code = stacked_.body.code;
-  const auto value = static_cast<int>(std::ranges::find(code, step) - code.begin());
-  if (value == std::ssize(code)) code.push_back(step);
-  return value;
-}
-
 std::vector<int> RowStack::add_row(std::int64_t steps) {
   std::vector<std::size_t> operands(pass_.body.operands.size());
   std::iota(operands.begin(), operands.end(), 0);
@@ -77,21 +71,17 @@ std::vector<int> RowStack::add_row(std::int64_t steps) {
   for (Instruction step : pass_.body.code) {
     if (step.prim == Prim::array) step.immediate = operands[step.immediate];
     for (std::size_t i = 0; i < step.arity(); ++i) step.args[i] = values[step.args[i]];
-    values.push_back(add(step));
+    values.push_back(detail::index_of(stacked_.body.code, step));
   }
   return values;
 }
 
 int RowStack::add_term(const Fold& fold, const std::vector<int>& row, int earlier) {
   DType type = pass_.body.code[fold.value].type;
-  const auto apply = [&](Prim prim, int a, int b = -1, int c = -1) {
-    return add({.prim = prim, .type = type, .args = {a, b, c}});
+  const auto apply = [&](Prim prim, int a, int b = -1) {
+    return detail::StageWriter(stacked_.body).make(prim, type, a, b);
   };
   int term = row[fold.value];
-  if (fold.second >= 0) {
-    return earlier < 0 ? apply(Prim::mul, term, row[fold.second])
-                       : apply(Prim::fma, term, row[fold.second], earlier);
-  }
   if (fold.kind == Prim::fold_total) {
     type = type == DType::bool_ ? DType::uint8 : detail::integer_of(true, 2 * itemsize(type));
     term = apply(Prim::cast, term);

@@ -34,7 +34,6 @@ class RowStack {
     std::int64_t bytes;
   };
 
-  int add(const detail::Instruction& step);
   /// Repeats what depends on the position, and gives each value's number in that row.
   std::vector<int> add_row(std::int64_t steps);
   /// `earlier` combines the fold's terms in the rows so far, or is -1.

@@ -60,7 +60,7 @@ namespace lanefold::cpu {
 
 std::optional<int> summed_single(const detail::Stage& body, const detail::Fold& fold) {
   const detail::Instruction& term = body.code[fold.value];
-  if (fold.kind != detail::Prim::fold_sum || fold.second >= 0 || term.prim != detail::Prim::cast ||
+  if (fold.kind != detail::Prim::fold_sum || term.prim != detail::Prim::cast ||
       body.code[term.args[0]].type != DType::float32)
     return std::nullopt;
   return term.args[0];

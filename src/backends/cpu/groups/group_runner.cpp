@@ -14,7 +14,7 @@ std::unique_ptr<detail::Kernel> make_group_runner(const detail::Pass& pass,
   if (auto runner = make_grouped_rows(pass, target)) return runner;
   const std::int64_t segments = pass.segments();
   const bool across = segments >= tuning::fewest_grouped_columns &&
-                      (pass.count() / segments < tuning::short_segment ||
+                      (pass.segment_length() < tuning::short_segment ||
                        (segments_interleave(pass) &&
                         pass.shape[pass.segment_rank - 1] >= tuning::fewest_grouped_columns));
   return across ? make_grouped_columns(pass, target) : make_grouped_tables(pass, target);
@@ -33,15 +33,6 @@ const detail::Operand* summed_matrix(const detail::Pass& pass) {
   if (load.prim != detail::Prim::array || load.lagging) return nullptr;
   const detail::Operand& matrix = pass.body.operands[load.immediate];
   return matrix.type == DType::float32 && matrix.strides[0] == 1 ? &matrix : nullptr;
-}
-
-detail::Pass body_over(const detail::Pass& pass, int rank) {
-  detail::Pass plain;
-  plain.shape = Shape(std::span(pass.shape.begin(), rank));
-  plain.body = pass.body;
-  for (detail::Operand& operand : plain.body.operands)
-    operand.strides = Strides(std::span(operand.strides.begin(), rank));
-  return plain;
 }
 
 Body label_body(const detail::Pass& pass, std::optional<Isa> target) {

@@ -32,8 +32,6 @@ std::unique_ptr<detail::Kernel> make_grouped_rows(const detail::Pass& pass,
 /// long and adjacent in memory. Otherwise null.
 const detail::Operand* summed_matrix(const detail::Pass& pass);
 
-/// The body alone, over its first axes.
-detail::Pass body_over(const detail::Pass& pass, int rank);
 /// Computes the labels of one segment.
 Body label_body(const detail::Pass& pass, std::optional<Isa> target);
 /// Of the folds that do more than count.

@@ -11,9 +11,9 @@
 #include "backends/cpu/fold/row_sums.hpp"
 #include "backends/cpu/groups/group_runner.hpp"
 #include "backends/cpu/run/body.hpp"
+#include "backends/cpu/run/regions.hpp"
 #include "backends/cpu/run/segment_layout.hpp"
 #include "backends/cpu/run/tasks.hpp"
-#include "backends/cpu/sort/scratch.hpp"
 #include "planner/axes.hpp"
 
 namespace lanefold::cpu {
@@ -83,7 +83,7 @@ class GroupedColumns final : public detail::Kernel {
       : groups_(pass.grouping->count),
         label_(pass.grouping->label),
         segments_(pass.segments()),
-        length_(pass.count() / segments_),
+        length_(pass.segment_length()),
         width_(std::min<std::int64_t>(
             detail::round_up(segments_, block_lanes),
             segments_interleave(pass) ? tuning::most_columns : tuning::gathered_columns)),
@@ -181,8 +181,7 @@ class GroupedColumns final : public detail::Kernel {
       const auto add = [&](const Input* values, std::int64_t first, std::size_t n) {
         for (const Column& column : columns_) {
           const detail::Fold& fold = column.fold;
-          const std::array in{values[fold.value],
-                              values[fold.second >= 0 ? fold.second : fold.value]};
+          const std::array in{values[fold.value], values[fold.operands()[1]]};
           column.kernels.add({memory + column.runs, static_cast<std::size_t>(first - origin), n},
                              in.data(), fold.indexed ? 0 : turn);
         }

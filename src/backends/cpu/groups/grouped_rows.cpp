@@ -7,10 +7,10 @@
 
 #include "backends/cpu/groups/group_runner.hpp"
 #include "backends/cpu/run/body.hpp"
+#include "backends/cpu/run/regions.hpp"
 #include "backends/cpu/run/segment_layout.hpp"
 #include "backends/cpu/run/stager.hpp"
 #include "backends/cpu/run/tasks.hpp"
-#include "backends/cpu/sort/scratch.hpp"
 #include "backends/cpu/windows/light_terms.hpp"
 #include "backends/cpu/windows/part_kernels.hpp"
 #include "planner/axes.hpp"
@@ -21,8 +21,6 @@ namespace {
 using detail::Arguments;
 using detail::Pass;
 
-/// The joins that a row of parts takes before it spills.
-constexpr std::int64_t full = 128;
 constexpr std::int64_t widest_block = 512;
 constexpr std::int64_t widest_staged_block = 128;
 /// Labels are computed, and transposed operands staged, for this many rows at a time.
@@ -55,7 +53,7 @@ class GroupedRows final : public detail::Kernel {
       : groups_(pass.grouping->count),
         label_(pass.grouping->label),
         segments_(pass.segments()),
-        length_(pass.count() / segments_),
+        length_(pass.segment_length()),
         width_(width_of(pass)),
         lanes_(static_cast<std::int64_t>(detail::round_up(width_, block_lanes))),
         blocks_(pieces(segments_, width_)),
@@ -167,14 +165,13 @@ class GroupedRows final : public detail::Kernel {
     const detail::Fold& fold = pass.folds[index];
     const PartKernels kernels = find_part_kernels(fold, pass.body.code[fold.value].type);
     const StateKernels& states = state_kernels(fold.kind);
-    adders_.push_back(
-        {kernels,
-         &states,
-         {pass, index},
-         {operand_of(fold.value), operand_of(fold.second < 0 ? fold.value : fold.second)},
-         scratch_.add<std::byte>(adding().seats() * groups_ * lanes_ * kernels.words *
-                                 kernels.word_bytes),
-         scratch_.add<std::byte>(chunks_ * groups_ * segments_ * states.bytes)});
+    adders_.push_back({kernels,
+                       &states,
+                       {pass, index},
+                       {operand_of(fold.value), operand_of(fold.operands()[1])},
+                       scratch_.add<std::byte>(adding().seats() * groups_ * lanes_ * kernels.words *
+                                               kernels.word_bytes),
+                       scratch_.add<std::byte>(chunks_ * groups_ * segments_ * states.bytes)});
   }
 
   [[nodiscard]] Tasks adding() const { return {chunks_ * blocks_, segments_ * length_}; }
@@ -208,7 +205,7 @@ class GroupedRows final : public detail::Kernel {
     for (std::int64_t position = task.chunk * each; position < end; position += batch)
       add_batch(worker, task, position, std::min(batch, end - position));
     for (std::int64_t group = 0; group < groups_; ++group) {
-      if (counts[group] % full != 0) spill(worker, task, group, counts[group]);
+      if (counts[group] % tuning::most_joins != 0) spill(worker, task, group, counts[group]);
     }
   }
 
@@ -265,19 +262,19 @@ class GroupedRows final : public detail::Kernel {
     const std::byte** current = current_.in(worker.memory);
     for (const Adder& adder : adders_) {
       const PartRow own = parts(worker, adder, group);
-      if (count % full == 0) adder.kernels.clear(own, lanes_);
+      if (count % tuning::most_joins == 0) adder.kernels.clear(own, lanes_);
       adder.kernels.extend(
           own, own,
           {current[adder.operands[0]], current[adder.operands[1]], same_positions.data(), position},
           pieces(task.width, block_lanes));
     }
-    if (++count % full == 0) spill(worker, task, group, count);
+    if (++count % tuning::most_joins == 0) spill(worker, task, group, count);
   }
 
   void spill(const Worker& worker, const Task& task, std::int64_t group, std::int64_t count) const {
     for (const Adder& adder : adders_) {
-      adder.kernels.spill(saved(worker.labels.arguments.scratch, adder, task, group), count > full,
-                          parts(worker, adder, group), task.width);
+      adder.kernels.spill(saved(worker.labels.arguments.scratch, adder, task, group),
+                          count > tuning::most_joins, parts(worker, adder, group), task.width);
     }
   }
 
@@ -339,7 +336,7 @@ std::unique_ptr<detail::Kernel> make_grouped_rows(const Pass& pass, std::optiona
   const std::int64_t groups = pass.grouping->count;
   const std::int64_t bytes = groups * part_bytes(pass) * std::int64_t{block_lanes};
   if (pass.segments() < tuning::fewest_grouped_lanes || bytes == 0 || bytes > largest_table_bytes ||
-      pass.count() / pass.segments() < tuning::fewest_rows_per_group * groups ||
+      pass.segment_length() < tuning::fewest_rows_per_group * groups ||
       !(segments_interleave(pass) || is_staged(pass)))
     return nullptr;
   // Long rows pay for starting each one, and runs then add sooner than parts of several words.

@@ -14,6 +14,7 @@
 #include "backends/cpu/run/body.hpp"
 #include "backends/cpu/run/tasks.hpp"
 #include "backends/cpu/scan/prefix_kernels.hpp"
+#include "planner/axes.hpp"
 
 namespace lanefold::cpu {
 namespace {
@@ -58,7 +59,7 @@ class GroupedTables final : public detail::Kernel {
       : groups_(pass.grouping->count),
         label_(pass.grouping->label),
         segments_(pass.segments()),
-        length_(pass.count() / segments_),
+        length_(pass.segment_length()),
         body_(body_over(pass, pass.shape.rank()), false, readers_of(pass), tiling_of(pass),
               target) {
     const auto counts = [&pass](const detail::Fold& fold) { return only_counts(pass, fold); };

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "backends/cpu/fold/described.hpp"
+#include "backends/cpu/tuning.hpp"
 
 namespace lanefold::cpu {
 namespace {
@@ -11,7 +12,7 @@ using detail::Prim;
 
 /// A slot starts with one word. From its lowest bit on, that has the joins since the last spill,
 /// whether there was a spill, and the number of elements.
-constexpr std::uint64_t full = 128;
+constexpr std::uint64_t full = tuning::most_joins;
 constexpr std::uint64_t spilled = 2 * full;
 constexpr std::uint64_t one_element = 2 * spilled;
 

@@ -11,7 +11,7 @@ namespace lanefold::cpu {
 using detail::Operand;
 
 BlockMemory::BlockMemory(detail::Pass& pass, std::int64_t segments)
-    : segments_(segments), length_(pass.count() / pass.segments()) {
+    : segments_(segments), length_(pass.segment_length()) {
   for (detail::Stage* stage : {&pass.body, &pass.epilogue}) {
     for (Operand& operand : stage->operands) {
       const Operand array{

@@ -35,7 +35,7 @@ class FetchedSums final : public detail::Kernel {
         length_(turned_.shape[0]),
         width_(shape_[shape_.rank() - 1]),
         tile_(segments_per_task(length_)),
-        epilogue_(pass, pass.epilogue, shape_, {target}, {tile_, tile_, 0, false}),
+        epilogue_(pass, pass.epilogue, shape_, {target}, Tiling::in_cache(tile_)),
         target_(target) {}
 
   [[nodiscard]] std::size_t scratch_bytes() const override { return 0; }

@@ -126,9 +126,8 @@ class Splitter {
         before, [value](const Draft& draft) { return draft.elements[value] >= 0; });
     if (kept_[value] || earlier == before.end() || !is_worth_keeping(value)) return;
     const DType type = pass_.body.code[value].type;
-    const Operand buffer{false,
-                         memory_.add_buffer(pass_.count() / pass_.segments() * itemsize(type)),
-                         type, detail::Layout::row_major(pass_.shape).strides};
+    const Operand buffer{false, memory_.add_buffer(pass_.segment_length() * itemsize(type)), type,
+                         detail::Layout::row_major(pass_.shape).strides};
     StageWriter(earlier->pass.body).store(buffer, {earlier->elements[value], -1});
     kept_[value] = buffer;
   }

@@ -117,7 +117,7 @@ class Rewriter {
     if (fold.kind == Prim::fold_scaled_sum) return ordinary_sum(x);
     if (fold.kind == Prim::fold_distances)
       return ordinary_sum(body_.apply(Prim::abs, with_y(Prim::sub)));
-    if (fold.kind == Prim::fold_dot) return y < 0 ? ordinary_sum(x) : products(x, y);
+    if (fold.kind == Prim::fold_dot) return products(x, y);
     if (fold.kind == Prim::fold_squares) return products(with_y(Prim::sub), with_y(Prim::sub));
     if (fold.kind == Prim::fold_moments || fold.kind == Prim::fold_scaled_moments)
       return {deviations(x, y, is_scaled(fold.kind))};
@@ -201,12 +201,12 @@ class Rewriter {
   int deviations(int x, int mask, bool is_scaled) {
     StageWriter& e = epilogue_;
     const jit::Reduction first = modest_sum(pass_.body.code, x, -1);
-    const std::int64_t elements = given_.count() / given_.segments();
+    const std::int64_t elements = given_.segment_length();
     const int length = e.literal(static_cast<double>(elements));
     const int count =
         mask < 0 ? length
                  : e.apply(Prim::maximum, e.cast(total(mask), DType::float64), e.literal(1));
-    const bool is_single = !is_scaled && is_widened(pass_.body.code, x);
+    const bool is_single = !is_scaled && is_from_single(pass_.body.code, x);
     int offset = x;
     if (!is_single || centre_ == Centre::mean) {
       offset = body_.apply(Prim::sub, x, later(e.apply(Prim::div, sum(first).value, count)));
@@ -292,7 +292,7 @@ bool may_centre_on_zero(const Pass& pass) {
   return std::ranges::any_of(pass.folds,
                              [&pass](const Fold& fold) {
                                return fold.kind == Prim::fold_moments &&
-                                      is_widened(pass.body.code, fold.value);
+                                      is_from_single(pass.body.code, fold.value);
                              }) &&
          std::ranges::none_of(
              pass.epilogue.stores,

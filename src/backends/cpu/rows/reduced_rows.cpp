@@ -68,7 +68,7 @@ void merge(jit::Reduction::Kind kind, DType term, std::array<Word, 2>& words, co
 class ReducedRows final : public BlockProgram {
  public:
   ReducedRows(std::vector<Sweep> sweeps, BlockMemory& memory, Isa target)
-      : target_(target), length_(sweeps[0].pass.count() / sweeps[0].pass.segments()) {
+      : target_(target), length_(sweeps[0].pass.segment_length()) {
     for (Sweep& sweep : sweeps) {
       // A tile's length does not bound the error of a row's sum, so one tile may take a block.
       sweep.tiling.lone_tile = 2 * tuning::phased_block;
@@ -126,7 +126,7 @@ class ReducedRows final : public BlockProgram {
           body(pass, pass.body, pass.shape, purpose, sweep.tiling),
           epilogue(pass, pass.epilogue, segment_shape,
                    {.target = target, .is_usual = has_guards(pass.epilogue)},
-                   {tuning::shortest_tile, tuning::shortest_tile, 0, false}),
+                   Tiling::in_cache(tuning::shortest_tile)),
           body_home(home),
           partials_home(home + body.memory_bytes()),
           epilogue_home(partials_home + detail::round_up(purpose.words.size() * sizeof(Word), 64)) {

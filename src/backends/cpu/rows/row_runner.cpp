@@ -16,35 +16,31 @@ namespace {
 
 using detail::Pass;
 
-std::int64_t length_of(const Pass& pass) { return pass.count() / pass.segments(); }
-
 bool suits_unrolling(const Pass& pass) {
-  return length_of(pass) <= (segments_interleave(pass) ? tuning::longest_unrolled_column
-                                                       : tuning::longest_unrolled_row);
+  return pass.segment_length() <= (segments_interleave(pass) ? tuning::longest_unrolled_column
+                                                             : tuning::longest_unrolled_row);
 }
 
 /// A loop's rows must be evenly spaced for a while, and are best adjacent in memory.
 bool suits_reducing(const Pass& pass) {
-  if (length_of(pass) > tuning::longest_searched_row &&
+  if (pass.segment_length() > tuning::longest_searched_row &&
       std::ranges::any_of(pass.folds, &detail::Fold::indexed))
     return false;
   return pass.phases > 1 ||
-         (length_of(pass) <= tuning::longest_reduced_row && !segments_interleave(pass) &&
+         (pass.segment_length() <= tuning::longest_reduced_row && !segments_interleave(pass) &&
           !has_guards(pass.body) &&
-          length_of(pass) * pass.shape[pass.segment_rank - 1] >= tuning::long_row);
+          pass.segment_length() * pass.shape[pass.segment_rank - 1] >= tuning::long_row);
 }
 
 bool may_have_plain_folds(const Pass& pass) {
   return pass.count() > 0 && !pass.folds.empty() && pass.tables.empty() &&
-         !checks_computed_values(pass) &&
-         std::ranges::none_of(pass.body.code, &detail::Instruction::lagging) &&
-         std::ranges::count(pass.folds, detail::Prim::fold_exact, &detail::Fold::kind) == 0 &&
+         !checks_computed_values(pass) && !pass.body.lags() && pass.exact_folds() == 0 &&
          (suits_unrolling(pass) || suits_reducing(pass));
 }
 
 /// How many segments a block has.
 std::int64_t block_of(const Pass& pass) {
-  const std::int64_t length = std::max<std::int64_t>(length_of(pass), 1);
+  const std::int64_t length = std::max<std::int64_t>(pass.segment_length(), 1);
   const std::int64_t fitting = pieces(
       suits_unrolling(pass) || pass.phases == 1 ? tuning::shortest_chunk : tuning::phased_block,
       length);
@@ -56,7 +52,7 @@ class RowRunner final : public detail::Kernel {
  public:
   RowRunner(Pass pass, std::optional<Isa> target)
       : segments_(pass.segments()),
-        length_(length_of(pass)),
+        length_(pass.segment_length()),
         block_(block_of(pass)),
         chunk_(block_ *
                pieces(std::max(segments_ / tuning::row_chunks,

@@ -160,13 +160,8 @@ class Shortener {
 void shorten_integers(detail::Pass& pass) {
   if (std::ranges::count(pass.epilogue.code, detail::wide_type, &Instruction::type) == 0) return;
   Shortener shortener(pass.epilogue);
-  std::vector<int> values;
-  const auto renumber = [&values](int& value) { value = value < 0 ? value : values[value]; };
-  for (Instruction step : std::exchange(pass.epilogue.code, {})) {
-    std::ranges::for_each(step.args, renumber);
-    values.push_back(shortener.add(step));
-  }
-  for (detail::Store& store : pass.epilogue.stores) std::ranges::for_each(store.values, renumber);
+  const std::vector<int> values =
+      rewrite(pass.epilogue, [&shortener](const Instruction& step) { return shortener.add(step); });
   for (Instruction& step : pass.body.code) {
     if (step.prim == Prim::segment_value) step.immediate = values[step.immediate];
   }

@@ -22,7 +22,7 @@ class Unroller {
  public:
   explicit Unroller(const Pass& pass)
       : pass_(pass),
-        length_(pass.count() / pass.segments()),
+        length_(pass.segment_length()),
         out_(flat_.body),
         elements_(length_, std::vector(pass.body.code.size(), -1)),
         results_(pass.epilogue.code.size(), -1) {}
@@ -151,7 +151,7 @@ class UnrolledRows final : public BlockProgram {
 }  // namespace
 
 std::unique_ptr<BlockProgram> unrolled_rows(const Pass& pass, Isa target) {
-  const std::int64_t length = pass.count() / pass.segments();
+  const std::int64_t length = pass.segment_length();
   if (length * std::ssize(pass.body.code) > tuning::unrolled_instructions ||
       std::ranges::count(pass.body.code, Prim::iota, &Instruction::prim) > 0)
     return nullptr;

@@ -41,8 +41,7 @@ class BatchRunner final : public detail::Kernel {
         tiling_(tiling_of(pattern_)),
         folder_(pattern_, [](std::size_t /*fold*/) { return false; }),
         body_(pattern_, true, {}, tiling_, target),
-        epilogue_(pattern_, pattern_.epilogue, no_axes_, {},
-                  {tile_padding, tile_padding, 0, false}),
+        epilogue_(pattern_, pattern_.epilogue, no_axes_, {}, Tiling::in_cache(tile_padding)),
         states_bytes_(detail::round_up(folder_.slots() * sizeof(FoldState), 64)),
         scalars_home_(own_addresses::memory_bytes(pattern_.body.operands.size() +
                                                   pattern_.epilogue.operands.size())),

@@ -43,7 +43,7 @@ class PassRunner final : public detail::Kernel {
         stager_(pass.prefix ? std::nullopt : Stager::for_cache(pass)),
         body_(stager_ ? stager_->staged() : pass, true, tables_.readers(),
               stager_ ? stager_->within_blocks(tiling_) : tiling_, target),
-        epilogue_(pass, pass.epilogue, no_axes_, {}, {tile_padding, tile_padding, 0, false}),
+        epilogue_(pass, pass.epilogue, no_axes_, {}, Tiling::in_cache(tile_padding)),
         states_bytes_(detail::round_up(folder_.slots() * sizeof(FoldState), 64)),
         body_home_(2 * states_bytes_ + (prefix_runner_ ? prefix_runner_->memory_bytes()
                                         : stager_      ? stager_->memory_bytes()

@@ -53,12 +53,11 @@ std::int64_t abreast_for(std::int64_t width, std::int64_t length) {
 }  // namespace
 
 SegmentLayout::SegmentLayout(const detail::Pass& pass)
-    : segments(pass.segments()), length(pass.count() / segments), tiling(tiling_of(pass)) {
+    : segments(pass.segments()), length(pass.segment_length()), tiling(tiling_of(pass)) {
   const bool interleaved = segments_interleave(pass);
   const std::int64_t side_by_side = interleaved ? pass.shape[pass.segment_rank - 1] : 1;
   const std::int64_t whole = std::max<std::int64_t>(length, 1);
-  const bool is_exact =
-      std::ranges::count(pass.folds, detail::Prim::fold_exact, &detail::Fold::kind) > 0;
+  const bool is_exact = pass.exact_folds() > 0;
   const bool may_widen = interleaved && !is_exact && !pass.prefix;
   const bool is_short = length < tuning::short_segment && segments >= length;
   const std::int64_t bytes = whole * bytes_of_element(pass);

@@ -27,7 +27,7 @@ SegmentRunner::SegmentRunner(const Pass& given, SegmentLayout layout, std::optio
       slots_(folder_.slots()),
       in_columns_(layout_.across && !layout_.turned),
       epilogue_(pass_, pass_.epilogue, segment_shape_, {target},
-                {tuning::shortest_tile, tuning::shortest_tile, 0, false}) {
+                Tiling::in_cache(tuning::shortest_tile)) {
   if (layout_.across) {
     across_.emplace(pass_, layout_, folder_, tables_, target);
   } else {

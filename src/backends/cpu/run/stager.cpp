@@ -55,7 +55,7 @@ bool is_spaced_row(const detail::Pass& pass, std::size_t operand, int axis) {
 }  // namespace
 
 int Stager::row_axis(const detail::Pass& pass) {
-  if (pass.count() == 0 || std::ranges::any_of(pass.body.code, &Instruction::lagging)) return -1;
+  if (pass.count() == 0 || pass.body.lags()) return -1;
   for (std::size_t operand = 0; operand < pass.body.operands.size(); ++operand) {
     if (const int axis = nearest_axis(pass, operand); axis >= 0) return axis;
   }

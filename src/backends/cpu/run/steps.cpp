@@ -111,6 +111,8 @@ class Cutter {
                        : is_parameter(value) || (is_fold_result(step.prim) && !is_single);
       for (std::size_t i = 0; i < step.arity(); ++i)
         own.varies = own.varies || facts_[step.args[i]].varies;
+      // A guard with no other side must be checked even if it is the same for every element.
+      own.varies |= purpose_.is_usual && step.prim == Prim::mostly && step.args[1] == step.args[2];
       own.is_inline = own.varies && purpose_.target &&
                       (step.prim == Prim::array
                            ? moves_whole_pairs(step.immediate) || is_spaced(step) || is_column(step)

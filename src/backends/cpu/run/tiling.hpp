@@ -25,6 +25,9 @@ struct Tiling {
   /// If there are any, these operands are prefetched in place of those that are loaded.
   std::vector<std::size_t> prefetched{};
 
+  /// For data that is in the cache already.
+  static Tiling in_cache(std::size_t tile) { return {tile, tile, 0, false}; }
+
   /// For a walk down rows of about this many bytes, where what follows a row is not needed next.
   void prefetch_rows(int axis, std::size_t row_bytes) {
     if (ahead == 0) return;

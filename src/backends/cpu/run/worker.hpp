@@ -42,8 +42,7 @@ void work_with_memory(std::size_t helpers, std::size_t bytes, const Work& work) 
     }
     work(memory);
   };
-  share_work(
-      helpers, [](void* context) { (*static_cast<decltype(own)*>(context))(); }, &own);
+  share_work(helpers, own);
 }
 
 }  // namespace lanefold::cpu

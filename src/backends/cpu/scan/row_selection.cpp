@@ -18,15 +18,6 @@ using detail::Arguments;
 using detail::Instruction;
 using detail::Pass;
 
-/// The pass over the axes that number the rows.
-Pass mask_pass(Pass pass) {
-  const int rank = row_axes(pass);
-  pass.shape = Shape(std::span(pass.shape.begin(), rank));
-  for (detail::Operand& operand : pass.body.operands)
-    operand.strides = Strides(std::span(operand.strides.begin(), rank));
-  return pass;
-}
-
 Readers readers_of_targets(const detail::Prefix& prefix) {
   Readers readers{{}, {}, 1};
   for (const detail::Target& target : prefix.targets)
@@ -49,16 +40,16 @@ class RowSelection final : public detail::Kernel {
   RowSelection(const Pass& pass, std::optional<Isa> target, std::unique_ptr<Kernel> dense)
       : pass_(pass),
         dense_(std::move(dense)),
-        masks_(mask_pass(pass)),
+        masks_(body_over(pass, row_axes(pass))),
         rows_(masks_.count()),
         length_(pass.count() / rows_),
         chunk_(
             std::max(pieces(rows_, tuning::row_chunks), tuning::shortest_selected_chunk / length_)),
         mask_(masks_, masks_.body, masks_.shape, {target, {{pass.prefix->term}, {}, 1}},
-              {tuning::prefix_chunk, tuning::prefix_chunk, 0, false}),
+              Tiling::in_cache(tuning::prefix_chunk)),
         values_(pass, pass.body, pass.shape, {target, readers_of_targets(*pass.prefix)},
-                {tuning::interpreted_fold_tile, tuning::interpreted_fold_tile, 0, false}),
-        epilogue_(pass, pass.epilogue, no_axes_, {}, {tile_padding, tile_padding, 0, false}),
+                Tiling::in_cache(tuning::interpreted_fold_tile)),
+        epilogue_(pass, pass.epilogue, no_axes_, {}, Tiling::in_cache(tile_padding)),
         memory_bytes_(mask_.memory_bytes() +
                       std::max(values_.memory_bytes(), epilogue_.memory_bytes())) {
     for (const detail::Target& each : pass.prefix->targets)

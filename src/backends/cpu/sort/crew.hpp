@@ -42,9 +42,7 @@ struct Crew {
         checkpoint();
       }
     };
-    share_work(
-        std::min<std::size_t>(helpers, std::max<std::int64_t>(tasks - 1, 0)),
-        [](void* context) { (*static_cast<decltype(claim)*>(context))(); }, &claim);
+    share_work(std::min<std::size_t>(helpers, std::max<std::int64_t>(tasks - 1, 0)), claim);
   }
 
   /// Calls `work(first, end)` for chunks that cover `n` places.

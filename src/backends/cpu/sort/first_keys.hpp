@@ -9,7 +9,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "backends/cpu/sort/scratch.hpp"
+#include "backends/cpu/run/regions.hpp"
 #include "backends/cpu/sort/stable_order.hpp"
 #include "backends/cpu/sort/sweeps.hpp"
 

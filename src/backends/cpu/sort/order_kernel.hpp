@@ -20,7 +20,7 @@ class OrderKernel : public detail::Kernel {
       : pass_(pass),
         ordering_(*pass.ordering),
         segments_(pass.segments()),
-        length_(pass.count() / segments_),
+        length_(pass.segment_length()),
         reader_(pass, std::move(stager), target),
         values_(pass, ordering_.values),
         indices_(pass, ordering_.indices) {}

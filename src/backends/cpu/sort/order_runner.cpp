@@ -9,7 +9,7 @@ namespace {
 template <class K>
 std::unique_ptr<detail::Kernel> make(const detail::Pass& pass, std::optional<Isa> target) {
   const detail::Ordering& ordering = *pass.ordering;
-  const std::int64_t length = pass.count() / pass.segments();
+  const std::int64_t length = pass.segment_length();
   const bool sorts = ordering.levels < 0 && ordering.length > length / 2;
   if (length <= (sorts ? tuning::shortest_chunk : tuning::longest_stored_segment))
     return make_short_segments<K>(pass, target);

@@ -2,9 +2,9 @@
 #include <algorithm>
 #include <cstring>
 
+#include "backends/cpu/run/regions.hpp"
 #include "backends/cpu/sort/inexact_keys.hpp"
 #include "backends/cpu/sort/order_kernel.hpp"
-#include "backends/cpu/sort/scratch.hpp"
 #include "backends/cpu/sort/stable_order.hpp"
 #include "portable/order.hpp"
 
@@ -20,8 +20,7 @@ std::int64_t values_of_segment(const detail::Ordering& ordering) {
 
 /// Segments that a thread takes together.
 std::int64_t plain_block(const Pass& pass) {
-  const std::int64_t each =
-      std::max(pass.count() / pass.segments(), values_of_segment(*pass.ordering));
+  const std::int64_t each = std::max(pass.segment_length(), values_of_segment(*pass.ordering));
   return std::clamp<std::int64_t>(tuning::ordered_block / each, 1, pass.segments());
 }
 

@@ -15,6 +15,8 @@
 #include <utility>
 
 HWY_BEFORE_NAMESPACE();
+#include "backends/cpu/scan/kept_lanes.hpp"
+
 namespace lanefold::cpu::HWY_NAMESPACE {
 
 /// Of the widest vector. Without a quick way to pack lanes, single keys do best.
@@ -41,20 +43,6 @@ template <class K, class V>
 HWY_INLINE void store_keys(K* to, V keys) {
   std::memcpy(to, &keys, sizeof keys);
 }
-
-/// For each mask of eight lanes, the numbers of the lanes that it has, and then of the others.
-inline constexpr auto chosen_lanes_first = [] {
-  std::array<std::array<std::uint8_t, 8>, 256> table{};
-  for (unsigned mask = 0; mask < table.size(); ++mask) {
-    std::size_t next = 0;
-    for (const unsigned wanted : {1U, 0U}) {
-      for (std::uint8_t lane = 0; lane < 8; ++lane) {
-        if ((mask >> lane & 1) == wanted) table[mask][next++] = lane;
-      }
-    }
-  }
-  return table;
-}();
 
 /// A choice among the lanes of the widest vector.
 template <class K>
@@ -112,7 +100,7 @@ struct Chosen {
 
 #if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
   [[nodiscard]] HWY_INLINE __m128i order() const {
-    return _mm_loadl_epi64(reinterpret_cast<const __m128i*>(chosen_lanes_first[bits].data()));
+    return _mm_loadl_epi64(reinterpret_cast<const __m128i*>(kept_lanes<std::uint8_t>[bits].data()));
   }
 #endif
 };

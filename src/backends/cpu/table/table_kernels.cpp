@@ -103,8 +103,7 @@ HWY_INLINE void search_edges(const Rule& rule, const T* x, Slots& slots) {
       for (std::size_t i = 0; i < tile_padding; ++i) edges[i] = rule.edges[half + slots[i]];
     } else {
       for (std::size_t i = 0; i < tile_padding; ++i)
-        edges[i] =
-            static_cast<T>((static_cast<i32>(half + slots[i]) * rule.step + rule.low) * rule.unit);
+        edges[i] = Adding<Kind, T>::edge(&rule, static_cast<i32>(half + slots[i]));
     }
     asm volatile("" : "+m"(edges));
     for (std::size_t i = 0; i < tile_padding; ++i) slots[i] += keys[i] >= edges[i] ? half : 0;

@@ -8,6 +8,7 @@
 #include "backends/cpu/fold/fold_reductions.hpp"
 #include "backends/cpu/windows/part_kernels.hpp"
 #include "planner/stage_writer.hpp"
+#include "portable/host.hpp"
 
 namespace lanefold::cpu {
 namespace {
@@ -16,18 +17,6 @@ using detail::Fold;
 using detail::Instruction;
 using detail::Pass;
 using detail::Prim;
-
-/// Puts the value `replace(step)` in the place of each step, whose operands are new values.
-template <class Replace>
-void rewrite(detail::Stage& stage, const Replace& replace) {
-  std::vector<int> values;
-  const auto renumber = [&values](int& value) { value = value < 0 ? value : values[value]; };
-  for (Instruction step : std::exchange(stage.code, {})) {
-    std::ranges::for_each(step.args, renumber);
-    values.push_back(replace(step));
-  }
-  for (detail::Store& store : stage.stores) std::ranges::for_each(store.values, renumber);
-}
 
 int sum_in(detail::StageWriter& epilogue, std::size_t fold) {
   return epilogue.add({.prim = Prim::value, .type = DType::float64, .immediate = fold});
@@ -74,16 +63,9 @@ void add_totals_as_floats(Pass& pass, std::int64_t width) {
 
 Pass with_single_terms(Pass pass) {
   detail::StageWriter body(pass.body);
-  const auto narrowed = [&body](int value) {
-    return body.cast(body[value].args[0], DType::float32);
-  };
   for (Fold& fold : pass.folds) {
-    const bool has_factor = fold.second >= 0 && !takes_mask(fold.kind);
-    if (!takes_singles(fold.kind) || !is_widened(pass.body.code, fold.value) ||
-        (has_factor && !is_widened(pass.body.code, fold.second)))
-      continue;
-    fold.value = narrowed(fold.value);
-    if (has_factor) fold.second = narrowed(fold.second);
+    if (takes_singles(fold.kind) && is_from_single(pass.body.code, fold.value))
+      fold.value = body.cast(body[fold.value].args[0], DType::float32);
   }
   return pass;
 }
@@ -107,8 +89,8 @@ std::optional<ModestForm> modest_form(Pass pass, std::int64_t width, bool of_flo
     fold = {Prim::fold_sum, body.cast(fold.value, DType::float64), -1, false};
     const int size = body.apply(Prim::abs, fold.value);
     // As `lf_is_ordinary`; but a plain sum is also right for NaN.
-    const int own =
-        body.test(Prim::lte, body.literal(was_scaled.back() ? 0x1p900 : largest_whole), size);
+    const int own = body.test(
+        Prim::lte, body.literal(was_scaled.back() ? LF_ORDINARY_LIMIT : largest_whole), size);
     is_too_large = is_too_large < 0 ? own : body.apply(Prim::bitwise_or, is_too_large, own);
   }
   if (is_too_large < 0) return std::nullopt;

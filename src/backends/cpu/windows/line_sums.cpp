@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <vector>
 
+#include "backends/cpu/run/regions.hpp"
 #include "backends/cpu/run/tasks.hpp"
-#include "backends/cpu/sort/scratch.hpp"
 #include "backends/cpu/windows/lines.hpp"
 #include "backends/cpu/windows/sum_kernels.hpp"
 #include "portable/descriptions.hpp"
@@ -144,7 +144,7 @@ class LineSums final : public detail::Kernel {
 
 bool suits_line_sums(const Pass& pass, const detail::Sliding& sliding) {
   const auto is_plain = [](const detail::Fold& fold) {
-    return (fold.kind == Prim::fold_sum || fold.kind == Prim::fold_scaled_sum) && fold.second < 0;
+    return fold.kind == Prim::fold_sum || fold.kind == Prim::fold_scaled_sum;
   };
   return sliding.axis == pass.segment_rank - 1 && sliding.width >= 4 && sliding.width <= widest &&
          std::ranges::all_of(pass.folds, is_plain);

@@ -29,7 +29,7 @@ Pass shortened(Pass pass) {
   return pass;
 }
 
-Tiling epilogue_tiling() { return {Lines::longest_read, Lines::longest_read, 0, false}; }
+Tiling epilogue_tiling() { return Tiling::in_cache(Lines::longest_read); }
 
 }  // namespace
 

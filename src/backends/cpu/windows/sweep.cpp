@@ -60,8 +60,7 @@ LevelSweep::LevelSweep(const detail::Pass& pass, const Level& level,
   };
   for (const auto& [fold, kernels, offset] : folds) {
     if (lines != nullptr) {
-      sources_.push_back(
-          {operand(fold.value), operand(fold.second < 0 ? fold.value : fold.second)});
+      sources_.push_back({operand(fold.value), operand(fold.operands()[1])});
       continue;
     }
     sources_.push_back({loaded_.size(), loaded_.size() + (kernels.words > 1 ? 1 : 0)});

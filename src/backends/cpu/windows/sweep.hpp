@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "backends/cpu/sort/scratch.hpp"
+#include "backends/cpu/run/regions.hpp"
 #include "backends/cpu/windows/level.hpp"
 #include "backends/cpu/windows/lines.hpp"
 #include "backends/cpu/windows/part_kernels.hpp"

@@ -93,9 +93,7 @@ bool are_frames(const detail::Pass& pass, const detail::Sliding& sliding) {
 std::unique_ptr<detail::Kernel> make_window_runner(const detail::Pass& pass,
                                                    std::optional<Isa> target) {
   const std::optional<detail::Sliding> sliding = sliding_of(pass);
-  const auto reads_state = [](const detail::Instruction& step) {
-    return step.prim == Prim::state || step.prim == Prim::indexed_state;
-  };
+  const auto reads_state = [](const detail::Instruction& step) { return gives_state(step.prim); };
   if (!sliding || std::ranges::any_of(pass.epilogue.code, reads_state) ||
       are_frames(pass, *sliding))
     return nullptr;

@@ -314,7 +314,7 @@ LF_KERNEL void lanefold_pass(LF_PARAMETERS) {
     for (int limb = 0; limb < LF_LIMBS + LF_KEYS; ++limb)
       ((LF_GLOBAL u64*)LF_ADDRESS(LF_SCRATCH_WORD))[limb * LF_LAUNCH->count + label] = 0;
   } else {
-    const lf_states states = lf_states_of_table(a, &u, label);
+    const lf_states states = lf_states_of_table(a, &u, start, label);
     lf_write_states(a, &states, lf_locate(a, start), label * LF_LAUNCH->state_step);
   }
 }

@@ -181,13 +181,13 @@ LF_FN LF_GLOBAL u64* lf_key_of_table(const lf_arguments* a, int number, i64 labe
 }
 
 #ifdef LF_EXTREME_STATE
-// A key that has given up bits to its position is computed again.
+// A key that has given up bits to its position is computed again. The segment is from `start` on.
 LF_FN lf_extreme lf_extreme_of_table(const lf_arguments* a, const lf_uniforms* u, int number,
-                                     bool indexed, i64 label) {
+                                     bool indexed, i64 start, i64 label) {
   const u64 word = *lf_key_of_table(a, number, label);
   if (!indexed) return lf_extreme_of(word, 0);
   const i64 position = (i64)(~word & (((u64)1 << LF_POSITION_BITS) - 1));
   return word == 0 ? lf_extreme_start()
-                   : lf_extreme_of(lf_compute(a, u, position).keys[number], position);
+                   : lf_extreme_of(lf_compute(a, u, start + position).keys[number], position);
 }
 #endif

@@ -37,7 +37,7 @@ class GroupSteps final : public Steps {
         busy_groups_(std::int64_t{multiprocessors} * geometry.resident) {
     next_.count = pass.grouping->count;
     next_.segments = pass.segments();
-    next_.length = pass.count() / pass.segments();
+    next_.length = pass.segment_length();
     next_.state_step = pass.grouping->states.front().step;
     if (geometry.skeleton == Skeleton::sorted_groups) {
       plan_sorted(pass);

@@ -5,7 +5,6 @@
 #include "backends/gpu/spelling.hpp"
 #include "backends/gpu/stepped.hpp"
 #include "ir/fail.hpp"
-#include "planner/groupings.hpp"
 
 namespace lanefold::gpu {
 
@@ -60,7 +59,8 @@ std::string GroupTable::add_fold(const detail::Pass& pass, const detail::Fold& f
                              : detail::is_float(type) ? "lf_float_key"
                                                       : "lf_integer_key",
                              ")"));
-    return join("lf_extreme_of_table(a, u, ", keys() - 1, ", ", int{fold.indexed}, ", label)");
+    return join("lf_extreme_of_table(a, u, ", keys() - 1, ", ", int{fold.indexed},
+                ", start, label)");
   }
   // A count of all elements has the same term wherever it comes from.
   const auto whole = [&](int value) {
@@ -103,8 +103,8 @@ std::string GroupTable::settings() const {
 
 std::string GroupTable::reader() const {
   return join(
-      "LF_FN lf_states lf_states_of_table(const lf_arguments* a, const lf_uniforms* u, i64 label) "
-      "{\n"
+      "LF_FN lf_states lf_states_of_table(const lf_arguments* a, const lf_uniforms* u,\n"
+      "                                   i64 start, i64 label) {\n"
       "  lf_states states;\n",
       states_, "  return states;\n}\n");
 }

@@ -130,7 +130,11 @@ LF_KERNEL void lanefold_pass(LF_PARAMETERS) {
     lf_begin_row();
     const lf_size wanted = (lf_size)turn + LF_THREAD / LF_SUBGROUP;
     lf_row row;
+#ifdef LF_FIXED_LENGTH
+    row.length = LF_FIXED_LENGTH;
+#else
     row.length = (lf_size)a->word[LF_LAUNCH_WORD + 1];
+#endif
     row.live = LF_ROWS == 1 || wanted < segments;
     const lf_size segment = row.live ? wanted : segments - 1;
     row.start.flat = segment * row.length;

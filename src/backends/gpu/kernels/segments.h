@@ -25,15 +25,18 @@ typedef struct {
 
 LF_FN lf_launch lf_launch_of(const lf_arguments* a) {
   const u64* word = a->word + LF_LAUNCH_WORD;
-  const lf_launch launch = {(lf_size)word[0],
-                            (lf_size)word[1],
-                            word[2] != 0,
-                            (int)word[3],
-                            LF_ROWS_PER_THREAD > 1 ? 1 : (lf_size)word[4],
-                            (lf_size)word[5],
-                            (i64)word[6],
-                            (i64)word[7],
-                            LF_ROWS_PER_THREAD > 1 ? lf_take_elements : (int)word[8]};
+  lf_launch launch = {(lf_size)word[0], (lf_size)word[1], word[2] != 0,
+                      (int)word[3],     (lf_size)word[4], (lf_size)word[5],
+                      (i64)word[6],     (i64)word[7],     (int)word[8]};
+  // What is known already costs no instruction.
+#ifdef LF_FIXED_LENGTH
+  launch.length = LF_FIXED_LENGTH;
+  launch.subgroup_bits = LF_SUBGROUP_BITS;
+#endif
+#if defined(LF_FIXED_LENGTH) || LF_ROWS_PER_THREAD > 1
+  launch.splits = 1;
+  launch.phase = lf_take_elements;
+#endif
   return launch;
 }
 

@@ -29,7 +29,7 @@ int bits_for(std::int64_t count) {
 }  // namespace
 
 EntryFormat::EntryFormat(const Pass& pass)
-    : length(pass.count() / pass.segments()),
+    : length(pass.segment_length()),
       type(pass.body.code[pass.ordering->value].type),
       key_bytes(static_cast<int>(itemsize(type))),
       position_bytes(length < std::int64_t{1} << 31 ? 4 : 8) {}

@@ -18,7 +18,6 @@ using detail::Instruction;
 using detail::join;
 using detail::Prim;
 
-constexpr int part_terms = 8;  ///< as in arithmetic.h
 constexpr std::size_t most_products = 2;
 /// With fewer elements in a thread's batch, the spill at the end costs more than the pairs save.
 constexpr int shortest_batch = 4;
@@ -189,7 +188,7 @@ void Pairing::pair_fold(std::size_t index) {
   } else if (fold.kind == Prim::fold_max && !fold.indexed && !fraction.empty()) {
     kinds_[index] = Kind::largest_error;
     text = join(doubt_of_rounding(term), own, fraction, ");\n");
-  } else if (fold.kind == Prim::fold_sum && fold.second < 0 && term.form == Form::products) {
+  } else if (fold.kind == Prim::fold_sum && term.form == Form::products) {
     const auto terms = static_cast<int>(term.operands.size());
     most_terms_ = std::max(most_terms_, terms);
     for (int k = 0; k < terms; ++k) {
@@ -198,7 +197,7 @@ void Pairing::pair_fold(std::size_t index) {
           join("  lf_pair_sum_add_", term.is_squares() ? "square" : "product", pairs, terms,
                " * lf_index_of(slot) + ", k, ", ", x, term.is_squares() ? "" : ", " + y, ");\n");
     }
-  } else if (fold.kind == Prim::fold_sum && fold.second < 0 && term.form != Form::none) {
+  } else if (fold.kind == Prim::fold_sum && term.form != Form::none) {
     text =
         join("  lf_pair_sum_add", pairs, "lf_index_of(slot), ",
              fraction.empty() ? pair_name(fold.value) : join("lf_fraction_value(", fraction, ")"),
@@ -261,16 +260,16 @@ std::string Pairing::trials() const {
   // With an index, each row of a tile is a batch of its own.
   const bool by_rows = geometry_.skeleton == Skeleton::tiles &&
                        std::ranges::any_of(pass_.folds, &detail::Fold::indexed);
-  const std::int64_t parts =
-      by_rows ? geometry_.depth * units(most_terms_ * geometry_.width, part_terms)
-              : units(most_terms_ * geometry_.width * geometry_.depth, part_terms);
-  return join(list, "\n#define LF_BATCH_PARTS ", parts, "\n",
+  const int rows = by_rows ? geometry_.depth : 1;
+  return join(list, "\n",
+              macros({{"BATCH_ROWS", rows},
+                      {"ROW_TERMS", most_terms_ * geometry_.width * geometry_.depth / rows}}),
               embedded("backends/gpu/pairs/trials.h"));
 }
 
 int pairable_folds(const detail::Pass& pass, Geometry geometry) {
   // A trial that is dropped must leave no trace, as a count in a table or a check's report would.
-  if (geometry.is_stepped() || pass.prefix || !pass.tables.empty() || exact_folds(pass) > 0 ||
+  if (geometry.is_stepped() || pass.prefix || !pass.tables.empty() || pass.exact_folds() > 0 ||
       has_checks(pass.body) || geometry.width * geometry.depth < shortest_batch)
     return 0;
   geometry.pairs = true;

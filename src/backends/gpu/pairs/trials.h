@@ -1,6 +1,8 @@
 // How a skeleton tries a batch in pairs. See pairs.hpp. Given: LF_EACH_PAIRED(X), which calls X
-// with the name and the phase of each paired fold, and LF_BATCH_PARTS, the most parts that a batch
-// adds to a sum.
+// with the name and the phase of each paired fold, LF_BATCH_ROWS, the rows of a batch that each
+// start a part, and LF_ROW_TERMS, the most terms that one of those adds to a sum.
+
+#define LF_BATCH_PARTS (LF_BATCH_ROWS * ((LF_ROW_TERMS + LF_PART_TERMS - 1) / LF_PART_TERMS))
 
 #define LF_BEGIN_TRIAL(name, own_phase) name##_pairs_begin(&trial.name##_pairs);
 // A copy of the runs, which adds in pairs.
