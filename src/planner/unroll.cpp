@@ -81,7 +81,8 @@ std::optional<int> Unroller::unscaled_sum(int fold) {
 int Unroller::compute(const Item& own, const Terms& terms, Prim result) {
   if (is_extreme(own.prim)) return extreme(own, terms, result);
   if (own.prim == Prim::fold_total) return total(terms);
-  if (own.prim == Prim::fold_moments) return deviations(terms);
+  if (own.prim == Prim::fold_moments)
+    return terms.size() > 1 && terms[0][1] < 0 ? deviations_from_first(terms) : deviations(terms);
   if (is_scaled(own.prim)) return scaled(own.prim, terms, result);
   if (own.prim != Prim::fold_sum) return by_description(own.prim, terms, result);
   // As in one batch of a run, the roundings of so few additions are not made up for.
@@ -205,6 +206,21 @@ int Unroller::deviations(const Terms& terms) {
   const int found =
       apply(Prim::sub, sum(squares), apply(Prim::mul, excess, apply(Prim::mul, excess, share)));
   return apply(Prim::maximum, found, number(0));
+}
+
+/// As the parts of moments.h do, whose terms have bits to spare for what cancels. The result is at
+/// least the squares over the count, and so is never negative.
+int Unroller::deviations_from_first(const Terms& terms) {
+  int first = -1;
+  int second = -1;
+  for (const auto& [x, none] : std::span(terms).subspan(1)) {
+    const int offset = apply(Prim::sub, x, terms[0][0]);
+    const int square = apply(Prim::mul, offset, offset);
+    first = first < 0 ? offset : apply(Prim::add, first, offset);
+    second = second < 0 ? square : apply(Prim::add, second, square);
+  }
+  const int share = number(1 / static_cast<double>(terms.size()));
+  return apply(Prim::sub, second, apply(Prim::mul, first, apply(Prim::mul, first, share)));
 }
 
 /// These are the steps of lf_sum_add_quickly.

@@ -60,6 +60,7 @@ class Unroller {
   int extreme(const Item& fold, const Terms& terms, Prim result);
   int total(const Terms& terms);
   int deviations(const Terms& terms);
+  int deviations_from_first(const Terms& terms);
   int sum(const std::vector<int>& terms);
   /// The high and the low part.
   std::array<int, 2> compensated_sum(const std::vector<int>& terms);
