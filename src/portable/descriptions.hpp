@@ -33,11 +33,13 @@ struct Finish;
 /// `maximum` and `minimum`, spelt so that scalar code branches only on NaN.
 template <class T>
 LF_FN T larger(T a, T b) {
-  return a != a ? a : a > b ? a : b;  // NOLINT(misc-redundant-expression)
+  const T ordered = a > b ? a : b;
+  return __builtin_expect(a != a, 0) ? a : ordered;  // NOLINT(misc-redundant-expression)
 }
 template <class T>
 LF_FN T smaller(T a, T b) {
-  return a != a ? a : a < b ? a : b;  // NOLINT(misc-redundant-expression)
+  const T ordered = a < b ? a : b;
+  return __builtin_expect(a != a, 0) ? a : ordered;  // NOLINT(misc-redundant-expression)
 }
 
 /// The part of a description that adds elements of type `T`.

@@ -155,6 +155,21 @@ TEST_P(GroupedStatistics, RowsOfAnyWidthAndLayout) {
     expect_right(device, stats, each);
 }
 
+/// Runs end before, at and after a slot's spill, in tables that are small and large.
+TEST_P(GroupedStatistics, LabelsMayComeInRunsOfAnyLength) {
+  for (const int count : {3000, 100'000}) {
+    std::vector<int> labels;
+    for (int run = 0; run < 300; ++run)
+      labels.insert(labels.end(), 9 + run % 200, run * 7 % 290 - 1);
+    const std::vector<double> values = eighths(std::ssize(labels));
+    std::vector<double> sums(count);
+    for (std::size_t i = 0; i < labels.size(); ++i) {
+      if (labels[i] >= 0) sums[labels[i]] += values[i];
+    }
+    EXPECT_TRUE(are_near(eval(sum(upload(values), by(groups(upload(labels), count)))), sums));
+  }
+}
+
 TEST_P(GroupedStatistics, ManyLargeTermsOfOneGroupAddUp) {
   constexpr int64_t length = 1 << 21;
   const auto i = iota<int>({length}) + upload<int>({0});

@@ -298,6 +298,8 @@ class GroupedTables final : public detail::Kernel {
         keeps_positions_ ? pick(compress_labels_, picked.offsets.data(), counting.data())
                          : counting.data();
     const bool spans_lines = 64 % slot_bytes_ != 0;
+    // Labels that rise slowly, as sorted ones do, need no prefetching.
+    const bool are_near = static_cast<std::size_t>(labels[count - 1] - labels[0]) < count;
     for (const Adder& adder : adders_) {
       const Terms all = rest.terms(adder);
       const Terms own{pick(adder.compress[0], picked.operands[0].data(), all.x),
@@ -305,7 +307,7 @@ class GroupedTables final : public detail::Kernel {
                       offsets};
       const Slots slots = slots_of(work.table, adder);
       // The first adder brings the others' slots into the cache too.
-      const std::size_t each = &adder == &adders_.front() ? prefetched_slots : count;
+      const std::size_t each = &adder == &adders_.front() && !are_near ? prefetched_slots : count;
       for (std::size_t first = 0, fetched = 0; first < count; first += each) {
         for (; each < count && fetched < std::min(count, first + 2 * each); ++fetched) {
           const std::byte* slot = slots.slots + labels[fetched] * slot_bytes_;

@@ -27,6 +27,13 @@ template <Prim Kind, class State = typename scalar::Fold<Kind>::State>
   std::memcpy(state, &both, sizeof both);
 }
 
+/// Whether there are enough labels for it to matter, and the first few mostly come in runs.
+bool has_runs(const std::int32_t* labels, std::size_t n) {
+  return n > 32 && (labels[0] == labels[1]) + (labels[2] == labels[3]) + (labels[4] == labels[5]) +
+                           (labels[6] == labels[7]) >=
+                       3;
+}
+
 /// What does not depend on the second operand.
 template <Prim Kind, class T>
 struct Table {
@@ -79,8 +86,34 @@ struct Skeleton {
   using Sink = typename Base::Sink;
   using Slot = typename Base::Slot;
 
+  [[gnu::always_inline]] static void join(Slot& slot, const Terms& in, std::size_t i) {
+    slot.part = Sink::join(
+        slot.part, Sink::part_of(static_cast<const T*>(in.x)[i],
+                                 second_at<Kind, T, Paired>(in.y, i), in.first + in.offsets[i]));
+    slot.tally += one_element + 1;
+  }
+
+  /// A run of one label keeps its slot in registers. Otherwise each join would wait for the store
+  /// of the one before.
+  [[gnu::noinline]] static void add_runs(const Slots& table, const std::int32_t* labels,
+                                         const Terms& terms, std::size_t first, std::size_t end) {
+    const Terms in = terms;
+    while (first < end) {
+      const std::int32_t label = labels[first];
+      Slot& kept = Base::slot_of(table, label);
+      Slot slot = kept;
+      do {
+        join(slot, in, first++);
+      } while ((slot.tally & full) == 0 && first < end && labels[first] == label);
+      kept = slot;
+      if ((slot.tally & full) != 0) Base::spill(table, reinterpret_cast<std::byte*>(&kept));
+    }
+  }
+
   static void add(const Slots& table, const std::int32_t* labels, std::int64_t copies,
                   const Terms& terms, std::size_t first, std::size_t end) {
+    if (copies == 1 && has_runs(labels + first, end - first))
+      return add_runs(table, labels, terms, first, end);
     const Terms in = terms;
     std::byte* slots = table.slots;
     const std::int64_t stride = copies * table.stride;
@@ -88,10 +121,7 @@ struct Skeleton {
     const auto add_one = [&](std::byte * copy, std::size_t i) __attribute__((always_inline)) {
       std::byte* address = copy + labels[i] * stride;
       Slot& slot = *reinterpret_cast<Slot*>(address);
-      slot.part = Sink::join(
-          slot.part, Sink::part_of(static_cast<const T*>(in.x)[i],
-                                   second_at<Kind, T, Paired>(in.y, i), in.first + in.offsets[i]));
-      slot.tally += one_element + 1;
+      join(slot, in, i);
       if ((slot.tally & full) != 0) [[unlikely]]
         Base::spill(table, address);
     };
