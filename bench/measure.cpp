@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
+#include <cstdlib>
 #include <exception>
 
 #include "reference.hpp"
@@ -59,6 +60,11 @@ std::vector<Timing> measure(const Task& task, const Contenders& contenders,
     }
   }
   return timings;
+}
+
+int turns_or(int usual) {
+  const char* given = std::getenv("LANEFOLD_BENCH_TURNS");
+  return given != nullptr ? std::max(std::stoi(given), 1) : usual;
 }
 
 double seconds_of(const std::function<void()>& run) {

@@ -35,6 +35,9 @@ struct Timing {
 std::vector<Timing> measure(const Task& task, const Contenders& contenders,
                             const Instruments& instruments);
 
+/// How many turns to time the CPU in: LANEFOLD_BENCH_TURNS if that is set, and otherwise `usual`.
+int turns_or(int usual);
+
 /// `Instruments::time` for work that has finished when it returns.
 std::vector<double> time_on_host(const std::function<void()>& run);
 

@@ -24,7 +24,7 @@ namespace lanefold::bench {
 namespace {
 
 constexpr std::int64_t small_size = 1 << 12;
-constexpr int turns = 9;
+constexpr int usual_turns = 9;
 
 using Work = std::function<double(std::int64_t begin, std::int64_t end)>;
 
@@ -105,7 +105,7 @@ bool agree(const Formula& formula, std::int64_t n) {
 /// The median seconds of each call, timed in turns.
 std::vector<double> medians(const std::vector<std::function<void()>>& calls) {
   std::vector<std::vector<double>> samples(calls.size());
-  for (int turn = 0; turn < turns; ++turn) {
+  for (int turn = 0; turn < turns_or(usual_turns); ++turn) {
     for (std::size_t i = 0; i < calls.size(); ++i) {
       const std::vector<double> more = time_on_host(calls[i]);
       samples[i].insert(samples[i].end(), more.begin(), more.end());
@@ -151,11 +151,11 @@ void print_times(const Formula& formula, std::int64_t n) {
 /// On a new thread, which has no plan and no loop yet.
 double first_call(const Formula& formula) {
   const Operands x = operands_of(formula, small_size);
-  std::vector<double> samples(turns);
+  std::vector<double> samples(usual_turns);
   for (double& seconds : samples)
     std::thread([&] { seconds = seconds_of([&] { formula.ours(x)(); }); }).join();
   std::ranges::sort(samples);
-  return samples[turns / 2];
+  return samples[usual_turns / 2];
 }
 
 bool time_formulas(const std::string& wanted) {

@@ -11,7 +11,7 @@ namespace lanefold::bench {
 namespace {
 
 constexpr std::int64_t memory_elements = 1 << 26;
-constexpr int turns = 15;
+constexpr int usual_turns = 15;
 
 void run_suite(std::int64_t n, Cores cores, const Selection& selection, Report& report) {
   const Device cpu;
@@ -28,7 +28,7 @@ void run_suite(std::int64_t n, Cores cores, const Selection& selection, Report& 
     const Instruments instruments{.time = time_on_host,
                                   .clear = [&] { std::fill_n(task.out, n, NAN); },
                                   .stored = [&] { return arrays.stored(); },
-                                  .turns = turns};
+                                  .turns = turns_or(usual_turns)};
     report.add(task, measure(task, contenders, instruments));
   }
 }
@@ -62,7 +62,8 @@ void in_general(const Selection& selection, Report& report) {
       return got.empty() ? "" : general.check(memory_elements, got);
     };
     report.add(task,
-               measure(task, contenders, {.time = time_on_host, .check = check, .turns = turns}));
+               measure(task, contenders,
+                       {.time = time_on_host, .check = check, .turns = turns_or(usual_turns)}));
   }
 }
 
@@ -74,7 +75,7 @@ void small_calls(const Selection& selection, Report& report) {
     const Arrays arrays(work, 16, Device());
     const Task task = arrays.task();
     report.add(task, measure(task, {read_each_time(task, default_stream(Device()))},
-                             {.time = time_on_host, .turns = turns}));
+                             {.time = time_on_host, .turns = turns_or(usual_turns)}));
   }
 }
 
