@@ -1,5 +1,6 @@
 """The verbs, plans, streams and threads."""
 
+import os
 import subprocess
 import sys
 import threading
@@ -190,7 +191,10 @@ capsule = y.__dlpack__(dl_device={(1, 0) if device.kind == "opencl" else None})
 kept = capsule, lf.asarray(np.ones(3)) + 1, np.asarray(lf.empty(3)), lf.Stream("{device}")
 print(lf.read(lf.sum(y)))
 """
-    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    # Khronos's loader cuts the process's own OCL_ICD_FILENAMES at its first colon.
+    done = subprocess.run(
+        [sys.executable, "-c", program], capture_output=True, text=True, env=os.environ
+    )
     assert (done.returncode, done.stdout, done.stderr) == (0, "16.0\n", "")
 
 
