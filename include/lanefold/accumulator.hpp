@@ -28,9 +28,9 @@ concept Expressions = sizeof...(Es) > 0 && (std::derived_from<Es, AnyExpr> && ..
 /// with a standard container, one thread at a time may change it.
 class LANEFOLD_API Accumulator {
  public:
-  /// Appends a block, with one read of it and without waiting for a GPU. Each result is a statistic
-  /// of the block, or arithmetic on statistics and numbers; every update must ask for the same
-  /// ones.
+  /// Appends a block, with one read of it. It waits for a GPU only if that has indices or labels to
+  /// check. Each result is a statistic of the block, or arithmetic on statistics and numbers; every
+  /// update must ask for the same ones.
   template <class... Es>
   requires detail::Expressions<Es...>
   void update(const Es&... results) { update(std::array{AnyExpr(results)...}); }

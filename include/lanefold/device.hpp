@@ -44,7 +44,7 @@ class BackendStatus {
   /// "cpu", "cuda" or "opencl".
   [[nodiscard]] const std::string& kind() const { return kind_; }
   [[nodiscard]] const std::vector<Device>& devices() const { return devices_; }
-  /// Why there are no devices; empty if there are some.
+  /// Why some or all of its devices cannot be used; empty if nothing is wrong.
   [[nodiscard]] const std::string& problem() const { return problem_; }
 
  private:

@@ -5,6 +5,7 @@
 #include "runtime/accumulation.hpp"
 #include "runtime/numbers.hpp"
 #include "runtime/repeated_update.hpp"
+#include "runtime/stream_state.hpp"
 #include "stats/reports.hpp"
 
 namespace lanefold {
@@ -65,8 +66,15 @@ void apply(const Update& update, const Accumulator& accumulator, State& state) {
     }
   }
   Place* place = block.place;
+  const StreamState& stream = choose_stream("update", update.stream, place);
+  const std::uint64_t uses = stream.timeline->faults()->uses();
   const auto [after, formulas] =
       appended("update", update.stream, accumulator, std::move(block), place);
+  // An error that came later would leave a bad block in the totals for good.
+  if (stream.timeline->faults()->uses() != uses) {
+    stream.queue().synchronize();
+    stream.raise_fault();
+  }
   if (before) after->last_update.put(RepeatedUpdate::of(update, *before, *after, formulas));
   state = after;
 }

@@ -80,6 +80,7 @@ std::byte* FaultLog::begin(Queue& queue) {
   allocate();
   if (reports_ == &copy_ && is_stale_) queue.start_copy(memory_->data(), &none, sizeof none);
   is_stale_ = false;
+  ++uses_;
   return memory_->data();
 }
 

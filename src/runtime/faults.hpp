@@ -44,6 +44,8 @@ class FaultLog {
 
   /// Whether any kernel has been given it.
   [[nodiscard]] bool is_used() const { return reports_ != nullptr; }
+  /// How many calls have been given it so far.
+  [[nodiscard]] std::uint64_t uses() const { return uses_; }
   /// For a stream that has finished and is going. An unreported fault passes to the device.
   void close() noexcept;
 
@@ -62,6 +64,7 @@ class FaultLog {
   FaultReports copy_{};
   bool is_stale_ = true;                          ///< whether the device's memory must be cleared
   std::atomic<FaultReports*> reports_ = nullptr;  ///< where the host looks
+  std::atomic<std::uint64_t> uses_ = 0;
   std::optional<Error> inherited_;
   std::vector<std::shared_ptr<FaultLog>> followed_;
 };

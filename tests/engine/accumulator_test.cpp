@@ -140,6 +140,23 @@ TEST_P(Accumulate, AFailedUpdateSaysWhyAndChangesNothing) {
   EXPECT_EQ((seen.read<float, float>()), std::tuple(3.0F, 0.25F));
 }
 
+TEST_P(Accumulate, ABlockWithABadIndexOrLabelIsLeftOut) {
+  const auto x = upload<float>({100, 1, 2});
+  const auto good = upload<int>({1, 2, 1});
+  const auto bad = upload<int>({1, 2, 7});
+  Accumulator taken;
+  Accumulator grouped;
+  for (int round = 0; round < 2; ++round) {
+    expect_error([&] { taken.update(sum(take(x, bad))); }, ErrorCode::index, {"index 7"});
+    expect_error([&] { grouped.update(sum(x, by(groups(bad, 3)))); }, ErrorCode::index,
+                 {"label 7"});
+    taken.update(sum(take(x, good)));
+    grouped.update(sum(x, by(groups(good, 3))));
+  }
+  EXPECT_EQ(taken.read<float>(), 8);
+  EXPECT_THAT(download(Expr<float>(grouped.results()[0])), testing::ElementsAre(0, 204, 2));
+}
+
 TEST(Accumulator, HoldsOnToNoBlock) {
   auto memory = std::make_shared<std::array<float, 2>>(std::array{1.0F, -1.0F});
   const std::weak_ptr<void> watch = memory;
