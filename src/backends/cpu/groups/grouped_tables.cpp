@@ -26,8 +26,9 @@ using detail::Pass;
 constexpr std::size_t batch = 2048;
 /// Vectors add this many elements with one label sooner than a slot does.
 constexpr std::size_t alike_block = 256;
-/// This many slots are prefetched while as many are added to.
-constexpr std::size_t prefetched_slots = 16;
+/// Slots are prefetched this many at a time, and far enough ahead to come from main memory.
+constexpr std::size_t prefetched_slots = 32;
+constexpr std::size_t slots_ahead = 128;
 /// Threads that share a table take turns at this many labels.
 constexpr int stripe_bits = 8;
 constexpr std::int64_t stripe = 1 << stripe_bits;
@@ -309,7 +310,7 @@ class GroupedTables final : public detail::Kernel {
       // The first adder brings the others' slots into the cache too.
       const std::size_t each = &adder == &adders_.front() && !are_near ? prefetched_slots : count;
       for (std::size_t first = 0, fetched = 0; first < count; first += each) {
-        for (; each < count && fetched < std::min(count, first + 2 * each); ++fetched) {
+        for (; each < count && fetched < std::min(count, first + each + slots_ahead); ++fetched) {
           const std::byte* slot = slots.slots + labels[fetched] * slot_bytes_;
           __builtin_prefetch(slot);
           if (spans_lines) __builtin_prefetch(slot + slot_bytes_ - 1);
