@@ -26,7 +26,6 @@ namespace {
 
 using detail::Instruction;
 using detail::join;
-using detail::Operand;
 using detail::Prim;
 using detail::Stage;
 

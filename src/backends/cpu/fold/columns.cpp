@@ -5,8 +5,6 @@
 
 namespace lanefold::cpu {
 
-using detail::Prim;
-
 Columns::Columns(const detail::Pass& pass, std::size_t width, std::size_t abreast)
     : pass_(pass), width_(width), abreast_(abreast) {
   if (width == 0) return;
