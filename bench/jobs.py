@@ -66,13 +66,17 @@ def queued(contender: Contender, count: int) -> Any:
 
 
 def time_all(contenders: dict[str, Contender]) -> dict[str, float]:
-    """Microseconds for each call, which is warm. One that is slow and far behind is timed once."""
-    once = {}
-    for who, contender in contenders.items():
+    """Microseconds for each call, which is warm. One that is slow and far behind gets no turns."""
+
+    def single(contender: Contender) -> float:
         start = time.perf_counter()
         queued(contender, 1)
-        once[who] = (time.perf_counter() - start) * 1e6
+        return (time.perf_counter() - start) * 1e6
+
+    once = {who: single(contender) for who, contender in contenders.items()}
     limit = max(4 * min(once.values()), 20_000)
+    # One call may have stalled, as on fresh pages, and must not put a fast peer out of the race.
+    once |= {who: min(t, single(contenders[who])) for who, t in once.items() if limit <= t < 1e6}
     counts = {who: min(math.ceil(5000 / once[who]), 8) for who in once if once[who] < limit}
     calls: dict[str, Call] = {
         who: functools.partial(queued, contenders[who], count) for who, count in counts.items()
