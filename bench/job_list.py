@@ -46,12 +46,14 @@ class Job:
     labels: tuple[int, str] | None = None
     in_bottleneck: Formula | None = None  # takes that module
     peers: tuple[str, ...] | None = None  # the only ones to time, where the others take seconds
+    cpu_peers: tuple[str, ...] | None = None  # the same, for the CPU alone
     types: list[str] | None = None  # of the arrays, if `dtype` only sets the tolerance
     # By an array's place, a function that makes it of a random tensor.
     preparations: dict[int, Formula] = field(default_factory=dict)
 
-    def is_timed_in(self, peer: str) -> bool:
-        return self.peers is None or peer in self.peers
+    def is_timed_in(self, peer: str, device: str) -> bool:
+        chosen = self.cpu_peers if device == "cpu" and self.cpu_peers else self.peers
+        return chosen is None or peer in chosen
 
     def dtypes(self) -> list[str]:
         if self.types:
@@ -404,7 +406,7 @@ def order_jobs(size: int) -> Iterator[tuple[str, Job]]:
     flat: list[tuple[int, ...]] = [(count,)]
     partial = functools.partial
     for data in DATA:
-        job = partial(Job, data=data, has_cupy=True)
+        job = partial(Job, data=data, has_cupy=True, cpu_peers=("NumPy",))
         yield f"median, {data}", job(median, flat, reference=partial(quantile, levels=0.5))
         yield f"8 quantiles, {data}", job(partial(quantile, levels=LEVELS), flat)
         yield f"quantile of errors, {data}", job(error_quantile, flat * 2)
@@ -413,7 +415,8 @@ def order_jobs(size: int) -> Iterator[tuple[str, Job]]:
         indexed = partial(job, shapes=flat, gives_indices=True)
         for k in (100, 1024):
             stable = partial(torch_top_k, k=k)
-            yield f"top {k}, {data}", indexed(partial(top_k, k=k), reference=stable)
+            best = indexed(partial(top_k, k=k), reference=stable, cpu_peers=None)
+            yield f"top {k}, {data}", best
         yield f"sort, {data}", job(sort, flat)
         yield f"argsort, {data}", indexed(argsort, reference=lambda _, x: x.argsort(stable=True))
 

@@ -6,8 +6,9 @@ PATTERN is a regular expression that picks jobs by name, as in "^mixed" or "swee
 The peers `eager` are NumPy and PyTorch, CuPy for orderings, groups and mixed jobs, bottleneck for
 windows. `compiled` adds jax.jit, and torch.compile for ten jobs; `all` has torch.compile for every
 job, which takes seconds for each. Most jobs of groups and windows have only some of these peers.
-Results are checked against PyTorch in float64, on the device. From the CSV, chart_jobs.py draws all
-jobs and chart_widths.py the sweep.
+On the CPU, sorts and quantiles have only NumPy, since the others take seconds. Results are checked
+against PyTorch in float64, on the device. From the CSV, chart_jobs.py draws all jobs and
+chart_widths.py the sweep.
 """
 
 import argparse
@@ -81,7 +82,7 @@ def time_all(contenders: dict[str, Contender]) -> dict[str, float]:
     calls: dict[str, Call] = {
         who: functools.partial(queued, contenders[who], count) for who, count in counts.items()
     }
-    medians = microseconds(calls, repeats=1, turns=3, pause=0)
+    medians = microseconds(calls, repeats=1, turns=5, pause=0)
     return once | {who: medians[who] / counts[who] for who in medians}
 
 
@@ -241,8 +242,9 @@ class Bench:
         start = time.perf_counter()
         place = self.jax.sharding.SingleDeviceSharding(self.jax.devices(self.device)[0])
         with ThreadPoolExecutor(os.cpu_count()) as pool:
-            timed = [name for name in names if jobs(self.size)[name].is_timed_in("jax.jit")]
-            self.jitted = {name: pool.submit(compiled, jobs(self.size)[name]) for name in timed}
+            for name in names:
+                if (job := jobs(self.size)[name]).is_timed_in("jax.jit", self.device):
+                    self.jitted[name] = pool.submit(compiled, job)
         print(f"Compiled JAX's kernels in {time.perf_counter() - start:.0f} s", flush=True)
 
     def formula_job(self, name: str) -> tuple[float, list[Entry]]:
@@ -310,7 +312,9 @@ class Bench:
         ]
         read = sum(each.size * ITEMSIZE[str(each.dtype)] for each in arrays)
         written = sum(each.size * ITEMSIZE[str(each.dtype)] for each in targets)
-        peers = [(who, make) for who, make, runs in entries if runs and job.is_timed_in(who)]
+        peers = [
+            (who, make) for who, make, runs in entries if runs and job.is_timed_in(who, self.device)
+        ]
         return self.floor(read, written), [("lanefold", ours), *peers]
 
     def many_arrays(self) -> tuple[list[Any], list[Any]]:
