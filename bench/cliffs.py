@@ -209,10 +209,10 @@ def measure(name: str, device: str, count: int) -> dict[str, float] | None:
         return None  # PyTorch lacks some calls for some types
     once = (time.perf_counter() - start) * 1e6
     if once > 100_000:  # the peer has cliffs too, which need no precise figure
-        own = microseconds({"ours": ours}, repeats=1, turns=3, pause=0)
+        own = microseconds({"ours": ours}, repeats=1, turns=3, rests=False)
         if once > 10 * own["ours"]:
             return own | {"peer": once}
-    return microseconds({"ours": ours, "peer": theirs}, repeats=1, turns=3, pause=0)
+    return microseconds({"ours": ours, "peer": theirs}, repeats=1, turns=3, rests=False)
 
 
 def main() -> None:

@@ -108,7 +108,7 @@ def measure(
             except Exception:
                 if name not in PEERS:
                     raise
-    once = microseconds(dict(list(calls.items())[:1]), 1, turns=1, pause=0)
+    once = microseconds(dict(list(calls.items())[:1]), 1, turns=1, rests=False)
     repeats = max(1, round(5000 / max(once.values())))
     times = microseconds(calls, repeats, turns=5 if repeats == 1 else 9)
     slowest_first = sorted(times, key=lambda key: -times[key])

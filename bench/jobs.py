@@ -82,7 +82,7 @@ def time_all(contenders: dict[str, Contender]) -> dict[str, float]:
     calls: dict[str, Call] = {
         who: functools.partial(queued, contenders[who], count) for who, count in counts.items()
     }
-    medians = microseconds(calls, repeats=1, turns=5, pause=0)
+    medians = microseconds(calls, repeats=1, turns=5)
     return once | {who: medians[who] / counts[who] for who in medians}
 
 

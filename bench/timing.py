@@ -24,17 +24,24 @@ def waiting(call: Call, wait: Call) -> Call:
     return lambda: (call(), wait())[0]
 
 
-def microseconds(
-    calls: dict[str, Call], repeats: int, turns: int = 7, pause: float = 0.02
-) -> dict[str, float]:
-    """Medians, taken in turns so that a change in the machine's load touches all.
+def let_threads_rest() -> None:
+    """Waits until no thread spins. OpenBLAS's do so long enough to halve the next one's speed."""
+    for _ in range(60):
+        used = time.process_time()
+        time.sleep(0.005)
+        if time.process_time() - used < 0.001:
+            return
 
-    The pause, in seconds, lets the last contender's threads stop spinning.
-    """
+
+def microseconds(
+    calls: dict[str, Call], repeats: int, turns: int = 7, rests: bool = True
+) -> dict[str, float]:
+    """Medians, taken in turns so that a change in the machine's load touches all."""
     samples: dict[str, list[float]] = {name: [] for name in calls}
     for _ in range(turns):
         for name, call in calls.items():
-            time.sleep(pause)
+            if rests:
+                let_threads_rest()
             call()
             start = time.perf_counter()
             for _ in range(repeats):
