@@ -8,17 +8,16 @@
 
 #include "lanefold/lanefold.hpp"
 #include "lanefold/registry.hpp"
+#include "lanefold/tables.hpp"
 #include "rank_finder.hpp"
 
 namespace lanefold::cli {
 namespace {
 
+using tables::finite_count;
+
 /// Quantiles, or bins, of a file and its channels together. It bounds the memory.
 constexpr std::int64_t most_numbers = 100'000;
-
-std::int64_t finite_count(const Description& report) {
-  return report.count() - report.nan_count() - report.inf_count();
-}
 
 /// That which `histogram` would choose: the nearest float64 that enclose the finite elements.
 std::array<double, 2> range_of(const Description& report) {

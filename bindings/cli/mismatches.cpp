@@ -105,11 +105,6 @@ std::vector<Search> searches(const Mismatches& pair) {
   return bands;
 }
 
-Number element(AnyArray array, const Dims& position) {
-  for (const std::int64_t index : position) array = array.select(0, index);
-  return array.item();
-}
-
 /// `scores` with two axes.
 Expr<double> as_plane(const Array<double>& scores) {
   constexpr std::int64_t most_channels = 4;
@@ -148,8 +143,8 @@ std::vector<Mismatch> Mismatches::worst(std::size_t count) const {
     if (band.severity().first == match) break;
     if (band.has_started()) {
       const Dims position = position_of(band.index(), want.shape());
-      const Number a = element(want, position);
-      const Number b = element(got, position);
+      const Number a = tables::element_at(want, position).item();
+      const Number b = tables::element_at(got, position).item();
       const Comparison own = compare(AnyExpr(a, want.dtype()), AnyExpr(b, got.dtype()));
       found.push_back({band.index(), position, a, b, own.max_error()});
     }

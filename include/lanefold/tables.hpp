@@ -73,6 +73,12 @@ LANEFOLD_API Description joined(std::span<const Description> parts);
 
 /// The index along each axis of the element with a flat index.
 LANEFOLD_API Dims position_of(std::int64_t index, const Shape& shape);
+/// A view of one element, with no axes.
+LANEFOLD_API AnyArray element_at(AnyArray array, const Dims& position);
+
+inline std::int64_t finite_count(const Description& report) {
+  return report.count() - report.nan_count() - report.inf_count();
+}
 
 /// The entries must outlive it.
 class LANEFOLD_API ComparisonTable {

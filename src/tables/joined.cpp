@@ -52,10 +52,6 @@ struct Total {
   bool is_integer = true;
 };
 
-std::int64_t finite_count(const Description& report) {
-  return report.count() - report.nan_count() - report.inf_count();
-}
-
 }  // namespace
 
 Measurement placed(Measurement part, const Place& place) {

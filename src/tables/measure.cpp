@@ -23,8 +23,8 @@ std::vector<Number> values_of(const Stream& stream, const detail::ReportRequest&
   return values;
 }
 
-Number element(const Stream& stream, AnyArray x, std::int64_t index) {
-  for (const std::int64_t each : position_of(index, x.shape())) x = x.select(0, each);
+Number element(const Stream& stream, const AnyArray& array, std::int64_t index) {
+  const AnyArray x = element_at(array, position_of(index, array.shape()));
   return x.device() == Device() ? x.item() : read(stream, static_cast<const AnyExpr&>(x)).item();
 }
 
@@ -48,6 +48,11 @@ Dims position_of(std::int64_t index, const Shape& shape) {
     index /= length;
   }
   return position;
+}
+
+AnyArray element_at(AnyArray array, const Dims& position) {
+  for (const std::int64_t index : position) array = array.select(0, index);
+  return array;
 }
 
 AnyExpr errors(const AnyExpr& want, const AnyExpr& got) {
