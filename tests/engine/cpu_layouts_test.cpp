@@ -61,7 +61,6 @@ TEST_P(CpuLayouts, ATransposedArrayMeetsItsOwnRow) {
   }
 }
 
-// So much is written that it bypasses the cache.
 TEST_P(CpuLayouts, ColumnsOfATransposedArrayAreScannedAStretchAtATime) {
   for (const auto& [height, width] : {std::pair{60, 1024}, {257, 1100}}) {
     const std::vector<double> values = digits(std::int64_t{height} * width);
@@ -85,6 +84,50 @@ TEST_P(CpuLayouts, ShortRowsAreStoredWithoutTouchingTheirGaps) {
       for (std::int64_t i = 0; i < std::ssize(values); ++i)
         wanted[(i / width + i / width / 70 + 1) * (width + 2) + i % width + 1] = values[i];
       EXPECT_TRUE(are_near(all, wanted)) << name(type) << width;
+    }
+  }
+}
+
+// In the next three tests, so much is written that it bypasses the cache.
+TEST_P(CpuLayouts, LargeOutputsKeepTheGapsBetweenTheirRows) {
+  for (const auto& [width, lead] : {std::pair{16, 0}, {48, 16}, {48, 4}, {48, 1}, {44, 16}}) {
+    constexpr int pitch = 64;
+    const std::int64_t rows = (1 << 22) / width + 1;
+    const auto whole = eval(full<std::int32_t>({rows, pitch}, -7));
+    const auto given = eval(iota<std::int32_t>({rows * width})).reshape({rows, width});
+    run(into(whole.slice(1, lead, lead + width), given + 1));
+    std::int64_t wrong = 0;
+    for (std::int64_t i = 0; i < rows * pitch; ++i) {
+      const std::int64_t column = i % pitch - lead;
+      const bool is_written = column >= 0 && column < width;
+      wrong += whole.data()[i] != (is_written ? i / pitch * width + column + 1 : -7) ? 1 : 0;
+    }
+    EXPECT_EQ(wrong, 0) << width << " from " << lead;
+  }
+}
+
+TEST_P(CpuLayouts, LargeOutputsOfWindowsMayStartAnywhere) {
+  constexpr std::int64_t width = 41;
+  for (const std::int64_t columns : {1, 3, 259}) {
+    const std::int64_t n = ((1 << 21) / columns + 2) * columns;
+    const auto x = eval(iota<double>({n + (width - 1) * columns})).reshape({-1, columns});
+    for (const int lead : {0, 1}) {
+      const auto means = eval(full<double>({n + 2}, -7));
+      const auto peaks = eval(full<double>({n + 2}, -7));
+      const auto part = [&](const auto& of) {
+        return of.slice(0, lead, lead + n).reshape({-1, columns});
+      };
+      run(into(part(means), mean(x, axis(0), window(width))));
+      run(into(part(peaks), max(x, axis(0), window(width))));
+      std::int64_t wrong = 0;
+      for (std::int64_t i = -lead; i < n + 2 - lead; ++i) {
+        const auto wanted = [&](std::int64_t row) {
+          return i >= 0 && i < n ? static_cast<double>(i + row * columns) : -7;
+        };
+        wrong += means.data()[i + lead] != wanted(width / 2) ? 1 : 0;
+        wrong += peaks.data()[i + lead] != wanted(width - 1) ? 1 : 0;
+      }
+      EXPECT_EQ(wrong, 0) << columns << " from " << lead;
     }
   }
 }

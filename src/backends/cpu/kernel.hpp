@@ -12,6 +12,9 @@ namespace lanefold::cpu {
 /// lane.
 inline constexpr std::size_t tile_padding = 64;
 
+/// The size of a cache line.
+inline constexpr std::int64_t line_bytes = 64;
+
 /// How many pieces of up to `each` make `count`; at least one.
 constexpr std::int64_t pieces(std::int64_t count, std::int64_t each) {
   return count <= each ? 1 : (count - 1) / each + 1;

@@ -42,6 +42,8 @@ inline constexpr std::int64_t shortest_aligned_row = 128;
 /// Chunks are what threads claim. A second thread pays from two of the shortest.
 inline constexpr std::int64_t shortest_chunk = 1 << 15;
 inline constexpr std::int64_t most_chunks = 512;
+/// A thread claims up to this many neighbouring chunks at once.
+inline constexpr std::int64_t longest_claim = 16;
 /// Starting and finishing a pass of a batch takes as long as this many elements.
 inline constexpr std::int64_t elements_per_start = 1024;
 /// A flat pass has fewer chunks, down to half, so that their states fit this much. The NPP drop-in
@@ -59,6 +61,11 @@ inline constexpr std::int64_t shortest_selected_chunk = 1 << 18;
 inline constexpr std::int64_t long_row = 256;
 /// A loop goes from row to row itself, and so reads far shorter ones where they are.
 inline constexpr std::int64_t short_row = 8;
+/// Copies of these sizes are loops over vectors, and others are left to the C library.
+inline constexpr std::size_t fewest_looped_bytes = 2 << 10;
+inline constexpr std::size_t most_looped_bytes = 32 << 10;
+/// A gather of small blocks prefetches the block that is this many further on.
+inline constexpr std::int64_t planes_ahead = 32;
 /// A loop picks elements that are up to this far apart out of whole vectors.
 inline constexpr std::int64_t longest_record = 8;
 

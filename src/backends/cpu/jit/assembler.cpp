@@ -157,6 +157,7 @@ class Assembler : public Xbyak::CodeGenerator {
     sub(rax, index_);
     mov(skipped, rax);
     L(ready);
+    emit_prefetches(code_.tail_lanes);
     emit(tail, streams);
     add(index_, code_.tail_lanes);
     cmp(index_, length_);
@@ -392,7 +393,7 @@ class Assembler : public Xbyak::CodeGenerator {
 std::vector<std::uint8_t> assemble(const Source& source, const Code<PlacedOp>& code) {
   std::size_t count =
       12 + source.pointers() + code.blocks[body].size() + 3 * code.blocks[tail].size();
-  for (const int rate : source.prefetch_rates) count += 3 + 2 * code.body_lanes * rate / 64;
+  for (const int rate : source.prefetch_rates) count += 9 + 4 * code.body_lanes * rate / 64;
   for (const std::vector<PlacedOp>& block : code.blocks) count += block.size();
   std::vector<std::uint8_t> buffer(count * most_bytes);
   buffer.resize(Assembler(source, code, buffer).getSize());

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstdlib>
 #include <cstring>
 
 #include "backends/cpu/isa.hpp"
@@ -29,13 +30,35 @@ HWY_INLINE void move_by(T* HWY_RESTRICT to, std::int64_t to_step, const T* HWY_R
     to[i * to_step] = from[i * from_step];
 }
 
+/// As `memmove`. That copies a few KiB with one string instruction, which takes Zen 5 several times
+/// as long as vectors do.
+void move_bytes(void* to, const void* from, std::size_t bytes) {
+  constexpr hn::ScalableTag<scalar::u8> d;
+  constexpr std::size_t lanes = hn::MaxLanes(d);
+  const auto place = reinterpret_cast<std::uintptr_t>(to);
+  const std::uintptr_t gap = place - reinterpret_cast<std::uintptr_t>(from);
+  if (bytes < tuning::fewest_looped_bytes || bytes > tuning::most_looped_bytes ||
+      std::min(gap, -gap) < bytes) {
+    std::memmove(to, from, bytes);
+    return;
+  }
+  const auto copy = [=](std::size_t at) HWY_ATTR {
+    hn::StoreU(hn::LoadU(d, static_cast<const scalar::u8*>(from) + at), d,
+               static_cast<scalar::u8*>(to) + at);
+  };
+  copy(0);
+#pragma GCC unroll 4
+  for (std::size_t at = -place % lanes; at + lanes < bytes; at += lanes) copy(at);
+  copy(bytes - lanes);
+}
+
 template <class T>
 void move(void* to, std::int64_t to_step, const void* from, std::int64_t from_step, std::size_t n) {
   auto* target = static_cast<T*>(to);
   const auto* source = static_cast<const T*>(from);
   if (to_step == 1) {
     switch (from_step) {
-      case 1: std::memmove(to, from, n * sizeof(T)); return;
+      case 1: return move_bytes(to, from, n * sizeof(T));
       case 0: return move_by(target, 1, source, 0, n);
       case 2: return move_by(target, 1, source, 2, n);
       case 3: return move_by(target, 1, source, 3, n);
@@ -88,11 +111,15 @@ void stream(void* to, const void* from, std::size_t bytes) {
 template <bool Packs, class Copy>
 HWY_INLINE void move_rows_by(void* to, const void* from, std::size_t bytes, Spaced rows,
                              Spaced planes, const Copy& copy) {
+  // Where planes lie side by side, as an image's blocks do, each of their rows is a stream.
+  const std::int64_t ahead =
+      std::abs(planes.step) <= line_bytes ? tuning::planes_ahead * planes.step : 0;
   std::int64_t packed = 0;
   for (std::int64_t plane = 0; plane < planes.count; ++plane) {
     std::int64_t apart = plane * planes.step;
 #pragma GCC unroll 4
     for (std::int64_t row = 0; row < rows.count; ++row, apart += rows.step) {
+      if constexpr (Packs) __builtin_prefetch(static_cast<const std::byte*>(from) + apart + ahead);
       copy(static_cast<std::byte*>(to) + (Packs ? packed : apart),
            static_cast<const std::byte*>(from) + (Packs ? apart : packed));
       packed += static_cast<std::int64_t>(bytes);

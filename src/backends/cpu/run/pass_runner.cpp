@@ -9,6 +9,7 @@
 #include "backends/cpu/fold/folder.hpp"
 #include "backends/cpu/run/body.hpp"
 #include "backends/cpu/run/stager.hpp"
+#include "backends/cpu/run/tasks.hpp"
 #include "backends/cpu/run/worker.hpp"
 #include "backends/cpu/scan/prefix_runner.hpp"
 #include "backends/cpu/table/tables.hpp"
@@ -74,8 +75,11 @@ class PassRunner final : public detail::Kernel {
       run_chunk(worker, job, job.states, 0);
       end(worker);
     } else if (count > 0 && !is_found_at_once(memory, job)) {
+      // A prefix operation's chunks take turns, so a run of them would hold up the other threads.
+      Claims claims(pieces(count, job.chunk), helpers_for(count) + 1,
+                    prefix_runner_ ? 1 : tuning::longest_claim);
       work_with_memory(helpers_for(count), memory_bytes_,
-                       [&](std::byte* own) { claim_chunks(own, job); });
+                       [&](std::byte* own) { claim_chunks(own, job, claims); });
       for (std::int64_t chunk = 0; chunk * job.chunk < count && !prefix_runner_; ++chunk)
         folder_.merge(job.states, states_of(arguments, chunk));
     }
@@ -98,7 +102,6 @@ class PassRunner final : public detail::Kernel {
     std::int64_t chunk;  ///< elements
     FoldState* states;
     Tables::Run tables;
-    std::atomic<std::int64_t> next = 0;
     /// The chunk that may use `carry` and `states`, in a pass with a prefix operation.
     std::atomic<std::int64_t> turn = 0;
     Carry carry{};
@@ -164,17 +167,17 @@ class PassRunner final : public detail::Kernel {
     return has_found_all(job.states);
   }
 
-  void claim_chunks(std::byte* memory, Job& job) const {
+  void claim_chunks(std::byte* memory, Job& job, Claims& claims) const {
     Worker worker = begin(memory, job);
-    for (std::int64_t chunk = job.next++; chunk * job.chunk < job.count; chunk = job.next++) {
+    claims.for_each([&](std::int64_t chunk) {
       FoldState* states = prefix_runner_ ? reinterpret_cast<FoldState*>(memory + states_bytes_)
                                          : states_of(*job.arguments, chunk);
       folder_.start(states);
-      if (job.found.load(std::memory_order_relaxed)) continue;
+      if (job.found.load(std::memory_order_relaxed)) return;
       const std::size_t length = run_chunk(worker, job, states, chunk);
       if (has_found_all(states)) job.found.store(true, std::memory_order_relaxed);
       if (prefix_runner_) take_turn(worker, job, states, chunk, length);
-    }
+    });
     end(worker);
   }
 

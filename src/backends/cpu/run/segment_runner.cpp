@@ -1,9 +1,9 @@
 #include "backends/cpu/run/segment_runner.hpp"
 
 #include <algorithm>
-#include <atomic>
 #include <cstring>
 
+#include "backends/cpu/run/tasks.hpp"
 #include "backends/cpu/run/worker.hpp"
 #include "backends/cpu/threads.hpp"
 #include "backends/cpu/tuning.hpp"
@@ -79,13 +79,13 @@ void SegmentRunner::run_alone(std::byte* memory, const Arguments& arguments, std
 
 void SegmentRunner::share(const Arguments& arguments, Tables::Run& tables, std::int64_t count,
                           Task task) const {
-  std::atomic<std::int64_t> next = 0;
+  Claims claims(count, helpers_ + 1);
   const auto work = [&](std::byte* memory) {
     Worker worker = begin(memory, arguments, tables);
-    for (std::int64_t index = next++; index < count; index = next++) {
+    claims.for_each([&](std::int64_t index) {
       if (index > 0) checkpoint();
       (this->*task)(worker, index);
-    }
+    });
     worker.counts.flush();
     if (layout_.tiling.past_cache) finish_streaming();
   };

@@ -186,15 +186,19 @@ void TileProgram::choose_rows(const Shape& shape) {
   if (plane_ > 0 || row >= tuning::long_row) row_ = row;
 }
 
-/// Whether a loop is to bypass the cache in a tile of several rows. Their gaps would leave many
-/// lines partly written.
+/// Whether a loop is to bypass the cache in a tile of several rows. Rows with gaps must fill whole
+/// lines, as those that are partly written cost far more.
 bool TileProgram::streams_rows(const TileStep& loop) const {
   return std::ranges::all_of(loop.writes, [&](int tile) {
     if (tiles_[tile].operand < 0) return true;
     const OperandAccess& access = accesses_[tiles_[tile].operand];
-    return access.is_contiguous() &&
-           (access.row_step() % jit::stream_alignment == 0 ||
-            (loop.source.aligns_rows() && row_ >= tuning::shortest_aligned_row));
+    if (!access.is_contiguous()) {
+      const auto bytes = row_ * static_cast<std::int64_t>(steps_.sizes[tile]);
+      return access.has_adjacent_rows() && bytes % line_bytes == 0 &&
+             access.row_step() % line_bytes == 0;
+    }
+    return access.row_step() % jit::stream_alignment == 0 ||
+           (loop.source.aligns_rows() && row_ >= tuning::shortest_aligned_row);
   });
 }
 

@@ -28,7 +28,8 @@ void TileProgram::begin(std::byte* memory, const detail::Arguments& arguments,
   for (std::size_t i = 0; i < parameters_.size(); ++i)
     values[parameters_[i]] = {parameters(memory) + i, 0};
   if (tiling_.ahead > 0)
-    *reinterpret_cast<bool*>(memory + stencil_home_) = reads_stencil(arguments);
+    *reinterpret_cast<bool*>(memory + stencil_home_) =
+        !prefetches_stencils() && reads_stencil(arguments);
   const Call* call = uniform_calls_.data();
   for (const int value : steps_.uniform) {
     const Instruction& instruction = stage_.code[value];
@@ -103,7 +104,7 @@ jit::Pointer TileProgram::pointer_to(const Span& span, int tile) const {
 }
 
 /// Whether a lone loop reads several shifted views of one array. Most of those are in the cache
-/// already, and prefetching is then best left to the processor: on Zen 3 that gains 10 to 20%.
+/// already.
 bool TileProgram::reads_stencil(const detail::Arguments& arguments) const {
   if (streamed_.size() < 3 || count(Kind::kernel) > 0 || !tiling_.prefetched.empty() ||
       tiling_.ahead_axis >= 0)
@@ -203,6 +204,13 @@ void TileProgram::load(const TileStep& step, const Span& span, Lag lag) const {
   }
 }
 
+/// What an array's tile must start at a multiple of, for the loop to bypass the cache.
+std::size_t TileProgram::streamed_alignment(const TileStep& loop, const Span& span,
+                                            int tile) const {
+  if (span.rows > 1 && !accesses_[tiles_[tile].operand].is_contiguous()) return line_bytes;
+  return loop.source.aligns_rows() ? steps_.sizes[tile] : jit::stream_alignment;
+}
+
 bool TileProgram::run_loop(const TileStep& step, const Call& call, const Span& span) const {
   Input* values = values_in(span.memory);
   std::byte* frame = span.memory + frame_home_;
@@ -215,11 +223,9 @@ bool TileProgram::run_loop(const TileStep& step, const Call& call, const Span& s
     const std::byte* out = target(span, tile);
     values[tile] = Input::of_tile(out);
     *pointer++ = pointer_to(span, tile);
-    const std::size_t alignment =
-        step.source.aligns_rows() ? steps_.sizes[tile] : jit::stream_alignment;
-    if (mode != 0 && step.source.outputs[i].may_stream &&
-        (out == span.memory + tiles_[tile].home ||
-         reinterpret_cast<std::uintptr_t>(out) % alignment != 0))
+    if (mode == 0 || !step.source.outputs[i].may_stream) continue;
+    if (out == span.memory + tiles_[tile].home ||
+        reinterpret_cast<std::uintptr_t>(out) % streamed_alignment(step, span, tile) != 0)
       mode = 0;
   }
   for (std::size_t i = 0; step.source.reduces_rows && i < words_.size(); ++i) {

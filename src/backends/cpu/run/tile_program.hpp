@@ -104,6 +104,8 @@ class TileProgram {
   [[nodiscard]] Span span_of(std::byte* memory, const detail::Arguments& arguments,
                              std::int64_t first, std::size_t n) const;
   [[nodiscard]] jit::Pointer pointer_to(const Span& span, int tile) const;
+  [[nodiscard]] std::size_t streamed_alignment(const TileStep& loop, const Span& span,
+                                               int tile) const;
   [[nodiscard]] bool reads_stencil(const detail::Arguments& arguments) const;
   [[nodiscard]] std::int64_t bytes_ahead(std::size_t operand) const;
   [[nodiscard]] const std::byte* later(const Span& span, const Prefetch& prefetch) const;
@@ -136,7 +138,7 @@ class TileProgram {
   /// A multiple of `tile_padding`, and few enough elements to stay in the nearest cache.
   std::size_t tile_ = 0;
   std::size_t streams_home_ = 0;  ///< of the address of each streamed array's later tile
-  std::size_t stencil_home_ = 0;  ///< of whether this run `reads_stencil`
+  std::size_t stencil_home_ = 0;  ///< of whether this run leaves a stencil unprefetched
   std::size_t parameters_home_ = 0;
   std::size_t frame_home_ = 0;  ///< of whichever loop runs
   std::size_t memory_bytes_ = 0;

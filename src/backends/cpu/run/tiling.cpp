@@ -58,6 +58,16 @@ jit::Prefetching best_prefetching(bool lone) {
                                           : jit::Prefetching::second_level;
 }
 
+/// Leaving them to the processor gains 10% to 20% on Zen 3. It loses up to 40% on Zen 5, and up to
+/// 15% on Emerald Rapids.
+bool prefetches_stencils() {
+#ifdef __x86_64__
+  return __builtin_cpu_supports("avx512f");
+#else
+  return false;
+#endif
+}
+
 Tiling tiling_of(const detail::Pass& pass) {
   const std::size_t count = std::bit_ceil(static_cast<std::size_t>(pass.count()));
   const auto bytes = [count](const detail::Operand& operand) {

@@ -40,6 +40,9 @@ struct Tiling {
 /// and of dense arrays only.
 jit::Prefetching best_prefetching(bool lone);
 
+/// Whether this processor gains by prefetches in a loop that reads shifted views of one array.
+bool prefetches_stencils();
+
 /// It is the same for all lengths up to the same power of two.
 Tiling tiling_of(const detail::Pass& pass);
 

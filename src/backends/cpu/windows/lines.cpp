@@ -29,7 +29,16 @@ Pass shortened(Pass pass) {
   return pass;
 }
 
-Tiling epilogue_tiling() { return Tiling::in_cache(Lines::longest_read); }
+/// The epilogue reads from the cache, but may store as much as a plain pass does.
+Tiling epilogue_tiling(const Pass& pass) {
+  Pass stores;
+  stores.shape = pass.segment_shape();
+  stores.body = pass.epilogue;
+  stores.in_place = pass.in_place;
+  Tiling tiling = Tiling::in_cache(Lines::longest_read);
+  tiling.past_cache = tiling_of(stores).past_cache;
+  return tiling;
+}
 
 }  // namespace
 
@@ -56,9 +65,9 @@ Lines::Lines(const Pass& pass, const Sliding& sliding, std::optional<Isa> target
       shortened_(shortened(pass)),
       epilogue_(shortened_, shortened_.epilogue, segment_shape_,
                 {.target = target, .is_usual = has_guards(shortened_.epilogue)},
-                epilogue_tiling()) {
+                epilogue_tiling(pass)) {
   if (has_guards(shortened_.epilogue))
-    careful_.emplace(pass_, pass_.epilogue, segment_shape_, Purpose{target}, epilogue_tiling());
+    careful_.emplace(pass_, pass_.epilogue, segment_shape_, Purpose{target}, epilogue_tiling(pass));
 }
 
 std::size_t Lines::epilogue_bytes() const {
