@@ -15,7 +15,8 @@ CALLS = """x.sum(); x.sum(0); x.mean(1, keepdims=True); x.var(ddof=1); x.std(0);
     x.astype(np.int16); x.clip(0, 3); x.clip(max=1); x.round(1); x.round(); x.conj(); x.real; x.imag
     x.T.ravel(); x.T.flatten(); x.T.copy(); x[:1].squeeze(); x.swapaxes(0, 1); x[0].dot(x[1])
     x[x > 1]; x[:, x[0] > 1]; x[np.array([False, True])]; x[[0, 1], [2, 0]]; x.take([2, 0], 1)
-    x.conjugate(); x.astype(np.float32, copy=False)"""
+    x.conjugate(); x.astype(np.float32, copy=False); x.transpose(None); (x * (1 - 0.3j)).round(1)
+    divmod(x, 2)[0]; divmod(x, x[0] + 3)[1]; divmod(7, x + 2)[0]; divmod(7, x + 2)[1]"""
 
 
 @pytest.mark.parametrize("call", CALLS.replace("\n", ";").split(";"))

@@ -78,6 +78,8 @@ class Methods:
     def round(self: Any, decimals: int = 0) -> Any:
         if not hasattr(decimals, "__index__"):
             raise TypeError(f"round takes an integer as decimals, not {type(decimals).__name__}")
+        if self.dtype.name.startswith("complex"):
+            return lf.make_complex(self.real.round(decimals), self.imag.round(decimals))
         is_whole = "int" in self.dtype.name or self.dtype == lf.bool_
         if decimals == 0 or (decimals > 0 and is_whole):
             return lf.rint(self)
@@ -122,6 +124,12 @@ class Methods:
 
     def __round__(self: Any, ndigits: int | None = None, /) -> Any:
         return round(self.item(), ndigits)
+
+    def __divmod__(self: Any, other: Any, /) -> Any:
+        return self // other, self % other
+
+    def __rdivmod__(self: Any, other: Any, /) -> Any:
+        return other // self, other % self
 
     def __contains__(self: Any, value: Any, /) -> bool:
         return bool(lf.any(self == value))

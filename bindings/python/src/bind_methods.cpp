@@ -67,6 +67,8 @@ constexpr std::array of_expressions{
     Member{"__float__", "", "float", ""},
     Member{"__complex__", "", "complex", ""},
     Member{"__round__", ", ndigits: int | None = None, /", "typing.Any", ""},
+    Member{"__divmod__", ", other: lanefold._types.Operand, /", "tuple[Expr, Expr]", ""},
+    Member{"__rdivmod__", ", other: lanefold._types.Operand, /", "tuple[Expr, Expr]", ""},
     Member{"__contains__", ", value: lanefold._types.Operand, /", "bool", ""},
     Member{"__matmul__", ", other: lanefold._types.Operand, /", "typing.Any", ""},
     Member{"__format__", ", spec: str, /", "str", ""},

@@ -143,9 +143,9 @@ Self with(const Self& self, const AnyExpr& view) {
 
 template <class Self, class Class>
 void define(Class& type, const std::string& name, const char* reshape_help) {
-  const std::string shapes = "lanefold._types.ShapeLike) -> " + name;
-  const std::string reshape = "def reshape(self, *shape: " + shapes;
-  const std::string transpose = "def transpose(self, *axes: " + shapes;
+  const std::string reshape = "def reshape(self, *shape: lanefold._types.ShapeLike) -> " + name;
+  const std::string transpose =
+      "def transpose(self, *axes: lanefold._types.ShapeLike | None) -> " + name;
   const auto get_item = [](const Self& self, Anything key) {
     if (has_array(key, true) || has_several_arrays(key)) return picked(self, nb::handle(key));
     if (const auto taken = gathered(self, key)) return nb::cast(*taken);
@@ -175,8 +175,8 @@ void define(Class& type, const std::string& name, const char* reshape_help) {
       .def(
           "transpose",
           [](const Self& self, const nb::args& axes) {
-            const auto order =
-                axes.begin() == axes.end() ? std::nullopt : std::optional(dims_from(axes, "axes"));
+            const bool reverses = axes.size() == 1 ? axes[0].is_none() : axes.begin() == axes.end();
+            const auto order = reverses ? std::nullopt : std::optional(dims_from(axes, "axes"));
             return with(self, self.value.transpose(order));
           },
           nb::sig(transpose.c_str()), "A view with the axes in the given order, or reversed.")
