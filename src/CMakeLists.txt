@@ -193,6 +193,7 @@ add_library(
   runtime/provenance.cpp
   runtime/repeated_update.cpp
   runtime/reports.cpp
+  runtime/selection_room.cpp
   runtime/stream.cpp
   runtime/timeline.cpp
   runtime/traced.cpp

@@ -11,6 +11,7 @@
 #include "runtime/executable.hpp"
 #include "runtime/readback.hpp"
 #include "runtime/requests.hpp"
+#include "runtime/selection_room.hpp"
 #include "stats/scans.hpp"
 
 namespace lanefold {
@@ -71,18 +72,11 @@ AnyArray new_array_for(const StreamState& stream, const AnyExpr& expr) {
   return inheriting(AnyArray(AnyExpr(stream.new_array(expr.dtype(), expr.shape()))), expr);
 }
 
-/// A new array for a result. A selection gets room for all that it could keep, unless the host can
-/// count that quickly, which spares a copy.
-AnyArray room_for(const StreamState& chosen, const Stream* stream, const AnyExpr& result) {
-  const Ref length = is_selection(result) && chosen.backend.is_host()
-                         ? cheaply_selected_length(Access::node(result))
-                         : Ref{};
-  if (!length) return new_array_for(chosen, result);
-  Shape shape = result.shape();
-  const AnyExpr count(length);
-  std::array reading{Reading{&count, &shape[0]}};
-  read(stream, reading);
-  return inheriting(AnyArray(AnyExpr(chosen.new_array(result.dtype(), shape))), result);
+/// A new array for the first `length` rows of `expr`.
+AnyArray new_rows_for(const StreamState& stream, const AnyExpr& expr, std::int64_t length) {
+  Shape shape = expr.shape();
+  shape[0] = length;
+  return inheriting(AnyArray(AnyExpr(stream.new_array(expr.dtype(), shape))), expr);
 }
 
 /// Copies a contiguous array to another of its size, which it does not overlap.
@@ -114,6 +108,21 @@ AnyArray first_rows(StreamState& stream, const AnyArray& whole, std::int64_t len
     if (error.code() != ErrorCode::out_of_memory) throw;
     return rows;  // a result that is too roomy is better than none
   }
+}
+
+/// Makes `room`, which has the rows of a selection that fit, into all `length` of them.
+void fit_to_selection(StreamState& stream, const AnyExpr& selection, AnyArray& room,
+                      std::int64_t length) {
+  if (length <= room.shape()[0]) {
+    room = first_rows(stream, room, length);
+    return;
+  }
+  room = new_rows_for(stream, selection, 0);  // so that both sizes are never held at once
+  room = new_rows_for(stream, selection, length);
+  Call& call = Call::begin();
+  call.add("eval", selection, Access::array(room));
+  execute(call.request, stream);
+  stream.queue().synchronize();  // `eval` promises that a selection has read its operands
 }
 
 /// `read`, for results among which is a selection: only `eval` finds out how long that is.
@@ -173,7 +182,12 @@ std::vector<AnyArray> eval(const Stream* stream, std::span<const AnyExpr> result
   StreamState& chosen = choose_stream("eval", stream, place);
   std::vector<AnyArray> arrays;
   arrays.reserve(results.size());
-  for (const AnyExpr& result : results) arrays.push_back(room_for(chosen, stream, result));
+  for (const AnyExpr& result : results) {
+    arrays.push_back(
+        is_selection(result)
+            ? new_rows_for(chosen, result, rows_to_reserve(stream, chosen.backend, result))
+            : new_array_for(chosen, result));
+  }
   std::vector<Ref> alive;
   Call& call = Call::begin();
   for (std::size_t i = 0; i < results.size(); ++i)
@@ -188,7 +202,7 @@ std::vector<AnyArray> eval(const Stream* stream, std::span<const AnyExpr> result
   execute(call.request, chosen);
   for (std::size_t i = results.size(); !counts.empty() && i-- > 0;) {
     if (!is_selection(results[i])) continue;
-    arrays[i] = first_rows(chosen, arrays[i], counts.back().item().as<std::int64_t>());
+    fit_to_selection(chosen, results[i], arrays[i], counts.back().item().as<std::int64_t>());
     counts.pop_back();
   }
   return arrays;

@@ -1,6 +1,8 @@
 #include "stats/scans.hpp"
 
 #include <algorithm>
+#include <numeric>
+#include <unordered_set>
 #include <vector>
 
 #include "ir/fail.hpp"
@@ -14,6 +16,22 @@
 
 namespace lanefold::detail {
 namespace {
+
+/// Whether each of its elements comes from the arrays with no earlier pass.
+bool is_elementwise(const Node& root) {
+  std::vector<const Node*> nodes{&root};
+  std::unordered_set<const Node*> seen;
+  while (!nodes.empty()) {
+    const Node& node = *nodes.back();
+    nodes.pop_back();
+    if (!seen.insert(&node).second) continue;
+    if (category(node.prim) == Category::sink || is_in_memory(node.prim) ||
+        (node.prim == Prim::address && node.args[0]->prim != Prim::array))
+      return false;
+    nodes.insert(nodes.end(), node.args.begin(), node.args.begin() + node.arity);
+  }
+  return true;
+}
 
 Ref real_scan(const Ref& x, const Ref& init, DType type, const Ref& mode, ReductionAxes along) {
   if (is_narrow_float(type)) return convert(real_scan(x, init, DType::float32, mode, along), type);
@@ -124,6 +142,25 @@ Ref cheaply_selected_length(const Ref& selection) {
     nodes.insert(nodes.end(), node.args.begin(), node.args.begin() + node.arity);
   }
   return Domain(mask->shape, share(mask)).count();
+}
+
+Ref mask_of(const Ref& selection) {
+  const Node* mask = selection->args[0];
+  return share(mask->prim == Prim::expand ? mask->args[0] : mask);
+}
+
+Ref sample_of(Ref mask, std::int64_t wanted) {
+  // Only the longest axes are thinned, so each of a few channels keeps its share.
+  Shape left = mask->shape;
+  while (element_count(left) >= 2 * wanted)
+    left[static_cast<int>(std::ranges::max_element(left) - left.begin())] /= 2;
+  for (int axis = 0; axis < left.rank(); ++axis) {
+    std::int64_t step = mask->shape[axis] / left[axis];
+    // A step with a small factor could meet only one phase of interleaved data.
+    while (step > 1 && mask->shape[axis] >= 64 && std::gcd(step, 2 * 3 * 5 * 7) != 1) ++step;
+    mask = slice(mask, axis, step / 2, std::nullopt, step);
+  }
+  return is_elementwise(*mask) ? mask : Ref{};
 }
 
 Ref convert_output(const Ref& x, DType type) {

@@ -21,6 +21,13 @@ Ref selected_length(const Ref& selection);
 /// are. Otherwise null.
 Ref cheaply_selected_length(const Ref& selection);
 
+/// A selection's mask, without the repeats of broadcasting.
+Ref mask_of(const Ref& selection);
+
+/// About `wanted` evenly spread elements of `mask`, or all of a small one. Null if they would take
+/// an earlier pass, as when the mask depends on a statistic.
+Ref sample_of(Ref mask, std::int64_t wanted);
+
 /// `convert`, for what is stored. Where it can, it gives a scan or a selection that writes `type`
 /// itself, so that no temporary is needed.
 Ref convert_output(const Ref& x, DType type);

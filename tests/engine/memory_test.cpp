@@ -51,6 +51,55 @@ TEST_P(Memory, ASelectionHoldsAboutItsOwnSize) {
   EXPECT_LE(stream.workspace().bytes_in_use(), 256);
 }
 
+TEST_P(Memory, ALargeSelectionIsWrittenOnceIntoAboutItsOwnSize) {
+  constexpr int n = 1 << 25;
+  const auto check = [&](const auto& x, const auto& mask, const auto& expected) {
+    const Stream stream(device);
+    const auto kept = eval(stream, copy_if(x, mask));
+    EXPECT_TRUE(read(all(kept == expected)));
+    // The workspace would still hold the room that a copy had left.
+    EXPECT_LE(stream.workspace().bytes_held(), kept.size() * sizeof(int) * 3 / 2);
+  };
+  const auto i = iota<int>({n});
+  check(i, i % 2 == 1, iota<int>({n / 2}) * 2 + 1);
+  check(i, i % 3 == 0, iota<int>({n / 3 + 1}) * 3);
+  check(i, i >= n - n / 5, iota<int>({n / 5}) + (n - n / 5));
+  check(iota<int>({n / 4, 4}), iota<int>({1, 4}) == 2, iota<int>({n / 4}) * 4 + 2);
+  check(iota<int>({n / 2, 2}), iota<int>({n / 2}) < n / 8, iota<int>({n / 8, 2}));
+}
+
+TEST_P(Memory, ASelectionThatItsSampleMisjudgesIsWholeAndHoldsAboutItsOwnSize) {
+  constexpr int n = 1 << 25;
+  constexpr int step = 8201;  // of the sample, at this length
+  constexpr int sampled = (n + step / 2) / step;
+  const Stream stream(device);
+  const auto i = iota<int>({n});
+  const auto is_sampled = i % step == step / 2;
+  {
+    const auto few = eval(stream, copy_if(i, is_sampled));
+    EXPECT_TRUE(read(all(few == iota<int>({sampled}) * step + step / 2)));
+    EXPECT_LE(stream.workspace().bytes_in_use(), few.size() * sizeof(int) * 3 / 2);
+  }
+  const auto passes = [&](const auto& mask) {
+    return counted([&] { std::ignore = eval(stream, copy_if(i, mask)); }).passes();
+  };
+  EXPECT_GT(passes(!is_sampled), passes(i % 2 == 0));
+  // A sample of this mask would need a pass of its own for the mean.
+  const Array<int> first(device, {1});
+  const Array<int> count(device, {});
+  const Counters unsampled = counted([&] {
+    run(stream, into(first, count, copy_if(i, i > mean(i))));
+    std::ignore = count.item();
+  });
+  EXPECT_EQ(passes(i > mean(i)), unsampled.passes());
+
+  stream.workspace().set_limit(n * sizeof(int) + megabyte);
+  const auto [rest, total] = eval(stream, copy_if(i, !is_sampled), sum(i));
+  const auto place = iota<int>({n - sampled});
+  EXPECT_TRUE(read(all(rest == place + floor_divide(place + step / 2, step - 1))));
+  EXPECT_EQ(total.item(), std::int64_t{n} * (n - 1) / 2);
+}
+
 TEST_P(Memory, DroppedResultsAreGivenBack) {
   for (int round = 0; round < 2; ++round) {
     std::vector<Array<uint8_t>> results;
