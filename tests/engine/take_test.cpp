@@ -73,6 +73,33 @@ TEST_P(Take, HasAnyLengthAndAlignment) {
   }
 }
 
+TEST_P(Take, ReadsTablesOfAnyLength) {
+  const auto check = [&]<class Index>(DType type, int64_t length, Index /*kind*/) {
+    const AnyArray values = random_array(type, length, 1);
+    std::shared_ptr<void> mapping;
+    const AnyArray table =
+        device == Device() ? beside_guard_page(values, true, mapping) : copy_to(device, values);
+    std::vector<Value> plain = values_of(values);
+    const auto any = random_indices<Index>(1111, length);
+    ASSERT_EQ(result_of(take(table, upload(any))), taken(plain, any));
+    std::vector<Index> mostly_first(700);
+    mostly_first[300] = -1;
+    ASSERT_EQ(result_of(take(table, upload(mostly_first))), taken(plain, mostly_first));
+    std::ranges::reverse(plain);
+    ASSERT_EQ(result_of(take(table.slice(0, {}, {}, -1), upload(any))), taken(plain, any));
+  };
+  for (const DType type : {DType::uint8, DType::int16, DType::float32}) {
+    if (is_slow_to_compile(device) && type != DType::float32) continue;
+    for (int64_t power = 8; power <= 256; power *= 2) {
+      for (const int64_t length : {power - 1, power, power + 1}) {
+        SCOPED_TRACE(testing::Message() << length << " of " << name(type));
+        check(type, length, std::int32_t{});
+        check(type, length, int64_t{});
+      }
+    }
+  }
+}
+
 TEST_P(Take, WorksAlongEachAxis) {
   const Shape shape{3, 5, 4};
   const std::vector<double> values = eighths(60);

@@ -13,6 +13,8 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "backends/cpu/interpreter/small_tables-inl.hpp"
+
 HWY_BEFORE_NAMESPACE();
 namespace lanefold::cpu::HWY_NAMESPACE {
 namespace {
@@ -62,8 +64,7 @@ HWY_INLINE void check_block(Bits* to, const Input* in, std::size_t first, std::s
 }
 
 template <class Bits, auto Block>
-void in_blocks(void* out, const Input* in, std::size_t n) {
-  std::size_t first = 0;
+HWY_INLINE void in_blocks(void* out, const Input* in, std::size_t first, std::size_t n) {
   for (; first + tile_padding <= n; first += tile_padding) {
     in[0].prefetch_for(first, tile_padding);
     in[1].prefetch_for(first, tile_padding);
@@ -73,12 +74,21 @@ void in_blocks(void* out, const Input* in, std::size_t n) {
 }
 
 template <class Offset, class Bits>
-constexpr MapKernel fetch = in_blocks<Bits, fetch_block<Offset, Bits>>;
+void fetch(void* out, const Input* in, std::size_t n) {
+  const std::size_t done =
+      look_up_in_vectors<Offset>(static_cast<Bits*>(out), address_in<const Bits>(in[1]), in, n);
+  in_blocks<Bits, fetch_block<Offset, Bits>>(out, in, done, n);
+}
+
+template <class Bits>
+void check(void* out, const Input* in, std::size_t n) {
+  in_blocks<Bits, check_block<Bits>>(out, in, 0, n);
+}
 
 template <class Offset>
 MapKernel find_for(detail::Prim prim, std::size_t size) {
   using Bits = std::make_unsigned_t<Offset>;
-  if (prim == detail::Prim::checked) return in_blocks<Bits, check_block<Bits>>;
+  if (prim == detail::Prim::checked) return check<Bits>;
   return size == 1   ? fetch<Offset, std::uint8_t>
          : size == 2 ? fetch<Offset, std::uint16_t>
          : size == 4 ? fetch<Offset, std::uint32_t>
