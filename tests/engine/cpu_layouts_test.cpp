@@ -61,6 +61,46 @@ TEST_P(CpuLayouts, ATransposedArrayMeetsItsOwnRow) {
   }
 }
 
+TEST_P(CpuLayouts, TransposedArraysAreCombinedIntoResultsOfAnyLayout) {
+  for (const auto& [height, width] : {std::pair{128, 128}, {129, 1100}, {515, 131}}) {
+    const int count = 2 * height * width;
+    const std::vector<double> values = digits(count + 1);
+    std::vector<double> totals(count);
+    std::vector<double> tests(count);
+    std::vector<double> padded(std::int64_t{2} * height * (width + 3), 99);
+    const std::vector<double> blank = padded;
+    for (int i = 0; i < count; ++i) {
+      const int row = i / width % height;
+      const int plane = i / width / height * height * width;
+      const int at = plane + i % width * height + row;
+      totals[i] = values[at] + values[at + 1] + values[plane + i % width * height] + values[i];
+      tests[i] = values[at] < values[at + 1] ? 1 : 0;
+      padded[i / width * (width + 3) + i % width + 1] = values[at] + values[at + 1];
+    }
+    for (const DType type : {DType::int8, DType::float16, DType::float32, DType::int64,
+                             DType::complex64, DType::complex128}) {
+      SCOPED_TRACE(testing::Message() << name(type) << " " << height);
+      const AnyArray all = array_of(device, type, values, {count + 1});
+      const auto from = [&](int first) {
+        return all.slice(0, first, first + count)
+            .reshape({2, width, height})
+            .transpose(Dims{0, 2, 1});
+      };
+      const AnyArray x = from(0);
+      const AnyArray y = from(1);
+      const AnyArray plain = all.slice(0, 0, count).reshape(x.shape());
+      const AnyArray gapped = array_of(device, type, blank, {2, height, width + 3});
+      const AnyArray turned =
+          AnyArray(device, DType::bool_, {2, width, height}).transpose(Dims{0, 2, 1});
+      run(into(gapped.slice(2, 1, -2), x + y), into(turned, real(x) < real(y)));
+      EXPECT_TRUE(are_near(eval(real(gapped)), padded));
+      EXPECT_TRUE(are_near(turned, tests));
+      EXPECT_TRUE(are_near(eval(real(x) < real(y)), tests));
+      EXPECT_TRUE(are_near(eval(real(x + y + x.slice(1, 0, 1) + plain)), totals));
+    }
+  }
+}
+
 TEST_P(CpuLayouts, ColumnsOfATransposedArrayAreScannedAStretchAtATime) {
   for (const auto& [height, width] : {std::pair{60, 1024}, {257, 1100}}) {
     const std::vector<double> values = digits(std::int64_t{height} * width);
@@ -88,7 +128,20 @@ TEST_P(CpuLayouts, ShortRowsAreStoredWithoutTouchingTheirGaps) {
   }
 }
 
-// In the next three tests, so much is written that it bypasses the cache.
+// In the next four tests, so much is written that it bypasses the cache.
+TEST_P(CpuLayouts, LargeOutputsOfTransposedArraysMayHaveUnalignedRows) {
+  for (const std::int64_t width : {2048, 2051}) {
+    constexpr std::int64_t height = 2100;
+    const auto x = eval(iota<std::int32_t>({width, height})).transpose();
+    const auto y = eval(iota<std::int32_t>({width, height}) * 2).transpose();
+    const auto total = eval(x + y);
+    std::int64_t wrong = 0;
+    for (std::int64_t i = 0; i < height * width; ++i)
+      wrong += total.data()[i] != 3 * (i % width * height + i / width) ? 1 : 0;
+    EXPECT_EQ(wrong, 0) << width;
+  }
+}
+
 TEST_P(CpuLayouts, LargeOutputsKeepTheGapsBetweenTheirRows) {
   for (const auto& [width, lead] : {std::pair{16, 0}, {48, 16}, {48, 4}, {48, 1}, {44, 16}}) {
     constexpr int pitch = 64;

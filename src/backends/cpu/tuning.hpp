@@ -75,6 +75,11 @@ inline constexpr std::int64_t staged_bytes = 256 << 10;
 inline constexpr std::int64_t staged_run_bytes = 256;
 /// Gathering costs less than starting a body on fewer consecutive elements than this.
 inline constexpr std::int64_t shortest_staged_run = 128;
+/// Results are transposed in place of the operands only if both axes have this length.
+inline constexpr std::int64_t shortest_turned_axis = 128;
+/// They are written in runs of this many elements, or of two cache lines if that is more. Longer
+/// runs gain less than the operands' shorter ones lose.
+inline constexpr std::int64_t turned_run = 64;
 
 /// Vectors lie across segments if this many are side by side in memory, or if segments are this
 /// short.

@@ -204,6 +204,7 @@ class PassRunner final : public detail::Kernel {
       const Block block = stager_->block(i);
       stager_->fill(worker.memory + 2 * states_bytes_, block);
       stager_->for_each_run(block, run);
+      stager_->drain(worker.memory + 2 * states_bytes_, block, tiling_.past_cache);
       checkpoint();
     }
     return length;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstring>
 #include <utility>
 
 #include "backends/cpu/kernel.hpp"
@@ -52,6 +53,59 @@ bool is_spaced_row(const detail::Pass& pass, std::size_t operand, int axis) {
          is_loaded(pass, operand);
 }
 
+bool is_stored(const detail::Pass& pass, std::size_t operand) {
+  return std::ranges::count(pass.body.stores, static_cast<int>(operand), &detail::Store::operand) >
+         0;
+}
+
+/// Whether the operand is stored, and has adjacent elements along `axis`.
+bool is_stored_along(const detail::Pass& pass, std::size_t operand, int axis) {
+  const Operand& own = pass.body.operands[operand];
+  return own.strides[axis] == 1 && itemsize(own.type) <= itemsize(DType::complex128) &&
+         is_stored(pass, operand);
+}
+
+/// The sizes of the elements that blocks along `axis` transpose.
+struct Transposed {
+  Transposed(const detail::Pass& pass, int axis, bool with_stores) {
+    for (std::size_t operand = 0; operand < pass.body.operands.size(); ++operand) {
+      if (nearest_axis(pass, operand) != axis &&
+          !(with_stores && is_stored_along(pass, operand, axis)))
+        continue;
+      bytes += size_of(pass.body.operands[operand]);
+      narrowest = std::min(narrowest, size_of(pass.body.operands[operand]));
+    }
+  }
+
+  std::int64_t bytes = 0;
+  std::int64_t narrowest = itemsize(DType::complex128);
+};
+
+/// With `axis` and the last exchanged, if that leaves less to transpose.
+std::optional<detail::Pass> turned(const detail::Pass& given, int axis) {
+  const int last = given.shape.rank() - 1;
+  if (!given.folds.empty() || !given.tables.empty() || given.ordering || given.in_place ||
+      std::min(given.shape[axis], given.shape[last]) < tuning::shortest_turned_axis)
+    return std::nullopt;
+  detail::Pass pass = given;
+  std::swap(pass.shape[axis], pass.shape[last]);
+  for (Operand& operand : pass.body.operands)
+    std::swap(operand.strides[axis], operand.strides[last]);
+  for (const detail::Store& store : pass.body.stores) {
+    if (!is_stored_along(pass, store.operand, axis) &&
+        pass.body.operands[store.operand].strides[last] != 1)
+      return std::nullopt;
+  }
+  if (Transposed(pass, axis, true).bytes >= Transposed(given, axis, false).bytes)
+    return std::nullopt;
+  return pass;
+}
+
+/// A pitch of an odd number of cache lines puts a column in different sets of the cache.
+std::int64_t odd_pitch(std::int64_t columns, std::int64_t size) {
+  return (pieces(columns * size, line_bytes) | 1) * line_bytes / size;
+}
+
 }  // namespace
 
 int Stager::row_axis(const detail::Pass& pass) {
@@ -62,80 +116,95 @@ int Stager::row_axis(const detail::Pass& pass) {
   return -1;
 }
 
-std::optional<Stager> Stager::for_cache(const detail::Pass& pass) {
-  const int axis = row_axis(pass);
+std::optional<Stager> Stager::for_cache(const detail::Pass& given) {
+  const int axis = row_axis(given);
   if (axis < 0) return std::nullopt;
-  std::int64_t bytes = 0;
-  std::int64_t narrowest = itemsize(DType::complex128);
-  for (std::size_t operand = 0; operand < pass.body.operands.size(); ++operand) {
-    if (nearest_axis(pass, operand) != axis) continue;
-    bytes += size_of(pass.body.operands[operand]);
-    narrowest = std::min(narrowest, size_of(pass.body.operands[operand]));
-  }
+  const std::optional<detail::Pass> other = turned(given, axis);
+  const detail::Pass& pass = other ? *other : given;
+  const auto [bytes, narrowest] = Transposed(pass, axis, other.has_value());
   // A short axis leaves its share of the block to the other.
   const auto elements = static_cast<std::int64_t>(
       std::bit_floor<std::uint64_t>(tuning::staged_bytes / std::max<std::int64_t>(bytes, 1)));
-  const std::int64_t rows = std::min(pass.shape[axis], tuning::staged_run_bytes / narrowest);
+  const std::int64_t rows =
+      std::min(pass.shape[axis], other ? std::max(tuning::turned_run, 2 * line_bytes / narrowest)
+                                       : tuning::staged_run_bytes / narrowest);
   const auto widest = static_cast<std::int64_t>(
       std::bit_floor<std::uint64_t>(std::max(elements / rows, tuning::long_row)));
   const std::int64_t columns = std::min(pass.shape[pass.shape.rank() - 1], widest);
   const std::int64_t height = std::clamp(elements / columns / rows * rows, rows, pass.shape[axis]);
   const std::int64_t run = axis == pass.shape.rank() - 2 ? height * columns : columns;
   if (run < tuning::shortest_staged_run) return std::nullopt;
-  return Stager(pass, height, columns);
+  return Stager(pass, axis, height, columns, other.has_value());
 }
 
-Stager::Stager(const detail::Pass& pass, std::int64_t rows, std::int64_t columns)
-    : pass_(pass), staged_(pass), axis_(row_axis(pass)), rows_(rows), columns_(columns) {
+Stager::Stager(const detail::Pass& pass, int axis, std::int64_t rows, std::int64_t columns,
+               bool is_turned)
+    : given_(pass.body.operands),
+      staged_(pass),
+      axis_(axis),
+      rows_(rows),
+      columns_(columns),
+      is_turned_(is_turned) {
   const int last = pass.shape.rank() - 1;
-  for (int axis = axis_ + 1; axis <= last; ++axis) row_distance_ *= pass.shape[axis];
+  for (int each = axis + 1; each <= last; ++each) row_distance_ *= pass.shape[each];
   std::vector<Operand>& operands = staged_.body.operands;
   const std::size_t given = operands.size();
   memory_bytes_ = own_addresses::memory_bytes(2 * given);
   own_addresses::renumber(staged_.body);
   for (std::size_t from = 0; from < given; ++from) {
     const bool is_row = is_spaced_row(pass, from, axis_);
-    if (nearest_axis(pass, from) != axis_ && !is_row) continue;
-    const std::size_t size = itemsize(operands[from].type);
+    const bool is_store = is_turned && is_stored_along(pass, from, axis_);
+    if (nearest_axis(pass, from) != axis_ && !is_row && !is_store) continue;
+    const std::int64_t size = size_of(operands[from]);
     Operand copy{false, operands.size(), operands[from].type,
                  detail::Layout::row_major(pass.shape).strides};
-    // A block of whole rows may be dense, so that tiles go on from row to row. Otherwise its rows
-    // are an odd number of cache lines apart, so that a column falls in different sets of the
-    // cache.
+    // A block of whole rows may be dense, so that tiles go on from row to row.
     if (is_row || columns != row_distance_ || columns * size % 256 == 0) {
-      for (int axis = 0; axis < last; ++axis) copy.strides[axis] = 0;
-      copy.strides[axis_] = static_cast<std::int64_t>(((columns * size + 63) / 64 | 1) * 64 / size);
+      for (int each = 0; each < last; ++each) copy.strides[each] = 0;
+      copy.strides[axis_] = odd_pitch(columns, size);
     }
     const std::int64_t held =
         is_row ? std::exchange(copy.strides[axis_], 0) : rows * copy.strides[axis_];
     for (Instruction& step : staged_.body.code) {
       if (loads(step, from)) step.immediate = copy.index;
     }
-    copies_.push_back({from, copy.index, memory_bytes_, find_transpose_kernel(size)});
+    for (detail::Store& store : staged_.body.stores) {
+      if (std::cmp_equal(store.operand, from)) store.operand = static_cast<int>(copy.index);
+    }
+    copies_.push_back(
+        {from, copy.index, memory_bytes_, find_transpose_kernel(size, is_store), is_store});
     memory_bytes_ += detail::round_up(held * size, 64);
     operands.push_back(copy);
   }
+  strip_home_ = memory_bytes_;
+  std::int64_t strip_bytes = 0;
+  for (const Copy& copy : copies_) {
+    const std::int64_t size = size_of(operands[copy.given]);
+    if (copy.is_store) strip_bytes = std::max(strip_bytes, line_bytes * odd_pitch(rows, size));
+  }
+  memory_bytes_ += detail::round_up(strip_bytes, 64);
 }
 
 Tiling Stager::within_blocks(Tiling tiling) const {
-  tiling.first_copy = pass_.body.operands.size();
+  tiling.first_copy = given_.size();
+  tiling.past_cache = tiling.past_cache && !is_turned_;
   if (columns_ != row_distance_)
     tiling.prefetch_rows(axis_, columns_ * itemsize(staged_.body.operands.back().type));
   return tiling;
 }
 
 std::int64_t Stager::blocks() const {
-  const std::int64_t height = pass_.shape[axis_];
-  const std::int64_t width = pass_.shape[pass_.shape.rank() - 1];
-  return pass_.count() / (height * width) * pieces(height, rows_) * pieces(width, columns_);
+  const std::int64_t height = staged_.shape[axis_];
+  const std::int64_t width = staged_.shape[staged_.shape.rank() - 1];
+  return staged_.count() / (height * width) * pieces(height, rows_) * pieces(width, columns_);
 }
 
 Block Stager::block(std::int64_t index) const {
   Block block{};
   std::int64_t distance = 1;
-  const int last = pass_.shape.rank() - 1;
-  for (int axis = last; axis >= 0; distance *= pass_.shape[axis--]) {
-    const std::int64_t length = pass_.shape[axis];
+  const int last = staged_.shape.rank() - 1;
+  for (int axis = last; axis >= 0; distance *= staged_.shape[axis--]) {
+    const std::int64_t length = staged_.shape[axis];
     const std::int64_t each = axis == last ? columns_ : axis == axis_ ? rows_ : 1;
     const std::int64_t start = index % pieces(length, each) * each;
     index /= pieces(length, each);
@@ -148,23 +217,59 @@ Block Stager::block(std::int64_t index) const {
 
 const detail::Arguments& Stager::begin(std::byte* memory,
                                        const detail::Arguments& arguments) const {
-  for (const Copy& copy : copies_) own_addresses::in(memory)[copy.to] = memory + copy.home;
-  return own_addresses::begin(memory, pass_.body.operands, arguments);
+  for (const Copy& copy : copies_) own_addresses::in(memory)[copy.cached] = memory + copy.home;
+  return own_addresses::begin(memory, given_, arguments);
 }
 
 void Stager::fill(std::byte* memory, const Block& block) const {
   std::byte** addresses = own_addresses::in(memory);
-  const Shape& shape = pass_.shape;
+  const Shape& shape = staged_.shape;
   for (const Copy& copy : copies_) {
-    const Operand& from = staged_.body.operands[copy.from];
-    const Strides& to = staged_.body.operands[copy.to].strides;
+    const Operand& from = staged_.body.operands[copy.given];
+    const Strides& to = staged_.body.operands[copy.cached].strides;
     const std::int64_t size = size_of(from);
-    copy.transpose(memory + copy.home, to[axis_],
-                   addresses[copy.from] + offset_of(shape, from.strides, block.first) * size,
-                   {from.strides[axis_], from.strides[shape.rank() - 1]},
-                   to[axis_] == 0 ? 1 : block.rows, block.columns);
+    if (!copy.is_store)
+      copy.transpose(memory + copy.home, to[axis_],
+                     addresses[copy.given] + offset_of(shape, from.strides, block.first) * size,
+                     {from.strides[axis_], from.strides[shape.rank() - 1]},
+                     to[axis_] == 0 ? 1 : block.rows, block.columns);
     // Where element 0 would be, if the copy went on that far.
-    addresses[copy.to] = memory + copy.home - offset_of(shape, to, block.first) * size;
+    addresses[copy.cached] = memory + copy.home - offset_of(shape, to, block.first) * size;
+  }
+}
+
+// A strip of columns at a time goes through the first-level cache, so that memory gets whole lines.
+void Stager::drain(std::byte* memory, const Block& block, bool past_cache) const {
+  std::byte* strip = memory + strip_home_;
+  for (const Copy& copy : copies_) {
+    if (!copy.is_store) continue;
+    const Operand& target = staged_.body.operands[copy.given];
+    const std::int64_t size = size_of(target);
+    const std::int64_t width = line_bytes / size;
+    const std::int64_t pitch = odd_pitch(block.rows, size);
+    const std::int64_t step = target.strides[staged_.shape.rank() - 1] * size;
+    const std::int64_t bytes = block.rows * size;
+    std::byte* to = own_addresses::in(memory)[copy.given] +
+                    offset_of(staged_.shape, target.strides, block.first) * size;
+    const bool is_unaligned =
+        (reinterpret_cast<std::intptr_t>(to) | step | bytes) % line_bytes != 0;
+    for (std::int64_t first = 0; first < block.columns; first += width) {
+      const std::int64_t count = std::min(width, block.columns - first);
+      copy.transpose(strip, pitch, memory + copy.home + first * size,
+                     {1, staged_.body.operands[copy.cached].strides[axis_]}, count, block.rows);
+      for (std::int64_t i = 0; i < count; ++i, to += step) {
+        if (past_cache) {
+          // The lines at the ends of an unaligned run go through the cache.
+          if (is_unaligned) __builtin_prefetch(to + width * step);
+          if (is_unaligned) __builtin_prefetch(to + width * step + bytes - 1);
+          stream_(to, strip + i * pitch * size, bytes);
+        } else {
+          for (std::int64_t byte = 0; byte < bytes; byte += line_bytes)
+            prefetch(to + width * step + byte);
+          std::memcpy(to, strip + i * pitch * size, bytes);
+        }
+      }
+    }
   }
 }
 

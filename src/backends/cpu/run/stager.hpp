@@ -1,5 +1,7 @@
 // Transposed operands. Read along the pass's last axis, such an operand would give one element of
-// each cache line. So a rectangular block of it is first transposed into a thread's cache.
+// each cache line. So a rectangular block of it is first transposed into a thread's cache. Where
+// the results have fewer bytes than those operands, the pass is turned: it follows the operands,
+// and each block of its results is transposed on the way out.
 #pragma once
 
 #include <cstddef>
@@ -26,10 +28,11 @@ class Stager {
   /// a body cannot take them in blocks.
   static int row_axis(const detail::Pass& pass);
 
-  /// For blocks of up to this size. `pass` has a `row_axis`, and outlives it.
-  Stager(const detail::Pass& pass, std::int64_t rows, std::int64_t columns);
+  /// For blocks of up to this size. `pass` has a `row_axis`.
+  Stager(const detail::Pass& pass, std::int64_t rows, std::int64_t columns)
+      : Stager(pass, row_axis(pass), rows, columns, false) {}
   /// For the blocks that suit the second-level cache. Nothing if the pass has no `row_axis`, or if
-  /// the runs of those blocks are too short to pay.
+  /// the runs of those blocks are too short to pay. It may turn a pass that only stores.
   static std::optional<Stager> for_cache(const detail::Pass& pass);
 
   /// What a body is to run in place of the pass, on the arguments that `begin` gives.
@@ -54,22 +57,31 @@ class Stager {
   const detail::Arguments& begin(std::byte* memory, const detail::Arguments& arguments) const;
   /// After this, and until the next call, the body may run over the block's elements.
   void fill(std::byte* memory, const Block& block) const;
+  /// Writes out what the body of a turned pass has stored in the block.
+  void drain(std::byte* memory, const Block& block, bool past_cache) const;
 
  private:
   struct Copy {
-    std::size_t from;  ///< these two are operands of the staged pass
-    std::size_t to;
+    std::size_t given;  ///< these two are operands of the staged pass
+    std::size_t cached;
     std::size_t home;
     TransposeKernel transpose;
+    bool is_store;
   };
 
-  const detail::Pass& pass_;
+  Stager(const detail::Pass& pass, int axis, std::int64_t rows, std::int64_t columns,
+         bool is_turned);
+
+  std::vector<detail::Operand> given_;
   detail::Pass staged_;
   int axis_;
   std::int64_t rows_;
   std::int64_t columns_;
   std::int64_t row_distance_ = 1;  ///< in flat indices
   std::vector<Copy> copies_;
+  bool is_turned_;
+  StreamKernel stream_ = find_move_kernels(1).stream;
+  std::size_t strip_home_ = 0;
   std::size_t memory_bytes_;
 };
 

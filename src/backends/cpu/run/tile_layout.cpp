@@ -239,7 +239,8 @@ void TileProgram::assign_prefetches(const Readers& readers) {
   }
   // The processor fetches what is to be written only if that comes in long runs.
   for (const detail::Store& store : steps_.stores) {
-    if (tiling_.ahead_axis >= 0 && !tiling_.past_cache) stream(store.operand);
+    if (tiling_.ahead_axis >= 0 && !tiling_.past_cache && !is_copy(store.operand))
+      stream(store.operand);
   }
   std::vector<Carrier> carriers;
   std::vector<std::vector<Prefetch>*> shares;
