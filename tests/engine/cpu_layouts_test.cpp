@@ -102,7 +102,7 @@ TEST_P(CpuLayouts, TransposedArraysAreCombinedIntoResultsOfAnyLayout) {
 }
 
 TEST_P(CpuLayouts, ColumnsOfATransposedArrayAreScannedAStretchAtATime) {
-  for (const auto& [height, width] : {std::pair{60, 1024}, {257, 1100}}) {
+  for (const auto& [height, width] : {std::pair{60, 1024}, {257, 1100}, {300, 64}, {129, 301}}) {
     const std::vector<double> values = digits(std::int64_t{height} * width);
     std::vector<double> wanted(values.size());
     for (int i = 0; i < height * width; ++i)
@@ -128,7 +128,22 @@ TEST_P(CpuLayouts, ShortRowsAreStoredWithoutTouchingTheirGaps) {
   }
 }
 
-// In the next four tests, so much is written that it bypasses the cache.
+// In the next five tests, so much is written that it bypasses the cache.
+TEST_P(CpuLayouts, LargeOutputsOfColumnScansMayHaveUnalignedRows) {
+  for (const std::int64_t width : {17, 64, 701, 4096}) {
+    const std::int64_t height = (1 << 21) / width + 1;
+    const auto rows = eval(iota({height, width}));
+    const auto columns = eval(rows.transpose());
+    for (const auto& x : {rows.slice(0, 0), columns.transpose()}) {
+      const auto totals = eval(inclusive_scan(x, axis(0)));
+      std::int64_t wrong = 0;
+      for (std::int64_t i = 0; i < height * width; ++i)
+        wrong += totals.data()[i] != (i / width + 1) * (i + i % width) / 2 ? 1 : 0;
+      EXPECT_EQ(wrong, 0) << width;
+    }
+  }
+}
+
 TEST_P(CpuLayouts, LargeOutputsOfTransposedArraysMayHaveUnalignedRows) {
   for (const std::int64_t width : {2048, 2051}) {
     constexpr std::int64_t height = 2100;

@@ -85,6 +85,8 @@ inline constexpr std::int64_t turned_run = 64;
 /// short.
 inline constexpr std::int64_t fewest_columns = 16;
 inline constexpr std::int64_t short_segment = 48;
+/// A scan's step across segments takes four calls, so it needs this many side by side.
+inline constexpr std::int64_t fewest_scanned_columns = 32;
 /// Transposing longer ones, up to this length and size, costs less than starting a fold in each.
 inline constexpr std::int64_t staged_segment = 200;
 inline constexpr std::int64_t staged_segment_bytes = 1024;
@@ -96,7 +98,7 @@ inline constexpr std::int64_t gathered_columns = 256;
 inline constexpr std::int64_t most_staged_columns = 1024;
 /// Vectors lie across this many scans or more, if only their target has them side by side. Their
 /// operands are then transposed this many rows at a time.
-inline constexpr std::int64_t fewest_turned_scans = 1024;
+inline constexpr std::int64_t fewest_turned_scans = 64;
 inline constexpr std::int64_t staged_scan_rows = 128;
 /// Gathers with steps of up to this many elements are vector code; see move_kernels.cpp.
 inline constexpr std::int64_t longest_vector_step = 4;

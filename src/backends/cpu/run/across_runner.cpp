@@ -40,7 +40,7 @@ AcrossRunner::AcrossRunner(const Pass& pass, const SegmentLayout& layout, const 
       row_(rows_of(1, tables, target)),
       stack_(stacked_rows_ > 1 ? rows_of(stacked_rows_, tables, target) : std::nullopt),
       columns_(row_->pass, layout.turned ? 0 : layout.block, layout.abreast) {
-  if (pass.prefix) scan_.emplace(pass, layout.block);
+  if (pass.prefix) scan_.emplace(pass, layout.block, layout.tiling.past_cache);
   if (layout.turned) transposer_.emplace(pass.body, folder.readers().values, layout.block);
   stager_home_ = scan_         ? scan_->memory_bytes()
                  : transposer_ ? transposer_->memory_bytes()

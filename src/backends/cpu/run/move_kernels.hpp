@@ -5,6 +5,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "backends/cpu/kernel.hpp"
+
 namespace lanefold::cpu {
 
 /// Steps are in elements.
@@ -43,5 +45,17 @@ using TransposeKernel = void (*)(void* to, std::int64_t pitch, const void* from,
 TransposeKernel find_transpose_kernel(std::size_t bytes, bool is_cached = false);
 
 void finish_streaming();
+
+/// Prefetches a run that is to be written, which the processor does by itself only for long ones.
+/// If it is to be streamed, only the lines that it fills in part go through the cache.
+inline void prefetch_target(const std::byte* run, std::int64_t bytes, bool is_streamed) {
+  const auto is_inside_line = [](const std::byte* at) {
+    return reinterpret_cast<std::intptr_t>(at) % line_bytes != 0;
+  };
+  for (std::int64_t byte = 0; !is_streamed && byte < bytes; byte += line_bytes)
+    prefetch(run + byte);
+  if (is_streamed && is_inside_line(run)) prefetch(run);
+  if (is_inside_line(run + bytes)) prefetch(run + bytes);
+}
 
 }  // namespace lanefold::cpu

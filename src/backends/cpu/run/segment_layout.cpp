@@ -5,6 +5,7 @@
 
 #include "backends/cpu/kernel.hpp"
 #include "backends/cpu/run/stager.hpp"
+#include "backends/cpu/threads.hpp"
 #include "backends/cpu/tuning.hpp"
 #include "planner/axes.hpp"
 
@@ -23,11 +24,10 @@ bool has_dense_rows(const detail::Pass& pass) {
          leader->strides[pass.shape.rank() - 1] == pass.shape[0] * leader->strides[0];
 }
 
-/// Whether it is a scan whose target has segments side by side, enough for many threads. Scanning
-/// along those would store one element to each cache line.
+/// Whether it is a scan whose target has segments side by side. Scanning along those stores one
+/// element to each cache line.
 bool writes_columns(const detail::Pass& pass) {
-  return pass.prefix && pass.prefix->targets.front().operand.strides[0] == 1 &&
-         pass.shape[0] >= tuning::fewest_turned_scans;
+  return pass.prefix && pass.prefix->targets.front().operand.strides[0] == 1;
 }
 
 /// What the body touches for each element.
@@ -50,6 +50,15 @@ std::int64_t abreast_for(std::int64_t width, std::int64_t length) {
                   std::max<std::int64_t>(length / 4, 1));
 }
 
+/// Of scans side by side. Long runs stream best, so the blocks are as few as give each thread an
+/// equal share. None is cut once it is down to `enough`. No result depends on them.
+std::int64_t scanned_columns(std::int64_t segments, std::int64_t enough, std::int64_t most) {
+  const std::int64_t blocks =
+      std::min(round_up(pieces(segments, most), static_cast<std::int64_t>(thread_count())),
+               pieces(segments, enough));
+  return round_up(pieces(segments, blocks), tile_padding);
+}
+
 }  // namespace
 
 SegmentLayout::SegmentLayout(const detail::Pass& pass)
@@ -64,20 +73,26 @@ SegmentLayout::SegmentLayout(const detail::Pass& pass)
   const bool only_folds = !is_exact && !pass.prefix && pass.body.stores.empty();
   const bool is_small = only_folds && segments >= length && length <= tuning::staged_segment &&
                         bytes <= tuning::staged_segment_bytes;
-  const bool turns_scan = !is_short && !interleaved && writes_columns(pass);
+  const bool turns_scan = !is_short && !interleaved && writes_columns(pass) &&
+                          pass.shape[0] >= tuning::fewest_turned_scans;
   staged = (is_short || is_small || turns_scan) && pass.shape.rank() == 2 &&
            Stager::row_axis(segments_last(pass)) == 0;
-  across = side_by_side >= tuning::fewest_columns || is_short || staged ||
-           (may_widen && side_by_side > tuning::longest_vector_step && has_dense_rows(pass));
+  across =
+      side_by_side >= (pass.prefix ? tuning::fewest_scanned_columns : tuning::fewest_columns) ||
+      is_short || staged ||
+      (may_widen && side_by_side > tuning::longest_vector_step && has_dense_rows(pass));
   if (!across) {
-    block = std::min(
-        round_up(std::clamp<std::int64_t>(tuning::shortest_chunk / whole, 1, 256), side_by_side),
-        segments);
+    // Segments that share cache lines go to one thread, and take turns.
+    const bool shares_target =
+        pass.segment_rank == 1 && writes_columns(pass) && segments < tuning::fewest_turned_scans;
+    block = std::min(round_up(std::clamp<std::int64_t>(tuning::shortest_chunk / whole, 1, 256),
+                              shares_target ? segments : side_by_side),
+                     segments);
     split = pass.prefix ? whole
                         : round_up(pass.count() / tuning::most_chunks + 1, tuning::shortest_chunk);
-    stretch = interleaved   ? tuning::interleaved_stretch
-              : pass.prefix ? tuning::prefix_chunk
-                            : split;
+    stretch = interleaved || shares_target ? tuning::interleaved_stretch
+              : pass.prefix                ? tuning::prefix_chunk
+                                           : split;
     return;
   }
   turned = is_exact;
@@ -86,11 +101,10 @@ SegmentLayout::SegmentLayout(const detail::Pass& pass)
   };
   // A scan has only its blocks to share among threads.
   const std::int64_t columns =
-      staged && turns_scan
-          ? std::min(round_up(segments / 16, tile_padding), tuning::gathered_columns)
+      staged && turns_scan   ? scanned_columns(segments, tile_padding, tuning::gathered_columns)
       : staged && only_folds ? fitting(tuning::staged_bytes / bytes, tuning::most_staged_columns)
       : turned || side_by_side < tuning::fewest_columns ? tuning::gathered_columns
-      : pass.prefix ? fitting(segments / 16, tuning::most_columns)
+      : pass.prefix ? scanned_columns(segments, tuning::gathered_columns, tuning::most_columns)
                     : tuning::most_columns;
   block = std::min(columns, segments);
   if (may_widen && !staged && block == segments) abreast = abreast_for(segments, length);

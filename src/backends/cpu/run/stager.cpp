@@ -251,21 +251,15 @@ void Stager::drain(std::byte* memory, const Block& block, bool past_cache) const
     const std::int64_t bytes = block.rows * size;
     std::byte* to = own_addresses::in(memory)[copy.given] +
                     offset_of(staged_.shape, target.strides, block.first) * size;
-    const bool is_unaligned =
-        (reinterpret_cast<std::intptr_t>(to) | step | bytes) % line_bytes != 0;
     for (std::int64_t first = 0; first < block.columns; first += width) {
       const std::int64_t count = std::min(width, block.columns - first);
       copy.transpose(strip, pitch, memory + copy.home + first * size,
                      {1, staged_.body.operands[copy.cached].strides[axis_]}, count, block.rows);
       for (std::int64_t i = 0; i < count; ++i, to += step) {
+        prefetch_target(to + width * step, bytes, past_cache);
         if (past_cache) {
-          // The lines at the ends of an unaligned run go through the cache.
-          if (is_unaligned) __builtin_prefetch(to + width * step);
-          if (is_unaligned) __builtin_prefetch(to + width * step + bytes - 1);
           stream_(to, strip + i * pitch * size, bytes);
         } else {
-          for (std::int64_t byte = 0; byte < bytes; byte += line_bytes)
-            prefetch(to + width * step + byte);
           std::memcpy(to, strip + i * pitch * size, bytes);
         }
       }

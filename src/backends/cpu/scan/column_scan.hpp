@@ -15,7 +15,7 @@ namespace lanefold::cpu {
 class ColumnScan {
  public:
   /// `pass` has a scan, and outlives this.
-  ColumnScan(const detail::Pass& pass, std::size_t width);
+  ColumnScan(const detail::Pass& pass, std::size_t width, bool past_cache);
 
   [[nodiscard]] std::size_t memory_bytes() const { return 5 * room_; }
 
@@ -37,6 +37,9 @@ class ColumnScan {
   MapKernel narrow_;             ///< of a carry to a result
   MoveKernel move_;
   std::vector<OperandAccess> targets_;
+  std::int64_t ahead_ = 0;  ///< how many flat indices ahead the targets are prefetched, if at all
+  std::int64_t count_;
+  bool past_cache_;
 };
 
 }  // namespace lanefold::cpu
