@@ -131,7 +131,9 @@ add_library(
   backends/cpu/run/tile_program.cpp
   backends/cpu/run/tile_transposer.cpp
   backends/cpu/run/tiling.cpp
+  backends/cpu/run/transposed_writer.cpp
   backends/cpu/scan/column_scan.cpp
+  backends/cpu/scan/column_writer.cpp
   backends/cpu/scan/prefix_runner.cpp
   backends/cpu/scan/row_selection.cpp
   backends/cpu/sort/first_keys.cpp

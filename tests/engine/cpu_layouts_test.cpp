@@ -114,6 +114,27 @@ TEST_P(CpuLayouts, ColumnsOfATransposedArrayAreScannedAStretchAtATime) {
   }
 }
 
+TEST_P(CpuLayouts, AScanOfColumnsIsWrittenToTargetsOfEitherOrder) {
+  for (const auto& [height, width] : {std::pair{48, 32}, {129, 65}, {300, 2100}}) {
+    const std::vector<double> values = digits(std::int64_t{height} * width);
+    std::vector<double> wanted = values;
+    for (int i = width; i < height * width; ++i) wanted[i] += wanted[i - width];
+    const std::vector<double> blank(std::int64_t{height + 2} * width, 99);
+    std::vector<double> padded = blank;
+    for (int i = 0; i < height * width; ++i)
+      padded[i % width * (height + 2) + i / width + 1] = wanted[i];
+    for (const DType type : {DType::int16, DType::float32, DType::float64}) {
+      const AnyExpr totals =
+          inclusive_scan(array_of(device, type, values, {height, width}), axis(0));
+      const AnyArray gapped = array_of(device, type, blank, {width, height + 2});
+      const AnyArray plain(device, type, {height, width});
+      run(into(plain, totals), into(gapped.slice(1, 1, -1).transpose(), totals));
+      EXPECT_TRUE(are_near(plain, wanted)) << name(type) << width;
+      EXPECT_TRUE(are_near(gapped, padded)) << name(type) << width;
+    }
+  }
+}
+
 TEST_P(CpuLayouts, ShortRowsAreStoredWithoutTouchingTheirGaps) {
   for (const std::int64_t width : {2, 3, 9, 24, 33, 64, 65, 130}) {
     const std::vector<double> values = digits(5 * 70 * width);
@@ -136,9 +157,13 @@ TEST_P(CpuLayouts, LargeOutputsOfColumnScansMayHaveUnalignedRows) {
     const auto columns = eval(rows.transpose());
     for (const auto& x : {rows.slice(0, 0), columns.transpose()}) {
       const auto totals = eval(inclusive_scan(x, axis(0)));
+      const auto turned = eval(inclusive_scan(x.transpose(), axis(1)));
       std::int64_t wrong = 0;
-      for (std::int64_t i = 0; i < height * width; ++i)
-        wrong += totals.data()[i] != (i / width + 1) * (i + i % width) / 2 ? 1 : 0;
+      for (std::int64_t i = 0; i < height * width; ++i) {
+        const std::int64_t wanted = (i / width + 1) * (i + i % width) / 2;
+        wrong += totals.data()[i] != wanted ? 1 : 0;
+        wrong += turned.data()[i % width * height + i / width] != wanted ? 1 : 0;
+      }
       EXPECT_EQ(wrong, 0) << width;
     }
   }

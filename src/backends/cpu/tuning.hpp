@@ -96,6 +96,8 @@ inline constexpr std::int64_t staged_segment_bytes = 1024;
 inline constexpr std::int64_t most_columns = 2048;
 inline constexpr std::int64_t gathered_columns = 256;
 inline constexpr std::int64_t most_staged_columns = 1024;
+/// Fewer are taken if their folds' runs would outgrow this much of the first-level cache.
+inline constexpr std::size_t column_run_bytes = 32 << 10;
 /// Vectors lie across this many scans or more, if only their target has them side by side. Their
 /// operands are then transposed this many rows at a time.
 inline constexpr std::int64_t fewest_turned_scans = 64;

@@ -40,11 +40,16 @@ AcrossRunner::AcrossRunner(const Pass& pass, const SegmentLayout& layout, const 
       row_(rows_of(1, tables, target)),
       stack_(stacked_rows_ > 1 ? rows_of(stacked_rows_, tables, target) : std::nullopt),
       columns_(row_->pass, layout.turned ? 0 : layout.block, layout.abreast) {
-  if (pass.prefix) scan_.emplace(pass, layout.block, layout.tiling.past_cache);
+  if (pass.prefix) scan_.emplace(pass, layout.block);
   if (layout.turned) transposer_.emplace(pass.body, folder.readers().values, layout.block);
   stager_home_ = scan_         ? scan_->memory_bytes()
                  : transposer_ ? transposer_->memory_bytes()
                                : columns_.memory_bytes();
+  for (std::size_t i = 0; scan_ && i < pass.prefix->targets.size(); ++i) {
+    const ColumnWriter writer(pass.prefix->targets[i], layout.block, layout.tiling.past_cache);
+    writers_.emplace_back(writer, stager_home_);
+    stager_home_ += writer.memory_bytes();
+  }
   row_->home = stager_home_ + (stager_ ? stager_->memory_bytes() : 0);
   memory_bytes_ = row_->home + row_->memory_bytes();
   if (!stack_) return;
@@ -133,7 +138,11 @@ void AcrossRunner::run_columns(Cursor& cursor, const Part& part,
   columns_.start(work, part.segments);
   if (scan_) scan_->start(work, cursor.row.uniform_values(), part.segments);
   const auto write = [&](std::int64_t first, std::size_t n) {
-    if (scan_) scan_->write(work, first, n, cursor.arguments);
+    for (const auto& [writer, home] : writers_) {
+      writer.write(work + home, scan_->results_in(work),
+                   {part.segment, static_cast<std::int64_t>(part.segments)}, first, n,
+                   cursor.arguments);
+    }
   };
   for (std::int64_t position = part.start; position < part.end;) {
     const std::int64_t batch = position;

@@ -11,6 +11,7 @@
 #include "backends/cpu/run/stager.hpp"
 #include "backends/cpu/run/tile_transposer.hpp"
 #include "backends/cpu/scan/column_scan.hpp"
+#include "backends/cpu/scan/column_writer.hpp"
 #include "backends/cpu/table/tables.hpp"
 
 namespace lanefold::cpu {
@@ -77,6 +78,7 @@ class AcrossRunner {
   std::optional<Rows> stack_;
   Columns columns_;
   std::optional<ColumnScan> scan_;
+  std::vector<std::pair<ColumnWriter, std::size_t>> writers_;  ///< of the scan, with their homes
   std::optional<TileTransposer> transposer_;
   std::size_t stager_home_ = 0;
   std::size_t memory_bytes_ = 0;

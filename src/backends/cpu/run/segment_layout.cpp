@@ -1,8 +1,10 @@
 #include "backends/cpu/run/segment_layout.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <numeric>
 
+#include "backends/cpu/fold/column_kernels.hpp"
 #include "backends/cpu/kernel.hpp"
 #include "backends/cpu/run/stager.hpp"
 #include "backends/cpu/threads.hpp"
@@ -48,6 +50,16 @@ std::int64_t abreast_for(std::int64_t width, std::int64_t length) {
   const std::int64_t whole = round_up(enough, unit);
   return std::min(enough > 1 && whole * width <= tuning::most_columns ? whole : enough,
                   std::max<std::int64_t>(length / 4, 1));
+}
+
+/// Of folds side by side: as many as keep their runs in the first-level cache, if that is enough to
+/// stream from memory.
+std::int64_t folded_columns(const detail::Pass& pass) {
+  std::size_t bytes = 0;
+  for (const detail::Fold& fold : pass.folds)
+    bytes += find_column_kernels(fold, pass.body.code[fold.value].type).run_bytes;
+  const auto fitting = std::bit_floor(tuning::column_run_bytes / std::max<std::size_t>(bytes, 1));
+  return std::clamp(static_cast<std::int64_t>(fitting), tuning::fewest_lanes, tuning::most_columns);
 }
 
 /// Of scans side by side. Long runs stream best, so the blocks are as few as give each thread an
@@ -104,8 +116,10 @@ SegmentLayout::SegmentLayout(const detail::Pass& pass)
       staged && turns_scan   ? scanned_columns(segments, tile_padding, tuning::gathered_columns)
       : staged && only_folds ? fitting(tuning::staged_bytes / bytes, tuning::most_staged_columns)
       : turned || side_by_side < tuning::fewest_columns ? tuning::gathered_columns
-      : pass.prefix ? scanned_columns(segments, tuning::gathered_columns, tuning::most_columns)
-                    : tuning::most_columns;
+      : pass.prefix                                     ? scanned_columns(
+                                                              segments, tuning::gathered_columns,
+                          writes_columns(pass) ? tuning::most_columns : tuning::most_staged_columns)
+                    : folded_columns(pass);
   block = std::min(columns, segments);
   if (may_widen && !staged && block == segments) abreast = abreast_for(segments, length);
   const std::int64_t even = pass.count() / tuning::column_parts / (block * abreast);

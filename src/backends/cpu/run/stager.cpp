@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstring>
 #include <utility>
 
 #include "backends/cpu/kernel.hpp"
@@ -101,11 +100,6 @@ std::optional<detail::Pass> turned(const detail::Pass& given, int axis) {
   return pass;
 }
 
-/// A pitch of an odd number of cache lines puts a column in different sets of the cache.
-std::int64_t odd_pitch(std::int64_t columns, std::int64_t size) {
-  return (pieces(columns * size, line_bytes) | 1) * line_bytes / size;
-}
-
 }  // namespace
 
 int Stager::row_axis(const detail::Pass& pass) {
@@ -126,7 +120,7 @@ std::optional<Stager> Stager::for_cache(const detail::Pass& given) {
   const auto elements = static_cast<std::int64_t>(
       std::bit_floor<std::uint64_t>(tuning::staged_bytes / std::max<std::int64_t>(bytes, 1)));
   const std::int64_t rows =
-      std::min(pass.shape[axis], other ? std::max(tuning::turned_run, 2 * line_bytes / narrowest)
+      std::min(pass.shape[axis], other ? TransposedWriter::best_rows(narrowest)
                                        : tuning::staged_run_bytes / narrowest);
   const auto widest = static_cast<std::int64_t>(
       std::bit_floor<std::uint64_t>(std::max(elements / rows, tuning::long_row)));
@@ -171,18 +165,16 @@ Stager::Stager(const detail::Pass& pass, int axis, std::int64_t rows, std::int64
     for (detail::Store& store : staged_.body.stores) {
       if (std::cmp_equal(store.operand, from)) store.operand = static_cast<int>(copy.index);
     }
-    copies_.push_back(
-        {from, copy.index, memory_bytes_, find_transpose_kernel(size, is_store), is_store});
+    copies_.push_back({from, copy.index, memory_bytes_, find_transpose_kernel(size), {}});
+    if (is_store) copies_.back().writer.emplace(size, rows);
     memory_bytes_ += detail::round_up(held * size, 64);
     operands.push_back(copy);
   }
-  strip_home_ = memory_bytes_;
-  std::int64_t strip_bytes = 0;
+  writer_home_ = memory_bytes_;
   for (const Copy& copy : copies_) {
-    const std::int64_t size = size_of(operands[copy.given]);
-    if (copy.is_store) strip_bytes = std::max(strip_bytes, line_bytes * odd_pitch(rows, size));
+    if (copy.writer)
+      memory_bytes_ = std::max(memory_bytes_, writer_home_ + copy.writer->memory_bytes());
   }
-  memory_bytes_ += detail::round_up(strip_bytes, 64);
 }
 
 Tiling Stager::within_blocks(Tiling tiling) const {
@@ -228,7 +220,7 @@ void Stager::fill(std::byte* memory, const Block& block) const {
     const Operand& from = staged_.body.operands[copy.given];
     const Strides& to = staged_.body.operands[copy.cached].strides;
     const std::int64_t size = size_of(from);
-    if (!copy.is_store)
+    if (!copy.writer)
       copy.transpose(memory + copy.home, to[axis_],
                      addresses[copy.given] + offset_of(shape, from.strides, block.first) * size,
                      {from.strides[axis_], from.strides[shape.rank() - 1]},
@@ -238,32 +230,16 @@ void Stager::fill(std::byte* memory, const Block& block) const {
   }
 }
 
-// A strip of columns at a time goes through the first-level cache, so that memory gets whole lines.
 void Stager::drain(std::byte* memory, const Block& block, bool past_cache) const {
-  std::byte* strip = memory + strip_home_;
   for (const Copy& copy : copies_) {
-    if (!copy.is_store) continue;
+    if (!copy.writer) continue;
     const Operand& target = staged_.body.operands[copy.given];
-    const std::int64_t size = size_of(target);
-    const std::int64_t width = line_bytes / size;
-    const std::int64_t pitch = odd_pitch(block.rows, size);
-    const std::int64_t step = target.strides[staged_.shape.rank() - 1] * size;
-    const std::int64_t bytes = block.rows * size;
+    const std::int64_t pitch = staged_.body.operands[copy.cached].strides[axis_];
     std::byte* to = own_addresses::in(memory)[copy.given] +
-                    offset_of(staged_.shape, target.strides, block.first) * size;
-    for (std::int64_t first = 0; first < block.columns; first += width) {
-      const std::int64_t count = std::min(width, block.columns - first);
-      copy.transpose(strip, pitch, memory + copy.home + first * size,
-                     {1, staged_.body.operands[copy.cached].strides[axis_]}, count, block.rows);
-      for (std::int64_t i = 0; i < count; ++i, to += step) {
-        prefetch_target(to + width * step, bytes, past_cache);
-        if (past_cache) {
-          stream_(to, strip + i * pitch * size, bytes);
-        } else {
-          std::memcpy(to, strip + i * pitch * size, bytes);
-        }
-      }
-    }
+                    offset_of(staged_.shape, target.strides, block.first) * size_of(target);
+    copy.writer->write(memory + writer_home_,
+                       {memory + copy.home, pitch, block.rows, block.columns}, to,
+                       target.strides[staged_.shape.rank() - 1], past_cache);
   }
 }
 

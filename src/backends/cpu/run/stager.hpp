@@ -11,6 +11,7 @@
 
 #include "backends/cpu/run/move_kernels.hpp"
 #include "backends/cpu/run/tiling.hpp"
+#include "backends/cpu/run/transposed_writer.hpp"
 #include "planner/pass.hpp"
 
 namespace lanefold::cpu {
@@ -65,8 +66,8 @@ class Stager {
     std::size_t given;  ///< these two are operands of the staged pass
     std::size_t cached;
     std::size_t home;
-    TransposeKernel transpose;
-    bool is_store;
+    TransposeKernel transpose;               ///< of a load
+    std::optional<TransposedWriter> writer;  ///< of a store
   };
 
   Stager(const detail::Pass& pass, int axis, std::int64_t rows, std::int64_t columns,
@@ -80,8 +81,7 @@ class Stager {
   std::int64_t row_distance_ = 1;  ///< in flat indices
   std::vector<Copy> copies_;
   bool is_turned_;
-  StreamKernel stream_ = find_move_kernels(1).stream;
-  std::size_t strip_home_ = 0;
+  std::size_t writer_home_ = 0;
   std::size_t memory_bytes_;
 };
 

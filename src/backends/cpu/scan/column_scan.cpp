@@ -1,10 +1,8 @@
 #include "backends/cpu/scan/column_scan.hpp"
 
 #include <cstring>
-#include <utility>
 
 #include "backends/cpu/interpreter/map_kernels.hpp"
-#include "backends/cpu/tuning.hpp"
 
 namespace lanefold::cpu {
 namespace {
@@ -20,11 +18,8 @@ constexpr std::size_t excesses = 4;
 
 }  // namespace
 
-ColumnScan::ColumnScan(const detail::Pass& pass, std::size_t width, bool past_cache)
-    : prefix_(*pass.prefix),
-      long_(find_long_scan_kernels(pass)),
-      count_(pass.count()),
-      past_cache_(past_cache) {
+ColumnScan::ColumnScan(const detail::Pass& pass, std::size_t width)
+    : prefix_(*pass.prefix), long_(find_long_scan_kernels(pass)) {
   const DType carry = pass.body.code[prefix_.init].type;
   const DType term = pass.body.code[prefix_.term].type;
   carry_bytes_ = itemsize(carry);
@@ -33,14 +28,6 @@ ColumnScan::ColumnScan(const detail::Pass& pass, std::size_t width, bool past_ca
   combine_ = find_map_kernel(detail::prim_of(prefix_.op), carry, carry);
   narrow_ = find_map_kernel(Prim::cast, prefix_.targets.front().operand.type, carry);
   move_ = find_move_kernels(carry_bytes_).move;
-  for (const detail::Target& target : prefix_.targets)
-    targets_.emplace_back(target.shape, target.operand);
-  // The processor fetches what is to be written only if that comes in long runs.
-  const std::size_t size = targets_.front().element_bytes();
-  if (std::cmp_less(width, pass.segments()) &&
-      count_ > tuning::cached_bytes / static_cast<std::int64_t>(size))
-    ahead_ =
-        static_cast<std::int64_t>(tuning::prefetch_bytes / (width * size) + 1) * pass.segments();
 }
 
 void ColumnScan::start(std::byte* memory, const Input* values, std::size_t n) const {
@@ -75,16 +62,8 @@ void ColumnScan::add(std::byte* memory, const Input* values, std::size_t segment
   std::memcpy(own, next, n * carry_bytes_);
 }
 
-void ColumnScan::write(std::byte* memory, std::int64_t first, std::size_t n,
-                       const detail::Arguments& arguments) const {
-  for (const OperandAccess& target : targets_) {
-    std::byte* base = arguments.address(target.operand());
-    const std::byte* later =
-        ahead_ > 0 && first + ahead_ < count_ ? target.direct(base, first + ahead_, n) : nullptr;
-    const bool streams = past_cache_ && target.is_contiguous();
-    if (later != nullptr) prefetch_target(later, n * target.element_bytes(), streams);
-    target.scatter(base, first, n, memory + results * room_, nullptr, streams);
-  }
+const std::byte* ColumnScan::results_in(const std::byte* memory) const {
+  return memory + results * room_;
 }
 
 }  // namespace lanefold::cpu

@@ -2,10 +2,9 @@
 #pragma once
 
 #include <cstdint>
-#include <vector>
 
 #include "backends/cpu/kernel.hpp"
-#include "backends/cpu/run/access.hpp"
+#include "backends/cpu/run/move_kernels.hpp"
 #include "backends/cpu/scan/long_scan_kernels.hpp"
 #include "planner/pass.hpp"
 
@@ -15,7 +14,7 @@ namespace lanefold::cpu {
 class ColumnScan {
  public:
   /// `pass` has a scan, and outlives this.
-  ColumnScan(const detail::Pass& pass, std::size_t width, bool past_cache);
+  ColumnScan(const detail::Pass& pass, std::size_t width);
 
   [[nodiscard]] std::size_t memory_bytes() const { return 5 * room_; }
 
@@ -23,9 +22,8 @@ class ColumnScan {
   void start(std::byte* memory, const Input* values, std::size_t n) const;
   /// Takes the next element of the `n` segments from `segment`.
   void add(std::byte* memory, const Input* values, std::size_t segment, std::size_t n) const;
-  /// Writes the results of that step, from flat index `first`.
-  void write(std::byte* memory, std::int64_t first, std::size_t n,
-             const detail::Arguments& arguments) const;
+  /// The results of that step.
+  [[nodiscard]] const std::byte* results_in(const std::byte* memory) const;
 
  private:
   const detail::Prefix& prefix_;
@@ -36,10 +34,6 @@ class ColumnScan {
   const LongScanKernels* long_;  ///< replaces `combine_` unless it is null
   MapKernel narrow_;             ///< of a carry to a result
   MoveKernel move_;
-  std::vector<OperandAccess> targets_;
-  std::int64_t ahead_ = 0;  ///< how many flat indices ahead the targets are prefetched, if at all
-  std::int64_t count_;
-  bool past_cache_;
 };
 
 }  // namespace lanefold::cpu
