@@ -101,6 +101,28 @@ TEST_P(CpuLayouts, TransposedArraysAreCombinedIntoResultsOfAnyLayout) {
   }
 }
 
+TEST_P(CpuLayouts, RowsAndColumnsAreTakenFromATransposedArray) {
+  constexpr int height = 150;
+  constexpr int width = 1100;
+  const std::vector<double> values = digits(std::int64_t{height} * width);
+  for (const int count : {130, 1200}) {
+    std::vector<int> indices(count);
+    for (int i = 0; i < count; ++i) indices[i] = i * i % height;
+    std::vector<double> rows;
+    std::vector<double> columns;
+    for (int i = 0; i < count * width; ++i)
+      rows.push_back(values[i % width * height + indices[i / width]]);
+    for (int i = 0; i < height * count; ++i)
+      columns.push_back(values[indices[i % count] * height + i / count] + 1);
+    for (const DType type : {DType::uint8, DType::float32, DType::float64}) {
+      const AnyArray x = array_of(device, type, values, {width, height}).transpose();
+      EXPECT_TRUE(are_near(eval(take(x, view(indices), axis(0))), rows)) << name(type) << count;
+      EXPECT_TRUE(are_near(eval(take(x, view(indices), axis(1)) + 1), columns))
+          << name(type) << count;
+    }
+  }
+}
+
 TEST_P(CpuLayouts, ColumnsOfATransposedArrayAreScannedAStretchAtATime) {
   for (const auto& [height, width] : {std::pair{60, 1024}, {257, 1100}, {300, 64}, {129, 301}}) {
     const std::vector<double> values = digits(std::int64_t{height} * width);

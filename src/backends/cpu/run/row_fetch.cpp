@@ -131,6 +131,18 @@ bool RowFetch::has_adjacent_rows() const {
   return lines_->strides[lines_->strides.rank() - 1] == 1;
 }
 
+int RowFetch::better_last_axis() const {
+  const int last = lines_->strides.rank() - 1;
+  const std::int64_t step = std::abs(lines_->strides[last]);
+  for (int axis = last; axis-- > 0;) {
+    if (step == 0 ? lines_->strides[axis] == 1
+                  : step * size_ >= line_bytes && starts_->strides[axis] == 1 &&
+                        lines_->strides[axis] == 0)
+      return axis;
+  }
+  return -1;
+}
+
 void RowFetch::list(const Shape& shape, const detail::Arguments& arguments, const float* table,
                     std::int64_t first, const float** out) const {
   const std::int64_t line = offset_of(shape, lines_->strides, first);

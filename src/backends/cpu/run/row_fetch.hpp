@@ -23,6 +23,8 @@ class RowFetch {
                                         std::int64_t n) const;
 
   [[nodiscard]] bool has_adjacent_rows() const;
+  /// If the table is transposed, the axis that would run along its memory as the last; or -1.
+  [[nodiscard]] int better_last_axis() const;
   /// Lists where element `first` is in a table of float32, and those after it along axis 0. It is
   /// at the start of that axis.
   void list(const Shape& shape, const detail::Arguments& arguments, const float* table,

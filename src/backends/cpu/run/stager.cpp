@@ -7,6 +7,7 @@
 #include "backends/cpu/kernel.hpp"
 #include "backends/cpu/run/access.hpp"
 #include "backends/cpu/run/own_addresses.hpp"
+#include "backends/cpu/run/row_fetch.hpp"
 #include "backends/cpu/tuning.hpp"
 
 namespace lanefold::cpu {
@@ -80,7 +81,17 @@ struct Transposed {
   std::int64_t narrowest = itemsize(DType::complex128);
 };
 
-/// With `axis` and the last exchanged, if that leaves less to transpose.
+/// See `RowFetch::better_last_axis`.
+int table_axis(const detail::Pass& pass) {
+  if (pass.body.lags()) return -1;
+  for (const Instruction& step : pass.body.code) {
+    const std::optional<RowFetch> fetch = RowFetch::of(pass.body, step);
+    if (fetch && fetch->better_last_axis() >= 0) return fetch->better_last_axis();
+  }
+  return -1;
+}
+
+/// With `axis` and the last exchanged, if that leaves less to transpose, or follows a table.
 std::optional<detail::Pass> turned(const detail::Pass& given, int axis) {
   const int last = given.shape.rank() - 1;
   if (!given.folds.empty() || !given.tables.empty() || given.ordering || given.in_place ||
@@ -95,7 +106,8 @@ std::optional<detail::Pass> turned(const detail::Pass& given, int axis) {
         pass.body.operands[store.operand].strides[last] != 1)
       return std::nullopt;
   }
-  if (Transposed(pass, axis, true).bytes >= Transposed(given, axis, false).bytes)
+  if (table_axis(given) != axis &&
+      Transposed(pass, axis, true).bytes >= Transposed(given, axis, false).bytes)
     return std::nullopt;
   return pass;
 }
@@ -111,9 +123,11 @@ int Stager::row_axis(const detail::Pass& pass) {
 }
 
 std::optional<Stager> Stager::for_cache(const detail::Pass& given) {
-  const int axis = row_axis(given);
+  const bool has_transposed_loads = row_axis(given) >= 0;
+  const int axis = has_transposed_loads ? row_axis(given) : table_axis(given);
   if (axis < 0) return std::nullopt;
   const std::optional<detail::Pass> other = turned(given, axis);
+  if (!other && !has_transposed_loads) return std::nullopt;
   const detail::Pass& pass = other ? *other : given;
   const auto [bytes, narrowest] = Transposed(pass, axis, other.has_value());
   // A short axis leaves its share of the block to the other.
