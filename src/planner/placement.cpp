@@ -83,6 +83,7 @@ class Placer {
     int earliest = 0;
     int prefix = -1;  ///< as in `PassBudget`
     std::size_t selected_bytes = 0;
+    const Layout* target = nullptr;  ///< if it is an output
   };
 
   struct PassBudget {
@@ -92,6 +93,7 @@ class Placer {
     int epilogue = 0;
     int prefix = -1;  ///< its scan, or the mask of its selections
     std::size_t selected_bytes = 0;
+    std::optional<bool> loads_along;  ///< whether its first whole load runs along the segments
   };
   /// As the `prefix` of a pass, this keeps real ones out, and lets other tables in.
   static constexpr int of_tables = std::numeric_limits<int>::max();
@@ -160,6 +162,15 @@ class Placer {
     return work;
   }
 
+  /// See `CostModel::transposes_segments`.
+  [[nodiscard]] bool can_store(int pass, const Layout& target) const {
+    const IterationDomain& domain = result_.domains[pass];
+    const std::optional<bool> loads_along = budgets_[pass].loads_along;
+    return model_.transposes_segments || !loads_along ||
+           domain.along.segment_length(domain.shape) <= model_.longest_interleaved_segment ||
+           *loads_along == reduces_innermost_axis(target, domain.along);
+  }
+
   /// Has a value that the sink would compute stored instead, wherever that is clearly faster.
   void store_dear_values(const Sink& sink, int after) {
     const std::int64_t count = element_count(sink.shape);
@@ -189,6 +200,7 @@ class Placer {
       } else if (const int pass = computed_in_[index];
                  result_.domains[pass].shape == item.shape && !result_.domains[pass].is_grouped() &&
                  budgets_[pass].body <= body_budget - memory_size &&
+                 can_store(pass, Layout::row_major(item.shape)) &&
                  // A write and a read must take under half as long.
                  work_reached(elements) > std::int64_t{4} * model_.instructions_per_byte *
                                               std::max<std::int64_t>(itemsize(item.type), 4)) {
@@ -251,6 +263,7 @@ class Placer {
         scans != (domain.along.rest == ReductionAxes::Rest::scanned) ||
         (!takes_phases && (phase > 0 || domain.phases > 1)))
       return false;
+    if (sink.target != nullptr && !can_store(pass, *sink.target)) return false;
     // Tables and digits are laid out by the pass's own results.
     if (!takes_phases && domain.along != along) return false;
     if (sink.prefix >= 0 && budget.prefix >= 0 &&
@@ -270,7 +283,10 @@ class Placer {
     for (const int item : reached_) {
       computed_in_[item] = std::max(computed_in_[item], pass);
       if (graph_.items[item].prim != Prim::array) continue;
-      int& last = last_reader_[graph_.views[graph_.items[item].immediate].slot];
+      const View& view = graph_.views[graph_.items[item].immediate];
+      if (!budget.loads_along && graph_.items[item].shape == domain.shape)
+        budget.loads_along = reduces_innermost_axis(view.layout, domain.along);
+      int& last = last_reader_[view.slot];
       last = std::max(last, pass);
     }
     return true;
@@ -439,6 +455,7 @@ class Placer {
       return result_.items[values[0]];
     if (const Placement found = place_in_epilogue(roots, shape); found.pass >= 0) return found;
     Sink sink{roots, shape, std::nullopt, memory_size, clusters_.outputs[index]};
+    sink.target = request_.slots[request_.outputs[index].slot].layout;
     for (const int slot : overwritten) {
       // What an epilogue loads is not tracked, and any may load a scalar.
       const int of_epilogues = request_.slots[slot].layout->shape.rank() == 0

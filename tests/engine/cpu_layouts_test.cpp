@@ -123,6 +123,32 @@ TEST_P(CpuLayouts, RowsAndColumnsAreTakenFromATransposedArray) {
   }
 }
 
+TEST_P(CpuLayouts, LinesOfATransposedArrayAreNormalisedAndSortedIntoRows) {
+  constexpr int height = 300;
+  constexpr int width = 150;
+  const std::vector<double> values = digits(std::int64_t{height} * width);
+  std::vector<double> shares(values.size());
+  std::vector<double> sorted(values.size());
+  for (int column = 0; column < width; ++column) {
+    std::vector<double> line(values.begin() + column * std::ptrdiff_t{height},
+                             values.begin() + (column + 1) * std::ptrdiff_t{height});
+    double total = 0;
+    for (const double value : line) total += std::exp(value);
+    for (int row = 0; row < height; ++row)
+      shares[row * width + column] = std::exp(line[row]) / total;
+    std::ranges::sort(line);
+    for (int row = 0; row < height; ++row) sorted[row * width + column] = line[row];
+  }
+  const AnyArray x = array_of(device, DType::float64, values, {width, height}).transpose();
+  EXPECT_TRUE(are_near(eval(softmax(x, axis(0))), shares, 1e-13));
+  EXPECT_TRUE(are_near(eval(sort(x, axis(0))), sorted));
+  // Only a result in the array's own order shares the statistics' pass.
+  const AnyArray alike = AnyArray(device, DType::float64, {width, height}).transpose();
+  EXPECT_EQ(counted([&] { run(into(alike, softmax(x, axis(0)))); }).passes(), 1);
+  EXPECT_EQ(counted([&] { std::ignore = eval(softmax(x, axis(0))); }).passes(), 2);
+  EXPECT_TRUE(are_near(alike, shares, 1e-13));
+}
+
 TEST_P(CpuLayouts, ColumnsOfATransposedArrayAreScannedAStretchAtATime) {
   for (const auto& [height, width] : {std::pair{60, 1024}, {257, 1100}, {300, 64}, {129, 301}}) {
     const std::vector<double> values = digits(std::int64_t{height} * width);

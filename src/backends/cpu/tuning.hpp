@@ -143,6 +143,7 @@ inline constexpr detail::CostModel costs{.fewest_phased_segments = 16,
                                          .short_segment = 1 << 15,
                                          .longest_phased_segment = 1 << 19,
                                          .longest_interleaved_segment = longest_unrolled_column,
+                                         .transposes_segments = false,
                                          .unrolled_window_bytes = 96};
 
 /// A thread has its own counters for a table of up to this many, and several copies of each while

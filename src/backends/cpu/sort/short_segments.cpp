@@ -24,18 +24,31 @@ std::int64_t plain_block(const Pass& pass) {
   return std::clamp<std::int64_t>(tuning::ordered_block / each, 1, pass.segments());
 }
 
+/// The same where they lie side by side, so that a block has whole cache lines.
+std::int64_t wide_block(const Pass& pass) {
+  const auto bytes = static_cast<std::int64_t>(itemsize(pass.body.code[pass.ordering->value].type));
+  const std::int64_t fitting = tuning::staged_order_bytes / bytes /
+                               std::max(pass.segment_length(), values_of_segment(*pass.ordering));
+  return std::min({std::max(plain_block(pass), tuning::staged_run_bytes / bytes), fitting,
+                   pass.shape[pass.segment_rank - 1],
+                   pieces(pass.segments(), helpers_for(pass.count()) + 1)});
+}
+
+/// For a pass that loads along its segments.
+std::int64_t block_for_results(const Pass& pass) {
+  const auto is_across = [](detail::ListTarget list) { return list.operand >= 0 && list.step > 1; };
+  const bool widens = pass.segment_rank > 0 &&
+                      (is_across(pass.ordering->values) || is_across(pass.ordering->indices));
+  return std::max(plain_block(pass), widens ? wide_block(pass) : 1);
+}
+
 /// For segments that lie side by side.
 std::optional<Stager> stager_of(const Pass& pass) {
   const int axis = pass.segment_rank - 1;
   if (axis < 0 || axis != pass.shape.rank() - 2 || Stager::row_axis(pass) != axis)
     return std::nullopt;
   const std::int64_t length = pass.shape[axis + 1];
-  const auto bytes = static_cast<std::int64_t>(itemsize(pass.body.code[pass.ordering->value].type));
-  const std::int64_t fitting =
-      tuning::staged_order_bytes / bytes / std::max(length, values_of_segment(*pass.ordering));
-  const std::int64_t rows =
-      std::min({std::max(plain_block(pass), tuning::staged_run_bytes / bytes), fitting,
-                pass.shape[axis], pieces(pass.segments(), helpers_for(pass.count()) + 1)});
+  const std::int64_t rows = wide_block(pass);
   if (rows < 2 || rows * length < tuning::shortest_staged_run) return std::nullopt;
   return Stager(pass, rows, length);
 }
@@ -45,7 +58,7 @@ class ShortSegments final : public OrderKernel {
  public:
   ShortSegments(const Pass& pass, std::optional<Isa> target)
       : OrderKernel(pass, stager_of(pass), target),
-        block_(reader_.stager() ? reader_.stager()->block(0).rows : plain_block(pass)),
+        block_(reader_.stager() ? reader_.stager()->block(0).rows : block_for_results(pass)),
         blocks_(reader_.stager() ? reader_.stager()->blocks() : pieces(segments_, block_)),
         results_(values_of_segment(ordering_)),
         crew_{std::min<std::size_t>(
