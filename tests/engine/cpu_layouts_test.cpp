@@ -149,6 +149,19 @@ TEST_P(CpuLayouts, LinesOfATransposedArrayAreNormalisedAndSortedIntoRows) {
   EXPECT_TRUE(are_near(alike, shares, 1e-13));
 }
 
+TEST_P(CpuLayouts, AnArrayIsRotated) {
+  for (const auto& [height, width] : {std::pair{3, 200}, {70, 40}, {300, 515}}) {
+    const std::vector<double> values = digits(std::int64_t{height} * width);
+    std::vector<double> wanted(values.size());
+    for (int i = 0; i < height * width; ++i)
+      wanted[i] = values[i % width * height + height - 1 - i / width];
+    for (const DType type : {DType::uint8, DType::int16, DType::float32, DType::float64}) {
+      const AnyArray x = array_of(device, type, values, {width, height}).transpose();
+      EXPECT_TRUE(are_near(eval(x.slice(0, {}, {}, -1)), wanted)) << name(type) << width;
+    }
+  }
+}
+
 TEST_P(CpuLayouts, ColumnsOfATransposedArrayAreScannedAStretchAtATime) {
   for (const auto& [height, width] : {std::pair{60, 1024}, {257, 1100}, {300, 64}, {129, 301}}) {
     const std::vector<double> values = digits(std::int64_t{height} * width);

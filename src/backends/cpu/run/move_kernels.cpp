@@ -231,6 +231,11 @@ void transpose(void* to, std::int64_t pitch, const void* from, std::array<std::i
                std::int64_t rows, std::int64_t columns) {
   auto* target = static_cast<T*>(to);
   const auto* source = static_cast<const T*>(from);
+  if (steps[0] == -1) {
+    // From the last row up, as a rotated image needs.
+    return transpose<T>(target + (rows - 1) * pitch, -pitch, source - (rows - 1), {1, steps[1]},
+                        rows, columns);
+  }
 #if HWY_TARGET != HWY_SCALAR
   if constexpr (std::is_integral_v<T>) {
     if (steps[0] == 1 && transpose_in_vectors(hn::CappedTag<T, 64 / sizeof(T)>(), target, pitch,

@@ -36,7 +36,7 @@ struct MoveKernels {
 MoveKernels find_move_kernels(std::size_t bytes);
 
 /// Copies a block to rows of adjacent elements that are `pitch` apart. `steps` are the source's,
-/// from row to row and from column to column, and it is quickest if the first is 1.
+/// from row to row and from column to column, and it is quickest if the first is 1 or -1.
 using TransposeKernel = void (*)(void* to, std::int64_t pitch, const void* from,
                                  std::array<std::int64_t, 2> steps, std::int64_t rows,
                                  std::int64_t columns);
