@@ -19,8 +19,8 @@ struct CostModel {
   std::int64_t longest_phased_segment = 0;
   /// The same limit, for segments whose elements are not the nearest in memory.
   std::int64_t longest_interleaved_segment = 0;
-  /// Whether a pass with longer segments than that may store across them what it loads along them,
-  /// or the other way. If not, a flat pass does the transposing.
+  /// Whether a pass with longer segments than that may write an output, or a dear value, in another
+  /// order than its arrays have. If not, a flat pass does the transposing.
   bool transposes_segments = true;
 
   /// A fold of at most this many elements is unrolled, even if that spares no temporary, unless its

@@ -32,8 +32,9 @@ class Stager {
   /// For blocks of up to this size. `pass` has a `row_axis`.
   Stager(const detail::Pass& pass, std::int64_t rows, std::int64_t columns)
       : Stager(pass, row_axis(pass), rows, columns, false) {}
-  /// For the blocks that suit the second-level cache. Nothing if the pass has no `row_axis`, or if
-  /// the runs of those blocks are too short to pay. It may turn a pass that only stores.
+  /// For the blocks that suit the second-level cache. Nothing if the pass has no transposed operand
+  /// or table, or if the runs of those blocks are too short to pay. It may turn a pass that only
+  /// stores.
   static std::optional<Stager> for_cache(const detail::Pass& pass);
 
   /// What a body is to run in place of the pass, on the arguments that `begin` gives.
