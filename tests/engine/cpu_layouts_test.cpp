@@ -81,17 +81,15 @@ TEST_P(CpuLayouts, TransposedArraysAreCombinedIntoResultsOfAnyLayout) {
                              DType::complex64, DType::complex128}) {
       SCOPED_TRACE(testing::Message() << name(type) << " " << height);
       const AnyArray all = array_of(device, type, values, {count + 1});
+      const Shape stored{2, width, height};
       const auto from = [&](int first) {
-        return all.slice(0, first, first + count)
-            .reshape({2, width, height})
-            .transpose(Dims{0, 2, 1});
+        return all.slice(0, first, first + count).reshape(stored).transpose(Dims{0, 2, 1});
       };
       const AnyArray x = from(0);
       const AnyArray y = from(1);
       const AnyArray plain = all.slice(0, 0, count).reshape(x.shape());
       const AnyArray gapped = array_of(device, type, blank, {2, height, width + 3});
-      const AnyArray turned =
-          AnyArray(device, DType::bool_, {2, width, height}).transpose(Dims{0, 2, 1});
+      const AnyArray turned = AnyArray(device, DType::bool_, stored).transpose(Dims{0, 2, 1});
       run(into(gapped.slice(2, 1, -2), x + y), into(turned, real(x) < real(y)));
       EXPECT_TRUE(are_near(eval(real(gapped)), padded));
       EXPECT_TRUE(are_near(turned, tests));
@@ -108,12 +106,12 @@ TEST_P(CpuLayouts, RowsAndColumnsAreTakenFromATransposedArray) {
   for (const int count : {130, 1200}) {
     std::vector<int> indices(count);
     for (int i = 0; i < count; ++i) indices[i] = i * i % height;
-    std::vector<double> rows;
-    std::vector<double> columns;
+    std::vector<double> rows(std::int64_t{count} * width);
+    std::vector<double> columns(std::int64_t{height} * count);
     for (int i = 0; i < count * width; ++i)
-      rows.push_back(values[i % width * height + indices[i / width]]);
+      rows[i] = values[i % width * height + indices[i / width]];
     for (int i = 0; i < height * count; ++i)
-      columns.push_back(values[indices[i % count] * height + i / count] + 1);
+      columns[i] = values[indices[i % count] * height + i / count] + 1;
     for (const DType type : {DType::uint8, DType::float32, DType::float64}) {
       const AnyArray x = array_of(device, type, values, {width, height}).transpose();
       EXPECT_TRUE(are_near(eval(take(x, view(indices), axis(0))), rows)) << name(type) << count;

@@ -35,7 +35,7 @@ class Stager {
   /// For the blocks that suit the second-level cache. Nothing if the pass has no transposed operand
   /// or table, or if the runs of those blocks are too short to pay. It may turn a pass that only
   /// stores.
-  static std::optional<Stager> for_cache(const detail::Pass& pass);
+  static std::optional<Stager> for_cache(const detail::Pass& given);
 
   /// What a body is to run in place of the pass, on the arguments that `begin` gives.
   [[nodiscard]] const detail::Pass& staged() const { return staged_; }
