@@ -1,11 +1,12 @@
 #include "runtime/selection_room.hpp"
 
 #include <algorithm>
-#include <array>
 #include <bit>
 #include <cmath>
 
+#include "planner/pass.hpp"
 #include "runtime/access.hpp"
+#include "runtime/numbers.hpp"
 #include "stats/domain.hpp"
 #include "stats/scans.hpp"
 
@@ -19,11 +20,7 @@ constexpr std::int64_t sampled_on_device = 1 << 25;
 constexpr std::int64_t sample_size = 4096;
 
 std::int64_t value_of(const Stream* stream, const Ref& count) {
-  std::int64_t value = 0;
-  const AnyExpr expr(count);
-  std::array reading{Reading{&expr, &value}};
-  read(stream, reading);
-  return value;
+  return read_numbers(stream, {&count, 1}).front().as<std::int64_t>();
 }
 
 /// A share that the mask is unlikely to exceed, if it keeps `hits` of `trials` elements.
@@ -38,7 +35,7 @@ double generous_share(std::int64_t hits, std::int64_t trials) {
 /// Rounded up to five significant bits, so that similar data finds the same plan and memory again.
 std::int64_t coarse(std::uint64_t rows) {
   const std::uint64_t unit = std::max<std::uint64_t>(std::bit_floor(rows) / 16, 1);
-  return static_cast<std::int64_t>((rows + unit - 1) / unit * unit);
+  return static_cast<std::int64_t>(round_up(rows, unit));
 }
 
 }  // namespace

@@ -68,14 +68,11 @@ void note_place(std::string_view caller, Place*& place, const AnyExpr& expr) {
 
 bool is_selection(const AnyExpr& expr) { return Access::node(expr)->prim == Prim::select; }
 
-AnyArray new_array_for(const StreamState& stream, const AnyExpr& expr) {
-  return inheriting(AnyArray(AnyExpr(stream.new_array(expr.dtype(), expr.shape()))), expr);
-}
-
-/// A new array for the first `length` rows of `expr`.
-AnyArray new_rows_for(const StreamState& stream, const AnyExpr& expr, std::int64_t length) {
+/// With `rows`, it has room for only that many of the first axis.
+AnyArray new_array_for(const StreamState& stream, const AnyExpr& expr,
+                       std::optional<std::int64_t> rows = {}) {
   Shape shape = expr.shape();
-  shape[0] = length;
+  if (rows) shape[0] = *rows;
   return inheriting(AnyArray(AnyExpr(stream.new_array(expr.dtype(), shape))), expr);
 }
 
@@ -117,8 +114,8 @@ void fit_to_selection(StreamState& stream, const AnyExpr& selection, AnyArray& r
     room = first_rows(stream, room, length);
     return;
   }
-  room = new_rows_for(stream, selection, 0);  // so that both sizes are never held at once
-  room = new_rows_for(stream, selection, length);
+  room = new_array_for(stream, selection, 0);  // so that both sizes are never held at once
+  room = new_array_for(stream, selection, length);
   Call& call = Call::begin();
   call.add("eval", selection, Access::array(room));
   execute(call.request, stream);
@@ -185,7 +182,7 @@ std::vector<AnyArray> eval(const Stream* stream, std::span<const AnyExpr> result
   for (const AnyExpr& result : results) {
     arrays.push_back(
         is_selection(result)
-            ? new_rows_for(chosen, result, rows_to_reserve(stream, chosen.backend, result))
+            ? new_array_for(chosen, result, rows_to_reserve(stream, chosen.backend, result))
             : new_array_for(chosen, result));
   }
   std::vector<Ref> alive;

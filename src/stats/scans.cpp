@@ -119,7 +119,7 @@ Ref selected_length(const Ref& selection) {
   if (selection->shape.rank() > 1 && selection->shape[0] > 0 &&
       element_count(selection->shape) == 0) {
     // Rows with no elements: the mask, which was expanded to them, knows how many are kept.
-    const Ref keep = share(selection->args[0]->args[0]);
+    const Ref keep = mask_of(selection);
     return Domain(keep->shape, keep).count();
   }
   Ref elements = make_shaped(Prim::kept, DType::int64, {}, selection);
@@ -134,14 +134,14 @@ Ref cheaply_selected_length(const Ref& selection) {
   if (!mask_deserves_pass(selection->shape, itemsize(selection->type)) ||
       selection->args[0]->prim != Prim::expand)
     return {};
-  const Node* mask = selection->args[0]->args[0];
-  std::vector<const Node*> nodes{mask};
+  const Ref mask = mask_of(selection);
+  std::vector<const Node*> nodes{mask.get()};
   for (std::size_t next = 0; next < nodes.size(); ++next) {
     const Node& node = *nodes[next];
     if (nodes.size() > largest_mask || element_count(node.shape) > selection->shape[0]) return {};
     nodes.insert(nodes.end(), node.args.begin(), node.args.begin() + node.arity);
   }
-  return Domain(mask->shape, share(mask)).count();
+  return Domain(mask->shape, mask).count();
 }
 
 Ref mask_of(const Ref& selection) {

@@ -108,19 +108,21 @@ SegmentLayout::SegmentLayout(const detail::Pass& pass)
     return;
   }
   turned = is_exact;
-  const auto fitting = [&](std::int64_t wanted, std::int64_t most) {
-    return std::clamp(round_up(wanted, tile_padding), tuning::gathered_columns, most);
+  const auto columns = [&] {
+    // A scan has only its blocks to share among threads.
+    if (staged && turns_scan)
+      return scanned_columns(segments, tile_padding, tuning::gathered_columns);
+    if (staged && only_folds) {
+      return std::clamp(round_up(tuning::staged_bytes / bytes, tile_padding),
+                        tuning::gathered_columns, tuning::most_staged_columns);
+    }
+    if (turned || side_by_side < tuning::fewest_columns) return tuning::gathered_columns;
+    if (!pass.prefix) return folded_columns(pass);
+    return scanned_columns(
+        segments, tuning::gathered_columns,
+        writes_columns(pass) ? tuning::most_columns : tuning::most_staged_columns);
   };
-  // A scan has only its blocks to share among threads.
-  const std::int64_t columns =
-      staged && turns_scan   ? scanned_columns(segments, tile_padding, tuning::gathered_columns)
-      : staged && only_folds ? fitting(tuning::staged_bytes / bytes, tuning::most_staged_columns)
-      : turned || side_by_side < tuning::fewest_columns ? tuning::gathered_columns
-      : pass.prefix                                     ? scanned_columns(
-                                                              segments, tuning::gathered_columns,
-                          writes_columns(pass) ? tuning::most_columns : tuning::most_staged_columns)
-                    : folded_columns(pass);
-  block = std::min(columns, segments);
+  block = std::min(columns(), segments);
   if (may_widen && !staged && block == segments) abreast = abreast_for(segments, length);
   const std::int64_t even = pass.count() / tuning::column_parts / (block * abreast);
   const std::int64_t fewest_rows = turned ? tuning::most_rows : tuning::fewest_rows;

@@ -86,15 +86,15 @@ int table_axis(const detail::Pass& pass) {
   if (pass.body.lags()) return -1;
   for (const Instruction& step : pass.body.code) {
     const std::optional<RowFetch> fetch = RowFetch::of(pass.body, step);
-    if (fetch && fetch->better_last_axis() >= 0) return fetch->better_last_axis();
+    if (const int axis = fetch ? fetch->better_last_axis() : -1; axis >= 0) return axis;
   }
   return -1;
 }
 
-/// With `axis` and the last exchanged, if that leaves less to transpose, or follows a table.
-std::optional<detail::Pass> turned(const detail::Pass& given, int axis) {
+/// With `axis` and the last exchanged, if that leaves less to transpose, or `follows_table`.
+std::optional<detail::Pass> turned(const detail::Pass& given, int axis, bool follows_table) {
   const int last = given.shape.rank() - 1;
-  if (!given.folds.empty() || !given.tables.empty() || given.ordering || given.in_place ||
+  if (!given.folds.empty() || !given.tables.empty() || given.in_place ||
       std::min(given.shape[axis], given.shape[last]) < tuning::shortest_turned_axis)
     return std::nullopt;
   detail::Pass pass = given;
@@ -106,8 +106,7 @@ std::optional<detail::Pass> turned(const detail::Pass& given, int axis) {
         pass.body.operands[store.operand].strides[last] != 1)
       return std::nullopt;
   }
-  if (table_axis(given) != axis &&
-      Transposed(pass, axis, true).bytes >= Transposed(given, axis, false).bytes)
+  if (!follows_table && Transposed(pass, axis, true).bytes >= Transposed(given, axis, false).bytes)
     return std::nullopt;
   return pass;
 }
@@ -123,11 +122,12 @@ int Stager::row_axis(const detail::Pass& pass) {
 }
 
 std::optional<Stager> Stager::for_cache(const detail::Pass& given) {
-  const bool has_transposed_loads = row_axis(given) >= 0;
-  const int axis = has_transposed_loads ? row_axis(given) : table_axis(given);
+  const int of_loads = row_axis(given);
+  const int of_table = table_axis(given);
+  const int axis = of_loads >= 0 ? of_loads : of_table;
   if (axis < 0) return std::nullopt;
-  const std::optional<detail::Pass> other = turned(given, axis);
-  if (!other && !has_transposed_loads) return std::nullopt;
+  const std::optional<detail::Pass> other = turned(given, axis, axis == of_table);
+  if (!other && of_loads < 0) return std::nullopt;
   const detail::Pass& pass = other ? *other : given;
   const auto [bytes, narrowest] = Transposed(pass, axis, other.has_value());
   // A short axis leaves its share of the block to the other.
