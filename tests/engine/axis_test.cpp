@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "support/numbers.hpp"
 #include "support/on_device.hpp"
 
 namespace lanefold::test {
@@ -103,6 +104,22 @@ TEST_P(Axes, RowsMayBeAHugeDistanceApart) {
   EXPECT_THAT(download(memory.slice(0, 2 * pitch, {})), ElementsAre(6, 7, 8));
   EXPECT_THAT(download(sum(x, axis(0))), ElementsAre(9, 12, 15));
   EXPECT_THAT(download(inclusive_scan(x, axis(1))), ElementsAre(0, 1, 3, 3, 7, 12, 6, 13, 21));
+}
+
+/// More than the groups of one launch on a GPU can hold, so that each group takes several turns.
+TEST_P(Axes, HugeNumbersOfRowsAreAllTaken) {
+  if (is_slow_to_compile(device)) GTEST_SKIP() << "it takes minutes";
+  const auto expect_all = [this](std::int64_t rows, std::int64_t length, const auto& span_of) {
+    const Array<std::uint8_t> steps(device, {rows, 1});
+    const Array<float> places(device, {length});
+    run(into(steps, iota({rows, 1}) % 101 + 1), into(places, iota({length})));
+    const auto spans = eval(span_of(cast<float>(steps) * places));
+    EXPECT_EQ(read(count_nonzero(spans == cast<float>(steps) * (length - 1))), rows);
+  };
+  const auto highest = [](const auto& x) { return max(x, axis(1), keepdims); };
+  expect_all((1 << 25) + 5, 33, highest);
+  expect_all((1 << 23) + 5, 1100, [&](const auto& x) { return highest(highest(x) - x); });
+  default_stream(device).workspace().trim();
 }
 
 }  // namespace

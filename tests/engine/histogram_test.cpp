@@ -4,6 +4,7 @@
 #include <limits>
 #include <random>
 
+#include "support/numbers.hpp"
 #include "support/on_device.hpp"
 #include "support/samples.hpp"
 
@@ -212,8 +213,7 @@ TEST_P(Histograms, AddUpOverBlocks) {
 }
 
 TEST_P(Histograms, HugeCountsHave64Bits) {
-  if (device.kind() == "opencl" && device.description().find("Portable") != std::string::npos)
-    GTEST_SKIP() << "a CPU's atomics take minutes";
+  if (is_slow_to_compile(device)) GTEST_SKIP() << "a CPU's atomics take minutes";
   const int64_t n = (int64_t{1} << 32) + 5;
   EXPECT_THAT(
       download(histogram(upload<float>({1}).broadcast_to({n}), bins(2), range(0, 2)).counts),

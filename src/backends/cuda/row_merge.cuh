@@ -32,14 +32,15 @@ LF_FN void lf_merge_lanes(lf_states& s, int phase) {
 
 template <int lanes, class Value>
 LF_FN void lf_take_from_first(Value& value) {
-  union {
-    u32 word[(sizeof(Value) + 3) / 4];
-    Value value;
-  } bits = {};
-  bits.value = value;
+  if constexpr (sizeof(Value) <= sizeof(u64)) {
+    value = (Value)__shfl_sync(~0u, value, 0, lanes);
+  } else {
+    // Words of another size than the members' would pass through local memory.
+    lf_bits<Value> bits = {value};
 #pragma unroll
-  for (u32& word : bits.word) word = __shfl_sync(~0u, word, 0, lanes);
-  value = bits.value;
+    for (u64& word : bits.word) word = __shfl_sync(~0u, word, 0, lanes);
+    value = bits.states;
+  }
 }
 
 #if LF_SUBGROUP <= 32
@@ -125,7 +126,7 @@ LF_FN bool lf_collect(int phase) {
 }
 #else
 #define lf_begin_row() \
-  if (turn >= LF_GROUPS) __syncthreads()
+  if (LF_TAKES_TURNS && turn >= LF_GROUPS) __syncthreads()
 #define lf_await_groups()
 
 template <class State>

@@ -25,6 +25,7 @@ using detail::Prim;
 constexpr int map_threads = 256;
 constexpr int fold_threads = 512;
 constexpr int most_fold_groups = 512;
+constexpr std::int64_t most_segment_threads = 1 << 28;  ///< in a launch that takes no turns
 /// For each multiprocessor. The host does not know how many rows a gather takes.
 constexpr int gathering_groups = 32;
 /// For each thread of a fold's only group. A merge of groups takes 2.2 us or more on an H200.
@@ -86,6 +87,8 @@ Geometry segment_geometry(const Pass& pass, int loads, const Abilities& device) 
   if (!pass.prefix && each > 8 && each < geometry.depth)
     geometry.depth = static_cast<int>(each + each % 2);
   geometry.fixed_length = device.in_batch ? 0 : fixed_length_of(pass);
+  geometry.takes_turns =
+      geometry.fixed_length == 0 || pass.segments() > most_segment_threads / geometry.subgroup;
   if (geometry.fixed_length > 0 && each * work_per_element(pass) <= unrolled_work)
     geometry.depth = static_cast<int>(each);
   if (device.in_batch) geometry.depth = each > 8 ? loads : std::min(loads, 4);

@@ -47,6 +47,9 @@ struct Geometry {
   Skeleton skeleton = Skeleton::flat;
   bool pairs = false;    ///< see pairs/pairs.hpp
   int fixed_length = 0;  ///< of a segment, if the kernel serves no other
+  /// Of rows and segments: whether a group goes on to others after its own. Such a loop costs
+  /// registers, since the compiler keeps whatever all the turns share, such as a gain's addresses.
+  bool takes_turns = true;
 
   // Of tiles: see kernels/tiles.h. Windows slide along the `row_axis`, and have `columns` of lines.
   int columns = 1;

@@ -20,6 +20,9 @@ constexpr int clustered_threads = 512;  ///< of a group, if a row needs several
 constexpr int unphased_threads =
     256;  ///< for a row that is read in one phase, and need not be held
 constexpr int longest_staged_row = 128;
+/// Or as many clusters. With more rows than these can hold, groups take turns, which clusters
+/// cannot.
+constexpr std::int64_t most_row_groups = 1 << 23;
 constexpr std::int64_t merged_bytes = 32 << 10;
 /// With fewer, a pass of one phase leaves a large GPU idle unless its segments are split.
 constexpr std::int64_t fewest_threads = 1 << 16;
@@ -157,6 +160,8 @@ std::optional<Geometry> row_geometry(const Pass& pass, const Abilities& device) 
       geometry.staged_bytes = access.staged_bytes;
     }
   }
+  const int rows_of_group = std::max(geometry.threads / geometry.subgroup, 1);
+  geometry.takes_turns = device.in_batch || pass.segments() > most_row_groups * rows_of_group;
   // With 1,024 threads each has 64 registers, and these kernels would spill.
   const bool is_tight = is_phased && (access.widest == 4 || geometry.staged_bytes > 4 ||
                                       geometry.depth * access.width > most_held_elements / 2);

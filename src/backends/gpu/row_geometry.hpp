@@ -7,9 +7,6 @@
 
 namespace lanefold::gpu {
 
-/// In a launch; or as many clusters. A group may take several turns, but a cluster has only one.
-inline constexpr std::int64_t most_row_groups = 1 << 23;
-
 /// Nothing if the pass has one phase, and does better with segments that are split.
 std::optional<Geometry> row_geometry(const detail::Pass& pass, const Abilities& device);
 

@@ -4,7 +4,6 @@
 #include <bit>
 #include <cstring>
 
-#include "backends/gpu/row_geometry.hpp"
 #include "ir/counters.hpp"
 #include "planner/axes.hpp"
 
@@ -14,6 +13,7 @@ namespace {
 /// On an H200, half as many do as well, and twice as many lose up to 14% to their merges.
 constexpr std::int64_t threads_per_multiprocessor = 2048;
 constexpr std::int64_t shortest_work_item = 32;
+constexpr std::int64_t most_turning_groups = 1 << 20;
 constexpr int merge_subgroup = 32;
 constexpr std::int64_t merged_per_thread = 8;
 /// A segment of a scan that is shared is read twice, so that must gain several times the threads.
@@ -26,14 +26,14 @@ std::int64_t bits_of(std::int64_t subgroup) { return std::bit_width<std::uint64_
 }  // namespace
 
 SegmentGrid::SegmentGrid(const detail::Pass& pass, const Geometry& geometry, int multiprocessors)
-    : turn_(std::int64_t{geometry.threads} * geometry.rows_per_thread) {
+    : turn_(std::int64_t{geometry.threads} * geometry.rows_per_thread),
+      takes_turns_(geometry.takes_turns) {
   const std::int64_t segments = pass.segments();
   const std::int64_t length = pass.segment_length();
   if (geometry.skeleton == Skeleton::rows) {
     launches_.push_back({segments, length, 0, 0, 1, 0, 0, 0, SegmentLaunch::elements});
     turn_ = std::max(geometry.threads / geometry.subgroup, 1);
     cluster_ = geometry.cluster;
-    most_groups_ = most_row_groups;
     return;
   }
   const std::size_t state = pass.prefix ? carry_bytes(pass) : saved_bytes(pass);
@@ -89,9 +89,8 @@ SegmentGrid::SegmentGrid(const detail::Pass& pass, const Geometry& geometry, int
 }
 
 std::int64_t SegmentGrid::groups(const SegmentLaunch& launch) const {
-  return std::min(units(launch.segments * launch.splits << launch.subgroup_bits, turn_),
-                  most_groups_) *
-         cluster_;
+  const std::int64_t turns = units(launch.segments * launch.splits << launch.subgroup_bits, turn_);
+  return takes_turns_ ? std::min(turns, most_turning_groups) : turns * cluster_;
 }
 
 void SegmentGrid::run(const Parameters& parameters, std::vector<std::uint64_t>& words,

@@ -43,7 +43,7 @@ class SegmentGrid final : public Launches {
   /// Threads of a group, times the segments that each takes at once; or the rows of a group.
   std::int64_t turn_;
   std::int64_t cluster_ = 1;
-  std::int64_t most_groups_ = 1 << 20;  ///< or clusters
+  bool takes_turns_;
   std::size_t scratch_bytes_ = 0;
 };
 

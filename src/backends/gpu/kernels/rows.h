@@ -126,7 +126,7 @@ LF_KERNEL void lanefold_pass(LF_PARAMETERS) {
   const int lane = (LF_GROUP % LF_CLUSTER * LF_THREADS + LF_THREAD) % LF_SUBGROUP;
 #pragma unroll 1
   for (i64 turn = (i64)(LF_GROUP / LF_CLUSTER) * LF_ROWS; turn < segments;
-       turn += (i64)(LF_GROUPS / LF_CLUSTER) * LF_ROWS) {
+       turn += (i64)LF_GROUPS * LF_ROWS) {
     lf_begin_row();
     const lf_size wanted = (lf_size)turn + LF_THREAD / LF_SUBGROUP;
     lf_row row;
@@ -157,6 +157,7 @@ LF_KERNEL void lanefold_pass(LF_PARAMETERS) {
 #endif
     LF_EACH_PHASE(LF_RUN_PHASE)
     LF_EACH_STAGED_STORE(LF_STORE_STAGED)
+    if (!LF_TAKES_TURNS) break;
     lf_end_row();
   }
 }

@@ -80,7 +80,8 @@ LF_FN lf_place lf_within(const lf_arguments* a, lf_launch launch, lf_place start
 }
 
 // Runs over the first thread of each turn that the group takes.
-#define LF_FOR_TURNS(first, launch)                                            \
-  for (i64 first = (i64)LF_GROUP * (LF_THREADS * LF_ROWS_PER_THREAD);          \
-       first < (i64)(launch.segments * launch.splits) << launch.subgroup_bits; \
-       first += (i64)LF_GROUPS * (LF_THREADS * LF_ROWS_PER_THREAD))
+#define LF_FOR_TURNS(first, launch)                                              \
+  for (i64 first = (i64)LF_GROUP * (LF_THREADS * LF_ROWS_PER_THREAD),            \
+           end = (i64)(launch.segments * launch.splits) << launch.subgroup_bits; \
+       first < end;                                                              \
+       first = LF_TAKES_TURNS ? first + (i64)LF_GROUPS * (LF_THREADS * LF_ROWS_PER_THREAD) : end)
