@@ -117,7 +117,7 @@ TEST_P(Axes, HugeNumbersOfRowsAreAllTaken) {
     EXPECT_EQ(read(count_nonzero(spans == cast<float>(steps) * (length - 1))), rows);
   };
   const auto highest = [](const auto& x) { return max(x, axis(1), keepdims); };
-  expect_all((1 << 25) + 5, 33, highest);
+  expect_all((1 << 26) + 5, 33, highest);
   expect_all((1 << 23) + 5, 1100, [&](const auto& x) { return highest(highest(x) - x); });
   default_stream(device).workspace().trim();
 }
