@@ -110,16 +110,18 @@ Ref flat_offsets(const Layout& layout, const Ref& positions) {
     offsets.add(positions, line->strides[0]);
     return offsets.total();
   }
-  const DType natural = integer_of(false, itemsize(positions->type));
+  // The positions are in range, so they need only the table's width, whatever the indices' is.
+  const DType whole = type_for(element_count(layout.shape));
+  const DType natural = integer_of(false, itemsize(whole));
   Ref rest = convert(positions, natural);
   for (int axis = layout.shape.rank() - 1; axis > 0; --axis) {
     const Ref length = make_constant(layout.shape[axis], natural);
     const Ref outer = make(Prim::div_whole, natural, rest, length);
-    offsets.add(convert(call(Op::sub, rest, call(Op::mul, outer, length)), positions->type),
+    offsets.add(convert(call(Op::sub, rest, call(Op::mul, outer, length)), whole),
                 layout.strides[axis]);
     rest = outer;
   }
-  offsets.add(convert(rest, positions->type), layout.strides[0]);
+  offsets.add(convert(rest, whole), layout.strides[0]);
   return offsets.total();
 }
 

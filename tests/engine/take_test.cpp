@@ -61,6 +61,20 @@ TEST_P(Take, MovesEveryTypeFromEveryLayout) {
   }
 }
 
+/// Positions are split into rows and columns in 32 bits while they fit, and then in 64.
+TEST_P(Take, ReadsViewsOnEitherSideOf32Bits) {
+  const std::vector<float> row{1.5F, -2, 7, 0, 9};
+  for (const int power : {20, 30, 31, 32, 40}) {
+    const int64_t below = (int64_t{1} << power) / 5;
+    for (const int64_t rows : {below, below + 1}) {
+      const std::vector<int64_t> indices{0, 6, -1, -2, 5 * rows - 3, 5 * (rows / 2) + 2, -5 * rows};
+      EXPECT_THAT(download(take(upload(row).broadcast_to({rows, 5}), upload(indices))),
+                  ElementsAre(1.5, -2, 9, 0, 7, 7, 1.5))
+          << rows;
+    }
+  }
+}
+
 TEST_P(Take, HasAnyLengthAndAlignment) {
   const std::vector<float> table{1.5F, -2, 7, 0, 9};
   const Array<float> on_device = upload(table);
