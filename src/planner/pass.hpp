@@ -56,6 +56,9 @@ struct Stage {
   std::vector<Store> stores;
 
   [[nodiscard]] bool lags() const { return std::ranges::any_of(code, &Instruction::lagging); }
+  [[nodiscard]] bool writes(std::size_t operand) const {
+    return std::ranges::count(stores, static_cast<int>(operand), &Store::operand) > 0;
+  }
 };
 
 /// The fold whose states an instruction that `takes_states` works on.

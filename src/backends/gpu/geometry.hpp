@@ -76,6 +76,8 @@ struct Geometry {
 
   /// See stepped.hpp.
   [[nodiscard]] bool is_stepped() const { return skeleton >= Skeleton::sorted_tiles; }
+  /// Of rows: how many a group, or a cluster, takes in one turn.
+  [[nodiscard]] int rows_of_group() const { return std::max(threads / subgroup, 1); }
   [[nodiscard]] std::int64_t tile() const { return std::int64_t{threads} * depth * width; }
 };
 

@@ -160,8 +160,8 @@ std::optional<Geometry> row_geometry(const Pass& pass, const Abilities& device) 
       geometry.staged_bytes = access.staged_bytes;
     }
   }
-  const int rows_of_group = std::max(geometry.threads / geometry.subgroup, 1);
-  geometry.takes_turns = device.in_batch || pass.segments() > most_row_groups * rows_of_group;
+  geometry.takes_turns =
+      device.in_batch || pass.segments() > most_row_groups * geometry.rows_of_group();
   // With 1,024 threads each has 64 registers, and these kernels would spill.
   const bool is_tight = is_phased && (access.widest == 4 || geometry.staged_bytes > 4 ||
                                       geometry.depth * access.width > most_held_elements / 2);

@@ -32,7 +32,7 @@ SegmentGrid::SegmentGrid(const detail::Pass& pass, const Geometry& geometry, int
   const std::int64_t length = pass.segment_length();
   if (geometry.skeleton == Skeleton::rows) {
     launches_.push_back({segments, length, 0, 0, 1, 0, 0, 0, SegmentLaunch::elements});
-    turn_ = std::max(geometry.threads / geometry.subgroup, 1);
+    turn_ = geometry.rows_of_group();
     cluster_ = geometry.cluster;
     return;
   }

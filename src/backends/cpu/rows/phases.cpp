@@ -201,10 +201,9 @@ bool share_prefetches(const Pass& pass, std::vector<Sweep>& sweeps, BlockMemory&
   std::vector<std::size_t> sizes;
   for (int i = 0; i < std::ssize(pass.body.operands); ++i) {
     const Operand& operand = pass.body.operands[i];
-    const bool is_stored = std::ranges::count(pass.body.stores, i, &detail::Store::operand) > 0;
     if (operand.strides[pass.segment_rank - 1] == 0 ||
         operand.strides[pass.shape.rank() - 1] == 0 ||
-        (is_stored && sweeps.back().tiling.past_cache))
+        (pass.body.writes(i) && sweeps.back().tiling.past_cache))
       continue;
     if (!is_contiguous(pass, operand)) return false;
     if (std::ranges::any_of(arrays, [&](const Operand* known) { return *known == operand; }))

@@ -53,16 +53,11 @@ bool is_spaced_row(const detail::Pass& pass, std::size_t operand, int axis) {
          is_loaded(pass, operand);
 }
 
-bool is_stored(const detail::Pass& pass, std::size_t operand) {
-  return std::ranges::count(pass.body.stores, static_cast<int>(operand), &detail::Store::operand) >
-         0;
-}
-
 /// Whether the operand is stored, and has adjacent elements along `axis`.
 bool is_stored_along(const detail::Pass& pass, std::size_t operand, int axis) {
   const Operand& own = pass.body.operands[operand];
   return own.strides[axis] == 1 && itemsize(own.type) <= itemsize(DType::complex128) &&
-         is_stored(pass, operand);
+         pass.body.writes(operand);
 }
 
 /// The sizes of the elements that blocks along `axis` transpose.
