@@ -1,5 +1,6 @@
 // One formula over many arrays, and graphs whose cost must not outgrow them.
 #include <algorithm>
+#include <array>
 #include <numeric>
 
 #include "support/numbers.hpp"
@@ -74,6 +75,36 @@ TEST_P(Batches, AnOptimiserStepsInPlace) {
     }
     EXPECT_TRUE(are_near(speeds.arrays[i], speeds.values[i])) << i;
     EXPECT_TRUE(are_near(weights.arrays[i], weights.values[i])) << i;
+  }
+}
+
+TEST_P(Batches, PlansThatShareAKernelKeepTheirOwnArguments) {
+  std::array<Many, 2> sets{Many(device, 12), Many(device, 14, 100)};
+  const Param<float> shift(0);
+  std::vector<Plan> plans;
+  for (const Many& set : sets) {
+    std::vector<Assignment> step;
+    step.reserve(set.arrays.size());
+    for (const AnyArray& x : set.arrays) step.emplace_back(x, x + shift);
+    plans.emplace_back(step);
+  }
+  default_stream(device).synchronize();
+  // Each value comes back, some soon and some after many others, and on either stream.
+  double total = 0;
+  const std::array streams{Stream(device), Stream(device)};
+  for (int turn = 0; turn < 90; ++turn) {
+    const int value = turn % 3 == 0 ? 1 : turn % 40;
+    const Stream& stream = streams[turn / 10 % 2];
+    if (turn % 10 == 0) streams[1 - turn / 10 % 2].synchronize();
+    total += value;
+    for (const Plan& plan : plans) plan.run(stream, bind(shift, static_cast<float>(value)));
+  }
+  streams[0].synchronize();
+  for (Many& set : sets) {
+    for (std::size_t i = 0; i < set.arrays.size(); ++i) {
+      for (double& value : set.values[i]) value += total;
+      EXPECT_TRUE(are_near(set.arrays[i], set.values[i])) << i;
+    }
   }
 }
 

@@ -136,6 +136,11 @@ TEST_P(Adoption, AContextIsReleasedWithItsLastUser) {
       const Plan plan = compile(into(result, result * 2));
       std::thread([&plan] { plan.run(); }).join();
       EXPECT_EQ(describe(result).sum(), 12);
+      // The kernel of a batch keeps buffers of its own.
+      std::vector<Assignment> batch;
+      for (int length = 2; length < 12; ++length)
+        batch.emplace_back(Array<int>(theirs, {length}), iota<int>({length}));
+      Plan(batch).run();
       EXPECT_GT(references(), before);
     }
     EXPECT_TRUE(references_fall_to(before));

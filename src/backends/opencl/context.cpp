@@ -47,6 +47,7 @@ Session::~Session() {
     const std::lock_guard lock(function.mutex);
     function.loaded = false;
     function.kernel.reset();
+    function.uploads.clear();
   });
 }
 

@@ -1,9 +1,12 @@
 #pragma once
 
 #include <atomic>
+#include <cstdint>
+#include <deque>
 #include <memory>
 #include <mutex>
 #include <string>
+#include <vector>
 
 #include "backends/gpu/kernel_cache.hpp"
 #include "backends/opencl/hardware.hpp"
@@ -12,11 +15,19 @@
 
 namespace lanefold::opencl {
 
+/// Arguments that a kernel reads from memory. The buffer is never written again, so any queue may
+/// use it.
+struct Upload {
+  std::vector<std::uint64_t> words;
+  Owned buffer;
+};
+
 /// A compiled kernel. Its arguments are state, so `mutex` is held from setting them to the launch.
 struct Function {
   std::mutex mutex;
   Owned kernel;  ///< the driver keeps it for the launches that are queued
   std::atomic<bool> loaded = false;
+  std::deque<Upload> uploads;  ///< the latest, which a plan's next run may use again
 };
 
 /// All that a device holds of its OpenCL context. Plan caches may outlive it, so it takes the

@@ -13,6 +13,9 @@ namespace {
 using detail::join;
 
 constexpr Flags read_only_copy = 1 << 2 | 1 << 5;
+// A kernel keeps this many uploads, with this many words in all, but always the latest.
+constexpr std::size_t most_uploads = 32;
+constexpr std::size_t most_uploaded_words = 1 << 17;
 
 /// The order of the kernel's parameters.
 enum Parameter : unsigned { words_parameter, step_parameter, left_parameter, first_buffer };
@@ -22,13 +25,30 @@ void set(Function& function, std::size_t parameter, const void* value, std::size
         "passing an argument");
 }
 
-Owned upload(Context& context, std::vector<std::uint64_t>& words) {
+/// Drops the oldest uploads until one of so many `words` fits. The driver keeps their buffers for
+/// the launches that are queued.
+void make_room(std::deque<Upload>& kept, std::size_t words) {
+  for (const Upload& each : kept) words += each.words.size();
+  while (!kept.empty() && (kept.size() >= most_uploads || words > most_uploaded_words)) {
+    words -= kept.front().words.size();
+    kept.pop_front();
+  }
+}
+
+/// A buffer with `words`, which the function holds. It is reused if it can be, since making one and
+/// releasing it takes NVIDIA's driver over 100 microseconds.
+Handle upload(Context& context, Function& function, std::vector<std::uint64_t>& words) {
+  std::deque<Upload>& kept = function.uploads;
+  const auto same = std::ranges::find(kept, words, &Upload::words);
+  if (same != kept.end()) return same->buffer.get();
+  make_room(kept, words.size());
   Status status = 0;
   Owned buffer(api().clCreateBuffer(context.handle(), read_only_copy,
                                     words.size() * sizeof(std::uint64_t), words.data(), &status),
                {&Api::clReleaseMemObject});
   check(status, "passing an argument");
-  return buffer;
+  kept.push_back({words, std::move(buffer)});
+  return kept.back().buffer.get();
 }
 
 }  // namespace
@@ -65,8 +85,8 @@ void Variants::set_buffer(Function& function, std::size_t index, Handle buffer) 
 
 void Variants::launch(Function& function, detail::Queue& queue, std::vector<std::uint64_t>& words,
                       Step step, std::size_t groups, std::size_t left) const {
-  const Owned copy = words_in_memory_ ? upload(context_, words) : Owned();
-  if (Handle buffer = copy.get()) {
+  if (words_in_memory_) {
+    Handle buffer = upload(context_, function, words);
     set(function, words_parameter, &buffer, sizeof(Handle));
   } else {
     set(function, words_parameter, words.data(), words.size() * sizeof(std::uint64_t));
