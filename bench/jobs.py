@@ -34,6 +34,7 @@ MANY = ("norms of 200", "optimiser step over 200")
 SAMPLED_ROWS = 2**20  # in elements
 TOLERANCE = {"bfloat16": 2**-7, "float32": 1e-4, "float64": 1e-11}
 PEER_TOLERANCE = 0.05
+POWER_HELP = "an array has 2^POWER float32 elements: 26, and 28 on a GPU"
 
 
 @dataclass
@@ -44,6 +45,10 @@ class Contender:
 
 
 Entry = tuple[str, Callable[[], Contender]]
+
+
+def array_bytes(device: str, power: int | None) -> int:
+    return 4 << (power or (26 if device == "cpu" else 28))
 
 
 @functools.cache
@@ -64,6 +69,12 @@ def queued(contender: Contender, count: int) -> Any:
     results = contender.call()
     contender.wait(results)
     return results
+
+
+def checked(contender: Contender) -> Contender:
+    if not contender.is_right(functools.partial(queued, contender, 1)):
+        raise ValueError("the result is wrong")
+    return contender
 
 
 def time_all(contenders: dict[str, Contender]) -> dict[str, float]:
@@ -111,11 +122,13 @@ def keep_freed_memory() -> None:
 
 
 class Bench:
-    def __init__(self, device: str, size: int, peers: str) -> None:
+    def __init__(self, device: str, size: int, peers: str, our_device: str = "") -> None:
+        """The peers and the checks use `device`, and so does lanefold unless it has another."""
         self.device, self.size, self.peers = device, size, peers
+        self.our_device = our_device or device
         self.torch = installed("torch")
         self.torch.manual_seed(0)
-        self.stream = lf.Stream(device)
+        self.stream = lf.Stream(self.our_device)
         self.jax: Any = installed("jax") if peers in ("compiled", "all") else None
         if self.jax:
             self.jax.config.update("jax_enable_x64", True)
@@ -130,12 +143,20 @@ class Bench:
     def wait_for_torch(self, results: Any) -> None:
         getattr(self.torch, self.device).synchronize()
 
+    def our_copy(self, tensor: Any) -> Any:
+        """It is lanefold's alone, and so waits for no other stream."""
+        return lf.eval(lf.asarray(tensor, device=self.our_device), stream=self.stream)
+
+    def tensor_copy(self, array: Any) -> Any:
+        """A copy, since an array that is shared waits for PyTorch's stream from then on."""
+        return self.torch.from_dlpack(lf.asarray(lf.eval(array), device=self.device))
+
     def random(self, dtype: str, count: int, data: str = "", place: int = 0) -> tuple[Any, Any]:
-        """A tensor, and a copy that is lanefold's alone and so waits for no other stream."""
+        """A tensor, and lanefold's copy."""
         tensor = self.torch.empty(count, dtype=getattr(self.torch, dtype), device=self.device)
         tensor = tensor.random_() if "int" in dtype else tensor.normal_()
         tensor = shaped(self.torch, tensor, data, place)
-        return tensor, lf.eval(lf.asarray(tensor), stream=self.stream)
+        return tensor, self.our_copy(tensor)
 
     def inputs(self, job: Job) -> tuple[list[Any], list[Any]]:
         """Tensors and lanefold's arrays, as views of data that the jobs share."""
@@ -146,7 +167,7 @@ class Bench:
                 if place in job.preparations:
                     tensor = job.preparations[place](tensor)
                 both[0].append(tensor)
-                both[1].append(lf.eval(lf.asarray(tensor), stream=self.stream))
+                both[1].append(self.our_copy(tensor))
             return both
         for place, shape in enumerate(job.shapes):
             count = math.prod(shape)
@@ -160,12 +181,12 @@ class Bench:
             indices = torch.randint(
                 job.shapes[0][0], job.shapes[1], dtype=torch.int32, device=self.device
             )
-            both[0][1], both[1][1] = indices, lf.eval(lf.asarray(indices), stream=self.stream)
+            both[0][1], both[1][1] = indices, self.our_copy(indices)
         if job.labels:
             of = (job.shapes[1][0], *job.labels)
             if self.labels[0] != of:
                 labels = labels_of(self.torch, *of, self.device)
-                self.labels = (of, labels, lf.eval(lf.asarray(labels), stream=self.stream))
+                self.labels = (of, labels, self.our_copy(labels))
             both[0][1], both[1][1] = self.labels[1:]
         return both
 
@@ -173,7 +194,7 @@ class Bench:
         """The microseconds of the fastest plain read and copy of one large array."""
         (tensor,), (array,) = self.inputs(Job(sum, [(self.size // 4,)]))
         other, target = self.random("float32", self.size // 4)
-        total = lf.empty((), "float32", device=self.device)
+        total = lf.empty((), "float32", device=self.our_device)
         run = functools.partial(lf.run, stream=self.stream)
         floors = []
         for theirs, ours in (
@@ -214,8 +235,8 @@ class Bench:
         def sampled(result: Any, want: Any) -> Any:
             if result.ndim == 0:
                 return torch.tensor(result.item(), dtype=want.dtype, device=self.device)
-            if isinstance(result, lf.Array):  # the array itself is not to be shared
-                return torch.from_dlpack(lf.eval(result[rows]))
+            if isinstance(result, lf.Array):
+                return self.tensor_copy(result[rows])
             return torch.from_dlpack(result)[rows]
 
         def check(tolerance: float, call: Call) -> bool:
@@ -248,10 +269,9 @@ class Bench:
         print(f"Compiled JAX's kernels in {time.perf_counter() - start:.0f} s", flush=True)
 
     def formula_job(self, name: str) -> tuple[float, list[Entry]]:
-        """The floor, and a function that makes each contender."""
         job, torch = jobs(self.size)[name], self.torch
         tensors, arrays = self.inputs(job)
-        targets = new_targets(job, arrays, self.device)
+        targets = new_targets(job, arrays, self.our_device)
         check = self.checker(job, tensors)
         check_peer = functools.partial(check, PEER_TOLERANCE)
 
@@ -328,7 +348,7 @@ class Bench:
         torch = self.torch
         tensors, arrays = self.many_arrays()
         want = torch.stack([each.double().norm() for each in tensors])
-        targets = [lf.empty((), "float32", device=self.device) for _ in arrays]
+        targets = [lf.empty((), "float32", device=self.our_device) for _ in arrays]
 
         def check(tolerance: float, call: Call) -> bool:
             got = torch.tensor([each.item() for each in call()], device=self.device)
@@ -364,7 +384,7 @@ class Bench:
 
         def check(state: Any, call: Call) -> bool:
             def sample(group: list[Any]) -> Any:
-                ends = [torch.from_dlpack(lf.eval(lf.asarray(each)[-64:])) for each in group]
+                ends = [self.tensor_copy(lf.asarray(each)[-64:]) for each in group]
                 return torch.cat(ends).double()
 
             weight, momentum, gradient = map(sample, state)
@@ -412,17 +432,18 @@ class Bench:
             entries += [("torch._foreach", lambda: peer(foreach)), ("fused", lambda: peer(fused))]
         return self.floor(3 * self.size, 2 * self.size), entries
 
+    def prepare(self, name: str) -> tuple[float, list[Entry]]:
+        """The floor, and a function that makes each contender."""
+        many = dict(zip(MANY, (self.norms, self.optimiser_step), strict=True))
+        return many[name]() if name in many else self.formula_job(name)
+
     def run(self, name: str) -> tuple[dict[str, float], bool]:
         """The times of the floor and of those that are right, and whether lanefold's all are."""
-        prepare = dict(zip(MANY, (self.norms, self.optimiser_step), strict=True)).get(name)
-        floor, entries = prepare() if prepare else self.formula_job(name)
+        floor, entries = self.prepare(name)
         contenders = {}
         for who, make in entries:
             try:
-                contender = make()
-                if not contender.is_right(functools.partial(queued, contender, 1)):
-                    raise ValueError("the result is wrong")
-                contenders[who] = contender
+                contenders[who] = checked(make())
             except Exception as error:
                 report(f"{name}, {who}", error)
         passed = all(who in contenders for who, _ in entries if who.startswith("lanefold"))
@@ -449,12 +470,10 @@ def main() -> None:
     parser.add_argument("--device", choices=("cpu", "cuda"), default="cpu")
     parser.add_argument("--peers", choices=("none", "eager", "compiled", "all"), default="compiled")
     parser.add_argument("--csv", default=os.devnull)
-    parser.add_argument(
-        "--power", type=int, help="an array has 2^POWER float32 elements: 26, and 28 on a GPU"
-    )
+    parser.add_argument("--power", type=int, help=POWER_HELP)
     options = parser.parse_args()
     device = options.device
-    size = 4 * 2 ** (options.power or (26 if device == "cpu" else 28))
+    size = array_bytes(device, options.power)
     formulas = [name for name in jobs(size) if re.search(options.pattern, name)]
     names = [name for name in MANY if re.search(options.pattern, name)] + formulas
     if not names:
