@@ -3,11 +3,13 @@
     python bench/instructions.py build/release/bin/lanefold_bench_kernels
 
 It needs NVRTC and nvdisasm, but no GPU. The usual way through a kernel's loop is taken to be the
-shortest cycle through its longest run of instructions without a branch.
+shortest cycle through its longest run of instructions without a branch. In a kernel that has no
+loop, it is the shortest way from the start through all the vector loads and the stores.
 """
 
 import argparse
 import heapq
+import itertools
 import re
 import subprocess
 import tempfile
@@ -18,6 +20,7 @@ FLOAT64 = re.compile(
     r"^(@\S+ )?(D(ADD|MUL|FMA|SETP|MNMX)|MUFU\.\w+64H|[FI]2[FI]\S*\.F64|FRND\.F64)"
 )
 LOAD = re.compile(r"LDG\S*\.128")
+STORE = re.compile("STG")
 SPILL_PERIOD = 256  # elements; see src/backends/gpu/pairs/arithmetic.h
 
 
@@ -61,10 +64,22 @@ class Kernel:
     def count(self, blocks: Iterable[int], pattern: re.Pattern[str] = re.compile("")) -> int:
         return sum(bool(pattern.search(each)) for block in blocks for each in self.blocks[block])
 
+    def straight_way(self) -> list[int]:
+        numbers = range(1, len(self.blocks))
+        stops = [n for n in numbers if self.count([n], LOAD) or self.count([n], STORE)]
+        legs = [self.path(start, end) for start, end in itertools.pairwise([0, *stops])]
+        if not legs or not all(legs):
+            raise SystemExit("no one way leads through all of a kernel's loads and stores")
+        return [0, *itertools.chain(*legs)]
+
     def per_element(self, elements: int) -> tuple[float, float]:
         """All instructions and those of float64, with the spills that pairs make now and then."""
         numbers = range(len(self.blocks))
-        loads = max((n for n in numbers if self.path(n, n)), key=lambda n: self.count([n], LOAD))
+        repeated = [n for n in numbers if self.count([n], LOAD) and self.path(n, n)]
+        if not repeated:
+            way = self.straight_way()
+            return self.count(way) / elements, self.count(way, FLOAT64) / elements
+        loads = max(repeated, key=lambda n: self.count([n], LOAD))
         loop = [n for n in numbers if self.path(loads, n) and self.path(n, loads)]
         body = max(loop, key=lambda n: len(self.blocks[n]))
         usual = self.path(body, body)
