@@ -6,9 +6,9 @@ With `--device cpu`, OpenCL is timed beside lanefold on the CPU. Jobs of many ar
 """
 
 import argparse
-import re
 
-from jobs import MANY, POWER_HELP, Bench, Contender, array_bytes, checked, jobs, report, time_all
+from job_bench import MANY, POWER_HELP, Bench, array_bytes, job_names, report
+from timing import Contender, checked, time_all
 
 
 def contender(bench: Bench, name: str) -> Contender:
@@ -23,7 +23,7 @@ def main() -> None:
     parser.add_argument("--power", type=int, help=POWER_HELP)
     options = parser.parse_args()
     device, size = options.device, array_bytes(options.device, options.power)
-    names = [name for name in (*MANY, *jobs(size)) if re.search(options.pattern, name)]
+    names = job_names(size, options.pattern)
     if not names:
         parser.error(f"no job matches {options.pattern}")
     benches = {each: Bench(device, size, "none", each) for each in ("opencl", device)}

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from timing import Call, installed, lf, microseconds, waiting
+from timing import Call, as_tuple, installed, lf, microseconds, waiting
 
 Formula = Callable[[Any, Any], Any]
 PROBE_STEP = 1021  # between the elements of a stored result that are checked
@@ -131,10 +131,6 @@ WORKLOADS = {
         lambda x, y: lf.copy_if(x, x > 0), lambda xp, x, y: x[x > 0], traceable=False
     ),
 }
-
-
-def as_tuple(results: Any) -> tuple[Any, ...]:
-    return results if isinstance(results, tuple) else (results,)
 
 
 def contenders(work: Workload, device: str, x: Any, y: Any) -> Iterator[tuple[str, Call]]:
