@@ -95,7 +95,8 @@ add_dependencies(lanefold_tests lanefold_probe)
 
 # Of parts that the library hides. They take its options, which the shared headers do not fit.
 add_executable(lanefold_internal_tests internal/finish_test.cpp internal/jit_test.cpp
-               internal/overlap_test.cpp internal/quota_test.cpp internal/random_graph.cpp)
+               internal/overlap_test.cpp internal/quota_test.cpp internal/random_graph.cpp
+               internal/thread_pool_test.cpp)
 target_compile_options(lanefold_internal_tests PRIVATE -O0)
 if(LANEFOLD_CUDA)
   target_sources(lanefold_internal_tests PRIVATE internal/cuda_source_test.cpp)

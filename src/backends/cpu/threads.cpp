@@ -36,6 +36,10 @@ struct Abandoned {};
 /// On a helper, whether that is so.
 thread_local const std::atomic<bool>* abandoned = nullptr;
 
+thread_local std::size_t own_number = 0;
+
+/// Helpers come and go without a lock. They all do so at once, and those that met at a mutex would
+/// sleep and wake one after another.
 class ThreadPool {
  public:
   void run(std::size_t helpers, void (*work)(void*), void* context) {
@@ -43,19 +47,18 @@ class ThreadPool {
     const std::unique_ptr<std::atomic<bool>, void (*)(std::atomic<bool>*)> turn(
         &taken_, [](std::atomic<bool>* taken) { *taken = false; });
     grow(helpers);
-    {
-      const std::lock_guard lock(mutex_);
-      work_ = work;
-      context_ = context;
-      seats_ = helpers;
-    }
-    called_.notify_all();
+    work_ = work;
+    context_ = context;
+    last_called_ = helpers;
+    state_ = helpers * invited;
+    ++calls_;
+    calls_.notify_all();
     try {
       work(context);
-      seats_ = 0;
+      close();
       while (!helpers_finish()) detail::poll_interrupt();
     } catch (...) {
-      seats_ = 0;
+      close();
       abandoned_ = true;
       while (!helpers_finish()) continue;
       abandoned_ = false;
@@ -64,41 +67,58 @@ class ThreadPool {
   }
 
  private:
+  static constexpr std::uint64_t invited = std::uint64_t{1} << 32;
+
+  /// Lets no more helpers join the current call.
+  void close() { state_ &= invited - 1; }
+
+  bool join() {
+    for (std::uint64_t seen = state_; own_number <= seen / invited;) {
+      if (state_.compare_exchange_weak(seen, seen + 1)) return true;
+    }
+    return false;
+  }
+
+  void leave() {
+    close();  // there is no work left
+    if (--state_ > 0) return;
+    const std::lock_guard lock(mutex_);
+    finished_.notify_one();
+  }
+
   /// Waits a while for that.
   bool helpers_finish() {
-    const auto finished = [this] { return working_ == 0; };
+    const auto finished = [this] { return state_ == 0; };
     linger(finished);
+    if (finished()) return true;
     std::unique_lock lock(mutex_);
     return finished_.wait_for(lock, std::chrono::milliseconds(10), finished);
   }
 
   void grow(std::size_t wanted) {
     try {
-      for (; started_ < wanted; ++started_) std::thread([this] { serve(); }).detach();
+      for (; started_ < wanted; ++started_)
+        std::thread([this, number = started_ + 1] { serve(number); }).detach();
     } catch (const std::system_error&) {
       // The results do not depend on how many threads there are.
     }
   }
 
-  [[noreturn]] void serve() {
+  [[noreturn]] void serve(std::size_t number) {
+    own_number = number;
     abandoned = &abandoned_;
     for (;;) {
-      linger([this] { return seats_ > 0; });
-      std::unique_lock lock(mutex_);
-      called_.wait(lock, [this] {
-        std::size_t free = seats_;
-        return free > 0 && seats_.compare_exchange_strong(free, free - 1);
-      });
-      ++working_;
-      lock.unlock();
-      try {
-        work_(context_);
-      } catch (const Abandoned&) {
-        // The caller has the reason.
+      const int call = calls_;
+      if (join()) {
+        try {
+          work_(context_);
+        } catch (const Abandoned&) {
+          // The caller has the reason.
+        }
+        leave();
       }
-      lock.lock();
-      seats_ = 0;  // there is no work left
-      if (--working_ == 0) finished_.notify_one();
+      if (number <= last_called_) linger([this, call] { return calls_ != call; });
+      calls_.wait(call);
     }
   }
 
@@ -106,14 +126,16 @@ class ThreadPool {
   std::atomic<bool> taken_ = false;
   std::size_t started_ = 0;
   std::atomic<bool> abandoned_ = false;
-
-  std::mutex mutex_;
-  std::condition_variable called_;
-  std::condition_variable finished_;
   void (*work_)(void*) = nullptr;
   void* context_ = nullptr;
-  std::atomic<std::size_t> seats_ = 0;
-  std::atomic<std::size_t> working_ = 0;
+  std::mutex mutex_;
+  std::condition_variable finished_;
+
+  /// The highest number that may still join, times `invited`, plus how many helpers are at work.
+  alignas(64) std::atomic<std::uint64_t> state_ = 0;
+  alignas(64) std::atomic<int> calls_ = 0;
+  /// The helpers of the latest call. One that came too late for it still stays awake for the next.
+  std::atomic<std::size_t> last_called_ = 0;
 };
 
 // Never destroyed, as its threads never end. A forked child has none of them, and starts afresh.
@@ -149,6 +171,8 @@ int thread_count() {
   if (int unset = 0; count == 0) count.compare_exchange_strong(unset, choose_thread_count());
   return count;
 }
+
+std::size_t thread_number() { return own_number; }
 
 void checkpoint() {
   if (abandoned == nullptr) return detail::poll_interrupt();

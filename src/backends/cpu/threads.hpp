@@ -9,9 +9,12 @@ namespace lanefold::cpu {
 /// LANEFOLD_THREADS, or else as many as the process's affinity and quota allow. Fixed at first use.
 int thread_count();
 
-/// Calls `work(context)` on this thread and on up to `helpers` others, and returns when all those
-/// calls have. Helpers that are busy or slow to wake do not take part, so each call must go on
-/// until no work is left. On a helper, only `checkpoint` may throw. If `work` throws on this
+/// A helper keeps one number, from 1 up, for life. Every other thread has 0.
+std::size_t thread_number();
+
+/// Calls `work(context)` on this thread and on the first `helpers` helpers, and returns when all
+/// those calls have. Helpers that are busy or slow to wake do not take part, so each call must go
+/// on until no work is left. On a helper, only `checkpoint` may throw. If `work` throws on this
 /// thread, the helpers leave at their next checkpoint.
 void share_work(std::size_t helpers, void (*work)(void*), void* context);
 template <class Work>

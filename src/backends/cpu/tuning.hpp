@@ -55,7 +55,9 @@ inline constexpr std::size_t prefix_chunk = 1 << 14;
 /// than reading them all. Starting a plain copy, or a tile, takes as long as this many elements.
 inline constexpr std::int64_t elements_per_copy = 16;
 inline constexpr std::int64_t elements_per_tile = 128;
-/// Its threads claim the rows of at least this many elements, most of which they may skip.
+/// Its threads claim this share of the rows at a time, but those of at least this many elements,
+/// most of which they may skip.
+inline constexpr std::int64_t row_chunks = 128;
 inline constexpr std::int64_t shortest_selected_chunk = 1 << 18;
 /// Tiles stop at the ends of rows this long, so that kernels can read them where they are.
 inline constexpr std::int64_t long_row = 256;
@@ -124,8 +126,6 @@ inline constexpr std::int64_t interleaved_stretch = 2048;
 inline constexpr std::int64_t phased_block = 8192;
 /// Its tiles may spill to the second-level cache, which costs less than starting more of them.
 inline constexpr std::size_t phased_working_bytes = 128 << 10;
-/// It claims this share of the segments at a time.
-inline constexpr std::int64_t row_chunks = 128;
 /// A value that costs this many additions waits in the cache for a later phase.
 inline constexpr std::size_t kept_cost = 5;
 /// A loop reduces segments of up to this length at once. The length bounds a plain sum's error.

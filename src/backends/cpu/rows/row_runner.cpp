@@ -1,11 +1,11 @@
 #include "backends/cpu/rows/row_runner.hpp"
 
 #include <algorithm>
-#include <atomic>
 #include <utility>
 
 #include "backends/cpu/rows/block_program.hpp"
 #include "backends/cpu/rows/plain_folds.hpp"
+#include "backends/cpu/run/tasks.hpp"
 #include "backends/cpu/run/tile_program.hpp"
 #include "backends/cpu/run/worker.hpp"
 #include "planner/axes.hpp"
@@ -55,9 +55,7 @@ class RowRunner final : public detail::Kernel {
         length_(pass.segment_length()),
         block_(block_of(pass)),
         chunk_(block_ *
-               pieces(std::max(segments_ / tuning::row_chunks,
-                               tuning::shortest_chunk / std::max<std::int64_t>(length_, 1)),
-                      block_)),
+               pieces(pieces(tuning::shortest_chunk, std::max<std::int64_t>(length_, 1)), block_)),
         blocks_(pass, block_) {
     if (target && may_have_plain_folds(pass)) add_quick(pass, *target);
     if (programs_.empty() ? pass.phases > 1 : programs_.back().program->may_give_up())
@@ -70,20 +68,17 @@ class RowRunner final : public detail::Kernel {
   [[nodiscard]] std::string method() const override { return programs_.front().program->method(); }
 
   void launch(detail::Queue& /*queue*/, const detail::Arguments& arguments) const override {
-    std::atomic<std::int64_t> next = 0;
-    const auto work = [&](std::byte* memory) {
-      const detail::Arguments& own = blocks_.begin(memory + blocks_home_, arguments);
-      for (const auto& [program, home] : programs_) program->begin(memory + home, own);
-      for (std::int64_t chunk = next++; chunk * chunk_ < segments_; chunk = next++) {
-        const std::int64_t end = std::min((chunk + 1) * chunk_, segments_);
-        for (std::int64_t first = chunk * chunk_; first < end; first += block_)
-          run_block(memory, own, first, std::min(first + block_, end));
-      }
-      finish_streaming();
-    };
-    work_with_memory(std::min<std::size_t>(helpers_for(std::max(segments_ * length_, segments_)),
-                                           pieces(segments_, chunk_) - 1),
-                     blocks_home_ + blocks_.memory_bytes(), work);
+    const Tasks chunks{pieces(segments_, chunk_), std::max(segments_ * length_, segments_)};
+    chunks.share(blocks_home_ + blocks_.memory_bytes(),
+                 [&](std::byte* memory, std::size_t /*seat*/) {
+                   const detail::Arguments& own = blocks_.begin(memory + blocks_home_, arguments);
+                   for (const auto& [program, home] : programs_) program->begin(memory + home, own);
+                   return [this, memory, &own](std::int64_t chunk) {
+                     const std::int64_t end = std::min((chunk + 1) * chunk_, segments_);
+                     for (std::int64_t first = chunk * chunk_; first < end; first += block_)
+                       run_block(memory, own, first, std::min(first + block_, end));
+                   };
+                 });
   }
 
  private:

@@ -75,9 +75,7 @@ class PassRunner final : public detail::Kernel {
       run_chunk(worker, job, job.states, 0);
       end(worker);
     } else if (count > 0 && !is_found_at_once(memory, job)) {
-      // A prefix operation's chunks take turns, so a run of them would hold up the other threads.
-      Claims claims(pieces(count, job.chunk), helpers_for(count) + 1,
-                    prefix_runner_ ? 1 : tuning::longest_claim);
+      Claims claims = claims_for(pieces(count, job.chunk), helpers_for(count) + 1);
       work_with_memory(helpers_for(count), memory_bytes_,
                        [&](std::byte* own) { claim_chunks(own, job, claims); });
       for (std::int64_t chunk = 0; chunk * job.chunk < count && !prefix_runner_; ++chunk)
@@ -140,6 +138,14 @@ class PassRunner final : public detail::Kernel {
     if (count <= tuning::shortest_chunk) return tuning::shortest_chunk;
     return static_cast<std::int64_t>(
         detail::round_up((count - 1) / most_chunks() + 1, tuning::shortest_chunk));
+  }
+
+  [[nodiscard]] Claims claims_for(std::int64_t chunks, std::size_t threads) const {
+    // A prefix operation's chunks take turns, so a run of them would hold up the other threads.
+    if (prefix_runner_) return Claims::from_the_start(chunks, threads, 1);
+    // A search should end the sooner, the nearer the start it finds something.
+    if (only_searches_) return Claims::from_the_start(chunks, threads, tuning::longest_claim);
+    return {chunks, threads};
   }
 
   Worker begin(std::byte* memory, Job& job) const {

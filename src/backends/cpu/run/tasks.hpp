@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <cstdint>
 
@@ -11,31 +12,60 @@
 
 namespace lanefold::cpu {
 
-/// Deals out the numbers below `count`, in rising order. A thread claims runs of neighbours, since
-/// what it prefetches at the end of one task is the start of the next. The runs shrink towards the
-/// end, so that the threads finish together.
+/// Deals out the numbers below `count`. Each thread starts on a range of its own, which is the same
+/// in every pass, so that it finds in its cache what it last read or wrote there. Then it helps
+/// with the other ranges.
+///
+/// A thread claims runs of neighbours, since what it prefetches at the end of one task is the start
+/// of the next. The runs shrink towards the end of a range, so that the threads finish together.
 class Claims {
  public:
-  Claims(std::int64_t count, std::size_t threads, std::int64_t longest = tuning::longest_claim)
-      : count_(count), runs_(4 * static_cast<std::int64_t>(threads)), longest_(longest) {}
+  Claims(std::int64_t count, std::size_t threads)
+      : Claims(count, std::min(threads, most_ranges), threads, tuning::longest_claim) {}
+
+  /// With one range, so that the tasks start in rising order if runs are of one.
+  static Claims from_the_start(std::int64_t count, std::size_t threads, std::int64_t longest_run) {
+    return {count, 1, threads, longest_run};
+  }
 
   /// Calls `work` with each number that this thread gets, until none is left.
   template <class Work>
   void for_each(const Work& work) {
-    for (std::int64_t first = 0; first < count_;) {
-      const std::int64_t left = count_ - next_.load(std::memory_order_relaxed);
-      const std::int64_t run = std::clamp<std::int64_t>(left / runs_, 1, longest_);
-      first = next_.fetch_add(run);
-      for (const std::int64_t end = std::min(first + run, count_); first < end; ++first)
-        work(first);
+    for (std::size_t i = 0, own = thread_number(); i < used_; ++i) {
+      auto& [next, last] = ranges_[(own + i) % used_];
+      for (std::int64_t left = 0; (left = last - next.load(std::memory_order_relaxed)) > 0;) {
+        const std::int64_t run = std::clamp<std::int64_t>(left / runs_, 1, longest_);
+        std::int64_t first = next.fetch_add(run);
+        for (const std::int64_t end = std::min(first + run, last); first < end; ++first)
+          work(first);
+      }
     }
   }
 
  private:
-  std::int64_t count_;
-  std::int64_t runs_;  ///< what is left always makes at least this many
+  /// More threads than this share the ranges.
+  static constexpr std::size_t most_ranges = 32;
+
+  struct alignas(64) Range {
+    std::atomic<std::int64_t> next;
+    std::int64_t end;
+  };
+
+  Claims(std::int64_t count, std::size_t ranges, std::size_t threads, std::int64_t longest)
+      : used_(ranges),
+        runs_(4 * static_cast<std::int64_t>((threads + ranges - 1) / ranges)),
+        longest_(longest) {
+    const auto parts = static_cast<std::int64_t>(ranges);
+    for (std::int64_t i = 0; i < parts; ++i) {
+      ranges_[i].next.store(count * i / parts, std::memory_order_relaxed);
+      ranges_[i].end = count * (i + 1) / parts;
+    }
+  }
+
+  std::size_t used_;
+  std::int64_t runs_;  ///< what is left of a range always makes at least this many
   std::int64_t longest_;
-  std::atomic<std::int64_t> next_ = 0;
+  std::array<Range, most_ranges> ranges_{};
 };
 
 struct Tasks {
