@@ -95,7 +95,11 @@ Ref floored_division(Op op, const Ref& a, const Ref& b) {
     return call(Op::copysign, call(Op::where, moved, call(Op::add, rest, b), rest), b);
   // This is a whole number but for its roundings, or a / 0. As in NumPy, a tie goes down.
   const Ref multiple = call(Op::where, b, call(Op::sub, a, rest), a);
-  const Ref near = call(Op::sub, call(Op::div, multiple, b), moved);
+  // A GPU is slow to divide 0, so a fraction of b stands in for it, and is rounded away below.
+  const Ref eighth = call(Op::mul, call(Op::abs, b), make_literal(0.125, a->type));
+  const Ref fraction = call(Op::minimum, eighth, make_literal(1.0, a->type));
+  const Ref dividend = call(Op::where, multiple, multiple, fraction);
+  const Ref near = call(Op::sub, call(Op::div, dividend, b), moved);
   const Ref below = call(Op::floor, near);
   const Ref rises = call(Op::gt, call(Op::sub, near, below), make_literal(0.5, a->type));
   const Ref size = call(Op::abs, call(Op::add, below, rises));

@@ -21,6 +21,36 @@ TEST_P(FloorDivide, AgreesWithTheRemainder) {
   EXPECT_EQ(rest[0], 0.09999999999999967);
 }
 
+template <class T>
+void check_dividends_smaller_than_divisors(const Device& device) {
+  using Limits = std::numeric_limits<T>;
+  std::vector<T> sizes{Limits::min(), 0.3, 1, 7, 8, 1e9, Limits::max(), Limits::infinity()};
+  for (int steps = 0; steps <= 20; ++steps) sizes.push_back(steps * Limits::denorm_min());
+  std::vector<T> a;
+  std::vector<T> b;
+  for (const T small : sizes) {
+    for (const T large : sizes) {
+      if (small >= large) continue;
+      a.insert(a.end(), {small, small, -small, -small});
+      b.insert(b.end(), {large, -large, large, -large});
+    }
+  }
+  const std::vector<T> got =
+      download(floor_divide(copy_to(device, view(a)), copy_to(device, view(b))));
+  for (std::size_t i = 0; i < a.size(); ++i) {
+    const bool is_negative = std::signbit(a[i]) != std::signbit(b[i]);
+    ASSERT_EQ(got[i], is_negative && a[i] != 0 ? -1 : 0) << a[i] << " // " << b[i];
+    ASSERT_EQ(std::signbit(got[i]), is_negative) << a[i] << " // " << b[i];
+  }
+  const Expr<T> zeros = copy_to(device, view(a)) * 0;
+  EXPECT_TRUE(read(all(isnan(floor_divide(zeros, zeros)))));
+}
+
+TEST_P(FloorDivide, OfASmallerFloatIsZeroOrMinusOne) {
+  check_dividends_smaller_than_divisors<float>(device);
+  check_dividends_smaller_than_divisors<double>(device);
+}
+
 TEST_P(FloorDivide, IsExactForIntegersAndPercentHasTheSignOfC) {
   constexpr int64_t low = std::numeric_limits<int64_t>::min();
   constexpr int64_t high = std::numeric_limits<int64_t>::max();
