@@ -62,7 +62,7 @@ if(LANEFOLD_OPENCL)
   lanefold_add_test(NAME opencl_adoption COMMAND lanefold_opencl_tests --gtest_brief=1)
   # A GPU's kernels, on any device. PoCL is slow to compile them, so these are a few of each kind.
   set(kinds Axes.Lines* Scans.InPlace* Selections.Several* ExactSums.Fuses* Rows.LayerNorm*
-            Tiles.Stencils* Take.OnlyReal* GroupedStatistics.BlocksOfLong*)
+            Tiles.Stencils* Take.OnlyReal* GroupedStatistics.BlocksOfLong* Elementwise.NarrowTargets*)
   list(JOIN kinds /opencl: kinds)
   lanefold_add_test(NAME opencl_wide_groups COMMAND lanefold_tests --gtest_filter=${kinds}/opencl)
   set_tests_properties(opencl_wide_groups PROPERTIES COST 1 ENVIRONMENT

@@ -67,6 +67,27 @@ TEST_P(Elementwise, EveryLayoutIsWrittenExactly) {
   }
 }
 
+TEST_P(Elementwise, NarrowTargetsMayStartAtAnyElement) {
+  constexpr int64_t width = 4992;
+  constexpr int64_t pitch = width + 11;
+  for (const DType type : {DType::uint8, DType::int16, DType::cint16}) {
+    for (const int64_t rows : {1, 5}) {
+      const AnyArray source = random_array(type, rows * width, 1);
+      const std::vector<Value> written = values_of(source);
+      for (int64_t start = 0; start < 9; ++start) {
+        const AnyArray before = random_array(type, rows * pitch, 2);
+        std::vector<Value> want = values_of(before);
+        for (int64_t i = 0; i < source.size(); ++i)
+          want[i / width * pitch + start + i % width] = written[i];
+        const AnyArray whole = copy_to(device, before);
+        run(into(whole.reshape({rows, pitch}).slice(1, start, start + width),
+                 copy_to(device, source).reshape({rows, width})));
+        ASSERT_TRUE(values_of(whole) == want) << name(type) << ", " << rows << " from " << start;
+      }
+    }
+  }
+}
+
 TEST_P(Elementwise, LargeOutputsAreWhole) {
   const Array<int32_t> x(device, {10'000'003});
   for (const auto& part : {x.slice(0, 1), x.slice(0, 4), x.slice(0, 0)}) {

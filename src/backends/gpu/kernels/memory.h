@@ -62,6 +62,21 @@ LF_FN void lf_read(u32* words, const LF_GLOBAL char* base, i64 offset, i64 step,
   }
 }
 
+// Writes `count` words from any address. An H200 takes several times as long to store part of a
+// word as a whole one, so only the ends go in parts.
+LF_FN void lf_write_shifted(const u32* words, LF_GLOBAL char* at, int bytes, int count) {
+  const int head = -(int)(u64)at & (4 - bytes);
+  LF_GLOBAL u32* whole = (LF_GLOBAL u32*)(at + head);
+  if (head & 1) lf_poke(at, 1, words[0]);
+  if (head & 2) lf_poke(at + (head & 1), 2, words[0] >> (head & 1) * 8);
+#pragma unroll
+  for (int i = 0; i < count - 1; ++i) whole[i] = (u32)(lf_unpack(words + i, 8, 0) >> head * 8);
+  const u32 last = words[count - 1];
+  if (head == 0) whole[count - 1] = last;
+  if (head == 1 || head == 2) lf_poke((LF_GLOBAL char*)(whole + count - 1), 2, last >> head * 8);
+  if (head & 1) lf_poke(at + 4 * count - 1, 1, last >> 24);
+}
+
 LF_FN void lf_write(const u32* words, LF_GLOBAL char* base, i64 offset, i64 step, int bytes,
                     int parts, int lanes, bool aligned) {
   LF_GLOBAL char* at = base + offset * (bytes * parts);
@@ -70,6 +85,8 @@ LF_FN void lf_write(const u32* words, LF_GLOBAL char* base, i64 offset, i64 step
     *(LF_GLOBAL uint4*)at = lf_uint4(words[0], words[1], words[2], words[3]);
   } else if (aligned) {
     lf_poke(at, size, lf_unpack(words, size, 0));
+  } else if (bytes < 4 && size >= 8 && size % 4 == 0 && step == 1) {
+    lf_write_shifted(words, at, bytes, size / 4);
   } else {
 #pragma unroll
     for (int k = 0; k < lanes * parts; ++k) {
