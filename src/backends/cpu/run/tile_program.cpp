@@ -29,7 +29,7 @@ void TileProgram::begin(std::byte* memory, const detail::Arguments& arguments,
     values[parameters_[i]] = {parameters(memory) + i, 0};
   if (tiling_.ahead > 0)
     *reinterpret_cast<bool*>(memory + stencil_home_) =
-        !prefetches_stencils() && reads_stencil(arguments);
+        (tiling_.holds_stencils || !prefetches_stencils()) && reads_stencil(arguments);
   const Call* call = uniform_calls_.data();
   for (const int value : steps_.uniform) {
     const Instruction& instruction = stage_.code[value];
@@ -120,6 +120,11 @@ bool TileProgram::reads_stencil(const detail::Arguments& arguments) const {
     for (std::size_t k = 0; k < i; ++k) pairs += is_near(streamed_[i], streamed_[k]) ? 1 : 0;
   }
   return pairs >= 2;
+}
+
+/// Whether this run reads a stencil, and leaves its prefetching to the hardware.
+bool TileProgram::leaves_stencil(const std::byte* memory) const {
+  return tiling_.ahead > 0 && *reinterpret_cast<const bool*>(memory + stencil_home_);
 }
 
 std::int64_t TileProgram::bytes_ahead(std::size_t operand) const {
@@ -216,8 +221,10 @@ bool TileProgram::run_loop(const TileStep& step, const Call& call, const Span& s
   std::byte* frame = span.memory + frame_home_;
   jit::Pointer* pointer = jit::Loop::pointers(frame);
   for (const int tile : step.reads) *pointer++ = pointer_to(span, tile);
-  unsigned mode =
-      tiling_.past_cache && (span.rows == 1 || streams_rows(step)) ? jit::mode::stream : 0;
+  const bool is_held = tiling_.holds_stencils && leaves_stencil(span.memory);
+  unsigned mode = tiling_.past_cache && !is_held && (span.rows == 1 || streams_rows(step))
+                      ? jit::mode::stream
+                      : 0;
   for (std::size_t i = 0; i < step.writes.size(); ++i) {
     const int tile = step.writes[i];
     const std::byte* out = target(span, tile);
@@ -254,7 +261,7 @@ bool TileProgram::compute(std::byte* memory, const detail::Arguments& arguments,
   for (std::size_t i = 0; tiling_.ahead > 0 && i < streamed_.size(); ++i) {
     const OperandAccess& access = accesses_[streamed_[i]];
     const std::byte* now =
-        *reinterpret_cast<const bool*>(memory + stencil_home_)
+        leaves_stencil(memory)
             ? nullptr
             : access.direct(arguments.address(access.operand()), first, span.row());
     reinterpret_cast<const std::byte**>(memory + streams_home_)[i] =

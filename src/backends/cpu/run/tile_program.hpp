@@ -107,6 +107,7 @@ class TileProgram {
   [[nodiscard]] std::size_t streamed_alignment(const TileStep& loop, const Span& span,
                                                int tile) const;
   [[nodiscard]] bool reads_stencil(const detail::Arguments& arguments) const;
+  [[nodiscard]] bool leaves_stencil(const std::byte* memory) const;
   [[nodiscard]] std::int64_t bytes_ahead(std::size_t operand) const;
   [[nodiscard]] const std::byte* later(const Span& span, const Prefetch& prefetch) const;
   void entrust(const Span& span, std::span<const Prefetch> prefetches, Input* operands) const;
@@ -138,7 +139,7 @@ class TileProgram {
   /// A multiple of `tile_padding`, and few enough elements to stay in the nearest cache.
   std::size_t tile_ = 0;
   std::size_t streams_home_ = 0;  ///< of the address of each streamed array's later tile
-  std::size_t stencil_home_ = 0;  ///< of whether this run leaves a stencil unprefetched
+  std::size_t stencil_home_ = 0;  ///< of what `leaves_stencil` gives
   std::size_t parameters_home_ = 0;
   std::size_t frame_home_ = 0;  ///< of whichever loop runs
   std::size_t memory_bytes_ = 0;

@@ -1,5 +1,7 @@
 #include "backends/cpu/run/tiling.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <bit>
 
@@ -41,6 +43,17 @@ bool is_zen5() {
 #endif
 }
 
+/// The most bytes that each array of a stencil may have for `Tiling::holds_stencils`. With 300 MiB
+/// of cache, Emerald Rapids gains up to 70% for arrays of 32 or 64 MiB, and loses up to 45% for
+/// larger.
+std::size_t largest_held_stencil() {
+#if defined(__x86_64__) && defined(_SC_LEVEL3_CACHE_SIZE)
+  if (__builtin_cpu_is("intel") && __builtin_cpu_supports("avx512bf16"))
+    return static_cast<std::size_t>(std::max(sysconf(_SC_LEVEL3_CACHE_SIZE), 0L)) / 4;
+#endif
+  return 0;
+}
+
 /// Whether it is the iota of a selection of positions, which takes no memory and no tile.
 bool is_only_selected(const detail::Pass& pass, const detail::Operand& operand) {
   return pass.prefix && pass.folds.empty() &&
@@ -59,7 +72,7 @@ jit::Prefetching best_prefetching(bool lone) {
 }
 
 /// Leaving them to the processor gains 10% to 20% on Zen 3. It loses up to 40% on Zen 5, and up to
-/// 15% on Emerald Rapids.
+/// 30% on Emerald Rapids for data that comes from memory.
 bool prefetches_stencils() {
 #ifdef __x86_64__
   return __builtin_cpu_supports("avx512f");
@@ -104,9 +117,12 @@ Tiling tiling_of(const detail::Pass& pass) {
       });
   const std::size_t lone = any_length ? longest : tile(tuning::lone_tile_bytes);
   if (touched <= tuning::cached_bytes) return {tile(tuning::cached_tile_bytes), lone, 0, false};
-  return {tile(tuning::streaming_tile_bytes), lone, tuning::prefetch_bytes,
+  return {tile(tuning::streaming_tile_bytes),
+          lone,
+          tuning::prefetch_bytes,
           stored >= tuning::uncached_store_bytes && !pass.in_place && !is_skylake_server(),
-          best_prefetching(false) == jit::Prefetching::first_level};
+          best_prefetching(false) == jit::Prefetching::first_level,
+          count <= largest_held_stencil() / widest};
 }
 
 Tiling for_interpreted_folds(Tiling tiling) {

@@ -16,6 +16,9 @@ struct Tiling {
   std::size_t ahead;      ///< how far to prefetch: in bytes, or in steps along `ahead_axis`
   bool past_cache;        ///< whether stores bypass the cache
   bool nearest = false;   ///< see Input::nearest
+  /// Whether a stencil of this size stays in the last-level cache, so that it is best left to the
+  /// hardware's prefetches and stored through the cache.
+  bool holds_stencils = false;
   /// The operands from this index on are copies in the cache, and need no prefetching. For tiles of
   /// whole segments they are padded, as a tile is.
   std::size_t first_copy = ~std::size_t{0};
