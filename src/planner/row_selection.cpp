@@ -27,7 +27,7 @@ bool splits(const Pass& pass) {
     if (target.shape != Shape(room) || target.operand.strides[0] != 1) return false;
     bytes += itemsize(target.operand.type);
   }
-  return room % (pass.count() / pass.shape[0]) == 0 && mask_deserves_pass(pass.shape, bytes);
+  return room % (pass.count() / pass.shape[0]) == 0 && mask_deserves_pass(pass.shape, bytes, false);
 }
 
 /// It has the selection's epilogue, and also stores how many elements the gather is to write.
@@ -103,9 +103,11 @@ int row_axes(const Pass& pass) {
   return ranks[pass.prefix->term] < pass.shape.rank() ? ranks[pass.prefix->term] : 0;
 }
 
-// Shorter rows share their cache lines, and a smaller pass is over before another could start.
-bool mask_deserves_pass(const Shape& shape, std::size_t element_bytes) {
-  constexpr std::size_t shortest_row_bytes = 64;
+bool mask_deserves_pass(const Shape& shape, std::size_t element_bytes, bool on_host) {
+  // On a CPU, shorter rows share their cache lines. A GPU selects far more slowly than it gathers:
+  // with rows of 3 floats, an H200 gains 50% if 2% are kept, and loses 15% if nearly all are.
+  const std::size_t shortest_row_bytes = on_host ? 64 : 12;
+  // A smaller pass is over before another could start.
   constexpr std::int64_t fewest_elements = 1 << 15;
   const std::int64_t count = element_count(shape);
   return shape.rank() > 1 && count >= fewest_elements &&

@@ -13,7 +13,7 @@ namespace lanefold::detail {
 int row_axes(const Pass& pass);
 
 /// Whether a selection of this shape, by its first axis, gains from a pass over its mask alone.
-bool mask_deserves_pass(const Shape& shape, std::size_t element_bytes);
+bool mask_deserves_pass(const Shape& shape, std::size_t element_bytes, bool on_host);
 
 /// Replaces each such pass by one that selects the numbers of the rows, and one that gathers them:
 /// see `Pass::gather`. No output may overlap an input.

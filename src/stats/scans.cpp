@@ -131,7 +131,7 @@ Ref selected_length(const Ref& selection) {
 
 Ref cheaply_selected_length(const Ref& selection) {
   constexpr std::size_t largest_mask = 32;  // in nodes
-  if (!mask_deserves_pass(selection->shape, itemsize(selection->type)) ||
+  if (!mask_deserves_pass(selection->shape, itemsize(selection->type), true) ||
       selection->args[0]->prim != Prim::expand)
     return {};
   const Ref mask = mask_of(selection);

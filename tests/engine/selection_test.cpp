@@ -134,12 +134,12 @@ TEST_P(Selections, MistakesAreNamed) {
 }
 
 TEST_P(Selections, TakesWholeRowsIntoWhateverRoomThereIs) {
-  constexpr std::int64_t rows = 1201;
-  for (const std::int64_t width : {36, 301}) {
+  for (const std::int64_t width : {3, 36, 301}) {
+    const std::int64_t rows = width == 3 ? 12001 : 1201;
     std::vector<int> values(rows * width);
     std::iota(values.begin(), values.end(), 0);
     const auto x = upload(values).reshape({rows, width});
-    for (const int every : {1, 50, 5000}) {
+    for (const int every : {1, 50, 50000}) {
       std::vector<int> wanted;
       for (const int value : values) {
         if ((value / width + 1) % every == 0) wanted.push_back(2 * value);
