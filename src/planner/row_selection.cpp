@@ -30,6 +30,12 @@ bool splits(const Pass& pass) {
   return room % (pass.count() / pass.shape[0]) == 0 && mask_deserves_pass(pass.shape, bytes, false);
 }
 
+/// How many rows' numbers the gather can use. It is at least 1, so that they have an address.
+std::int64_t numbered_rows(const Pass& given) {
+  const std::int64_t room = given.prefix->targets.front().shape[0];
+  return std::clamp<std::int64_t>(room / (given.count() / given.shape[0]), 1, given.shape[0]);
+}
+
 /// It has the selection's epilogue, and also stores how many elements the gather is to write.
 Pass numbering(const Pass& given, std::size_t rows, std::size_t count) {
   Pass pass;
@@ -41,7 +47,7 @@ Pass numbering(const Pass& given, std::size_t rows, std::size_t count) {
   const Operand numbers{true, rows, DType::int64, {1}};
   const auto iota = static_cast<std::uint64_t>(body.add(numbers));
   const int number = body.add({.prim = Prim::iota, .type = DType::int64, .immediate = iota});
-  prefix.targets.push_back({numbers, pass.shape, {number, -1}});
+  prefix.targets.push_back({numbers, {numbered_rows(given)}, {number, -1}});
 
   StageWriter epilogue(pass.epilogue);
   const auto length = [&epilogue](std::int64_t value) {
@@ -122,7 +128,7 @@ void split_row_selections(std::vector<Pass>& passes, std::vector<Temporary>& tem
       continue;
     }
     const std::size_t rows = temporaries.size();
-    temporaries.push_back({DType::int64, Layout::row_major({pass.shape[0]})});
+    temporaries.push_back({DType::int64, Layout::row_major({numbered_rows(pass)})});
     temporaries.push_back({DType::int64, {}});
     passes.push_back(numbering(pass, rows, rows + 1));
     passes.push_back(gathering(pass, rows, rows + 1));

@@ -152,7 +152,15 @@ TEST_P(Selections, TakesWholeRowsIntoWhateverRoomThereIs) {
 
       const auto room = upload(std::vector<int>(31 * width, -1)).reshape({31, width});
       const Array<std::int64_t> count(device, {});
-      run(into(room.slice(0, 0, 30), count, selection));
+      const auto first_rows = into(room.slice(0, 0, 30), count, selection);
+      run(first_rows);
+      if (device != Device()) {
+        EXPECT_THAT(explain(first_rows), testing::HasSubstr("pass 2 of 2"));
+        // The rows' numbers need only as much room as the target has.
+        const auto all_rows = into(Array<int>(device, x.shape()), count, selection);
+        EXPECT_LT(compile(first_rows).scratch_bytes() + 7 * rows,
+                  compile(all_rows).scratch_bytes());
+      }
       EXPECT_EQ(count.item(), rows / every);
       wanted.resize(std::min<std::size_t>(wanted.size(), 30 * width));
       wanted.resize(31 * width, -1);
