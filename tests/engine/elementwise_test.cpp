@@ -80,8 +80,11 @@ TEST_P(Elementwise, NarrowTargetsMayStartAtAnyElement) {
         for (int64_t i = 0; i < source.size(); ++i)
           want[i / width * pitch + start + i % width] = written[i];
         const AnyArray whole = copy_to(device, before);
-        run(into(whole.reshape({rows, pitch}).slice(1, start, start + width),
-                 copy_to(device, source).reshape({rows, width})));
+        const AnyArray target = whole.reshape({rows, pitch}).slice(1, start, start + width);
+        const AnyArray other = copy_to(device, source).reshape({rows, width});
+        const std::vector<Value> replaced = values_of(target);
+        run(into(target, other), into(other, target));
+        ASSERT_TRUE(values_of(other) == replaced) << name(type) << " from " << start;
         ASSERT_TRUE(values_of(whole) == want) << name(type) << ", " << rows << " from " << start;
       }
     }

@@ -62,11 +62,14 @@ LF_FN void lf_read(u32* words, const LF_GLOBAL char* base, i64 offset, i64 step,
   }
 }
 
+// In place, the same memory is loaded as narrower numbers.
+typedef u32 __attribute__((may_alias)) lf_any_word;
+
 // Writes `count` words from any address. An H200 takes several times as long to store part of a
 // word as a whole one, so only the ends go in parts.
 LF_FN void lf_write_shifted(const u32* words, LF_GLOBAL char* at, int bytes, int count) {
   const int head = -(int)(u64)at & (4 - bytes);
-  LF_GLOBAL u32* whole = (LF_GLOBAL u32*)(at + head);
+  LF_GLOBAL lf_any_word* whole = (LF_GLOBAL lf_any_word*)(at + head);
   if (head & 1) lf_poke(at, 1, words[0]);
   if (head & 2) lf_poke(at + (head & 1), 2, words[0] >> (head & 1) * 8);
 #pragma unroll
