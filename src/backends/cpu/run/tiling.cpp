@@ -43,15 +43,26 @@ bool is_zen5() {
 #endif
 }
 
-/// The most bytes that each array of a stencil may have for `Tiling::holds_stencils`. With 300 MiB
-/// of cache, Emerald Rapids gains up to 70% for arrays of 32 or 64 MiB, and loses up to 45% for
-/// larger.
-std::size_t largest_held_stencil() {
+/// The most bytes of an array that is taken to stay in the last-level cache. With 300 MiB of that,
+/// Emerald Rapids gains up to 70% on stencils of 32 or 64 MiB, and loses up to 45% on larger ones.
+std::size_t largest_held_array() {
 #if defined(__x86_64__) && defined(_SC_LEVEL3_CACHE_SIZE)
   if (__builtin_cpu_is("intel") && __builtin_cpu_supports("avx512bf16"))
     return static_cast<std::size_t>(std::max(sysconf(_SC_LEVEL3_CACHE_SIZE), 0L)) / 4;
 #endif
   return 0;
+}
+
+/// Whether stores of so many bytes, for each of `count` elements, should bypass the cache.
+bool streams_stores(const detail::Pass& pass, std::size_t count, std::size_t element_bytes) {
+  const double bytes = static_cast<double>(count) * static_cast<double>(element_bytes);
+  if (bytes < tuning::uncached_store_bytes || pass.in_place || is_skylake_server()) return false;
+  // Rows that end within a line are streamed in pieces, or from a copy. That takes up to twice as
+  // long as storing to the last-level cache, though less than storing through it to memory.
+  const std::int64_t row = pass.segment_length();
+  const bool splits_lines =
+      pass.phases > 1 && row <= tuning::phased_block && row * element_bytes % line_bytes != 0;
+  return !splits_lines || bytes > static_cast<double>(largest_held_array());
 }
 
 /// Whether it is the iota of a selection of positions, which takes no memory and no tile.
@@ -83,17 +94,15 @@ bool prefetches_stencils() {
 
 Tiling tiling_of(const detail::Pass& pass) {
   const std::size_t count = std::bit_ceil(static_cast<std::size_t>(pass.count()));
-  const auto bytes = [count](const detail::Operand& operand) {
-    return is_uniform(operand)
-               ? 0.0
-               : static_cast<double>(count) * static_cast<double>(itemsize(operand.type));
+  const auto bytes = [](const detail::Operand& operand) -> std::size_t {
+    return is_uniform(operand) ? 0 : itemsize(operand.type);
   };
   double touched = 0;
-  double stored = 0;
+  std::size_t stored = 0;  // for each element
   std::size_t widest = 1;
   for (const detail::Operand& operand : pass.body.operands) {
     if (is_only_selected(pass, operand)) continue;
-    touched += bytes(operand);
+    touched += static_cast<double>(count) * static_cast<double>(bytes(operand));
     widest = std::max(widest, itemsize(operand.type));
   }
   // The length of a tile bounds a float fold's error, however narrow the memory behind it.
@@ -120,9 +129,9 @@ Tiling tiling_of(const detail::Pass& pass) {
   return {tile(tuning::streaming_tile_bytes),
           lone,
           tuning::prefetch_bytes,
-          stored >= tuning::uncached_store_bytes && !pass.in_place && !is_skylake_server(),
+          streams_stores(pass, count, stored),
           best_prefetching(false) == jit::Prefetching::first_level,
-          count <= largest_held_stencil() / widest};
+          count <= largest_held_array() / widest};
 }
 
 Tiling for_interpreted_folds(Tiling tiling) {
