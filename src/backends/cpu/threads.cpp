@@ -122,20 +122,22 @@ class ThreadPool {
     }
   }
 
-  /// Whether a caller has the helpers. Not a mutex, as that caller's work may come here again.
-  std::atomic<bool> taken_ = false;
-  std::size_t started_ = 0;
-  std::atomic<bool> abandoned_ = false;
+  /// The highest number that may still join, times `invited`, plus how many helpers are at work.
+  alignas(64) std::atomic<std::uint64_t> state_ = 0;
   void (*work_)(void*) = nullptr;
   void* context_ = nullptr;
   std::mutex mutex_;
-  std::condition_variable finished_;
 
-  /// The highest number that may still join, times `invited`, plus how many helpers are at work.
-  alignas(64) std::atomic<std::uint64_t> state_ = 0;
+  // Waiting helpers read this line all the time, so it is apart from what the others write.
   alignas(64) std::atomic<int> calls_ = 0;
+  std::atomic<bool> abandoned_ = false;
   /// The helpers of the latest call. One that came too late for it still stays awake for the next.
   std::atomic<std::size_t> last_called_ = 0;
+  std::condition_variable finished_;
+
+  std::size_t started_ = 0;
+  /// Whether a caller has the helpers. Not a mutex, as that caller's work may come here again.
+  std::atomic<bool> taken_ = false;
 };
 
 // Never destroyed, as its threads never end. A forked child has none of them, and starts afresh.
