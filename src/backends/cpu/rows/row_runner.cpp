@@ -54,8 +54,6 @@ class RowRunner final : public detail::Kernel {
       : segments_(pass.segments()),
         length_(pass.segment_length()),
         block_(block_of(pass)),
-        chunk_(block_ *
-               pieces(pieces(tuning::shortest_chunk, std::max<std::int64_t>(length_, 1)), block_)),
         blocks_(pass, block_) {
     if (target && may_have_plain_folds(pass)) add_quick(pass, *target);
     if (programs_.empty() ? pass.phases > 1 : programs_.back().program->may_give_up())
@@ -68,17 +66,15 @@ class RowRunner final : public detail::Kernel {
   [[nodiscard]] std::string method() const override { return programs_.front().program->method(); }
 
   void launch(detail::Queue& /*queue*/, const detail::Arguments& arguments) const override {
-    const Tasks chunks{pieces(segments_, chunk_), std::max(segments_ * length_, segments_)};
-    chunks.share(blocks_home_ + blocks_.memory_bytes(),
-                 [&](std::byte* memory, std::size_t /*seat*/) {
-                   const detail::Arguments& own = blocks_.begin(memory + blocks_home_, arguments);
-                   for (const auto& [program, home] : programs_) program->begin(memory + home, own);
-                   return [this, memory, &own](std::int64_t chunk) {
-                     const std::int64_t end = std::min((chunk + 1) * chunk_, segments_);
-                     for (std::int64_t first = chunk * chunk_; first < end; first += block_)
-                       run_block(memory, own, first, std::min(first + block_, end));
-                   };
-                 });
+    const auto begin = [&](std::byte* memory, std::size_t /*seat*/) {
+      const detail::Arguments& own = blocks_.begin(memory + blocks_home_, arguments);
+      for (const auto& [program, home] : programs_) program->begin(memory + home, own);
+      return [this, memory, &own](std::int64_t block) {
+        run_block(memory, own, block * block_, std::min((block + 1) * block_, segments_));
+      };
+    };
+    const Tasks tasks{pieces(segments_, block_), std::max(segments_ * length_, segments_)};
+    tasks.share(blocks_home_ + blocks_.memory_bytes(), begin);
   }
 
  private:
@@ -123,8 +119,7 @@ class RowRunner final : public detail::Kernel {
 
   std::int64_t segments_;
   std::int64_t length_;
-  std::int64_t block_;  ///< these two are in segments
-  std::int64_t chunk_;
+  std::int64_t block_;  ///< segments
   BlockMemory blocks_;
   std::vector<Placed> programs_;  ///< each takes what the one before gives up
   std::size_t blocks_home_ = 0;

@@ -53,7 +53,7 @@ class Claims {
 
   Claims(std::int64_t count, std::size_t ranges, std::size_t threads, std::int64_t longest)
       : used_(ranges),
-        runs_(4 * static_cast<std::int64_t>((threads + ranges - 1) / ranges)),
+        runs_(4 * pieces(static_cast<std::int64_t>(threads), static_cast<std::int64_t>(ranges))),
         longest_(longest) {
     const auto parts = static_cast<std::int64_t>(ranges);
     for (std::int64_t i = 0; i < parts; ++i) {

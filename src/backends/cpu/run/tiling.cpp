@@ -44,7 +44,7 @@ bool is_zen5() {
 }
 
 /// The most bytes of an array that is taken to stay in the last-level cache. With 300 MiB of that,
-/// Emerald Rapids gains up to 70% on stencils of 32 or 64 MiB, and loses up to 45% on larger ones.
+/// Emerald Rapids gains up to 80% on stencils of 32 or 64 MiB, and loses up to 45% on larger ones.
 std::size_t largest_held_array() {
 #if defined(__x86_64__) && defined(_SC_LEVEL3_CACHE_SIZE)
   if (__builtin_cpu_is("intel") && __builtin_cpu_supports("avx512bf16"))
